@@ -1,0 +1,161 @@
+//! Writes the trait impls for a checked struct.
+
+use proc_macro2::{Span, TokenStream, TokenTree};
+use quote::{ToTokens, quote, quote_spanned};
+use syn::spanned::Spanned;
+use syn::{DeriveInput, Generics, Ident, Path, parse_quote};
+
+use crate::ast::{Entry, Origin, Role, Source};
+use crate::naming::runtime_crate;
+
+pub(crate) fn source(input: &DeriveInput, source: &Source<'_>) -> TokenStream {
+    let Source { runtime, name, about, context, entries } = source;
+    let mut generics: Generics = input.generics.clone();
+    for entry in entries {
+        if let Origin::Field(_, field_type) = &entry.origin
+            && mentions_parameter(field_type.to_token_stream(), &input.generics)
+        {
+            let bound: TokenStream = required_trait(runtime, entry.role);
+            generics.make_where_clause().predicates.push(parse_quote!(#field_type: #bound));
+        }
+    }
+
+    // Hadoop puts `Context` after a source's fixed tags and before its computed ones; Graphite paths show that order.
+    let (fields, computed): (Vec<&Entry<'_>>, Vec<&Entry<'_>>) =
+        entries.iter().partition(|entry| matches!(entry.origin, Origin::Field(..)));
+    let fields = fields.into_iter().map(|entry| emit(runtime, entry));
+    let computed = computed.into_iter().map(|entry| emit(runtime, entry));
+    let context = context.iter();
+    let add_fields: TokenStream = quote! {
+        #(#fields)*
+        #(if __place.is_record() { __record.context(#context); })*
+        #(#computed)*
+    };
+    impls(runtime, &input.ident, &generics, name, about, &add_fields)
+}
+
+/// The error, with empty impls so that it is the only one the compiler shows.
+pub(crate) fn fallback(input: &DeriveInput, error: &syn::Error) -> TokenStream {
+    let error: TokenStream = error.to_compile_error();
+    let impls: TokenStream =
+        impls(&runtime_crate(), &input.ident, &input.generics, "", "", &TokenStream::new());
+    quote!(#error #impls)
+}
+
+fn impls(
+    runtime: &Path,
+    ident: &Ident,
+    generics: &Generics,
+    name: &str,
+    about: &str,
+    body: &TokenStream,
+) -> TokenStream {
+    let (parameters, arguments, bounds) = generics.split_for_impl();
+    let mut shared: Generics = generics.clone();
+    shared
+        .make_where_clause()
+        .predicates
+        .push(parse_quote!(Self: ::core::marker::Send + ::core::marker::Sync));
+    let shared_bounds: &Option<syn::WhereClause> = &shared.where_clause;
+    quote! {
+        #[automatically_derived]
+        impl #parameters #runtime::__private::Flatten for #ident #arguments #bounds {
+            fn add_fields(
+                &self,
+                __place: #runtime::__private::Place<'_>,
+                __record: &mut #runtime::RecordBuilder<'_>,
+                __all: bool,
+            ) {
+                #body
+            }
+        }
+
+        #[automatically_derived]
+        impl #parameters #runtime::MutableMetric for #ident #arguments #bounds {
+            fn snapshot(&self, __info: &#runtime::MetricsInfo, __record: &mut #runtime::RecordBuilder<'_>, __all: bool) {
+                #runtime::__private::Flatten::add_fields(self, #runtime::__private::Place::Field(__info), __record, __all);
+            }
+        }
+
+        #[automatically_derived]
+        impl #parameters #runtime::MetricsSource for #ident #arguments #shared_bounds {
+            fn get_metrics(&self, __collector: &mut #runtime::MetricsCollector, __all: bool) {
+                static __RECORD: #runtime::__private::Described =
+                    #runtime::__private::Described::new(#name, #about, #runtime::__private::Options::DEFAULT);
+                let mut __record = __collector.add_record(__RECORD.info());
+                #runtime::__private::Flatten::add_fields(self, #runtime::__private::Place::Record, &mut __record, __all);
+            }
+        }
+    }
+}
+
+fn emit(runtime: &Path, entry: &Entry<'_>) -> TokenStream {
+    // A value of the wrong type is reported at the field's type, or at the method's name.
+    let (value, span): (TokenStream, Span) = match &entry.origin {
+        Origin::Field(member, field_type) => (quote!(&self.#member), field_type.span()),
+        Origin::Method(method) => (quote!(&self.#method()), method.span()),
+    };
+    let value_type: TokenStream = match &entry.origin {
+        Origin::Field(_, field_type) => field_type.to_token_stream(),
+        Origin::Method(_) => quote_spanned!(span=> _),
+    };
+    let value: TokenStream = value.into_iter().map(|token| located(token, span)).collect();
+    let required: TokenStream = required_trait(runtime, entry.role);
+    let via: TokenStream = quote!(<#value_type as #required>);
+    let call: TokenStream = match entry.role {
+        Role::Flatten => return quote!(#via::add_fields(#value, __place.flattened(), __record, __all);),
+        Role::Metric => quote!(#via::snapshot(#value, &__info, __record, __all);),
+        Role::Tag => quote!(__record.tag(__info, #via::tag_value(#value));),
+        Role::Gauge => quote!(__record.value(__info, #via::gauge_value(#value));),
+        Role::Counter => quote!(__record.value(__info, #via::counter_value(#value));),
+    };
+    let Entry { name, description, .. } = entry;
+    let options: TokenStream = options(runtime, entry);
+    quote! {{
+        static __INFO: #runtime::__private::Described = #runtime::__private::Described::new(#name, #description, #options);
+        let __info = __place.info(&__INFO);
+        #call
+    }}
+}
+
+fn options(runtime: &Path, entry: &Entry<'_>) -> TokenStream {
+    let keys = &entry.keys;
+    let (int, extended, inverse) = (keys.int.is_some(), keys.extended.is_some(), keys.inverse.is_some());
+    let (sample_name, value_name, seconds) =
+        (keys.sample_name.iter(), keys.value_name.iter(), keys.interval.iter());
+    quote! {
+        #runtime::__private::Options {
+            int: #int,
+            extended: #extended,
+            inverse: #inverse,
+            #(sample_name: #sample_name,)*
+            #(value_name: #value_name,)*
+            #(interval: ::core::option::Option::Some(::core::time::Duration::from_secs(#seconds)),)*
+            ..#runtime::__private::Options::DEFAULT
+        }
+    }
+}
+
+fn required_trait(runtime: &Path, role: Role) -> TokenStream {
+    match role {
+        Role::Metric => quote!(#runtime::MutableMetric),
+        Role::Flatten => quote!(#runtime::__private::Flatten),
+        Role::Tag => quote!(#runtime::TagValue),
+        Role::Gauge => quote!(#runtime::GaugeValue),
+        Role::Counter => quote!(#runtime::CounterValue),
+    }
+}
+
+/// Moves where errors point without changing how `self` resolves, which matters inside `macro_rules!`.
+fn located(mut token: TokenTree, span: Span) -> TokenTree {
+    token.set_span(token.span().located_at(span));
+    token
+}
+
+fn mentions_parameter(tokens: TokenStream, generics: &Generics) -> bool {
+    tokens.into_iter().any(|token| match token {
+        TokenTree::Ident(ident) => generics.type_params().any(|parameter| parameter.ident == ident),
+        TokenTree::Group(group) => mentions_parameter(group.stream(), generics),
+        _ => false,
+    })
+}
