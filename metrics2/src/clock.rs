@@ -1,0 +1,67 @@
+use std::fmt::Debug;
+use std::sync::Arc;
+use std::time::{Duration, SystemTime};
+
+use parking_lot::Mutex;
+
+/// The time that a [`MetricsSystem`](crate::MetricsSystem) stamps on records and measures windows by.
+///
+/// It is read while metrics are updated, so it must be quick, and must not itself update a metric.
+pub trait Clock: Debug + Send + Sync + 'static {
+    /// The current time.
+    fn now(&self) -> SystemTime;
+}
+
+/// The operating system's clock.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct SystemClock;
+
+impl Clock for SystemClock {
+    fn now(&self) -> SystemTime {
+        SystemTime::now()
+    }
+}
+
+/// A clock for tests and replays: it starts at the epoch and moves only when told. Clones share one time.
+///
+/// ```
+/// use std::time::{Duration, UNIX_EPOCH};
+/// use metrics2::{ManualClock, MetricsSystem};
+///
+/// let clock = ManualClock::new();
+/// let system = MetricsSystem::with_clock("Test", clock.clone());
+/// clock.advance(Duration::from_secs(5));
+/// assert_eq!(system.clock().now(), UNIX_EPOCH + Duration::from_secs(5));
+/// ```
+#[derive(Clone, Debug)]
+pub struct ManualClock(Arc<Mutex<SystemTime>>);
+
+impl ManualClock {
+    /// A clock that stands at the epoch.
+    pub fn new() -> Self {
+        Self(Arc::new(Mutex::new(SystemTime::UNIX_EPOCH)))
+    }
+
+    /// Moves the clock to `time`, forward or back.
+    pub fn set(&self, time: SystemTime) {
+        *self.0.lock() = time;
+    }
+
+    /// Moves the clock forward, unless that would pass the last time that the platform can hold.
+    pub fn advance(&self, step: Duration) {
+        let mut now = self.0.lock();
+        *now = now.checked_add(step).unwrap_or(*now);
+    }
+}
+
+impl Default for ManualClock {
+    fn default() -> Self {
+        Self::new()
+    }
+}
+
+impl Clock for ManualClock {
+    fn now(&self) -> SystemTime {
+        *self.0.lock()
+    }
+}

@@ -1,0 +1,197 @@
+use std::sync::Arc;
+use std::time::SystemTime;
+
+use crate::info::{Described, Options};
+use crate::snapshot::SourceStart;
+use crate::{
+    Clock, CounterValue, GaugeValue, Metric, MetricValue, MetricsInfo, MetricsRecord, MetricsTag,
+    MutableMetric, TagValue,
+};
+
+static CONTEXT: Described =
+    Described::new("Context", "The subsystem that the record belongs to", Options::DEFAULT);
+
+/// Gathers the records of sources.
+///
+/// ```
+/// use metrics2::MetricsCollector;
+///
+/// let mut collector = MetricsCollector::new();
+/// collector.add_record("Disk").tag("Mount", "/data").counter("Reads", 7_u64).gauge("FreeMB", 512);
+/// assert_eq!(collector.records()[0].tag("Mount"), Some("/data"));
+/// ```
+#[derive(Debug)]
+pub struct MetricsCollector {
+    records: Vec<MetricsRecord>,
+    collection: Collection,
+}
+
+/// What the metrics of one collection may know about it.
+#[derive(Clone, Debug)]
+pub(crate) struct Collection {
+    pub(crate) now: SystemTime,
+    /// The clock of the collecting system, if a system collects.
+    pub(crate) clock: Option<Arc<dyn Clock>>,
+    /// Set in a publish. Its address tells one publish from the next.
+    pub(crate) publish: Option<Arc<()>>,
+}
+
+impl MetricsCollector {
+    /// An empty collector, whose records carry the current time.
+    pub fn new() -> Self {
+        Self::of(Collection { now: SystemTime::now(), clock: None, publish: None })
+    }
+
+    pub(crate) fn of(collection: Collection) -> Self {
+        Self { records: Vec::new(), collection }
+    }
+
+    /// Starts a record, which is added when the builder is dropped.
+    pub fn add_record(&mut self, info: impl Into<MetricsInfo>) -> RecordBuilder<'_> {
+        // Neighbours tend to be alike, so most records are allocated once, with room for `Hostname`.
+        let (tags, metrics) =
+            self.records.last().map_or((0, 0), |last| (last.tags.len(), last.metrics.len()));
+        RecordBuilder {
+            collector: self,
+            info: info.into(),
+            tags: Vec::with_capacity((tags + 1).min(8)),
+            metrics: Vec::with_capacity(metrics.min(128)),
+            series: Vec::new(),
+        }
+    }
+
+    /// The records so far.
+    pub fn records(&self) -> &[MetricsRecord] {
+        &self.records
+    }
+
+    /// Gives up the records.
+    pub fn into_records(self) -> Vec<MetricsRecord> {
+        self.records
+    }
+
+    pub(crate) fn records_mut(&mut self) -> &mut Vec<MetricsRecord> {
+        &mut self.records
+    }
+}
+
+impl Default for MetricsCollector {
+    fn default() -> Self {
+        Self::new()
+    }
+}
+
+impl AsRef<[MetricsRecord]> for MetricsCollector {
+    fn as_ref(&self) -> &[MetricsRecord] {
+        &self.records
+    }
+}
+
+/// Gathers the sources of a [`SourceGroup`](crate::SourceGroup).
+#[derive(Debug)]
+pub struct GroupCollector<'a> {
+    pub(crate) collector: &'a mut MetricsCollector,
+    pub(crate) sources: &'a mut Vec<SourceStart>,
+}
+
+impl GroupCollector<'_> {
+    /// Starts the source `name`. The records added until the next call are its records.
+    pub fn add_source(&mut self, name: impl Into<Arc<str>>) -> &mut MetricsCollector {
+        self.sources.push(SourceStart { name: name.into(), first_record: self.collector.records.len() });
+        self.collector
+    }
+}
+
+/// A record in the making. Tags and metrics keep the order in which they are added.
+#[derive(Debug)]
+pub struct RecordBuilder<'a> {
+    collector: &'a mut MetricsCollector,
+    info: MetricsInfo,
+    tags: Vec<MetricsTag>,
+    metrics: Vec<Metric>,
+    /// Labelled series, which become records of their own once all of this one's tags are known.
+    series: Vec<(Vec<MetricsTag>, Vec<Metric>)>,
+}
+
+impl RecordBuilder<'_> {
+    /// Sets the `Context` tag.
+    pub fn context(&mut self, context: &str) -> &mut Self {
+        self.tag(CONTEXT.info(), context)
+    }
+
+    /// Adds a tag.
+    pub fn tag(&mut self, info: impl Into<MetricsInfo>, value: impl TagValue) -> &mut Self {
+        self.tags.push(MetricsTag { info: info.into(), value: value.tag_value() });
+        self
+    }
+
+    /// Adds a total that only rises.
+    pub fn counter(&mut self, info: impl Into<MetricsInfo>, value: impl CounterValue) -> &mut Self {
+        self.value(info, value.counter_value())
+    }
+
+    /// Adds a figure that rises and falls.
+    pub fn gauge(&mut self, info: impl Into<MetricsInfo>, value: impl GaugeValue) -> &mut Self {
+        self.value(info, value.gauge_value())
+    }
+
+    /// Adds a value of any type.
+    #[inline]
+    pub fn value(&mut self, info: impl Into<MetricsInfo>, value: MetricValue) -> &mut Self {
+        let info: MetricsInfo = info.into();
+        let value: MetricValue = match value {
+            MetricValue::CounterLong(count) if info.is_int() => MetricValue::CounterInt(count),
+            MetricValue::GaugeLong(level) if info.is_int() => MetricValue::GaugeInt(level),
+            other => other,
+        };
+        self.metrics.push(Metric { info, value });
+        self
+    }
+
+    /// Adds all that a metric emits. For a derived struct, an empty name adds its fields under their own names.
+    pub fn metric(
+        &mut self,
+        info: impl Into<MetricsInfo>,
+        metric: &(impl MutableMetric + ?Sized),
+        all: bool,
+    ) -> &mut Self {
+        metric.snapshot(&info.into(), self, all);
+        self
+    }
+
+    /// Whether this collection is a system's publish, the only kind that ends an averaging interval.
+    pub fn ends_interval(&self) -> bool {
+        self.collection().publish.is_some()
+    }
+
+    pub(crate) fn collection(&self) -> &Collection {
+        &self.collector.collection
+    }
+
+    /// Sends what `fill` adds to a record of its own, which has `labels` before this record's tags.
+    pub(crate) fn add_series(&mut self, labels: &[MetricsTag], fill: impl FnOnce(&mut Self)) {
+        let (tags, metrics, series) = (self.tags.len(), self.metrics.len(), self.series.len());
+        self.tags.extend_from_slice(labels);
+        fill(self);
+        let own_tags: Vec<MetricsTag> = self.tags.split_off(tags);
+        for (inner_tags, _) in &mut self.series[series..] {
+            inner_tags.extend_from_slice(&own_tags);
+        }
+        if self.metrics.len() > metrics {
+            self.series.push((own_tags, self.metrics.split_off(metrics)));
+        }
+    }
+}
+
+impl Drop for RecordBuilder<'_> {
+    fn drop(&mut self) {
+        let timestamp: SystemTime = self.collector.collection.now;
+        for (tags, _) in &mut self.series {
+            tags.extend_from_slice(&self.tags);
+        }
+        let own = (std::mem::take(&mut self.tags), std::mem::take(&mut self.metrics));
+        for (tags, metrics) in std::iter::once(own).chain(self.series.drain(..)) {
+            self.collector.records.push(MetricsRecord { info: self.info.clone(), timestamp, tags, metrics });
+        }
+    }
+}

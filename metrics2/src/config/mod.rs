@@ -1,0 +1,5 @@
+//! Hadoop's configuration files.
+
+mod error;
+
+pub use error::ConfigError;

@@ -1,0 +1,71 @@
+//! Hadoop's metrics2 framework for Rust.
+//!
+//! Annotate a struct, register it with a [`MetricsSystem`], and update it from any thread:
+//!
+//! ```
+//! use metrics2::{Metrics, MetricsSystem, MutableCounterLong};
+//!
+//! #[derive(Default, Metrics)]
+//! #[metrics(context = "dfs")]
+//! struct DataNode {
+//!     /// Bytes written to disk.
+//!     #[metric]
+//!     bytes_written: MutableCounterLong,
+//! }
+//!
+//! let system = MetricsSystem::new("DataNode");
+//! let node = system.register("Activity", DataNode::default())?;
+//! node.bytes_written.incr_by(4096);
+//!
+//! let text = metrics2::prometheus::encode(&system.snapshot());
+//! assert!(text.contains("data_node_bytes_written{"));
+//! # Ok::<(), metrics2::Error>(())
+//! ```
+//!
+//! Data flows one way: [mutable metrics](MutableMetric) belong to a [source](MetricsSource), which fills a
+//! [collector](MetricsCollector); the result is an immutable [`Snapshot`] for sinks and encoders.
+//!
+//! Updates take `&self`, never panic, do no I/O and, in the steady state, do not allocate.
+
+// Lets the derive name this crate from inside it.
+extern crate self as metrics2;
+
+#[doc(hidden)]
+#[path = "private.rs"]
+pub mod __private;
+mod clock;
+mod collector;
+pub mod config;
+mod error;
+mod info;
+mod metric;
+#[cfg(feature = "process")]
+mod process;
+pub mod prometheus;
+mod snapshot;
+mod source;
+mod source_name;
+mod system;
+pub mod testing;
+
+pub use clock::{Clock, ManualClock, SystemClock};
+pub use collector::{GroupCollector, MetricsCollector, RecordBuilder};
+pub use error::Error;
+pub use info::MetricsInfo;
+pub use metric::{
+    CounterValue, Family, GaugeValue, LabelValue, Labels, MetricsRegistry, MutableCounterInt,
+    MutableCounterLong, MutableGaugeFloat, MutableGaugeInt, MutableGaugeLong, MutableHistogram,
+    MutableMetric, MutableQuantiles, MutableRate, MutableRates, MutableRollingAverages, MutableStat,
+    MutableTag, OVERFLOW, Sample, TagValue, Timer,
+};
+#[cfg(feature = "process")]
+pub use process::ProcessMetrics;
+pub use snapshot::{Histogram, Metric, MetricValue, MetricsRecord, MetricsTag, Snapshot};
+pub use source::{MetricsSource, SourceGroup};
+pub use source_name::SourceName;
+pub use system::{MetricsSystem, Registration};
+
+/// See [`Family`] for an example.
+pub use metrics2_derive::Labels;
+#[doc = include_str!("derive.md")]
+pub use metrics2_derive::Metrics;

@@ -1,0 +1,238 @@
+use std::fmt;
+use std::hash::{BuildHasher, Hasher};
+use std::marker::PhantomData;
+use std::sync::Arc;
+
+use foldhash::fast::RandomState;
+use hashbrown::HashTable;
+use parking_lot::RwLock;
+
+use super::DEFAULT_CAP;
+use super::window::FirstLook;
+use crate::__private::{Flatten, Place};
+use crate::{Labels, MetricsInfo, MetricsTag, MutableMetric, OVERFLOW, RecordBuilder};
+
+/// A metric, or a derived struct of them, for each set of label values.
+///
+/// Each series is emitted as a record of its own: the labels as tags, then the tags of the record that holds the
+/// family. Past a cap of 10,000 series, new label sets share one series whose labels are all [`OVERFLOW`].
+///
+/// ```
+/// use metrics2::testing::{assert_counter, get_metrics, with_tag};
+/// use metrics2::{Family, Labels, Metrics, MutableCounterLong};
+///
+/// #[derive(Labels)]
+/// struct Call<'a> {
+///     method: &'a str,
+///     status: u16,
+/// }
+///
+/// #[derive(Default, Metrics)]
+/// struct Http {
+///     #[metric]
+///     requests: Family<Call<'static>, MutableCounterLong>,
+/// }
+///
+/// let http = Http::default();
+/// let method = String::from("GET");
+/// http.requests.get(&Call { method: &method, status: 200 }).incr();
+/// assert_counter("Requests", 1, with_tag("method", "GET", get_metrics(&http)));
+/// ```
+pub struct Family<L, M> {
+    table: RwLock<Table<M>>,
+    hasher: RandomState,
+    make: Box<dyn Fn() -> M + Send + Sync>,
+    cap: usize,
+    names: Vec<MetricsInfo>,
+    first_look: FirstLook,
+    labels: PhantomData<fn(L)>,
+}
+
+struct Table<M> {
+    series: HashTable<Series<M>>,
+    overflow: Option<Arc<M>>,
+}
+
+/// The text of each label.
+type Values = Arc<[Arc<str>]>;
+
+struct Series<M> {
+    hash: u64,
+    values: Values,
+    metric: Arc<M>,
+}
+
+impl<L: Labels, M: MutableMetric> Family<L, M> {
+    /// A family whose series are made by `make`. If they are all `M::default()`, use [`Family::default`].
+    pub fn new(make: impl Fn() -> M + Send + Sync + 'static) -> Self {
+        Self {
+            table: RwLock::new(Table { series: HashTable::new(), overflow: None }),
+            hasher: RandomState::default(),
+            make: Box::new(make),
+            cap: DEFAULT_CAP,
+            names: L::NAMES.iter().map(|&name| name.into()).collect(),
+            first_look: FirstLook::default(),
+            labels: PhantomData,
+        }
+    }
+
+    /// Sets how many series are kept apart, not counting the overflow series.
+    #[must_use]
+    pub fn with_cap(self, cap: usize) -> Self {
+        Self { cap, ..self }
+    }
+
+    /// The series with these labels, made if it is new. Finding one that exists does not allocate.
+    ///
+    /// Keep the handle where a series is updated often, and wherever a gauge is raised and later lowered.
+    #[inline]
+    pub fn get(&self, labels: &impl Labels<Static = L>) -> Arc<M> {
+        let hash: u64 = self.hash(labels);
+        let found: Option<Arc<M>> = self.table.read().find(hash, labels, self.cap).cloned();
+        found.unwrap_or_else(|| self.insert(hash, labels))
+    }
+
+    /// The series with these labels, if it exists.
+    pub fn find(&self, labels: &impl Labels<Static = L>) -> Option<Arc<M>> {
+        let hash: u64 = self.hash(labels);
+        self.table
+            .read()
+            .series
+            .find(hash, |series| series.has(labels))
+            .map(|series| Arc::clone(&series.metric))
+    }
+
+    /// Removes a series, and says whether there was one. Handles to it still work, but are no longer published.
+    pub fn remove(&self, labels: &impl Labels<Static = L>) -> bool {
+        let hash: u64 = self.hash(labels);
+        // Bound to a name, so that the metric is dropped after the lock is released.
+        let removed: Option<Series<M>> = self
+            .table
+            .write()
+            .series
+            .find_entry(hash, |series| series.has(labels))
+            .ok()
+            .map(|entry| entry.remove().0);
+        removed.is_some()
+    }
+
+    /// Removes every series.
+    pub fn clear(&self) {
+        let _removed: Table<M> =
+            std::mem::replace(&mut self.table.write(), Table { series: HashTable::new(), overflow: None });
+    }
+
+    /// The number of series, not counting the overflow series.
+    pub fn len(&self) -> usize {
+        self.table.read().series.len()
+    }
+
+    /// Whether [`len`](Self::len) is 0.
+    pub fn is_empty(&self) -> bool {
+        self.len() == 0
+    }
+
+    #[inline]
+    fn hash(&self, labels: &impl Labels) -> u64 {
+        let mut hasher = self.hasher.build_hasher();
+        labels.visit(&mut |value| hasher.write(value.as_bytes()));
+        hasher.finish()
+    }
+
+    #[cold]
+    fn insert(&self, hash: u64, labels: &impl Labels) -> Arc<M> {
+        // Made before the lock is taken, since `make` is the caller's code. It is dropped if another thread wins.
+        let metric: Arc<M> = Arc::new((self.make)());
+        self.first_look.give(None, &*metric);
+        let mut values: Vec<Arc<str>> = Vec::with_capacity(self.names.len());
+        labels.visit(&mut |value| values.push(value.into()));
+
+        let mut table = self.table.write();
+        if let Some(existing) = table.find(hash, labels, self.cap) {
+            return Arc::clone(existing);
+        }
+        if table.series.len() >= self.cap || values.iter().all(|value| &**value == OVERFLOW) {
+            return Arc::clone(table.overflow.get_or_insert_with(|| Arc::clone(&metric)));
+        }
+        let series: Series<M> = Series { hash, values: values.into(), metric: Arc::clone(&metric) };
+        table.series.insert_unique(hash, series, |series| series.hash);
+        metric
+    }
+
+    /// Calls `fill` for each series in the order of its labels, with no lock held.
+    fn each_series(&self, record: &mut RecordBuilder<'_>, fill: impl Fn(&M, &mut RecordBuilder<'_>)) {
+        let table = self.table.read();
+        let mut all: Vec<(Values, Arc<M>)> = table
+            .series
+            .iter()
+            .map(|series| (Arc::clone(&series.values), Arc::clone(&series.metric)))
+            .collect();
+        let overflow: Option<Arc<M>> = table.overflow.clone();
+        drop(table);
+        all.sort_unstable_by(|left, right| left.0.cmp(&right.0));
+        all.extend(overflow.map(|metric| (self.names.iter().map(|_| OVERFLOW.into()).collect(), metric)));
+
+        let mut tags: Vec<MetricsTag> =
+            self.names.iter().map(|info| MetricsTag { info: info.clone(), value: None }).collect();
+        for (values, metric) in all {
+            for (tag, value) in tags.iter_mut().zip(&*values) {
+                tag.value = Some(Arc::clone(value));
+            }
+            record.add_series(&tags, |record| fill(&metric, record));
+        }
+    }
+}
+
+impl<M> Table<M> {
+    /// The series itself or, when no more can be made, the overflow series.
+    #[inline]
+    fn find(&self, hash: u64, labels: &impl Labels, cap: usize) -> Option<&Arc<M>> {
+        match self.series.find(hash, |series| series.has(labels)) {
+            Some(series) => Some(&series.metric),
+            None => self.overflow.as_ref().filter(|_| self.series.len() >= cap),
+        }
+    }
+}
+
+impl<M> Series<M> {
+    #[inline]
+    fn has(&self, labels: &impl Labels) -> bool {
+        let (mut values, mut equal) = (self.values.iter(), true);
+        labels.visit(&mut |value| equal = equal && values.next().is_some_and(|own| **own == *value));
+        equal
+    }
+}
+
+impl<L: Labels, M: MutableMetric + Default + 'static> Default for Family<L, M> {
+    fn default() -> Self {
+        Self::new(M::default)
+    }
+}
+
+impl<L: Labels, M: MutableMetric> MutableMetric for Family<L, M> {
+    fn snapshot(&self, info: &MetricsInfo, record: &mut RecordBuilder<'_>, all: bool) {
+        self.first_look.remember(info, record);
+        self.each_series(record, |metric, record| metric.snapshot(info, record, all));
+    }
+}
+
+#[diagnostic::do_not_recommend]
+impl<L: Labels, M: MutableMetric + Flatten> Flatten for Family<L, M> {
+    fn add_fields(&self, place: Place<'_>, record: &mut RecordBuilder<'_>, all: bool) {
+        match place {
+            Place::Field(info) => self.snapshot(info, record, all),
+            Place::Record | Place::Flattened => self.snapshot(&"".into(), record, all),
+        }
+    }
+}
+
+impl<L, M> fmt::Debug for Family<L, M> {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let series: usize = self.table.read().series.len();
+        formatter
+            .debug_struct("Family")
+            .field("labels", &self.names)
+            .field("series", &series)
+            .finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,138 @@
+use std::fmt;
+use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
+
+use parking_lot::Mutex;
+
+use super::changed::LastRead;
+use super::sample::timed;
+use super::slots::{AtomicU64, Float, Slots, ThreadIndex, add_alone};
+use crate::{Histogram, MetricValue, MetricsInfo, MutableMetric, RecordBuilder, Sample};
+
+const DEFAULT_BOUNDS: [f64; 12] =
+    [1.0, 5.0, 10.0, 25.0, 50.0, 100.0, 250.0, 500.0, 1000.0, 2500.0, 5000.0, 10000.0];
+
+/// Counts samples in buckets. Unlike quantiles, histograms add up across processes.
+///
+/// The default bounds suit times in milliseconds: 1, 5, 10, 25, 50, 100, 250, 500, 1000, 2500, 5000 and 10000.
+///
+/// ```
+/// let sizes = metrics2::MutableHistogram::new([1024.0, 65536.0]);
+/// sizes.add(512);
+/// sizes.add(4096);
+/// let buckets: Vec<(f64, u64)> = sizes.value().buckets().collect();
+/// assert_eq!(buckets, [(1024.0, 1), (65536.0, 2), (f64::INFINITY, 2)]);
+/// ```
+pub struct MutableHistogram {
+    bounds: Arc<[f64]>,
+    slots: Slots<Buckets>,
+    /// For threads without a slot, which take turns.
+    shared: Mutex<Option<Buckets>>,
+    last_read: LastRead,
+}
+
+/// One writer's samples.
+struct Buckets {
+    counts: Box<[AtomicU64]>,
+    sum: Float,
+}
+
+/// Unused counts after a writer's own, so that two writers' counts never share a cache line.
+const PADDING: usize = 8;
+
+impl MutableHistogram {
+    /// A histogram with these upper bounds, in any order, and one bucket above them all. A bound that is repeated
+    /// or not finite is ignored.
+    pub fn new(bounds: impl IntoIterator<Item = f64>) -> Self {
+        let mut bounds: Vec<f64> = bounds.into_iter().filter(|bound| bound.is_finite()).collect();
+        bounds.sort_by(f64::total_cmp);
+        bounds.dedup();
+        let slots: Slots<Buckets> = Slots::new(Buckets::new(&bounds));
+        Self { bounds: bounds.into(), slots, shared: Mutex::new(None), last_read: LastRead::new() }
+    }
+
+    /// A histogram with `count` bounds: `first`, and each one after it `factor` times the last.
+    pub fn exponential(first: f64, factor: f64, count: u16) -> Self {
+        Self::new((0..count).map(|step| first * factor.powi(step.into())))
+    }
+
+    /// A histogram with `count` bounds: `first`, and each one after it `width` above the last.
+    pub fn linear(first: f64, width: f64, count: u16) -> Self {
+        Self::new((0..count).map(|step| first + width * f64::from(step)))
+    }
+
+    /// Adds a sample.
+    #[inline]
+    pub fn add(&self, sample: impl Sample) {
+        let sample: f64 = sample.to_f64();
+        if sample.is_finite() {
+            let bucket: usize = self.bounds.partition_point(|&bound| bound < sample);
+            match self.slots.existing(ThreadIndex::cached()) {
+                Some(buckets) => buckets.add(bucket, sample),
+                None => self.add_without_slot(bucket, sample),
+            }
+        }
+    }
+
+    #[cold]
+    fn add_without_slot(&self, bucket: usize, sample: f64) {
+        let make = || Buckets::new(&self.bounds);
+        match self.slots.claim(ThreadIndex::assign(), make) {
+            Some(buckets) => buckets.add(bucket, sample),
+            None => self.shared.lock().get_or_insert_with(make).add(bucket, sample),
+        }
+    }
+
+    /// The samples so far. A sample that is being added may be in the counts and not yet in the sum.
+    pub fn value(&self) -> Histogram {
+        let mut total =
+            Histogram { bounds: Arc::clone(&self.bounds), counts: vec![0; self.bounds.len() + 1], sum: 0.0 };
+        for buckets in self.slots.iter().chain(self.shared.lock().as_ref()) {
+            let mut at_or_below: u64 = 0;
+            for (total, count) in total.counts.iter_mut().zip(&buckets.counts) {
+                at_or_below += count.load(Relaxed);
+                *total += at_or_below;
+            }
+            total.sum += buckets.sum.get();
+        }
+        total
+    }
+}
+
+timed!(MutableHistogram);
+
+impl Buckets {
+    fn new(bounds: &[f64]) -> Self {
+        Self {
+            counts: (0..=bounds.len() + PADDING).map(|_| AtomicU64::default()).collect(),
+            sum: Float::zero(),
+        }
+    }
+
+    #[inline]
+    fn add(&self, bucket: usize, sample: f64) {
+        add_alone(&self.counts[bucket], 1);
+        self.sum.set(self.sum.get() + sample);
+    }
+}
+
+impl MutableMetric for MutableHistogram {
+    fn snapshot(&self, info: &MetricsInfo, record: &mut RecordBuilder<'_>, all: bool) {
+        let histogram: Histogram = self.value();
+        if self.last_read.should_emit(histogram.count(), all) {
+            record.value(info, MetricValue::Histogram(Arc::new(histogram)));
+        }
+    }
+}
+
+impl Default for MutableHistogram {
+    fn default() -> Self {
+        Self::new(DEFAULT_BOUNDS)
+    }
+}
+
+impl fmt::Debug for MutableHistogram {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.debug_tuple("MutableHistogram").field(&self.value()).finish()
+    }
+}

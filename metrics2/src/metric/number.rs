@@ -1,0 +1,87 @@
+//! Plain numbers as counters and gauges.
+
+use std::sync::atomic::{AtomicI32, AtomicI64, AtomicU32, AtomicU64, AtomicUsize, Ordering::Relaxed};
+
+use crate::MetricValue;
+
+/// A number that can be published as a counter: an unsigned integer, or an atomic one.
+#[diagnostic::on_unimplemented(message = "`{Self}` cannot be a counter", label = "not an unsigned integer")]
+pub trait CounterValue {
+    /// The number, as [`MetricValue::CounterInt`] or [`MetricValue::CounterLong`].
+    fn counter_value(&self) -> MetricValue;
+}
+
+/// A number that can be published as a gauge: an integer, an atomic one, a fraction or a `bool`.
+#[diagnostic::on_unimplemented(message = "`{Self}` cannot be a gauge", label = "not a number")]
+pub trait GaugeValue {
+    /// The number, as one of the gauges of [`MetricValue`]. An integer past `i64::MAX` saturates.
+    fn gauge_value(&self) -> MetricValue;
+
+    /// An integer without saturation, for assertions on large counters.
+    #[doc(hidden)]
+    fn exact(&self) -> Option<i128> {
+        self.gauge_value().as_i128()
+    }
+}
+
+macro_rules! counters {
+    ($variant:ident: $($number:ty),*) => {$(
+        #[diagnostic::do_not_recommend]
+        impl CounterValue for $number {
+            #[inline]
+            fn counter_value(&self) -> MetricValue {
+                MetricValue::$variant(*self as u64)
+            }
+        }
+    )*};
+}
+
+counters!(CounterInt: u8, u16, u32);
+counters!(CounterLong: u64, usize);
+
+macro_rules! gauges {
+    ($variant:ident: $($number:ty),*) => {$(
+        #[diagnostic::do_not_recommend]
+        impl GaugeValue for $number {
+            #[inline]
+            fn gauge_value(&self) -> MetricValue {
+                MetricValue::$variant(i64::try_from(*self as i128).unwrap_or(i64::MAX))
+            }
+
+            fn exact(&self) -> Option<i128> {
+                Some(*self as i128)
+            }
+        }
+    )*};
+}
+
+gauges!(GaugeInt: bool, i8, i16, i32, u8, u16);
+gauges!(GaugeLong: i64, isize, u32, u64, usize);
+
+#[diagnostic::do_not_recommend]
+impl GaugeValue for f32 {
+    fn gauge_value(&self) -> MetricValue {
+        MetricValue::GaugeFloat(*self)
+    }
+}
+
+#[diagnostic::do_not_recommend]
+impl GaugeValue for f64 {
+    fn gauge_value(&self) -> MetricValue {
+        MetricValue::GaugeDouble(*self)
+    }
+}
+
+macro_rules! atomics {
+    ($kind:ident::$method:ident: $($atomic:ty),*) => {$(
+        #[diagnostic::do_not_recommend]
+        impl $kind for $atomic {
+            fn $method(&self) -> MetricValue {
+                self.load(Relaxed).$method()
+            }
+        }
+    )*};
+}
+
+atomics!(CounterValue::counter_value: AtomicU32, AtomicU64, AtomicUsize);
+atomics!(GaugeValue::gauge_value: AtomicI32, AtomicI64, AtomicU32, AtomicU64, AtomicUsize);

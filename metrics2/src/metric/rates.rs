@@ -1,0 +1,80 @@
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use foldhash::HashMap;
+use parking_lot::RwLock;
+
+use super::DEFAULT_CAP;
+use crate::info::capitalized;
+use crate::{MetricsInfo, MutableMetric, MutableRate, OVERFLOW, RecordBuilder, Sample};
+
+/// A [`MutableRate`] for each name, such as an RPC method's, made at first use.
+///
+/// The name `getFile` emits `GetFileNumOps` and `GetFileAvgTime`, whatever the field is called. Names past 10,000
+/// count under [`OVERFLOW`]. This stands for Hadoop's `MutableRates` and `MutableRatesWithAggregation` alike.
+///
+/// ```
+/// let calls = metrics2::MutableRates::new();
+/// calls.add("getFile", 3);
+/// assert_eq!(calls.get("getFile").count(), 1);
+/// ```
+#[derive(Debug, Default)]
+pub struct MutableRates {
+    prefix: String,
+    names: RwLock<Names>,
+}
+
+#[derive(Debug, Default)]
+struct Names {
+    as_given: HashMap<Box<str>, Arc<MutableRate>>,
+    /// `get` and `Get` are one name here.
+    as_emitted: BTreeMap<String, Arc<MutableRate>>,
+}
+
+impl MutableRates {
+    /// Rates with no names yet.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Rates whose names all start with `prefix`.
+    pub fn with_prefix(prefix: impl Into<String>) -> Self {
+        Self { prefix: prefix.into(), ..Self::default() }
+    }
+
+    /// Adds a sample to the rate `name`.
+    pub fn add(&self, name: &str, sample: impl Sample) {
+        self.get(name).add(sample);
+    }
+
+    /// The rate `name`. Asking for it ahead makes it show as 0 from the start.
+    pub fn get(&self, name: &str) -> Arc<MutableRate> {
+        let names = self.names.read();
+        let name: &str = if names.as_given.len() < DEFAULT_CAP || names.as_given.contains_key(name) {
+            name
+        } else {
+            OVERFLOW
+        };
+        if let Some(rate) = names.as_given.get(name) {
+            return Arc::clone(rate);
+        }
+        drop(names);
+        let mut names = self.names.write();
+        let rate: Arc<MutableRate> = Arc::clone(names.as_emitted.entry(capitalized(name)).or_default());
+        names.as_given.insert(name.into(), Arc::clone(&rate));
+        rate
+    }
+}
+
+impl MutableMetric for MutableRates {
+    fn snapshot(&self, info: &MetricsInfo, record: &mut RecordBuilder<'_>, all: bool) {
+        let rates: BTreeMap<String, Arc<MutableRate>> = self.names.read().as_emitted.clone();
+        for (name, rate) in rates {
+            rate.snapshot(
+                &info.renamed(format!("{}{name}", self.prefix), info.description().to_owned()),
+                record,
+                all,
+            );
+        }
+    }
+}

@@ -1,0 +1,157 @@
+use std::any::Any;
+use std::fmt;
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+
+use super::window::FirstLook;
+use crate::{
+    Error, MetricsCollector, MetricsInfo, MetricsSource, MetricsTag, MutableMetric, RecordBuilder, TagValue,
+};
+
+/// Metrics and tags that are made at run time.
+///
+/// It is a source of its own, or a `#[metric]` field whose contents join that struct's record under their own names.
+///
+/// ```
+/// use metrics2::{MetricsInfo, MetricsRegistry, MutableCounterLong, MutableStat};
+///
+/// let registry = MetricsRegistry::new("Volumes");
+/// registry.set_context("dfs");
+/// let reads = registry.insert(format!("Disk{}Reads", 1), MutableCounterLong::new())?;
+/// registry.insert(MetricsInfo::new("Sync", "Time to sync").extended(), MutableStat::new())?;
+/// reads.incr();
+///
+/// assert_eq!(registry.get::<MutableCounterLong>("Disk1Reads").unwrap().value(), 1);
+/// # Ok::<(), metrics2::Error>(())
+/// ```
+pub struct MetricsRegistry {
+    info: MetricsInfo,
+    contents: Mutex<Contents>,
+    first_look: FirstLook,
+}
+
+#[derive(Clone, Default)]
+struct Contents {
+    tags: Vec<MetricsTag>,
+    metrics: Vec<(MetricsInfo, Arc<dyn Stored>)>,
+}
+
+trait Stored: MutableMetric + Any + Send + Sync {}
+
+impl<M: MutableMetric + Any + Send + Sync> Stored for M {}
+
+impl MetricsRegistry {
+    /// An empty registry. `info` names its record when it is a source of its own.
+    pub fn new(info: impl Into<MetricsInfo>) -> Self {
+        Self { info: info.into(), contents: Mutex::default(), first_look: FirstLook::default() }
+    }
+
+    /// Adds a metric of any type, and returns it for updates.
+    ///
+    /// # Errors
+    ///
+    /// If the name is in use, is empty or holds whitespace.
+    pub fn insert<M>(&self, info: impl Into<MetricsInfo>, metric: M) -> Result<Arc<M>, Error>
+    where
+        M: MutableMetric + Send + Sync + 'static,
+    {
+        let info: MetricsInfo = info.into();
+        if info.name().is_empty() || info.name().contains(char::is_whitespace) {
+            return Err(Error::InvalidName(info.name().to_owned()));
+        }
+        let metric: Arc<M> = Arc::new(metric);
+        self.first_look.give(Some(&info), &*metric);
+        let mut contents = self.contents.lock();
+        if contents.position(info.name()).is_some() {
+            return Err(Error::DuplicateMetric(info.name().to_owned()));
+        }
+        contents.metrics.push((info, Arc::clone(&metric) as Arc<dyn Stored>));
+        Ok(metric)
+    }
+
+    /// The metric `name`, if there is one of type `M`.
+    pub fn get<M: MutableMetric + Send + Sync + 'static>(&self, name: &str) -> Option<Arc<M>> {
+        let contents = self.contents.lock();
+        let metric: Arc<dyn Stored> = Arc::clone(&contents.metrics[contents.position(name)?].1);
+        (metric as Arc<dyn Any + Send + Sync>).downcast().ok()
+    }
+
+    /// The metric of this name, made as `M::default()` if there is none.
+    ///
+    /// # Errors
+    ///
+    /// If a metric of another type has the name, or the name is empty or holds whitespace.
+    pub fn get_or_insert<M>(&self, info: impl Into<MetricsInfo>) -> Result<Arc<M>, Error>
+    where
+        M: MutableMetric + Default + Send + Sync + 'static,
+    {
+        let info: MetricsInfo = info.into();
+        match self.get(info.name()) {
+            Some(metric) => Ok(metric),
+            // Another thread may have made it since.
+            None => self.insert(&info, M::default()).or_else(|error| self.get(info.name()).ok_or(error)),
+        }
+    }
+
+    /// Removes the metric `name`, and says whether there was one.
+    pub fn remove(&self, name: &str) -> bool {
+        let mut contents = self.contents.lock();
+        let removed: Option<(MetricsInfo, Arc<dyn Stored>)> =
+            contents.position(name).map(|at| contents.metrics.remove(at));
+        drop(contents);
+        removed.is_some()
+    }
+
+    /// Adds a tag, or replaces its value.
+    pub fn set_tag(&self, info: impl Into<MetricsInfo>, value: impl TagValue) {
+        let tag = MetricsTag { info: info.into(), value: value.tag_value() };
+        let tags: &mut Vec<MetricsTag> = &mut self.contents.lock().tags;
+        match tags.iter_mut().find(|old| old.name() == tag.name()) {
+            Some(old) => *old = tag,
+            None => tags.push(tag),
+        }
+    }
+
+    /// Sets the `Context` tag.
+    pub fn set_context(&self, context: &str) {
+        self.set_tag("Context", context);
+    }
+}
+
+impl Contents {
+    fn position(&self, name: &str) -> Option<usize> {
+        self.metrics.iter().position(|(info, _)| info.name() == name)
+    }
+}
+
+impl MutableMetric for MetricsRegistry {
+    fn snapshot(&self, info: &MetricsInfo, record: &mut RecordBuilder<'_>, all: bool) {
+        self.first_look.remember(info, record);
+        let Contents { tags, metrics } = self.contents.lock().clone();
+        for MetricsTag { info, value } in tags {
+            record.tag(info, value);
+        }
+        for (info, metric) in &metrics {
+            metric.snapshot(info, record, all);
+        }
+    }
+}
+
+impl MetricsSource for MetricsRegistry {
+    fn get_metrics(&self, collector: &mut MetricsCollector, all: bool) {
+        self.snapshot(&self.info, &mut collector.add_record(&self.info), all);
+    }
+}
+
+impl Default for MetricsRegistry {
+    fn default() -> Self {
+        Self::new("MetricsRegistry")
+    }
+}
+
+impl fmt::Debug for MetricsRegistry {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.debug_struct("MetricsRegistry").field("name", &self.info).finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,96 @@
+use std::fmt;
+use std::time::{Duration, Instant};
+
+/// What stats, quantiles and histograms take: a number, or a `Duration`, which counts in milliseconds.
+///
+/// A sample that is not finite is ignored.
+pub trait Sample: Copy {
+    /// The sample as a number.
+    fn to_f64(self) -> f64;
+}
+
+macro_rules! samples {
+    ($($number:ty),*) => {$(
+        impl Sample for $number {
+            #[inline]
+            fn to_f64(self) -> f64 {
+                self as f64
+            }
+        }
+    )*};
+}
+
+samples!(i32, i64, u32, u64, u128, usize, f32, f64);
+
+impl Sample for Duration {
+    #[inline]
+    fn to_f64(self) -> f64 {
+        self.as_secs() as f64 * 1e3 + f64::from(self.subsec_nanos()) / 1e6
+    }
+}
+
+/// A metric that a [`Timer`] can report to.
+pub(super) trait Timed: Sync {
+    fn add_elapsed(&self, elapsed: Duration);
+}
+
+/// Adds the time from its making to its drop to a metric, in milliseconds.
+///
+/// ```
+/// let sync = metrics2::MutableRate::new();
+/// {
+///     let _timer = sync.time();
+///     // the work to be timed
+/// }
+/// assert_eq!(sync.count(), 1);
+/// ```
+#[must_use = "a timer that is dropped at once measures nothing"]
+pub struct Timer<'a> {
+    metric: Option<&'a dyn Timed>,
+    started: Instant,
+}
+
+impl<'a> Timer<'a> {
+    pub(super) fn start(metric: &'a dyn Timed) -> Self {
+        Self { metric: Some(metric), started: Instant::now() }
+    }
+
+    /// Ends the timer without adding a sample.
+    pub fn discard(mut self) {
+        self.metric = None;
+    }
+}
+
+impl Drop for Timer<'_> {
+    fn drop(&mut self) {
+        if let Some(metric) = self.metric {
+            metric.add_elapsed(self.started.elapsed());
+        }
+    }
+}
+
+impl fmt::Debug for Timer<'_> {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.debug_struct("Timer").field("started", &self.started).finish_non_exhaustive()
+    }
+}
+
+/// Gives a metric that has `add` its `time` method.
+macro_rules! timed {
+    ($metric:ty) => {
+        impl $metric {
+            /// Starts a timer that adds a sample when it is dropped.
+            pub fn time(&self) -> $crate::Timer<'_> {
+                $crate::Timer::start(self)
+            }
+        }
+
+        impl $crate::metric::sample::Timed for $metric {
+            fn add_elapsed(&self, elapsed: std::time::Duration) {
+                self.add(elapsed);
+            }
+        }
+    };
+}
+
+pub(super) use timed;

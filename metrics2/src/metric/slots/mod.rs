@@ -1,0 +1,147 @@
+//! One slot for each writing thread.
+//!
+//! A slot that only one thread writes needs no atomic read-modify-write: a relaxed load and store will do, at a
+//! fraction of the cost. The first writer owns a slot inside the metric. When a second arrives, padded slots are
+//! made, and the first moves to one too, so that no cache line is both written and shared. Readers add up all slots.
+//!
+//! A slot belongs to a thread *index*, and an index passes from an ended thread to a new one. The pool's release and
+//! acquire order the old thread's last store before the new thread's first load.
+
+#[cfg(all(test, loom))]
+mod loom_tests;
+mod sync;
+mod thread_index;
+
+use std::sync::atomic::Ordering::Relaxed;
+
+pub(super) use self::sync::AtomicU64;
+use self::sync::{AtomicU32, OnceLock};
+use self::thread_index::INDICES;
+pub(super) use self::thread_index::ThreadIndex;
+
+/// Values of `owner` that no thread index has.
+const UNOWNED: u32 = INDICES as u32;
+const OUTGROWN: u32 = UNOWNED + 1;
+
+/// Gives a value cache lines of its own. Processors fetch them in pairs.
+#[repr(align(128))]
+struct Padded<T>(T);
+
+type Table<T> = [OnceLock<Box<Padded<T>>>; INDICES];
+
+pub(super) struct Slots<T> {
+    owner: AtomicU32,
+    first: T,
+    table: OnceLock<Box<Table<T>>>,
+}
+
+impl<T> Slots<T> {
+    pub(super) const fn new(first: T) -> Self {
+        Self { owner: AtomicU32::new(UNOWNED), first, table: OnceLock::new() }
+    }
+
+    /// The slot that `thread` already has.
+    #[inline]
+    pub(super) fn existing(&self, thread: ThreadIndex) -> Option<&T> {
+        if self.owner.load(Relaxed) == thread.0 {
+            return Some(&self.first);
+        }
+        Some(&self.table.get()?.get(thread.0 as usize)?.get()?.0)
+    }
+
+    /// The slot of `thread`, made by `make` if need be. `None` if the thread has no index.
+    pub(super) fn claim(&self, thread: ThreadIndex, make: impl FnOnce() -> T) -> Option<&T> {
+        let index: usize = thread.position()?;
+        match self.owner.compare_exchange(UNOWNED, thread.0, Relaxed, Relaxed) {
+            Err(owner) if owner != thread.0 => {}
+            _ => return Some(&self.first),
+        }
+        // The owner may write `first` once more before it sees this. Nobody else ever does, so nothing is lost.
+        self.owner.store(OUTGROWN, Relaxed);
+        let table: &Table<T> = self.table.get_or_init(|| Box::new([const { OnceLock::new() }; INDICES]));
+        Some(&table[index].get_or_init(|| Box::new(Padded(make()))).0)
+    }
+
+    #[inline]
+    pub(super) fn first(&self) -> &T {
+        &self.first
+    }
+
+    /// Every slot but the first.
+    #[inline]
+    pub(super) fn others(&self) -> impl Iterator<Item = &T> {
+        let table: &[OnceLock<Box<Padded<T>>>] = self.table.get().map_or(&[], |table| &table[..]);
+        table.iter().filter_map(|slot| Some(&slot.get()?.0))
+    }
+
+    pub(super) fn iter(&self) -> impl Iterator<Item = &T> {
+        std::iter::once(&self.first).chain(self.others())
+    }
+}
+
+/// A sum that only rises, and saturates.
+pub(super) struct Tally {
+    slots: Slots<AtomicU64>,
+    /// For threads without an index.
+    shared: AtomicU64,
+}
+
+impl Tally {
+    pub(super) const fn new() -> Self {
+        Self { slots: Slots::new(AtomicU64::new(0)), shared: AtomicU64::new(0) }
+    }
+
+    #[inline]
+    pub(super) fn add(&self, amount: u64) {
+        self.add_as(ThreadIndex::cached(), ThreadIndex::assign, amount);
+    }
+
+    #[inline]
+    fn add_as(&self, cached: ThreadIndex, assign: impl FnOnce() -> ThreadIndex, amount: u64) {
+        match self.slots.existing(cached) {
+            Some(slot) => add_alone(slot, amount),
+            None => self.add_without_slot(assign, amount),
+        }
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn add_without_slot(&self, assign: impl FnOnce() -> ThreadIndex, amount: u64) {
+        match self.slots.claim(assign(), AtomicU64::default) {
+            Some(slot) => add_alone(slot, amount),
+            None => _ = self.shared.fetch_update(Relaxed, Relaxed, |sum| Some(sum.saturating_add(amount))),
+        }
+    }
+
+    #[inline]
+    pub(super) fn sum(&self) -> u64 {
+        let inline: u64 = self.slots.first().load(Relaxed).saturating_add(self.shared.load(Relaxed));
+        self.slots.others().fold(inline, |sum, slot| sum.saturating_add(slot.load(Relaxed)))
+    }
+}
+
+/// Adds to a number that no other thread writes.
+#[inline]
+pub(super) fn add_alone(slot: &AtomicU64, amount: u64) {
+    slot.store(slot.load(Relaxed).saturating_add(amount), Relaxed);
+}
+
+/// A fraction that one thread writes and any thread reads.
+#[derive(Default)]
+pub(super) struct Float(AtomicU64);
+
+impl Float {
+    pub(super) const fn zero() -> Self {
+        Self(AtomicU64::new(0))
+    }
+
+    #[inline]
+    pub(super) fn get(&self) -> f64 {
+        f64::from_bits(self.0.load(Relaxed))
+    }
+
+    #[inline]
+    pub(super) fn set(&self, value: f64) {
+        self.0.store(value.to_bits(), Relaxed);
+    }
+}

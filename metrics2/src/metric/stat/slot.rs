@@ -1,0 +1,122 @@
+//! One thread's samples of a stat.
+//!
+//! The thread writes without a lock, and a version number lets a reader see whole samples only. A reader never
+//! resets the slot. It notes what it has taken and closes it; the thread's next sample then takes the stat's lock,
+//! hands over any sample that slipped in meanwhile, and starts afresh.
+
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+use std::sync::atomic::{AtomicBool, fence};
+
+use parking_lot::Mutex;
+
+use super::summary::{Range, Summary};
+use crate::metric::slots::{AtomicU64, Float};
+
+pub(super) struct Slot {
+    open: AtomicBool,
+    /// Twice the number of samples, plus one while a sample is being written.
+    version: AtomicU64,
+    /// The first sample. Sums are of distances from it, which keeps large, close samples exact.
+    origin: Float,
+    sum: Float,
+    squares: Float,
+    min: Float,
+    max: Float,
+    /// Only touched under the stat's lock.
+    taken: Mutex<Sums>,
+}
+
+#[derive(Clone, Copy)]
+struct Sums {
+    count: u64,
+    sum: f64,
+    squares: f64,
+}
+
+impl Sums {
+    const ZERO: Self = Self { count: 0, sum: 0.0, squares: 0.0 };
+}
+
+impl Slot {
+    pub(super) const fn new() -> Self {
+        Self {
+            open: AtomicBool::new(false),
+            version: AtomicU64::new(0),
+            origin: Float::zero(),
+            sum: Float::zero(),
+            squares: Float::zero(),
+            min: Float::zero(),
+            max: Float::zero(),
+            taken: Mutex::new(Sums::ZERO),
+        }
+    }
+
+    /// For the slot's own thread. False, with nothing added, if a reader has closed the slot.
+    #[inline]
+    pub(super) fn try_add(&self, sample: f64) -> bool {
+        if !self.open.load(Relaxed) {
+            return false;
+        }
+        let version: u64 = self.version.load(Relaxed);
+        self.version.store(version + 1, Relaxed);
+        fence(Release);
+        let distance: f64 = sample - self.origin.get();
+        self.sum.set(self.sum.get() + distance);
+        self.squares.set(self.squares.get() + distance * distance);
+        if sample < self.min.get() {
+            self.min.set(sample);
+        }
+        if sample > self.max.get() {
+            self.max.set(sample);
+        }
+        self.version.store(version + 2, Release);
+        true
+    }
+
+    /// For the slot's own thread, under the stat's lock and after [`take`](Self::take).
+    pub(super) fn reopen(&self, first_sample: f64) {
+        *self.taken.lock() = Sums::ZERO;
+        self.version.store(2, Relaxed);
+        self.sum.set(0.0);
+        self.squares.set(0.0);
+        for figure in [&self.origin, &self.min, &self.max] {
+            figure.set(first_sample);
+        }
+        self.open.store(true, Relaxed);
+    }
+
+    /// Closes the slot and returns the samples not yet taken. Under the stat's lock.
+    pub(super) fn take(&self) -> Summary {
+        self.open.store(false, Relaxed);
+        let (now, min, max) = self.read();
+        let before: Sums = std::mem::replace(&mut self.taken.lock(), now);
+        let count: u64 = now.count - before.count;
+        if count == 0 {
+            return Summary::EMPTY;
+        }
+        let (sum, squares) = (now.sum - before.sum, now.squares - before.squares);
+        let mean: f64 = self.origin.get() + sum / count as f64;
+        // A lone sample that slipped in after the last take is its own range.
+        let range: (f64, f64) = if count == 1 && before.count > 0 { (mean, mean) } else { (min, max) };
+        Summary {
+            count,
+            mean,
+            spread: (squares - sum * sum / count as f64).max(0.0),
+            range: Range(Some(range)),
+        }
+    }
+
+    fn read(&self) -> (Sums, f64, f64) {
+        loop {
+            let version: u64 = self.version.load(Acquire);
+            let sums = Sums { count: version / 2, sum: self.sum.get(), squares: self.squares.get() };
+            let (min, max) = (self.min.get(), self.max.get());
+            fence(Acquire);
+            if version.is_multiple_of(2) && version == self.version.load(Relaxed) {
+                return (sums, min, max);
+            }
+            // The slot is closed, so its thread stops after the sample in hand.
+            std::thread::yield_now();
+        }
+    }
+}

@@ -1,0 +1,79 @@
+//! Time in windows of equal length, without a timer thread.
+//!
+//! A metric is made before it knows its system or its options. It learns both at its first collection, which
+//! `MetricsSystem::register` brings about, and reads the clock whenever it is used.
+
+use std::sync::Arc;
+use std::time::{Duration, SystemTime};
+
+use parking_lot::Mutex;
+
+use crate::collector::Collection;
+use crate::{Clock, MetricsCollector, MetricsInfo, MutableMetric, RecordBuilder};
+
+/// `None` until a system collects the metric; the operating system's clock serves meanwhile.
+type SystemsClock = Option<Arc<dyn Clock>>;
+
+#[derive(Debug)]
+pub(super) struct Windows {
+    clock: SystemsClock,
+    length: Duration,
+    /// When the open window began.
+    start: Option<SystemTime>,
+}
+
+impl Windows {
+    pub(super) const fn new(length: Duration) -> Self {
+        Self { clock: None, length, start: None }
+    }
+
+    /// Takes the collecting system's clock and the metric's `interval` option.
+    pub(super) fn adopt(&mut self, info: &MetricsInfo, collection: &Collection) {
+        self.length = info.options().interval.unwrap_or(self.length);
+        if self.clock.is_none() && collection.clock.is_some() {
+            self.clock.clone_from(&collection.clock);
+            self.start = None;
+        }
+    }
+
+    /// The number of windows that have ended since the last call.
+    pub(super) fn advance(&mut self) -> u64 {
+        let now: SystemTime = self.clock.as_ref().map_or_else(SystemTime::now, |clock| clock.now());
+        match self.start.and_then(|start| now.duration_since(start).ok()) {
+            Some(elapsed) if elapsed < self.length => 0,
+            Some(elapsed) => {
+                let (elapsed, length) = (elapsed.as_nanos(), self.length.as_nanos());
+                self.start = now.checked_sub(Duration::from_nanos((elapsed % length) as u64));
+                u64::try_from(elapsed / length).unwrap_or(u64::MAX)
+            }
+            // The first use, or the clock went back.
+            None => {
+                self.start = Some(now);
+                0
+            }
+        }
+    }
+}
+
+/// Gives the metrics that a family or registry makes later the first collection that they missed.
+#[derive(Debug, Default)]
+pub(super) struct FirstLook(Mutex<Option<(MetricsInfo, SystemsClock)>>);
+
+impl FirstLook {
+    pub(super) fn remember(&self, info: &MetricsInfo, record: &RecordBuilder<'_>) {
+        let mut remembered = self.0.lock();
+        if remembered.as_ref().is_none_or(|(_, clock)| clock.is_none()) {
+            *remembered = Some((info.clone(), record.collection().clock.clone()));
+        }
+    }
+
+    /// Collects `metric` once, under `own_info` or else the remembered name, and discards the result.
+    pub(super) fn give(&self, own_info: Option<&MetricsInfo>, metric: &dyn MutableMetric) {
+        let (remembered, clock) = self.0.lock().clone().unzip();
+        if let Some(info) = own_info.or(remembered.as_ref()) {
+            let collection =
+                Collection { now: SystemTime::UNIX_EPOCH, clock: clock.flatten(), publish: None };
+            metric.snapshot(info, &mut MetricsCollector::of(collection).add_record(info), true);
+        }
+    }
+}

@@ -1,0 +1,48 @@
+use metrics_process::collector::{Metrics as Usage, collect};
+
+use crate::{MetricsCollector, MetricsSource, RecordBuilder};
+
+/// The process's CPU time, memory, threads and file descriptors, in place of Hadoop's `JvmMetrics`.
+///
+/// The record is `ProcessMetrics`, in the context `process`. A figure that the platform lacks is left out.
+///
+/// ```
+/// let system = metrics2::MetricsSystem::new("DataNode");
+/// system.register("ProcessMetrics", metrics2::ProcessMetrics::new("DataNode"))?;
+/// # Ok::<(), metrics2::Error>(())
+/// ```
+#[derive(Debug)]
+pub struct ProcessMetrics {
+    process_name: String,
+}
+
+impl ProcessMetrics {
+    /// A source whose `ProcessName` tag is `process_name`.
+    pub fn new(process_name: impl Into<String>) -> Self {
+        Self { process_name: process_name.into() }
+    }
+}
+
+impl MetricsSource for ProcessMetrics {
+    fn get_metrics(&self, collector: &mut MetricsCollector, _all: bool) {
+        let usage: Usage = collect();
+        let mut record: RecordBuilder<'_> =
+            collector.add_record(("ProcessMetrics", "Resources that this process uses"));
+        record.context("process").tag(("ProcessName", "The name of the process"), &self.process_name);
+        if let Some(seconds) = usage.cpu_seconds_total {
+            record.counter(("CpuTimeMillis", "User and system CPU time"), (seconds * 1000.0) as u64);
+        }
+        for (name, description, figure) in [
+            ("ResidentMemoryBytes", "Memory held in RAM", usage.resident_memory_bytes),
+            ("VirtualMemoryBytes", "Address space in use", usage.virtual_memory_bytes),
+            ("Threads", "Threads in the process", usage.threads),
+            ("OpenFileDescriptors", "File descriptors in use", usage.open_fds),
+            ("MaxFileDescriptors", "The limit on file descriptors", usage.max_fds),
+            ("StartTimeSeconds", "When the process started, since the epoch", usage.start_time_seconds),
+        ] {
+            if let Some(figure) = figure {
+                record.gauge((name, description), figure);
+            }
+        }
+    }
+}

@@ -1,0 +1,119 @@
+use std::fmt;
+use std::sync::Arc;
+
+/// The value of a metric: one of Hadoop's six types, or a histogram.
+///
+/// Every integer holds 64 bits. `Int` only says which type Hadoop declares.
+///
+/// `Display` writes numbers as Java does, which is how sinks and `/jmx` show them:
+///
+/// ```
+/// use metrics2::MetricValue::GaugeDouble;
+///
+/// assert_eq!(GaugeDouble(1.0).to_string(), "1.0");
+/// assert_eq!(GaugeDouble(1.5e10).to_string(), "1.5E10");
+/// ```
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub enum MetricValue {
+    /// A total that only rises, which Hadoop keeps in an `int`.
+    CounterInt(u64),
+    /// A total that only rises.
+    CounterLong(u64),
+    /// A whole number that rises and falls, which Hadoop keeps in an `int`.
+    GaugeInt(i64),
+    /// A whole number that rises and falls.
+    GaugeLong(i64),
+    /// A 32-bit fraction.
+    GaugeFloat(f32),
+    /// A 64-bit fraction.
+    GaugeDouble(f64),
+    /// Samples counted in buckets.
+    Histogram(Arc<Histogram>),
+}
+
+impl MetricValue {
+    /// Whether this is a counter, of either width.
+    pub fn is_counter(&self) -> bool {
+        matches!(self, Self::CounterInt(_) | Self::CounterLong(_))
+    }
+
+    /// Whether this is a gauge, of any width.
+    pub fn is_gauge(&self) -> bool {
+        matches!(self, Self::GaugeInt(_) | Self::GaugeLong(_) | Self::GaugeFloat(_) | Self::GaugeDouble(_))
+    }
+
+    /// The exact value of an integer counter or gauge.
+    pub fn as_i128(&self) -> Option<i128> {
+        match *self {
+            Self::CounterInt(count) | Self::CounterLong(count) => Some(count.into()),
+            Self::GaugeInt(level) | Self::GaugeLong(level) => Some(level.into()),
+            _ => None,
+        }
+    }
+
+    /// The value of any counter or gauge, rounded if it is an integer beyond 2^53.
+    pub fn as_f64(&self) -> Option<f64> {
+        match *self {
+            Self::GaugeFloat(level) => Some(level.into()),
+            Self::GaugeDouble(level) => Some(level),
+            _ => self.as_i128().map(|whole| whole as f64),
+        }
+    }
+}
+
+impl fmt::Display for MetricValue {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::CounterInt(count) | Self::CounterLong(count) => count.fmt(formatter),
+            Self::GaugeInt(level) | Self::GaugeLong(level) => level.fmt(formatter),
+            Self::GaugeFloat(level) => java_notation(*level, formatter),
+            Self::GaugeDouble(level) => java_notation(*level, formatter),
+            Self::Histogram(histogram) => {
+                write!(formatter, "{} samples, sum {}", histogram.count(), histogram.sum())
+            }
+        }
+    }
+}
+
+/// Always a fraction; plain from 0.001 up to 10^7, otherwise with an exponent.
+fn java_notation<F>(number: F, formatter: &mut fmt::Formatter<'_>) -> fmt::Result
+where
+    F: Copy + Into<f64> + fmt::Debug + fmt::UpperExp,
+{
+    let wide: f64 = number.into();
+    if wide.is_infinite() {
+        formatter.write_str(if wide > 0.0 { "Infinity" } else { "-Infinity" })
+    } else if wide.is_nan() || wide == 0.0 || (1e-3..1e7).contains(&wide.abs()) {
+        write!(formatter, "{number:?}")
+    } else {
+        let text: String = format!("{number:E}");
+        formatter.write_str(&if text.contains('.') { text } else { text.replace('E', ".0E") })
+    }
+}
+
+/// The samples of a [`MutableHistogram`](crate::MutableHistogram) since it was made.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Histogram {
+    pub(crate) bounds: Arc<[f64]>,
+    /// Cumulative, with one more entry than `bounds`.
+    pub(crate) counts: Vec<u64>,
+    pub(crate) sum: f64,
+}
+
+impl Histogram {
+    /// Each upper bound, rising and with infinity last, and the number of samples at or below it.
+    pub fn buckets(&self) -> impl Iterator<Item = (f64, u64)> {
+        self.bounds.iter().copied().chain([f64::INFINITY]).zip(self.counts.iter().copied())
+    }
+
+    /// The number of samples.
+    pub fn count(&self) -> u64 {
+        self.counts.last().copied().unwrap_or(0)
+    }
+
+    /// The sum of the samples.
+    pub fn sum(&self) -> f64 {
+        self.sum
+    }
+}

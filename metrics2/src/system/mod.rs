@@ -1,0 +1,230 @@
+//! The registry of sources, and their collection.
+
+mod sources;
+mod stats;
+
+use std::fmt;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::{Arc, Weak};
+
+use parking_lot::Mutex;
+
+use self::sources::{Member, Sources};
+use self::stats::{STATS_SOURCE, SystemStats};
+use crate::__private::OfferedSource;
+use crate::collector::Collection;
+use crate::info::{Described, Options};
+use crate::snapshot::SourceStart;
+use crate::{
+    Clock, Error, GroupCollector, MetricsCollector, MetricsSource, MetricsTag, Snapshot, SourceGroup,
+    SystemClock,
+};
+
+static HOSTNAME: Described =
+    Described::new("Hostname", "The host that the process runs on", Options::DEFAULT);
+
+/// Sources under their names. A cheap clone; systems share nothing with each other.
+///
+/// It holds no lock while it runs a source, so a source may use the system. A source that panics loses only its
+/// own records, and is counted in `SourcePanics`.
+///
+/// ```
+/// use metrics2::{MetricsRegistry, MetricsSystem};
+///
+/// let system = MetricsSystem::new("NameNode");
+/// system.register("Rpc", MetricsRegistry::new("Rpc"))?;
+/// assert!(system.register("Rpc", MetricsRegistry::new("Rpc")).is_err());
+/// assert!(system.snapshot().source("Rpc").is_some());
+/// # Ok::<(), metrics2::Error>(())
+/// ```
+#[derive(Clone)]
+pub struct MetricsSystem(Arc<Shared>);
+
+struct Shared {
+    prefix: Arc<str>,
+    clock: Arc<dyn Clock>,
+    hostname: Mutex<Arc<str>>,
+    sources: Mutex<Sources>,
+    stats: Arc<SystemStats>,
+}
+
+/// Keeps a [`SourceGroup`] registered until it is dropped.
+#[must_use = "the group is unregistered when this is dropped"]
+#[derive(Debug)]
+pub struct Registration {
+    system: Weak<Shared>,
+    serial: u64,
+}
+
+impl MetricsSystem {
+    /// A system on the operating system's clock. `prefix` is the service in `/jmx`, and selects its lines of
+    /// `hadoop-metrics2.properties`.
+    pub fn new(prefix: &str) -> Self {
+        Self::with_clock(prefix, SystemClock)
+    }
+
+    /// A system on a clock of the caller's.
+    pub fn with_clock(prefix: &str, clock: impl Clock) -> Self {
+        Self(Arc::new(Shared {
+            prefix: prefix.into(),
+            clock: Arc::new(clock),
+            hostname: Mutex::new(gethostname::gethostname().to_string_lossy().into()),
+            sources: Mutex::default(),
+            stats: Arc::default(),
+        }))
+    }
+
+    /// The prefix, as it was given.
+    pub fn prefix(&self) -> &str {
+        &self.0.prefix
+    }
+
+    /// The system's clock.
+    pub fn clock(&self) -> Arc<dyn Clock> {
+        Arc::clone(&self.0.clock)
+    }
+
+    /// Replaces the `Hostname` tag that ends every record. By default it is the machine's name.
+    pub fn set_hostname(&self, hostname: &str) {
+        *self.0.hostname.lock() = hostname.into();
+    }
+
+    /// Registers `source` under `name`, and returns it for updates.
+    ///
+    /// The source is collected once here. That checks its names, and gives its quantiles and rolling averages the
+    /// system's clock.
+    ///
+    /// # Errors
+    ///
+    /// If the name is taken, or if one of the source's records has a name twice.
+    pub fn register<S: MetricsSource + 'static>(
+        &self,
+        name: impl AsRef<str>,
+        source: S,
+    ) -> Result<Arc<S>, Error> {
+        let source: Arc<S> = Arc::new(source);
+        let member =
+            Arc::new(Member::Source(name.as_ref().into(), Arc::clone(&source) as Arc<dyn MetricsSource>));
+        let mut collector = MetricsCollector::of(self.collection(None));
+        self.collect_member(&member, &mut collector, &mut Vec::new());
+        if let Some(repeated) = collector.records().iter().find_map(|record| record.repeated_name()) {
+            return Err(Error::DuplicateMetric(repeated.to_owned()));
+        }
+        self.0.sources.lock().insert(&member)?;
+        Ok(source)
+    }
+
+    /// Registers every source that the program offers with [`offer_source!`](crate::offer_source), by name.
+    ///
+    /// # Errors
+    ///
+    /// The first refusal of [`register`](Self::register). The other sources are registered all the same.
+    pub fn register_offered(&self) -> Result<(), Error> {
+        let mut offers: Vec<&OfferedSource> = inventory::iter::<OfferedSource>.into_iter().collect();
+        offers.sort_by_key(|offer| offer.name);
+        let outcomes: Vec<Result<(), Error>> =
+            offers.iter().map(|offer| self.register(offer.name, (offer.source)()).map(drop)).collect();
+        outcomes.into_iter().collect()
+    }
+
+    /// Registers a group, which then owns every source name whose part before the first comma is among `kinds`.
+    ///
+    /// # Errors
+    ///
+    /// If a source or another group has a name of one of those kinds.
+    pub fn register_group(&self, kinds: &[&str], group: Arc<dyn SourceGroup>) -> Result<Registration, Error> {
+        let member = Arc::new(Member::Group(kinds.iter().map(|&kind| kind.into()).collect(), group));
+        let serial: u64 = self.0.sources.lock().insert(&member)?;
+        Ok(Registration { system: Arc::downgrade(&self.0), serial })
+    }
+
+    /// Removes the source `name` and frees the name. False if there is none, or if it belongs to a group.
+    pub fn unregister(&self, name: impl AsRef<str>) -> bool {
+        // Bound to a name, so that the source is dropped after the lock is released.
+        let removed: Option<Arc<Member>> = self.0.sources.lock().remove_source(name.as_ref());
+        removed.is_some()
+    }
+
+    /// The source registered as `name`.
+    pub fn source(&self, name: impl AsRef<str>) -> Option<Arc<dyn MetricsSource>> {
+        let name: &str = name.as_ref();
+        if name == STATS_SOURCE {
+            return Some(Arc::clone(&self.0.stats) as Arc<dyn MetricsSource>);
+        }
+        let member: Arc<Member> = self.0.sources.lock().owner_of(name)?;
+        match &*member {
+            Member::Source(_, source) => Some(Arc::clone(source)),
+            Member::Group(_, group) => Arc::clone(group).source(name),
+        }
+    }
+
+    /// Collects every source. This only looks: it ends no interval, and no sink hears of it.
+    pub fn snapshot(&self) -> Snapshot {
+        self.collect(self.collection(None))
+    }
+
+    /// Collects every source, and ends the averaging interval of each stat.
+    pub fn publish_now(&self) -> Snapshot {
+        self.collect(self.collection(Some(Arc::new(()))))
+    }
+
+    fn collection(&self, publish: Option<Arc<()>>) -> Collection {
+        Collection { now: self.0.clock.now(), clock: Some(self.clock()), publish }
+    }
+
+    fn collect(&self, collection: Collection) -> Snapshot {
+        let members: Vec<Arc<Member>> = self.0.sources.lock().members();
+        let mut collector = MetricsCollector::of(collection);
+        let mut sources: Vec<SourceStart> = Vec::with_capacity(members.len() + 1);
+        for member in &members {
+            self.collect_member(member, &mut collector, &mut sources);
+        }
+        if self.0.stats.source_panics.value() > 0 {
+            let mut group = GroupCollector { collector: &mut collector, sources: &mut sources };
+            self.0.stats.get_metrics(group.add_source(STATS_SOURCE), true);
+        }
+
+        let hostname = MetricsTag { info: HOSTNAME.info(), value: Some(Arc::clone(&self.0.hostname.lock())) };
+        for record in collector.records_mut() {
+            if record.tags.iter().all(|tag| tag.name() != hostname.name()) {
+                record.tags.push(hostname.clone());
+            }
+        }
+        Snapshot::new(Arc::clone(&self.0.prefix), sources, collector.into_records())
+    }
+
+    fn collect_member(
+        &self,
+        member: &Member,
+        collector: &mut MetricsCollector,
+        sources: &mut Vec<SourceStart>,
+    ) {
+        let (records_before, sources_before) = (collector.records().len(), sources.len());
+        let mut into = GroupCollector { collector, sources };
+        let outcome: std::thread::Result<()> = catch_unwind(AssertUnwindSafe(|| match member {
+            Member::Source(name, source) => source.get_metrics(into.add_source(Arc::clone(name)), true),
+            Member::Group(_, group) => group.collect(&mut into),
+        }));
+        if outcome.is_err() {
+            collector.records_mut().truncate(records_before);
+            sources.truncate(sources_before);
+            self.0.stats.source_panics.incr();
+            log::error!("the source `{}` panicked; its records are left out", member.names().join("`, `"));
+        }
+    }
+}
+
+impl fmt::Debug for MetricsSystem {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.debug_struct("MetricsSystem").field("prefix", &self.0.prefix).finish_non_exhaustive()
+    }
+}
+
+impl Drop for Registration {
+    fn drop(&mut self) {
+        if let Some(system) = self.system.upgrade() {
+            // Bound to a name, so that the group is dropped after the lock is released.
+            let _removed: Option<Arc<Member>> = system.sources.lock().remove(self.serial);
+        }
+    }
+}

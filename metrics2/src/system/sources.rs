@@ -1,0 +1,77 @@
+//! The table of what is registered.
+
+use std::collections::{BTreeMap, HashMap};
+use std::sync::Arc;
+
+use super::stats::STATS_SOURCE;
+use crate::source_name::kind_of;
+use crate::{Error, MetricsSource, SourceGroup};
+
+pub(super) enum Member {
+    Source(Arc<str>, Arc<dyn MetricsSource>),
+    /// With the kinds of source name that it owns.
+    Group(Vec<Arc<str>>, Arc<dyn SourceGroup>),
+}
+
+impl Member {
+    pub(super) fn names(&self) -> &[Arc<str>] {
+        match self {
+            Self::Source(name, _) => std::slice::from_ref(name),
+            Self::Group(kinds, _) => kinds,
+        }
+    }
+}
+
+#[derive(Default)]
+pub(super) struct Sources {
+    /// By serial number, which is the order of registration.
+    members: BTreeMap<u64, Arc<Member>>,
+    /// The serial number for each source's name and each group's kinds.
+    serials: HashMap<Arc<str>, u64>,
+    next_serial: u64,
+}
+
+impl Sources {
+    pub(super) fn insert(&mut self, member: &Arc<Member>) -> Result<u64, Error> {
+        let taken: Option<&Arc<str>> = match &**member {
+            Member::Source(name, _) => {
+                (&**name == STATS_SOURCE || self.owner_of(name).is_some()).then_some(name)
+            }
+            Member::Group(kinds, _) => {
+                self.serials.keys().find(|name| kinds.iter().any(|kind| **kind == *kind_of(name)))
+            }
+        };
+        if let Some(name) = taken {
+            return Err(Error::DuplicateSource(name.to_string()));
+        }
+        let serial: u64 = self.next_serial;
+        self.next_serial += 1;
+        self.serials.extend(member.names().iter().map(|name| (Arc::clone(name), serial)));
+        self.members.insert(serial, Arc::clone(member));
+        Ok(serial)
+    }
+
+    pub(super) fn remove(&mut self, serial: u64) -> Option<Arc<Member>> {
+        let member: Arc<Member> = self.members.remove(&serial)?;
+        for name in member.names() {
+            self.serials.remove(name);
+        }
+        Some(member)
+    }
+
+    pub(super) fn remove_source(&mut self, name: &str) -> Option<Arc<Member>> {
+        let serial: u64 = *self.serials.get(name)?;
+        matches!(**self.members.get(&serial)?, Member::Source(..)).then(|| self.remove(serial))?
+    }
+
+    /// The source of this name, or the group that owns its kind.
+    pub(super) fn owner_of(&self, name: &str) -> Option<Arc<Member>> {
+        let member = |name: &str| self.members.get(self.serials.get(name)?);
+        let group = || member(kind_of(name)).filter(|owner| matches!(***owner, Member::Group(..)));
+        member(name).or_else(group).cloned()
+    }
+
+    pub(super) fn members(&self) -> Vec<Arc<Member>> {
+        self.members.values().cloned().collect()
+    }
+}

@@ -1,0 +1,44 @@
+//! Compares a metric with an expected number.
+
+use std::cmp::Ordering;
+
+use super::find::{Kind, find_metric};
+use crate::{GaugeValue, MetricValue, MetricsRecord};
+
+/// Hadoop's tolerance for fractions.
+const TOLERANCE: f64 = 0.00001;
+
+#[derive(Clone, Copy)]
+pub(super) enum Relation {
+    Equal,
+    Greater,
+    AtLeast,
+}
+
+#[track_caller]
+pub(super) fn compare(
+    name: &str,
+    kind: Kind,
+    relation: Relation,
+    expected: &dyn GaugeValue,
+    records: &[MetricsRecord],
+) {
+    let actual: &MetricValue = find_metric(name, kind, records);
+    let (exact, expected): (Option<i128>, MetricValue) = (expected.exact(), expected.gauge_value());
+    let (order, close): (Option<Ordering>, bool) = match (actual.as_i128(), exact) {
+        (Some(actual), Some(expected)) => (Some(actual.cmp(&expected)), false),
+        _ => match actual.as_f64().zip(expected.as_f64()) {
+            Some((actual, expected)) => {
+                (actual.partial_cmp(&expected), (actual - expected).abs() <= TOLERANCE)
+            }
+            None => (None, false),
+        },
+    };
+    let (holds, wording): (bool, &str) = match relation {
+        Relation::Equal => (close || order == Some(Ordering::Equal), ""),
+        Relation::Greater => (order == Some(Ordering::Greater), "more than "),
+        Relation::AtLeast => (order.is_some_and(Ordering::is_ge), "at least "),
+    };
+    let expected: String = exact.map_or_else(|| expected.to_string(), |whole| whole.to_string());
+    assert!(holds, "the {} `{name}` is {actual}, expected {wording}{expected}", Kind::of(actual).noun());
+}

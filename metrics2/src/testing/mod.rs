@@ -1,0 +1,188 @@
+//! Assertions on records: the counterparts of Hadoop's `MetricsAsserts` and `MetricsRecords`.
+//!
+//! Each takes one record or a collection of them (a [`MetricsCollector`], a [`Snapshot`](crate::Snapshot), a slice),
+//! and integers of any width. A failure reports the caller's line, and a wrong name lists the nearest right ones.
+//!
+//! ```
+//! use metrics2::testing::{assert_counter, assert_gauge_gt, get_metrics};
+//! use metrics2::{Metrics, MutableCounterLong, MutableRate};
+//!
+//! #[derive(Default, Metrics)]
+//! struct Rpc {
+//!     #[metric]
+//!     calls: MutableCounterLong,
+//!     #[metric]
+//!     queue: MutableRate,
+//! }
+//!
+//! let rpc = Rpc::default();
+//! rpc.calls.incr();
+//! rpc.queue.add(4);
+//!
+//! let metrics = get_metrics(&rpc);
+//! assert_counter("Calls", 1, &metrics);
+//! assert_gauge_gt("QueueAvgTime", 3.5, &metrics);
+//! ```
+
+mod compare;
+mod find;
+
+use self::compare::{Relation, compare};
+use self::find::{Kind, find_metric, find_tag};
+use crate::metric::PERCENTILES;
+use crate::{GaugeValue, Histogram, MetricValue, MetricsCollector, MetricsRecord, MetricsSource};
+
+/// Collects everything that `source` has. This only looks: it ends no interval.
+pub fn get_metrics(source: &(impl MetricsSource + ?Sized)) -> Vec<MetricsRecord> {
+    collect(source, true)
+}
+
+/// Collects what has changed since the last such call.
+pub fn get_changed_metrics(source: &(impl MetricsSource + ?Sized)) -> Vec<MetricsRecord> {
+    collect(source, false)
+}
+
+fn collect(source: &(impl MetricsSource + ?Sized), all: bool) -> Vec<MetricsRecord> {
+    let mut collector = MetricsCollector::new();
+    source.get_metrics(&mut collector, all);
+    collector.into_records()
+}
+
+/// The records whose tag `name` is `value`, such as one series of a [`Family`](crate::Family).
+///
+/// # Panics
+///
+/// If there is none.
+#[track_caller]
+pub fn with_tag(name: &str, value: &str, records: impl AsRef<[MetricsRecord]>) -> Vec<MetricsRecord> {
+    let records: &[MetricsRecord] = records.as_ref();
+    let found: Vec<MetricsRecord> =
+        records.iter().filter(|record| record.tag(name) == Some(value)).cloned().collect();
+    if found.is_empty() {
+        let others: Vec<&str> = records.iter().filter_map(|record| record.tag(name)).take(10).collect();
+        panic!("no record has the tag `{name}` = {value:?}; its values include {others:?}");
+    }
+    found
+}
+
+macro_rules! comparisons {
+    ($($(#[$doc:meta])* $function:ident: $kind:ident $relation:ident;)*) => {$(
+        $(#[$doc])*
+        ///
+        /// # Panics
+        ///
+        /// If it is not so, or if the records do not have exactly one metric of that name and kind.
+        #[track_caller]
+        pub fn $function(name: &str, expected: impl GaugeValue, records: impl AsRef<[MetricsRecord]>) {
+            compare(name, Kind::$kind, Relation::$relation, &expected, records.as_ref());
+        }
+    )*};
+}
+
+comparisons! {
+    /// Asserts that the counter `name` equals `expected`.
+    assert_counter: Counter Equal;
+    /// Asserts that the counter `name` is greater than `expected`.
+    assert_counter_gt: Counter Greater;
+    /// Asserts that the gauge `name` equals `expected`: exactly for integers, within 0.00001 for fractions.
+    assert_gauge: Gauge Equal;
+    /// Asserts that the gauge `name` is greater than `expected`.
+    assert_gauge_gt: Gauge Greater;
+    /// Asserts that the gauge `name` is at least `expected`.
+    assert_gauge_gte: Gauge AtLeast;
+    /// Asserts that `name`, a counter or a gauge, equals `expected`.
+    assert_metric: Any Equal;
+}
+
+/// Asserts that the tag `name` is `expected`.
+///
+/// # Panics
+///
+/// If it is not so.
+#[track_caller]
+pub fn assert_tag(name: &str, expected: &str, records: impl AsRef<[MetricsRecord]>) {
+    match find_tag(name, records.as_ref()) {
+        Some(actual) if actual == expected => {}
+        Some(actual) => panic!("the tag `{name}` is {actual:?}, expected {expected:?}"),
+        None => panic!("the tag `{name}` is unset, expected {expected:?}"),
+    }
+}
+
+/// Asserts that the quantiles `prefix` have a finished window with samples, and all five gauges, such as
+/// `<prefix>99thPercentile<value_name>`.
+///
+/// # Panics
+///
+/// If it is not so.
+#[track_caller]
+pub fn assert_quantile_gauges(prefix: &str, value_name: &str, records: impl AsRef<[MetricsRecord]>) {
+    assert_percentiles(prefix, "Percentile", value_name, records.as_ref());
+}
+
+/// As [`assert_quantile_gauges`], for inverse quantiles.
+///
+/// # Panics
+///
+/// If it is not so.
+#[track_caller]
+pub fn assert_inverse_quantile_gauges(prefix: &str, value_name: &str, records: impl AsRef<[MetricsRecord]>) {
+    assert_percentiles(prefix, "InversePercentile", value_name, records.as_ref());
+}
+
+#[track_caller]
+fn assert_percentiles(prefix: &str, kind: &str, value_name: &str, records: &[MetricsRecord]) {
+    assert_gauge_gt(&format!("{prefix}NumOps"), 0, records);
+    for (_, ordinal) in PERCENTILES {
+        assert_gauge_gte(&format!("{prefix}{ordinal}{kind}{value_name}"), 0, records);
+    }
+}
+
+/// The value of the metric `name`, of any type.
+///
+/// # Panics
+///
+/// If the records do not have exactly one metric of that name.
+#[track_caller]
+pub fn get_value(name: &str, records: impl AsRef<[MetricsRecord]>) -> MetricValue {
+    find_metric(name, Kind::Any, records.as_ref()).clone()
+}
+
+macro_rules! getters {
+    ($($(#[$doc:meta])* $function:ident -> $result:ty: $kind:ident, $pattern:pat => $value:expr;)*) => {$(
+        $(#[$doc])*
+        ///
+        /// # Panics
+        ///
+        /// If the records do not have exactly one metric of that name and type.
+        #[track_caller]
+        pub fn $function(name: &str, records: impl AsRef<[MetricsRecord]>) -> $result {
+            match *find_metric(name, Kind::$kind, records.as_ref()) {
+                $pattern => $value,
+                ref other => panic!("`{name}` is {other:?}, which `{}` cannot read", stringify!($function)),
+            }
+        }
+    )*};
+}
+
+getters! {
+    /// The value of the counter `name`.
+    get_counter -> u64: Counter, MetricValue::CounterInt(count) | MetricValue::CounterLong(count) => count;
+    /// The value of the integer gauge `name`.
+    get_gauge -> i64: Gauge, MetricValue::GaugeInt(level) | MetricValue::GaugeLong(level) => level;
+    /// The value of the 32-bit fractional gauge `name`.
+    get_float_gauge -> f32: Gauge, MetricValue::GaugeFloat(level) => level;
+    /// The value of the 64-bit fractional gauge `name`, such as an average.
+    get_double_gauge -> f64: Gauge, MetricValue::GaugeDouble(level) => level;
+    /// The value of the histogram `name`.
+    get_histogram -> Histogram: Any, MetricValue::Histogram(ref histogram) => Histogram::clone(histogram);
+}
+
+/// The value of the tag `name`, or `None` if it is there but unset.
+///
+/// # Panics
+///
+/// If no record has the tag, or if the records disagree on it.
+#[track_caller]
+pub fn get_tag(name: &str, records: impl AsRef<[MetricsRecord]>) -> Option<String> {
+    find_tag(name, records.as_ref()).map(str::to_owned)
+}
