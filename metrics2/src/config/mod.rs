@@ -1,5 +1,7 @@
 //! Hadoop's configuration files.
 
 mod error;
+mod xml;
 
 pub use error::ConfigError;
+pub use xml::Configuration;

@@ -1,0 +1,208 @@
+//! Finds the properties and includes of one file.
+
+use std::path::{Path, PathBuf};
+use std::rc::Rc;
+
+use quick_xml::escape::resolve_xml_entity;
+use quick_xml::events::{BytesRef, BytesStart, Event};
+use quick_xml::{Reader, XmlVersion};
+
+use super::entities::Entities;
+use super::files::{Files, Included};
+use super::{Place, Property, parse_bool};
+use crate::config::ConfigError;
+
+const MAX_ELEMENT_DEPTH: usize = 64;
+const MAX_ENTITY_DEPTH: usize = 16;
+
+struct Document<'a> {
+    files: &'a mut Files,
+    /// Where the event in hand starts. Within an entity, that is its reference.
+    place: Place,
+    entities: Rc<Entities>,
+    open: Vec<Open>,
+    has_root: bool,
+}
+
+/// An element whose end is still to come.
+struct Open {
+    name: String,
+    place: Place,
+    role: Role,
+}
+
+enum Role {
+    Property(Property),
+    /// `name`, `value` or `final` in a property, with its text so far.
+    Field(String),
+    /// An include of a missing file, until its fallback is met.
+    Missing(PathBuf),
+    /// An include that was read, and all within it.
+    Ignored,
+    Other,
+}
+
+pub(super) fn read(file: &Path, text: &str, files: &mut Files) -> Result<(), ConfigError> {
+    let place = Place { file: file.into(), line: 1 };
+    let mut document = Document { files, place, entities: Rc::default(), open: Vec::new(), has_root: false };
+    document.read_events(text, 0)?;
+    match document.open.last() {
+        Some(open) => Err(open.place.error(format!("`<{}>` is never closed", open.name))),
+        None if document.has_root => Ok(()),
+        None => Err(document.place.error("the file has no XML element; an empty one is `<configuration/>`")),
+    }
+}
+
+impl Document<'_> {
+    /// Reads the file's own text or, at an `entity_depth` above 0, that of an entity.
+    fn read_events(&mut self, text: &str, entity_depth: usize) -> Result<(), ConfigError> {
+        let mut reader: Reader<&[u8]> = Reader::from_str(text);
+        reader.config_mut().expand_empty_elements = true;
+        let mut counted: usize = 0;
+        loop {
+            let start: usize = reader.buffer_position() as usize;
+            if entity_depth == 0 {
+                self.place.line += text.as_bytes()[counted..start].iter().filter(|&&it| it == b'\n').count();
+                counted = start;
+            }
+            match reader.read_event().map_err(|error| self.place.error(error.to_string()))? {
+                Event::Start(element) => self.start(&element)?,
+                Event::End(_) => self.end()?,
+                Event::Text(text) => self.text(&text.xml10_content())?,
+                Event::CData(text) => self.text(&text.xml10_content())?,
+                Event::GeneralRef(reference) => self.reference(&reference, entity_depth)?,
+                Event::DocType(text) => self.entities = Rc::new(Entities::declared_in(&text.xml10_content())),
+                Event::Eof => return Ok(()),
+                _ => {}
+            }
+        }
+    }
+
+    fn start(&mut self, element: &BytesStart<'_>) -> Result<(), ConfigError> {
+        if self.open.len() == MAX_ELEMENT_DEPTH {
+            return Err(self.place.error(format!("elements nest more than {MAX_ELEMENT_DEPTH} deep")));
+        }
+        if self.open.is_empty() && std::mem::replace(&mut self.has_root, true) {
+            return Err(self.place.error("a second root element"));
+        }
+        let name: &str = element.local_name().into_inner();
+        let role: Role = match (self.open.last_mut().map(|parent| &mut parent.role), name) {
+            (Some(include @ Role::Missing(_)), "fallback") => {
+                *include = Role::Ignored;
+                Role::Other
+            }
+            (Some(Role::Ignored | Role::Missing(_)), _) => Role::Ignored,
+            (Some(Role::Field(_)), _) => {
+                return Err(self
+                    .place
+                    .error(format!("`<{name}>` stands inside a text; for `<` write `&lt;`")));
+            }
+            (Some(Role::Property(_)), "name" | "value" | "final") => Role::Field(String::new()),
+            (_, "property") => Role::Property(Property {
+                name: self.attribute(element, "name")?.unwrap_or_default().trim().to_owned(),
+                value: self.attribute(element, "value")?,
+                is_final: self.attribute(element, "final")?.is_some_and(|text| is_true(&text)),
+                place: self.place.clone(),
+            }),
+            (_, "include") => self.include(element)?,
+            _ => Role::Other,
+        };
+        self.open.push(Open { name: name.to_owned(), place: self.place.clone(), role });
+        Ok(())
+    }
+
+    fn include(&mut self, element: &BytesStart<'_>) -> Result<Role, ConfigError> {
+        let href: String =
+            self.attribute(element, "href")?.ok_or_else(|| self.place.error("an include needs `href`"))?;
+        Ok(match self.files.include(href.trim(), &self.place)? {
+            Included::Read => Role::Ignored,
+            Included::Missing(file) => Role::Missing(file),
+        })
+    }
+
+    fn end(&mut self) -> Result<(), ConfigError> {
+        let Some(Open { name, place, role }) = self.open.pop() else {
+            return Ok(());
+        };
+        match (role, self.open.last_mut().map(|parent| &mut parent.role)) {
+            (Role::Property(property), _) if !property.name.is_empty() => {
+                self.files.properties.push(property)
+            }
+            (Role::Field(text), Some(Role::Property(property))) if !text.is_empty() => match name.as_str() {
+                "name" => property.name = text.trim().to_owned(),
+                "value" => property.value = Some(text),
+                _ => property.is_final = is_true(&text),
+            },
+            (Role::Missing(file), _) => {
+                return Err(
+                    place.error(format!("cannot include {}: no such file, and no fallback", file.display()))
+                );
+            }
+            _ => {}
+        }
+        Ok(())
+    }
+
+    fn text(&mut self, text: &str) -> Result<(), ConfigError> {
+        match self.open.last_mut() {
+            Some(Open { role: Role::Field(so_far), .. }) => so_far.push_str(text),
+            None if !text.trim().is_empty() => return Err(self.place.error("text outside the root element")),
+            _ => {}
+        }
+        Ok(())
+    }
+
+    fn reference(&mut self, reference: &BytesRef<'_>, entity_depth: usize) -> Result<(), ConfigError> {
+        if let Some(letter) =
+            reference.resolve_char_ref().map_err(|error| self.place.error(error.to_string()))?
+        {
+            return self.text(letter.encode_utf8(&mut [0; 4]));
+        }
+        if let Some(text) = resolve_xml_entity(reference) {
+            return self.text(text);
+        }
+        if entity_depth == MAX_ENTITY_DEPTH {
+            return Err(self
+                .place
+                .error(format!("entities nest more than {MAX_ENTITY_DEPTH} deep; is there a cycle?")));
+        }
+        let entities: Rc<Entities> = Rc::clone(&self.entities);
+        let text: &str =
+            replacement(reference, &entities, self.files).map_err(|cause| self.place.error(cause))?;
+        let depth_before: usize = self.open.len();
+        self.read_events(text, entity_depth + 1)?;
+        if self.open.len() != depth_before {
+            return Err(self.place.error(format!("the entity `&{};` leaves an element open", &**reference)));
+        }
+        Ok(())
+    }
+
+    fn attribute(&mut self, element: &BytesStart<'_>, name: &str) -> Result<Option<String>, ConfigError> {
+        let Some(attribute) =
+            element.try_get_attribute(name).map_err(|error| self.place.error(error.to_string()))?
+        else {
+            return Ok(None);
+        };
+        // quick-xml takes no error from the closure, so the cause is kept here.
+        let mut refusal: Option<String> = None;
+        let value = attribute.normalized_value_with(XmlVersion::Implicit1_0, MAX_ENTITY_DEPTH, |entity| {
+            resolve_xml_entity(entity).or_else(|| {
+                replacement(entity, &self.entities, self.files).map_err(|cause| refusal = Some(cause)).ok()
+            })
+        });
+        match value {
+            Ok(value) => Ok(Some(value.into_owned())),
+            Err(error) => Err(self.place.error(refusal.unwrap_or_else(|| error.to_string()))),
+        }
+    }
+}
+
+fn replacement<'a>(name: &str, entities: &'a Entities, files: &mut Files) -> Result<&'a str, String> {
+    let text: &str = entities.replacement(name)?;
+    files.spend_on_entity(text)?;
+    Ok(text)
+}
+
+fn is_true(text: &str) -> bool {
+    parse_bool(text.trim()) == Some(true)
+}

@@ -1,0 +1,199 @@
+//! Hadoop's XML configuration, such as `yarn-site.xml`.
+
+mod document;
+mod entities;
+mod files;
+mod variables;
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::Path;
+use std::sync::Arc;
+
+use super::ConfigError;
+
+/// Keys and values from Hadoop's XML files, such as `yarn-site.xml`.
+///
+/// It knows `final`, properties written as attributes, entities that the file defines, and includes of local
+/// files. `${key}` and `${env.NAME}` are replaced when a value is read. Nothing is ever fetched from the network.
+///
+/// ```
+/// # let folder = tempfile::tempdir()?;
+/// # let file = folder.path().join("yarn-site.xml");
+/// std::fs::write(&file, r#"
+///     <configuration>
+///       <property><name>hour</name><value>60</value></property>
+///       <property name="buckets" value="${hour}, 300" final="true"/>
+///     </configuration>"#)?;
+///
+/// let mut configuration = metrics2::config::Configuration::new();
+/// configuration.add_file(&file)?;
+/// assert_eq!(configuration.get_int("hour")?, Some(60));
+/// assert_eq!(configuration.get_list("buckets")?.unwrap(), ["60", "300"]);
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+#[derive(Clone, Debug, Default)]
+pub struct Configuration {
+    settings: BTreeMap<String, Setting>,
+    final_keys: BTreeSet<String>,
+}
+
+#[derive(Clone, Debug)]
+struct Setting {
+    /// As written, with its variables.
+    text: String,
+    /// `None` if it was set in code.
+    place: Option<Place>,
+}
+
+#[derive(Clone, Debug)]
+struct Place {
+    file: Arc<Path>,
+    line: usize,
+}
+
+/// One `<property>`.
+#[derive(Debug)]
+struct Property {
+    name: String,
+    value: Option<String>,
+    is_final: bool,
+    place: Place,
+}
+
+impl Place {
+    fn error(&self, cause: impl Into<String>) -> ConfigError {
+        ConfigError::new(cause).in_file(&self.file).at_line(self.line)
+    }
+}
+
+impl Configuration {
+    /// A configuration with no keys.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Reads a file. Its values replace earlier ones, unless those are final.
+    ///
+    /// # Errors
+    ///
+    /// If the file or one that it includes cannot be read, is not well-formed, or passes a limit. Nothing has
+    /// changed then. [`ConfigError::io_kind`] is `NotFound` only if this very file is missing.
+    pub fn add_file(&mut self, path: impl AsRef<Path>) -> Result<(), ConfigError> {
+        for Property { name, value, is_final, place } in files::read_properties(path.as_ref())? {
+            if self.final_keys.contains(&name) {
+                if value.is_some_and(|value| self.text(&name) != Some(&value)) {
+                    log::warn!("{}", place.error("ignored, because the key is final").for_key(&name));
+                }
+                continue;
+            }
+            if is_final {
+                self.final_keys.insert(name.clone());
+            }
+            if let Some(text) = value {
+                self.settings.insert(name, Setting { text, place: Some(place) });
+            }
+        }
+        Ok(())
+    }
+
+    /// Sets a value, even that of a final key: `final` binds files only.
+    pub fn set(&mut self, key: &str, value: impl Into<String>) {
+        self.settings.insert(key.to_owned(), Setting { text: value.into(), place: None });
+    }
+
+    /// The value of `key`, untrimmed, with its variables replaced up to the first one that is not bound.
+    ///
+    /// # Errors
+    ///
+    /// If its variables form a cycle, take 20 replacements, or make it longer than 1 MiB.
+    pub fn get(&self, key: &str) -> Result<Option<String>, ConfigError> {
+        let expand = |text: &str| variables::expand(text, |name| self.text(name));
+        self.text(key).map(expand).transpose().map_err(|cause| self.invalid(key, cause))
+    }
+
+    /// The value of `key` as `true` or `false`, in any case and with any space around it.
+    ///
+    /// # Errors
+    ///
+    /// If it is anything else, or as [`get`](Self::get).
+    pub fn get_bool(&self, key: &str) -> Result<Option<bool>, ConfigError> {
+        self.get_as(key, "true or false", parse_bool)
+    }
+
+    /// The value of `key` as a decimal or, after `0x`, a hexadecimal integer, with any space around it.
+    ///
+    /// # Errors
+    ///
+    /// If it is anything else, or as [`get`](Self::get).
+    pub fn get_int(&self, key: &str) -> Result<Option<i64>, ConfigError> {
+        self.get_as(key, "a whole number of at most 64 bits", parse_int)
+    }
+
+    /// The trimmed items of `key`, which commas or line breaks separate. Empty items at the end are dropped.
+    ///
+    /// # Errors
+    ///
+    /// As [`get`](Self::get).
+    pub fn get_list(&self, key: &str) -> Result<Option<Vec<String>>, ConfigError> {
+        Ok(self.get(key)?.as_deref().map(parse_list))
+    }
+
+    /// Whether a file has marked `key` as final.
+    pub fn is_final(&self, key: &str) -> bool {
+        self.final_keys.contains(key)
+    }
+
+    /// Every key that has a value, sorted.
+    pub fn keys(&self) -> impl Iterator<Item = &str> {
+        self.settings.keys().map(String::as_str)
+    }
+
+    /// An error for a value that the caller cannot use. It names `key`, and the file and line that set it.
+    pub fn invalid(&self, key: &str, cause: impl Into<String>) -> ConfigError {
+        match self.settings.get(key).and_then(|setting| setting.place.as_ref()) {
+            Some(place) => place.error(cause).for_key(key),
+            None => ConfigError::new(cause).for_key(key),
+        }
+    }
+
+    fn text(&self, key: &str) -> Option<&str> {
+        self.settings.get(key).map(|setting| setting.text.as_str())
+    }
+
+    fn get_as<T>(
+        &self,
+        key: &str,
+        expected: &str,
+        parse: fn(&str) -> Option<T>,
+    ) -> Result<Option<T>, ConfigError> {
+        let refuse = |text: &str| self.invalid(key, format!("expected {expected}, found {text:?}"));
+        self.get(key)?.map(|text| parse(text.trim()).ok_or_else(|| refuse(text.trim()))).transpose()
+    }
+}
+
+fn parse_bool(text: &str) -> Option<bool> {
+    text.to_ascii_lowercase().parse().ok()
+}
+
+fn parse_int(text: &str) -> Option<i64> {
+    match text.split_once(['x', 'X']) {
+        Some(("0", digits)) if !digits.starts_with(['+', '-']) => i64::from_str_radix(digits, 16).ok(),
+        Some(("-0", digits)) => i64::from_str_radix(&format!("-{digits}"), 16).ok(),
+        _ => text.parse().ok(),
+    }
+}
+
+fn parse_list(text: &str) -> Vec<String> {
+    let mut items: Vec<String> = Vec::new();
+    for between_commas in
+        text.trim_end_matches(|last: char| last == ',' || last.is_whitespace()).split_terminator(',')
+    {
+        match between_commas.trim() {
+            "" => items.push(String::new()),
+            lines => {
+                items.extend(lines.lines().map(str::trim).filter(|it| !it.is_empty()).map(str::to_owned))
+            }
+        }
+    }
+    items
+}
