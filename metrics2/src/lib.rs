@@ -38,6 +38,7 @@ mod collector;
 pub mod config;
 mod error;
 mod info;
+pub mod jmx;
 mod metric;
 #[cfg(feature = "process")]
 mod process;

@@ -1,6 +1,7 @@
 //! What a collection yields: immutable records, grouped by source.
 
 mod record;
+mod serialize;
 mod value;
 
 use std::sync::Arc;

@@ -1,0 +1,96 @@
+//! A source's records as the attributes of one bean.
+
+use super::json::Json;
+use super::object_name::bean_name;
+use crate::{Histogram, MetricValue, MetricsRecord};
+
+pub(super) struct Bean<'a> {
+    name: String,
+    source: &'a str,
+    records: &'a [MetricsRecord],
+}
+
+#[derive(Clone, Copy)]
+enum Attribute<'a> {
+    Tag(Option<&'a str>),
+    Metric(&'a MetricValue),
+}
+
+impl<'a> Bean<'a> {
+    pub(super) fn new(prefix: &str, source: &'a str, records: &'a [MetricsRecord]) -> Self {
+        Self { name: bean_name(prefix, source), source, records }
+    }
+
+    pub(super) fn name(&self) -> &str {
+        &self.name
+    }
+
+    pub(super) fn write_identity(&self, json: &mut Json) {
+        json.key("name").scalar(&self.name);
+        json.key("modelerType").scalar(self.source);
+    }
+
+    pub(super) fn write_listing(&self, json: &mut Json) {
+        self.each_attribute(|key, attribute| {
+            let odd: bool = key.bytes().any(|byte| matches!(byte, b' ' | b'=' | b':'));
+            if !odd && !matches!(key, "name" | "modelerType") {
+                attribute.write(json.key(key));
+            }
+        });
+    }
+
+    /// False, with nothing written, if the attribute is missing or is an unset tag.
+    pub(super) fn write_attribute(&self, json: &mut Json, wanted: &str) -> bool {
+        let mut found: Option<Attribute<'a>> = None;
+        self.each_attribute(|key, attribute| {
+            if key == wanted && !matches!(attribute, Attribute::Tag(None)) {
+                found = Some(attribute);
+            }
+        });
+        found.inspect(|attribute| attribute.write(json.key(wanted))).is_some()
+    }
+
+    fn each_attribute(&self, mut visit: impl FnMut(&str, Attribute<'a>)) {
+        let mut key = String::new();
+        for (index, record) in self.records.iter().enumerate() {
+            let tags = record.tags().iter().map(|tag| ("tag.", tag.name(), Attribute::Tag(tag.value())));
+            let metrics =
+                record.metrics().iter().map(|metric| ("", metric.name(), Attribute::Metric(metric.value())));
+            let suffix: String = if index == 0 { String::new() } else { format!(".{index}") };
+            for (prefix, name, attribute) in tags.chain(metrics) {
+                key.clear();
+                key.extend([prefix, name, &suffix]);
+                visit(&key, attribute);
+            }
+        }
+    }
+}
+
+impl Attribute<'_> {
+    fn write(self, json: &mut Json) {
+        match self {
+            Self::Tag(text) => json.scalar(text),
+            Self::Metric(value) => write_value(json, value),
+        }
+    }
+}
+
+fn write_value(json: &mut Json, value: &MetricValue) {
+    match value {
+        MetricValue::CounterInt(count) | MetricValue::CounterLong(count) => json.scalar(count),
+        MetricValue::GaugeInt(level) | MetricValue::GaugeLong(level) => json.scalar(level),
+        MetricValue::Histogram(histogram) => json.object(|json| write_histogram(json, histogram)),
+        _ if value.as_f64().is_some_and(f64::is_finite) => json.number(value),
+        _ => json.scalar(value.to_string()),
+    }
+}
+
+fn write_histogram(json: &mut Json, histogram: &Histogram) {
+    json.key("count").scalar(histogram.count());
+    write_value(json.key("sum"), &MetricValue::GaugeDouble(histogram.sum()));
+    json.key("buckets").object(|json| {
+        for (bound, count) in histogram.buckets() {
+            json.key(&MetricValue::GaugeDouble(bound).to_string()).scalar(count);
+        }
+    });
+}

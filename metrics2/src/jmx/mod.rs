@@ -1,0 +1,145 @@
+//! The JSON document of Hadoop's `/jmx`, and its parameters `qry` and `get`.
+//!
+//! Each source is a bean named `Hadoop:service=<prefix>,name=<source>`. It has `name`, `modelerType` (the source's
+//! name), `tag.<Tag>` for each tag, and then the metrics, in Java's notation for numbers. The keys of a source's
+//! second record end in `.1`, those of its third in `.2`. As in Hadoop, a key that holds a space, `=` or `:` is
+//! left out of listings, and [`get`] finds it; the same goes for a metric called `name` or `modelerType`.
+//!
+//! Unlike Hadoop's, the document is always valid JSON, and has every source:
+//!
+//! - A number that is not finite is the string `"NaN"`, `"Infinity"` or `"-Infinity"`.
+//! - A histogram is `{"count": 2, "sum": 7.0, "buckets": {"5.0": 1, "Infinity": 2}}`, with cumulative counts.
+//! - A source's name that JMX would refuse is quoted whole: `a:b` is the bean `Hadoop:service=S,name="a:b"`.
+
+mod bean;
+mod json;
+mod object_name;
+mod pattern;
+
+use self::bean::Bean;
+use self::json::{Json, Layout};
+use self::pattern::Pattern;
+use crate::Snapshot;
+
+/// The `Content-Type` that Hadoop gives the document.
+pub const CONTENT_TYPE: &str = "application/json; charset=utf8";
+
+/// Every bean, on one line and with no line break after it.
+///
+/// ```
+/// use metrics2::{MetricsRegistry, MetricsSystem, MutableCounterLong};
+///
+/// let system = MetricsSystem::new("NameNode");
+/// let rpc = system.register("Rpc", MetricsRegistry::new("Rpc"))?;
+/// rpc.insert("Calls", MutableCounterLong::new())?.incr();
+///
+/// let json = metrics2::jmx::encode(&system.snapshot());
+/// assert!(json.starts_with(r#"{"beans":[{"name":"Hadoop:service=NameNode,name=Rpc","modelerType":"Rpc","#));
+/// assert!(json.contains(r#""Calls":1}"#));
+/// # Ok::<(), metrics2::Error>(())
+/// ```
+pub fn encode(snapshot: &Snapshot) -> String {
+    document(snapshot, Layout::OneLine, None, None).body
+}
+
+/// Answers `/jmx?qry=<pattern>`, laid out as Hadoop does.
+///
+/// The pattern is a JMX object name. Its keys come in any order, `*` and `?` work in the domain and in values, and
+/// a bean must have no other keys unless one item is `*`. A malformed pattern, or one above 4,096 bytes, gets 400.
+///
+/// ```
+/// # let system = metrics2::MetricsSystem::new("NameNode");
+/// system.register("Rpc,port=8020", metrics2::MetricsRegistry::new("Rpc"))?;
+///
+/// let answer = metrics2::jmx::query(&system.snapshot(), "Hadoop:name=Rpc,*");
+/// assert_eq!(answer.status(), 200);
+/// assert!(answer.body().contains(r#""modelerType" : "Rpc,port=8020""#));
+/// # Ok::<(), metrics2::Error>(())
+/// ```
+pub fn query(snapshot: &Snapshot, pattern: &str) -> Answer {
+    select(snapshot, pattern, None)
+}
+
+/// Answers `/jmx?get=<pattern>::<attribute>`: the matching beans, each with that attribute alone.
+///
+/// A bean that lacks the attribute ends the list with an error, and the status is 404. No `::` gets 400.
+pub fn get(snapshot: &Snapshot, bean_and_attribute: &str) -> Answer {
+    // From the right, since a quoted value in the bean's name may hold `::` too.
+    match bean_and_attribute.rsplit_once("::").filter(|(_, attribute)| !attribute.is_empty()) {
+        Some((pattern, attribute)) => select(snapshot, pattern, Some(attribute)),
+        None => {
+            let mut json = Json::new(Layout::Indented);
+            json.object(|json| write_error(json, "query format is not as expected."));
+            Answer { status: 400, body: json.finish() }
+        }
+    }
+}
+
+/// What `/jmx` sends back.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Answer {
+    status: u16,
+    body: String,
+}
+
+impl Answer {
+    /// The HTTP status: 200, 400 or 404.
+    pub fn status(&self) -> u16 {
+        self.status
+    }
+
+    /// The JSON.
+    pub fn body(&self) -> &str {
+        &self.body
+    }
+
+    /// Gives up the JSON.
+    pub fn into_body(self) -> String {
+        self.body
+    }
+}
+
+fn select(snapshot: &Snapshot, pattern: &str, attribute: Option<&str>) -> Answer {
+    match Pattern::parse(pattern) {
+        Some(pattern) => document(snapshot, Layout::Indented, Some(&pattern), attribute),
+        None => Answer { status: 400, body: "{ }".to_owned() },
+    }
+}
+
+fn document(
+    snapshot: &Snapshot,
+    layout: Layout,
+    pattern: Option<&Pattern<'_>>,
+    attribute: Option<&str>,
+) -> Answer {
+    let mut beans = snapshot
+        .sources()
+        .map(|(source, records)| Bean::new(snapshot.prefix(), source, records))
+        .filter(|bean| pattern.is_none_or(|pattern| pattern.matches(bean.name())));
+    let mut json = Json::new(layout);
+    let complete: bool = json.object(|json| {
+        json.key("beans")
+            .array(|json| beans.all(|bean| json.item().object(|json| write_bean(json, &bean, attribute))))
+    });
+    Answer { status: if complete { 200 } else { 404 }, body: json.finish() }
+}
+
+/// False if the bean lacks the attribute that is asked for.
+fn write_bean(json: &mut Json, bean: &Bean<'_>, attribute: Option<&str>) -> bool {
+    bean.write_identity(json);
+    match attribute {
+        None => bean.write_listing(json),
+        Some(key) if bean.write_attribute(json, key) => {}
+        Some(key) => {
+            write_error(json, &format!("No attribute with name {key} was found."));
+            return false;
+        }
+    }
+    true
+}
+
+/// The messages are Hadoop's, since clients may match on them.
+fn write_error(json: &mut Json, message: &str) {
+    json.key("result").scalar("ERROR");
+    json.key("message").scalar(message);
+}
