@@ -172,11 +172,9 @@ impl MetricsInfo {
     /// The name of a derived struct's `field`, where the struct is itself the field that `self` names.
     pub(crate) fn nested(&self, field: &'static Described) -> Self {
         self.remembered(&[&field.name, &field.description], || {
-            Described::owned(
-                format!("{}{}", self.name(), field.name),
-                field.description.to_string(),
-                field.options,
-            )
+            let description: String =
+                format!("{}: {}", self.description().trim_end_matches('.'), field.description);
+            Described::owned(format!("{}{}", self.name(), field.name), description, field.options)
         })
     }
 

@@ -1,0 +1,269 @@
+use std::sync::Arc;
+use std::time::{Duration, SystemTime};
+
+use metrics2::{Clock, Metrics, MetricsCollector, MetricsSource, MutableRate};
+use parking_lot::Mutex;
+
+use crate::Resource;
+use crate::figures::CapabilityGauge;
+use crate::ledger::ResourceTypes;
+
+/// The state of a node manager.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum NodeState {
+    /// It takes containers.
+    Active,
+    /// It finishes its containers and takes no more.
+    Decommissioning,
+    /// It has been taken out of service.
+    Decommissioned,
+    /// It has stopped reporting.
+    Lost,
+    /// It reports that it is unwell.
+    Unhealthy,
+    /// It has restarted and is out of step.
+    Rebooted,
+    /// It has shut down in good order.
+    Shutdown,
+}
+
+impl NodeState {
+    pub(crate) const ALL: [Self; 7] = [
+        Self::Active,
+        Self::Decommissioning,
+        Self::Decommissioned,
+        Self::Lost,
+        Self::Unhealthy,
+        Self::Rebooted,
+        Self::Shutdown,
+    ];
+}
+
+/// The figures of the cluster as a whole: the source `ClusterMetrics`, from [`QueueTree::cluster`](crate::QueueTree::cluster).
+///
+/// ```
+/// use queue_metrics::{NodeState, QueueTree};
+///
+/// let tree = QueueTree::builder().register(&metrics2::MetricsSystem::new("ResourceManager"))?;
+/// tree.cluster().add_node(NodeState::Active);
+/// tree.cluster().move_node(NodeState::Active, NodeState::Lost);
+/// assert_eq!(tree.cluster().num_nodes(NodeState::Lost), 1);
+/// # Ok::<(), queue_metrics::Error>(())
+/// ```
+#[derive(Debug)]
+pub struct ClusterMetrics {
+    /// Under one lock, so that no snapshot shows a node in two states or in none.
+    figures: Mutex<ClusterFigures>,
+    delays: Delays,
+    clock: Arc<dyn Clock>,
+    types: Arc<ResourceTypes>,
+}
+
+#[derive(Clone, Debug, Default, Metrics)]
+pub(crate) struct ClusterFigures {
+    /// Nodes that take containers.
+    #[metric(gauge, int, name = "NumActiveNMs")]
+    active: i64,
+    /// Nodes that are finishing their last containers.
+    #[metric(gauge, int, name = "NumDecommissioningNMs")]
+    decommissioning: i64,
+    /// Nodes taken out of service.
+    #[metric(gauge, int, name = "NumDecommissionedNMs")]
+    decommissioned: i64,
+    /// Nodes that have stopped reporting.
+    #[metric(gauge, int, name = "NumLostNMs")]
+    lost: i64,
+    /// Nodes that report a fault.
+    #[metric(gauge, int, name = "NumUnhealthyNMs")]
+    unhealthy: i64,
+    /// Nodes that have restarted.
+    #[metric(gauge, int, name = "NumRebootedNMs")]
+    rebooted: i64,
+    /// Nodes that have shut down.
+    #[metric(gauge, int, name = "NumShutdownNMs")]
+    shutdown: i64,
+    /// What all nodes offer.
+    #[metric]
+    capability: CapabilityGauge,
+    /// What the nodes measure as in use.
+    #[metric]
+    pub(crate) utilized: CapabilityGauge,
+    /// Containers assigned in the last whole second.
+    #[metric(gauge, int)]
+    pub(crate) container_assigned_per_second: i64,
+    /// Events waiting for the resource manager.
+    #[metric(gauge, int)]
+    pub(crate) rm_dispatcher_event_queue_size: i64,
+    /// Events waiting for the scheduler.
+    #[metric(gauge, int)]
+    pub(crate) scheduler_dispatcher_event_queue_size: i64,
+    /// CPU time of the scheduler's event thread, in microseconds a second, on average.
+    #[metric(gauge, name = "RmEventProcCPUAvg")]
+    cpu_average: i64,
+    /// CPU time of the scheduler's event thread, in microseconds a second, at most.
+    #[metric(gauge, name = "RmEventProcCPUMax")]
+    cpu_max: i64,
+    cpu_is_monitored: bool,
+    /// The second since the epoch that is being counted, and its assignments so far.
+    second: u64,
+    assigned_this_second: i64,
+}
+
+#[derive(Debug, Default, Metrics)]
+struct Delays {
+    /// From an attempt's scheduling to its master's container.
+    #[metric(name = "AMContainerAllocationDelay")]
+    allocation: MutableRate,
+    /// From a master's container to its launch.
+    #[metric(name = "AMLaunchDelay")]
+    launch: MutableRate,
+    /// From a master's launch to its registration.
+    #[metric(name = "AMRegisterDelay")]
+    register: MutableRate,
+}
+
+/// The cluster as a whole.
+#[derive(Metrics)]
+#[metrics(name = "ClusterMetrics", context = "yarn")]
+struct ClusterRecord<'a> {
+    /// The service that reports.
+    #[metric(tag)]
+    cluster_metrics: &'static str,
+    #[metric(flatten)]
+    delays: &'a Delays,
+    #[metric(flatten)]
+    figures: ClusterFigures,
+}
+
+impl ClusterMetrics {
+    pub(crate) fn new(clock: Arc<dyn Clock>, types: Arc<ResourceTypes>) -> Self {
+        Self { figures: Mutex::default(), delays: Delays::default(), clock, types }
+    }
+
+    /// Counts a new node.
+    pub fn add_node(&self, state: NodeState) {
+        *self.figures.lock().nodes(state) += 1;
+    }
+
+    /// Stops counting a node.
+    pub fn remove_node(&self, state: NodeState) {
+        *self.figures.lock().nodes(state) -= 1;
+    }
+
+    /// Counts a node in another state, in one step.
+    pub fn move_node(&self, from: NodeState, to: NodeState) {
+        let mut figures = self.figures.lock();
+        *figures.nodes(from) -= 1;
+        *figures.nodes(to) += 1;
+    }
+
+    /// The number of nodes in a state.
+    pub fn num_nodes(&self, state: NodeState) -> i64 {
+        *self.figures.lock().nodes(state)
+    }
+
+    /// Replaces what all nodes offer.
+    pub fn set_capability(&self, capability: &Resource) {
+        self.types.declare(capability);
+        self.figures.lock().capability.0 = capability.clone();
+    }
+
+    /// What all nodes offer.
+    pub fn capability(&self) -> Resource {
+        self.figures.lock().capability.0.clone()
+    }
+
+    /// Replaces what the nodes measure as in use.
+    pub fn set_utilized(&self, utilized: &Resource) {
+        self.figures.lock().utilized.0 = utilized.clone();
+    }
+
+    /// What the nodes measure as in use.
+    pub fn utilized(&self) -> Resource {
+        self.figures.lock().utilized.0.clone()
+    }
+
+    /// Counts a container as assigned now, for `ContainerAssignedPerSecond`.
+    pub fn incr_num_container_assigned(&self) {
+        let now: SystemTime = self.clock.now();
+        self.figures.lock().advance_to(now).assigned_this_second += 1;
+    }
+
+    /// Replaces the number of events that wait for the resource manager.
+    pub fn set_rm_event_queue_size(&self, events: i64) {
+        self.figures.lock().rm_dispatcher_event_queue_size = events;
+    }
+
+    /// Replaces the number of events that wait for the scheduler.
+    pub fn set_scheduler_event_queue_size(&self, events: i64) {
+        self.figures.lock().scheduler_dispatcher_event_queue_size = events;
+    }
+
+    /// Replaces the CPU time that the scheduler's event thread uses each second, on average and at most.
+    pub fn set_rm_event_proc_cpu(&self, average: Duration, max: Duration) {
+        let micros = |time: Duration| i64::try_from(time.as_micros()).unwrap_or(i64::MAX);
+        let mut figures = self.figures.lock();
+        (figures.cpu_average, figures.cpu_max, figures.cpu_is_monitored) =
+            (micros(average), micros(max), true);
+    }
+
+    /// Adds a sample of how long an application master waited for its container.
+    pub fn add_am_container_allocation_delay(&self, delay: Duration) {
+        self.delays.allocation.add(delay);
+    }
+
+    /// Adds a sample of how long an application master took to launch.
+    pub fn add_am_launch_delay(&self, delay: Duration) {
+        self.delays.launch.add(delay);
+    }
+
+    /// Adds a sample of how long an application master took to register.
+    pub fn add_am_register_delay(&self, delay: Duration) {
+        self.delays.register.add(delay);
+    }
+
+    pub(crate) fn figures(&self) -> ClusterFigures {
+        let now: SystemTime = self.clock.now();
+        self.figures.lock().advance_to(now).clone()
+    }
+}
+
+impl MetricsSource for ClusterMetrics {
+    fn get_metrics(&self, collector: &mut MetricsCollector, all: bool) {
+        let mut figures: ClusterFigures = self.figures();
+        figures.capability.0.include_types(&self.types.get());
+        ClusterRecord { cluster_metrics: "ResourceManager", delays: &self.delays, figures }
+            .get_metrics(collector, all);
+    }
+}
+
+impl ClusterFigures {
+    pub(crate) fn nodes(&mut self, state: NodeState) -> &mut i64 {
+        match state {
+            NodeState::Active => &mut self.active,
+            NodeState::Decommissioning => &mut self.decommissioning,
+            NodeState::Decommissioned => &mut self.decommissioned,
+            NodeState::Lost => &mut self.lost,
+            NodeState::Unhealthy => &mut self.unhealthy,
+            NodeState::Rebooted => &mut self.rebooted,
+            NodeState::Shutdown => &mut self.shutdown,
+        }
+    }
+
+    /// The scheduler thread's CPU time in percent, or -1 if nobody measures it.
+    pub(crate) fn busy_percent(&self) -> i64 {
+        if self.cpu_is_monitored { self.cpu_average / 10_000 } else { -1 }
+    }
+
+    fn advance_to(&mut self, now: SystemTime) -> &mut Self {
+        let second: u64 = now.duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default().as_secs();
+        // Another thread may have read the clock a moment later and come here first.
+        if second != self.second && second + 1 != self.second {
+            let counted: i64 = std::mem::take(&mut self.assigned_this_second);
+            self.container_assigned_per_second = if second == self.second + 1 { counted } else { 0 };
+            self.second = second;
+        }
+        self
+    }
+}

@@ -1,0 +1,70 @@
+//! Cuts a stream into lines of bounded length.
+
+use std::io::{self, BufRead, BufReader, Read};
+
+use encoding_rs_io::{DecodeReaderBytes, DecodeReaderBytesBuilder};
+
+use super::Cause;
+
+const MAX_LINE_BYTES: usize = 1 << 20;
+
+pub(super) struct Lines<R> {
+    /// `None` after an error in reading.
+    reader: Option<BufReader<DecodeReaderBytes<R, Vec<u8>>>>,
+    line: Vec<u8>,
+    number: u64,
+}
+
+impl<R: Read> Lines<R> {
+    pub(super) fn new(log: R) -> Self {
+        // UTF-8 passes unchanged, so that a stray byte is an error and cannot make two names one.
+        let text = DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(log);
+        Self { reader: Some(BufReader::with_capacity(1 << 16, text)), line: Vec::new(), number: 0 }
+    }
+
+    /// The number of the last line that was read.
+    pub(super) fn number(&self) -> u64 {
+        self.number
+    }
+
+    /// The next line that is not blank.
+    pub(super) fn next_line(&mut self) -> Option<Result<&str, Cause>> {
+        loop {
+            match self.read()? {
+                Err(error) => {
+                    self.reader = None;
+                    return Some(Err(format!("cannot read on: {error}")));
+                }
+                Ok(0) => return None,
+                Ok(_) if self.is_cut_short() => {
+                    return Some(Err(format!("the line is longer than {} MiB", MAX_LINE_BYTES >> 20)));
+                }
+                Ok(_) if self.line.trim_ascii().is_empty() => {}
+                Ok(_) => break,
+            }
+        }
+        let not_text = |error: std::str::Utf8Error| {
+            format!(
+                "byte {} is not UTF-8; save the log as UTF-8, or as UTF-16 with a BOM",
+                error.valid_up_to() + 1
+            )
+        };
+        Some(std::str::from_utf8(&self.line).map(str::trim_end).map_err(not_text))
+    }
+
+    fn read(&mut self) -> Option<io::Result<usize>> {
+        // The rest of a long line is skipped only now, so that its refusal does not wait for its end.
+        if self.is_cut_short()
+            && let Err(error) = self.reader.as_mut()?.skip_until(b'\n')
+        {
+            return Some(Err(error));
+        }
+        self.line.clear();
+        self.number += 1;
+        Some(self.reader.as_mut()?.take(MAX_LINE_BYTES as u64 + 1).read_until(b'\n', &mut self.line))
+    }
+
+    fn is_cut_short(&self) -> bool {
+        self.line.len() > MAX_LINE_BYTES && !self.line.ends_with(b"\n")
+    }
+}

@@ -1,0 +1,100 @@
+//! Apps, and where containers were placed. Hadoop counts these whatever the partition.
+
+use metrics2::Metrics;
+
+use crate::App;
+
+#[derive(Clone, Debug, Default, Metrics)]
+pub(crate) struct Activity {
+    /// Apps
+    #[metric]
+    pub(crate) apps: Apps,
+    /// Unmanaged apps
+    #[metric]
+    pub(crate) unmanaged_apps: Apps,
+    /// Apps that are asking for resources.
+    #[metric(gauge, int)]
+    pub(crate) active_applications: i64,
+    /// Containers placed on a node that holds their data, so far.
+    #[metric(counter)]
+    pub(crate) aggregate_node_local_containers_allocated: u64,
+    /// Containers placed in a rack that holds their data, so far.
+    #[metric(counter)]
+    pub(crate) aggregate_rack_local_containers_allocated: u64,
+    /// Containers placed away from their data, so far.
+    #[metric(counter)]
+    pub(crate) aggregate_off_switch_containers_allocated: u64,
+    /// Only YuniKorn shows these.
+    pub(crate) rejected: u64,
+    /// Live `TrackedApp`s. While one exists its user does not expire and its queue is not removed, so the cells that
+    /// it remembers stay its own.
+    pub(crate) tracked: i64,
+}
+
+#[derive(Clone, Debug, Default, Metrics)]
+pub(crate) struct Apps {
+    /// submitted so far
+    #[metric(counter, int)]
+    pub(crate) submitted: u64,
+    /// with an attempt that waits to start
+    #[metric(gauge, int)]
+    pub(crate) pending: i64,
+    /// with a running attempt
+    #[metric(gauge, int)]
+    pub(crate) running: i64,
+    /// that have run to their end
+    #[metric(counter, int)]
+    pub(crate) completed: u64,
+    /// that have failed
+    #[metric(counter, int)]
+    pub(crate) failed: u64,
+    /// that have been killed
+    #[metric(counter, int)]
+    pub(crate) killed: u64,
+}
+
+impl Activity {
+    pub(super) fn add(&mut self, other: &Self) {
+        self.apps.add(&other.apps);
+        self.unmanaged_apps.add(&other.unmanaged_apps);
+        self.active_applications += other.active_applications;
+        self.rejected += other.rejected;
+        self.tracked += other.tracked;
+        for (own, change) in [
+            (
+                &mut self.aggregate_node_local_containers_allocated,
+                other.aggregate_node_local_containers_allocated,
+            ),
+            (
+                &mut self.aggregate_rack_local_containers_allocated,
+                other.aggregate_rack_local_containers_allocated,
+            ),
+            (
+                &mut self.aggregate_off_switch_containers_allocated,
+                other.aggregate_off_switch_containers_allocated,
+            ),
+        ] {
+            *own = own.saturating_add(change);
+        }
+    }
+
+    /// Applies `change` to the app figures, and again to the unmanaged ones if `app` is unmanaged.
+    pub(crate) fn count(&mut self, app: &App, change: impl Fn(&mut Apps)) {
+        change(&mut self.apps);
+        if app.is_unmanaged() {
+            change(&mut self.unmanaged_apps);
+        }
+    }
+}
+
+impl Apps {
+    /// Each call moves these by one, so they cannot overflow.
+    fn add(&mut self, other: &Self) {
+        self.submitted += other.submitted;
+        self.pending += other.pending;
+        self.running += other.running;
+        self.completed += other.completed;
+        self.failed += other.failed;
+        self.killed += other.killed;
+    }
+}

@@ -1,0 +1,109 @@
+//! Containers and the resources in them.
+
+use metrics2::{MetricValue, Metrics, MetricsInfo, MutableMetric, RecordBuilder};
+
+use super::ResourceGauge;
+use crate::{Containers, Resource};
+
+#[derive(Clone, Debug, Default, Metrics)]
+pub(crate) struct Usage {
+    /// Held by running containers.
+    #[metric(int)]
+    pub(crate) allocated: Holding,
+    /// Asked for and not yet granted.
+    #[metric(int)]
+    pub(crate) pending: Holding,
+    /// Set aside on nodes for containers that do not fit yet.
+    #[metric(int)]
+    pub(crate) reserved: Holding,
+    /// Containers allocated so far.
+    #[metric(counter)]
+    pub(crate) aggregate_containers_allocated: u64,
+    /// Containers released so far.
+    #[metric(counter)]
+    pub(crate) aggregate_containers_released: u64,
+}
+
+/// Emits `<Name>Containers`, then its resources.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Holding {
+    pub(crate) containers: i64,
+    pub(crate) resource: Resource,
+}
+
+impl Usage {
+    #[inline]
+    pub(super) fn add(&mut self, other: &Self) {
+        self.allocated.add(&other.allocated);
+        self.pending.add(&other.pending);
+        self.reserved.add(&other.reserved);
+        self.count_allocated(other.aggregate_containers_allocated);
+        self.count_released(other.aggregate_containers_released);
+    }
+
+    #[inline]
+    pub(crate) fn count_allocated(&mut self, containers: u64) {
+        self.aggregate_containers_allocated = self.aggregate_containers_allocated.saturating_add(containers);
+    }
+
+    #[inline]
+    pub(crate) fn count_released(&mut self, containers: u64) {
+        self.aggregate_containers_released = self.aggregate_containers_released.saturating_add(containers);
+    }
+
+    #[inline]
+    pub(super) fn clear(&mut self) {
+        for holding in [&mut self.allocated, &mut self.pending, &mut self.reserved] {
+            holding.containers = 0;
+            holding.resource.clear();
+        }
+        (self.aggregate_containers_allocated, self.aggregate_containers_released) = (0, 0);
+    }
+
+    pub(crate) fn holdings(&self) -> [(&'static str, &Holding); 3] {
+        [("Allocated", &self.allocated), ("Pending", &self.pending), ("Reserved", &self.reserved)]
+    }
+
+    pub(crate) fn holds_nothing(&self) -> bool {
+        self.holdings().iter().all(|(_, holding)| holding.is_zero())
+    }
+
+    /// A copy that shows every one of `types`.
+    pub(crate) fn with_types(&self, types: &Resource) -> Self {
+        let mut usage: Self = self.clone();
+        for holding in [&mut usage.allocated, &mut usage.pending, &mut usage.reserved] {
+            holding.resource.include_types(types);
+        }
+        usage
+    }
+}
+
+impl Holding {
+    #[inline]
+    fn add(&mut self, other: &Self) {
+        self.containers = self.containers.wrapping_add(other.containers);
+        self.resource += &other.resource;
+    }
+
+    /// Adds `containers` if `sign` is 1, and subtracts them if it is -1.
+    #[inline]
+    pub(crate) fn shift(&mut self, containers: &Containers, sign: i64) {
+        self.containers = self.containers.wrapping_add(containers.count.cast_signed().wrapping_mul(sign));
+        self.resource.add_times(&containers.size, containers.multiplier.wrapping_mul(sign));
+    }
+
+    pub(crate) fn is_zero(&self) -> bool {
+        self.containers == 0 && self.resource.is_zero()
+    }
+
+    pub(crate) fn to_containers(&self) -> Containers {
+        Containers::total(self.containers.cast_unsigned(), self.resource.clone())
+    }
+}
+
+impl MutableMetric for Holding {
+    fn snapshot(&self, info: &MetricsInfo, record: &mut RecordBuilder<'_>, _all: bool) {
+        record.value(info.part(&["Containers"], "containers"), MetricValue::GaugeInt(self.containers));
+        <ResourceGauge>::emit(&self.resource, info, record);
+    }
+}

@@ -1,0 +1,212 @@
+//! What each call enters in a book. The plain calls and the tracking handles both end here.
+
+use std::hash::BuildHasher;
+use std::sync::Arc;
+use std::time::Duration;
+
+use foldhash::HashMap;
+use foldhash::fast::RandomState;
+use hashbrown::HashTable;
+
+use super::{Book, CellId};
+use crate::figures::{Activity, Marks, Usage};
+use crate::{App, Containers, FinalState, Locality, Resource};
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Attempt {
+    Pending,
+    /// Since this many milliseconds after the epoch.
+    Running(u64),
+}
+
+/// What a book must remember across reads, to turn a call into a change.
+#[derive(Default)]
+pub(super) struct Memory {
+    /// The attempts that the plain calls have started: app id, start and cell. An id may stand more than once.
+    running: HashTable<(Arc<str>, u64, CellId)>,
+    hasher: RandomState,
+    pub(super) new_apps: i64,
+    /// How many tracked apps of each user are asking for resources.
+    asking: HashMap<Arc<str>, i64>,
+    am_used: Resource,
+    preempting: Resource,
+}
+
+/// Apps.
+impl Book {
+    pub(crate) fn submit_app(&mut self, cell: CellId, app: &App) {
+        self.apply(cell, |figures| figures.activity_mut().count(app, |apps| apps.submitted += 1));
+        self.shift_new_apps(1);
+    }
+
+    pub(crate) fn finish_app(&mut self, cell: CellId, app: &App, state: FinalState) {
+        self.apply(cell, |figures| {
+            figures.activity_mut().count(app, |apps| match state {
+                FinalState::Completed => apps.completed += 1,
+                FinalState::Failed => apps.failed += 1,
+                FinalState::Killed => apps.killed += 1,
+            });
+        });
+        self.shift_new_apps(-1);
+    }
+
+    /// Counts an app as between attempts, or no longer. A caller may skip a step, so this stops at 0.
+    pub(crate) fn shift_new_apps(&mut self, step: i64) {
+        let step: i64 = step.max(-self.memory.new_apps);
+        self.memory.new_apps += step;
+        self.apply(CellId::QUEUE, |figures| figures.mark(Marks::APPS_NEW).local_mut().new_apps += step);
+    }
+
+    /// Counts an attempt if `step` is 1, and stops counting it if `step` is -1.
+    pub(crate) fn shift_attempt(&mut self, cell: CellId, app: &App, attempt: Attempt, step: i64) {
+        self.shift_app_gauge(cell, app, attempt, step);
+        if let Attempt::Running(since) = attempt {
+            self.change(cell).starts.shift(since, step);
+        }
+    }
+
+    fn shift_app_gauge(&mut self, cell: CellId, app: &App, attempt: Attempt, step: i64) {
+        self.apply(cell, |figures| match attempt {
+            Attempt::Pending => {
+                figures.mark(Marks::APPS_PENDING).activity_mut().count(app, |apps| apps.pending += step)
+            }
+            Attempt::Running(_) => {
+                figures.mark(Marks::APPS_RUNNING).activity_mut().count(app, |apps| apps.running += step)
+            }
+        });
+    }
+
+    /// Counts an attempt of the plain calls, and remembers a running one under its app's id.
+    pub(crate) fn add_attempt(&mut self, cell: CellId, app: &App, attempt: Attempt) {
+        self.shift_attempt(cell, app, attempt, 1);
+        if let Attempt::Running(since) = attempt {
+            let Memory { running, hasher, .. } = &mut self.memory;
+            running.insert_unique(hasher.hash_one(&app.id), (Arc::clone(&app.id), since, cell), |own| {
+                hasher.hash_one(&own.0)
+            });
+        }
+    }
+
+    /// Undoes [`add_attempt`](Self::add_attempt). An attempt that is not known to be running is pending.
+    pub(crate) fn take_attempt(&mut self, cell: CellId, app: &App) -> Attempt {
+        let found =
+            self.memory.running.find_entry(self.memory.hasher.hash_one(&app.id), |own| own.0 == app.id);
+        let attempt: Attempt = match found.ok().map(|entry| entry.remove().0) {
+            Some((_, since, started_in)) => {
+                self.change(started_in).starts.shift(since, -1);
+                Attempt::Running(since)
+            }
+            None => Attempt::Pending,
+        };
+        self.shift_app_gauge(cell, app, attempt, -1);
+        attempt
+    }
+
+    pub(crate) fn is_running(&self, app: &App) -> bool {
+        self.memory.running.find(self.memory.hasher.hash_one(&app.id), |own| own.0 == app.id).is_some()
+    }
+
+    pub(crate) fn shift_active_apps(&mut self, cell: CellId, step: i64) {
+        self.apply(cell, |figures| figures.activity_mut().active_applications += step);
+    }
+
+    pub(crate) fn shift_active_users(&mut self, step: i64) {
+        self.apply(CellId::QUEUE, |figures| figures.local_mut().active_users += step);
+    }
+
+    /// Counts a tracked app as asking for resources, or no longer. Its user is active while they have such an app.
+    pub(crate) fn shift_asking(&mut self, cell: CellId, app: &App, step: i64) {
+        self.shift_active_apps(cell, step);
+        let asking: &mut i64 = self.memory.asking.entry(Arc::clone(&app.user)).or_default();
+        let before: i64 = std::mem::replace(asking, *asking + step);
+        if before + step == 0 {
+            self.memory.asking.remove(&app.user);
+        }
+        if before == 0 || before + step == 0 {
+            self.shift_active_users(step);
+        }
+    }
+}
+
+/// Resources. A `sign` is 1 to add and -1 to subtract.
+impl Book {
+    #[inline]
+    pub(crate) fn shift_pending(&mut self, cell: CellId, containers: &Containers, sign: i64) {
+        self.apply(cell, |figures| figures.mark(Marks::PENDING).usage.pending.shift(containers, sign));
+    }
+
+    #[inline]
+    pub(crate) fn shift_reserved(&mut self, cell: CellId, containers: &Containers, sign: i64) {
+        self.apply(cell, |figures| figures.mark(Marks::RESERVED).usage.reserved.shift(containers, sign));
+    }
+
+    /// Allocates or releases.
+    #[inline]
+    pub(crate) fn shift_allocated(&mut self, cell: CellId, containers: &Containers, sign: i64) {
+        self.apply(cell, |figures| {
+            let usage: &mut Usage = &mut figures.mark(Marks::ALLOCATED).usage;
+            usage.allocated.shift(containers, sign);
+            if sign > 0 {
+                usage.count_allocated(containers.count)
+            } else {
+                usage.count_released(containers.count)
+            }
+        });
+    }
+
+    pub(crate) fn resize(&mut self, cell: CellId, from: &Resource, to: &Resource) {
+        self.apply(cell, |figures| {
+            let allocated: &mut Resource = &mut figures.mark(Marks::ALLOCATED).usage.allocated.resource;
+            *allocated -= from;
+            *allocated += to;
+        });
+    }
+
+    /// `cell` is in the default partition, wherever the containers are.
+    pub(crate) fn count_locality(&mut self, cell: CellId, locality: Locality, containers: u64) {
+        self.apply(cell, |figures| {
+            let activity: &mut Activity = figures.activity_mut();
+            let counter: &mut u64 = match locality {
+                Locality::Node => &mut activity.aggregate_node_local_containers_allocated,
+                Locality::Rack => &mut activity.aggregate_rack_local_containers_allocated,
+                Locality::OffSwitch => &mut activity.aggregate_off_switch_containers_allocated,
+            };
+            *counter = counter.saturating_add(containers);
+        });
+    }
+
+    pub(crate) fn count_preempted(&mut self, containers: u64, total: &Resource, ran_for: Duration) {
+        self.apply(CellId::QUEUE, |figures| figures.preemption_mut().count(containers, total, ran_for));
+    }
+
+    pub(crate) fn set_preempting(&mut self, preempting: &Resource) {
+        let before: Resource = std::mem::replace(&mut self.memory.preempting, preempting.clone());
+        self.apply(CellId::QUEUE, |figures| {
+            let sum: &mut Resource = &mut figures.mark(Marks::PREEMPTING).preemption_mut().preempting;
+            *sum -= &before;
+            *sum += preempting;
+        });
+    }
+
+    /// Takes back what this queue has passed up as preempting.
+    pub(super) fn withdraw_preempting(&mut self) {
+        if !self.memory.preempting.is_zero() {
+            self.set_preempting(&Resource::default());
+        }
+    }
+
+    pub(crate) fn shift_am_used(&mut self, cell: CellId, amount: &Resource, sign: i64) {
+        self.apply_to_user(cell, |figures| figures.local_mut().am_used.add_times(amount, sign));
+        self.shift_queue_am_used(amount, sign);
+    }
+
+    pub(crate) fn set_am_used(&mut self, amount: &Resource) {
+        self.shift_queue_am_used(&self.memory.am_used.clone(), -1);
+        self.shift_queue_am_used(amount, 1);
+    }
+
+    fn shift_queue_am_used(&mut self, amount: &Resource, sign: i64) {
+        self.memory.am_used.add_times(amount, sign);
+        self.apply(CellId::QUEUE, |figures| figures.local_mut().am_used.add_times(amount, sign));
+    }
+}

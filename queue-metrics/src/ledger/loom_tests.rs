@@ -1,0 +1,111 @@
+//! Model checks of the hand-over from books to readers.
+//! Run with `RUSTFLAGS="--cfg loom" cargo test -p queue-metrics --lib loom`.
+
+use std::time::Duration;
+
+use loom::thread;
+use metrics2::testing::get_gauge;
+use metrics2::{ManualClock, MetricsSystem, Snapshot};
+
+use crate::{App, Containers, QueueMetrics, QueueTree, Resource};
+
+pub(crate) type MutexGuard<'a, T> = loom::sync::MutexGuard<'a, T>;
+
+/// loom's mutex with parking_lot's signature.
+pub(crate) struct Mutex<T>(loom::sync::Mutex<T>);
+
+impl<T> Mutex<T> {
+    pub(super) fn new(value: T) -> Self {
+        Self(loom::sync::Mutex::new(value))
+    }
+
+    pub(super) fn lock(&self) -> MutexGuard<'_, T> {
+        self.0.lock().unwrap()
+    }
+}
+
+fn model(check: fn(MetricsSystem, QueueTree, [QueueMetrics; 2])) {
+    let mut builder = loom::model::Builder::new();
+    builder.preemption_bound = Some(3);
+    builder.check(move || {
+        spawn(move || {
+            let system = MetricsSystem::with_clock("Test", ManualClock::new());
+            let tree = QueueTree::builder()
+                .user_metrics(true)
+                .user_expiry(Duration::ZERO)
+                .register(&system)
+                .unwrap();
+            let leaves = ["root.a", "root.b"].map(|path| tree.queue(path).unwrap());
+            check(system, tree, leaves);
+        })
+        .join()
+        .unwrap();
+    });
+}
+
+/// loom's default stack is too small for a collection.
+fn spawn<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> thread::JoinHandle<T> {
+    thread::Builder::new().stack_size(1 << 18).spawn(work).unwrap()
+}
+
+fn gauge(snapshot: &Snapshot, source: &str, name: &str) -> i64 {
+    snapshot.source(&format!("QueueMetrics,q0=root{source}")).map_or(0, |records| get_gauge(name, records))
+}
+
+fn one_mb() -> Containers {
+    Containers::each(1, Resource::new(1, 0)).leave_pending()
+}
+
+#[test]
+fn no_write_is_lost_or_seen_out_of_order() {
+    model(|system, tree, [a, b]| {
+        let root = tree.queue("root").unwrap();
+        let writer = spawn(move || [&a, &b, &a].map(|leaf| leaf.allocate_resources("alice", &one_mb())));
+        let total = root.allocated_mb();
+        let snapshot = system.snapshot();
+        let seen = (gauge(&snapshot, ",q1=a", "AllocatedMB"), gauge(&snapshot, ",q1=b", "AllocatedMB"));
+        assert!(
+            [(0, 0), (1, 0), (1, 1), (2, 1)].contains(&seen) && total <= seen.0 + seen.1,
+            "{total} {seen:?}"
+        );
+        writer.join().unwrap();
+        assert_eq!((root.allocated_mb(), gauge(&system.snapshot(), ",user=alice", "AllocatedMB")), (3, 3));
+    });
+}
+
+#[test]
+fn no_reader_sees_half_a_move() {
+    model(|system, tree, [a, b]| {
+        let (root, app) = (tree.queue("root").unwrap(), App::new("app", "alice"));
+        a.submit_app_attempt(&app);
+        b.incr_active_users();
+        let mover = spawn(move || a.move_app(&app, &b).unwrap());
+        assert_eq!((gauge(&system.snapshot(), "", "AppsPending"), root.apps_pending()), (1, 1));
+        mover.join().unwrap();
+        assert_eq!(gauge(&system.snapshot(), ",q1=b", "AppsPending"), 1);
+    });
+}
+
+#[test]
+fn expiry_never_takes_a_user_who_has_just_written() {
+    model(|system, _tree, [a, _]| {
+        a.allocate_resources("alice", &one_mb());
+        a.release_resources("alice", &one_mb());
+        system.snapshot();
+        let writer = spawn(move || a.allocate_resources("alice", &one_mb()));
+        system.snapshot();
+        writer.join().unwrap();
+        assert_eq!(gauge(&system.snapshot(), ",q1=a,user=alice", "AllocatedMB"), 1);
+    });
+}
+
+#[test]
+fn removal_never_loses_a_write() {
+    model(|system, tree, [a, _]| {
+        let writer = spawn(move || a.allocate_resources("alice", &one_mb()));
+        let _refused_or_done = tree.remove_queue("root.a");
+        writer.join().unwrap();
+        let root = tree.queue("root").unwrap();
+        assert_eq!((root.allocated_mb(), gauge(&system.snapshot(), "", "AllocatedMB")), (1, 1));
+    });
+}

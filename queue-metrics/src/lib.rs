@@ -1,0 +1,54 @@
+//! YARN's `QueueMetrics` for schedulers written in Rust.
+//!
+//! A [`QueueTree`] keeps one ledger of apps and resources, rolled up through parent queues, users and partitions.
+//! Hadoop's sources, the cluster REST documents and YuniKorn's series are all views of it.
+//!
+//! ```
+//! use metrics2::MetricsSystem;
+//! use queue_metrics::{App, FinalState, GB, QueueTree, Resource};
+//!
+//! let system = MetricsSystem::new("ResourceManager");
+//! let tree = QueueTree::builder().user_metrics(true).register(&system)?;
+//! let root = tree.queue("root")?;
+//!
+//! let mut app = tree.queue("root.batch")?.track(App::new("app_1", "alice"));
+//! app.run_attempt();
+//! let mut request = app.request(5, &Resource::new(2 * GB, 1));
+//! let containers = request.allocate(3);
+//! assert_eq!((root.allocated_mb(), root.pending_mb()), (6 * GB, 4 * GB));
+//!
+//! drop(containers);
+//! app.finish(FinalState::Completed);
+//! assert_eq!((root.allocated_mb(), root.pending_mb()), (0, 0));
+//! # Ok::<(), queue_metrics::Error>(())
+//! ```
+//!
+//! The handles of [`TrackedApp`] give back what they hold, so figures cannot drift. [`QueueMetrics`] also has
+//! Hadoop's plain calls, and [`QueueTree::audit`] finds a figure that they have taken below zero.
+
+mod app;
+mod cluster;
+mod containers;
+mod error;
+pub mod events;
+mod figures;
+mod ledger;
+mod path;
+mod queue;
+mod resource;
+mod tracking;
+mod tree;
+mod views;
+
+pub use app::{App, FinalState};
+pub use cluster::{ClusterMetrics, NodeState};
+pub use containers::{Containers, Locality};
+pub use error::{Error, InUse};
+pub use queue::{CSQueueMetrics, FSQueueMetrics, Partition, QueueMetrics};
+pub use resource::{GB, Resource};
+pub use tracking::{Allocation, AppPartition, Request, Reservation, TrackedApp};
+pub use tree::{QueueTree, QueueTreeBuilder, Scheduler};
+pub use views::{
+    ClusterMetricsInfo, Finding, QueueOverview, ResourceInfo, ResourceInformation, UserMetricsInfo,
+    YuniKornEncoder,
+};

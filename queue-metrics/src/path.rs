@@ -1,0 +1,27 @@
+//! Dotted queue paths.
+
+use crate::Error;
+
+pub(crate) const MAX_DEPTH: usize = 64;
+pub(crate) const MAX_PATH_BYTES: usize = 4096;
+
+/// Hadoop trims each name and drops empty ones, and then fails when two paths meet. Such a path is refused here.
+pub(crate) fn check(path: &str) -> Result<(), Error> {
+    let reason: String = if path.len() > MAX_PATH_BYTES {
+        format!("is longer than {MAX_PATH_BYTES} bytes")
+    } else if path.split('.').count() > MAX_DEPTH {
+        format!("is more than {MAX_DEPTH} queues deep")
+    } else if path.split('.').any(str::is_empty) {
+        "has an empty name in it".to_owned()
+    } else if path.split('.').any(|name| name.trim() != name) {
+        "has a name that starts or ends with a space".to_owned()
+    } else {
+        return Ok(());
+    };
+    Err(Error::InvalidPath { path: path.chars().take(80).collect(), reason })
+}
+
+/// `root`, `root.a`, `root.a.b` for `root.a.b`.
+pub(crate) fn lineage(path: &str) -> impl Iterator<Item = &str> {
+    path.match_indices('.').map(|(dot, _)| &path[..dot]).chain([path])
+}

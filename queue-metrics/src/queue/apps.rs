@@ -1,0 +1,126 @@
+use std::time::Duration;
+
+use super::total_getters;
+use crate::ledger::{Attempt, CellId, CellKey};
+use crate::{App, Error, FinalState, QueueMetrics};
+
+/// Apps and their attempts.
+impl QueueMetrics {
+    /// Counts an app as submitted.
+    pub fn submit_app(&self, app: &App) {
+        self.write([CellKey::user(app.user())], |book, [cell]| book.submit_app(cell, app));
+    }
+
+    /// Counts an app as rejected. Only YuniKorn's series show this, and they have no users.
+    pub fn reject_app(&self) {
+        self.write([], |book, []| book.apply(CellId::QUEUE, |figures| figures.activity_mut().rejected += 1));
+    }
+
+    /// Counts a new attempt of the app as pending.
+    pub fn submit_app_attempt(&self, app: &App) {
+        self.write([CellKey::user(app.user())], |book, [cell]| {
+            book.shift_new_apps(-1);
+            book.add_attempt(cell, app, Attempt::Pending);
+        });
+    }
+
+    /// Counts the app's pending attempt as running, from now.
+    pub fn run_app_attempt(&self, app: &App) {
+        let running = Attempt::Running(self.tree.ledger().now_millis());
+        self.write([CellKey::user(app.user())], |book, [cell]| {
+            book.shift_attempt(cell, app, Attempt::Pending, -1);
+            book.add_attempt(cell, app, running);
+        });
+    }
+
+    /// Ends the app's attempt: the running one if an app with its id runs in this queue, else a pending one.
+    pub fn finish_app_attempt(&self, app: &App) {
+        self.write([CellKey::user(app.user())], |book, [cell]| {
+            book.take_attempt(cell, app);
+            book.shift_new_apps(1);
+        });
+    }
+
+    /// Counts the app as completed, failed or killed. Its attempt must be finished apart from this.
+    pub fn finish_app(&self, app: &App, state: FinalState) {
+        self.write([CellKey::user(app.user())], |book, [cell]| book.finish_app(cell, app, state));
+    }
+
+    /// Moves the app's attempt, with its start time, to `target`. As in Hadoop, its resources stay.
+    ///
+    /// # Errors
+    ///
+    /// If `target` belongs to another tree.
+    pub fn move_app(&self, app: &App, target: &QueueMetrics) -> Result<(), Error> {
+        if self.can_move_to(target)? {
+            self.tree.ledger().write_both(&self.node, &target.node, |from, to, cell_of| {
+                let (old, new) =
+                    (cell_of(from, CellKey::user(app.user())), cell_of(to, CellKey::user(app.user())));
+                to.add_attempt(new, app, from.take_attempt(old, app));
+            });
+        }
+        Ok(())
+    }
+
+    /// Counts one more of the user's apps as asking for resources.
+    pub fn activate_app(&self, user: &str) {
+        self.write([CellKey::user(user)], |book, [cell]| book.shift_active_apps(cell, 1));
+    }
+
+    /// Undoes [`activate_app`](Self::activate_app).
+    pub fn deactivate_app(&self, user: &str) {
+        self.write([CellKey::user(user)], |book, [cell]| book.shift_active_apps(cell, -1));
+    }
+
+    /// Counts one more user as active, in this queue alone.
+    pub fn incr_active_users(&self) {
+        self.write([], |book, []| book.shift_active_users(1));
+    }
+
+    /// Undoes [`incr_active_users`](Self::incr_active_users).
+    pub fn decr_active_users(&self) {
+        self.write([], |book, []| book.shift_active_users(-1));
+    }
+
+    /// Adds a sample, in this queue alone, of how long an attempt waited for its first container.
+    pub fn add_app_attempt_first_container_allocation_delay(&self, delay: Duration) {
+        self.settings(|settings| settings.first_allocation_delay.add(delay));
+    }
+
+    pub(crate) fn is_running(&self, app: &App) -> bool {
+        self.tree.ledger().peek(&self.node, |book| book.is_running(app))
+    }
+
+    total_getters! {
+        /// Apps submitted so far.
+        apps_submitted -> u64 = |figures| figures.activity().apps.submitted;
+        /// Apps whose attempt waits to start.
+        apps_pending -> i64 = |figures| figures.activity().apps.pending;
+        /// Apps whose attempt is running.
+        apps_running -> i64 = |figures| figures.activity().apps.running;
+        /// Apps completed so far.
+        apps_completed -> u64 = |figures| figures.activity().apps.completed;
+        /// Apps failed so far.
+        apps_failed -> u64 = |figures| figures.activity().apps.failed;
+        /// Apps killed so far.
+        apps_killed -> u64 = |figures| figures.activity().apps.killed;
+        /// Apps rejected so far.
+        apps_rejected -> u64 = |figures| figures.activity().rejected;
+        /// Unmanaged apps submitted so far.
+        unmanaged_apps_submitted -> u64 = |figures| figures.activity().unmanaged_apps.submitted;
+        /// Unmanaged apps whose attempt waits to start.
+        unmanaged_apps_pending -> i64 = |figures| figures.activity().unmanaged_apps.pending;
+        /// Unmanaged apps whose attempt is running.
+        unmanaged_apps_running -> i64 = |figures| figures.activity().unmanaged_apps.running;
+        /// Unmanaged apps completed so far.
+        unmanaged_apps_completed -> u64 = |figures| figures.activity().unmanaged_apps.completed;
+        /// Unmanaged apps failed so far.
+        unmanaged_apps_failed -> u64 = |figures| figures.activity().unmanaged_apps.failed;
+        /// Unmanaged apps killed so far.
+        unmanaged_apps_killed -> u64 = |figures| figures.activity().unmanaged_apps.killed;
+        /// Apps that are asking for resources.
+        active_apps -> i64 = |figures| figures.activity().active_applications;
+        /// Active users of this queue alone.
+        active_users -> i64 = |figures| figures.local().active_users;
+    }
+}

@@ -1,0 +1,102 @@
+use std::ops::Deref;
+
+use metrics2::{MetricsCollector, MetricsSource};
+
+use super::{resource_getters, total_getters};
+use crate::ledger::{CellId, CellKey};
+use crate::{QueueMetrics, Resource};
+
+/// A queue of the capacity scheduler, from [`QueueMetrics::capacity`]. It has every call of the queue too, among
+/// them those for its guaranteed and maximum resources.
+///
+/// Each figure belongs to this queue alone, and to the default partition.
+///
+/// ```
+/// use queue_metrics::{QueueTree, Resource, Scheduler};
+///
+/// let system = metrics2::MetricsSystem::new("ResourceManager");
+/// let tree = QueueTree::builder().scheduler(Scheduler::Capacity).register(&system)?;
+/// let queue = tree.queue("root.a")?.capacity().unwrap();
+/// queue.set_guaranteed_capacity(0.25);
+/// queue.incr_am_used("alice", &Resource::new(1024, 1));
+/// assert_eq!(queue.used_am_resource_mb(), 1024);
+/// # Ok::<(), queue_metrics::Error>(())
+/// ```
+#[derive(Clone, Debug)]
+pub struct CSQueueMetrics(pub(super) QueueMetrics);
+
+macro_rules! ratios {
+    ($($name:ident, $what:literal;)*) => {paste::paste! {$(
+        #[doc = "Replaces " $what "."]
+        pub fn [<set_ $name>](&self, ratio: f32) {
+            self.settings(|settings| settings.ratios.$name = ratio);
+        }
+
+        #[doc = "Returns " $what "."]
+        pub fn $name(&self) -> f32 {
+            self.settings(|settings| settings.ratios.$name)
+        }
+    )*}};
+}
+
+impl CSQueueMetrics {
+    /// Replaces the most that the queue's application masters may hold.
+    pub fn set_am_resource_limit(&self, limit: &Resource) {
+        self.write([], |book, []| book.apply(CellId::QUEUE, |figures| figures.set_am_limit(limit)));
+    }
+
+    /// Replaces the most that the user's application masters may hold in this queue. It needs user metrics.
+    pub fn set_am_resource_limit_for_user(&self, user: &str, limit: &Resource) {
+        self.write([CellKey::user(user)], |book, [cell]| {
+            book.apply_to_user(cell, |figures| figures.set_am_limit(limit))
+        });
+    }
+
+    /// Adds to what application masters hold, for the queue and for the user.
+    pub fn incr_am_used(&self, user: &str, amount: &Resource) {
+        self.write([CellKey::user(user)], |book, [cell]| book.shift_am_used(cell, amount, 1));
+    }
+
+    /// Undoes [`incr_am_used`](Self::incr_am_used).
+    pub fn decr_am_used(&self, user: &str, amount: &Resource) {
+        self.write([CellKey::user(user)], |book, [cell]| book.shift_am_used(cell, amount, -1));
+    }
+
+    /// Replaces what the queue's application masters hold, and leaves the users' figures alone.
+    pub fn set_used_am_resource(&self, amount: &Resource) {
+        self.write([], |book, []| book.set_am_used(amount));
+    }
+
+    total_getters! {
+        /// The most that the queue's application masters may hold.
+        am_resource_limit -> Resource = |figures| figures.local().am_limit.clone();
+        /// What the queue's application masters hold.
+        used_am_resource -> Resource = |figures| figures.local().am_used.clone();
+    }
+
+    resource_getters!(am_resource_limit, am_resource_limit);
+    resource_getters!(used_am_resource, used_am_resource);
+
+    ratios! {
+        used_capacity, "the resources in use, as a fraction of those guaranteed";
+        absolute_used_capacity, "the resources in use, as a fraction of the cluster";
+        guaranteed_capacity, "the guaranteed resources, as a fraction of the parent's";
+        guaranteed_absolute_capacity, "the guaranteed resources, as a fraction of the cluster";
+        max_capacity, "the limit, as a fraction of the parent's";
+        max_absolute_capacity, "the limit, as a fraction of the cluster";
+    }
+}
+
+impl Deref for CSQueueMetrics {
+    type Target = QueueMetrics;
+
+    fn deref(&self) -> &QueueMetrics {
+        &self.0
+    }
+}
+
+impl MetricsSource for CSQueueMetrics {
+    fn get_metrics(&self, collector: &mut MetricsCollector, all: bool) {
+        self.0.get_metrics(collector, all);
+    }
+}

@@ -1,0 +1,164 @@
+//! The handle to a queue, with Hadoop's plain calls and getters.
+
+mod apps;
+mod capacity;
+mod fair;
+mod limits;
+mod preemption;
+mod resources;
+
+use std::fmt;
+use std::sync::Arc;
+
+use metrics2::{MetricsCollector, MetricsSource};
+
+pub use self::capacity::CSQueueMetrics;
+pub use self::fair::FSQueueMetrics;
+pub use self::resources::Partition;
+use crate::figures::{Figures, Settings};
+use crate::ledger::{Book, CellId, CellKey, DEFAULT_PARTITION, Node};
+use crate::{App, Error, QueueTree, Resource, Scheduler, TrackedApp, views};
+
+/// One queue of a [`QueueTree`]. A cheap clone, and a `MetricsSource`.
+///
+/// [`track`](Self::track) is the safe way to count an app. The other calls are Hadoop's: each applies what it is
+/// given, never clamps, and leaves it to the caller to subtract what was added.
+///
+/// Writes reach the queue's ancestors and, with user metrics on, the user's figures in each. A getter sees every
+/// write that came before it. Resource calls and getters here are about the default partition; see
+/// [`partition`](Self::partition) for a node label.
+///
+/// ```
+/// use queue_metrics::{Containers, GB, QueueTree, Resource};
+///
+/// let tree = QueueTree::builder().register(&metrics2::MetricsSystem::new("ResourceManager"))?;
+/// let leaf = tree.queue("root.leaf")?;
+/// leaf.incr_pending_resources("alice", &Containers::each(5, Resource::new(2 * GB, 1)));
+/// leaf.allocate_resources("alice", &Containers::each(3, Resource::new(2 * GB, 1)));
+///
+/// let root = tree.queue("root")?;
+/// assert_eq!((root.allocated_mb(), root.pending_containers()), (6 * GB, 2));
+/// # Ok::<(), queue_metrics::Error>(())
+/// ```
+#[derive(Clone)]
+pub struct QueueMetrics {
+    pub(crate) node: Arc<Node>,
+    pub(crate) tree: QueueTree,
+}
+
+impl QueueMetrics {
+    pub(crate) fn new(tree: QueueTree, node: Arc<Node>) -> Self {
+        Self { node, tree }
+    }
+
+    /// The queue's dotted path.
+    pub fn path(&self) -> &str {
+        &self.node.info.path
+    }
+
+    /// Counts `app` as submitted here, and returns the handle that keeps its books from now on.
+    pub fn track(&self, app: App) -> TrackedApp {
+        TrackedApp::submit(self, app)
+    }
+
+    /// The resource calls and getters for the nodes with this label. `""` is the default partition.
+    #[inline]
+    pub fn partition<'a>(&'a self, label: &'a str) -> Partition<'a> {
+        Partition::new(self, label)
+    }
+
+    /// The fair scheduler's figures, if the tree was built for it.
+    pub fn fair(&self) -> Option<FSQueueMetrics> {
+        (self.tree.scheduler() == Scheduler::Fair).then(|| FSQueueMetrics(self.clone()))
+    }
+
+    /// The capacity scheduler's figures, if the tree was built for it.
+    pub fn capacity(&self) -> Option<CSQueueMetrics> {
+        (self.tree.scheduler() == Scheduler::Capacity).then(|| CSQueueMetrics(self.clone()))
+    }
+
+    #[inline]
+    pub(crate) fn write<const N: usize, R>(
+        &self,
+        keys: [CellKey<'_>; N],
+        entry: impl FnOnce(&mut Book, [CellId; N]) -> R,
+    ) -> R {
+        self.tree.ledger().write(&self.node, keys, entry)
+    }
+
+    #[inline]
+    fn total<R: Default>(&self, read: impl FnOnce(&Figures) -> R) -> R {
+        self.tree.ledger().total(&self.node, DEFAULT_PARTITION, read)
+    }
+
+    fn settings<R>(&self, access: impl FnOnce(&mut Settings) -> R) -> R {
+        access(&mut self.node.info.settings.lock())
+    }
+
+    /// Sets a figure that is a resource, whose custom types every source shows from now on.
+    fn set(&self, resource: &Resource, set: impl FnOnce(&mut Settings, &Resource)) {
+        self.tree.ledger().types.declare(resource);
+        self.settings(|settings| set(settings, resource));
+    }
+
+    /// Whether a move to `target` has anything to do.
+    pub(crate) fn can_move_to(&self, target: &Self) -> Result<bool, Error> {
+        if !Arc::ptr_eq(self.tree.ledger(), target.tree.ledger()) {
+            return Err(Error::OtherTree(target.path().to_owned()));
+        }
+        Ok(self != target)
+    }
+}
+
+impl MetricsSource for QueueMetrics {
+    fn get_metrics(&self, collector: &mut MetricsCollector, all: bool) {
+        views::collect_queue(self.tree.ledger(), &self.node, collector, all);
+    }
+}
+
+/// Handles are equal if they are to the same queue of the same tree.
+impl PartialEq for QueueMetrics {
+    fn eq(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.node, &other.node)
+    }
+}
+
+impl Eq for QueueMetrics {}
+
+impl fmt::Debug for QueueMetrics {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.debug_tuple("QueueMetrics").field(&self.path()).finish()
+    }
+}
+
+/// Writes getters that read the queue's rolled-up totals.
+macro_rules! total_getters {
+    ($($(#[$doc:meta])* $name:ident -> $kind:ty = |$figures:ident| $value:expr;)*) => {$(
+        $(#[$doc])*
+        #[inline]
+        pub fn $name(&self) -> $kind {
+            self.total(|$figures| $value)
+        }
+    )*};
+}
+
+/// Writes `<name>_mb` and `<name>_vcores`, given the getter of the whole resource.
+macro_rules! resource_getters {
+    ($name:ident, $whole:ident) => {
+        paste::paste! {
+            #[doc = "The memory in [`" $whole "`](Self::" $whole "), in MB."]
+            #[inline]
+            pub fn [<$name _mb>](&self) -> i64 {
+                self.$whole().memory_mb()
+            }
+
+            #[doc = "The virtual cores in [`" $whole "`](Self::" $whole ")."]
+            #[inline]
+            pub fn [<$name _vcores>](&self) -> i64 {
+                self.$whole().vcores()
+            }
+        }
+    };
+}
+
+use {resource_getters, total_getters};

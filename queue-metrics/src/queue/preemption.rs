@@ -1,0 +1,34 @@
+use std::time::Duration;
+
+use super::total_getters;
+use crate::{QueueMetrics, Resource};
+
+/// Preemption, in any partition. It reaches ancestors, but no user's figures.
+impl QueueMetrics {
+    /// Counts a container of `size` as preempted after it `ran_for` so long. It must be released apart from this.
+    pub fn preempt_container(&self, size: &Resource, ran_for: Duration) {
+        self.tree.ledger().types.declare(size);
+        self.write([], |book, []| book.count_preempted(1, size, ran_for));
+    }
+
+    /// Replaces this queue's own resources that are marked for preemption. Only YuniKorn's series show them.
+    pub fn set_preempting_resources(&self, preempting: &Resource) {
+        self.write([], |book, []| book.set_preempting(preempting));
+    }
+
+    total_getters! {
+        /// Resources marked for preemption, here and below.
+        preempting_resources -> Resource = |figures| figures.preemption().preempting.clone();
+        /// Containers preempted so far.
+        aggregate_containers_preempted -> u64 = |figures| figures.preemption().aggregate_containers_preempted;
+        /// Memory preempted so far, in MB.
+        aggregate_memory_mb_preempted -> u64 = |figures| figures.preemption().aggregate_memory_mb_preempted();
+        /// Virtual cores preempted so far.
+        aggregate_vcores_preempted -> u64 = |figures| figures.preemption().vcores();
+        /// Each preempted container's MB times the seconds that it had run, summed.
+        aggregate_memory_mb_seconds_preempted -> u64 =
+            |figures| figures.preemption().aggregate_memory_mb_seconds_preempted();
+        /// Each preempted container's virtual cores times the seconds that it had run, summed.
+        aggregate_vcore_seconds_preempted -> u64 = |figures| figures.preemption().aggregate_vcore_seconds_preempted();
+    }
+}

@@ -1,0 +1,163 @@
+use super::{resource_getters, total_getters};
+use crate::figures::Figures;
+use crate::ledger::{CellKey, DEFAULT_PARTITION};
+use crate::{Containers, QueueMetrics, Resource};
+
+/// A queue's resource calls and getters for one node label.
+///
+/// As in Hadoop, labelled resources show only in the `PartitionQueueMetrics` sources.
+///
+/// ```
+/// # use queue_metrics::{Containers, QueueTree, Resource};
+/// # let tree = QueueTree::builder().register(&metrics2::MetricsSystem::new("Test"))?;
+/// let leaf = tree.queue("root.ml")?;
+/// leaf.partition("gpu").incr_pending_resources("alice", &Containers::each(2, Resource::new(1024, 1)));
+/// assert_eq!((leaf.partition("gpu").pending_mb(), leaf.pending_mb()), (2048, 0));
+/// # Ok::<(), queue_metrics::Error>(())
+/// ```
+#[derive(Clone, Copy, Debug)]
+pub struct Partition<'a> {
+    queue: &'a QueueMetrics,
+    label: &'a str,
+}
+
+impl<'a> Partition<'a> {
+    #[inline]
+    pub(super) fn new(queue: &'a QueueMetrics, label: &'a str) -> Self {
+        Self { queue, label }
+    }
+
+    #[inline]
+    fn total<R: Default>(&self, read: impl FnOnce(&Figures) -> R) -> R {
+        self.queue.tree.ledger().total(&self.queue.node, self.label, read)
+    }
+}
+
+/// The calls that a queue and a partition both have. `$scope` yields the queue and the label.
+macro_rules! resource_calls {
+    (|$this:ident| $scope:expr) => {
+        #[inline]
+        fn cell_of<'u>(&'u self, user: Option<&'u str>) -> (&'u QueueMetrics, [CellKey<'u>; 1]) {
+            let $this: &Self = self;
+            let (queue, partition): (&QueueMetrics, &str) = $scope;
+            (queue, [CellKey { partition, user }])
+        }
+
+        /// Adds to what the user is waiting for.
+        pub fn incr_pending_resources(&self, user: &str, containers: &Containers) {
+            let (queue, key) = self.cell_of(Some(user));
+            queue.write(key, |book, [cell]| book.shift_pending(cell, containers, 1));
+        }
+
+        /// Subtracts from what the user is waiting for.
+        pub fn decr_pending_resources(&self, user: &str, containers: &Containers) {
+            let (queue, key) = self.cell_of(Some(user));
+            queue.write(key, |book, [cell]| book.shift_pending(cell, containers, -1));
+        }
+
+        /// Counts containers as allocated and, unless they are to [leave it](Containers::leave_pending), as no longer
+        /// pending.
+        pub fn allocate_resources(&self, user: &str, containers: &Containers) {
+            let (queue, [key]) = self.cell_of(Some(user));
+            let allocate = |book: &mut crate::ledger::Book, cell| {
+                book.shift_allocated(cell, containers, 1);
+                if containers.lowers_pending {
+                    book.shift_pending(cell, containers, -1);
+                }
+            };
+            match containers.locality {
+                None => queue.write([key], |book, [cell]| allocate(book, cell)),
+                Some(locality) => queue.write([key, CellKey::user(user)], |book, [cell, plain_cell]| {
+                    allocate(book, cell);
+                    book.count_locality(plain_cell, locality, containers.count);
+                }),
+            }
+        }
+
+        /// Counts containers as released.
+        pub fn release_resources(&self, user: &str, containers: &Containers) {
+            let (queue, key) = self.cell_of(Some(user));
+            queue.write(key, |book, [cell]| book.shift_allocated(cell, containers, -1));
+        }
+
+        /// Changes the size of an allocated container. Release it at its new size.
+        pub fn resize_container(&self, user: &str, from: &Resource, to: &Resource) {
+            let (queue, key) = self.cell_of(Some(user));
+            queue.write(key, |book, [cell]| book.resize(cell, from, to));
+        }
+
+        /// Counts one container of this size as reserved.
+        pub fn reserve_resource(&self, user: &str, size: &Resource) {
+            let (queue, key) = self.cell_of(Some(user));
+            queue.write(key, |book, [cell]| book.shift_reserved(cell, &Containers::each(1, size.clone()), 1));
+        }
+
+        /// Undoes [`reserve_resource`](Self::reserve_resource).
+        pub fn unreserve_resource(&self, user: &str, size: &Resource) {
+            let (queue, key) = self.cell_of(Some(user));
+            queue
+                .write(key, |book, [cell]| book.shift_reserved(cell, &Containers::each(1, size.clone()), -1));
+        }
+
+        /// Replaces what is available to this queue. It does not roll up.
+        pub fn set_available_resources(&self, available: &Resource) {
+            let (queue, key) = self.cell_of(None);
+            queue.write(key, |book, [cell]| book.apply(cell, |figures| figures.set_available(available)));
+        }
+
+        /// Replaces what is available to the user in this queue. It does not roll up, and needs user metrics.
+        pub fn set_available_resources_to_user(&self, user: &str, available: &Resource) {
+            let (queue, key) = self.cell_of(Some(user));
+            queue.write(key, |book, [cell]| {
+                book.apply_to_user(cell, |figures| figures.set_available(available))
+            });
+        }
+
+        total_getters! {
+            /// Resources in allocated containers.
+            allocated_resources -> Resource = |figures| figures.usage.allocated.resource.clone();
+            /// Resources asked for and not yet allocated.
+            pending_resources -> Resource = |figures| figures.usage.pending.resource.clone();
+            /// Resources in reserved containers.
+            reserved_resources -> Resource = |figures| figures.usage.reserved.resource.clone();
+            /// Resources available to this queue, as last set.
+            available_resources -> Resource = |figures| figures.local().available.clone();
+            /// Containers that are allocated.
+            allocated_containers -> i64 = |figures| figures.usage.allocated.containers;
+            /// Containers that are pending.
+            pending_containers -> i64 = |figures| figures.usage.pending.containers;
+            /// Containers that are reserved.
+            reserved_containers -> i64 = |figures| figures.usage.reserved.containers;
+            /// Containers allocated so far.
+            aggregate_containers_allocated -> u64 = |figures| figures.usage.aggregate_containers_allocated;
+            /// Containers released so far.
+            aggregate_containers_released -> u64 = |figures| figures.usage.aggregate_containers_released;
+        }
+
+        resource_getters!(allocated, allocated_resources);
+        resource_getters!(pending, pending_resources);
+        resource_getters!(reserved, reserved_resources);
+        resource_getters!(available, available_resources);
+    };
+}
+
+impl Partition<'_> {
+    resource_calls!(|partition| (partition.queue, partition.label));
+}
+
+/// Resources, in the default partition.
+impl QueueMetrics {
+    resource_calls!(|queue| (queue, DEFAULT_PARTITION));
+
+    total_getters! {
+        /// Containers placed on a node with their data, so far and in any partition.
+        aggregate_node_local_containers_allocated -> u64 =
+            |figures| figures.activity().aggregate_node_local_containers_allocated;
+        /// Containers placed in a rack with their data, so far and in any partition.
+        aggregate_rack_local_containers_allocated -> u64 =
+            |figures| figures.activity().aggregate_rack_local_containers_allocated;
+        /// Containers placed away from their data, so far and in any partition.
+        aggregate_off_switch_containers_allocated -> u64 =
+            |figures| figures.activity().aggregate_off_switch_containers_allocated;
+    }
+}

@@ -1,0 +1,201 @@
+use std::fmt;
+use std::ops::{AddAssign, SubAssign};
+use std::sync::Arc;
+
+/// Megabytes in a gigabyte.
+pub const GB: i64 = 1024;
+
+pub(crate) const BYTES_PER_MB: i64 = 1 << 20;
+pub(crate) const MILLICORES_PER_VCORE: i64 = 1000;
+
+/// Hadoop's names for the two types that every resource has.
+pub(crate) const MEMORY_MB: &str = "memory-mb";
+pub(crate) const VCORES: &str = "vcores";
+
+/// What an event log may write in their place.
+pub(crate) const MEMORY_BYTES: &str = "memory-bytes";
+pub(crate) const MILLICORES: &str = "millicores";
+
+/// Amounts of memory, CPU and custom types such as `yarn.io/gpu`. A cheap clone.
+///
+/// It holds bytes and millicores, so Kubernetes sizes are exact. Sums wrap and never panic, so that a release always
+/// undoes its allocation.
+///
+/// ```
+/// use queue_metrics::{GB, Resource};
+///
+/// let mut size = Resource::new(2 * GB, 1).with("yarn.io/gpu", 1);
+/// size += &Resource::exact(512 << 20, 1500);
+/// assert_eq!((size.memory_mb(), size.vcores(), size.millicores()), (2560, 2, 2500));
+/// assert_eq!(size.get("yarn.io/gpu"), 1);
+/// ```
+#[derive(Clone, Default)]
+pub struct Resource {
+    bytes: i64,
+    millicores: i64,
+    /// Sorted by name. A type stays when it falls to 0, so that its gauge stays and a sum allocates only once.
+    custom: Option<Arc<Vec<Custom>>>,
+}
+
+type Custom = (Arc<str>, i64);
+
+impl Resource {
+    /// Whole megabytes and virtual cores.
+    #[inline]
+    pub const fn new(memory_mb: i64, vcores: i64) -> Self {
+        Self::exact(memory_mb.saturating_mul(BYTES_PER_MB), vcores.saturating_mul(MILLICORES_PER_VCORE))
+    }
+
+    /// Bytes and thousandths of a core.
+    #[inline]
+    pub const fn exact(memory_bytes: i64, millicores: i64) -> Self {
+        Self { bytes: memory_bytes, millicores, custom: None }
+    }
+
+    /// Sets the amount of a type, by Hadoop's name for it. Any name but `memory-mb` and `vcores` is a custom type.
+    #[must_use]
+    pub fn with(mut self, name: &str, amount: i64) -> Self {
+        match name {
+            MEMORY_MB => self.bytes = Self::new(amount, 0).bytes,
+            VCORES => self.millicores = Self::new(0, amount).millicores,
+            _ => *entry(Arc::make_mut(self.custom.get_or_insert_default()), name, || name.into()) = amount,
+        }
+        self
+    }
+
+    /// The amount of a type, by Hadoop's name for it; 0 if there is none.
+    pub fn get(&self, name: &str) -> i64 {
+        match name {
+            MEMORY_MB => self.memory_mb(),
+            VCORES => self.vcores(),
+            _ => self.entries().iter().find(|(own, _)| **own == *name).map_or(0, |&(_, amount)| amount),
+        }
+    }
+
+    /// Memory in megabytes, rounded toward zero.
+    #[inline]
+    pub fn memory_mb(&self) -> i64 {
+        self.bytes / BYTES_PER_MB
+    }
+
+    /// Virtual cores, rounded toward zero.
+    #[inline]
+    pub fn vcores(&self) -> i64 {
+        self.millicores / MILLICORES_PER_VCORE
+    }
+
+    /// Memory in bytes.
+    pub fn memory_bytes(&self) -> i64 {
+        self.bytes
+    }
+
+    /// Thousandths of a core.
+    pub fn millicores(&self) -> i64 {
+        self.millicores
+    }
+
+    /// The custom types whose amount is not 0, by name.
+    pub fn custom(&self) -> impl Iterator<Item = (&str, i64)> {
+        self.entries().iter().filter(|(_, amount)| *amount != 0).map(|(name, amount)| (&**name, *amount))
+    }
+
+    /// Whether every amount is 0.
+    pub fn is_zero(&self) -> bool {
+        self.amounts().all(|amount| amount == 0)
+    }
+
+    pub(crate) fn amounts(&self) -> impl Iterator<Item = i64> {
+        [self.bytes, self.millicores].into_iter().chain(self.entries().iter().map(|&(_, amount)| amount))
+    }
+
+    /// Every custom type that it has ever had, zeros too.
+    #[inline]
+    pub(crate) fn entries(&self) -> &[Custom] {
+        self.custom.as_ref().map_or(&[], |custom| custom)
+    }
+
+    #[inline]
+    pub(crate) fn add_times(&mut self, other: &Self, multiplier: i64) {
+        self.bytes = self.bytes.wrapping_add(other.bytes.wrapping_mul(multiplier));
+        self.millicores = self.millicores.wrapping_add(other.millicores.wrapping_mul(multiplier));
+        if let Some(custom) = &other.custom {
+            self.add_custom(custom, multiplier);
+        }
+    }
+
+    #[inline(never)]
+    fn add_custom(&mut self, other: &[Custom], multiplier: i64) {
+        let own: &mut Vec<Custom> = Arc::make_mut(self.custom.get_or_insert_default());
+        for (name, amount) in other {
+            let sum: &mut i64 = entry(own, name, || Arc::clone(name));
+            *sum = sum.wrapping_add(amount.wrapping_mul(multiplier));
+        }
+    }
+
+    #[inline]
+    pub(crate) fn times(&self, multiplier: i64) -> Self {
+        if multiplier == 1 {
+            return self.clone();
+        }
+        let mut product = Self::default();
+        product.add_times(self, multiplier);
+        product
+    }
+
+    /// Adds, at 0, each custom type of `types` that it lacks.
+    pub(crate) fn include_types(&mut self, types: &Self) {
+        self.add_times(types, 0);
+    }
+
+    /// Sets every amount to 0, and keeps the types.
+    #[inline]
+    pub(crate) fn clear(&mut self) {
+        (self.bytes, self.millicores) = (0, 0);
+        if let Some(custom) = &mut self.custom {
+            Arc::make_mut(custom).iter_mut().for_each(|(_, amount)| *amount = 0);
+        }
+    }
+
+    /// Takes the amounts of `other`, and keeps its own types.
+    pub(crate) fn assign(&mut self, other: &Self) {
+        self.clear();
+        *self += other;
+    }
+}
+
+fn entry<'a>(custom: &'a mut Vec<Custom>, name: &str, own_name: impl FnOnce() -> Arc<str>) -> &'a mut i64 {
+    let position: usize = custom.binary_search_by(|(own, _)| (**own).cmp(name)).unwrap_or_else(|position| {
+        custom.insert(position, (own_name(), 0));
+        position
+    });
+    &mut custom[position].1
+}
+
+impl AddAssign<&Resource> for Resource {
+    #[inline]
+    fn add_assign(&mut self, other: &Self) {
+        self.add_times(other, 1);
+    }
+}
+
+impl SubAssign<&Resource> for Resource {
+    #[inline]
+    fn sub_assign(&mut self, other: &Self) {
+        self.add_times(other, -1);
+    }
+}
+
+impl PartialEq for Resource {
+    fn eq(&self, other: &Self) -> bool {
+        (self.bytes, self.millicores) == (other.bytes, other.millicores) && self.custom().eq(other.custom())
+    }
+}
+
+impl Eq for Resource {}
+
+impl fmt::Debug for Resource {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let fixed: [(&str, i64); 2] = [("memory-bytes", self.bytes), ("millicores", self.millicores)];
+        formatter.debug_map().entries(fixed).entries(self.custom()).finish()
+    }
+}

@@ -1,0 +1,189 @@
+//! What one tracked app holds, and where. Its lock is taken before any of the ledger's.
+
+use parking_lot::Mutex;
+
+use crate::figures::Usage;
+use crate::ledger::{Attempt, Book, CellId, CellKey, DEFAULT_PARTITION};
+use crate::{App, Containers, FinalState, Locality, QueueMetrics, Resource};
+
+/// The position of the default partition in an account.
+pub(super) const DEFAULT: usize = 0;
+
+pub(super) struct Account {
+    pub(super) app: App,
+    /// `None` once the app has ended.
+    open: Mutex<Option<Open>>,
+}
+
+struct Open {
+    queue: QueueMetrics,
+    held: Held,
+}
+
+struct Held {
+    attempt: Option<Attempt>,
+    /// Whether the app counts as active.
+    asking: bool,
+    partitions: Vec<Holdings>,
+}
+
+struct Holdings {
+    label: Box<str>,
+    cell: CellId,
+    usage: Usage,
+}
+
+/// An app's holdings in one partition and its queue's book, which every change goes to alike.
+pub(super) struct Entry<'a> {
+    app: &'a App,
+    held: &'a mut Held,
+    partition: usize,
+    pub(super) book: &'a mut Book,
+}
+
+impl Account {
+    pub(super) fn open(queue: &QueueMetrics, app: App) -> Self {
+        let cell: CellId = queue.write([CellKey::user(app.user())], |book, [cell]| {
+            book.submit_app(cell, &app);
+            book.apply(cell, |figures| figures.activity_mut().tracked += 1);
+            cell
+        });
+        let partitions: Vec<Holdings> =
+            vec![Holdings { label: DEFAULT_PARTITION.into(), cell, usage: Usage::default() }];
+        let held = Held { attempt: None, asking: false, partitions };
+        Self { app, open: Mutex::new(Some(Open { queue: queue.clone(), held })) }
+    }
+
+    /// The position of a partition, which is added if it is new.
+    pub(super) fn partition(&self, label: &str) -> usize {
+        let Some(Open { queue, held }) = &mut *self.open.lock() else {
+            return DEFAULT;
+        };
+        held.partitions.iter().position(|holdings| *holdings.label == *label).unwrap_or_else(|| {
+            let cell: CellId =
+                queue.write([CellKey { partition: label, user: Some(self.app.user()) }], |_, [cell]| cell);
+            held.partitions.push(Holdings { label: label.into(), cell, usage: Usage::default() });
+            held.partitions.len() - 1
+        })
+    }
+
+    /// Makes one change to a partition's holdings. False, with nothing done, if the app has ended.
+    #[inline]
+    pub(super) fn enter(&self, partition: usize, change: impl FnOnce(&mut Entry<'_>)) -> bool {
+        let Some(Open { queue, held }) = &mut *self.open.lock() else {
+            return false;
+        };
+        queue.write([], |book, []| change(&mut Entry { app: &self.app, held, partition, book }));
+        true
+    }
+
+    pub(super) fn change_attempt(&self, next: impl FnOnce(Option<Attempt>) -> Option<Attempt>) {
+        self.enter(DEFAULT, |Entry { app, held, book, .. }| {
+            held.shift_attempt(book, app, -1);
+            held.attempt = next(held.attempt);
+            held.shift_attempt(book, app, 1);
+        });
+    }
+
+    pub(super) fn move_to(&self, target: &QueueMetrics) {
+        let Some(Open { queue, held }) = &mut *self.open.lock() else {
+            return;
+        };
+        queue.tree.ledger().write_both(&queue.node, &target.node, |from, to, cell_of| {
+            held.shift_attempt(from, &self.app, -1);
+            held.shift_holdings(from, &self.app, -1);
+            for holdings in &mut held.partitions {
+                holdings.cell =
+                    cell_of(to, CellKey { partition: &holdings.label, user: Some(self.app.user()) });
+            }
+            held.shift_attempt(to, &self.app, 1);
+            held.shift_holdings(to, &self.app, 1);
+        });
+        *queue = target.clone();
+    }
+
+    /// Ends the app, unless it has ended.
+    pub(super) fn close(&self, state: FinalState) {
+        // The lock is held to the end, so that whoever finds the app ended also finds its holdings given back.
+        let mut open = self.open.lock();
+        if let Some(Open { queue, held }) = open.take() {
+            queue.write([], |book, []| {
+                held.shift_attempt(book, &self.app, -1);
+                held.shift_holdings(book, &self.app, -1);
+                // An app ends from between attempts.
+                book.shift_new_apps(1);
+                book.finish_app(held.partitions[DEFAULT].cell, &self.app, state);
+            });
+        }
+    }
+}
+
+/// A `sign` is 1 to enter something in a book, and -1 to take it out.
+impl Held {
+    fn shift_attempt(&self, book: &mut Book, app: &App, sign: i64) {
+        match self.attempt {
+            Some(attempt) => book.shift_attempt(self.partitions[DEFAULT].cell, app, attempt, sign),
+            None => book.shift_new_apps(sign),
+        }
+    }
+
+    fn shift_holdings(&self, book: &mut Book, app: &App, sign: i64) {
+        book.apply(self.partitions[DEFAULT].cell, |figures| figures.activity_mut().tracked += sign);
+        if self.asking {
+            book.shift_asking(self.partitions[DEFAULT].cell, app, sign);
+        }
+        // Only what is held is written, so that a move makes no source for a partition that the app has left.
+        for Holdings { cell, usage, .. } in &self.partitions {
+            if !usage.pending.is_zero() {
+                book.shift_pending(*cell, &usage.pending.to_containers(), sign);
+            }
+            if !usage.reserved.is_zero() {
+                book.shift_reserved(*cell, &usage.reserved.to_containers(), sign);
+            }
+            if !usage.allocated.is_zero() {
+                book.shift_allocated(*cell, &usage.allocated.to_containers(), sign);
+            }
+        }
+    }
+}
+
+impl Entry<'_> {
+    #[inline]
+    pub(super) fn shift_pending(&mut self, containers: &Containers, sign: i64) {
+        let Holdings { cell, usage, .. } = &mut self.held.partitions[self.partition];
+        usage.pending.shift(containers, sign);
+        self.book.shift_pending(*cell, containers, sign);
+
+        let asking: bool = self.held.partitions.iter().any(|holdings| holdings.usage.pending.containers != 0);
+        if asking != std::mem::replace(&mut self.held.asking, asking) {
+            self.book.shift_asking(self.held.partitions[DEFAULT].cell, self.app, if asking { 1 } else { -1 });
+        }
+    }
+
+    pub(super) fn shift_reserved(&mut self, containers: &Containers, sign: i64) {
+        let Holdings { cell, usage, .. } = &mut self.held.partitions[self.partition];
+        usage.reserved.shift(containers, sign);
+        self.book.shift_reserved(*cell, containers, sign);
+    }
+
+    #[inline]
+    pub(super) fn shift_allocated(&mut self, containers: &Containers, sign: i64) {
+        let Holdings { cell, usage, .. } = &mut self.held.partitions[self.partition];
+        usage.allocated.shift(containers, sign);
+        self.book.shift_allocated(*cell, containers, sign);
+    }
+
+    #[inline]
+    pub(super) fn count_locality(&mut self, locality: Option<Locality>, containers: u64) {
+        if let Some(locality) = locality {
+            self.book.count_locality(self.held.partitions[DEFAULT].cell, locality, containers);
+        }
+    }
+
+    pub(super) fn resize(&mut self, from: &Resource, to: &Resource) {
+        let Holdings { cell, usage, .. } = &mut self.held.partitions[self.partition];
+        usage.allocated.resource -= from;
+        usage.allocated.resource += to;
+        self.book.resize(*cell, from, to);
+    }
+}

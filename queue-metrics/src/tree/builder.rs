@@ -1,0 +1,112 @@
+use std::collections::BTreeSet;
+use std::sync::Arc;
+use std::time::Duration;
+
+use metrics2::{Clock, MetricsSystem, Registration};
+use parking_lot::Mutex;
+
+use super::{QueueTree, Registered};
+use crate::ledger::{Ledger, Options};
+use crate::views::SOURCE_KINDS;
+use crate::{Error, Resource};
+
+/// Which of YARN's schedulers a tree stands for. That decides the metrics that its queues add to the common ones.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Scheduler {
+    /// Plain `QueueMetrics`.
+    #[default]
+    Fifo,
+    /// Adds the figures of [`FSQueueMetrics`](crate::FSQueueMetrics).
+    Fair,
+    /// Adds the figures of [`CSQueueMetrics`](crate::CSQueueMetrics).
+    Capacity,
+}
+
+/// The settings of a [`QueueTree`].
+#[derive(Clone, Debug)]
+#[must_use]
+pub struct QueueTreeBuilder {
+    scheduler: Scheduler,
+    user_metrics: Option<bool>,
+    max_users: usize,
+    user_expiry: Option<Duration>,
+    bucket_minutes: BTreeSet<u32>,
+    types: Resource,
+    clock: Option<Arc<dyn Clock>>,
+}
+
+impl Default for QueueTreeBuilder {
+    fn default() -> Self {
+        Self {
+            scheduler: Scheduler::default(),
+            user_metrics: None,
+            max_users: 10_000,
+            user_expiry: None,
+            bucket_minutes: [60, 300, 1440].into(),
+            types: Resource::default(),
+            clock: None,
+        }
+    }
+}
+
+impl QueueTreeBuilder {
+    /// Sets the scheduler. The default is [`Scheduler::Fifo`].
+    pub fn scheduler(self, scheduler: Scheduler) -> Self {
+        Self { scheduler, ..self }
+    }
+
+    /// Whether each user has sources of their own. By default they do only under the fair scheduler.
+    pub fn user_metrics(self, enabled: bool) -> Self {
+        Self { user_metrics: Some(enabled), ..self }
+    }
+
+    /// Sets how many users are kept apart; the default is 10,000. Any more count as one user, [`metrics2::OVERFLOW`].
+    pub fn max_users(self, max_users: usize) -> Self {
+        Self { max_users, ..self }
+    }
+
+    /// Drops the sources of a user who has held nothing for `idle`. By default users stay.
+    ///
+    /// The time runs from the first collection that finds the user idle, so that writes need not read the clock.
+    pub fn user_expiry(self, idle: Duration) -> Self {
+        Self { user_expiry: Some(idle), ..self }
+    }
+
+    /// Sets where the `running_*` buckets after `running_0` begin, in any order. The default is 1, 5 and 24 hours.
+    ///
+    /// The buckets are named in minutes, so each time is rounded down to a whole minute.
+    pub fn running_buckets(self, starts: impl IntoIterator<Item = Duration>) -> Self {
+        let minutes = starts.into_iter().map(|start| u32::try_from(start.as_secs() / 60).unwrap_or(u32::MAX));
+        Self { bucket_minutes: minutes.filter(|&minutes| minutes > 0).collect(), ..self }
+    }
+
+    /// Declares custom resource types, so that they show as 0 from the start. Any other shows from its first use.
+    pub fn resource_types<S: AsRef<str>>(self, names: impl IntoIterator<Item = S>) -> Self {
+        Self { types: names.into_iter().fold(self.types, |types, name| types.with(name.as_ref(), 0)), ..self }
+    }
+
+    /// Gives the tree a clock other than the system's, for running times and user expiry.
+    pub fn clock(self, clock: impl Clock) -> Self {
+        Self { clock: Some(Arc::new(clock)), ..self }
+    }
+
+    /// Makes the tree, and registers its sources with `system`.
+    ///
+    /// # Errors
+    ///
+    /// If `system` already has a tree, or a source with one of its names.
+    pub fn register(self, system: &MetricsSystem) -> Result<QueueTree, Error> {
+        let ledger: Arc<Ledger> = Arc::new(Ledger::new(Options {
+            scheduler: self.scheduler,
+            user_metrics: self.user_metrics.unwrap_or(self.scheduler == Scheduler::Fair),
+            max_users: self.max_users,
+            user_expiry: self.user_expiry,
+            bucket_minutes: self.bucket_minutes.into_iter().collect(),
+            clock: self.clock.unwrap_or_else(|| system.clock()),
+        }));
+        ledger.types.declare(&self.types);
+        let registration: Registration = system.register_group(&SOURCE_KINDS, Arc::clone(&ledger) as _)?;
+        Ok(QueueTree(Arc::new(Registered { ledger, registration: Mutex::new(Some(registration)) })))
+    }
+}

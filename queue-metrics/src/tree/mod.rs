@@ -1,0 +1,136 @@
+mod builder;
+mod yarn_site;
+
+use std::fmt;
+use std::sync::Arc;
+
+use metrics2::Registration;
+use parking_lot::Mutex;
+
+pub use self::builder::{QueueTreeBuilder, Scheduler};
+use crate::ledger::{Ledger, Node};
+use crate::{ClusterMetrics, Error, Finding, QueueMetrics, QueueOverview, views};
+
+/// A scheduler's queues, registered with a `MetricsSystem`. A cheap clone.
+///
+/// Its sources leave the system when the last clone, [`QueueMetrics`] and live [`TrackedApp`](crate::TrackedApp) of
+/// it are gone, or at [`unregister`](Self::unregister).
+///
+/// ```
+/// use metrics2::MetricsSystem;
+/// use queue_metrics::{QueueTree, Scheduler};
+///
+/// let system = MetricsSystem::new("ResourceManager");
+/// let tree = QueueTree::builder().scheduler(Scheduler::Capacity).register(&system)?;
+/// tree.queue("root.batch")?;
+/// assert!(system.source("QueueMetrics,q0=root,q1=batch").is_some());
+///
+/// drop(tree);
+/// assert!(system.source("QueueMetrics,q0=root,q1=batch").is_none());
+/// # Ok::<(), queue_metrics::Error>(())
+/// ```
+#[derive(Clone)]
+pub struct QueueTree(Arc<Registered>);
+
+/// The system holds the ledger but not this, so there is no cycle.
+struct Registered {
+    ledger: Arc<Ledger>,
+    registration: Mutex<Option<Registration>>,
+}
+
+impl QueueTree {
+    /// Starts on a tree's settings.
+    pub fn builder() -> QueueTreeBuilder {
+        QueueTreeBuilder::default()
+    }
+
+    /// The queue at a dotted path such as `root.batch`, made with its ancestors if it is new.
+    ///
+    /// # Errors
+    ///
+    /// If a name in the path is empty or has spaces around it, or past a limit: 64 levels, 4,096 bytes a path,
+    /// 100,000 queues.
+    pub fn queue(&self, path: &str) -> Result<QueueMetrics, Error> {
+        self.ledger().open_queue(path).map(|node| self.handle(node))
+    }
+
+    /// The queue at `path`, if it exists.
+    pub fn get(&self, path: &str) -> Option<QueueMetrics> {
+        self.ledger().find_queue(path).map(|node| self.handle(node))
+    }
+
+    /// Every queue, parents before their children.
+    pub fn queues(&self) -> impl Iterator<Item = QueueMetrics> {
+        let mut nodes: Vec<Arc<Node>> = self.ledger().queues();
+        nodes.sort_by(|left, right| left.info.path.split('.').cmp(right.info.path.split('.')));
+        nodes.into_iter().map(|node| self.handle(node))
+    }
+
+    /// Removes a queue with its sources and gauges. Its ancestors' counters keep what it has counted.
+    ///
+    /// Handles to it still work: what they write counts in its parent, and in the queue itself if it is made again.
+    /// This waits for a collection that is under way.
+    ///
+    /// # Errors
+    ///
+    /// If there is no such queue, or while it has children, apps or resources.
+    pub fn remove_queue(&self, path: &str) -> Result<(), Error> {
+        self.ledger().remove_queue(path)
+    }
+
+    /// The figures of the cluster as a whole.
+    pub fn cluster(&self) -> &ClusterMetrics {
+        &self.ledger().cluster
+    }
+
+    /// The scheduler whose figures the queues publish.
+    pub fn scheduler(&self) -> Scheduler {
+        self.ledger().options.scheduler
+    }
+
+    /// Every figure that is below zero, which means that something was subtracted that had not been added.
+    ///
+    /// Writes pay nothing for this, and while all is well it costs only as much as has changed since the last look.
+    ///
+    /// ```
+    /// # use queue_metrics::{Containers, QueueTree, Resource};
+    /// # let tree = QueueTree::builder().register(&metrics2::MetricsSystem::new("Test"))?;
+    /// let container = Containers::each(1, Resource::new(1024, 0));
+    /// tree.queue("root.a")?.incr_pending_resources("alice", &container);
+    /// tree.queue("root.b")?.decr_pending_resources("alice", &container);
+    ///
+    /// let findings: Vec<String> = tree.audit().iter().map(ToString::to_string).collect();
+    /// assert_eq!(findings, ["queue root.b: PendingContainers is -1", "queue root.b: PendingMB is -1024"]);
+    /// # Ok::<(), queue_metrics::Error>(())
+    /// ```
+    pub fn audit(&self) -> Vec<Finding> {
+        views::audit(self.ledger())
+    }
+
+    /// The main figures of every queue as of one moment, parents before their children, for a status display.
+    pub fn overview(&self) -> Vec<QueueOverview> {
+        views::overview(&self.ledger().report(crate::ledger::UserScope::All))
+    }
+
+    /// Takes the tree's sources out of the system now, so that another tree can be registered while handles to this
+    /// one remain. They go on working, unseen.
+    pub fn unregister(&self) {
+        // Bound to a name, so that it is dropped after the lock is released.
+        let _registration: Option<Registration> = self.0.registration.lock().take();
+    }
+
+    #[inline]
+    pub(crate) fn ledger(&self) -> &Arc<Ledger> {
+        &self.0.ledger
+    }
+
+    fn handle(&self, node: Arc<Node>) -> QueueMetrics {
+        QueueMetrics::new(self.clone(), node)
+    }
+}
+
+impl fmt::Debug for QueueTree {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.debug_tuple("QueueTree").field(&self.ledger().options).finish()
+    }
+}

@@ -1,0 +1,112 @@
+//! Finds the figures that are below zero.
+
+use std::fmt;
+use std::sync::Arc;
+
+use crate::NodeState;
+use crate::ledger::{CLUSTER, Ledger, Report, Row};
+use crate::resource::{BYTES_PER_MB, MILLICORES_PER_VCORE};
+
+/// A figure that is below zero, from [`QueueTree::audit`](crate::QueueTree::audit).
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Finding {
+    queue: Arc<str>,
+    user: Option<Arc<str>>,
+    partition: Arc<str>,
+    figure: String,
+    value: i64,
+}
+
+impl Finding {
+    /// The queue's path; `""` for a count of the cluster's nodes.
+    pub fn queue(&self) -> &str {
+        &self.queue
+    }
+
+    /// The user, or `None` for the queue's figure over all users.
+    pub fn user(&self) -> Option<&str> {
+        self.user.as_deref()
+    }
+
+    /// The node label; `""` is the default partition.
+    pub fn partition(&self) -> &str {
+        &self.partition
+    }
+
+    /// The metric's name, such as `PendingMB`.
+    pub fn figure(&self) -> &str {
+        &self.figure
+    }
+
+    /// Its value, rounded down, so that a shortfall of a few bytes is -1.
+    pub fn value(&self) -> i64 {
+        self.value
+    }
+}
+
+impl fmt::Display for Finding {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match &*self.queue {
+            "" => formatter.write_str("cluster")?,
+            queue => write!(formatter, "queue {}", queue.escape_debug())?,
+        }
+        if let Some(user) = &self.user {
+            write!(formatter, ", user {}", user.escape_debug())?;
+        }
+        if !self.partition.is_empty() {
+            write!(formatter, ", partition {}", self.partition.escape_debug())?;
+        }
+        write!(formatter, ": {} is {}", self.figure.escape_debug(), self.value)
+    }
+}
+
+/// Children come before their parents, so that the first finding is the nearest to the fault.
+pub(crate) fn audit(ledger: &Ledger) -> Vec<Finding> {
+    let mut findings: Vec<Finding> =
+        ledger.report_if_below_zero().map(|it| in_queues(&it)).unwrap_or_default();
+    for state in NodeState::ALL {
+        let value: i64 = ledger.cluster.num_nodes(state);
+        findings.extend(value.is_negative().then(|| Finding {
+            queue: Arc::default(),
+            user: None,
+            partition: Arc::default(),
+            figure: format!("Num{state:?}NMs"),
+            value,
+        }));
+    }
+    findings
+}
+
+fn in_queues(report: &Report) -> Vec<Finding> {
+    let mut findings: Vec<Finding> = Vec::new();
+    for queue in report.queues.iter().rev().filter(|queue| queue.info.id != CLUSTER) {
+        let users = queue.users.iter().map(|(user, rows)| (Some(user), rows));
+        for (user, rows) in std::iter::once((None, &queue.rows)).chain(users) {
+            for row in rows.iter() {
+                findings.extend(below_zero(row).into_iter().map(|(figure, value)| Finding {
+                    queue: Arc::clone(&queue.info.path),
+                    user: user.cloned(),
+                    partition: Arc::clone(&row.partition),
+                    figure,
+                    value,
+                }));
+            }
+        }
+    }
+    findings
+}
+
+fn below_zero(row: &Row) -> Vec<(String, i64)> {
+    let mut figures: Vec<(String, i64)> = Vec::new();
+    let mut check =
+        |name: &[&str], value: i64| figures.extend(value.is_negative().then(|| (name.concat(), value)));
+    for (name, count) in row.figures.counts() {
+        check(&[name], count);
+    }
+    for (name, resource) in row.figures.paired_resources() {
+        check(&[name, "MB"], resource.memory_bytes().div_euclid(BYTES_PER_MB));
+        check(&[name, "VCores"], resource.millicores().div_euclid(MILLICORES_PER_VCORE));
+        resource.custom().for_each(|(custom, amount)| check(&[name, "Resource.", custom], amount));
+    }
+    figures
+}

@@ -1,0 +1,83 @@
+//! The few figures of each queue that a person wants to see first.
+
+use std::cmp::Reverse;
+
+use crate::Resource;
+use crate::figures::Figures;
+use crate::ledger::{CLUSTER, QueueReport, Report};
+
+const TOP_USERS: usize = 3;
+
+/// One line of a status display, from [`QueueTree::overview`](crate::QueueTree::overview).
+///
+/// Resources are summed over all partitions.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct QueueOverview {
+    /// The queue's dotted path.
+    pub path: String,
+    /// The number of queues above it.
+    pub depth: usize,
+    /// Apps whose attempt is running.
+    pub apps_running: i64,
+    /// Apps whose attempt waits to start.
+    pub apps_pending: i64,
+    /// Resources in allocated containers.
+    pub allocated: Resource,
+    /// Resources asked for and not yet allocated.
+    pub pending: Resource,
+    /// Resources in reserved containers.
+    pub reserved: Resource,
+    /// The memory and CPU that the queue can reach: its maximum if that is set and lower than its parent's limit.
+    /// A top queue without a maximum has what is available to it, allocated and reserved. 0 if none is known.
+    pub limit: Resource,
+    /// The three users who hold most memory, then most CPU, with their allocations.
+    pub top_users: Vec<(String, Resource)>,
+}
+
+pub(crate) fn overview(report: &Report) -> Vec<QueueOverview> {
+    let mut limits: Vec<Resource> = Vec::with_capacity(report.queues.len());
+    let mut lines: Vec<QueueOverview> = Vec::new();
+    for queue in &report.queues {
+        let figures: Figures = queue.rows.across_partitions();
+        let inherited: Resource = queue.parent.map(|parent| limits[parent].clone()).unwrap_or_default();
+        let limit: Resource = limit(queue, &figures, &inherited);
+        limits.push(limit.clone());
+        if queue.live && queue.info.id != CLUSTER {
+            lines.push(QueueOverview {
+                path: queue.info.path.to_string(),
+                depth: queue.info.path.matches('.').count(),
+                apps_running: figures.activity().apps.running,
+                apps_pending: figures.activity().apps.pending,
+                allocated: figures.usage.allocated.resource,
+                pending: figures.usage.pending.resource,
+                reserved: figures.usage.reserved.resource,
+                limit,
+                top_users: top_users(queue),
+            });
+        }
+    }
+    lines
+}
+
+fn limit(queue: &QueueReport, figures: &Figures, inherited: &Resource) -> Resource {
+    let max: Resource = queue.info.settings.lock().max.clone().unwrap_or_default();
+    let mut reach: Resource = queue.rows.available_across_partitions();
+    if queue.rows.iter().any(|row| row.figures.has_available()) {
+        reach += &figures.usage.allocated.resource;
+        reach += &figures.usage.reserved.resource;
+    }
+    let pick = |amount: fn(&Resource) -> i64| {
+        let set = [amount(&max), amount(inherited)].into_iter().filter(|&limit| limit > 0);
+        set.min().unwrap_or(amount(&reach).max(0))
+    };
+    Resource::exact(pick(Resource::memory_bytes), pick(Resource::millicores))
+}
+
+fn top_users(queue: &QueueReport) -> Vec<(String, Resource)> {
+    let held =
+        queue.users.iter().map(|(user, rows)| (&**user, rows.across_partitions().usage.allocated.resource));
+    let mut users: Vec<(&str, Resource)> = held.filter(|(_, allocated)| !allocated.is_zero()).collect();
+    users.sort_by_key(|(_, allocated)| Reverse((allocated.memory_bytes(), allocated.millicores())));
+    users.into_iter().take(TOP_USERS).map(|(user, allocated)| (user.to_owned(), allocated)).collect()
+}

@@ -1,0 +1,108 @@
+//! One queue's figures in YuniKorn's terms. As there, a series appears at its first write.
+
+use std::collections::BTreeMap;
+
+use crate::Resource;
+use crate::figures::{Figures, Marks, Settings};
+use crate::ledger::{EndedApps, QueueReport};
+
+const PODS: &str = "pods";
+
+pub(super) struct Sample {
+    pub(super) resource: Option<String>,
+    pub(super) state: &'static str,
+    pub(super) value: i128,
+}
+
+#[derive(Default)]
+pub(super) struct Series {
+    pub(super) apps: Vec<Sample>,
+    pub(super) app_totals: Vec<Sample>,
+    pub(super) resources: Vec<Sample>,
+    pub(super) containers: Vec<Sample>,
+}
+
+impl Series {
+    pub(super) fn of(queue: &QueueReport, types: &Resource, renames: &BTreeMap<String, String>) -> Self {
+        let app_totals: Vec<Sample> = ended(queue.ended_before.plus(&queue.own));
+        if !queue.live {
+            return Self { app_totals, ..Self::default() };
+        }
+        let usage = &queue.own.usage;
+        let containers = [
+            ("allocated", usage.aggregate_containers_allocated),
+            ("released", usage.aggregate_containers_released),
+        ];
+        Self {
+            apps: apps(queue),
+            app_totals,
+            resources: resources(queue, types, renames),
+            containers: counted(containers),
+        }
+    }
+}
+
+fn counted<const N: usize>(counts: [(&'static str, u64); N]) -> Vec<Sample> {
+    let written = counts.into_iter().filter(|&(_, count)| count > 0);
+    written.map(|(state, count)| Sample { resource: None, state, value: count.into() }).collect()
+}
+
+fn ended(apps: EndedApps) -> Vec<Sample> {
+    counted([("completed", apps.completed), ("failed", apps.failed), ("rejected", apps.rejected)])
+}
+
+fn apps(queue: &QueueReport) -> Vec<Sample> {
+    let (own, plain): (&Figures, &Figures) = (&queue.own, &queue.rows.plain().figures);
+    let states: [(&str, bool, i64); 3] = [
+        ("new", plain.has(Marks::APPS_NEW), plain.local().new_apps),
+        ("accepted", own.has(Marks::APPS_PENDING), own.activity().apps.pending),
+        ("running", own.has(Marks::APPS_RUNNING), own.activity().apps.running),
+    ];
+    let written = states.into_iter().filter(|&(_, written, _)| written);
+    let live = written.map(|(state, _, count)| Sample { resource: None, state, value: count.into() });
+    live.chain(ended(EndedApps::default().plus(own))).collect()
+}
+
+fn resources(queue: &QueueReport, types: &Resource, renames: &BTreeMap<String, String>) -> Vec<Sample> {
+    // Keyed, so that a custom type under one of YuniKorn's own names adds to it and is not written twice.
+    let mut sums: BTreeMap<(&'static str, &str), i128> = BTreeMap::new();
+    let settings: Settings = queue.info.settings.lock().clone();
+    let figures: Figures = queue.rows.across_partitions();
+    let renamed = |name| renames.get(name).map_or(name, String::as_str);
+    let mut add = |state: &'static str, name, amount: i64| {
+        *sums.entry((state, name)).or_default() += i128::from(amount)
+    };
+
+    for (state, limit) in [("guaranteed", &settings.guaranteed), ("max", &settings.max)] {
+        if let Some(limit) = limit {
+            for (name, _) in amounts(&settings.limited_types).filter(|&(_, seen)| seen != 0) {
+                add(
+                    state,
+                    renamed(name),
+                    amounts(limit).find(|&(own, _)| own == name).map_or(0, |(_, amount)| amount),
+                );
+            }
+        }
+    }
+    let counts_pods: bool = types.entries().iter().all(|(name, _)| renamed(name) != PODS);
+    let usage = &figures.usage;
+    for (state, mark, resource, containers) in [
+        ("allocated", Marks::ALLOCATED, &usage.allocated.resource, Some(usage.allocated.containers)),
+        ("pending", Marks::PENDING, &usage.pending.resource, Some(usage.pending.containers)),
+        ("preempting", Marks::PREEMPTING, &figures.preemption().preempting, None),
+    ] {
+        if figures.has(mark) {
+            amounts(resource).for_each(|(name, amount)| add(state, renamed(name), amount));
+            containers.filter(|_| counts_pods).into_iter().for_each(|pods| add(state, PODS, pods));
+        }
+    }
+    add("maxRunningApps", "apps", settings.max_apps);
+    sums.into_iter()
+        .map(|((state, name), value)| Sample { resource: Some(name.to_owned()), state, value })
+        .collect()
+}
+
+fn amounts(resource: &Resource) -> impl Iterator<Item = (&str, i64)> {
+    let custom = resource.entries().iter().map(|(name, amount)| (&**name, *amount));
+    [("memory", resource.memory_bytes()), ("vcore", resource.millicores())].into_iter().chain(custom)
+}
