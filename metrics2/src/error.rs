@@ -1,10 +1,25 @@
-/// Why a source, sink or metric was refused.
+/// Why a source, sink, metric or pattern was refused.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum Error {
     /// Another source has this name.
     #[error("a source named `{0}` is already registered")]
     DuplicateSource(String),
+    /// Another sink has this name.
+    #[error("a sink named `{0}` is already there")]
+    DuplicateSink(String),
+    /// A sink's thread could not be started.
+    #[error("cannot start a thread")]
+    Thread(#[source] std::io::Error),
+    /// A filter's pattern is malformed or too large.
+    #[error("the pattern {pattern:?} {reason}")]
+    #[non_exhaustive]
+    InvalidPattern {
+        /// The pattern, or its start if it is long.
+        pattern: String,
+        /// What is wrong with it.
+        reason: String,
+    },
     /// One record or registry has two metrics, or two tags, of this name.
     #[error("the name `{0}` is used twice in one record")]
     DuplicateMetric(String),

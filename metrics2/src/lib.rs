@@ -36,13 +36,19 @@ pub mod __private;
 mod clock;
 mod collector;
 pub mod config;
+mod deadline;
 mod error;
+mod filter;
+mod glob;
+#[cfg(feature = "http")]
+pub mod http;
 mod info;
 pub mod jmx;
 mod metric;
 #[cfg(feature = "process")]
 mod process;
 pub mod prometheus;
+pub mod sink;
 mod snapshot;
 mod source;
 mod source_name;
@@ -52,6 +58,7 @@ pub mod testing;
 pub use clock::{Clock, ManualClock, SystemClock};
 pub use collector::{GroupCollector, MetricsCollector, RecordBuilder};
 pub use error::Error;
+pub use filter::Filter;
 pub use info::MetricsInfo;
 pub use metric::{
     CounterValue, Family, GaugeValue, LabelValue, Labels, MetricsRegistry, MutableCounterInt,
@@ -61,6 +68,7 @@ pub use metric::{
 };
 #[cfg(feature = "process")]
 pub use process::ProcessMetrics;
+pub use sink::MetricsSink;
 pub use snapshot::{Histogram, Metric, MetricValue, MetricsRecord, MetricsTag, Snapshot};
 pub use source::{MetricsSource, SourceGroup};
 pub use source_name::SourceName;

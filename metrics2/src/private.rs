@@ -4,8 +4,9 @@ use std::sync::Arc;
 
 pub use inventory;
 
+use crate::config::{ConfigError, SinkConfig};
 pub use crate::info::{Described, Options};
-use crate::{MetricsInfo, MetricsSource, RecordBuilder};
+use crate::{MetricsInfo, MetricsSink, MetricsSource, RecordBuilder};
 
 /// A set of metrics that brings its own names.
 #[diagnostic::on_unimplemented(
@@ -80,3 +81,18 @@ impl std::fmt::Debug for OfferedSource {
 }
 
 inventory::collect!(OfferedSource);
+
+/// A class name that a properties file may give, and how to make its sink.
+#[derive(Debug)]
+pub struct SinkClass {
+    pub name: &'static str,
+    pub build: fn(&SinkConfig) -> Result<Box<dyn MetricsSink>, ConfigError>,
+}
+
+inventory::collect!(SinkClass);
+
+pub fn boxed<S: MetricsSink + 'static>(
+    sink: Result<S, ConfigError>,
+) -> Result<Box<dyn MetricsSink>, ConfigError> {
+    Ok(Box::new(sink?))
+}

@@ -32,6 +32,8 @@ mod containers;
 mod error;
 pub mod events;
 mod figures;
+#[cfg(feature = "http")]
+pub mod http;
 mod ledger;
 mod path;
 mod queue;

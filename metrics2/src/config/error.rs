@@ -1,10 +1,7 @@
 use std::fmt;
-use std::fs::File;
-use std::io::{self, Read};
+use std::io;
 use std::path::{Path, PathBuf};
-
-/// The largest configuration file that is read.
-const MAX_FILE_BYTES: u64 = 16 << 20;
+use std::sync::Arc;
 
 /// What is wrong with a configuration, and where: `file:line: key: cause`, as far as those are known.
 #[derive(Debug)]
@@ -42,12 +39,8 @@ impl ConfigError {
         self.io_kind
     }
 
-    pub(crate) fn in_file(self, file: &Path) -> Self {
-        Self { file: Some(file.to_owned()), ..self }
-    }
-
-    pub(crate) fn at_line(self, line: usize) -> Self {
-        Self { line: Some(line), ..self }
+    pub(super) fn unreadable(file: &Path, error: &io::Error) -> Self {
+        Self { file: Some(file.to_owned()), io_kind: Some(error.kind()), ..Self::new(error.to_string()) }
     }
 
     pub(crate) fn for_key(self, key: &str) -> Self {
@@ -72,18 +65,23 @@ impl fmt::Display for ConfigError {
 
 impl std::error::Error for ConfigError {}
 
-/// The text of a file in UTF-8 or, with a byte order mark, UTF-16. Other bytes become U+FFFD.
-pub(crate) fn read_text(file: &Path) -> Result<String, ConfigError> {
-    let mut bytes: Vec<u8> = Vec::new();
-    File::open(file).and_then(|opened| opened.take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes)).map_err(
-        |error| {
-            ConfigError { io_kind: Some(error.kind()), ..ConfigError::new(error.to_string()) }.in_file(file)
-        },
-    )?;
-    if bytes.len() as u64 > MAX_FILE_BYTES {
-        return Err(
-            ConfigError::new(format!("the file is larger than {} MiB", MAX_FILE_BYTES >> 20)).in_file(file)
-        );
+/// A line of a file.
+#[derive(Clone, Debug)]
+pub(super) struct Place {
+    pub(super) file: Arc<Path>,
+    pub(super) line: usize,
+}
+
+impl Place {
+    pub(super) fn error(&self, cause: impl Into<String>) -> ConfigError {
+        ConfigError { file: Some(self.file.to_path_buf()), line: Some(self.line), ..ConfigError::new(cause) }
     }
-    Ok(encoding_rs::UTF_8.decode(&bytes).0.into_owned())
+}
+
+/// An error for `key`, which was set at `place` or else in code.
+pub(super) fn invalid(place: Option<&Place>, key: &str, cause: impl Into<String>) -> ConfigError {
+    match place {
+        Some(place) => place.error(cause).for_key(key),
+        None => ConfigError::new(cause).for_key(key),
+    }
 }

@@ -1,7 +1,15 @@
-//! Hadoop's configuration files.
+//! Hadoop's configuration files: [`MetricsConfig`] for `hadoop-metrics2.properties`, and [`Configuration`] for XML.
 
 mod error;
+mod properties;
+mod text;
 mod xml;
 
 pub use error::ConfigError;
+pub(crate) use properties::{DEFAULT_PERIOD, SourceFilters};
+pub use properties::{MetricsConfig, SinkConfig};
 pub use xml::Configuration;
+
+fn parse_bool(text: &str) -> Option<bool> {
+    text.to_ascii_lowercase().parse().ok()
+}

@@ -1,5 +1,6 @@
 //! The grammar of JMX's object names: `domain:key=value,key="quoted value"`.
 
+use crate::glob::Token;
 use crate::source_name::push_value;
 
 /// An object name or a pattern for them, taken apart.
@@ -9,16 +10,6 @@ pub(super) struct ObjectName<'a> {
     pub(super) properties: Vec<(&'a str, &'a str)>,
     /// Whether one item is `*`.
     pub(super) allows_other_keys: bool,
-}
-
-/// A letter of a domain or value.
-#[derive(Clone, Copy, PartialEq)]
-pub(super) enum Token {
-    Letter(char),
-    /// `?`
-    AnyLetter,
-    /// `*`
-    AnyRun,
 }
 
 impl<'a> ObjectName<'a> {

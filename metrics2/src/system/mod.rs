@@ -1,31 +1,31 @@
-//! The registry of sources, and their collection.
+//! The registry of sources, their collection, and the running system.
 
+mod collect;
+mod lifecycle;
+mod run;
 mod sources;
 mod stats;
 
 use std::fmt;
-use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::{Arc, Weak};
 
 use parking_lot::Mutex;
 
+use self::lifecycle::Lifecycle;
+use self::run::Run;
 use self::sources::{Member, Sources};
-use self::stats::{STATS_SOURCE, SystemStats};
+pub(crate) use self::stats::STATS_SOURCE;
+use self::stats::SystemStats;
 use crate::__private::OfferedSource;
-use crate::collector::Collection;
-use crate::info::{Described, Options};
-use crate::snapshot::SourceStart;
+use crate::sink::Worker;
 use crate::{
-    Clock, Error, GroupCollector, MetricsCollector, MetricsSource, MetricsTag, Snapshot, SourceGroup,
-    SystemClock,
+    Clock, Error, GroupCollector, MetricsCollector, MetricsSource, Snapshot, SourceGroup, SystemClock,
 };
 
-static HOSTNAME: Described =
-    Described::new("Hostname", "The host that the process runs on", Options::DEFAULT);
-
-/// Sources under their names. A cheap clone; systems share nothing with each other.
+/// Sources under their names, and the sinks that get their records. A cheap clone; systems share nothing with each
+/// other, and have no thread until they are [started](Self::start).
 ///
-/// It holds no lock while it runs a source, so a source may use the system. A source that panics loses only its
+/// It holds no lock while it runs a source or sink, so those may use the system. A source that panics loses only its
 /// own records, and is counted in `SourcePanics`.
 ///
 /// ```
@@ -46,6 +46,7 @@ struct Shared {
     hostname: Mutex<Arc<str>>,
     sources: Mutex<Sources>,
     stats: Arc<SystemStats>,
+    lifecycle: Mutex<Lifecycle>,
 }
 
 /// Keeps a [`SourceGroup`] registered until it is dropped.
@@ -71,6 +72,7 @@ impl MetricsSystem {
             hostname: Mutex::new(gethostname::gethostname().to_string_lossy().into()),
             sources: Mutex::default(),
             stats: Arc::default(),
+            lifecycle: Mutex::default(),
         }))
     }
 
@@ -105,8 +107,11 @@ impl MetricsSystem {
         let source: Arc<S> = Arc::new(source);
         let member =
             Arc::new(Member::Source(name.as_ref().into(), Arc::clone(&source) as Arc<dyn MetricsSource>));
-        let mut collector = MetricsCollector::of(self.collection(None));
-        self.collect_member(&member, &mut collector, &mut Vec::new());
+        let mut collector: MetricsCollector = self.0.collector(None);
+        self.0.collect_member(
+            &member,
+            &mut GroupCollector { collector: &mut collector, sources: &mut Vec::new() },
+        );
         if let Some(repeated) = collector.records().iter().find_map(|record| record.repeated_name()) {
             return Err(Error::DuplicateMetric(repeated.to_owned()));
         }
@@ -160,57 +165,19 @@ impl MetricsSystem {
 
     /// Collects every source. This only looks: it ends no interval, and no sink hears of it.
     pub fn snapshot(&self) -> Snapshot {
-        self.collect(self.collection(None))
+        self.0.collect(self.0.run().as_deref(), None)
     }
 
-    /// Collects every source, and ends the averaging interval of each stat.
+    /// Collects every source, ends the averaging interval of each stat, and queues the batch for every running sink,
+    /// whatever its period. [`flush`](Self::flush) waits for them.
     pub fn publish_now(&self) -> Snapshot {
-        self.collect(self.collection(Some(Arc::new(()))))
+        self.0.publish(self.0.run().as_deref(), Worker::offer)
     }
+}
 
-    fn collection(&self, publish: Option<Arc<()>>) -> Collection {
-        Collection { now: self.0.clock.now(), clock: Some(self.clock()), publish }
-    }
-
-    fn collect(&self, collection: Collection) -> Snapshot {
-        let members: Vec<Arc<Member>> = self.0.sources.lock().members();
-        let mut collector = MetricsCollector::of(collection);
-        let mut sources: Vec<SourceStart> = Vec::with_capacity(members.len() + 1);
-        for member in &members {
-            self.collect_member(member, &mut collector, &mut sources);
-        }
-        if self.0.stats.source_panics.value() > 0 {
-            let mut group = GroupCollector { collector: &mut collector, sources: &mut sources };
-            self.0.stats.get_metrics(group.add_source(STATS_SOURCE), true);
-        }
-
-        let hostname = MetricsTag { info: HOSTNAME.info(), value: Some(Arc::clone(&self.0.hostname.lock())) };
-        for record in collector.records_mut() {
-            if record.tags.iter().all(|tag| tag.name() != hostname.name()) {
-                record.tags.push(hostname.clone());
-            }
-        }
-        Snapshot::new(Arc::clone(&self.0.prefix), sources, collector.into_records())
-    }
-
-    fn collect_member(
-        &self,
-        member: &Member,
-        collector: &mut MetricsCollector,
-        sources: &mut Vec<SourceStart>,
-    ) {
-        let (records_before, sources_before) = (collector.records().len(), sources.len());
-        let mut into = GroupCollector { collector, sources };
-        let outcome: std::thread::Result<()> = catch_unwind(AssertUnwindSafe(|| match member {
-            Member::Source(name, source) => source.get_metrics(into.add_source(Arc::clone(name)), true),
-            Member::Group(_, group) => group.collect(&mut into),
-        }));
-        if outcome.is_err() {
-            collector.records_mut().truncate(records_before);
-            sources.truncate(sources_before);
-            self.0.stats.source_panics.incr();
-            log::error!("the source `{}` panicked; its records are left out", member.names().join("`, `"));
-        }
+impl Shared {
+    fn run(&self) -> Option<Arc<Run>> {
+        self.lifecycle.lock().run.clone()
     }
 }
 

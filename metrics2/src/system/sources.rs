@@ -71,6 +71,11 @@ impl Sources {
         member(name).or_else(group).cloned()
     }
 
+    /// Empties the table. Serial numbers go on, so that an old `Registration` cannot remove a new member.
+    pub(super) fn take_all(&mut self) -> Self {
+        std::mem::replace(self, Self { next_serial: self.next_serial, ..Self::default() })
+    }
+
     pub(super) fn members(&self) -> Vec<Arc<Member>> {
         self.members.values().cloned().collect()
     }

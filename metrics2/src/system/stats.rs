@@ -1,12 +1,57 @@
-use crate::{Metrics, MutableCounterLong};
+//! The system's account of itself.
 
-pub(super) const STATS_SOURCE: &str = "MetricsSystem,sub=Stats";
+use std::sync::Arc;
 
-/// The system's account of itself.
+use parking_lot::Mutex;
+
+use crate::sink::Outlet;
+use crate::{
+    Metrics, MetricsInfo, MutableCounterLong, MutableGaugeInt, MutableMetric, MutableRate, RecordBuilder,
+};
+
+pub(crate) const STATS_SOURCE: &str = "MetricsSystem,sub=Stats";
+
+/// The metrics system itself.
 #[derive(Default, Metrics)]
 #[metrics(name = "MetricsSystem", context = "metricssystem")]
 pub(super) struct SystemStats {
-    /// Collections in which a source panicked.
+    /// Sources that the last collection gathered, apart from this one.
+    #[metric]
+    pub(super) num_active_sources: MutableGaugeInt,
+    /// The same, with those that panicked.
+    #[metric]
+    pub(super) num_all_sources: MutableGaugeInt,
+    /// Sinks that are running.
+    #[metric]
+    pub(super) num_active_sinks: MutableGaugeInt,
+    /// The same, with those that could not be started.
+    #[metric]
+    pub(super) num_all_sinks: MutableGaugeInt,
+    #[metric]
+    pub(super) sinks: EachSink,
+    /// Batches that any sink never got.
+    #[metric]
+    pub(super) dropped_pub_all: Arc<MutableCounterLong>,
+    /// Time to hand a batch to the sinks' queues, in ms.
+    #[metric]
+    pub(super) publish: MutableRate,
+    /// Time to collect the sources for a publish, in ms.
+    #[metric]
+    pub(super) snapshot: MutableRate,
+    /// Times that a source has panicked while it was collected.
     #[metric]
     pub(super) source_panics: MutableCounterLong,
+}
+
+/// The sinks of the current or last run.
+#[derive(Default)]
+pub(super) struct EachSink(pub(super) Mutex<Vec<Arc<Outlet>>>);
+
+impl MutableMetric for EachSink {
+    fn snapshot(&self, _info: &MetricsInfo, record: &mut RecordBuilder<'_>, all: bool) {
+        let outlets: Vec<Arc<Outlet>> = self.0.lock().clone();
+        for outlet in outlets {
+            outlet.add_stats(record, all);
+        }
+    }
 }

@@ -38,6 +38,22 @@ struct Registered {
     registration: Mutex<Option<Registration>>,
 }
 
+/// A tree that this does not keep registered.
+#[cfg(feature = "http")]
+#[derive(Clone, Debug)]
+pub(crate) struct WeakTree(std::sync::Weak<Registered>);
+
+#[cfg(feature = "http")]
+impl WeakTree {
+    pub(crate) fn new(tree: &QueueTree) -> Self {
+        Self(Arc::downgrade(&tree.0))
+    }
+
+    pub(crate) fn upgrade(&self) -> Option<QueueTree> {
+        self.0.upgrade().map(QueueTree)
+    }
+}
+
 impl QueueTree {
     /// Starts on a tree's settings.
     pub fn builder() -> QueueTreeBuilder {

@@ -35,6 +35,23 @@ pub struct QueueOverview {
     pub top_users: Vec<(String, Resource)>,
 }
 
+impl QueueOverview {
+    /// The parts of a usage bar for one amount, such as [`Resource::memory_bytes`]: allocated, reserved and pending,
+    /// as fractions of the limit or, with no limit, of their sum. What does not fit is cut off at 1.
+    pub fn bar(&self, amount: fn(&Resource) -> i64) -> [f64; 3] {
+        let parts: [f64; 3] =
+            [&self.allocated, &self.reserved, &self.pending].map(|part| amount(part).max(0) as f64);
+        let whole: f64 =
+            if amount(&self.limit) > 0 { amount(&self.limit) as f64 } else { parts.iter().sum() };
+        let mut room: f64 = 1.0;
+        parts.map(|part| {
+            let fraction: f64 = (part / whole.max(1.0)).min(room);
+            room -= fraction;
+            fraction
+        })
+    }
+}
+
 pub(crate) fn overview(report: &Report) -> Vec<QueueOverview> {
     let mut limits: Vec<Resource> = Vec::with_capacity(report.queues.len());
     let mut lines: Vec<QueueOverview> = Vec::new();

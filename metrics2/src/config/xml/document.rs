@@ -11,6 +11,7 @@ use super::entities::Entities;
 use super::files::{Files, Included};
 use super::{Place, Property, parse_bool};
 use crate::config::ConfigError;
+use crate::config::text::check_decoded;
 
 const MAX_ELEMENT_DEPTH: usize = 64;
 const MAX_ENTITY_DEPTH: usize = 16;
@@ -126,7 +127,8 @@ impl Document<'_> {
         };
         match (role, self.open.last_mut().map(|parent| &mut parent.role)) {
             (Role::Property(property), _) if !property.name.is_empty() => {
-                self.files.properties.push(property)
+                check_decoded(&property.name, property.value.as_deref().unwrap_or_default(), &place)?;
+                self.files.properties.push(property);
             }
             (Role::Field(text), Some(Role::Property(property))) if !text.is_empty() => match name.as_str() {
                 "name" => property.name = text.trim().to_owned(),

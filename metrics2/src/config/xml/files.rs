@@ -1,24 +1,18 @@
 //! Reads a file with those that it includes, within limits.
 
-use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
 use super::{Place, Property, document};
 use crate::config::ConfigError;
-use crate::config::error::read_text;
+use crate::config::text::{Includes, read_text};
 
-const MAX_INCLUDE_DEPTH: usize = 16;
-const MAX_INCLUDES: usize = 256;
-const MAX_INCLUDED_BYTES: usize = 16 << 20;
 const MAX_ENTITY_BYTES: usize = 1 << 20;
 
 /// What a file and its includes yield and use up together.
 #[derive(Default)]
 pub(super) struct Files {
     pub(super) properties: Vec<Property>,
-    depth: usize,
-    includes: usize,
-    included_bytes: usize,
+    includes: Includes,
     entity_bytes: usize,
 }
 
@@ -40,32 +34,14 @@ impl Files {
         if path.contains("://") {
             return Err(place.error(format!("cannot include {href:?}: only local files are read")));
         }
-        if self.depth == MAX_INCLUDE_DEPTH {
-            let cause: String =
-                format!("includes nest more than {MAX_INCLUDE_DEPTH} deep; is there a cycle?");
-            return Err(place.error(cause));
+        match self.includes.open(path, place)? {
+            (file, None) => Ok(Included::Missing(file)),
+            (file, Some(text)) => {
+                document::read(&file, &text, self)?;
+                self.includes.close();
+                Ok(Included::Read)
+            }
         }
-        self.includes += 1;
-        if self.includes > MAX_INCLUDES {
-            return Err(place.error(format!("more than {MAX_INCLUDES} includes")));
-        }
-
-        let file: PathBuf = place.file.parent().unwrap_or(Path::new("")).join(path);
-        let text: String = match read_text(&file) {
-            Ok(text) => text,
-            Err(error) if error.io_kind() == Some(ErrorKind::NotFound) => return Ok(Included::Missing(file)),
-            Err(error) => return Err(place.error(format!("cannot include {error}"))),
-        };
-        self.included_bytes += text.len();
-        if self.included_bytes > MAX_INCLUDED_BYTES {
-            return Err(
-                place.error(format!("the includes come to more than {} MiB", MAX_INCLUDED_BYTES >> 20))
-            );
-        }
-        self.depth += 1;
-        document::read(&file, &text, self)?;
-        self.depth -= 1;
-        Ok(Included::Read)
     }
 
     /// Accounts for one use of an entity.

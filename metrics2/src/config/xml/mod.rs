@@ -7,9 +7,9 @@ mod variables;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
-use std::sync::Arc;
 
-use super::ConfigError;
+use super::error::{ConfigError, Place, invalid};
+use super::parse_bool;
 
 /// Keys and values from Hadoop's XML files, such as `yarn-site.xml`.
 ///
@@ -45,12 +45,6 @@ struct Setting {
     place: Option<Place>,
 }
 
-#[derive(Clone, Debug)]
-struct Place {
-    file: Arc<Path>,
-    line: usize,
-}
-
 /// One `<property>`.
 #[derive(Debug)]
 struct Property {
@@ -58,12 +52,6 @@ struct Property {
     value: Option<String>,
     is_final: bool,
     place: Place,
-}
-
-impl Place {
-    fn error(&self, cause: impl Into<String>) -> ConfigError {
-        ConfigError::new(cause).in_file(&self.file).at_line(self.line)
-    }
 }
 
 impl Configuration {
@@ -150,10 +138,7 @@ impl Configuration {
 
     /// An error for a value that the caller cannot use. It names `key`, and the file and line that set it.
     pub fn invalid(&self, key: &str, cause: impl Into<String>) -> ConfigError {
-        match self.settings.get(key).and_then(|setting| setting.place.as_ref()) {
-            Some(place) => place.error(cause).for_key(key),
-            None => ConfigError::new(cause).for_key(key),
-        }
+        invalid(self.settings.get(key).and_then(|setting| setting.place.as_ref()), key, cause)
     }
 
     fn text(&self, key: &str) -> Option<&str> {
@@ -169,10 +154,6 @@ impl Configuration {
         let refuse = |text: &str| self.invalid(key, format!("expected {expected}, found {text:?}"));
         self.get(key)?.map(|text| parse(text.trim()).ok_or_else(|| refuse(text.trim()))).transpose()
     }
-}
-
-fn parse_bool(text: &str) -> Option<bool> {
-    text.to_ascii_lowercase().parse().ok()
 }
 
 fn parse_int(text: &str) -> Option<i64> {

@@ -1,0 +1,147 @@
+use std::fmt::Write;
+use std::fs::{self, File};
+use std::io::{self, ErrorKind};
+use std::path::{Path, PathBuf};
+use std::time::{Duration, UNIX_EPOCH};
+
+use super::file::{append, push_line};
+use super::spelling::{DOTTED_VALUE, since_epoch};
+use crate::config::{ConfigError, SinkConfig};
+use crate::{MetricsRecord, MetricsSink};
+
+/// Writes the lines of a [`FileSink`](super::FileSink) to `<base>/<yyyyMMddHHmm>/<source>-<host>.log`, on a local
+/// file system. The folder is named after the start of the interval, in UTC and by the system's clock.
+///
+/// If the file is there already, it starts `.log.1`, `.log.2` and so on.
+#[derive(Debug)]
+#[must_use]
+pub struct RollingFileSink {
+    base: PathBuf,
+    source: String,
+    interval_minutes: u64,
+    appends: bool,
+    ignores_errors: bool,
+    lines: String,
+    /// The start of the batch's interval in minutes since the epoch, and the batch's host.
+    batch: Option<(u64, String)>,
+    /// The file in use, and the start of its interval.
+    current: Option<(u64, PathBuf)>,
+}
+
+impl RollingFileSink {
+    /// A sink that starts a folder in `base` every hour. `source` starts each file's name.
+    pub fn new(base: impl Into<PathBuf>, source: impl Into<String>) -> Self {
+        Self {
+            base: base.into(),
+            source: source.into(),
+            interval_minutes: 60,
+            appends: false,
+            ignores_errors: false,
+            lines: String::new(),
+            batch: None,
+            current: None,
+        }
+    }
+
+    /// Sets how often a folder is started, in whole minutes and at least one.
+    pub fn with_interval(self, interval: Duration) -> Self {
+        Self { interval_minutes: (interval.as_secs() / 60).max(1), ..self }
+    }
+
+    /// Appends to a file that is there already, and starts no numbered one.
+    pub fn appending(self) -> Self {
+        Self { appends: true, ..self }
+    }
+
+    /// Gives up silently on a batch that cannot be written: it is neither retried nor counted as dropped.
+    pub fn ignoring_errors(self) -> Self {
+        Self { ignores_errors: true, ..self }
+    }
+
+    pub(in crate::sink) fn from_config(config: &SinkConfig) -> Result<Self, ConfigError> {
+        let base: &str = config.get("basepath").unwrap_or("/tmp").trim_start_matches("file://");
+        if base.contains("://") {
+            return Err(
+                config.invalid("basepath", format!("only a local folder can be written, not {base:?}"))
+            );
+        }
+        let interval: &str = config.get("roll-interval").unwrap_or("1h");
+        let refuse = || {
+            config.invalid(
+                "roll-interval",
+                format!("expected minutes, hours or days, as in 5m, found {interval:?}"),
+            )
+        };
+        Ok(Self {
+            interval_minutes: minutes(interval).ok_or_else(refuse)?,
+            appends: config.get_bool("allow-append")?.unwrap_or(false),
+            ignores_errors: config.get_bool("ignore-error")?.unwrap_or(false),
+            ..Self::new(base, config.get("source").unwrap_or("unknown"))
+        })
+    }
+
+    fn write(&mut self, start: u64, host: &str, lines: &str) -> io::Result<()> {
+        let folder: PathBuf = self.base.join(folder_name(start)?);
+        fs::create_dir_all(&folder)
+            .map_err(|error| io::Error::new(error.kind(), format!("{}: {error}", folder.display())))?;
+        let file: PathBuf = match self.current.take() {
+            Some((own_start, file)) if own_start == start => file,
+            _ => self.claim_file(&folder, host)?,
+        };
+        append(&self.current.insert((start, file)).1, lines)
+    }
+
+    fn claim_file(&self, folder: &Path, host: &str) -> io::Result<PathBuf> {
+        let mut name: String = format!("{}-", self.source);
+        DOTTED_VALUE.push(&mut name, host);
+        let (mut file, mut number): (PathBuf, u64) = (folder.join(format!("{name}.log")), 0);
+        loop {
+            match File::create_new(&file) {
+                Err(error) if error.kind() != ErrorKind::AlreadyExists => return Err(error),
+                Err(_) if !self.appends => number += 1,
+                _ => return Ok(file),
+            }
+            file = folder.join(format!("{name}.log.{number}"));
+        }
+    }
+}
+
+impl MetricsSink for RollingFileSink {
+    fn put_metrics(&mut self, record: &MetricsRecord) -> io::Result<()> {
+        let start: u64 = since_epoch(record).as_secs() / 60 / self.interval_minutes * self.interval_minutes;
+        self.batch.get_or_insert_with(|| (start, record.tag("Hostname").unwrap_or("unknown").to_owned()));
+        push_line(&mut self.lines, record);
+        Ok(())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        let lines: String = std::mem::take(&mut self.lines);
+        let written: io::Result<()> =
+            self.batch.take().map_or(Ok(()), |(start, host)| self.write(start, &host, &lines));
+        if self.ignores_errors { Ok(()) } else { written }
+    }
+}
+
+/// `5m`, `2 hours`, `1 day`. A bare number is hours.
+fn minutes(interval: &str) -> Option<u64> {
+    let (count, unit) =
+        interval.split_at(interval.find(|it: char| !it.is_ascii_digit()).unwrap_or(interval.len()));
+    let unit_minutes: u64 = match unit.trim().to_ascii_lowercase().as_str() {
+        "m" | "min" | "minute" | "minutes" => 1,
+        "" | "h" | "hr" | "hour" | "hours" => 60,
+        "d" | "day" | "days" => 24 * 60,
+        _ => return None,
+    };
+    count.parse::<u64>().ok()?.checked_mul(unit_minutes).filter(|&minutes| minutes > 0)
+}
+
+fn folder_name(minutes_since_epoch: u64) -> io::Result<String> {
+    let mut time = String::new();
+    write!(
+        time,
+        "{}",
+        humantime::format_rfc3339_seconds(UNIX_EPOCH + Duration::from_secs(minutes_since_epoch * 60))
+    )
+    .map_err(|_| io::Error::other("the clock is past the year 9999"))?;
+    Ok(time.chars().filter(char::is_ascii_digit).take("yyyyMMddHHmm".len()).collect())
+}

@@ -1,0 +1,106 @@
+//! Where a running system sends its records.
+//!
+//! Each sink has a thread and a bounded queue of its own, so one that stalls or panics delays no writer and no other
+//! sink. Add one in code with [`MetricsSystem::add_sink`](crate::MetricsSystem::add_sink), or name its class in a
+//! [`MetricsConfig`](crate::config::MetricsConfig).
+
+mod builtin;
+mod classes;
+mod options;
+mod outlet;
+mod worker;
+
+use std::io;
+
+pub use self::builtin::{FileSink, GangliaSink, GraphiteSink, RollingFileSink, Slope, StatsDSink};
+pub(crate) use self::classes::build;
+pub use self::options::SinkOptions;
+pub(crate) use self::outlet::Outlet;
+pub(crate) use self::worker::Worker;
+use crate::MetricsRecord;
+
+/// Receives records, one batch for each publish.
+///
+/// After an error or a panic the whole batch is offered again, so a record may arrive twice.
+///
+/// ```
+/// use std::{io, sync::mpsc, time::Duration};
+/// use metrics2::sink::SinkOptions;
+/// use metrics2::{MetricsRecord, MetricsSink, MetricsSystem, config::MetricsConfig};
+///
+/// struct Names(mpsc::Sender<String>);
+///
+/// impl MetricsSink for Names {
+///     fn put_metrics(&mut self, record: &MetricsRecord) -> io::Result<()> {
+///         self.0.send(record.name().to_owned()).map_err(io::Error::other)
+///     }
+/// }
+///
+/// let (sender, names) = mpsc::channel();
+/// let system = MetricsSystem::new("NameNode");
+/// system.add_sink("names", Names(sender), SinkOptions::new())?;
+/// assert!(system.start(&MetricsConfig::new()).is_empty());
+/// system.stop(Duration::from_secs(10));
+/// assert_eq!(names.recv()?, "MetricsSystem");
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+pub trait MetricsSink: Send {
+    /// Takes one record of a batch.
+    ///
+    /// # Errors
+    ///
+    /// Any error ends this attempt at the batch.
+    fn put_metrics(&mut self, record: &MetricsRecord) -> io::Result<()>;
+
+    /// Ends a batch that had at least one record for this sink.
+    ///
+    /// # Errors
+    ///
+    /// Any error makes this attempt at the batch a failed one.
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+
+    /// Lets go of connections and files, because the system stops. If it starts again, more records follow.
+    fn close(&mut self) {}
+}
+
+/// Lets a properties file select a sink by a class name, from any crate of the program.
+///
+/// The second argument is a function from a [`SinkConfig`](crate::config::SinkConfig) to the sink or a
+/// [`ConfigError`](crate::config::ConfigError). A crate that the program never mentions is not linked and offers
+/// nothing; `use the_crate as _;` mends that.
+///
+/// ```
+/// use metrics2::config::{ConfigError, MetricsConfig, SinkConfig};
+///
+/// struct Console(String);
+///
+/// impl metrics2::MetricsSink for Console {
+///     fn put_metrics(&mut self, record: &metrics2::MetricsRecord) -> std::io::Result<()> {
+///         println!("{} {}", self.0, record.name());
+///         Ok(())
+///     }
+/// }
+///
+/// fn console(config: &SinkConfig) -> Result<Console, ConfigError> {
+///     Ok(Console(config.require("label", "a label")?))
+/// }
+///
+/// metrics2::offer_sink!("com.example.ConsoleSink", console);
+///
+/// fn main() {
+///     let mut config = MetricsConfig::new();
+///     config.set("service.sink.console.class", ["com.example.ConsoleSink"]);
+///     config.set("service.sink.console.label", ["metrics:"]);
+///     assert!(metrics2::MetricsSystem::new("Service").start(&config).is_empty());
+/// }
+/// ```
+#[macro_export]
+macro_rules! offer_sink {
+    ($class:expr, $build:path) => {
+        $crate::__private::inventory::submit! {
+            $crate::__private::SinkClass { name: $class, build: |config| $crate::__private::boxed($build(config)) }
+        }
+    };
+}

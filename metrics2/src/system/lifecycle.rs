@@ -1,0 +1,245 @@
+//! Starts and stops a system, and keeps its list of sinks.
+
+use std::sync::{Arc, Weak};
+use std::time::Duration;
+
+use parking_lot::MutexGuard;
+
+use super::run::Run;
+use super::sources::Sources;
+use super::{MetricsSystem, Shared};
+use crate::config::{ConfigError, DEFAULT_PERIOD, MetricsConfig, SinkConfig, SourceFilters};
+use crate::deadline::Deadline;
+use crate::sink::{self, Outlet, SinkOptions, Worker};
+use crate::{Error, MetricsSink};
+
+#[derive(Default)]
+pub(super) struct Lifecycle {
+    pub(super) run: Option<Arc<Run>>,
+    sinks: Vec<(Arc<Outlet>, Origin)>,
+}
+
+#[derive(Clone)]
+enum Origin {
+    Code(Box<SinkOptions>),
+    /// Kept over a stop, so that a restart with the same options keeps the sink and what it knows.
+    Configured(SinkConfig),
+}
+
+/// Running.
+impl MetricsSystem {
+    /// Starts the timer, the sinks that `config` names for this system's prefix, and those added in code.
+    ///
+    /// Returns what is wrong with `config`, which is also logged. A sink or filter with a fault is left out, and the
+    /// rest runs. To apply another configuration, [`stop`](Self::stop) and start again.
+    ///
+    /// ```
+    /// use metrics2::{MetricsSystem, config::MetricsConfig};
+    ///
+    /// let system = MetricsSystem::new("NameNode");
+    /// # let config = MetricsConfig::new();
+    /// # #[cfg(any())]
+    /// let config = MetricsConfig::find(system.prefix())?;
+    /// for problem in system.start(&config) {
+    ///     eprintln!("{problem}");
+    /// }
+    /// system.shutdown(std::time::Duration::from_secs(5));
+    /// # Ok::<(), metrics2::config::ConfigError>(())
+    /// ```
+    #[must_use = "these are the faults in the configuration"]
+    pub fn start(&self, config: &MetricsConfig) -> Vec<ConfigError> {
+        let mut problems: Vec<ConfigError> = Vec::new();
+        let configured: Vec<(Arc<Outlet>, Origin)> = self.configured_sinks(config, &mut problems);
+        let unbuilt: usize = problems.len();
+        let idle_tick: Duration = config.period(self.prefix()).unwrap_or_else(|problem| {
+            problems.push(problem);
+            DEFAULT_PERIOD
+        });
+        let run = Arc::new(Run::new(
+            config.clone(),
+            SourceFilters::new(config, self.prefix(), &mut problems),
+            idle_tick,
+        ));
+
+        let mut lifecycle: MutexGuard<'_, Lifecycle> = self.0.lifecycle.lock();
+        if lifecycle.run.is_some() {
+            return vec![ConfigError::new("the system is running already")];
+        }
+        let (own, system): (Arc<Run>, Weak<Shared>) = (Arc::clone(&run), Arc::downgrade(&self.0));
+        if let Err(error) = std::thread::Builder::new()
+            .name("metrics2-timer".to_owned())
+            .spawn(move || own.keep_time(&system))
+        {
+            return vec![ConfigError::new(format!("cannot start the timer: {error}"))];
+        }
+        let mut former: Vec<(Arc<Outlet>, Origin)> = std::mem::replace(&mut lifecycle.sinks, configured);
+        lifecycle.sinks.extend(former.extract_if(.., |(_, origin)| matches!(origin, Origin::Code(_))));
+        for (outlet, origin) in &lifecycle.sinks {
+            let config: SinkConfig = config.sink(self.prefix(), &outlet.name);
+            let started =
+                origin.options(&config, &mut problems).map(|options| spawn_worker(&run, outlet, options));
+            problems.extend(
+                started.and_then(Result::err).map(|error| config.invalid("class", error.to_string())),
+            );
+        }
+        self.0.stats.num_all_sinks.set((lifecycle.sinks.len() + unbuilt) as i32);
+        lifecycle.run = Some(Arc::clone(&run));
+        drop(lifecycle);
+        self.count_sinks(&run);
+
+        // Several sinks may share one bad key.
+        problems.sort_by_cached_key(|problem| (problem.line(), problem.to_string()));
+        problems.dedup_by_key(|problem| problem.to_string());
+        problems.iter().for_each(|problem| log::error!("{problem}"));
+        problems
+    }
+
+    /// Adds a sink, before or after the start. It stays through restarts.
+    ///
+    /// It takes the place of a sink that the configuration has under this name, from the next start.
+    ///
+    /// # Errors
+    ///
+    /// If the name is taken, in any case.
+    pub fn add_sink(
+        &self,
+        name: &str,
+        sink: impl MetricsSink + 'static,
+        options: SinkOptions,
+    ) -> Result<(), Error> {
+        let outlet: Arc<Outlet> = Outlet::new(name, Box::new(sink), &self.0.stats.dropped_pub_all);
+        let origin = Origin::Code(Box::new(options));
+        let mut lifecycle: MutexGuard<'_, Lifecycle> = self.0.lifecycle.lock();
+        let is_live = |origin: &Origin| lifecycle.run.is_some() || matches!(origin, Origin::Code(_));
+        if lifecycle
+            .sinks
+            .iter()
+            .any(|(other, origin)| other.name.eq_ignore_ascii_case(name) && is_live(origin))
+        {
+            return Err(Error::DuplicateSink(name.to_owned()));
+        }
+        let (run, mut problems) = (lifecycle.run.clone(), Vec::new());
+        if let Some(run) = &run
+            && let Some(options) = origin.options(&run.config.sink(self.prefix(), name), &mut problems)
+        {
+            spawn_worker(run, &outlet, options).map_err(Error::Thread)?;
+        }
+        lifecycle.sinks.push((outlet, origin));
+        drop(lifecycle);
+        self.0.stats.num_all_sinks.incr();
+        run.inspect(|run| self.count_sinks(run));
+        problems.iter().for_each(|problem| log::error!("{problem}"));
+        Ok(())
+    }
+
+    /// Removes a sink and frees its name. It still gets what is in its queue. False if there is none.
+    pub fn remove_sink(&self, name: &str) -> bool {
+        let is_it = |outlet: &Outlet| outlet.name.eq_ignore_ascii_case(name);
+        let mut lifecycle: MutexGuard<'_, Lifecycle> = self.0.lifecycle.lock();
+        let removed: Vec<(Arc<Outlet>, Origin)> =
+            lifecycle.sinks.extract_if(.., |(outlet, _)| is_it(outlet)).collect();
+        let run: Option<Arc<Run>> = lifecycle.run.clone();
+        drop(lifecycle);
+        if let Some(run) = run {
+            run.change_workers(|workers| {
+                workers.extract_if(.., |it| is_it(&it.outlet)).for_each(|it| it.close(None))
+            });
+            self.count_sinks(&run);
+        }
+        self.0.stats.num_all_sinks.decr_by(removed.len() as i32);
+        !removed.is_empty()
+    }
+
+    /// Waits until every sink has dealt with the batches in its queue. False if one has not within `timeout`.
+    pub fn flush(&self, timeout: Duration) -> bool {
+        let deadline = Deadline::after(timeout);
+        self.0.run().is_none_or(|run| run.workers().iter().all(|worker| worker.drain(deadline)))
+    }
+
+    /// Publishes a last time, lets the sinks finish and ends the system's threads. Sources and sinks stay registered.
+    ///
+    /// It returns within `timeout`: false if a source or sink was still busy then, and its thread is left behind.
+    pub fn stop(&self, timeout: Duration) -> bool {
+        let deadline = Deadline::after(timeout);
+        let run: Option<Arc<Run>> = self.0.lifecycle.lock().run.take();
+        run.is_none_or(|run| run.stop(deadline))
+    }
+
+    /// [Stops](Self::stop), and forgets every source and sink.
+    pub fn shutdown(&self, timeout: Duration) -> bool {
+        let in_time: bool = self.stop(timeout);
+        // Bound to names, so that users' values are dropped after each lock is released.
+        let _sources: Sources = self.0.sources.lock().take_all();
+        let _sinks: Vec<(Arc<Outlet>, Origin)> = std::mem::take(&mut self.0.lifecycle.lock().sinks);
+        let _shown: Vec<Arc<Outlet>> = std::mem::take(&mut self.0.stats.sinks.0.lock());
+        in_time
+    }
+
+    /// The sinks that `config` has a class for. No lock is held while they are made.
+    fn configured_sinks(
+        &self,
+        config: &MetricsConfig,
+        problems: &mut Vec<ConfigError>,
+    ) -> Vec<(Arc<Outlet>, Origin)> {
+        let former: Vec<(Arc<Outlet>, Origin)> = self.0.lifecycle.lock().sinks.clone();
+        let mut sinks: Vec<(Arc<Outlet>, Origin)> = Vec::new();
+        for config in config.sinks(self.prefix()) {
+            // A sink added in code comes after a configured one of its name.
+            let outlet = match (
+                former.iter().rfind(|(it, _)| it.name.eq_ignore_ascii_case(config.name())),
+                config.get("class"),
+            ) {
+                (Some((_, Origin::Code(_))), _) => continue,
+                (_, None) => {
+                    log::warn!(
+                        "{}",
+                        config.invalid("class", "not set, so these options wait for a sink added in code")
+                    );
+                    continue;
+                }
+                (Some((outlet, Origin::Configured(old))), _) if old.has_same_values(&config) => {
+                    Ok(Arc::clone(outlet))
+                }
+                (_, Some(class)) => sink::build(class, &config)
+                    .map(|sink| Outlet::new(config.name(), sink, &self.0.stats.dropped_pub_all)),
+            };
+            match outlet {
+                Ok(outlet) => sinks.push((outlet, Origin::Configured(config))),
+                Err(problem) => problems.push(problem),
+            }
+        }
+        sinks
+    }
+
+    fn count_sinks(&self, run: &Run) {
+        let _shown_before: Vec<Arc<Outlet>> = run.change_workers(|workers| {
+            self.0.stats.num_active_sinks.set(workers.len() as i32);
+            let outlets: Vec<Arc<Outlet>> = workers.iter().map(|worker| Arc::clone(&worker.outlet)).collect();
+            std::mem::replace(&mut *self.0.stats.sinks.0.lock(), outlets)
+        });
+    }
+}
+
+impl Origin {
+    /// With a fault in `config`, a sink from code runs on its own options, and a configured one does not run.
+    fn options(&self, config: &SinkConfig, problems: &mut Vec<ConfigError>) -> Option<SinkOptions> {
+        let configured: Option<SinkOptions> = config.options().map_err(|problem| problems.push(problem)).ok();
+        match self {
+            Self::Code(own) => Some(own.clone().or(configured.unwrap_or_default())),
+            Self::Configured(_) => configured,
+        }
+    }
+}
+
+fn spawn_worker(run: &Run, outlet: &Arc<Outlet>, options: SinkOptions) -> std::io::Result<()> {
+    let worker: Arc<Worker> = Worker::spawn(Arc::clone(outlet), options, run.filters.sampled.clone())?;
+    run.change_workers(|workers| workers.push(worker));
+    Ok(())
+}
+
+/// A system that is dropped while it runs makes no last publish. Its threads finish what is queued, and end.
+impl Drop for Lifecycle {
+    fn drop(&mut self) {
+        self.run.iter().for_each(|run| run.begin_stop());
+    }
+}

@@ -1,0 +1,119 @@
+//! The command line.
+
+use std::io;
+use std::net::{Ipv4Addr, SocketAddr, ToSocketAddrs};
+use std::path::PathBuf;
+use std::time::Duration;
+
+use clap::{Args, Parser, Subcommand};
+use metrics2::config::{ConfigError, Configuration};
+use queue_metrics::{QueueTree, QueueTreeBuilder};
+
+use crate::format::Format;
+
+const AFTER_HELP: &str = r#"An event log has one JSON object a line:
+  {"op":"submit_app","queue":"root.batch","user":"alice"}
+  {"op":"allocate_resources","queue":"root.batch","user":"alice","containers":2,"each":{"memory-mb":2048,"vcores":1}}
+
+Exit status: 0; 1 for bad input; 2 for bad usage; 3 if --check finds a figure below zero."#;
+
+/// Turns a scheduler's event log into YARN's queue metrics.
+#[derive(Debug, Parser)]
+#[command(name = "queue-metrics", version, after_help = AFTER_HELP)]
+pub(crate) struct Cli {
+    #[command(subcommand)]
+    pub(crate) command: Command,
+}
+
+#[derive(Debug, Subcommand)]
+pub(crate) enum Command {
+    /// Replay a small built-in log
+    Demo {
+        #[command(flatten)]
+        output: Output,
+        /// Serve the result at HOST:PORT, or at a PORT of 127.0.0.1, and print nothing
+        #[arg(long, value_name = "ADDR", value_parser = address, conflicts_with_all = ["format", "check"])]
+        listen: Option<SocketAddr>,
+    },
+    /// Print the metrics at each snapshot of a log, and at its end
+    #[command(after_help = AFTER_HELP)]
+    Replay {
+        #[command(flatten)]
+        log: Log,
+        #[command(flatten)]
+        output: Output,
+    },
+    /// Apply events as they arrive, and serve the metrics until SIGINT or SIGTERM
+    Serve {
+        #[command(flatten)]
+        log: Log,
+        /// HOST:PORT, or a PORT of 127.0.0.1; port 0 takes a free one
+        #[arg(long, value_name = "ADDR", value_parser = address, default_value = "127.0.0.1:8088")]
+        listen: SocketAddr,
+        #[command(flatten)]
+        service: Service,
+    },
+}
+
+#[derive(Debug, Args)]
+pub(crate) struct Log {
+    /// The event log, unpacked if its name ends in .gz; standard input if it is - or left out
+    pub(crate) file: Option<PathBuf>,
+    /// Hadoop's XML configuration, such as yarn-site.xml; may be repeated, and later files win
+    #[arg(long, value_name = "FILE")]
+    conf: Vec<PathBuf>,
+    /// Keep this many users apart, and count any more as __overflow__ [default: 10000]
+    #[arg(long, value_name = "COUNT")]
+    max_users: Option<usize>,
+    /// Forget a user who has held nothing for this long, such as 30m
+    #[arg(long, value_name = "TIME", value_parser = humantime::parse_duration)]
+    user_expiry: Option<Duration>,
+}
+
+#[derive(Clone, Copy, Debug, Args)]
+pub(crate) struct Output {
+    /// What to print
+    #[arg(long, value_enum, ignore_case = true, default_value_t = Format::Table)]
+    pub(crate) format: Format,
+    /// Stop at the first line that takes a figure below zero
+    #[arg(long)]
+    pub(crate) check: bool,
+}
+
+#[derive(Debug, Default, Args)]
+pub(crate) struct Service {
+    /// A hadoop-metrics2.properties file; its sinks for the prefix resourcemanager are run
+    #[arg(long, value_name = "FILE")]
+    pub(crate) metrics_config: Option<PathBuf>,
+    /// Add YuniKorn's old per-queue names to /ws/v1/metrics
+    #[arg(long)]
+    pub(crate) yunikorn_legacy: bool,
+}
+
+impl Log {
+    pub(crate) fn tree(&self) -> Result<QueueTreeBuilder, ConfigError> {
+        let mut configuration = Configuration::new();
+        self.conf.iter().try_for_each(|file| configuration.add_file(file))?;
+        let mut tree: QueueTreeBuilder = match self.conf[..] {
+            [] => QueueTree::builder().user_metrics(true),
+            _ => QueueTree::builder().configure(&configuration)?,
+        };
+        if let Some(max_users) = self.max_users {
+            tree = tree.max_users(max_users);
+        }
+        if let Some(idle) = self.user_expiry {
+            tree = tree.user_expiry(idle);
+        }
+        Ok(tree)
+    }
+}
+
+fn address(text: &str) -> io::Result<SocketAddr> {
+    match text.parse::<u16>() {
+        Ok(port) => Ok((Ipv4Addr::LOCALHOST, port).into()),
+        Err(_) => text
+            .to_socket_addrs()?
+            .min_by_key(SocketAddr::is_ipv6)
+            .ok_or(io::ErrorKind::AddrNotAvailable.into()),
+    }
+}

@@ -1,0 +1,59 @@
+//! Where a log comes from.
+
+use std::fs::File;
+use std::io::{self, Read};
+use std::path::Path;
+
+use anyhow::Context;
+use flate2::read::MultiGzDecoder;
+use indicatif::{ProgressBar, ProgressDrawTarget, ProgressFinish, ProgressStyle};
+use queue_metrics::events::LogError;
+
+/// A file of this size takes long enough to be worth a progress bar.
+const LONG_FILE_BYTES: u64 = 4 << 20;
+
+pub(crate) struct Input {
+    /// For messages.
+    pub(crate) name: String,
+    pub(crate) bytes: Box<dyn Read + Send>,
+    /// Hidden until [`show_progress`](Self::show_progress).
+    pub(crate) progress: ProgressBar,
+}
+
+impl Input {
+    pub(crate) fn new(name: &str, bytes: impl Read + Send + 'static) -> Self {
+        Self { name: name.to_owned(), bytes: Box::new(bytes), progress: ProgressBar::hidden() }
+    }
+
+    pub(crate) fn open(path: Option<&Path>) -> anyhow::Result<Self> {
+        let Some(path) = path.filter(|path| path.as_os_str() != "-") else {
+            return Ok(Self::new("<stdin>", io::stdin()));
+        };
+        let name: String = path.display().to_string();
+        let file: File = File::open(path).with_context(|| name.clone())?;
+        let progress: ProgressBar = ProgressBar::hidden().with_finish(ProgressFinish::AndClear);
+        progress.set_length(file.metadata()?.len());
+        let counted = progress.wrap_read(file);
+        let is_packed: bool = path.extension().is_some_and(|ending| ending.eq_ignore_ascii_case("gz"));
+        Ok(Self {
+            name,
+            bytes: if is_packed { Box::new(MultiGzDecoder::new(counted)) } else { Box::new(counted) },
+            progress,
+        })
+    }
+
+    /// Shows a bar, if this is a long file and standard error is a terminal.
+    pub(crate) fn show_progress(&self) -> anyhow::Result<()> {
+        if self.progress.length().is_some_and(|bytes| bytes >= LONG_FILE_BYTES) {
+            self.progress
+                .set_style(ProgressStyle::with_template("{wide_bar} {bytes} of {total_bytes}, {eta} left")?);
+            self.progress.set_draw_target(ProgressDrawTarget::stderr());
+        }
+        Ok(())
+    }
+}
+
+/// `file:line: cause`
+pub(crate) fn describe(name: &str, error: &LogError) -> String {
+    format!("{name}:{}: {}", error.line(), error.cause())
+}

@@ -1,0 +1,90 @@
+//! `queue-metrics serve`
+
+use std::net::SocketAddr;
+use std::process::ExitCode;
+use std::sync::{Arc, mpsc};
+use std::time::Duration;
+
+use anyhow::Context;
+use metrics2::config::MetricsConfig;
+use metrics2::http::{Handler, Server};
+use metrics2::{Metrics, MetricsSystem, MutableCounterLong, MutableGaugeInt, ProcessMetrics};
+use queue_metrics::events::Replay;
+use queue_metrics::http::Routes;
+use queue_metrics::{QueueTree, QueueTreeBuilder, YuniKornEncoder};
+
+use crate::args::Service;
+use crate::input::{Input, describe};
+use crate::{SERVICE, report};
+
+/// For the sinks, and again for open requests.
+const STOP_TIMEOUT: Duration = Duration::from_secs(5);
+
+/// The event log that the command reads.
+#[derive(Default, Metrics)]
+#[metrics(context = "yarn")]
+struct EventLog {
+    /// Lines applied so far.
+    #[metric]
+    events: MutableCounterLong,
+    /// Lines refused so far.
+    #[metric]
+    bad_lines: MutableCounterLong,
+    /// 1 once the input has ended.
+    #[metric]
+    ended: MutableGaugeInt,
+}
+
+pub(crate) fn run(
+    tree: QueueTreeBuilder,
+    input: Input,
+    address: SocketAddr,
+    service: &Service,
+) -> anyhow::Result<ExitCode> {
+    let config: MetricsConfig =
+        service.metrics_config.as_ref().map(MetricsConfig::from_file).transpose()?.unwrap_or_default();
+    let system = MetricsSystem::new(SERVICE);
+    let replay = Replay::new(tree, &system)?;
+    // Keeps the tree registered after the input has ended.
+    let tree: QueueTree = replay.tree().clone();
+    let log: Arc<EventLog> = system.register("EventLog", EventLog::default())?;
+    system.register("ProcessMetrics", ProcessMetrics::new(SERVICE))?;
+
+    let (signal, signalled) = mpsc::channel();
+    ctrlc::set_handler(move || _ = signal.send(()))?;
+    let yunikorn: YuniKornEncoder = if service.yunikorn_legacy {
+        YuniKornEncoder::new().with_legacy_names()
+    } else {
+        YuniKornEncoder::new()
+    };
+    let handler: Handler = Routes::new(&tree).with_yunikorn(yunikorn).add_to(Handler::new(&system));
+    let server: Server = Server::builder()
+        .address(address)
+        .start(handler)
+        .with_context(|| format!("cannot listen on {address}"))?;
+    report(format_args!("serving http://{}/cluster", server.local_addr()));
+    // The logger has shown each of them.
+    let _problems = system.start(&config);
+
+    // Never joined: it may be waiting for input when the signal comes.
+    std::thread::Builder::new().name("events".to_owned()).spawn(move || follow(replay, input, &log))?;
+    signalled.recv()?;
+    if !system.stop(STOP_TIMEOUT) {
+        report("a sink did not take the last publish in time");
+    }
+    server.shutdown(STOP_TIMEOUT);
+    Ok(ExitCode::SUCCESS)
+}
+
+fn follow(mut replay: Replay, input: Input, log: &EventLog) {
+    for step in replay.read(input.bytes) {
+        match step {
+            Ok(_) => log.events.incr(),
+            Err(error) => {
+                report(describe(&input.name, &error));
+                log.bad_lines.incr();
+            }
+        }
+    }
+    log.ended.set(1);
+}

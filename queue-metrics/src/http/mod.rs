@@ -1,0 +1,112 @@
+//! The tree's routes, for a [`metrics2::http::Handler`].
+
+mod page;
+
+use std::sync::Arc;
+
+use metrics2::http::{Handler, Request, Response, accept_weight, query_parameter, respond};
+use metrics2::prometheus;
+use parking_lot::Mutex;
+
+use crate::tree::WeakTree;
+use crate::{ClusterMetricsInfo, QueueTree, YuniKornEncoder};
+
+const JSON: &str = "application/json";
+const XML: &str = "application/xml";
+const PLAIN_TEXT: &str = "text/plain; charset=utf-8";
+
+/// The views of a tree over HTTP. A cheap clone.
+///
+/// | path | serves |
+/// |---|---|
+/// | `/ws/v1/cluster/metrics` | [`ClusterMetricsInfo`], as JSON or, if `Accept` prefers that, as XML |
+/// | `/ws/v1/metrics` | [YuniKorn's series](YuniKornEncoder) |
+/// | `/cluster`, `/` | the status page; `?queue=root.a` starts it at that queue |
+///
+/// The routes do not keep the tree alive. Once it is gone they answer 503, until [`set_tree`](Self::set_tree).
+///
+/// ```
+/// use metrics2::http::{Handler, Request};
+/// use queue_metrics::{QueueTree, http::Routes};
+///
+/// let system = metrics2::MetricsSystem::new("ResourceManager");
+/// let tree = QueueTree::builder().register(&system)?;
+/// let handler = Routes::new(&tree).add_to(Handler::new(&system));
+///
+/// let response = handler.handle(&Request::get("/ws/v1/cluster/metrics").body(())?);
+/// assert!(response.body().starts_with(br#"{"clusterMetrics":"#));
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+#[derive(Clone, Debug)]
+#[must_use]
+pub struct Routes {
+    tree: Arc<Mutex<WeakTree>>,
+    yunikorn: YuniKornEncoder,
+}
+
+type View = fn(&Routes, &QueueTree, &Request<()>) -> Response<Vec<u8>>;
+
+impl Routes {
+    /// The routes of `tree`.
+    pub fn new(tree: &QueueTree) -> Self {
+        Self { tree: Arc::new(Mutex::new(WeakTree::new(tree))), yunikorn: YuniKornEncoder::new() }
+    }
+
+    /// Sets how YuniKorn's series are written.
+    pub fn with_yunikorn(self, encoder: YuniKornEncoder) -> Self {
+        Self { yunikorn: encoder, ..self }
+    }
+
+    /// Shows another tree from now on, in every handler that has these routes. This is for a failover.
+    pub fn set_tree(&self, tree: &QueueTree) {
+        *self.tree.lock() = WeakTree::new(tree);
+    }
+
+    /// Adds the routes to `handler`.
+    pub fn add_to(&self, handler: Handler) -> Handler {
+        let views: [(&str, View); 4] = [
+            ("/ws/v1/cluster/metrics", |_, tree, request| cluster_metrics(tree, request)),
+            ("/ws/v1/metrics", |routes, tree, _| {
+                respond(200, prometheus::CONTENT_TYPE, routes.yunikorn.encode(tree))
+            }),
+            ("/cluster", |_, tree, request| status_page(tree, request)),
+            ("/", |_, tree, request| status_page(tree, request)),
+        ];
+        views.into_iter().fold(handler, |handler, (path, view)| {
+            let routes: Self = self.clone();
+            handler.route(path, move |request| {
+                let tree: Option<QueueTree> = routes.tree.lock().upgrade();
+                tree.map_or_else(
+                    || respond(503, PLAIN_TEXT, "There is no queue tree now.\n"),
+                    |tree| view(&routes, &tree, request),
+                )
+            })
+        })
+    }
+}
+
+fn cluster_metrics(tree: &QueueTree, request: &Request<()>) -> Response<Vec<u8>> {
+    let (json, xml) =
+        (accept_weight(request, JSON), accept_weight(request, XML).max(accept_weight(request, "text/xml")));
+    let response: Response<Vec<u8>> = if xml > json {
+        respond(200, "application/xml; charset=utf-8", ClusterMetricsInfo::new(tree).to_xml())
+    } else if json > 0.0 {
+        respond(200, "application/json; charset=utf-8", ClusterMetricsInfo::new(tree).to_json())
+    } else {
+        respond(406, PLAIN_TEXT, format!("This document comes as {JSON} or {XML}.\n"))
+    };
+    with_header(response, "vary", "Accept")
+}
+
+fn status_page(tree: &QueueTree, request: &Request<()>) -> Response<Vec<u8>> {
+    let Some(page) = page::render(tree, query_parameter(request, "queue").as_deref()) else {
+        return respond(404, PLAIN_TEXT, "There is no such queue.\n");
+    };
+    let policy: &str = "default-src 'none'; style-src 'unsafe-inline'; img-src data:";
+    with_header(respond(200, "text/html; charset=utf-8", page), "content-security-policy", policy)
+}
+
+fn with_header(mut response: Response<Vec<u8>>, name: &'static str, value: &str) -> Response<Vec<u8>> {
+    _ = value.parse().map(|value| response.headers_mut().append(name, value));
+    response
+}
