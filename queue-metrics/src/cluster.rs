@@ -176,6 +176,7 @@ impl ClusterMetrics {
 
     /// Replaces what the nodes measure as in use.
     pub fn set_utilized(&self, utilized: &Resource) {
+        self.types.declare(utilized);
         self.figures.lock().utilized.0 = utilized.clone();
     }
 
@@ -232,7 +233,9 @@ impl ClusterMetrics {
 impl MetricsSource for ClusterMetrics {
     fn get_metrics(&self, collector: &mut MetricsCollector, all: bool) {
         let mut figures: ClusterFigures = self.figures();
-        figures.capability.0.include_types(&self.types.get());
+        let types: Resource = self.types.get();
+        figures.capability.0.include_types(&types);
+        figures.utilized.0.include_types(&types);
         ClusterRecord { cluster_metrics: "ResourceManager", delays: &self.delays, figures }
             .get_metrics(collector, all);
     }

@@ -1,6 +1,8 @@
 //! The records that Hadoop was given.
 
-use metrics2::{MetricValue, MetricsCollector, MetricsSource};
+use std::time::Duration;
+
+use metrics2::{ManualClock, MetricValue, MetricsCollector, MetricsRecord, MetricsSource, MetricsSystem};
 use serde_json::Value;
 use support::shared_json;
 
@@ -13,6 +15,16 @@ impl Records {
         let all = shared_json("hadoop/golden/records.json");
         Self(numbers.into_iter().map(|number| all["records"][number].clone()).collect())
     }
+}
+
+/// One record, with its own time. The system adds `Hostname` to a record that lacks it.
+pub fn timed(number: usize) -> MetricsRecord {
+    let (source, clock) = (Records::numbered([number]), ManualClock::new());
+    clock.advance(Duration::from_millis(source.0[0]["timestamp_ms"].as_u64().unwrap()));
+    let system = MetricsSystem::with_clock("Test", clock);
+    system.set_hostname("node1.example.com");
+    system.register("Source", source).unwrap();
+    system.snapshot().records()[0].clone()
 }
 
 impl MetricsSource for Records {

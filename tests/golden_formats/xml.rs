@@ -1,12 +1,11 @@
 use std::fs;
 use std::path::Path;
-use std::process::Command;
 
 use metrics2::config::{ConfigError, Configuration};
 use serde_json::{Map, Value, json};
 use support::{shared, shared_json};
 
-use crate::{items, text};
+use crate::{items, ran_in_environment, text};
 
 fn read(file: &Path) -> Result<Configuration, ConfigError> {
     let mut configuration = Configuration::new();
@@ -42,7 +41,7 @@ fn real_files_give_hadoops_values() {
     }
 }
 
-/// What we give for a case: Hadoop's result, with the differences of `docs/hadoop-xml.md`. An error is given by
+/// What we give for a case: Hadoop's result, with the differences of `docs/configuration.md`. An error is given by
 /// a part of its message.
 fn our_outcome(case: &Value) -> Result<Value, &'static str> {
     let mut expected = case["out"].clone();
@@ -71,18 +70,9 @@ fn our_outcome(case: &Value) -> Result<Value, &'static str> {
 #[ignore = "needs ../shared"]
 fn rules_hold() {
     let golden = shared_json("hadoop/golden/xml-rules.json");
-    let environment = golden["given"]["env"].as_object().unwrap();
-    // Safe Rust can give variables only to a new process.
-    if environment.keys().any(|name| std::env::var_os(name).is_none()) {
-        let child = Command::new(std::env::current_exe().unwrap())
-            .args(["--ignored", "--exact", "xml::rules_hold"])
-            .envs(environment.iter().map(|(name, value)| (name, text(value))))
-            .output()
-            .unwrap();
-        let report = String::from_utf8_lossy(&child.stdout);
-        return assert!(report.contains("ok. 1 passed"), "{report}");
+    if ran_in_environment(&golden["given"]["env"], "xml::rules_hold") {
+        return;
     }
-
     for case in items(&golden["cases"]) {
         let (name, folder) = (text(&case["case"]), tempfile::tempdir().unwrap());
         for (beside, contents) in golden["files_beside_it"].as_object().unwrap() {

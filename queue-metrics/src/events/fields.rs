@@ -76,6 +76,17 @@ impl<'a> Fields<'a> {
     }
 }
 
+/// Spreadsheets and scripts write `TRUE` and `True`, which JSON does not have.
+pub(super) fn with_bare_words_in_lower_case(json: &str) -> String {
+    let (mut in_string, mut escaping) = (false, false);
+    let respell = |letter: char| {
+        in_string ^= letter == '"' && !escaping;
+        escaping = letter == '\\' && !escaping;
+        if in_string { letter } else { letter.to_ascii_lowercase() }
+    };
+    json.chars().map(respell).collect()
+}
+
 pub(super) fn text(json: &str) -> Result<String, Cause> {
     serde_json::from_str(json).map_err(|_| expected("a string", json))
 }

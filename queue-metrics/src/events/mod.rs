@@ -118,7 +118,14 @@ impl Replay {
     }
 
     fn apply(&mut self, line: &str) -> Result<Option<Published>, Cause> {
-        let mut fields: Fields<'_> = Fields::parse(line)?;
+        let respelled: String;
+        let mut fields: Fields<'_> = match Fields::parse(line) {
+            Ok(fields) => fields,
+            Err(cause) => {
+                respelled = fields::with_bare_words_in_lower_case(line);
+                Fields::parse(&respelled).map_err(|_| cause)?
+            }
+        };
         let op: String = fields.required("op", fields::keyword)?;
         let at: Option<SystemTime> = fields.optional("at", fields::time)?;
         let call: Call = self.read_call(&op, &mut fields)?;

@@ -38,7 +38,7 @@ impl Marks {
 
     /// The marks below `LOCAL` pass to ancestors.
     const ROLLING: Self = Self(Self::LOCAL.0 - 1);
-    const USAGE: Self = Self(Self::ALLOCATED.0 | Self::PENDING.0 | Self::RESERVED.0);
+    pub(crate) const USAGE: Self = Self(Self::ALLOCATED.0 | Self::PENDING.0 | Self::RESERVED.0);
 
     #[inline]
     pub(crate) fn any(self, marks: Self) -> bool {

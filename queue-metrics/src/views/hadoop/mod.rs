@@ -10,6 +10,7 @@ use metrics2::{GroupCollector, Metric, MetricsCollector, MetricsSource, RecordBu
 use self::name::{Address, CLUSTER_KIND, PARTITION_KIND, QUEUE_KIND};
 use self::record::{RecordWriter, Source};
 use super::ROOT;
+use crate::figures::Marks;
 use crate::ledger::{CLUSTER, DEFAULT_PARTITION, Ledger, Node, QueueReport, Report, Row, Rows, UserScope};
 
 pub(crate) const SOURCE_KINDS: [&str; 3] = [QUEUE_KIND, PARTITION_KIND, CLUSTER_KIND];
@@ -58,7 +59,13 @@ fn sources_of<'a>(report: &'a Report, queue: &'a QueueReport) -> impl Iterator<I
         }
     };
     let plain = (!is_cluster).then(|| source(None, None, queue.rows.plain()));
-    let labelled = queue.rows.iter().filter(|row| row.figures.uses_partition());
+    let is_set_by_holder = move |row: &Row| {
+        holder.and_then(|root| root.rows.get(&row.partition)).is_some_and(|set| set.figures.has_available())
+    };
+    let labelled = queue.rows.iter().filter(move |row| match is_cluster {
+        true => row.figures.has(Marks::USAGE) || is_set_by_holder(row),
+        false => row.figures.uses_partition(),
+    });
     let of_user = move |(user, rows): &'a (Arc<str>, Rows)| {
         let plain = rows.get(DEFAULT_PARTITION).map(|row| source(Some(user), None, row));
         let labelled = rows.iter().filter(|row| row.figures.user_uses_partition());

@@ -187,11 +187,9 @@ impl<'a> RecordWriter<'a> {
     }
 
     fn capacity<'s>(&self, figures: &Figures, settings: &'s Settings) -> Capacity<'s> {
-        // Hadoop has no custom types in these two, so one shows only where it is used.
-        let undeclared = |resource: &Resource| ResourceGauge::with_types(resource, &Resource::default());
         Capacity {
-            am_limit: undeclared(&figures.local().am_limit),
-            am_used: undeclared(&figures.local().am_used),
+            am_limit: self.gauge(Some(&figures.local().am_limit)),
+            am_used: self.gauge(Some(&figures.local().am_used)),
             guaranteed: self.gauge(settings.guaranteed.as_ref()),
             max_capacity: self.gauge(settings.max.as_ref()),
             ratios: &settings.ratios,

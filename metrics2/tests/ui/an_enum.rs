@@ -1,0 +1,6 @@
+#[derive(metrics2::Metrics)]
+enum Source {
+    Up,
+}
+
+fn main() {}

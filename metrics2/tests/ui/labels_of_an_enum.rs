@@ -1,0 +1,6 @@
+#[derive(metrics2::Labels)]
+enum Call {
+    Get,
+}
+
+fn main() {}

@@ -1,0 +1,6 @@
+#[derive(metrics2::Labels)]
+struct Call<T> {
+    user: T,
+}
+
+fn main() {}

@@ -1,0 +1,6 @@
+#[derive(metrics2::Metrics)]
+struct Source {
+    calls: u64,
+}
+
+fn main() {}

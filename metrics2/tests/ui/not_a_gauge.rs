@@ -1,0 +1,7 @@
+#[derive(metrics2::Metrics)]
+struct Source {
+    #[metric(gauge)]
+    calls: String,
+}
+
+fn main() {}

@@ -1,0 +1,8 @@
+#[derive(metrics2::Metrics)]
+#[metrics(contxt = "dfs")]
+struct Source {
+    #[metric]
+    calls: metrics2::MutableCounterLong,
+}
+
+fn main() {}

@@ -1,0 +1,7 @@
+#[derive(metrics2::Metrics)]
+struct Source {
+    #[metric(interval = 0)]
+    calls: metrics2::MutableQuantiles,
+}
+
+fn main() {}

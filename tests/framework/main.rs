@@ -1,0 +1,66 @@
+//! The framework, through its public API.
+
+mod assertions;
+mod derive;
+mod encoders;
+mod families;
+mod filters;
+mod http;
+mod metrics;
+mod properties;
+mod running;
+mod sinks;
+mod system;
+mod threads;
+mod xml;
+
+use std::fs;
+use std::path::PathBuf;
+
+use metrics2::{Metrics, MetricsCollector, MetricsRecord, MetricsSource, MutableCounterLong, MutableRate};
+use tempfile::TempDir;
+
+#[derive(Default, Metrics)]
+#[metrics(context = "rpc")]
+struct Rpc {
+    #[metric]
+    calls: MutableCounterLong,
+    #[metric]
+    wait: MutableRate,
+}
+
+/// A source written as a closure.
+struct Source<F>(F);
+
+fn source<F: Fn(&mut MetricsCollector) + Send + Sync>(collect: F) -> Source<F> {
+    Source(collect)
+}
+
+impl<F: Fn(&mut MetricsCollector) + Send + Sync> MetricsSource for Source<F> {
+    fn get_metrics(&self, collector: &mut MetricsCollector, _all: bool) {
+        (self.0)(collector);
+    }
+}
+
+fn metric_names(records: &[MetricsRecord]) -> Vec<&str> {
+    records.iter().flat_map(MetricsRecord::metrics).map(|metric| metric.name()).collect()
+}
+
+fn record_names(records: &[MetricsRecord]) -> Vec<&str> {
+    records.iter().map(MetricsRecord::name).collect()
+}
+
+struct Folder(TempDir);
+
+impl Folder {
+    fn new() -> Self {
+        Self(tempfile::tempdir().unwrap())
+    }
+
+    fn write(&self, name: &str, contents: impl AsRef<[u8]>) -> PathBuf {
+        let file = self.0.path().join(name);
+        fs::create_dir_all(file.parent().unwrap()).unwrap();
+        fs::write(&file, contents).unwrap();
+        file
+    }
+}

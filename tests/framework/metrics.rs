@@ -1,0 +1,221 @@
+use std::sync::Arc;
+use std::time::Duration;
+
+use allocation_counter::measure;
+use metrics2::testing::*;
+use metrics2::*;
+use proptest::prelude::*;
+use support::seeded;
+
+use crate::metric_names;
+
+const SECOND: Duration = Duration::from_secs(1);
+
+#[derive(Default, Metrics)]
+struct All {
+    #[metric]
+    small: MutableCounterInt,
+    #[metric]
+    large: MutableCounterLong,
+    #[metric]
+    level: MutableGaugeInt,
+    #[metric(extended)]
+    stat: MutableStat,
+    #[metric(interval = 1)]
+    up: MutableQuantiles,
+    #[metric(interval = 1, inverse)]
+    down: MutableQuantiles,
+    #[metric]
+    rates: MutableRates,
+    #[metric(interval = 1, value_name = "latency")]
+    peers: MutableRollingAverages,
+    #[metric]
+    sizes: MutableHistogram,
+    #[metric]
+    made: MetricsRegistry,
+}
+
+fn registered() -> (ManualClock, MetricsSystem, Arc<All>) {
+    let clock = ManualClock::new();
+    let system = MetricsSystem::with_clock("Test", clock.clone());
+    let all = system.register("All", All::default()).unwrap();
+    (clock, system, all)
+}
+
+/// HADOOP-10059
+#[test]
+fn integers_do_not_wrap_at_32_bits_and_counters_never_fall() {
+    let all = All::default();
+    for _ in 0..3 {
+        all.small.incr_by(u32::MAX);
+        all.level.decr_by(i32::MAX);
+        all.large.incr_by(u64::MAX / 2);
+    }
+    assert_eq!((all.small.value(), all.level.value(), all.large.value()), (u32::MAX, i32::MIN, u64::MAX));
+    assert_counter("Small", 3 * u64::from(u32::MAX), get_metrics(&all));
+    assert_gauge("Level", -3 * i64::from(i32::MAX), get_metrics(&all));
+}
+
+#[test]
+fn a_changed_only_read_compares_values() {
+    let all = All::default();
+    assert!(metric_names(&get_changed_metrics(&all)).contains(&"Large"));
+    all.level.incr();
+    all.level.decr();
+    all.small.incr();
+    get_metrics(&all);
+    assert_eq!(metric_names(&get_changed_metrics(&all)), ["Small"]);
+    assert_eq!(metric_names(&get_changed_metrics(&all)), [""; 0]);
+}
+
+/// HADOOP-18502
+#[test]
+fn only_a_publish_ends_an_interval_and_an_idle_one_is_zero_for_every_reader() {
+    let (_, system, all) = registered();
+    all.stat.add(100);
+    all.stat.add(300);
+    let reads = [
+        system.snapshot(),
+        system.snapshot(),
+        system.publish_now(),
+        system.snapshot(),
+        system.publish_now(),
+        system.snapshot(),
+    ];
+    assert_eq!(
+        reads.each_ref().map(|it| get_double_gauge("StatAvgTime", it)),
+        [200.0, 200.0, 200.0, 200.0, 0.0, 0.0]
+    );
+    assert_counter("StatNumOps", 2, &reads[5]);
+    assert_eq!(["StatIMaxTime", "StatMaxTime"].map(|name| get_double_gauge(name, &reads[5])), [0.0, 300.0]);
+}
+
+#[test]
+fn a_stat_has_true_extremes_and_ignores_what_is_no_sample() {
+    let all = All::default();
+    all.stat.add_many(0, 0);
+    for sample in [-5.0, f64::NAN, -3.0, f64::INFINITY] {
+        all.stat.add(sample);
+    }
+    let figures =
+        ["StatAvgTime", "StatMinTime", "StatMaxTime"].map(|name| get_double_gauge(name, get_metrics(&all)));
+    assert_eq!((all.stat.count(), figures), (2, [-4.0, -5.0, -3.0]));
+}
+
+#[test]
+fn durations_count_in_milliseconds_and_a_discarded_timer_not_at_all() {
+    let stat = MutableStat::new();
+    stat.add(Duration::from_micros(2500));
+    stat.time().discard();
+    assert_eq!((stat.count(), stat.mean()), (1, 2.5));
+}
+
+#[test]
+fn quantiles_describe_the_last_finished_window() {
+    let (clock, system, all) = registered();
+    (1..=2).for_each(|sample| all.up.add(sample));
+    (1..=100).for_each(|sample| all.down.add(sample));
+    assert_gauge("UpNumOps", 0, system.snapshot());
+    clock.advance(SECOND);
+    let names = ["UpNumOps", "Up50thPercentileTime", "Up99thPercentileTime", "Down90thInversePercentileTime"];
+    assert_eq!(names.map(|name| get_gauge(name, system.publish_now())), [2, 1, 2, 10]);
+    assert_quantile_gauges("Up", "Time", system.snapshot());
+    assert_inverse_quantile_gauges("Down", "Time", system.snapshot());
+    clock.advance(SECOND);
+    assert_eq!(names.map(|name| get_gauge(name, system.snapshot())), [0; 4]);
+}
+
+proptest! {
+    #![proptest_config(seeded(16))]
+
+    #[test]
+    fn quantiles_keep_their_stated_error_and_memory(count in 1..20_000_usize, bits in 1..63_u32, seed: u64) {
+        let ((clock, system, all), mut rng) = (registered(), fastrand::Rng::with_seed(seed));
+        let mut samples: Vec<i64> = (0..count).map(|_| rng.i64(0..1 << bits) >> rng.u32(..bits)).collect();
+        prop_assert!(measure(|| samples.iter().for_each(|&sample| all.up.add(sample))).bytes_current <= 128 << 10);
+        clock.advance(SECOND);
+        samples.sort_unstable();
+        for percent in [50, 75, 90, 95, 99] {
+            let exact = samples[(percent * count).div_ceil(100) - 1] as f64;
+            let ours = get_gauge(&format!("Up{percent}thPercentileTime"), system.snapshot()) as f64;
+            prop_assert!((ours - exact).abs() <= if count <= 1024 { 0.0 } else { exact / 100.0 }, "{ours} for {exact}");
+        }
+    }
+}
+
+#[test]
+fn rolling_averages_weigh_samples_and_count_an_idle_window_as_empty() {
+    let (clock, system, all) = registered();
+    for (samples, average) in [(&[10, 20][..], 15.0), (&[60], 30.0), (&[], 30.0)] {
+        samples.iter().for_each(|&sample| all.peers.add("peer:1", sample));
+        clock.advance(SECOND);
+        assert_gauge("[Peer:1]RollingAvgLatency", average, system.snapshot());
+    }
+    assert_eq!((all.peers.averages(2).len(), all.peers.averages(3).len()), (1, 0));
+    clock.advance(34 * SECOND);
+    assert_gauge("[Peer:1]RollingAvgLatency", 60.0, system.snapshot());
+    clock.advance(SECOND);
+    assert!(all.peers.averages(0).is_empty());
+}
+
+#[test]
+fn rates_keep_the_samples_of_a_thread_that_has_ended() {
+    let all = All::default();
+    std::thread::scope(|scope| _ = scope.spawn(|| all.rates.add("getFile", 4)));
+    all.rates.add("GetFile", 6);
+    assert_gauge("GetFileAvgTime", 5.0, get_metrics(&all));
+}
+
+#[test]
+fn a_histogram_counts_a_bound_in_its_own_bucket() {
+    let histogram = MutableHistogram::new([10.0, 1.0, f64::NAN, 10.0]);
+    for sample in [1.0, 1.5, 10.0, 11.0, f64::NAN] {
+        histogram.add(sample);
+    }
+    let value = histogram.value();
+    assert_eq!(
+        (value.buckets().collect::<Vec<_>>(), value.sum()),
+        (vec![(1.0, 1), (10.0, 3), (f64::INFINITY, 4)], 23.5)
+    );
+}
+
+#[test]
+fn a_registry_makes_metrics_at_run_time_on_the_systems_clock() {
+    let (clock, system, all) = registered();
+    let late =
+        all.made.insert(MetricsInfo::from("Late").with_interval(SECOND), MutableQuantiles::new()).unwrap();
+    late.add(7);
+    clock.advance(SECOND);
+    assert_gauge("Late50thPercentileTime", 7, system.snapshot());
+    assert!(matches!(all.made.get_or_insert::<MutableStat>("Late"), Err(Error::DuplicateMetric(_))));
+    assert!(matches!(all.made.insert("two words", MutableStat::new()), Err(Error::InvalidName(_))));
+    assert!(all.made.remove("Late") && !metric_names(system.snapshot().records()).contains(&"LateNumOps"));
+}
+
+#[test]
+fn updates_do_not_allocate_in_the_steady_state() {
+    let (_, system, all) = registered();
+    let update = || {
+        for sample in 0..2000 {
+            all.large.incr();
+            all.level.set(sample);
+            all.stat.add(sample);
+            all.up.add(sample);
+            all.rates.add("call", sample);
+            all.peers.add("peer", sample);
+            all.sizes.add(sample);
+        }
+    };
+    update();
+    update();
+    system.publish_now();
+    assert_eq!(measure(update).count_total, 0);
+}
+
+#[test]
+fn the_process_source_reports_this_process() {
+    let records = get_metrics(&ProcessMetrics::new("Test"));
+    assert_tag("ProcessName", "Test", &records);
+    assert_gauge_gt("ResidentMemoryBytes", 1 << 20, &records);
+    assert_gauge_gte("OpenFileDescriptors", 1, &records);
+}

@@ -1,0 +1,145 @@
+use std::time::Duration;
+
+use metrics2::MetricsSystem;
+use metrics2::config::{ConfigError, MetricsConfig};
+use proptest::prelude::*;
+use support::{as_people_save, seeded};
+
+use crate::Folder;
+
+fn read(contents: impl AsRef<[u8]>) -> Result<MetricsConfig, ConfigError> {
+    MetricsConfig::from_file(Folder::new().write("metrics.properties", contents))
+}
+
+#[test]
+fn a_file_as_people_save_it_reads_like_a_clean_one() {
+    let text =
+        "*.period=30\n# a note\nbase : /var/é\nrm.sink.s.list=${base}/a, b\\,c,\\\n  d\nrm.sink.s.on true\n";
+    for (way, bytes) in as_people_save(text).into_iter().chain([
+        ("CR", text.replace('\n', "\r").into()),
+        ("case", text.replace("rm.sink.s", "RM.Sink.S").into()),
+    ]) {
+        let config = read(bytes).unwrap();
+        let sink = config.sinks("Rm").next().unwrap();
+        assert_eq!(sink.get_list("list"), ["/var/é/a", "b,c", "d"], "{way}");
+        assert_eq!(
+            (sink.get_bool("on").unwrap(), config.period("rm").unwrap()),
+            (Some(true), Duration::from_secs(30)),
+            "{way}"
+        );
+    }
+}
+
+#[test]
+fn a_repeated_key_appends_and_an_empty_one_blocks_the_fallback() {
+    let config =
+        read("*.k=wide\n*.e=wide\np.sink.s.k=1\np.sink.s.k=2\np.sink.s.e=\n*.sink.other.class=FileSink")
+            .unwrap();
+    let sinks: Vec<_> = config.sinks("p").collect();
+    assert_eq!(
+        (sinks.len(), sinks[0].get("k"), sinks[0].get_list("k").len(), sinks[0].get("e")),
+        (1, Some("1"), 2, None)
+    );
+}
+
+#[test]
+fn the_prefixs_own_file_comes_first_in_any_folder() {
+    let (first, second) = (Folder::new(), Folder::new());
+    let period = || {
+        MetricsConfig::find_in("NameNode", &[first.0.path(), second.0.path()])
+            .unwrap()
+            .period("namenode")
+            .unwrap()
+            .as_secs()
+    };
+    assert_eq!(period(), 10);
+    for (folder, name, seconds) in
+        [(&second, "", 1), (&first, "", 2), (&second, "-namenode", 3), (&first, "-namenode", 4)]
+    {
+        folder.write(&format!("hadoop-metrics2{name}.properties"), format!("*.period={seconds}"));
+        assert_eq!(period(), seconds);
+    }
+}
+
+#[test]
+fn includes_are_relative_to_their_file() {
+    let folder = Folder::new();
+    folder.write("sub/inner.properties", "include=last.properties\nincludeoptional=none");
+    folder.write("sub/last.properties", "a=${b}");
+    let config =
+        MetricsConfig::from_file(folder.write("top", "dir=sub\ninclude=${dir}/inner.properties\nb=1"))
+            .unwrap();
+    assert_eq!(config.get("a").unwrap(), ["1"]);
+}
+
+#[test]
+fn a_bad_file_is_refused_with_its_line() {
+    let doubling: String =
+        (0..19).map(|level| format!("k{level}={}\n", format!("${{k{}}}", level + 1).repeat(9))).collect();
+    let keys: String = (0..10_001).map(|number| format!("k{number}=\n")).collect();
+    for (contents, cause) in [
+        (&b"a=1\nb=\\u12"[..], ":2: `\\u` needs four hex digits"),
+        (b"# caf\xe9\na=caf\xe9", ":2: this is not UTF-8"),
+        (b"a\0=\x001\0", ":1: this is not UTF-8"),
+        (b"a=${b}\nb=${a}", ":1: a: its variables form a cycle"),
+        (b"include=none", ":1: cannot include"),
+        (b"include=metrics.properties", "is there a cycle?"),
+        (doubling.as_bytes(), "expand to more than 16 MiB"),
+        (keys.as_bytes(), ":10001: more than 10000 keys"),
+        (format!("a={}", ",".repeat(200_000)).as_bytes(), "more than 100000 values"),
+        (&vec![b'#'; 17 << 20], "larger than 16 MiB"),
+    ] {
+        let error = read(contents).unwrap_err().to_string();
+        assert!(error.contains("metrics.properties") && error.contains(cause), "{error}");
+    }
+}
+
+#[test]
+fn a_bad_value_names_its_file_and_key() {
+    for (class, line, cause) in [
+        ("FileSink", "*.period=0", "*.period: expected whole seconds above 0"),
+        ("FileSink", "*.period=10 # note", "found \"10 # note\""),
+        ("FileSink", "p.sink.s.queue.capacity=0", "p.sink.s.queue.capacity"),
+        ("FileSink", "p.sink.s.retry.backoff=1", "a factor above 1"),
+        ("FileSink", "p.sink.s.metric.filter.include=[a", "never closed"),
+        ("FileSink", "p.sink.s.record.filter.include.tags=a", "expected Tag:pattern"),
+        ("GraphiteSink", "p.sink.s.server_port=70000\np.sink.s.server_host=127.0.0.1", "expected a port"),
+        ("RollingFileSystemSink", "p.sink.s.roll-interval=30s", "minutes, hours or days"),
+        ("RollingFileSystemSink", "p.sink.s.basepath=hdfs://cluster/logs", "only a local folder"),
+        ("GangliaSink31", "p.sink.s.servers=127.0.0.1:x", "host:port"),
+        ("GangliaSink31", "p.sink.s.slope=m=steep\np.sink.s.servers=127.0.0.1:1", "zero, positive"),
+    ] {
+        let problems =
+            MetricsSystem::new("p").start(&read(format!("p.sink.s.class={class}\n{line}")).unwrap());
+        let [problem] = &problems[..] else { panic!("{line}: {problems:?}") };
+        assert!(
+            problem.to_string().contains("metrics.properties:2: ") && problem.to_string().contains(cause),
+            "{problem}"
+        );
+    }
+    let missing = MetricsSystem::new("p").start(&read("p.sink.s.class=StatsDSink").unwrap());
+    assert_eq!((missing[0].key(), missing[0].line()), (Some("p.sink.s.server.host"), Some(1)));
+}
+
+proptest! {
+    #![proptest_config(seeded(256))]
+
+    #[test]
+    fn any_text_is_read_or_refused_with_a_line(text in r"(p\.sink\.|source\.|\.metric\.filter\.include|\$\{|\\u00|[aAİ.*=:, {}#\\\n\r]){0,24}") {
+        match read(&text) {
+            Ok(config) => {
+                prop_assert!(config.keys().all(|key| config.get(key).is_some()));
+                prop_assert!(MetricsSystem::new("p").start(&config).iter().all(|problem| problem.key().is_some()));
+            }
+            Err(error) => prop_assert!(error.line().is_some()),
+        }
+    }
+
+    #[test]
+    fn any_escaped_value_comes_back(value in r"[a-z](?s:.){0,8}[a-z]") {
+        prop_assume!(!value.contains(['\0', '\u{fffd}', '$']));
+        let escaped: String = value.encode_utf16().map(|unit| format!("\\u{unit:04x}")).collect();
+        let config = read(format!("k={escaped}"))?;
+        prop_assert_eq!(config.get("k").unwrap(), [value]);
+    }
+}

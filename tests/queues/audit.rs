@@ -1,0 +1,57 @@
+use queue_metrics::{App, Containers, NodeState, Resource};
+
+use crate::{Rig, small};
+
+#[test]
+fn names_a_leaf_and_a_user_that_the_sums_hide() {
+    let rig = Rig::new();
+    let one_mb = Containers::total(1, Resource::new(1, 0));
+    rig.queue("root.a")
+        .partition("x")
+        .incr_pending_resources("alice", &Containers::total(2, Resource::new(1, 0)));
+    rig.queue("root.b").partition("x").decr_pending_resources("bob", &one_mb);
+    rig.queue("root.b")
+        .partition("x")
+        .incr_pending_resources("bob", &Containers::total(1, Resource::default()));
+    assert_eq!(
+        rig.findings(),
+        [
+            "queue root.b, partition x: PendingMB is -1",
+            "queue root.b, user bob, partition x: PendingMB is -1",
+            "queue root, user bob, partition x: PendingMB is -1",
+        ]
+    );
+    let first = &rig.tree.audit()[1];
+    assert_eq!(
+        (first.queue(), first.user(), first.partition(), first.figure(), first.value()),
+        ("root.b", Some("bob"), "x", "PendingMB", -1)
+    );
+}
+
+#[test]
+fn nothing_is_clamped_and_a_mended_figure_leaves_the_audit() {
+    let rig = Rig::with(|tree| tree.user_metrics(false));
+    let root = rig.queue("root");
+    root.release_resources("alice", &small(2));
+    assert_eq!((root.allocated_mb(), rig.findings().len()), (-2048, 3));
+    root.allocate_resources("alice", &small(2));
+    assert_eq!(rig.findings(), [""; 0]);
+}
+
+#[test]
+fn sees_apps_nodes_custom_resources_and_single_bytes() {
+    let rig = Rig::with(|tree| tree.user_metrics(false));
+    let root = rig.queue("root");
+    root.run_app_attempt(&App::new("never submitted", "alice"));
+    root.resize_container("alice", &Resource::exact(1, 0).with("gpu", 2), &Resource::default());
+    rig.tree.cluster().remove_node(NodeState::Lost);
+    assert_eq!(
+        rig.findings(),
+        [
+            "queue root: AppsPending is -1",
+            "queue root: AllocatedMB is -1",
+            "queue root: AllocatedResource.gpu is -2",
+            "cluster: NumLostNMs is -1",
+        ]
+    );
+}

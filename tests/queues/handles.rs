@@ -1,0 +1,112 @@
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::time::Duration;
+
+use queue_metrics::{Allocation, App, Error, FinalState, Locality, Request, Reservation, TrackedApp};
+
+use crate::{MINUTE, Rig, size, small};
+
+#[test]
+fn an_allocation_comes_out_of_its_request() {
+    let queue = Rig::new().queue("root.a");
+    let app = queue.track(App::new("app", "alice"));
+    let mut request = app.request(5, &size(2));
+    let allocation = request.allocate_with_locality(3, Locality::Rack).unwrap();
+    assert_eq!((queue.pending_vcores(), queue.allocated_vcores(), request.remaining()), (4, 6, 2));
+    assert!(request.allocate(3).is_none() && request.allocate(0).is_none());
+    request.cancel(1);
+    drop(allocation);
+    assert_eq!((queue.pending_containers(), queue.allocated_containers()), (1, 0));
+    assert_eq!(
+        (queue.aggregate_containers_released(), queue.aggregate_rack_local_containers_allocated()),
+        (3, 3)
+    );
+}
+
+#[test]
+fn a_resized_allocation_is_preempted_at_its_new_size() {
+    let queue = Rig::new().queue("root.a");
+    let app = queue.track(App::new("app", "alice"));
+    let mut allocation = app.allocate(&small(2));
+    allocation.resize(&size(3));
+    assert_eq!((queue.allocated_vcores(), queue.allocated_containers()), (6, 2));
+    allocation.preempt(Duration::from_secs(10));
+    assert_eq!((queue.allocated_vcores(), queue.aggregate_containers_released()), (0, 2));
+    assert_eq!((queue.aggregate_containers_preempted(), queue.aggregate_vcore_seconds_preempted()), (2, 60));
+}
+
+#[test]
+fn a_panic_gives_everything_back() {
+    let queue = Rig::new().queue("root.a");
+    let outcome = catch_unwind(AssertUnwindSafe(|| {
+        let mut app = queue.track(App::new("app", "alice"));
+        app.run_attempt();
+        let _held = (app.request(2, &size(1)), app.reserve(&size(1)), app.allocate(&small(1)));
+        panic!("the scheduler has a bug");
+    }));
+    assert!(outcome.is_err());
+    assert_eq!(
+        (queue.pending_mb(), queue.reserved_mb(), queue.allocated_mb(), queue.apps_running()),
+        (0, 0, 0, 0)
+    );
+    assert_eq!(queue.apps_killed(), 1);
+}
+
+#[test]
+fn the_end_of_the_app_returns_even_what_was_leaked() {
+    let queue = Rig::new().queue("root.a");
+    let app = queue.track(App::new("app", "alice"));
+    std::mem::forget(app.partition("x").allocate(&small(1)));
+    let late = app.allocate(&small(2));
+    app.finish(FinalState::Completed);
+    drop(late);
+    assert_eq!(
+        (queue.partition("x").allocated_mb(), queue.allocated_mb(), queue.aggregate_containers_released()),
+        (0, 0, 2)
+    );
+}
+
+#[test]
+fn active_users_and_apps_follow_the_open_requests() {
+    let rig = Rig::new();
+    let (a, b) = (rig.queue("root.a"), rig.queue("root.b"));
+    let mut apps = ["alice", "alice", "bob"].map(|user| a.track(App::new("app", user)));
+    let mut requests = apps.each_ref().map(|app| app.request(1, &size(1)));
+    let active = || [&a, &b].map(|queue| (queue.active_users(), queue.active_apps()));
+    assert_eq!(active(), [(2, 3), (0, 0)]);
+    apps[0].move_to(&b).unwrap();
+    assert_eq!(active(), [(2, 2), (1, 1)]);
+    let _granted = requests[1].allocate(1);
+    assert_eq!(active(), [(1, 1), (1, 1)]);
+    drop(requests);
+    assert_eq!(active(), [(0, 0), (0, 0)]);
+}
+
+#[test]
+fn a_move_keeps_the_running_time_and_every_partition() {
+    let rig = Rig::new();
+    let mut app = rig.queue("root.a").track(App::new("app", "alice").unmanaged());
+    app.run_attempt();
+    let _held = app.partition("x").allocate(&small(2));
+    rig.clock.advance(61 * MINUTE);
+    app.move_to(&rig.queue("root.b")).unwrap();
+    assert_eq!(["root.a", "root.b"].map(|path| rig.queue(path).partition("x").allocated_vcores()), [0, 2]);
+    assert_eq!(
+        ["running_60", "UnmanagedAppsRunning"].map(|name| rig.gauge(",q1=b,user=alice", name)),
+        [1, 1]
+    );
+}
+
+#[test]
+fn a_move_to_another_tree_is_refused_and_one_to_the_same_queue_does_nothing() {
+    let queue = Rig::new().queue("root");
+    let mut app = queue.track(App::new("app", "alice"));
+    let _held = app.allocate(&small(1));
+    assert!(matches!(app.move_to(&Rig::new().queue("root")), Err(Error::OtherTree(_))));
+    app.move_to(&queue).unwrap();
+    assert_eq!((queue.allocated_containers(), queue.aggregate_containers_allocated()), (1, 1));
+}
+
+const _: fn() = || {
+    fn can_cross_threads<T: Send + Sync + 'static>() {}
+    can_cross_threads::<(TrackedApp, Request, Reservation, Allocation, queue_metrics::QueueTree, Error)>();
+};

@@ -1,0 +1,94 @@
+//! What is allocated, as counted on the test's own thread.
+
+use std::time::Duration;
+
+use allocation_counter::measure;
+use metrics2::MetricsSystem;
+use queue_metrics::{App, Containers, FinalState, QueueTree};
+
+use crate::{Rig, size, small};
+
+#[test]
+fn writes_and_getters_do_not_allocate_in_the_steady_state() {
+    let rig = Rig::new();
+    let (root, leaf) = (rig.queue("root"), rig.queue("root.a.b.c"));
+    let app = leaf.track(App::new("app", "bob"));
+    let (gpu, mut request) = (Containers::each(2, size(1).with("gpu", 1)), app.request(1000, &size(1)));
+    let mut round = || {
+        for partition in [leaf.partition(""), leaf.partition("x")] {
+            partition.incr_pending_resources("alice", &gpu);
+            partition.allocate_resources("alice", &gpu);
+            assert_eq!(root.allocated_mb() + root.partition("x").allocated_mb(), 2048);
+            partition.release_resources("alice", &gpu);
+        }
+        drop((request.allocate(1), app.reserve(&size(1)), app.allocate(&small(1))));
+    };
+    for warmed_up in [false, false, true, true] {
+        let allocations = measure(|| (0..10).for_each(|_| round())).count_total;
+        assert!(!warmed_up || allocations == 0, "{allocations} allocations");
+        rig.system.snapshot();
+    }
+}
+
+/// The bytes that stay allocated after `work`.
+fn growth(work: impl FnOnce()) -> i64 {
+    measure(work).bytes_current
+}
+
+#[test]
+fn a_million_short_lived_users_leave_memory_flat() {
+    for expiry in [None, Some(Duration::ZERO)] {
+        let rig = Rig::with(|tree| {
+            expiry.into_iter().fold(tree.max_users(100), |tree, idle| tree.user_expiry(idle))
+        });
+        let (queue, one) = (rig.queue("root.a"), small(1));
+        let come_and_go = |users: std::ops::Range<u32>| {
+            for number in users {
+                let user = format!("user{number:07}");
+                queue.allocate_resources(&user, &one);
+                queue.release_resources(&user, &one);
+                if number % 200 == 199 {
+                    assert_eq!(rig.findings(), [""; 0]);
+                }
+            }
+        };
+        come_and_go(0..10_000);
+        let bytes = growth(|| come_and_go(10_000..1_000_000));
+        assert!(bytes < 32 << 10, "{bytes} bytes with expiry {expiry:?}");
+        assert_eq!((queue.aggregate_containers_released(), queue.allocated_mb()), (1_000_000, 0));
+    }
+}
+
+/// YARN-11152
+#[test]
+fn queues_that_come_and_go_leave_memory_flat() {
+    let rig = Rig::new();
+    let come_and_go = |numbers: std::ops::Range<u32>| {
+        for number in numbers {
+            let (parent, leaf) = (format!("root.p{number:05}"), format!("root.p{number:05}.leaf"));
+            rig.queue(&leaf).track(App::new("app", "alice")).finish(FinalState::Completed);
+            for path in [leaf, parent] {
+                rig.tree.remove_queue(&path).unwrap();
+            }
+        }
+    };
+    // Hash tables under churn grow once or twice before they settle.
+    come_and_go(0..9000);
+    let bytes = growth(|| come_and_go(9000..12_000));
+    assert!(bytes < 4 << 10, "{bytes} bytes");
+    assert_eq!(rig.counter(",user=alice", "AppsCompleted"), 12_000);
+}
+
+#[test]
+fn a_dropped_tree_leaks_nothing() {
+    let system = MetricsSystem::new("ResourceManager");
+    let live_and_end = || {
+        let tree = QueueTree::builder().user_metrics(true).register(&system).unwrap();
+        let mut app = tree.queue("root.a.b").unwrap().track(App::new("app", "alice"));
+        app.run_attempt();
+        let _held = (app.request(2, &size(1).with("gpu", 1)), app.partition("x").allocate(&small(1)));
+        assert!(system.snapshot().sources().count() > 10);
+    };
+    live_and_end();
+    assert_eq!(growth(|| (0..20).for_each(|_| live_and_end())), 0);
+}

@@ -1,0 +1,73 @@
+use queue_metrics::{App, Error, FinalState, InUse};
+
+use crate::yunikorn::series;
+use crate::{Rig, size, small};
+
+#[test]
+fn is_refused_with_the_reason() {
+    let rig = Rig::new();
+    let refusal = |path| match rig.tree.remove_queue(path) {
+        Err(Error::QueueInUse { reason, .. }) => Some(reason),
+        other => other.map(|()| None).unwrap(),
+    };
+    let (queue, app) = (rig.queue("root.a"), App::new("app", "alice"));
+    assert_eq!(refusal("root"), Some(InUse::Children));
+    queue.submit_app(&app);
+    assert_eq!(refusal("root.a"), Some(InUse::Apps));
+    queue.finish_app(&app, FinalState::Killed);
+    queue.partition("x").reserve_resource("alice", &size(1));
+    assert_eq!(refusal("root.a"), Some(InUse::Resources));
+    queue.partition("x").unreserve_resource("alice", &size(1));
+    assert_eq!(refusal("root.a"), None);
+    assert!(matches!(rig.tree.remove_queue("root.a"), Err(Error::NoSuchQueue(_))));
+}
+
+#[test]
+fn ancestors_counters_stay_and_a_new_queue_starts_from_nothing() {
+    let rig = Rig::new();
+    let app = rig.queue("root.a").track(App::new("app", "alice"));
+    drop(app.allocate(&small(3)));
+    app.finish(FinalState::Completed);
+    rig.queue("root.a").set_preempting_resources(&size(1));
+    rig.tree.remove_queue("root.a").unwrap();
+
+    assert!(!rig.has(",q1=a") && !rig.has(",q1=a,user=alice"));
+    assert!(rig.system.source("PartitionQueueMetrics,partition=,q0=root,q1=a").is_none());
+    assert_eq!(["", ",user=alice"].map(|keys| rig.counter(keys, "AggregateContainersAllocated")), [3, 3]);
+    assert_eq!(
+        (rig.queue("root").apps_completed(), rig.queue("root").preempting_resources().vcores()),
+        (1, 0)
+    );
+    assert_eq!(series(&rig, "app_total", "root", "completed"), None, "the parent itself completed nothing");
+    assert_eq!((rig.queue("root.a").apps_completed(), rig.counter(",q1=a", "AppsCompleted")), (0, 0));
+}
+
+#[test]
+fn a_late_write_counts_in_the_parent_and_in_the_queue_once_it_is_back() {
+    let rig = Rig::new();
+    let old = rig.queue("root.a");
+    rig.tree.remove_queue("root.a").unwrap();
+    old.allocate_resources("alice", &small(2));
+    assert!(!rig.has(",q1=a"));
+    assert_eq!((rig.queue("root").allocated_vcores(), rig.gauge(",user=alice", "AllocatedVCores")), (2, 2));
+
+    let new = rig.queue("root.a");
+    assert_eq!(new.allocated_vcores(), 2);
+    new.release_resources("alice", &small(2));
+    assert_eq!((old.allocated_vcores(), rig.gauge("", "AllocatedVCores"), rig.findings().len()), (0, 0, 0));
+}
+
+#[test]
+fn only_the_last_thousand_removed_queues_are_remembered() {
+    let rig = Rig::new();
+    for number in 0..1100 {
+        let path = format!("root.q{number}");
+        rig.queue(&path).track(App::new("app", "alice")).finish(FinalState::Failed);
+        rig.tree.remove_queue(&path).unwrap();
+    }
+    assert_eq!(
+        ["root.q99", "root.q100"].map(|path| series(&rig, "app_total", path, "failed")),
+        [None, Some(1.0)]
+    );
+    assert_eq!(rig.counter("", "AppsFailed"), 1100);
+}

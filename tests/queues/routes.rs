@@ -1,0 +1,93 @@
+use metrics2::http::{Handler, Request};
+use queue_metrics::http::Routes;
+use queue_metrics::{QueueTree, Scheduler};
+
+use crate::{Rig, size, small};
+
+fn ask(handler: &Handler, path: &str, accept: Option<&str>) -> (u16, String) {
+    let request =
+        accept.into_iter().fold(Request::get(path), |request, accept| request.header("Accept", accept));
+    let response = handler.handle(&request.body(()).unwrap());
+    (response.status().as_u16(), String::from_utf8(response.into_body()).unwrap())
+}
+
+fn get(rig: &Rig, path: &str, accept: Option<&str>) -> (u16, String) {
+    ask(&Routes::new(&rig.tree).add_to(Handler::new(&rig.system)), path, accept)
+}
+
+#[test]
+fn the_cluster_document_is_chosen_by_accept() {
+    let rig = Rig::new();
+    for (accept, start) in [
+        (None, "{\"clusterMetrics\""),
+        (Some("*/*"), "{"),
+        (Some("application/xml"), "<?xml"),
+        (Some("text/html,application/xml;q=0.9,*/*;q=0.8"), "<?xml"),
+        (Some("application/xml; q=0.1, Application/JSON"), "{"),
+        (Some("application/json;q=0, */*"), "<?xml"),
+    ] {
+        let (status, body) = get(&rig, "/ws/v1/cluster/metrics", accept);
+        assert!(status == 200 && body.starts_with(start), "{accept:?}: {body}");
+    }
+    assert_eq!(get(&rig, "/ws/v1/cluster/metrics", Some("image/png")).0, 406);
+}
+
+#[test]
+fn across_partition_fields_sum_roots_partitions() {
+    let rig = Rig::with(|tree| tree.scheduler(Scheduler::Capacity));
+    for (label, count) in [("", 1), ("x", 2)] {
+        rig.queue("root.a").partition(label).allocate_resources("alice", &small(count));
+        rig.queue("root").partition(label).set_available_resources(&size(10));
+    }
+    let document: serde_json::Value =
+        serde_json::from_str(&get(&rig, "/ws/v1/cluster/metrics", None).1).unwrap();
+    let info = &document["clusterMetrics"];
+    assert_eq!([&info["containersAllocated"], &info["totalAllocatedContainersAcrossPartition"]], [1, 3]);
+    assert_eq!(info["totalClusterResourcesAcrossPartition"]["vCores"], 23);
+}
+
+#[test]
+fn routes_follow_a_failover() {
+    let Rig { system, tree, .. } = Rig::new();
+    let routes = Routes::new(&tree);
+    let handler = routes.add_to(Handler::new(&system));
+    drop(tree);
+    assert_eq!(ask(&handler, "/ws/v1/metrics", None).0, 503);
+    let tree = QueueTree::builder().register(&system).unwrap();
+    tree.queue("reborn").unwrap();
+    routes.set_tree(&tree);
+    assert!(ask(&handler, "/ws/v1/metrics", None).1.contains("queue=\"reborn\""));
+}
+
+#[test]
+fn the_page_shows_usage_against_the_limit_and_names_as_text() {
+    let rig = Rig::new();
+    let queue = rig.queue("root.<b>&\"");
+    queue.set_max_resources(&size(8));
+    queue.allocate_resources("<script>", &small(2));
+    queue.incr_pending_resources("bob", &small(100));
+    let (status, page) = get(&rig, "/cluster", None);
+    assert_eq!(status, 200);
+    for part in [
+        "&lt;script&gt;",
+        "&lt;b&gt;&amp;&quot;",
+        " of 8 GB",
+        "width:25.0%",
+        "width:75.0%",
+        "http-equiv=\"refresh\"",
+    ] {
+        assert!(page.contains(part), "{part}");
+    }
+    assert!(!page.contains("<script") && !page.contains("<b>") && !page.contains("//"));
+    assert_eq!(get(&rig, "/cluster?queue=root.%3Cb%3E%26%22", None).0, 200);
+    assert_eq!(get(&rig, "/cluster?queue=root.none", None).0, 404);
+}
+
+#[test]
+fn the_page_folds_a_thousand_queues_and_opens_them_one_branch_at_a_time() {
+    let rig = Rig::new();
+    (0..1000).for_each(|number| _ = rig.queue(&format!("root.team{}.job{number}", number % 20)));
+    let rows = |path| get(&rig, path, None).1.matches("scope=\"row\"").count();
+    assert_eq!((rows("/cluster"), rows("/cluster?queue=root.team3")), (21, 51));
+    assert!(get(&rig, "/", None).1.contains("+50 below"));
+}

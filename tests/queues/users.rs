@@ -1,0 +1,68 @@
+//! The cap on users, and their expiry.
+
+use std::time::Duration;
+
+use queue_metrics::App;
+
+use crate::{MINUTE, Rig, small};
+
+const OVERFLOW: &str = ",user=__overflow__";
+
+#[test]
+fn users_past_the_cap_count_as_one_in_the_whole_tree() {
+    let rig = Rig::with(|tree| tree.max_users(2));
+    for (path, user) in
+        [("root.a", "u1"), ("root.b", "u2"), ("root.a", "u3"), ("root.b", "u4"), ("root.b", "u1")]
+    {
+        rig.queue(path).allocate_resources(user, &small(1));
+    }
+    let keys = ["", ",user=u1", ",user=u2", OVERFLOW, ",q1=a,user=__overflow__"];
+    assert_eq!(keys.map(|keys| rig.gauge(keys, "AllocatedContainers")), [5, 2, 1, 2, 1]);
+    assert!(!rig.has(",user=u3"));
+}
+
+#[test]
+fn the_default_cap_is_ten_thousand() {
+    let rig = Rig::new();
+    let root = rig.queue("root");
+    (0..10_003).for_each(|user| root.allocate_resources(&user.to_string(), &small(1)));
+    assert_eq!(rig.gauge(OVERFLOW, "AllocatedContainers"), 3);
+}
+
+#[test]
+fn only_a_user_who_holds_nothing_expires() {
+    let rig = Rig::with(|tree| tree.user_expiry(10 * MINUTE));
+    let queue = rig.queue("root.a");
+    for user in ["idle", "busy"] {
+        queue.allocate_resources(user, &small(1));
+    }
+    queue.release_resources("idle", &small(1));
+    let _app = queue.track(App::new("app", "tracked"));
+    let present = || ["idle", "busy", "tracked"].map(|user| rig.has(&format!(",user={user}")));
+    assert_eq!(present(), [true; 3]);
+    rig.clock.advance(9 * MINUTE);
+    assert_eq!(present(), [true; 3]);
+    rig.clock.advance(MINUTE);
+    assert_eq!(present(), [false, true, true]);
+    assert_eq!(
+        (rig.counter("", "AggregateContainersAllocated"), rig.gauge("", "AllocatedContainers")),
+        (2, 1)
+    );
+}
+
+#[test]
+fn a_freed_place_is_given_out_only_while_the_overflow_user_holds_nothing() {
+    let rig = Rig::with(|tree| tree.max_users(1).user_expiry(Duration::ZERO));
+    let queue = rig.queue("root");
+    for user in ["first", "second"] {
+        queue.allocate_resources(user, &small(1));
+    }
+    queue.release_resources("first", &small(1));
+    rig.system.snapshot();
+    assert!(!rig.has(",user=first"));
+
+    queue.release_resources("second", &small(1));
+    assert_eq!(rig.findings(), [""; 0]);
+    queue.allocate_resources("third", &small(1));
+    assert_eq!(rig.gauge(",user=third", "AllocatedContainers"), 1);
+}

@@ -1,0 +1,102 @@
+use queue_metrics::{App, Containers, FinalState, Resource, Scheduler, YuniKornEncoder};
+use support::prometheus::parse;
+
+use crate::{Rig, size, small};
+
+/// The value of `yunikorn_queue_<family>`. `what` is a state, then a space and the resource if it has one.
+pub fn series(rig: &Rig, family: &str, queue: &str, what: &str) -> Option<f64> {
+    let samples = parse(&YuniKornEncoder::new().encode(&rig.tree));
+    let found = samples
+        .iter()
+        .filter(|it| it.name == format!("yunikorn_queue_{family}") && it.labels["queue"] == queue);
+    let described = |labels: &std::collections::BTreeMap<String, String>| {
+        labels
+            .get("resource")
+            .map_or(labels["state"].clone(), |resource| format!("{} {resource}", labels["state"]))
+    };
+    found.into_iter().find(|it| described(&it.labels) == what).map(|it| it.value)
+}
+
+#[test]
+fn a_queues_series_are_yunikorns() {
+    let rig = Rig::new();
+    let queue = rig.queue("Default");
+    queue.set_guaranteed_resources(&Resource::exact(1_000_000, 0));
+    queue.set_max_resources(&Resource::exact(0, 2500));
+    queue.set_max_apps(7);
+    queue.reject_app();
+    queue.track(App::new("killed", "bob")).finish(FinalState::Killed);
+    let mut app = queue.track(App::new("app", "alice"));
+    app.run_attempt();
+    let _held = app.allocate(&Containers::each(3, Resource::exact(1001, 100).with("yarn.io/gpu", 1)));
+
+    let text = YuniKornEncoder::new().with_resource_name("yarn.io/gpu", "nvidia.com/gpu").encode(&rig.tree);
+    assert_eq!(
+        text.lines().filter(|line| !line.starts_with("# HELP")).collect::<Vec<_>>(),
+        [
+            "# TYPE yunikorn_queue_app gauge",
+            r#"yunikorn_queue_app{queue="default",state="new"} 0"#,
+            r#"yunikorn_queue_app{queue="default",state="running"} 1"#,
+            r#"yunikorn_queue_app{queue="default",state="failed"} 1"#,
+            r#"yunikorn_queue_app{queue="default",state="rejected"} 1"#,
+            "# TYPE yunikorn_queue_app_total counter",
+            r#"yunikorn_queue_app_total{queue="default",state="failed"} 1"#,
+            r#"yunikorn_queue_app_total{queue="default",state="rejected"} 1"#,
+            "# TYPE yunikorn_queue_resource gauge",
+            r#"yunikorn_queue_resource{queue="default",resource="memory",state="allocated"} 3003"#,
+            r#"yunikorn_queue_resource{queue="default",resource="nvidia.com/gpu",state="allocated"} 3"#,
+            r#"yunikorn_queue_resource{queue="default",resource="pods",state="allocated"} 3"#,
+            r#"yunikorn_queue_resource{queue="default",resource="vcore",state="allocated"} 300"#,
+            r#"yunikorn_queue_resource{queue="default",resource="memory",state="guaranteed"} 1000000"#,
+            r#"yunikorn_queue_resource{queue="default",resource="vcore",state="guaranteed"} 0"#,
+            r#"yunikorn_queue_resource{queue="default",resource="memory",state="max"} 0"#,
+            r#"yunikorn_queue_resource{queue="default",resource="vcore",state="max"} 2500"#,
+            r#"yunikorn_queue_resource{queue="default",resource="apps",state="maxRunningApps"} 7"#,
+            "# TYPE yunikorn_default_queue_container counter",
+            r#"yunikorn_default_queue_container{state="allocated"} 3"#,
+        ]
+    );
+}
+
+#[test]
+fn resources_reach_ancestors_over_all_partitions_and_apps_do_not() {
+    let rig = Rig::with(|tree| tree.scheduler(Scheduler::Fair));
+    let leaf = rig.queue("root.a");
+    leaf.submit_app(&App::new("app", "alice"));
+    leaf.allocate_resources("alice", &small(1));
+    leaf.partition("x").allocate_resources("bob", &small(2));
+    for amount in [3, 2] {
+        leaf.set_preempting_resources(&size(amount));
+    }
+    leaf.fair().unwrap().set_min_share(&size(4));
+    let at_root = ["allocated vcore", "preempting vcore", "guaranteed vcore"]
+        .map(|what| series(&rig, "resource", "root", what));
+    assert_eq!(at_root, [Some(3000.0), Some(2000.0), None]);
+    assert_eq!(series(&rig, "resource", "root.a", "guaranteed vcore"), Some(4000.0));
+    assert_eq!(series(&rig, "app", "root", "new"), None);
+}
+
+#[test]
+fn a_skipped_step_does_not_take_new_below_zero() {
+    let rig = Rig::new();
+    rig.queue("root").submit_app_attempt(&App::new("never submitted", "alice"));
+    assert_eq!(["new", "accepted"].map(|state| series(&rig, "app", "root", state)), [Some(0.0), Some(1.0)]);
+}
+
+#[test]
+fn a_custom_resource_called_pods_replaces_the_count() {
+    let rig = Rig::new();
+    rig.queue("root").allocate_resources("alice", &Containers::each(2, size(1).with("pods", 5)));
+    assert_eq!(series(&rig, "resource", "root", "allocated pods"), Some(10.0));
+}
+
+#[test]
+fn legacy_names_that_collide_are_reported_and_written_once() {
+    let rig = Rig::new();
+    for path in ["root.a-b", "root.a_b"] {
+        rig.queue(path).submit_app(&App::new("app", "alice"));
+    }
+    let text = YuniKornEncoder::new().with_legacy_names().encode(&rig.tree);
+    assert_eq!(parse(&text).iter().filter(|it| it.name == "yunikorn_root_a_b_queue_app").count(), 1);
+    assert!(text.contains("# left out the queue \"root.a_b\""), "{text}");
+}

@@ -1,0 +1,69 @@
+//! Sinks and listeners that show what was sent.
+
+use std::io;
+use std::net::UdpSocket;
+use std::sync::mpsc::{self, Receiver, Sender};
+
+use metrics2::{MetricsRecord, MetricsSink};
+
+use crate::PATIENCE;
+
+/// Passes each batch on once `gate` has allowed it.
+pub struct Probe<G> {
+    batch: Vec<MetricsRecord>,
+    batches: Sender<Vec<MetricsRecord>>,
+    gate: G,
+}
+
+pub fn probe() -> (impl MetricsSink, Receiver<Vec<MetricsRecord>>) {
+    gated_probe(|| Ok(()))
+}
+
+pub fn gated_probe<G: FnMut() -> io::Result<()> + Send>(gate: G) -> (Probe<G>, Receiver<Vec<MetricsRecord>>) {
+    let (batches, received) = mpsc::channel();
+    (Probe { batch: Vec::new(), batches, gate }, received)
+}
+
+impl<G: FnMut() -> io::Result<()> + Send> MetricsSink for Probe<G> {
+    fn put_metrics(&mut self, record: &MetricsRecord) -> io::Result<()> {
+        self.batch.push(record.clone());
+        Ok(())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        let batch = std::mem::take(&mut self.batch);
+        (self.gate)()?;
+        _ = self.batches.send(batch);
+        Ok(())
+    }
+}
+
+pub struct UdpListener(UdpSocket);
+
+impl UdpListener {
+    pub fn bind() -> Self {
+        let socket = UdpSocket::bind("127.0.0.1:0").unwrap();
+        socket.set_read_timeout(Some(PATIENCE)).unwrap();
+        Self(socket)
+    }
+
+    pub fn port(&self) -> u16 {
+        self.0.local_addr().unwrap().port()
+    }
+
+    /// Everything sent so far. An empty datagram to itself marks the end.
+    pub fn received(&self) -> Vec<Vec<u8>> {
+        self.0.send_to(&[], self.0.local_addr().unwrap()).unwrap();
+        let mut buffer = vec![0; 1 << 16];
+        let next = || {
+            Some(self.0.recv(&mut buffer).unwrap())
+                .filter(|&length| length > 0)
+                .map(|it| buffer[..it].to_vec())
+        };
+        std::iter::from_fn(next).collect()
+    }
+
+    pub fn received_text(&self) -> Vec<String> {
+        self.received().into_iter().map(|datagram| String::from_utf8(datagram).unwrap()).collect()
+    }
+}
