@@ -1,6 +1,7 @@
 //! What the tests across crates have in common.
 
 pub mod http;
+pub mod process;
 pub mod prometheus;
 pub mod sinks;
 

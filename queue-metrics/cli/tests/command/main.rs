@@ -1,0 +1,7 @@
+//! The command, as a user runs it.
+
+mod replay;
+#[cfg(unix)]
+mod serve;
+
+const COMMAND: &str = env!("CARGO_BIN_EXE_queue-metrics");

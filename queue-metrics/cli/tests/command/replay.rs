@@ -1,0 +1,181 @@
+use std::fs;
+use std::io::{BufRead, BufReader, Write};
+use std::process::{Command, Stdio};
+
+use flate2::Compression;
+use flate2::write::GzEncoder;
+use support::process::allocation;
+
+use crate::COMMAND;
+
+const SNAPSHOT: &str = r#"{"op":"snapshot","label":"noon"}"#;
+
+/// The status, output and messages of the command, in a folder with these files. The first is its standard input.
+fn run(arguments: &str, files: &[(&str, &[u8])]) -> (i32, String, String) {
+    let folder = tempfile::tempdir().unwrap();
+    files.iter().for_each(|(name, contents)| fs::write(folder.path().join(name), contents).unwrap());
+    let input = files
+        .first()
+        .map_or(Stdio::null(), |(name, _)| fs::File::open(folder.path().join(name)).unwrap().into());
+    let mut command = Command::new(COMMAND);
+    let output = command
+        .args(arguments.split(' '))
+        .current_dir(&folder)
+        .env_remove("CLICOLOR_FORCE")
+        .stdin(input)
+        .output()
+        .unwrap();
+    (
+        output.status.code().unwrap(),
+        String::from_utf8(output.stdout).unwrap(),
+        String::from_utf8(output.stderr).unwrap(),
+    )
+}
+
+fn replay(options: &str, lines: &[&str]) -> (i32, String, String) {
+    run(&format!("replay {options}"), &[("log", lines.join("\n").as_bytes())])
+}
+
+#[test]
+fn the_demo_prints_the_table_that_the_readme_shows_and_keeps_its_books() {
+    let (status, table, messages) = run("demo --check", &[]);
+    assert_eq!((status, messages.as_str()), (0, ""));
+    assert!(
+        table.lines().count() > 9
+            && include_str!("../../../../README.md").replace('\r', "").contains(table.trim_end()),
+        "{table}"
+    );
+}
+
+#[test]
+fn every_format_shows_the_figure() {
+    for (format, part) in [
+        ("table", "  a "),
+        ("JMX", r#""AllocatedMB":2048"#),
+        ("prometheus", "\nqueue_metrics_allocated_mb{queue=\"root.a\",user=\"alice\","),
+        (
+            "yunikorn",
+            r#"yunikorn_queue_resource{queue="root",resource="memory",state="allocated"} 2147483648"#,
+        ),
+        ("yunikorn-legacy", r#"yunikorn_root_a_queue_resource{resource="vcore",state="allocated"} 2000"#),
+        ("cluster-json", r#""allocatedMB":2048"#),
+        ("cluster-xml", "<allocatedMB>2048</allocatedMB>"),
+    ] {
+        let (status, output, _) = replay(&format!("--format {format}"), &[&allocation("root.a", "alice", 2)]);
+        assert!(status == 0 && output.contains(part), "{format}: {output}");
+    }
+}
+
+#[test]
+fn one_document_for_each_snapshot_and_one_for_what_follows_the_last() {
+    let event = allocation("root", "alice", 1);
+    for (lines, documents) in
+        [(&[][..], 1), (&[&*event, SNAPSHOT, ""], 1), (&[SNAPSHOT, SNAPSHOT, &event], 3)]
+    {
+        assert_eq!(replay("- --format jmx", lines).1.lines().count(), documents);
+    }
+}
+
+#[test]
+fn a_bad_line_is_named_after_what_came_before_it_was_printed() {
+    let (status, output, messages) = replay("log", &[SNAPSHOT, "", r#"{"op":"submit"}"#, SNAPSHOT]);
+    assert_eq!((status, output.matches("== noon ==").count()), (1, 1));
+    assert_eq!(messages, "queue-metrics: log:3: unknown op `submit`\n");
+}
+
+#[test]
+fn check_names_the_first_line_that_goes_below_zero() {
+    let release = r#"{"op":"release_resources","queue":"root.b","user":"alice","containers":1,"each":{}}"#;
+    let lines = [&*allocation("root.a", "alice", 1), release, &allocation("root.b", "alice", 1)];
+    let (status, _, messages) = replay("log --check", &lines);
+    assert_eq!(
+        (status, messages.lines().next()),
+        (3, Some("queue-metrics: log:2: queue root.b: AllocatedContainers is -1"))
+    );
+    assert_eq!(replay("log", &lines).0, 0);
+}
+
+#[test]
+fn later_configuration_files_win() {
+    let site = |class: &str| {
+        format!(
+            "<configuration><property name='yarn.resourcemanager.scheduler.class' value='{class}'/></configuration>"
+        )
+    };
+    let (log, fifo, fair, bad) =
+        (allocation("root", "alice", 1), site("FifoScheduler"), site("FairScheduler"), site("Other"));
+    let files = [
+        ("log", log.as_bytes()),
+        ("fifo", fifo.as_bytes()),
+        ("fair", fair.as_bytes()),
+        ("bad", bad.as_bytes()),
+    ];
+    let has = |confs: &str| {
+        ["FairShareMB", "user=alice"]
+            .map(|part| run(&format!("replay --format jmx {confs}"), &files).1.contains(part))
+    };
+    assert_eq!((has("--conf fifo --conf fair"), has("--conf fair --conf fifo")), ([true; 2], [false; 2]));
+    for (conf, message) in
+        [("bad", "bad:1: yarn.resourcemanager.scheduler.class"), ("none", "queue-metrics: none: ")]
+    {
+        let (status, _, messages) = run(&format!("replay --conf {conf}"), &files);
+        assert!(status == 1 && messages.contains(message), "{messages}");
+    }
+}
+
+#[test]
+fn a_packed_log_is_read_and_a_cut_one_is_an_error() {
+    let mut packer = GzEncoder::new(Vec::new(), Compression::fast());
+    writeln!(packer, "{}", allocation("root", "alice", 3)).unwrap();
+    let packed = packer.finish().unwrap();
+    assert!(run("replay log.gz", &[("log.gz", &packed)]).1.contains("3072"));
+    assert_eq!(run("replay log.gz", &[("log.gz", &packed[..packed.len() - 9])]).0, 1);
+}
+
+#[test]
+fn users_are_capped_and_names_cannot_steer_the_terminal() {
+    let (_, table, _) =
+        replay("--max-users 1", &[&allocation("root", "\u{1b}[2J", 2), &allocation("root", "bob", 1)]);
+    assert!(table.contains(r"\u{1b}[2J, __overflow__") && !table.contains('\u{1b}'), "{table}");
+}
+
+#[test]
+fn help_version_and_bad_usage() {
+    assert_eq!(run("--version", &[]).1, concat!("queue-metrics ", env!("CARGO_PKG_VERSION"), "\n"));
+    assert!(run("replay --help", &[]).1.contains("yunikorn-legacy"));
+    assert_eq!(
+        ["replay --format none", "serve --listen nowhere", "replay missing"].map(|it| run(it, &[]).0),
+        [2, 2, 1]
+    );
+}
+
+#[test]
+fn a_closed_pipe_ends_it_quietly() {
+    let log = tempfile::NamedTempFile::new().unwrap();
+    fs::write(&log, format!("{SNAPSHOT}\n").repeat(5000)).unwrap();
+    let mut command = Command::new(COMMAND);
+    let mut child = command
+        .args(["replay", "--format", "jmx"])
+        .arg(log.path())
+        .stdout(Stdio::piped())
+        .stderr(Stdio::piped())
+        .spawn()
+        .unwrap();
+    BufReader::new(child.stdout.take().unwrap()).lines().next().unwrap().unwrap();
+    let output = child.wait_with_output().unwrap();
+    assert_eq!((output.status.code(), output.stderr), (Some(0), Vec::new()));
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn endless_input_is_refused_under_a_cap_on_memory() {
+    for (arguments, cause) in [("/dev/zero", "longer than 1 MiB"), ("--conf /dev/zero", "larger than 16 MiB")]
+    {
+        let script = format!("ulimit -v 200000; exec \"$0\" replay {arguments}");
+        let output = Command::new("sh").args(["-c", &script, COMMAND]).output().unwrap();
+        assert!(
+            output.status.code() == Some(1) && String::from_utf8_lossy(&output.stderr).contains(cause),
+            "{output:?}"
+        );
+    }
+}
