@@ -22,7 +22,7 @@ fn tool(path: &str) -> PathBuf {
 /// Our command, serving after it has read `lines`.
 fn serve(lines: &[String]) -> Serving {
     static COMMAND: LazyLock<PathBuf> = LazyLock::new(|| {
-        succeeds(Command::new(env!("CARGO")).args(["build", "--quiet", "--workspace", "--bins"]));
+        succeeds(Command::new(env!("CARGO")).current_dir("..").args(["build", "--quiet", "--bins"]));
         Path::new(env!("CARGO_TARGET_TMPDIR")).join("../debug/queue-metrics")
     });
     let mut serving = Serving::start(&*COMMAND, &["serve"]);

@@ -1,0 +1,35 @@
+//! Every scenario, for us and for each peer: `cargo run --release -p benches [-- GROUP...]`.
+//!
+//! `docs/performance.md` has the method, and how to add Hadoop's own jar.
+
+mod families;
+mod hadoop;
+mod pauses;
+mod queues;
+mod race;
+mod scaling;
+mod scrape;
+mod updates;
+
+use crate::hadoop::Hadoop;
+
+fn main() {
+    let wanted: Vec<String> = std::env::args().skip(1).collect();
+    let hadoop: Option<Hadoop> = Hadoop::measure();
+    let groups: [(&str, &dyn Fn()); 8] = [
+        ("counters", &updates::counters),
+        ("gauges", &updates::gauges),
+        ("samples", &|| updates::samples(hadoop.as_ref())),
+        ("families", &families::run),
+        ("queues", &queues::run),
+        ("scrape", &|| scrape::run(hadoop.as_ref())),
+        ("scaling", &scaling::run),
+        ("pauses", &pauses::run),
+    ];
+    let names: [&str; 8] = groups.map(|(name, _)| name);
+    assert!(wanted.iter().all(|name| names.contains(&name.as_str())), "the groups are {names:?}");
+    for (_, run) in groups.iter().filter(|(name, _)| wanted.is_empty() || wanted.iter().any(|it| it == name))
+    {
+        run();
+    }
+}

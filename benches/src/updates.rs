@@ -1,0 +1,175 @@
+//! One metric, through a held handle.
+
+use std::hint::black_box;
+use std::sync::atomic::{AtomicI64, Ordering::Relaxed};
+
+use metrics_exporter_prometheus::{PrometheusBuilder, PrometheusHandle, PrometheusRecorder};
+use metrics2::{MutableCounterLong, MutableGaugeLong, MutableHistogram, MutableStat};
+
+use crate::hadoop::Hadoop;
+use crate::race::{Contestant, Race, Results, at_least, at_most};
+
+const BOUNDS: [f64; 12] = [1.0, 5.0, 10.0, 25.0, 50.0, 100.0, 250.0, 500.0, 1000.0, 2500.0, 5000.0, 10000.0];
+
+/// The sum of the series called `name`. The `metrics` crate shows its figures only as text.
+pub(crate) fn rendered(handle: &PrometheusHandle, name: &str) -> u64 {
+    let text: String = handle.render();
+    let series =
+        text.lines().filter(|line| line.strip_prefix(name).is_some_and(|rest| rest.starts_with([' ', '{'])));
+    series.filter_map(|line| line.rsplit(' ').next()?.parse::<u64>().ok()).sum()
+}
+
+pub(crate) fn recorder() -> PrometheusRecorder {
+    PrometheusBuilder::new().set_buckets(&BOUNDS).expect("there are bounds").build_recorder()
+}
+
+pub(crate) fn counters() {
+    for (threads, target) in [(1, 4.0), (2, 8.0)] {
+        let (ours, measured) = (MutableCounterLong::new(), measured::Counter::new());
+        let client: prometheus_client::metrics::counter::Counter = Default::default();
+        let tikv = prometheus::IntCounter::new("calls", "calls").expect("a legal name");
+        let recorder: PrometheusRecorder = recorder();
+        let facade: metrics::Counter = metrics::with_local_recorder(&recorder, || metrics::counter!("calls"));
+        let results: Results = Race { threads, calls: 2_000_000, ..Race::QUICK }.run(
+            "counter increment",
+            &[
+                Contestant::new("ours", |_, _| black_box(&ours).incr(), || ours.value()),
+                Contestant::new("prometheus-client", |_, _| _ = black_box(&client).inc(), || client.get()),
+                Contestant::new("prometheus", |_, _| black_box(&tikv).inc(), || tikv.get()),
+                Contestant::new(
+                    "metrics",
+                    |_, _| black_box(&facade).increment(1),
+                    || rendered(&recorder.handle(), "calls"),
+                ),
+                Contestant::new(
+                    "measured",
+                    |_, _| black_box(&measured).inc(),
+                    || measured.get_metric().count.load(Relaxed),
+                ),
+            ],
+        );
+        at_least("lead over the fastest peer", results.lead_over_peers("ours"), target);
+    }
+}
+
+pub(crate) fn gauges() {
+    let (ours, bare, measured) = (MutableGaugeLong::new(), AtomicI64::new(0), measured::Gauge::new());
+    let client: prometheus_client::metrics::gauge::Gauge = Default::default();
+    let tikv = prometheus::IntGauge::new("level", "level").expect("a legal name");
+    let recorder: PrometheusRecorder = recorder();
+    let facade: metrics::Gauge = metrics::with_local_recorder(&recorder, || metrics::gauge!("level"));
+    let race = Race { calls: 2_000_000, ..Race::QUICK };
+
+    let added: Results = race.run(
+        "gauge add",
+        &[
+            Contestant::new("ours", |_, _| black_box(&ours).incr(), || ours.value() as u64),
+            Contestant::new(
+                "a bare atomic",
+                |_, _| _ = black_box(&bare).fetch_add(1, Relaxed),
+                || bare.load(Relaxed) as u64,
+            ),
+            Contestant::new("prometheus-client", |_, _| _ = black_box(&client).inc(), || client.get() as u64),
+            Contestant::new("prometheus", |_, _| black_box(&tikv).inc(), || tikv.get() as u64),
+            Contestant::new(
+                "metrics",
+                |_, _| black_box(&facade).increment(1),
+                || rendered(&recorder.handle(), "level"),
+            ),
+            Contestant::new(
+                "measured",
+                |_, _| black_box(&measured).inc(),
+                || measured.get_metric().count.load(Relaxed) as u64,
+            ),
+        ],
+    );
+    at_most("time over a bare atomic's", added.lead("a bare atomic", "ours"), 1.05);
+
+    let set: Results = race.run(
+        "gauge set",
+        &[
+            Contestant::setting("ours", |level| black_box(&ours).set(level), || ours.value()),
+            Contestant::setting(
+                "a bare atomic",
+                |level| black_box(&bare).store(level, Relaxed),
+                || bare.load(Relaxed),
+            ),
+            Contestant::setting(
+                "prometheus-client",
+                |level| _ = black_box(&client).set(level),
+                || client.get(),
+            ),
+            Contestant::setting("prometheus", |level| black_box(&tikv).set(level), || tikv.get()),
+            Contestant::setting(
+                "metrics",
+                |level| black_box(&facade).set(level as f64),
+                || rendered(&recorder.handle(), "level") as i64,
+            ),
+            Contestant::setting(
+                "measured",
+                |level| black_box(&measured).set(level),
+                || measured.get_metric().count.load(Relaxed),
+            ),
+        ],
+    );
+    at_most("time over a bare atomic's", set.lead("a bare atomic", "ours"), 1.05);
+}
+
+pub(crate) fn samples(hadoop: Option<&Hadoop>) {
+    for threads in [1, 2] {
+        let (stat, ours) = (MutableStat::new(), MutableHistogram::new(BOUNDS));
+        let client = prometheus_client::metrics::histogram::Histogram::new(BOUNDS);
+        let options = prometheus::HistogramOpts::new("wait", "wait").buckets(BOUNDS.into());
+        let tikv = prometheus::Histogram::with_opts(options).expect("a legal name");
+        let measured =
+            measured::Histogram::with_metadata(measured::metric::histogram::Thresholds::with_buckets(BOUNDS));
+        let measured_count = || {
+            let guard = measured.get_metric();
+            let state = guard.inner.read();
+            state.buckets.iter().chain([&state.inf]).map(|count| count.load(Relaxed)).sum()
+        };
+        let recorder: PrometheusRecorder = recorder();
+        let facade: metrics::Histogram =
+            metrics::with_local_recorder(&recorder, || metrics::histogram!("wait"));
+
+        // The same samples as in Hadoop's benchmark.
+        let sample = |number: u64| (number & 1023) as f64;
+        let results: Results = Race { threads, calls: 200_000, ..Race::QUICK }.run(
+            "a sample",
+            &[
+                Contestant::new("ours, stat", |_, it| black_box(&stat).add(sample(it)), || stat.count()),
+                Contestant::new(
+                    "ours, histogram",
+                    |_, it| black_box(&ours).add(sample(it)),
+                    || ours.value().count(),
+                ),
+                Contestant::new(
+                    "prometheus-client",
+                    |_, it| black_box(&client).observe(sample(it)),
+                    || client.count(),
+                ),
+                Contestant::new(
+                    "prometheus",
+                    |_, it| black_box(&tikv).observe(sample(it)),
+                    || tikv.get_sample_count(),
+                ),
+                Contestant::new(
+                    "metrics",
+                    |_, it| black_box(&facade).record(sample(it)),
+                    || rendered(&recorder.handle(), "wait_count"),
+                ),
+                Contestant::new("measured", |_, it| black_box(&measured).observe(sample(it)), measured_count),
+            ],
+        );
+        for name in ["ours, stat", "ours, histogram"] {
+            at_least(&format!("{name}: lead over the fastest peer"), results.lead_over_peers(name), 1.0);
+            if let Some(hadoop) = hadoop {
+                at_least(
+                    &format!("{name}: lead over Hadoop"),
+                    hadoop.rate_nanos[threads - 1] / results.nanos(name),
+                    2.0,
+                );
+            }
+        }
+    }
+}
