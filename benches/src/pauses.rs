@@ -13,33 +13,59 @@ const LEAVES: usize = 100;
 const USERS: usize = 500;
 const SCRAPES: usize = 21;
 
+struct Cluster {
+    system: MetricsSystem,
+    root: QueueMetrics,
+    leaves: Vec<QueueMetrics>,
+    users: Vec<String>,
+}
+
 pub(crate) fn run() {
-    let system = MetricsSystem::new("Bench");
-    let tree: QueueTree = QueueTree::builder().user_metrics(true).register(&system).expect("a new system");
-    let queue = |path: &str| tree.queue(path).expect("a legal path");
-    let (root, leaves): (QueueMetrics, Vec<QueueMetrics>) =
-        (queue("root"), (0..LEAVES).map(|it| queue(&format!("root.q{it}"))).collect());
-    let users: Vec<String> = (0..USERS).map(|number| format!("user{number}")).collect();
-    let container = Containers::each(1, Resource::new(1, 0));
-    // Each call is for another queue, and all users of all queues change between two scrapes.
-    let write = |number: usize| {
-        leaves[number % LEAVES].allocate_resources(&users[number / LEAVES % USERS], &container)
-    };
-    let mut calls: usize = 0;
-    for _ in 0..2 {
-        (0..LEAVES * USERS).for_each(write);
-        calls += LEAVES * USERS;
-        system.snapshot();
+    let (scraped, other) = (Cluster::new(), Cluster::new());
+    let (nanos, longest) = write_beside_scrapes(&scraped, &scraped.system);
+    at_most("p99.9 in microseconds", nanos / 1e3, 10.0);
+    at_most("the longest pause in the median scrape, in ms", longest, 1.0);
+    println!("  For comparison, writes to a tree that nobody scrapes, which only the machine can pause:");
+    write_beside_scrapes(&other, &scraped.system);
+}
+
+impl Cluster {
+    fn new() -> Self {
+        let system = MetricsSystem::new("Bench");
+        let tree: QueueTree =
+            QueueTree::builder().user_metrics(true).register(&system).expect("a new system");
+        let queue = |path: &str| tree.queue(path).expect("a legal path");
+        let cluster = Self {
+            system,
+            root: queue("root"),
+            leaves: (0..LEAVES).map(|number| queue(&format!("root.q{number}"))).collect(),
+            users: (0..USERS).map(|number| format!("user{number}")).collect(),
+        };
+        for _ in 0..2 {
+            (0..LEAVES * USERS).for_each(|number| cluster.write(number));
+            cluster.system.snapshot();
+        }
+        cluster
     }
 
+    /// Each call is for another queue, so all users of all queues change between two scrapes.
+    fn write(&self, number: usize) {
+        let container = Containers::each(1, Resource::new(1, 0));
+        self.leaves[number % LEAVES].allocate_resources(&self.users[number / LEAVES % USERS], &container);
+    }
+}
+
+/// The p99.9 of a write and a read in nanoseconds, and the median over scrapes of the longest in milliseconds.
+fn write_beside_scrapes(written: &Cluster, scraped: &MetricsSystem) -> (f64, f64) {
     let (scrape, started) = (AtomicUsize::new(0), Instant::now());
     let mut nanos: Histogram<u64> = Histogram::new_with_max(60_000_000_000, 2).expect("a sound range");
     let mut longest: [Duration; SCRAPES] = [Duration::ZERO; SCRAPES];
+    let mut expected: i64 = written.root.allocated_mb();
     std::thread::scope(|scope| {
         scope.spawn(|| {
             let mut text = String::new();
             while scrape.load(Relaxed) < SCRAPES {
-                let snapshot: Snapshot = system.snapshot();
+                let snapshot: Snapshot = scraped.snapshot();
                 assert!(snapshot.sources().count() > 100_000);
                 text.clear();
                 prometheus::Encoder::new().encode(snapshot, &mut text);
@@ -48,26 +74,20 @@ pub(crate) fn run() {
         });
         while let Some(longest) = longest.get_mut(scrape.load(Relaxed)) {
             let before = Instant::now();
-            write(calls);
-            let total: i64 = root.allocated_mb();
+            written.write(expected as usize);
+            let total: i64 = written.root.allocated_mb();
             let took: Duration = before.elapsed();
-            calls += 1;
-            assert_eq!(total, calls as i64);
+            expected += 1;
+            assert_eq!(total, expected);
             nanos.saturating_record(took.as_nanos() as u64);
             *longest = took.max(*longest);
         }
     });
 
     let scrape_millis: u128 = started.elapsed().as_millis() / SCRAPES as u128;
-    println!("\na write and root's getter beside {SCRAPES} scrapes of {scrape_millis} ms each");
-    at_most("p99.9 in microseconds", nanos.value_at_quantile(0.999) as f64 / 1e3, 10.0);
-    at_most(
-        "the longest pause of the median scrape, in ms",
-        median(longest.map(|it| it.as_secs_f64() * 1e3).into()),
-        1.0,
-    );
+    let paused: usize = longest.iter().filter(|pause| pause.as_millis() >= 1).count();
     println!(
-        "  scrapes with a pause over 1 ms: {}",
-        longest.iter().filter(|pause| pause.as_millis() >= 1).count()
+        "\na write and root's getter: a pause over 1 ms in {paused} of {SCRAPES} scrapes of {scrape_millis} ms"
     );
+    (nanos.value_at_quantile(0.999) as f64, median(longest.map(|it| it.as_secs_f64() * 1e3).into()))
 }

@@ -1,7 +1,7 @@
 //! One metric, through a held handle.
 
 use std::hint::black_box;
-use std::sync::atomic::{AtomicI64, Ordering::Relaxed};
+use std::sync::atomic::{AtomicI64, AtomicU64, Ordering::Relaxed};
 
 use metrics_exporter_prometheus::{PrometheusBuilder, PrometheusHandle, PrometheusRecorder};
 use metrics2::{MutableCounterLong, MutableGaugeLong, MutableHistogram, MutableStat};
@@ -50,6 +50,29 @@ pub(crate) fn counters() {
         );
         at_least("lead over the fastest peer", results.lead_over_peers("ours"), target);
     }
+
+    // No counter can do less than this, so it bounds the lead on one thread.
+    let (plain, atomic) = (AtomicU64::new(0), AtomicU64::new(0));
+    let load_and_store = |number: &AtomicU64| number.store(number.load(Relaxed) + 1, Relaxed);
+    let floor: Results = Race { calls: 2_000_000, ..Race::QUICK }.run(
+        "the machine's floor",
+        &[
+            Contestant::new(
+                "a load and a store",
+                |_, _| load_and_store(black_box(&plain)),
+                || plain.load(Relaxed),
+            ),
+            Contestant::new(
+                "an atomic add",
+                |_, _| _ = black_box(&atomic).fetch_add(1, Relaxed),
+                || atomic.load(Relaxed),
+            ),
+        ],
+    );
+    println!(
+        "  the most that any counter could lead by: {:.2}",
+        floor.lead("a load and a store", "an atomic add")
+    );
 }
 
 pub(crate) fn gauges() {

@@ -116,7 +116,13 @@ pub struct RecordBuilder<'a> {
 impl RecordBuilder<'_> {
     /// Sets the `Context` tag.
     pub fn context(&mut self, context: &str) -> &mut Self {
-        self.tag(CONTEXT.info(), context)
+        // Neighbours mostly have one context, and then share its text.
+        let last: &[MetricsTag] = self.collector.records.last().map_or(&[], |last| &last.tags);
+        let known: Option<&Arc<str>> =
+            last.iter().filter_map(|tag| tag.value.as_ref()).find(|text| ***text == *context);
+        let value: Arc<str> = known.map_or_else(|| context.into(), Arc::clone);
+        self.tags.push(MetricsTag { info: CONTEXT.info(), value: Some(value) });
+        self
     }
 
     /// Adds a tag.
@@ -136,7 +142,7 @@ impl RecordBuilder<'_> {
     }
 
     /// Adds a value of any type.
-    #[inline]
+    #[inline(always)]
     pub fn value(&mut self, info: impl Into<MetricsInfo>, value: MetricValue) -> &mut Self {
         let info: MetricsInfo = info.into();
         let value: MetricValue = match value {

@@ -44,6 +44,14 @@ fn names_that_collide_are_reported_and_written_once() {
     assert_eq!(parse(&text).iter().map(|sample| sample.value).collect::<Vec<_>>(), [1.0]);
 }
 
+#[test]
+fn records_of_different_names_do_not_repeat_a_series() {
+    let mut collector = MetricsCollector::new();
+    collector.add_record("Foo").gauge("BarX", 1);
+    collector.add_record("FooBar").gauge("X", 2).gauge("Y", 3);
+    assert_eq!(parse(&encode(&collector)).iter().map(|sample| sample.value).collect::<Vec<_>>(), [1.0, 3.0]);
+}
+
 fn with_histogram() -> MetricsSystem {
     let system = MetricsSystem::with_clock("Test", metrics2::ManualClock::new());
     system.set_hostname("h");

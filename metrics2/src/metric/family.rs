@@ -85,7 +85,7 @@ impl<L: Labels, M: MutableMetric> Family<L, M> {
     /// The series with these labels, made if it is new. Finding one that exists does not allocate.
     ///
     /// Keep the handle where a series is updated often, and wherever a gauge is raised and later lowered.
-    #[inline]
+    #[inline(always)]
     pub fn get(&self, labels: &impl Labels<Static = L>) -> Arc<M> {
         let hash: u64 = self.hash(labels);
         let found: Option<Arc<M>> = self.table.read().find(hash, labels, self.cap).cloned();
@@ -198,9 +198,23 @@ impl<M> Series<M> {
     #[inline]
     fn has(&self, labels: &impl Labels) -> bool {
         let (mut values, mut equal) = (self.values.iter(), true);
-        labels.visit(&mut |value| equal = equal && values.next().is_some_and(|own| **own == *value));
+        labels.visit(&mut |value| equal = equal && values.next().is_some_and(|own| same_text(own, value)));
         equal
     }
+}
+
+/// Labels are mostly short, and for those a call to `memcmp` would be a fifth of a lookup.
+#[inline]
+fn same_text(left: &str, right: &str) -> bool {
+    fn ends<const N: usize>(text: &str) -> (Option<&[u8; N]>, Option<&[u8; N]>) {
+        (text.as_bytes().first_chunk(), text.as_bytes().last_chunk())
+    }
+    left.len() == right.len()
+        && match left.len() {
+            4..8 => ends::<4>(left) == ends::<4>(right),
+            8..=16 => ends::<8>(left) == ends::<8>(right),
+            _ => left == right,
+        }
 }
 
 impl<L: Labels, M: MutableMetric + Default + 'static> Default for Family<L, M> {
@@ -234,5 +248,18 @@ impl<L, M> fmt::Debug for Family<L, M> {
             .field("labels", &self.names)
             .field("series", &series)
             .finish_non_exhaustive()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn texts_that_differ_in_any_one_place_are_not_the_same() {
+        for text in (1..20).map(|length| "a".repeat(length)) {
+            assert!(super::same_text(&text, &text.clone()) && !super::same_text(&text, &text[1..]));
+            for place in 0..text.len() {
+                assert!(!super::same_text(&text, &format!("{}b{}", &text[..place], &text[place + 1..])));
+            }
+        }
     }
 }

@@ -1,5 +1,7 @@
 //! The label text of each record, escaped once for all its series.
 
+use std::hash::BuildHasher;
+
 use foldhash::HashMap;
 
 use super::names::label_name;
@@ -9,12 +11,13 @@ use crate::{MetricsRecord, MetricsTag};
 /// Hadoop leaves this tag out: its value is a JSON map that changes all the time.
 const IGNORED_TAG: &str = "NumOpenConnectionsPerUser";
 
+/// For each tag of a record, its label's name, or `None` if it is left out.
+pub(super) type Spellings = Vec<Option<String>>;
+
 #[derive(Default)]
-pub(super) struct LabelSets<'a> {
+pub(super) struct LabelSets {
     /// Every record's `{name="value",..} `, one after another.
     text: String,
-    /// How the tags of the last record are spelled. The next record mostly has the same ones.
-    spellings: Vec<(&'a str, Option<String>)>,
     /// For each sum of the hashes of a set's labels, the first record that had it.
     first_with: HashMap<u64, usize>,
 }
@@ -28,19 +31,18 @@ pub(super) struct LabelSet {
     pub(super) twin: Option<usize>,
 }
 
-impl<'a> LabelSets<'a> {
+impl LabelSets {
+    /// Only records of one `kin` can be twins.
     pub(super) fn add(
         &mut self,
         index: usize,
-        record: &'a MetricsRecord,
-        collisions: &mut Vec<Collision>,
+        record: &MetricsRecord,
+        spellings: &Spellings,
+        kin: &str,
     ) -> LabelSet {
-        if !self.spellings.iter().map(|(tag, _)| *tag).eq(record.tags.iter().map(MetricsTag::name)) {
-            self.spellings = spell(record, collisions);
-        }
         let start: usize = self.text.len();
-        let mut fingerprint: u64 = 0;
-        for (tag, (_, name)) in record.tags.iter().zip(&self.spellings) {
+        let mut fingerprint: u64 = self.first_with.hasher().hash_one(kin);
+        for (tag, name) in record.tags.iter().zip(spellings) {
             if let (Some(name), Some(value)) = (name, tag.value()) {
                 self.text.push(if self.text.len() == start { '{' } else { ',' });
                 let label_start: usize = self.text.len();
@@ -50,8 +52,7 @@ impl<'a> LabelSets<'a> {
                 self.text.push('"');
                 // To Prometheus an empty label is no label.
                 if !value.is_empty() {
-                    let hash: u64 =
-                        std::hash::BuildHasher::hash_one(self.first_with.hasher(), &self.text[label_start..]);
+                    let hash: u64 = self.first_with.hasher().hash_one(&self.text[label_start..]);
                     fingerprint = fingerprint.wrapping_add(hash);
                 }
             }
@@ -69,22 +70,21 @@ impl<'a> LabelSets<'a> {
 }
 
 /// A record's labels as Prometheus compares them.
-pub(super) fn identity(record: &MetricsRecord) -> Vec<(String, &str)> {
-    let names = spell(record, &mut Vec::new()).into_iter().map(|(_, name)| name);
+pub(super) fn identity<'a>(record: &'a MetricsRecord, spellings: &'a Spellings) -> Vec<(&'a str, &'a str)> {
+    let names = spellings.iter().map(Option::as_deref);
     let labels = names
         .zip(&record.tags)
         .filter_map(|(name, tag)| Some((name?, tag.value().filter(|it| !it.is_empty())?)));
-    let mut labels: Vec<(String, &str)> = labels.collect();
+    let mut labels: Vec<(&str, &str)> = labels.collect();
     labels.sort_unstable();
     labels
 }
 
-/// Each tag with its label's name, or `None` if it is left out.
-fn spell<'a>(record: &'a MetricsRecord, collisions: &mut Vec<Collision>) -> Vec<(&'a str, Option<String>)> {
-    let mut spellings: Vec<(&str, Option<String>)> = Vec::with_capacity(record.tags.len());
+pub(super) fn spell(record: &MetricsRecord, collisions: &mut Vec<Collision>) -> Spellings {
+    let mut spellings: Spellings = Vec::with_capacity(record.tags.len());
     for tag in record.tags.iter().map(MetricsTag::name) {
         let name: String = label_name(tag);
-        let taken: bool = spellings.iter().any(|(_, earlier)| earlier.as_ref() == Some(&name));
+        let taken: bool = spellings.iter().any(|earlier| earlier.as_ref() == Some(&name));
         if taken {
             collisions.push(Collision {
                 record: record.name().to_owned(),
@@ -92,7 +92,7 @@ fn spell<'a>(record: &'a MetricsRecord, collisions: &mut Vec<Collision>) -> Vec<
                 taken: name.clone(),
             });
         }
-        spellings.push((tag, (!taken && tag != IGNORED_TAG).then_some(name)));
+        spellings.push((!taken && tag != IGNORED_TAG).then_some(name));
     }
     spellings
 }

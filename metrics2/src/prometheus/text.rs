@@ -2,24 +2,32 @@
 
 use std::fmt::Write;
 
-use super::families::{Families, Family, Kind};
+use super::families::{Families, Family, Kind, Series};
 use crate::{Histogram, MetricValue};
 
 pub(super) fn write(families: &Families<'_>, text: &mut String) {
     for collision in &families.collisions {
         _ = writeln!(text, "# {collision}");
     }
+    let labels: Vec<&str> = families.labels();
     for family in families.families.iter().filter(|family| !family.series.is_empty()) {
         write_header(family, text);
-        for (record, value) in &family.series {
-            let labels: &str = families.labels(*record);
-            if let MetricValue::Histogram(histogram) = value {
+        for &series in &family.series {
+            let labels: &str = labels[series.record()];
+            if let Series::Other(_, MetricValue::Histogram(histogram)) = series {
                 write_histogram(&family.name, labels, histogram, text);
-            } else {
-                text.push_str(&family.name);
-                text.push_str(labels);
-                write_value(value, text);
+                continue;
             }
+            text.push_str(&family.name);
+            text.push_str(labels);
+            match series {
+                // Most figures are 0, and one letter needs no call to copy it.
+                Series::Count(_, 0) | Series::Level(_, 0) => text.push('0'),
+                Series::Count(_, count) => text.push_str(itoa::Buffer::new().format(count)),
+                Series::Level(_, level) => text.push_str(itoa::Buffer::new().format(level)),
+                Series::Other(_, fraction) => write_fraction(fraction, text),
+            }
+            text.push('\n');
         }
     }
 }
@@ -42,24 +50,15 @@ fn write_histogram(name: &str, labels: &str, histogram: &Histogram, text: &mut S
         _ = writeln!(text, "{name}_bucket{others}{separator}le=\"{bound}\"}} {count}");
     }
     text.extend([name, "_sum", labels]);
-    write_value(&MetricValue::GaugeDouble(histogram.sum()), text);
-    _ = writeln!(text, "{name}_count{labels}{}", histogram.count());
+    write_fraction(&MetricValue::GaugeDouble(histogram.sum()), text);
+    _ = writeln!(text, "\n{name}_count{labels}{}", histogram.count());
 }
 
-#[inline]
-fn write_value(value: &MetricValue, text: &mut String) {
-    match *value {
-        MetricValue::CounterInt(count) | MetricValue::CounterLong(count) => {
-            text.push_str(itoa::Buffer::new().format(count))
-        }
-        MetricValue::GaugeInt(level) | MetricValue::GaugeLong(level) => {
-            text.push_str(itoa::Buffer::new().format(level))
-        }
-        _ => match value.as_f64() {
-            Some(f64::INFINITY) => text.push_str("+Inf"),
-            Some(f64::NEG_INFINITY) => text.push_str("-Inf"),
-            _ => _ = write!(text, "{value}"),
-        },
+fn write_fraction(value: &MetricValue, text: &mut String) {
+    match value.as_f64() {
+        Some(f64::INFINITY) => text.push_str("+Inf"),
+        Some(f64::NEG_INFINITY) => text.push_str("-Inf"),
+        Some(zero) if zero.to_bits() == 0 => text.push_str("0.0"),
+        _ => _ = write!(text, "{value}"),
     }
-    text.push('\n');
 }

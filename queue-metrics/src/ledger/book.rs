@@ -97,7 +97,7 @@ impl Book {
     }
 
     /// The cells for `keys`, if a write can go ahead without the gate.
-    #[inline]
+    #[inline(always)]
     pub(super) fn find_if_listed<const N: usize>(&self, keys: [CellKey<'_>; N]) -> Option<[CellId; N]> {
         if !(self.listed_for_totals && self.listed_for_cells) {
             return None;
@@ -109,7 +109,7 @@ impl Book {
         Some(cells)
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn find(&self, key: CellKey<'_>) -> Option<CellId> {
         let partition: usize = self.position(key.partition)?;
         match key.user.filter(|_| self.tracks_users) {
@@ -171,7 +171,7 @@ impl Book {
     }
 
     /// Applies a change that rolls up: to the cell, and to the queue's totals.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn apply(&mut self, cell: CellId, change: impl Fn(&mut Figures)) {
         change(&mut self.partitions[cell.partition as usize].totals);
         change(&mut self.change(cell).figures);

@@ -123,7 +123,17 @@ impl Tally {
 /// Adds to a number that no other thread writes.
 #[inline]
 pub(super) fn add_alone(slot: &AtomicU64, amount: u64) {
-    slot.store(slot.load(Relaxed).saturating_add(amount), Relaxed);
+    // A branch, since `saturating_add` would put a conditional move between each load and its store.
+    match slot.load(Relaxed).checked_add(amount) {
+        Some(sum) => slot.store(sum, Relaxed),
+        None => saturate(slot),
+    }
+}
+
+#[cold]
+#[inline(never)]
+fn saturate(slot: &AtomicU64) {
+    slot.store(u64::MAX, Relaxed);
 }
 
 /// A fraction that one thread writes and any thread reads.
