@@ -51,7 +51,7 @@ pub(crate) fn counters() {
         at_least("lead over the fastest peer", results.lead_over_peers("ours"), target);
     }
 
-    // No counter can do less than this, so it bounds the lead on one thread.
+    // No counter can do less than a load and a store, so this is about the most that it can lead by on one thread.
     let (plain, atomic) = (AtomicU64::new(0), AtomicU64::new(0));
     let load_and_store = |number: &AtomicU64| number.store(number.load(Relaxed) + 1, Relaxed);
     let floor: Results = Race { calls: 2_000_000, ..Race::QUICK }.run(
@@ -69,10 +69,7 @@ pub(crate) fn counters() {
             ),
         ],
     );
-    println!(
-        "  the most that any counter could lead by: {:.2}",
-        floor.lead("a load and a store", "an atomic add")
-    );
+    println!("  lead of the load and store: {:.2}", floor.lead("a load and a store", "an atomic add"));
 }
 
 pub(crate) fn gauges() {

@@ -68,3 +68,22 @@ pub fn as_people_save(text: &str) -> Vec<(&'static str, Vec<u8>)> {
         ("TRUE", text.replace("true", "TRUE").into()),
     ]
 }
+
+/// Compiles and runs the examples of the README and the docs.
+#[cfg(doctest)]
+mod pages {
+    macro_rules! pages {
+        ($($name:ident: $file:literal,)*) => {$(
+            #[doc = include_str!(concat!("../../", $file))]
+            mod $name {}
+        )*};
+    }
+
+    pages! {
+        readme: "README.md",
+        guide: "docs/guide.md",
+        queue_metrics: "docs/queue-metrics.md",
+        configuration: "docs/configuration.md",
+        http: "docs/http.md",
+    }
+}

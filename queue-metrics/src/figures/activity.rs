@@ -36,19 +36,19 @@ pub(crate) struct Apps {
     /// submitted so far
     #[metric(counter, int)]
     pub(crate) submitted: u64,
-    /// with an attempt that waits to start
+    /// waiting to start
     #[metric(gauge, int)]
     pub(crate) pending: i64,
-    /// with a running attempt
+    /// running now
     #[metric(gauge, int)]
     pub(crate) running: i64,
-    /// that have run to their end
+    /// completed so far
     #[metric(counter, int)]
     pub(crate) completed: u64,
-    /// that have failed
+    /// failed so far
     #[metric(counter, int)]
     pub(crate) failed: u64,
-    /// that have been killed
+    /// killed so far
     #[metric(counter, int)]
     pub(crate) killed: u64,
 }
