@@ -90,7 +90,7 @@ fn log(apps: usize) -> String {
 fn replay(log: &str) -> u64 {
     let system = MetricsSystem::with_clock("Bench", ManualClock::new());
     let mut replay = Replay::new(QueueTree::builder().user_metrics(true), &system).expect("a new system");
-    let events: usize = replay.read(log.as_bytes()).map(|step| step.expect("a good line")).count();
+    let events: usize = replay.read(log.as_bytes()).inspect(|step| assert!(step.is_ok())).count();
     let root: QueueMetrics = replay.tree().queue("root").expect("a legal path");
     u64::from(root.apps_completed() == (events / EVENTS_AN_APP) as u64 && root.allocated_mb() == 0)
 }
