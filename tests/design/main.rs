@@ -1,5 +1,7 @@
 //! The two programs that are the API's contract. They stay as they are.
 
+#![allow(clippy::needless_borrows_for_generic_args, reason = "records may be passed by value or borrowed")]
+
 #[rustfmt::skip]
 mod framework;
 #[rustfmt::skip]
