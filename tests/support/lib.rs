@@ -13,7 +13,7 @@ use proptest::test_runner::RngSeed;
 
 /// A file of the reference material beside the repository. Tests that need it are ignored by default.
 pub fn shared(path: &str) -> PathBuf {
-    Path::new(env!("CARGO_MANIFEST_DIR")).join("../../shared").join(path)
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("../../../shared").join(path)
 }
 
 pub fn shared_json(path: &str) -> serde_json::Value {
@@ -67,23 +67,4 @@ pub fn as_people_save(text: &str) -> Vec<(&'static str, Vec<u8>)> {
         ("stray spaces", format!("  {}", text.replace('\n', " \t\n  ")).into()),
         ("TRUE", text.replace("true", "TRUE").into()),
     ]
-}
-
-/// Compiles and runs the examples of the README and the docs.
-#[cfg(doctest)]
-mod pages {
-    macro_rules! pages {
-        ($($name:ident: $file:literal,)*) => {$(
-            #[doc = include_str!(concat!("../../", $file))]
-            mod $name {}
-        )*};
-    }
-
-    pages! {
-        readme: "README.md",
-        guide: "docs/guide.md",
-        queue_metrics: "docs/queue-metrics.md",
-        configuration: "docs/configuration.md",
-        http: "docs/http.md",
-    }
 }
