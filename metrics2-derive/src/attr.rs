@@ -81,6 +81,12 @@ impl MetricKeys {
             "sample_name" => set(&mut self.sample_name, &key, value(input)?),
             "value_name" => set(&mut self.value_name, &key, value(input)?),
             "interval" => set(&mut self.interval, &key, value(input)?),
+            "context" | "about" => {
+                Err(Error::new(key.span(), format!("`{key}` belongs in `#[metrics(..)]`, on the struct")))
+            }
+            "help" | "description" => {
+                Err(Error::new(key.span(), "a description is a doc comment, or a bare string"))
+            }
             _ => Err(unknown(
                 &key,
                 "name, tag, gauge, counter, int, flatten, method, extended, inverse, sample_name, value_name or interval",

@@ -3,6 +3,10 @@ use std::sync::Arc;
 
 /// The named labels that pick one series of a [`Family`](crate::Family). Derive it on a struct: each field's name
 /// is a label's name, and its type is a [`LabelValue`].
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is not a set of labels",
+    note = "labels are named, so put them in a struct with `#[derive(Labels)]`"
+)]
 pub trait Labels {
     /// This type with every lifetime `'static`, which is how a family's type names it.
     type Static: Labels + 'static;

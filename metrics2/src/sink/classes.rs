@@ -6,35 +6,34 @@ use super::{FileSink, GangliaSink, GraphiteSink, MetricsSink, RollingFileSink, S
 use crate::__private::{SinkClass, boxed};
 use crate::config::{ConfigError, SinkConfig};
 
-/// A plain table, since `inventory` finds nothing on some platforms.
-static BUILT_IN: [SinkClass; 5] = [
-    SinkClass {
-        name: "org.apache.hadoop.metrics2.sink.FileSink",
-        build: |it| boxed(FileSink::from_config(it)),
-    },
-    SinkClass {
-        name: "org.apache.hadoop.metrics2.sink.RollingFileSystemSink",
-        build: |it| boxed(RollingFileSink::from_config(it)),
-    },
-    SinkClass {
-        name: "org.apache.hadoop.metrics2.sink.GraphiteSink",
-        build: |it| boxed(GraphiteSink::from_config(it)),
-    },
-    SinkClass {
-        name: "org.apache.hadoop.metrics2.sink.StatsDSink",
-        build: |it| boxed(StatsDSink::from_config(it)),
-    },
-    SinkClass {
-        name: "org.apache.hadoop.metrics2.sink.ganglia.GangliaSink31",
-        build: |it| boxed(GangliaSink::from_config(it)),
-    },
-];
+macro_rules! built_in {
+    ($($class:literal => $sink:ty, $options:literal;)*) => {
+        /// A plain table, since `inventory` finds nothing on some platforms. Each has the options that Hadoop gives it.
+        static BUILT_IN: &[(SinkClass, &str)] = &[$((
+            SinkClass { name: concat!("org.apache.hadoop.metrics2.sink.", $class), build: |it| boxed(<$sink>::from_config(it)) },
+            $options,
+        )),*];
+    };
+}
+
+built_in! {
+    "FileSink" => FileSink, "filename";
+    "RollingFileSystemSink" => RollingFileSink,
+        "basepath source roll-interval roll-offset-interval-millis allow-append ignore-error";
+    "GraphiteSink" => GraphiteSink, "server_host server_port metrics_prefix dots_as_levels";
+    "StatsDSink" => StatsDSink, "server.host server.port service.name host.name skip.hostname";
+    "ganglia.GangliaSink31" => GangliaSink,
+        "servers slave.host.name supportsparse multicast multicast.ttl tagsForPrefix.* units slope tmax dmax";
+}
+
+const COMMON_OPTIONS: &str = "class description period periodMillis context queue.capacity retry.delay retry.backoff \
+    retry.count source.filter.* record.filter.* metric.filter.*";
 
 /// `class` is a whole name or its last part, in any case.
 pub(crate) fn build(class: &str, config: &SinkConfig) -> Result<Box<dyn MetricsSink>, ConfigError> {
     let mut offered: Vec<&SinkClass> = inventory::iter::<SinkClass>.into_iter().collect();
     offered.sort_by_key(|known| known.name);
-    let known = || BUILT_IN.iter().chain(offered.iter().copied());
+    let known = || BUILT_IN.iter().map(|(class, _)| class).chain(offered.iter().copied());
     let is_it = |known: &&SinkClass| {
         [Some(known.name), known.name.rsplit('.').next()]
             .iter()
@@ -46,6 +45,19 @@ pub(crate) fn build(class: &str, config: &SinkConfig) -> Result<Box<dyn MetricsS
         return Err(config
             .invalid("class", format!("unknown class {class:?}; the known ones are {}", names.join(", "))));
     };
+    if let Some((_, options)) = BUILT_IN.iter().find(|(class, _)| class.name == found.name) {
+        warn_of_unknown_options(config, options);
+    }
     catch_unwind(AssertUnwindSafe(|| (found.build)(config)))
         .unwrap_or_else(|_| Err(config.invalid("class", "making the sink panicked")))
+}
+
+fn warn_of_unknown_options(config: &SinkConfig, options: &str) {
+    let is_known = |option: &str| {
+        let mut known = options.split(' ').chain(COMMON_OPTIONS.split(' ')).map(str::to_ascii_lowercase);
+        known.any(|known| known.strip_suffix('*').map_or(known == option, |start| option.starts_with(start)))
+    };
+    for option in config.own_keys().filter(|option| !is_known(option)) {
+        log::warn!("{}", config.invalid(option, format!("ignored; this sink's own options are: {options}")));
+    }
 }

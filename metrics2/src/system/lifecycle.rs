@@ -183,6 +183,14 @@ impl MetricsSystem {
     ) -> Vec<(Arc<Outlet>, Origin)> {
         let former: Vec<(Arc<Outlet>, Origin)> = self.0.lifecycle.lock().sinks.clone();
         let mut sinks: Vec<(Arc<Outlet>, Origin)> = Vec::new();
+        if config.sinks(self.prefix()).next().is_none()
+            && config.keys().any(|key| key.to_lowercase().contains(".sink"))
+        {
+            log::warn!(
+                "the configuration starts no sink: no key starts with `{}.sink.`",
+                self.prefix().to_lowercase()
+            );
+        }
         for config in config.sinks(self.prefix()) {
             // A sink added in code comes after a configured one of its name.
             let outlet = match (

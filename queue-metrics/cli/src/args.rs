@@ -12,8 +12,8 @@ use queue_metrics::{QueueTree, QueueTreeBuilder};
 use crate::format::Format;
 
 const AFTER_HELP: &str = r#"An event log has one JSON object a line:
-  {"op":"submit_app","queue":"root.batch","user":"alice"}
-  {"op":"allocate_resources","queue":"root.batch","user":"alice","containers":2,"each":{"memory-mb":2048,"vcores":1}}
+  {"op":"incr_pending_resources","queue":"root.batch","user":"alice","containers":5,"each":{"memory-mb":2048}}
+  {"op":"allocate_resources","queue":"root.batch","user":"alice","containers":2,"each":{"memory-mb":2048}}
 
 Exit status: 0; 1 for bad input; 2 for bad usage; 3 if --check finds a figure below zero."#;
 
@@ -60,6 +60,10 @@ pub(crate) struct Log {
     /// The event log, unpacked if its name ends in .gz; standard input if it is - or left out
     pub(crate) file: Option<PathBuf>,
     /// Hadoop's XML configuration, such as yarn-site.xml; may be repeated, and later files win
+    ///
+    /// It gives the scheduler, user metrics, resource types and running-time buckets. Without it, the tree is plain
+    /// QueueMetrics with user metrics on. With it, Hadoop's defaults hold: the capacity scheduler, and no user metrics
+    /// unless yarn.scheduler.capacity.user-metrics.enable is true.
     #[arg(long, value_name = "FILE")]
     conf: Vec<PathBuf>,
     /// Keep this many users apart, and count any more as __overflow__ [default: 10000]
@@ -88,6 +92,9 @@ pub(crate) struct Service {
     /// Add YuniKorn's old per-queue names to /ws/v1/metrics
     #[arg(long)]
     pub(crate) yunikorn_legacy: bool,
+    /// Report the first line that takes a figure below zero, and go on
+    #[arg(long)]
+    pub(crate) check: bool,
 }
 
 impl Log {

@@ -4,6 +4,7 @@ use std::io::{self, Write};
 use std::process::ExitCode;
 
 use anyhow::{Context, anyhow};
+use indicatif::ProgressBar;
 use metrics2::{ManualClock, MetricsSystem, Snapshot};
 use queue_metrics::events::{Replay, Step};
 use queue_metrics::{Finding, QueueTree, QueueTreeBuilder};
@@ -28,10 +29,7 @@ pub(crate) fn run(tree: QueueTreeBuilder, input: Input, output: Output) -> anyho
     let mut ends_in_snapshot: bool = false;
     for step in replay.read(bytes) {
         let step: Step = step.map_err(|error| anyhow!(describe(&name, &error)))?;
-        let findings: Vec<Finding> = if output.check { tree.audit() } else { Vec::new() };
-        if !findings.is_empty() {
-            progress.finish_and_clear();
-            findings.iter().for_each(|finding| report(format_args!("{name}:{}: {finding}", step.line())));
+        if output.check && audit(&tree, &name, &step, &progress) {
             return Ok(BELOW_ZERO.into());
         }
         ends_in_snapshot =
@@ -41,4 +39,13 @@ pub(crate) fn run(tree: QueueTreeBuilder, input: Input, output: Output) -> anyho
         print(&system.publish_now(), None)?;
     }
     Ok(ExitCode::SUCCESS)
+}
+
+/// Reports each figure that is below zero after `step`, and says whether there is one.
+pub(crate) fn audit(tree: &QueueTree, name: &str, step: &Step, progress: &ProgressBar) -> bool {
+    let findings: Vec<Finding> = tree.audit();
+    for finding in &findings {
+        progress.suspend(|| report(format_args!("{name}:{}: {finding}", step.line())));
+    }
+    !findings.is_empty()
 }

@@ -15,6 +15,7 @@ use queue_metrics::{QueueTree, QueueTreeBuilder, YuniKornEncoder};
 
 use crate::args::Service;
 use crate::input::{Input, describe};
+use crate::replay::audit;
 use crate::{SERVICE, report};
 
 /// For the sinks, and again for open requests.
@@ -66,8 +67,11 @@ pub(crate) fn run(
     // The logger has shown each of them.
     let _problems = system.start(&config);
 
+    let checks: bool = service.check;
     // Never joined: it may be waiting for input when the signal comes.
-    std::thread::Builder::new().name("events".to_owned()).spawn(move || follow(replay, input, &log))?;
+    std::thread::Builder::new()
+        .name("events".to_owned())
+        .spawn(move || follow(replay, input, &log, checks))?;
     signalled.recv()?;
     if !system.stop(STOP_TIMEOUT) {
         report("a sink did not take the last publish in time");
@@ -76,10 +80,14 @@ pub(crate) fn run(
     Ok(ExitCode::SUCCESS)
 }
 
-fn follow(mut replay: Replay, input: Input, log: &EventLog) {
+fn follow(mut replay: Replay, input: Input, log: &EventLog, mut checks: bool) {
+    let tree: QueueTree = replay.tree().clone();
     for step in replay.read(input.bytes) {
         match step {
-            Ok(_) => log.events.incr(),
+            Ok(step) => {
+                checks = checks && !audit(&tree, &input.name, &step, &input.progress);
+                log.events.incr();
+            }
             Err(error) => {
                 report(describe(&input.name, &error));
                 log.bad_lines.incr();

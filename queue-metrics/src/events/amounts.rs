@@ -41,7 +41,12 @@ pub(super) fn containers(fields: &mut Fields<'_>, types: &Resource) -> Result<Co
 
 /// The amount in the `fine` unit, of which `scale` make a `coarse` one.
 fn in_either_unit(amounts: &mut Fields<'_>, coarse: &str, scale: i64, fine: &str) -> Result<i64, Cause> {
-    match (amounts.optional(coarse, fields::whole)?, amounts.optional(fine, fields::whole)?) {
+    let whole_units = |json: &str| {
+        fields::whole(json).map_err(|cause| {
+            if json.contains('.') { format!("{cause}; for a part, use `{fine}`") } else { cause }
+        })
+    };
+    match (amounts.optional(coarse, whole_units)?, amounts.optional(fine, fields::whole)?) {
         (Some(_), Some(_)) => Err(format!("give `{coarse}` or `{fine}`, not both")),
         (Some(amount), None) => amount
             .checked_mul(scale)
@@ -59,7 +64,7 @@ fn declared<'a>(name: &str, types: &'a Resource) -> Result<&'a str, Cause> {
         let known: Vec<&str> =
             [MEMORY_MB, VCORES, MEMORY_BYTES, MILLICORES].into_iter().chain(names()).collect();
         format!(
-            "`{}` is not declared in yarn.resource-types; the known types are {}",
+            "`{}` is not declared in yarn.resource-types of the XML configuration; the known types are {}",
             excerpt(name),
             known.join(", ")
         )

@@ -38,12 +38,14 @@ impl<'a> Visitor<'a> for ObjectVisitor {
 impl<'a> Fields<'a> {
     pub(super) fn parse(json: &'a str) -> Result<Self, Cause> {
         if !json.trim_start().starts_with('{') {
-            return Err(expected("a JSON object", json));
+            return Err(expected("a JSON object on one line", json));
         }
         let mut parser = serde_json::Deserializer::from_str(json);
         let fields = parser.deserialize_map(ObjectVisitor).and_then(|fields| parser.end().map(|()| fields));
-        fields
-            .map_err(|error| format!("not valid JSON: {error}").replace(" at line 1 column ", " at column "))
+        fields.map_err(|error| {
+            format!("not valid JSON, or not one object a line: {error}")
+                .replace(" at line 1 column ", " at column ")
+        })
     }
 
     /// Takes a field. `null` counts as absent.

@@ -45,7 +45,7 @@ impl<R: Read> Lines<R> {
         }
         let not_text = |error: std::str::Utf8Error| {
             format!(
-                "byte {} is not UTF-8; save the log as UTF-8, or as UTF-16 with a BOM",
+                "byte {} is not UTF-8; unpack the log, or save it as UTF-8 or as UTF-16 with a BOM",
                 error.valid_up_to() + 1
             )
         };

@@ -11,6 +11,13 @@ use crate::{
 
 const MAX_PARTITIONS: usize = 1000;
 
+/// For the message about an unknown one.
+const OPS: &str = "add_queue remove_queue submit_app submit_app_attempt run_app_attempt finish_app_attempt finish_app \
+    reject_app move_app activate_app deactivate_app incr_active_users decr_active_users set_available_resources \
+    incr_pending_resources decr_pending_resources allocate_resources release_resources reserve_resource \
+    unreserve_resource preempt_container add_first_allocation_delay set_resource set_ratio set_scheduling_policy \
+    set_max_apps move_node set_cluster_resource snapshot";
+
 const FINAL_STATES: [(&str, FinalState); 3] =
     [("completed", FinalState::Completed), ("failed", FinalState::Failed), ("killed", FinalState::Killed)];
 
@@ -102,7 +109,12 @@ impl Replay {
                 let label: Option<String> = fields.optional("label", fields::text)?;
                 Ok(Box::new(|replay| Ok(Some(Published { snapshot: replay.system.publish_now(), label }))))
             }
-            _ => Err(format!("unknown op `{}`", excerpt(op))),
+            _ => {
+                let shown: String = excerpt(op);
+                let nearest =
+                    OPS.split_whitespace().min_by_key(|known| strsim::damerau_levenshtein(known, &shown));
+                Err(format!("unknown op `{shown}`; the nearest is `{}`", nearest.unwrap_or_default()))
+            }
         }
     }
 

@@ -109,11 +109,11 @@ impl Replay {
     }
 
     fn require(&self, needed: Scheduler) -> Result<(), Cause> {
-        match self.tree.scheduler() {
-            own if own == needed => Ok(()),
-            own => Err(format!(
-                "this figure belongs to the {needed:?}Scheduler, but yarn.resourcemanager.scheduler.class selects the {own:?}Scheduler"
-            )),
+        if self.tree.scheduler() == needed {
+            return Ok(());
         }
+        Err(format!(
+            "this figure belongs to the {needed:?}Scheduler; select that with yarn.resourcemanager.scheduler.class in the XML configuration"
+        ))
     }
 }

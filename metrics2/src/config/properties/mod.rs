@@ -197,6 +197,9 @@ impl MetricsConfig {
     }
 
     fn append(&mut self, key: String, items: Vec<String>, place: &Place) -> Result<(), ConfigError> {
+        if items.iter().any(|item| item.len() > 1 && item.starts_with('"') && item.ends_with('"')) {
+            log::warn!("{}", place.error("the quotes are part of the value").for_key(&key));
+        }
         let is_full: bool = self.settings.len() == MAX_KEYS;
         match self.settings.entry(key.to_ascii_lowercase()) {
             Entry::Vacant(_) if is_full => return Err(place.error(format!("more than {MAX_KEYS} keys"))),

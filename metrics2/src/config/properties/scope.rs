@@ -6,7 +6,7 @@ use std::str::FromStr;
 use std::time::Duration;
 
 use super::{DEFAULT_PERIOD, MetricsConfig, Setting};
-use crate::config::error::{ConfigError, invalid};
+use crate::config::error::{ConfigError, Place, invalid};
 
 #[derive(Clone, Debug)]
 pub(super) struct Scope {
@@ -36,6 +36,11 @@ impl Scope {
                 self.options.entry(option).or_insert_with(|| setting.clone());
             }
         }
+    }
+
+    /// The options that are set under the first of the starts, and so for this scope alone.
+    pub(super) fn own(&self) -> impl Iterator<Item = (&String, &Setting)> {
+        self.options.iter().filter(|(_, setting)| setting.key.to_ascii_lowercase().starts_with(&self.start))
     }
 
     pub(super) fn list(&self, option: &str) -> &[String] {
@@ -76,13 +81,8 @@ impl Scope {
         match self.options.get(&option.to_ascii_lowercase()) {
             Some(setting) => invalid(setting.place.as_ref(), &setting.key, cause),
             None => {
-                let mut own =
-                    self.options.values().filter(|it| it.key.to_ascii_lowercase().starts_with(&self.start));
-                invalid(
-                    own.find_map(|setting| setting.place.as_ref()),
-                    &format!("{}{option}", self.start),
-                    cause,
-                )
+                let place: Option<&Place> = self.own().find_map(|(_, setting)| setting.place.as_ref());
+                invalid(place, &format!("{}{option}", self.start), cause)
             }
         }
     }

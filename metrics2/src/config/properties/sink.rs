@@ -90,6 +90,11 @@ impl SinkConfig {
         self.scope.invalid(option, cause)
     }
 
+    /// The options that are set for this sink and prefix alone.
+    pub(crate) fn own_keys(&self) -> impl Iterator<Item = &str> {
+        self.scope.own().map(|(option, _)| option.as_str())
+    }
+
     /// The options that the system applies for any sink.
     pub(crate) fn options(&self) -> Result<SinkOptions, ConfigError> {
         let scope: &Scope = &self.scope;

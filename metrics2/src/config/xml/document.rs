@@ -148,7 +148,9 @@ impl Document<'_> {
     fn text(&mut self, text: &str) -> Result<(), ConfigError> {
         match self.open.last_mut() {
             Some(Open { role: Role::Field(so_far), .. }) => so_far.push_str(text),
-            None if !text.trim().is_empty() => return Err(self.place.error("text outside the root element")),
+            None if !text.trim().is_empty() => {
+                return Err(self.place.error("text outside the root element; is this an XML file?"));
+            }
             _ => {}
         }
         Ok(())

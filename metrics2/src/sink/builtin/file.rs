@@ -30,7 +30,10 @@ impl FileSink {
     }
 
     pub(in crate::sink) fn from_config(config: &SinkConfig) -> Result<Self, ConfigError> {
-        Ok(config.get("filename").map_or_else(Self::stdout, Self::new))
+        let Some(path) = config.get("filename") else { return Ok(Self::stdout()) };
+        append(path.as_ref(), "")
+            .map_err(|error| config.invalid("filename", format!("cannot open {error}")))?;
+        Ok(Self::new(path))
     }
 }
 

@@ -1,4 +1,4 @@
-//! The sinks that Hadoop has. Making one does no I/O: each connects or opens its file at the first batch.
+//! The sinks that Hadoop has. None connects before its first batch, so a server may be down at the start.
 
 mod file;
 mod ganglia;

@@ -80,7 +80,7 @@ fn one_document_for_each_snapshot_and_one_for_what_follows_the_last() {
 fn a_bad_line_is_named_after_what_came_before_it_was_printed() {
     let (status, output, messages) = replay("log", &[SNAPSHOT, "", r#"{"op":"submit"}"#, SNAPSHOT]);
     assert_eq!((status, output.matches("== noon ==").count()), (1, 1));
-    assert_eq!(messages, "queue-metrics: log:3: unknown op `submit`\n");
+    assert_eq!(messages, "queue-metrics: log:3: unknown op `submit`; the nearest is `submit_app`\n");
 }
 
 #[test]
@@ -177,5 +177,13 @@ fn endless_input_is_refused_under_a_cap_on_memory() {
             output.status.code() == Some(1) && String::from_utf8_lossy(&output.stderr).contains(cause),
             "{output:?}"
         );
+    }
+}
+
+#[test]
+fn the_sample_logs_of_the_help_and_the_docs_keep_their_books() {
+    for text in [&*run("--help", &[]).1, include_str!("../../../../docs/http.md")] {
+        let lines: Vec<&str> = text.lines().filter(|line| line.trim().starts_with("{\"op\"")).collect();
+        assert_eq!((lines.len() > 1, replay("--check", &lines).0), (true, 0), "{lines:?}");
     }
 }

@@ -65,3 +65,37 @@ fn the_demo_can_be_served() {
     serving.wait_for("QueueMetrics,q0=root", "AppsRunning", 7);
     assert!(serving.get("/cluster").contains("notebooks"));
 }
+
+#[test]
+fn check_reports_the_first_line_below_zero_and_goes_on() {
+    let mut serving = Serving::start(COMMAND, &["serve", "--check"]);
+    (0..2).for_each(|_| serving.send(r#"{"op":"decr_active_users","queue":"root"}"#));
+    serving.wait_for("QueueMetrics,q0=root", "ActiveUsers", -2);
+    assert!(serving.signal("TERM").success());
+    assert_eq!(
+        serving.messages.map(Result::unwrap).collect::<Vec<_>>(),
+        ["queue-metrics: <stdin>:1: queue root: ActiveUsers is -1"]
+    );
+}
+
+#[test]
+fn likely_mistakes_in_the_properties_are_pointed_out() {
+    for (lines, message) in [
+        ("namenode.sink.s.class=FileSink", "no key starts with `resourcemanager.sink.`"),
+        (
+            "resourcemanager.sink.s.class=FileSink\nresourcemanager.sink.s.file_name=x",
+            ":2: resourcemanager.sink.s.file_name: ignored",
+        ),
+        (
+            "resourcemanager.sink.s.class=FileSink\n*.filename=no/such/folder",
+            ":2: *.filename: cannot open no/such/folder",
+        ),
+    ] {
+        let config = tempfile::NamedTempFile::new().unwrap();
+        fs::write(&config, format!("{lines}\n*.context=none")).unwrap();
+        let mut serving =
+            Serving::start(COMMAND, &["serve", "--metrics-config", config.path().to_str().unwrap()]);
+        let first = serving.messages.next().unwrap().unwrap();
+        assert!(first.contains(message), "{first}");
+    }
+}
