@@ -42,9 +42,9 @@ pub enum Error {
 pub enum InUse {
     /// Child queues.
     Children,
-    /// Apps that have not ended.
+    /// Apps that have not ended, or active users.
     Apps,
-    /// Pending, reserved or allocated resources.
+    /// Pending, reserved or allocated resources, or those of application masters.
     Resources,
 }
 

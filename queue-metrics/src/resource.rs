@@ -27,7 +27,7 @@ pub(crate) const MILLICORES: &str = "millicores";
 /// let mut size = Resource::new(2 * GB, 1).with("yarn.io/gpu", 1);
 /// size += &Resource::exact(512 << 20, 1500);
 /// assert_eq!((size.memory_mb(), size.vcores(), size.millicores()), (2560, 2, 2500));
-/// assert_eq!(size.get("yarn.io/gpu"), 1);
+/// assert_eq!((size.get("yarn.io/gpu"), size.with("millicores", 100).millicores()), (1, 100));
 /// ```
 #[derive(Clone, Default)]
 pub struct Resource {
@@ -52,12 +52,15 @@ impl Resource {
         Self { bytes: memory_bytes, millicores, custom: None }
     }
 
-    /// Sets the amount of a type, by Hadoop's name for it. Any name but `memory-mb` and `vcores` is a custom type.
+    /// Sets the amount of a type, by Hadoop's name for it. Any name but `memory-mb`, `vcores`, `memory-bytes` and
+    /// `millicores` is a custom type.
     #[must_use]
     pub fn with(mut self, name: &str, amount: i64) -> Self {
         match name {
             MEMORY_MB => self.bytes = Self::new(amount, 0).bytes,
             VCORES => self.millicores = Self::new(0, amount).millicores,
+            MEMORY_BYTES => self.bytes = amount,
+            MILLICORES => self.millicores = amount,
             _ => *entry(Arc::make_mut(self.custom.get_or_insert_default()), name, || name.into()) = amount,
         }
         self
@@ -68,6 +71,8 @@ impl Resource {
         match name {
             MEMORY_MB => self.memory_mb(),
             VCORES => self.vcores(),
+            MEMORY_BYTES => self.bytes,
+            MILLICORES => self.millicores,
             _ => self.entries().iter().find(|(own, _)| **own == *name).map_or(0, |&(_, amount)| amount),
         }
     }
@@ -195,7 +200,7 @@ impl Eq for Resource {}
 
 impl fmt::Debug for Resource {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let fixed: [(&str, i64); 2] = [("memory-bytes", self.bytes), ("millicores", self.millicores)];
+        let fixed: [(&str, i64); 2] = [(MEMORY_BYTES, self.bytes), (MILLICORES, self.millicores)];
         formatter.debug_map().entries(fixed).entries(self.custom()).finish()
     }
 }

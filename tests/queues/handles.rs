@@ -110,3 +110,18 @@ const _: fn() = || {
     fn can_cross_threads<T: Send + Sync + 'static>() {}
     can_cross_threads::<(TrackedApp, Request, Reservation, Allocation, queue_metrics::QueueTree, Error)>();
 };
+
+#[test]
+fn a_part_of_an_allocation_is_released_apart() {
+    let queue = Rig::new().queue("root");
+    let app = queue.track(App::new("app", "alice"));
+    let mut rest = app.allocate(&small(3));
+    assert!(
+        rest.split_off(4).is_none()
+            && app.allocate(&queue_metrics::Containers::total(2, size(3))).split_off(1).is_none()
+    );
+    drop(rest.split_off(1).unwrap());
+    assert_eq!((queue.allocated_vcores(), rest.count()), (2, 2));
+    drop(rest);
+    assert_eq!((queue.allocated_vcores(), queue.allocated_containers()), (0, 0));
+}

@@ -198,7 +198,7 @@ fn a_removed_queues_gauges_go_with_it() {
 #[test]
 fn only_the_placed_queue_counts_a_new_app() {
     let rig = Rig::new();
-    rig.queue("root.asked").reject_app();
+    rig.queue("root.asked").reject_app(&App::new("rejected", "bob"));
     let _app = rig.queue("root.placed").track(alices());
     assert_eq!(
         ["root", "root.asked", "root.placed"].map(|queue| series(&rig, "app", queue, "new")),

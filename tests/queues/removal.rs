@@ -71,3 +71,35 @@ fn only_the_last_thousand_removed_queues_are_remembered() {
     );
     assert_eq!(rig.counter("", "AppsFailed"), 1100);
 }
+
+#[test]
+fn apps_that_end_before_their_attempts_leave_nothing_behind() {
+    let rig = Rig::new();
+    let (queue, [first, second]) = (rig.queue("root.a"), ["1", "2"].map(|id| App::new(id, "alice")));
+    queue.submit_app(&first);
+    queue.submit_app_attempt(&first);
+    queue.submit_app(&second);
+    queue.finish_app(&first, FinalState::Killed);
+    queue.submit_app_attempt(&second);
+    queue.finish_app(&second, FinalState::Killed);
+    queue.finish_app_attempt(&first);
+    queue.finish_app_attempt(&second);
+    assert_eq!(series(&rig, "app", "root.a", "new"), Some(0.0));
+    rig.tree.remove_queue("root.a").unwrap();
+}
+
+#[test]
+fn active_users_and_masters_resources_keep_a_queue_too() {
+    let rig = Rig::with(|tree| tree.scheduler(queue_metrics::Scheduler::Capacity));
+    let queue = rig.queue("root.a").capacity().unwrap();
+    queue.incr_active_users();
+    queue.incr_am_used("alice", &size(1));
+    assert!(matches!(rig.tree.remove_queue("root.a"), Err(Error::QueueInUse { reason: InUse::Apps, .. })));
+    queue.decr_active_users();
+    assert!(matches!(
+        rig.tree.remove_queue("root.a"),
+        Err(Error::QueueInUse { reason: InUse::Resources, .. })
+    ));
+    queue.decr_am_used("alice", &size(1));
+    rig.tree.remove_queue("root.a").unwrap();
+}

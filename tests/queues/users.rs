@@ -66,3 +66,16 @@ fn a_freed_place_is_given_out_only_while_the_overflow_user_holds_nothing() {
     queue.allocate_resources("third", &small(1));
     assert_eq!(rig.gauge(",user=third", "AllocatedContainers"), 1);
 }
+
+#[test]
+fn a_user_who_expires_during_an_overflow_comes_back_under_their_own_name() {
+    let rig = Rig::with(|tree| tree.max_users(1).user_expiry(Duration::ZERO));
+    let queue = rig.queue("root");
+    queue.allocate_resources("regular", &small(1));
+    queue.allocate_resources("visitor", &small(1));
+    queue.release_resources("regular", &small(1));
+    rig.system.snapshot();
+    assert!(!rig.has(",user=regular"));
+    queue.allocate_resources("regular", &small(2));
+    assert_eq!([",user=regular", OVERFLOW].map(|keys| rig.gauge(keys, "AllocatedContainers")), [2, 1]);
+}

@@ -24,7 +24,7 @@ fn a_queues_series_are_yunikorns() {
     queue.set_guaranteed_resources(&Resource::exact(1_000_000, 0));
     queue.set_max_resources(&Resource::exact(0, 2500));
     queue.set_max_apps(7);
-    queue.reject_app();
+    queue.reject_app(&App::new("rejected", "bob"));
     queue.track(App::new("killed", "bob")).finish(FinalState::Killed);
     let mut app = queue.track(App::new("app", "alice"));
     app.run_attempt();

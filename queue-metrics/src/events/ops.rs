@@ -60,7 +60,7 @@ impl Replay {
                 let state: FinalState = fields.required("state", one_of(&FINAL_STATES))?;
                 on_app(fields, move |queue, app| queue.finish_app(app, state))
             }
-            "reject_app" => on_app(fields, |queue, _| queue.reject_app()),
+            "reject_app" => on_app(fields, QueueMetrics::reject_app),
             "move_app" => {
                 let ((from, app), to) = (self.attempt(fields)?, fields.required("to", fields::path)?);
                 Ok(fallible(move |replay| replay.tree.queue(&from)?.move_app(&app, &replay.tree.queue(&to)?)))

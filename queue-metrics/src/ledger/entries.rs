@@ -25,7 +25,10 @@ pub(super) struct Memory {
     /// The attempts that the plain calls have started: app id, start and cell. An id may stand more than once.
     running: HashTable<(Arc<str>, u64, CellId)>,
     hasher: RandomState,
-    pub(super) new_apps: i64,
+    new_apps: i64,
+    attempts: i64,
+    /// How many of `attempts` may belong to apps that have already ended, and so will not be new again.
+    outlived: i64,
     /// How many tracked apps of each user are asking for resources.
     asking: HashMap<Arc<str>, i64>,
     am_used: Resource,
@@ -52,9 +55,22 @@ impl Book {
 
     /// Counts an app as between attempts, or no longer. A caller may skip a step, so this stops at 0.
     pub(crate) fn shift_new_apps(&mut self, step: i64) {
-        let step: i64 = step.max(-self.memory.new_apps);
+        let Memory { new_apps, attempts, outlived, .. } = &mut self.memory;
+        if *new_apps + step < 0 {
+            *outlived = (*outlived + 1).min(*attempts).max(0);
+        }
+        let step: i64 = step.max(-*new_apps);
         self.memory.new_apps += step;
         self.apply(CellId::QUEUE, |figures| figures.mark(Marks::APPS_NEW).local_mut().new_apps += step);
+    }
+
+    /// Ends an attempt of the plain calls. Its app is new again, unless that has ended first.
+    pub(crate) fn finish_attempt(&mut self, cell: CellId, app: &App) {
+        self.take_attempt(cell, app);
+        match self.memory.outlived {
+            0 => self.shift_new_apps(1),
+            _ => self.memory.outlived -= 1,
+        }
     }
 
     /// Counts an attempt if `step` is 1, and stops counting it if `step` is -1.
@@ -66,6 +82,7 @@ impl Book {
     }
 
     fn shift_app_gauge(&mut self, cell: CellId, app: &App, attempt: Attempt, step: i64) {
+        self.memory.attempts += step;
         self.apply(cell, |figures| match attempt {
             Attempt::Pending => {
                 figures.mark(Marks::APPS_PENDING).activity_mut().count(app, |apps| apps.pending += step)

@@ -30,13 +30,20 @@ impl Ledger {
         if archive.users.get(OVERFLOW).is_some_and(|overflow| overflow.idle_since.is_some()) {
             let mut gate: MutexGuard<'_, Gate> = self.gate.lock();
             if lock_if_untouched(&gate, OVERFLOW).is_some() {
-                gate.users.overflowing = false;
+                gate.users.end_overflow();
             }
         }
-        for user in due {
-            if remove_if_untouched(&mut self.gate.lock(), &user) {
-                archive.users.remove(&user);
-            }
+        if due.is_empty() {
+            return;
+        }
+        for user in due.iter().filter(|user| remove_if_untouched(&mut self.gate.lock(), user)) {
+            archive.users.remove(user);
+        }
+        for file in archive.queues.values() {
+            file.info
+                .last_reads
+                .lock()
+                .retain(|[user, _], _| user.as_ref().is_none_or(|it| archive.users.contains_key(it)));
         }
     }
 }

@@ -86,8 +86,10 @@ pub(crate) struct QueueInfo {
     pub(crate) path: Arc<str>,
     pub(crate) settings: parking_lot::Mutex<Settings>,
     /// For each of the queue's sources, what its last changed-only read saw.
-    pub(crate) last_reads: parking_lot::Mutex<HashMap<String, Vec<Metric>>>,
+    pub(crate) last_reads: parking_lot::Mutex<HashMap<UserAndPartition, Vec<Metric>>>,
 }
+
+type UserAndPartition = [Option<Arc<str>>; 2];
 
 /// Every custom resource type that was declared or has been used, each at 0.
 #[derive(Debug, Default)]

@@ -61,12 +61,16 @@ impl Gate {
     /// The totals must be folded.
     fn in_use(&self, queue: QueueId) -> Option<InUse> {
         let totals: &Totals = &self.totals[queue];
-        let has_new_apps = |queue: QueueId| self.node(queue).book.lock().memory.new_apps > 0;
+        // These do not roll up, and a removed child may have been written to since.
+        let subtree: Vec<QueueId> = self.subtree(queue);
+        let local = || subtree.iter().map(|&queue| self.totals[queue].default.local());
         if self.queues[queue].children.iter().any(|&child| self.queues[child].live) {
             Some(InUse::Children)
-        } else if has_apps(&totals.default) || self.subtree(queue).into_iter().any(has_new_apps) {
+        } else if has_apps(&totals.default) || local().any(|it| it.new_apps != 0 || it.active_users != 0) {
             Some(InUse::Apps)
-        } else if totals.partitions().any(|figures| !figures.usage.holds_nothing()) {
+        } else if totals.partitions().any(|figures| !figures.usage.holds_nothing())
+            || local().any(|it| !it.am_used.is_zero())
+        {
             Some(InUse::Resources)
         } else {
             None

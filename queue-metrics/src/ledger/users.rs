@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 use metrics2::OVERFLOW;
 
 use super::{CellId, QueueId};
@@ -13,18 +13,23 @@ pub(super) struct Users {
     cells: HashMap<Arc<str>, Vec<(QueueId, CellId)>>,
     /// Whether the overflow user may hold something. The names counted under it are not stored, so meanwhile no new
     /// name is admitted: it might be one of them, and its release would land in another cell than its allocation.
-    pub(super) overflowing: bool,
+    overflowing: bool,
+    /// Users who have expired meanwhile. They keep their places, or on their return they too would overflow.
+    expected_back: HashSet<Arc<str>>,
 }
 
 impl Users {
     pub(super) fn new(cap: usize) -> Self {
-        Self { cap, cells: HashMap::default(), overflowing: false }
+        Self { cap, cells: HashMap::default(), overflowing: false, expected_back: HashSet::default() }
     }
 
     /// The name that `user` counts under.
     pub(super) fn admit(&mut self, user: &str) -> Arc<str> {
         if let Some((known, _)) = self.cells.get_key_value(user) {
             return Arc::clone(known);
+        }
+        if let Some(returned) = self.expected_back.take(user) {
+            return returned;
         }
         self.overflowing |= self.cells.len() - usize::from(self.cells.contains_key(OVERFLOW)) >= self.cap;
         match (self.overflowing, self.cells.get_key_value(OVERFLOW)) {
@@ -49,6 +54,13 @@ impl Users {
     }
 
     pub(super) fn forget(&mut self, user: &str) {
-        self.cells.remove(user);
+        let forgotten: Option<Arc<str>> = self.cells.remove_entry(user).map(|(name, _)| name);
+        self.expected_back.extend(forgotten.filter(|name| self.overflowing && **name != *OVERFLOW));
+    }
+
+    /// The overflow user holds nothing, so free places can be given out again.
+    pub(super) fn end_overflow(&mut self) {
+        self.overflowing = false;
+        self.expected_back.clear();
     }
 }

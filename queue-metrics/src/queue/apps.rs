@@ -11,8 +11,9 @@ impl QueueMetrics {
         self.write([CellKey::user(app.user())], |book, [cell]| book.submit_app(cell, app));
     }
 
-    /// Counts an app as rejected. Only YuniKorn's series show this, and they have no users.
-    pub fn reject_app(&self) {
+    /// Counts an app as rejected, in place of [`submit_app`](Self::submit_app). Only YuniKorn's series show this, and
+    /// they have no users.
+    pub fn reject_app(&self, _app: &App) {
         self.write([], |book, []| book.apply(CellId::QUEUE, |figures| figures.activity_mut().rejected += 1));
     }
 
@@ -35,10 +36,7 @@ impl QueueMetrics {
 
     /// Ends the app's attempt: the running one if an app with its id runs in this queue, else a pending one.
     pub fn finish_app_attempt(&self, app: &App) {
-        self.write([CellKey::user(app.user())], |book, [cell]| {
-            book.take_attempt(cell, app);
-            book.shift_new_apps(1);
-        });
+        self.write([CellKey::user(app.user())], |book, [cell]| book.finish_attempt(cell, app));
     }
 
     /// Counts the app as completed, failed or killed. Its attempt must be finished apart from this.
@@ -46,7 +44,8 @@ impl QueueMetrics {
         self.write([CellKey::user(app.user())], |book, [cell]| book.finish_app(cell, app, state));
     }
 
-    /// Moves the app's attempt, with its start time, to `target`. As in Hadoop, its resources stay.
+    /// Moves the app's attempt, with its start time, to `target`. As in Hadoop, its resources stay, and it
+    /// must have an attempt: one that is not running here is taken to be pending.
     ///
     /// # Errors
     ///

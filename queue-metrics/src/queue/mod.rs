@@ -8,6 +8,7 @@ mod preemption;
 mod resources;
 
 use std::fmt;
+use std::hash::{Hash, Hasher};
 use std::sync::Arc;
 
 use metrics2::{MetricsCollector, MetricsSource};
@@ -62,6 +63,8 @@ impl QueueMetrics {
     }
 
     /// The resource calls and getters for the nodes with this label. `""` is the default partition.
+    ///
+    /// A label that has been written to stays as long as its queue, so labels should be few.
     #[inline]
     pub fn partition<'a>(&'a self, label: &'a str) -> Partition<'a> {
         Partition::new(self, label)
@@ -124,6 +127,12 @@ impl PartialEq for QueueMetrics {
 }
 
 impl Eq for QueueMetrics {}
+
+impl Hash for QueueMetrics {
+    fn hash<H: Hasher>(&self, hasher: &mut H) {
+        self.path().hash(hasher);
+    }
+}
 
 impl fmt::Debug for QueueMetrics {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {

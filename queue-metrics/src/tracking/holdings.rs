@@ -20,6 +20,13 @@ impl Claim {
         Self { account, partition, containers }
     }
 
+    /// For containers of one size.
+    #[inline]
+    fn deduct(&mut self, count: u64) {
+        self.containers.count -= count;
+        self.containers.multiplier = self.containers.count.cast_signed();
+    }
+
     /// Does nothing for no containers, or if the app has ended.
     #[inline]
     fn enter(&self, change: impl FnOnce(&mut Entry<'_>, &Containers)) -> bool {
@@ -75,7 +82,7 @@ impl Request {
     pub fn cancel(&mut self, count: u64) {
         let cancelled = Containers::each(count.min(self.remaining()), self.size().clone());
         self.0.enter(|entry, _| entry.shift_pending(&cancelled, -1));
-        self.deduct(cancelled.count);
+        self.0.deduct(cancelled.count);
     }
 
     #[inline]
@@ -88,15 +95,9 @@ impl Request {
                 entry.count_locality(locality, count);
             });
         entered.then(|| {
-            self.deduct(count);
+            self.0.deduct(count);
             Allocation(Claim::new((Arc::clone(&self.0.account), self.0.partition), granted))
         })
-    }
-
-    #[inline]
-    fn deduct(&mut self, count: u64) {
-        self.0.containers.count -= count;
-        self.0.containers.multiplier = self.0.containers.count.cast_signed();
     }
 }
 
@@ -130,7 +131,7 @@ impl Drop for Reservation {
     }
 }
 
-/// Containers that an app holds, until this is dropped. Allocate them one at a time to release them one at a time.
+/// Containers that an app holds, until this is dropped.
 #[must_use = "the containers are released when this is dropped"]
 #[derive(Debug)]
 pub struct Allocation(Claim);
@@ -154,6 +155,20 @@ impl Allocation {
     /// What the containers come to.
     pub fn total_resources(&self) -> Resource {
         self.0.containers.total_resources()
+    }
+
+    /// Takes `count` of the containers into an allocation of their own, to be released, resized or preempted apart.
+    ///
+    /// `None` if there are fewer, or if only their [total](Containers::total) size is known.
+    #[must_use = "the containers are released when the allocation is dropped"]
+    pub fn split_off(&mut self, count: u64) -> Option<Allocation> {
+        let Claim { account, partition, containers } = &self.0;
+        let is_each: bool = containers.multiplier == containers.count.cast_signed();
+        let part = (is_each && count <= containers.count).then(|| {
+            Claim::new((Arc::clone(account), *partition), Containers::each(count, containers.size.clone()))
+        })?;
+        self.0.deduct(count);
+        Some(Self(part))
     }
 
     /// Changes each container to `size`.

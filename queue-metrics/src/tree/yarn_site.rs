@@ -5,7 +5,6 @@ use std::time::Duration;
 use metrics2::config::{ConfigError, Configuration};
 
 use crate::events::MAX_NAME_BYTES;
-use crate::resource::{MEMORY_BYTES, MILLICORES};
 use crate::{QueueTreeBuilder, Scheduler};
 
 const SCHEDULER_CLASS: &str = "yarn.resourcemanager.scheduler.class";
@@ -61,16 +60,10 @@ fn scheduler(configuration: &Configuration) -> Result<Scheduler, ConfigError> {
 
 fn resource_types(configuration: &Configuration) -> Result<Vec<String>, ConfigError> {
     let names: Vec<String> = list(configuration, RESOURCE_TYPES)?;
-    for name in &names {
-        if name.len() > MAX_NAME_BYTES {
-            return Err(configuration
-                .invalid(RESOURCE_TYPES, format!("a name is longer than {MAX_NAME_BYTES} bytes")));
-        }
-        if [MEMORY_BYTES, MILLICORES].contains(&name.as_str()) {
-            return Err(
-                configuration.invalid(RESOURCE_TYPES, format!("`{name}` is built in, and no custom type"))
-            );
-        }
+    if names.iter().any(|name| name.len() > MAX_NAME_BYTES) {
+        return Err(
+            configuration.invalid(RESOURCE_TYPES, format!("a name is longer than {MAX_NAME_BYTES} bytes"))
+        );
     }
     Ok(names)
 }

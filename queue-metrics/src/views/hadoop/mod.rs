@@ -129,9 +129,9 @@ fn collect_one(
     let mut whole = MetricsCollector::new();
     writer.write(source, &mut whole);
     for record in whole.records() {
-        let name: String = name::of(source, "");
+        let key: [Option<Arc<str>>; 2] = [source.user.cloned(), source.partition.cloned()];
         let last: Vec<Metric> =
-            source.queue.last_reads.lock().insert(name, record.metrics().to_vec()).unwrap_or_default();
+            source.queue.last_reads.lock().insert(key, record.metrics().to_vec()).unwrap_or_default();
         let mut changes: RecordBuilder<'_> = collector.add_record(record.info());
         for tag in record.tags() {
             changes.tag(tag.info(), tag.value());
