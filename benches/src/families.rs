@@ -50,8 +50,8 @@ pub(crate) fn run() {
         &[
             Contestant::new(
                 "ours",
-                |_, it| ours.get(&Ours { user: user(it) }).incr(),
-                || sum(&|user| ours.get(&Ours { user }).value()),
+                |_, it| ours.get_or_create(&Ours { user: user(it) }).incr(),
+                || sum(&|user| ours.get_or_create(&Ours { user }).value()),
             ),
             Contestant::new(
                 "prometheus-client",

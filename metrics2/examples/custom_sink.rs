@@ -44,7 +44,7 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
         MetricsConfig::from_file(concat!(env!("CARGO_MANIFEST_DIR"), "/examples/custom_sink.properties"))?;
     let system = MetricsSystem::new("Service");
     system.register("Disk", Disk::default())?.free_mb.set(512);
-    for problem in system.start(&config) {
+    for problem in system.start(&config)? {
         eprintln!("{problem}");
     }
     system.shutdown(Duration::from_secs(5));

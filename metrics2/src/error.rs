@@ -1,4 +1,4 @@
-/// Why a source, sink, metric or pattern was refused.
+/// Why a call was refused.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum Error {
@@ -8,7 +8,10 @@ pub enum Error {
     /// Another sink has this name.
     #[error("a sink named `{0}` is already there")]
     DuplicateSink(String),
-    /// A sink's thread could not be started.
+    /// The system has been started, and not stopped since.
+    #[error("the system is running already")]
+    AlreadyRunning,
+    /// The timer's or a sink's thread could not be started.
     #[error("cannot start a thread")]
     Thread(#[source] std::io::Error),
     /// A filter's pattern is malformed or too large.

@@ -147,7 +147,8 @@ impl MetricsInfo {
     }
 
     /// The name of one figure of a metric that emits several: this name and the words of `suffix`, each with a
-    /// capital, described as this one is with `detail` in brackets. It is made once and then remembered.
+    /// capital, described as this one is with `detail` in brackets. It is made once for each
+    /// `suffix`, and then remembered.
     ///
     /// ```
     /// let disk = metrics2::MetricsInfo::new("Disk", "Disk space");

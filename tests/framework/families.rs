@@ -29,7 +29,7 @@ struct Web {
 #[test]
 fn each_series_is_a_record_with_its_labels_and_the_sources_tags() {
     let web = Web::default();
-    web.rpc.get(&tenant("alice")).calls.incr();
+    web.rpc.get_or_create(&tenant("alice")).calls.incr();
     let records = with_tag("user", "alice", get_metrics(&web));
     assert_counter("Calls", 1, &records);
     assert_tag("port", "80", &records);
@@ -39,19 +39,19 @@ fn each_series_is_a_record_with_its_labels_and_the_sources_tags() {
 #[test]
 fn finding_a_series_does_not_allocate() {
     let (web, user) = (Web::default(), String::from("alice"));
-    web.open.get(&tenant(&user)).incr();
-    assert_eq!(measure(|| web.open.get(&tenant(&user)).incr()).count_total, 0);
-    assert!(web.open.find(&tenant("bob")).is_none() && web.open.len() == 1);
+    web.open.get_or_create(&tenant(&user)).incr();
+    assert_eq!(measure(|| web.open.get_or_create(&tenant(&user)).incr()).count_total, 0);
+    assert!(web.open.get(&tenant("bob")).is_none() && web.open.len() == 1);
 }
 
 /// metrics-rs/metrics#243, apollographql/router#6445
 #[test]
 fn a_cap_keeps_totals_exact_and_removal_frees_a_place() {
     let web = Web { open: Family::default().with_cap(2), ..Web::default() };
-    (0..100).for_each(|user| web.open.get(&tenant(&user.to_string())).incr());
+    (0..100).for_each(|user| web.open.get_or_create(&tenant(&user.to_string())).incr());
     assert_gauge("Open", 98, with_tag("user", OVERFLOW, get_metrics(&web)));
     assert!(web.open.remove(&tenant("0")) && !web.open.remove(&tenant("0")));
-    web.open.get(&tenant("new")).incr();
+    web.open.get_or_create(&tenant("new")).incr();
     let records = get_metrics(&web);
     assert_eq!(
         records.iter().filter_map(|record| record.tag("user")).collect::<Vec<_>>(),
@@ -64,7 +64,7 @@ fn a_cap_keeps_totals_exact_and_removal_frees_a_place() {
 fn a_held_series_is_never_evicted() {
     let clock = ManualClock::new();
     let system = MetricsSystem::with_clock("Test", clock.clone());
-    let held = system.register("Web", Web::default()).unwrap().open.get(&tenant("alice"));
+    let held = system.register("Web", Web::default()).unwrap().open.get_or_create(&tenant("alice"));
     clock.advance(Duration::from_secs(365 * 86_400));
     system.publish_now();
     held.incr();
@@ -75,7 +75,10 @@ fn a_held_series_is_never_evicted() {
 #[test]
 fn two_series_can_be_made_in_one_statement() {
     let web = Web::default();
-    assert_eq!(web.open.get(&tenant("a")).value() + web.open.get(&tenant("b")).value(), 0);
+    assert_eq!(
+        web.open.get_or_create(&tenant("a")).value() + web.open.get_or_create(&tenant("b")).value(),
+        0
+    );
     assert_eq!(web.open.len(), 2);
 }
 
@@ -86,11 +89,11 @@ fn threads_that_first_touch_a_series_together_share_it() {
     let touch = || {
         for user in 0..500 {
             start.wait();
-            web.open.get(&tenant(&user.to_string())).incr();
+            web.open.get_or_create(&tenant(&user.to_string())).incr();
         }
     };
     std::thread::scope(|scope| drop([scope.spawn(touch), scope.spawn(touch)]));
-    assert!((0..500).all(|user| web.open.get(&tenant(&user.to_string())).value() == 2));
+    assert!((0..500).all(|user| web.open.get_or_create(&tenant(&user.to_string())).value() == 2));
 }
 
 #[test]
@@ -102,7 +105,7 @@ fn a_series_made_late_has_its_fields_options_and_the_systems_clock() {
     }
     let clock = ManualClock::new();
     let system = MetricsSystem::with_clock("Test", clock.clone());
-    system.register("Latency", Latency::default()).unwrap().read.get(&tenant("alice")).add(9);
+    system.register("Latency", Latency::default()).unwrap().read.get_or_create(&tenant("alice")).add(9);
     clock.advance(Duration::from_secs(2));
     assert_gauge("Read99thPercentileTime", 9, system.snapshot());
 }

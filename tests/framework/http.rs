@@ -125,3 +125,10 @@ fn shutdown_keeps_its_deadline_while_a_request_hangs() {
     assert!(client.join().unwrap().is_err());
     meeting.wait();
 }
+
+#[test]
+fn a_dropped_servers_port_is_free_at_once() {
+    let handler = Handler::new(&system());
+    let address = Server::builder().start(handler.clone()).unwrap().local_addr();
+    assert!((0..20).all(|_| Server::builder().address(address).start(handler.clone()).is_ok()));
+}

@@ -187,7 +187,7 @@ fn a_registry_makes_metrics_at_run_time_on_the_systems_clock() {
     late.add(7);
     clock.advance(SECOND);
     assert_gauge("Late50thPercentileTime", 7, system.snapshot());
-    assert!(matches!(all.made.get_or_insert::<MutableStat>("Late"), Err(Error::DuplicateMetric(_))));
+    assert!(matches!(all.made.get_or_create::<MutableStat>("Late"), Err(Error::DuplicateMetric(_))));
     assert!(matches!(all.made.insert("two words", MutableStat::new()), Err(Error::InvalidName(_))));
     assert!(all.made.remove("Late") && !metric_names(system.snapshot().records()).contains(&"LateNumOps"));
 }

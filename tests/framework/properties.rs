@@ -110,14 +110,14 @@ fn a_bad_value_names_its_file_and_key() {
         ("GangliaSink31", "p.sink.s.slope=m=steep\np.sink.s.servers=127.0.0.1:1", "zero, positive"),
     ] {
         let problems =
-            MetricsSystem::new("p").start(&read(format!("p.sink.s.class={class}\n{line}")).unwrap());
+            MetricsSystem::new("p").start(&read(format!("p.sink.s.class={class}\n{line}")).unwrap()).unwrap();
         let [problem] = &problems[..] else { panic!("{line}: {problems:?}") };
         assert!(
             problem.to_string().contains("metrics.properties:2: ") && problem.to_string().contains(cause),
             "{problem}"
         );
     }
-    let missing = MetricsSystem::new("p").start(&read("p.sink.s.class=StatsDSink").unwrap());
+    let missing = MetricsSystem::new("p").start(&read("p.sink.s.class=StatsDSink").unwrap()).unwrap();
     assert_eq!((missing[0].key(), missing[0].line()), (Some("p.sink.s.server.host"), Some(1)));
 }
 
@@ -129,7 +129,7 @@ proptest! {
         match read(&text) {
             Ok(config) => {
                 prop_assert!(config.keys().all(|key| config.get(key).is_some()));
-                prop_assert!(MetricsSystem::new("p").start(&config).iter().all(|problem| problem.key().is_some()));
+                prop_assert!(MetricsSystem::new("p").start(&config).unwrap().iter().all(|problem| problem.key().is_some()));
             }
             Err(error) => prop_assert!(error.line().is_some()),
         }

@@ -25,7 +25,7 @@ fn by_hand() -> SinkOptions {
 fn started() -> (MetricsSystem, Arc<Rpc>) {
     let (system, mut config) = (MetricsSystem::new("Test"), MetricsConfig::new());
     config.set("*.period", ["3600"]);
-    assert!(system.start(&config).is_empty());
+    assert!(system.start(&config).unwrap().is_empty());
     let rpc = system.register("Rpc", Rpc::default()).unwrap();
     (system, rpc)
 }
@@ -71,7 +71,7 @@ fn without_a_sink_the_timer_still_ends_intervals() {
     let rpc = system.register("Rpc", Rpc::default()).unwrap();
     rpc.wait.add(5);
     config.set("*.periodMillis", ["5"]);
-    assert!(system.start(&config).is_empty());
+    assert!(system.start(&config).unwrap().is_empty());
     support::eventually("an idle interval", || (rpc.wait.mean() == 0.0).then_some(()));
 }
 
@@ -159,7 +159,7 @@ fn a_sink_added_in_code_gets_records_again_after_a_restart() {
     let (system, _) = started();
     let batches = add_probe(&system, "Rpc", by_hand());
     system.register("Second", source(|collector| _ = collector.add_record("Second"))).unwrap();
-    assert!(system.stop(PATIENCE) && system.start(&MetricsConfig::new()).is_empty());
+    assert!(system.stop(PATIENCE) && system.start(&MetricsConfig::new()).unwrap().is_empty());
     assert!(matches!(system.add_sink("rpc", probe().0, by_hand()), Err(Error::DuplicateSink(_))));
     assert!(system.stop(PATIENCE));
     let batches: Vec<_> = batches.try_iter().collect();
@@ -174,7 +174,7 @@ fn a_sink_added_in_code_gets_records_again_after_a_restart() {
 #[test]
 fn a_second_start_is_reported_and_changes_nothing() {
     let (system, _) = started();
-    assert_eq!(system.start(&MetricsConfig::new())[0].to_string(), "the system is running already");
+    assert!(matches!(system.start(&MetricsConfig::new()), Err(Error::AlreadyRunning)));
     assert!(system.stop(PATIENCE));
 }
 
@@ -194,7 +194,7 @@ fn code_sets_options_and_the_configuration_fills_in_the_rest() {
     config.set("test.sink.s.metric.filter.include", ["Calls"]);
     let batches =
         add_probe(&system, "s", by_hand().with_metric_filter(Filter::glob().exclude("*Time").unwrap()));
-    assert!(system.start(&config).is_empty() && system.stop(PATIENCE));
+    assert!(system.start(&config).unwrap().is_empty() && system.stop(PATIENCE));
     assert_eq!(metric_names(&batches.recv().unwrap()), ["Calls", "WaitNumOps"]);
 }
 
@@ -214,11 +214,35 @@ fn an_unknown_class_is_reported_with_the_known_ones_and_the_other_sinks_run() {
     config.set("test.sink.kafka.class", ["org.apache.hadoop.metrics2.sink.KafkaSink"]);
     config.set("test.sink.own.class", ["com.example.OfferedSink"]);
     config.set("test.sink.own.path", [file.to_str().unwrap()]);
-    let problems = system.start(&config);
+    let problems = system.start(&config).unwrap();
     let [problem] = &problems[..] else { panic!("{problems:?}") };
     for part in ["test.sink.kafka.class: unknown class", "sink.GraphiteSink", "com.example.OfferedSink"] {
         assert!(problem.to_string().contains(part), "{problem}");
     }
     assert!(system.stop(PATIENCE) && OFFER_WAS_TAKEN.load(Relaxed));
     assert!(std::fs::read_to_string(file).unwrap().contains("NumActiveSinks=1, NumAllSinks=2"));
+}
+
+#[test]
+fn a_removed_sink_is_still_waited_for() {
+    let (system, _) = started();
+    let (release, batches) = add_stalled(&system, by_hand());
+    system.publish_now();
+    assert!(system.remove_sink("stalled") && !system.flush(MOMENT));
+    drop(release);
+    assert!(system.stop(PATIENCE));
+    assert_eq!(calls(&batches), [0]);
+}
+
+#[test]
+fn periods_with_no_common_divisor_make_no_needless_collections() {
+    let (system, _) = started();
+    let [first, second] = [50, 51].map(|millis| {
+        add_probe(&system, &millis.to_string(), SinkOptions::new().with_period(Duration::from_millis(millis)))
+    });
+    first.iter().take(2).for_each(drop);
+    assert!(system.stop(PATIENCE));
+    let offered =
+        2 + first.try_iter().count() + second.try_iter().count() + stat(&system, "DroppedPubAll") as usize;
+    assert!(stat(&system, "SnapshotNumOps") as usize <= offered);
 }

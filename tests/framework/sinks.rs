@@ -40,7 +40,7 @@ impl Running {
         let system = MetricsSystem::with_clock("Test", clock.clone());
         system.set_hostname("h.example");
         let rpc = system.register("Rpc", Rpc::default()).unwrap();
-        assert!(system.start(&config).is_empty());
+        assert!(system.start(&config).unwrap().is_empty());
         Self { clock, system, config, rpc }
     }
 
@@ -136,7 +136,7 @@ fn statsd_gets_each_rise_once_even_across_a_restart() {
     running.rpc.calls.incr_by(5);
     running.publish();
     running.rpc.calls.incr();
-    assert!(running.system.stop(PATIENCE) && running.system.start(&running.config).is_empty());
+    assert!(running.system.stop(PATIENCE) && running.system.start(&running.config).unwrap().is_empty());
     running.publish();
     assert_eq!(server.received_text(), [5, 1, 0].map(|rise| format!("h.RM.rpc.Rpc.Calls:{rise}|c")));
 }

@@ -12,7 +12,7 @@ use crate::{items, properties, text};
 fn published(system: &MetricsSystem, lines: &str) -> Option<Vec<MetricsRecord>> {
     let (sink, batches) = probe();
     system.add_sink("s", sink, SinkOptions::new().with_period(PATIENCE)).unwrap();
-    system.start(&properties(lines)).is_empty().then(|| {
+    system.start(&properties(lines)).unwrap().is_empty().then(|| {
         system.publish_now();
         assert!(system.flush(PATIENCE));
         batches.try_iter().flatten().collect()

@@ -82,8 +82,8 @@ fn statsd_datagrams_are_hadoops_with_tags_and_true_figures() {
         let mut sink = StatsDSink::new("127.0.0.1", server.port());
         sink = options["service.name"].as_str().into_iter().fold(sink, StatsDSink::with_service_name);
         sink = match options["host.name"].as_str() {
-            Some(host) => sink.with_host_name(host),
-            None => sink.without_host_name(),
+            Some(host) => sink.with_hostname(host),
+            None => sink.without_hostname(),
         };
         let tags = ["Queue.root_a.", "Queue.root_b.", "", "Note.a-20-22b-22-20c-5Cd.", "", "Queue.root_b."];
         for (number, hadoops) in items(&case["datagrams_per_record"]).iter().enumerate() {
@@ -121,7 +121,7 @@ fn ganglia_datagrams_are_hadoops_with_longs_as_doubles() {
     assert_eq!(cases.len(), 3);
     for case in cases {
         let server = UdpListener::bind();
-        let mut sink = GangliaSink::new("127.0.0.1", server.port()).with_host_name("node1.example.com");
+        let mut sink = GangliaSink::new("127.0.0.1", server.port()).with_hostname("node1.example.com");
         if case["mode"] == "sparse" {
             sink = sink.sparse();
         }

@@ -21,8 +21,9 @@ fn metrics_emit_hadoops_names_and_types() {
             "quantiles" => drop(registry.insert(info, MutableQuantiles::new())),
             "inverse_quantiles" => drop(registry.insert(info.inverse(), MutableQuantiles::new())),
             _ => {
-                let rates = registry.insert(info, MutableRates::with_prefix(text(&given["prefix"]))).unwrap();
-                items(&given["init_methods"]).iter().for_each(|name| drop(rates.get(text(name))));
+                let rates =
+                    registry.insert(info, MutableRates::new().with_prefix(text(&given["prefix"]))).unwrap();
+                items(&given["init_methods"]).iter().for_each(|name| drop(rates.get_or_create(text(name))));
             }
         }
         let describe = |metrics: &Value| -> Vec<String> {

@@ -121,6 +121,14 @@ fn an_endless_line_is_refused_at_once() {
 }
 
 #[test]
+fn an_error_in_reading_is_told_from_a_bad_line_and_ends_the_steps() {
+    let (_system, mut replay) = start(ManualClock::new());
+    let log = b"bad\n".chain(flate2::read::GzDecoder::new(&b"this is not packed"[..]));
+    let kinds: Vec<_> = replay.read(log).map(|step| step.unwrap_err().io_kind()).collect();
+    assert_eq!(kinds, [None, Some(io::ErrorKind::InvalidInput)]);
+}
+
+#[test]
 fn a_log_names_at_most_a_thousand_partitions() {
     let line = |label| {
         format!(

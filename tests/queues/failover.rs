@@ -14,7 +14,7 @@ fn a_tree_is_dropped_and_rebuilt_while_other_sources_and_sinks_go_on() {
     let (system, (sink, batches)) = (MetricsSystem::new("ResourceManager"), probe());
     system.register("Rpc", MetricsRegistry::new("Rpc")).unwrap();
     system.add_sink("names", sink, SinkOptions::new().with_period(PATIENCE)).unwrap();
-    assert!(system.start(&MetricsConfig::new()).is_empty());
+    assert!(system.start(&MetricsConfig::new()).unwrap().is_empty());
     let publish = || {
         system.publish_now();
         assert!(system.flush(PATIENCE));

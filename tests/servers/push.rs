@@ -29,7 +29,9 @@ impl Publisher {
         fs::write(folder.join("hadoop-metrics2.properties"), lines).unwrap();
         let system = MetricsSystem::new("ResourceManager");
         system.set_hostname("rm1.example");
-        assert!(system.start(&MetricsConfig::find_in(system.prefix(), &[folder]).unwrap()).is_empty());
+        assert!(
+            system.start(&MetricsConfig::find_in(system.prefix(), &[folder]).unwrap()).unwrap().is_empty()
+        );
         let queue =
             QueueTree::builder().user_metrics(true).register(&system).unwrap().queue("root.a").unwrap();
         Self { system, queue }

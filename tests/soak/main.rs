@@ -102,7 +102,7 @@ fn totals_stay_exact_memory_flat_and_shutdown_on_time() {
     system.add_sink("full", FileSink::new(full_disk), often.clone()).unwrap();
     let (healthy, batches) = support::sinks::probe();
     system.add_sink("healthy", healthy, often.with_context("metricssystem")).unwrap();
-    assert!(system.start(&MetricsConfig::new()).is_empty());
+    assert!(system.start(&MetricsConfig::new()).unwrap().is_empty());
     let server = Server::builder().start(Routes::new(&tree).add_to(Handler::new(&system))).unwrap();
 
     let mut settled: Vec<usize> = Vec::with_capacity(rounds as usize);

@@ -42,7 +42,7 @@ const ANSWERING_THREADS: usize = 4;
 pub struct Server {
     address: SocketAddr,
     /// Takes the time that open requests get, and a way to say whether that was enough.
-    stop: oneshot::Sender<(Duration, mpsc::Sender<bool>)>,
+    stop: Option<oneshot::Sender<(Duration, mpsc::Sender<bool>)>>,
 }
 
 /// The settings of a [`Server`].
@@ -67,9 +67,21 @@ impl Server {
     }
 
     /// Stops listening, and gives open requests `timeout` to finish. False if some were cut off.
-    pub fn shutdown(self, timeout: Duration) -> bool {
+    pub fn shutdown(mut self, timeout: Duration) -> bool {
+        self.stop_within(timeout)
+    }
+
+    fn stop_within(&mut self, timeout: Duration) -> bool {
         let (sender, finished) = mpsc::channel();
-        self.stop.send((timeout, sender)).is_ok() && finished.recv().unwrap_or(false)
+        self.stop.take().is_some_and(|stop| stop.send((timeout, sender)).is_ok())
+            && finished.recv().unwrap_or(false)
+    }
+}
+
+/// Cuts off open requests, and returns once the port is free.
+impl Drop for Server {
+    fn drop(&mut self) {
+        self.stop_within(Duration::ZERO);
     }
 }
 
@@ -120,7 +132,7 @@ impl ServerBuilder {
             }
             Err(error) => _ = report.send(Err(error)),
         })?;
-        Ok(Server { address: reported.recv().map_err(io::Error::other)??, stop })
+        Ok(Server { address: reported.recv().map_err(io::Error::other)??, stop: Some(stop) })
     }
 
     fn bind(&self) -> io::Result<(Runtime, TcpListener)> {

@@ -35,7 +35,7 @@ use crate::{Labels, MetricsInfo, MetricsTag, MutableMetric, OVERFLOW, RecordBuil
 ///
 /// let http = Http::default();
 /// let method = String::from("GET");
-/// http.requests.get(&Call { method: &method, status: 200 }).incr();
+/// http.requests.get_or_create(&Call { method: &method, status: 200 }).incr();
 /// assert_counter("Requests", 1, with_tag("method", "GET", get_metrics(&http)));
 /// ```
 pub struct Family<L, M> {
@@ -86,14 +86,14 @@ impl<L: Labels, M: MutableMetric> Family<L, M> {
     ///
     /// Keep the handle where a series is updated often, and wherever a gauge is raised and later lowered.
     #[inline(always)]
-    pub fn get(&self, labels: &impl Labels<Static = L>) -> Arc<M> {
+    pub fn get_or_create(&self, labels: &impl Labels<Static = L>) -> Arc<M> {
         let hash: u64 = self.hash(labels);
         let found: Option<Arc<M>> = self.table.read().find(hash, labels, self.cap).cloned();
         found.unwrap_or_else(|| self.insert(hash, labels))
     }
 
     /// The series with these labels, if it exists.
-    pub fn find(&self, labels: &impl Labels<Static = L>) -> Option<Arc<M>> {
+    pub fn get(&self, labels: &impl Labels<Static = L>) -> Option<Arc<M>> {
         let hash: u64 = self.hash(labels);
         self.table
             .read()

@@ -16,7 +16,7 @@ use crate::{MetricsInfo, MutableMetric, MutableRate, OVERFLOW, RecordBuilder, Sa
 /// ```
 /// let calls = metrics2::MutableRates::new();
 /// calls.add("getFile", 3);
-/// assert_eq!(calls.get("getFile").count(), 1);
+/// assert_eq!(calls.get_or_create("getFile").count(), 1);
 /// ```
 #[derive(Debug, Default)]
 pub struct MutableRates {
@@ -37,18 +37,19 @@ impl MutableRates {
         Self::default()
     }
 
-    /// Rates whose names all start with `prefix`.
-    pub fn with_prefix(prefix: impl Into<String>) -> Self {
-        Self { prefix: prefix.into(), ..Self::default() }
+    /// Starts every name with `prefix`.
+    #[must_use]
+    pub fn with_prefix(self, prefix: impl Into<String>) -> Self {
+        Self { prefix: prefix.into(), ..self }
     }
 
     /// Adds a sample to the rate `name`.
     pub fn add(&self, name: &str, sample: impl Sample) {
-        self.get(name).add(sample);
+        self.get_or_create(name).add(sample);
     }
 
     /// The rate `name`. Asking for it ahead makes it show as 0 from the start.
-    pub fn get(&self, name: &str) -> Arc<MutableRate> {
+    pub fn get_or_create(&self, name: &str) -> Arc<MutableRate> {
         let names = self.names.read();
         let name: &str = if names.as_given.len() < DEFAULT_CAP || names.as_given.contains_key(name) {
             name

@@ -82,7 +82,7 @@ impl MetricsRegistry {
     /// # Errors
     ///
     /// If a metric of another type has the name, or the name is empty or holds whitespace.
-    pub fn get_or_insert<M>(&self, info: impl Into<MetricsInfo>) -> Result<Arc<M>, Error>
+    pub fn get_or_create<M>(&self, info: impl Into<MetricsInfo>) -> Result<Arc<M>, Error>
     where
         M: MutableMetric + Default + Send + Sync + 'static,
     {

@@ -39,7 +39,7 @@ use crate::MetricsRecord;
 /// let (sender, names) = mpsc::channel();
 /// let system = MetricsSystem::new("NameNode");
 /// system.add_sink("names", Names(sender), SinkOptions::new())?;
-/// assert!(system.start(&MetricsConfig::new()).is_empty());
+/// assert!(system.start(&MetricsConfig::new()).unwrap().is_empty());
 /// system.stop(Duration::from_secs(10));
 /// assert_eq!(names.recv()?, "MetricsSystem");
 /// # Ok::<(), Box<dyn std::error::Error>>(())
@@ -62,7 +62,13 @@ pub trait MetricsSink: Send {
     }
 
     /// Lets go of connections and files, because the system stops. If it starts again, more records follow.
-    fn close(&mut self) {}
+    ///
+    /// # Errors
+    ///
+    /// Any error is logged.
+    fn close(&mut self) -> io::Result<()> {
+        Ok(())
+    }
 }
 
 /// Lets a properties file select a sink by a class name, from any crate of the program.
@@ -93,7 +99,7 @@ pub trait MetricsSink: Send {
 ///     let mut config = MetricsConfig::new();
 ///     config.set("service.sink.console.class", ["com.example.ConsoleSink"]);
 ///     config.set("service.sink.console.label", ["metrics:"]);
-///     assert!(metrics2::MetricsSystem::new("Service").start(&config).is_empty());
+///     assert!(metrics2::MetricsSystem::new("Service").start(&config).unwrap().is_empty());
 /// }
 /// ```
 #[macro_export]

@@ -63,6 +63,10 @@ impl Worker {
         self.changed.notify_all();
     }
 
+    pub(crate) fn has_ended(&self) -> bool {
+        self.queue.lock().ended
+    }
+
     /// Whether the queue empties by `deadline`.
     pub(crate) fn drain(&self, deadline: Deadline) -> bool {
         deadline.wait_until(&self.changed, &mut self.queue.lock(), |queue| queue.batches.is_empty())
@@ -103,10 +107,9 @@ impl Worker {
             self.queue.lock().batches.pop_front();
             self.changed.notify_all();
         }
-        _ = self.outlet.with_sink(|sink| {
-            sink.close();
-            Ok(())
-        });
+        if let Err(error) = self.outlet.with_sink(|sink| sink.close()) {
+            log::warn!("the sink `{}` did not close: {error}", self.outlet.name);
+        }
         self.queue.lock().ended = true;
         self.changed.notify_all();
     }

@@ -40,14 +40,17 @@ impl MetricsSystem {
     /// # let config = MetricsConfig::new();
     /// # #[cfg(any())]
     /// let config = MetricsConfig::find(system.prefix())?;
-    /// for problem in system.start(&config) {
+    /// for problem in system.start(&config)? {
     ///     eprintln!("{problem}");
     /// }
     /// system.shutdown(std::time::Duration::from_secs(5));
-    /// # Ok::<(), metrics2::config::ConfigError>(())
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
     /// ```
-    #[must_use = "these are the faults in the configuration"]
-    pub fn start(&self, config: &MetricsConfig) -> Vec<ConfigError> {
+    ///
+    /// # Errors
+    ///
+    /// If the system is running already, or its timer's thread cannot be started. Nothing has changed then.
+    pub fn start(&self, config: &MetricsConfig) -> Result<Vec<ConfigError>, Error> {
         let mut problems: Vec<ConfigError> = Vec::new();
         let configured: Vec<(Arc<Outlet>, Origin)> = self.configured_sinks(config, &mut problems);
         let unbuilt: usize = problems.len();
@@ -63,15 +66,13 @@ impl MetricsSystem {
 
         let mut lifecycle: MutexGuard<'_, Lifecycle> = self.0.lifecycle.lock();
         if lifecycle.run.is_some() {
-            return vec![ConfigError::new("the system is running already")];
+            return Err(Error::AlreadyRunning);
         }
         let (own, system): (Arc<Run>, Weak<Shared>) = (Arc::clone(&run), Arc::downgrade(&self.0));
-        if let Err(error) = std::thread::Builder::new()
+        std::thread::Builder::new()
             .name("metrics2-timer".to_owned())
             .spawn(move || own.keep_time(&system))
-        {
-            return vec![ConfigError::new(format!("cannot start the timer: {error}"))];
-        }
+            .map_err(Error::Thread)?;
         let mut former: Vec<(Arc<Outlet>, Origin)> = std::mem::replace(&mut lifecycle.sinks, configured);
         lifecycle.sinks.extend(former.extract_if(.., |(_, origin)| matches!(origin, Origin::Code(_))));
         for (outlet, origin) in &lifecycle.sinks {
@@ -91,7 +92,7 @@ impl MetricsSystem {
         problems.sort_by_cached_key(|problem| (problem.line(), problem.to_string()));
         problems.dedup_by_key(|problem| problem.to_string());
         problems.iter().for_each(|problem| log::error!("{problem}"));
-        problems
+        Ok(problems)
     }
 
     /// Adds a sink, before or after the start. It stays through restarts.
@@ -134,26 +135,23 @@ impl MetricsSystem {
 
     /// Removes a sink and frees its name. It still gets what is in its queue. False if there is none.
     pub fn remove_sink(&self, name: &str) -> bool {
-        let is_it = |outlet: &Outlet| outlet.name.eq_ignore_ascii_case(name);
         let mut lifecycle: MutexGuard<'_, Lifecycle> = self.0.lifecycle.lock();
         let removed: Vec<(Arc<Outlet>, Origin)> =
-            lifecycle.sinks.extract_if(.., |(outlet, _)| is_it(outlet)).collect();
+            lifecycle.sinks.extract_if(.., |(outlet, _)| outlet.name.eq_ignore_ascii_case(name)).collect();
         let run: Option<Arc<Run>> = lifecycle.run.clone();
         drop(lifecycle);
         if let Some(run) = run {
-            run.change_workers(|workers| {
-                workers.extract_if(.., |it| is_it(&it.outlet)).for_each(|it| it.close(None))
-            });
+            removed.iter().for_each(|(outlet, _)| drop(run.retire(outlet)));
             self.count_sinks(&run);
         }
         self.0.stats.num_all_sinks.decr_by(removed.len() as i32);
         !removed.is_empty()
     }
 
-    /// Waits until every sink has dealt with the batches in its queue. False if one has not within `timeout`.
+    /// Waits until every sink has delivered or given up the batches in its queue. False if one has not within `timeout`.
     pub fn flush(&self, timeout: Duration) -> bool {
         let deadline = Deadline::after(timeout);
-        self.0.run().is_none_or(|run| run.workers().iter().all(|worker| worker.drain(deadline)))
+        self.0.run().is_none_or(|run| run.all_workers().iter().all(|worker| worker.drain(deadline)))
     }
 
     /// Publishes a last time, lets the sinks finish and ends the system's threads. Sources and sinks stay registered.

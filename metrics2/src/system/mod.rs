@@ -169,7 +169,7 @@ impl MetricsSystem {
     }
 
     /// Collects every source, ends the averaging interval of each stat, and queues the batch for every running sink,
-    /// whatever its period. [`flush`](Self::flush) waits for them.
+    /// whatever its period. A sink whose queue is full drops it, so [`flush`](Self::flush) between two calls.
     pub fn publish_now(&self) -> Snapshot {
         self.0.publish(self.0.run().as_deref(), Worker::offer)
     }

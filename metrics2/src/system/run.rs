@@ -9,7 +9,7 @@ use super::Shared;
 use crate::Snapshot;
 use crate::config::{MetricsConfig, SourceFilters};
 use crate::deadline::Deadline;
-use crate::sink::Worker;
+use crate::sink::{Outlet, Worker};
 
 pub(super) struct Run {
     pub(super) config: MetricsConfig,
@@ -23,6 +23,8 @@ pub(super) struct Run {
 #[derive(Default)]
 struct State {
     workers: Vec<Arc<Worker>>,
+    /// Those of removed sinks.
+    retired: Vec<Arc<Worker>>,
     stopping: bool,
     /// The timer has made the last publish.
     ended: bool,
@@ -50,7 +52,7 @@ impl Run {
             && let Some(system) = system.upgrade()
         {
             system.publish(Some(self), |worker, batch| {
-                if is_due(worker.options.period(), last, now) {
+                if next_multiple(worker.options.period(), last) <= now {
                     worker.offer(batch);
                 }
             });
@@ -67,21 +69,37 @@ impl Run {
     /// Waits for the tick after `last`, and returns the time since `started`. Ticks that were missed become one.
     fn next_tick(&self, started: Instant, last: Duration) -> Option<Duration> {
         let mut state: MutexGuard<'_, State> = self.state.lock();
+        let due = |state: &State| {
+            let ticks = state.workers.iter().map(|worker| next_multiple(worker.options.tick(), last));
+            ticks.min().unwrap_or(next_multiple(self.idle_tick, last))
+        };
         while !state.stopping {
-            let (tick, now) = (self.tick(&state), started.elapsed());
-            if is_due(tick, last, now) {
+            let (next, now) = (due(&state), started.elapsed());
+            if next <= now {
                 return Some(now);
             }
-            let into_tick: u128 = now.as_nanos() % tick.as_nanos();
-            let remaining: Duration = tick - Duration::from_nanos(into_tick as u64);
-            Deadline::after(remaining)
-                .wait_until(&self.changed, &mut state, |state| state.stopping || self.tick(state) != tick);
+            Deadline::after(next - now)
+                .wait_until(&self.changed, &mut state, |state| state.stopping || due(state) != next);
         }
         None
     }
 
-    fn tick(&self, state: &State) -> Duration {
-        common_tick(state.workers.iter().map(|worker| worker.options.tick())).unwrap_or(self.idle_tick)
+    /// Takes a sink's worker off the timer. It still empties its queue, and is waited for.
+    ///
+    /// Returns the workers that have ended since, to be dropped where no lock is held.
+    pub(super) fn retire(&self, outlet: &Arc<Outlet>) -> Vec<Arc<Worker>> {
+        let State { workers, retired, .. } = &mut *self.state.lock();
+        retired.extend(
+            workers.extract_if(.., |it| Arc::ptr_eq(&it.outlet, outlet)).inspect(|it| it.close(None)),
+        );
+        self.changed.notify_all();
+        retired.extract_if(.., |worker| worker.has_ended()).collect()
+    }
+
+    /// The retired ones too.
+    pub(super) fn all_workers(&self) -> Vec<Arc<Worker>> {
+        let state: MutexGuard<'_, State> = self.state.lock();
+        [&state.workers[..], &state.retired].concat()
     }
 
     pub(super) fn begin_stop(&self) {
@@ -94,27 +112,16 @@ impl Run {
         self.begin_stop();
         let mut in_time: bool =
             deadline.wait_until(&self.changed, &mut self.state.lock(), |state| state.ended);
-        for worker in self.workers() {
+        for worker in self.all_workers() {
             in_time &= worker.join(deadline);
         }
         in_time
     }
 }
 
-/// Whether a multiple of `period` lies after `last` and not after `now`.
-fn is_due(period: Duration, last: Duration, now: Duration) -> bool {
-    now.as_nanos() / period.as_nanos() > last.as_nanos() / period.as_nanos()
-}
-
-/// The greatest common divisor of periods in whole milliseconds.
-fn common_tick(periods: impl Iterator<Item = Duration>) -> Option<Duration> {
-    let divisor = |mut left: u64, mut right: u64| {
-        while right != 0 {
-            (left, right) = (right, left % right);
-        }
-        left
-    };
-    periods.map(|period| period.as_millis() as u64).reduce(divisor).map(Duration::from_millis)
+/// The first multiple of `period` after `last`.
+fn next_multiple(period: Duration, last: Duration) -> Duration {
+    (last - Duration::from_nanos((last.as_nanos() % period.as_nanos()) as u64)).saturating_add(period)
 }
 
 #[cfg(test)]
@@ -122,19 +129,8 @@ mod tests {
     use super::*;
 
     #[test]
-    fn the_timer_runs_at_the_greatest_common_divisor() {
-        let tick = |seconds: &[u64]| common_tick(seconds.iter().map(|&it| Duration::from_secs(it)));
-        assert_eq!(tick(&[20, 30]), Some(Duration::from_secs(10)));
-        assert_eq!(tick(&[20]), Some(Duration::from_secs(20)));
-        assert_eq!(tick(&[]), None);
-    }
-
-    #[test]
-    fn a_sink_gets_the_ticks_that_are_multiples_of_its_period() {
-        let at = |tick: u64| Duration::from_millis(tick * 10_000 + 3);
-        let due: Vec<u64> =
-            (1..=7).filter(|&tick| is_due(Duration::from_secs(30), at(tick - 1), at(tick))).collect();
-        assert_eq!(due, [3, 6]);
-        assert!(is_due(Duration::from_secs(30), at(2), at(4)), "a missed tick is made up for");
+    fn a_period_comes_due_at_its_multiples_however_late_the_last_tick_was() {
+        let after = |millis| next_multiple(Duration::from_secs(30), Duration::from_millis(millis)).as_secs();
+        assert_eq!([0, 29_999, 30_000, 30_003, 95_000].map(after), [30, 30, 60, 60, 120]);
     }
 }

@@ -55,5 +55,5 @@ impl Input {
 
 /// `file:line: cause`
 pub(crate) fn describe(name: &str, error: &LogError) -> String {
-    format!("{name}:{}: {}", error.line(), error.cause())
+    format!("{name}:{}: {}", error.line(), error.reason())
 }

@@ -65,7 +65,7 @@ pub(crate) fn run(
         .with_context(|| format!("cannot listen on {address}"))?;
     report(format_args!("serving http://{}/cluster", server.local_addr()));
     // The logger has shown each of them.
-    let _problems = system.start(&config);
+    let _problems = system.start(&config)?;
 
     let checks: bool = service.check;
     // Never joined: it may be waiting for input when the signal comes.

@@ -44,7 +44,7 @@ pub(crate) fn render(tree: &QueueTree, label: Option<&str>) -> String {
 fn row(queue: &QueueOverview) -> [String; 8] {
     let name: &str = queue.path.rsplit('.').next().unwrap_or_default();
     let limit = |amount: i64| if amount > 0 { amount.to_string() } else { "-".to_owned() };
-    let users: Vec<String> = queue.top_users.iter().map(|(user, _)| printable(user)).collect();
+    let users: Vec<String> = queue.top_users().map(|(user, _)| printable(user)).collect();
     [
         "  ".repeat(queue.depth) + &printable(name),
         format!("{}/{}", queue.apps_running, queue.apps_pending),

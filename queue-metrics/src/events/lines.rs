@@ -9,8 +9,8 @@ use super::Cause;
 const MAX_LINE_BYTES: usize = 1 << 20;
 
 pub(super) struct Lines<R> {
-    /// `None` after an error in reading.
-    reader: Option<BufReader<DecodeReaderBytes<R, Vec<u8>>>>,
+    reader: BufReader<DecodeReaderBytes<R, Vec<u8>>>,
+    failure: Option<io::ErrorKind>,
     line: Vec<u8>,
     number: u64,
 }
@@ -19,7 +19,7 @@ impl<R: Read> Lines<R> {
     pub(super) fn new(log: R) -> Self {
         // UTF-8 passes unchanged, so that a stray byte is an error and cannot make two names one.
         let text = DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(log);
-        Self { reader: Some(BufReader::with_capacity(1 << 16, text)), line: Vec::new(), number: 0 }
+        Self { reader: BufReader::with_capacity(1 << 16, text), failure: None, line: Vec::new(), number: 0 }
     }
 
     /// The number of the last line that was read.
@@ -27,12 +27,20 @@ impl<R: Read> Lines<R> {
         self.number
     }
 
+    /// The error in reading that has ended the lines.
+    pub(super) fn failure(&self) -> Option<io::ErrorKind> {
+        self.failure
+    }
+
     /// The next line that is not blank.
     pub(super) fn next_line(&mut self) -> Option<Result<&str, Cause>> {
+        if self.failure.is_some() {
+            return None;
+        }
         loop {
-            match self.read()? {
+            match self.read() {
                 Err(error) => {
-                    self.reader = None;
+                    self.failure = Some(error.kind());
                     return Some(Err(format!("cannot read on: {error}")));
                 }
                 Ok(0) => return None,
@@ -52,16 +60,14 @@ impl<R: Read> Lines<R> {
         Some(std::str::from_utf8(&self.line).map(str::trim_end).map_err(not_text))
     }
 
-    fn read(&mut self) -> Option<io::Result<usize>> {
+    fn read(&mut self) -> io::Result<usize> {
         // The rest of a long line is skipped only now, so that its refusal does not wait for its end.
-        if self.is_cut_short()
-            && let Err(error) = self.reader.as_mut()?.skip_until(b'\n')
-        {
-            return Some(Err(error));
+        if self.is_cut_short() {
+            self.reader.skip_until(b'\n')?;
         }
         self.line.clear();
         self.number += 1;
-        Some(self.reader.as_mut()?.take(MAX_LINE_BYTES as u64 + 1).read_until(b'\n', &mut self.line))
+        self.reader.by_ref().take(MAX_LINE_BYTES as u64 + 1).read_until(b'\n', &mut self.line)
     }
 
     fn is_cut_short(&self) -> bool {

@@ -25,7 +25,7 @@ mod ops;
 mod setters;
 
 use std::collections::{HashMap, HashSet};
-use std::io::Read;
+use std::io::{self, Read};
 use std::time::SystemTime;
 
 use metrics2::{MetricsSystem, Snapshot};
@@ -70,10 +70,11 @@ struct Published {
 
 /// A line that was refused, and so changed nothing.
 #[derive(Debug, thiserror::Error)]
-#[error("line {line}: {cause}")]
+#[error("line {line}: {reason}")]
 pub struct LogError {
     line: u64,
-    cause: Cause,
+    reason: Cause,
+    io_kind: Option<io::ErrorKind>,
 }
 
 impl Replay {
@@ -113,7 +114,11 @@ impl Replay {
             let outcome: Result<Option<Published>, Cause> =
                 lines.next_line()?.and_then(|text| self.apply(text));
             let line: u64 = lines.number();
-            Some(outcome.map(|published| Step { line, published }).map_err(|cause| LogError { line, cause }))
+            Some(outcome.map(|published| Step { line, published }).map_err(|reason| LogError {
+                line,
+                reason,
+                io_kind: lines.failure(),
+            }))
         })
     }
 
@@ -161,7 +166,12 @@ impl LogError {
     }
 
     /// What is wrong with it.
-    pub fn cause(&self) -> &str {
-        &self.cause
+    pub fn reason(&self) -> &str {
+        &self.reason
+    }
+
+    /// Why the log could not be read on, if that is the fault. No step follows such an error.
+    pub fn io_kind(&self) -> Option<io::ErrorKind> {
+        self.io_kind
     }
 }

@@ -31,14 +31,18 @@ pub struct QueueOverview {
     /// The memory and CPU that the queue can reach: its maximum if that is set and lower than its parent's limit.
     /// A top queue without a maximum has what is available to it, allocated and reserved. 0 if none is known.
     pub limit: Resource,
-    /// The three users who hold most memory, then most CPU, with their allocations.
-    pub top_users: Vec<(String, Resource)>,
+    top_users: Vec<(String, Resource)>,
 }
 
 impl QueueOverview {
+    /// The few users who hold most memory, then most CPU, with their allocations.
+    pub fn top_users(&self) -> impl Iterator<Item = (&str, &Resource)> {
+        self.top_users.iter().map(|(user, allocated)| (user.as_str(), allocated))
+    }
+
     /// The parts of a usage bar for one amount, such as [`Resource::memory_bytes`]: allocated, reserved and pending,
     /// as fractions of the limit or, with no limit, of their sum. What does not fit is cut off at 1.
-    pub fn bar(&self, amount: fn(&Resource) -> i64) -> [f64; 3] {
+    pub fn bar(&self, amount: impl Fn(&Resource) -> i64) -> [f64; 3] {
         let parts: [f64; 3] =
             [&self.allocated, &self.reserved, &self.pending].map(|part| amount(part).max(0) as f64);
         let whole: f64 =

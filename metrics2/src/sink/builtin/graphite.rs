@@ -105,8 +105,9 @@ impl MetricsSink for GraphiteSink {
         self.send().map_err(|error| self.server.blame(error))
     }
 
-    fn close(&mut self) {
+    fn close(&mut self) -> io::Result<()> {
         self.connection = None;
+        Ok(())
     }
 }
 

@@ -50,13 +50,14 @@ impl StatsDSink {
         Self { service: Some(service.into()), ..self }
     }
 
-    /// Names the host, for records without a `Hostname` tag.
-    pub fn with_host_name(self, host: impl Into<String>) -> Self {
+    /// Names the host, for records without a `Hostname` tag. A system gives every record one, which
+    /// [`set_hostname`](crate::MetricsSystem::set_hostname) changes.
+    pub fn with_hostname(self, host: impl Into<String>) -> Self {
         Self { host: Some(host.into()), ..self }
     }
 
     /// Leaves the host out of names.
-    pub fn without_host_name(self) -> Self {
+    pub fn without_hostname(self) -> Self {
         Self { skips_host: true, ..self }
     }
 

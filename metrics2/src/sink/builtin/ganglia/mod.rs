@@ -89,7 +89,7 @@ impl GangliaSink {
     }
 
     /// Names the reporting host, in place of each record's `Hostname` tag.
-    pub fn with_host_name(self, host: impl Into<String>) -> Self {
+    pub fn with_hostname(self, host: impl Into<String>) -> Self {
         Self { host: Some(host.into()), ..self }
     }
 
