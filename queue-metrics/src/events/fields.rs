@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 use std::fmt;
-use std::num::{IntErrorKind, ParseIntError};
+use std::num::IntErrorKind;
 use std::time::{Duration, SystemTime};
 
 use serde::Deserialize;
@@ -126,9 +126,11 @@ pub(super) fn flag(json: &str) -> Result<bool, Cause> {
 
 /// A whole number that is not negative. Some JSON writers end one in `.0`.
 pub(super) fn whole(json: &str) -> Result<i64, Cause> {
-    match json.strip_suffix(".0").unwrap_or(json).parse().map_err(|error: ParseIntError| *error.kind()) {
+    match json.strip_suffix(".0").unwrap_or(json).parse::<i64>() {
         Ok(number @ 0..) => Ok(number),
-        Err(IntErrorKind::PosOverflow) => Err(format!("{} overflows 64 bits", excerpt(json))),
+        Err(error) if *error.kind() == IntErrorKind::PosOverflow => {
+            Err(format!("{} overflows 64 bits", excerpt(json)))
+        }
         _ => Err(expected("a whole number, 0 or more", json)),
     }
 }

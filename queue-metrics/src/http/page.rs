@@ -159,7 +159,7 @@ fn row(queue: &QueueOverview, indent: usize, hidden_below: usize) -> Markup {
                 }
             }
             td.users {
-                @for (user, held) in queue.top_users() { span { bdi { (user) } " " span.quiet { (MEMORY.of(held)) } } }
+                @for (user, held) in queue.top_users() { span title=(user) { bdi { (user) } " " span.quiet { (MEMORY.of(held)) } } }
             }
         }
     }
