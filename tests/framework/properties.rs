@@ -136,8 +136,7 @@ proptest! {
     }
 
     #[test]
-    fn any_escaped_value_comes_back(value in r"[a-z](?s:.){0,8}[a-z]") {
-        prop_assume!(!value.contains(['\0', '\u{fffd}', '$']));
+    fn any_escaped_value_comes_back(value in r"[a-z][^\x00\u{fffd}$]{0,8}[a-z]") {
         let escaped: String = value.encode_utf16().map(|unit| format!("\\u{unit:04x}")).collect();
         let config = read(format!("k={escaped}"))?;
         prop_assert_eq!(config.get("k").unwrap(), [value]);
