@@ -175,6 +175,11 @@ fn a_sink_added_in_code_gets_records_again_after_a_restart() {
 fn a_second_start_is_reported_and_changes_nothing() {
     let (system, _) = started();
     assert!(matches!(system.start(&MetricsConfig::new()), Err(Error::AlreadyRunning)));
+    let (folder, mut config) = (Folder::new(), MetricsConfig::new());
+    let file = folder.0.path().join("out");
+    config.set("test.sink.s.class", ["FileSink"]);
+    config.set("test.sink.s.filename", [file.to_str().unwrap()]);
+    assert!(matches!(system.start(&config), Err(Error::AlreadyRunning)) && !file.exists());
     assert!(system.stop(PATIENCE));
 }
 

@@ -51,6 +51,10 @@ impl MetricsSystem {
     ///
     /// If the system is running already, or its timer's thread cannot be started. Nothing has changed then.
     pub fn start(&self, config: &MetricsConfig) -> Result<Vec<ConfigError>, Error> {
+        // Making a sink may create a file. No lock is held over that, so this is checked again below.
+        if self.0.run().is_some() {
+            return Err(Error::AlreadyRunning);
+        }
         let mut problems: Vec<ConfigError> = Vec::new();
         let configured: Vec<(Arc<Outlet>, Origin)> = self.configured_sinks(config, &mut problems);
         let unbuilt: usize = problems.len();
