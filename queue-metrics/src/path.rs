@@ -3,7 +3,7 @@
 use crate::Error;
 
 pub(crate) const MAX_DEPTH: usize = 64;
-pub(crate) const MAX_PATH_BYTES: usize = 4096;
+const MAX_PATH_BYTES: usize = 4096;
 
 /// Hadoop trims each name and drops empty ones, and then fails when two paths meet. Such a path is refused here.
 pub(crate) fn check(path: &str) -> Result<(), Error> {

@@ -47,6 +47,11 @@ impl Serving {
         writeln!(self.process.0.stdin.as_ref().unwrap(), "{line}").unwrap();
     }
 
+    /// The next line on its standard error.
+    pub fn next_message(&mut self) -> String {
+        self.messages.next().unwrap().unwrap()
+    }
+
     pub fn end_input(&mut self) {
         self.process.0.stdin = None;
         self.wait_for("EventLog", "Ended", 1);

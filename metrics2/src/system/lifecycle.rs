@@ -33,12 +33,10 @@ impl MetricsSystem {
     /// Returns what is wrong with `config`, which is also logged. A sink or filter with a fault is left out, and the
     /// rest runs. To apply another configuration, [`stop`](Self::stop) and start again.
     ///
-    /// ```
+    /// ```no_run
     /// use metrics2::{MetricsSystem, config::MetricsConfig};
     ///
     /// let system = MetricsSystem::new("NameNode");
-    /// # let config = MetricsConfig::new();
-    /// # #[cfg(any())]
     /// let config = MetricsConfig::find(system.prefix())?;
     /// for problem in system.start(&config)? {
     ///     eprintln!("{problem}");
@@ -105,7 +103,7 @@ impl MetricsSystem {
     ///
     /// # Errors
     ///
-    /// If the name is taken, in any case.
+    /// If another sink has the name, whatever its letter case, or if the sink's thread cannot be started.
     pub fn add_sink(
         &self,
         name: &str,
@@ -185,15 +183,14 @@ impl MetricsSystem {
     ) -> Vec<(Arc<Outlet>, Origin)> {
         let former: Vec<(Arc<Outlet>, Origin)> = self.0.lifecycle.lock().sinks.clone();
         let mut sinks: Vec<(Arc<Outlet>, Origin)> = Vec::new();
-        if config.sinks(self.prefix()).next().is_none()
-            && config.keys().any(|key| key.to_lowercase().contains(".sink"))
-        {
+        let named: Vec<SinkConfig> = config.sinks(self.prefix()).collect();
+        if named.is_empty() && config.keys().any(|key| key.to_lowercase().contains(".sink")) {
             log::warn!(
                 "the configuration starts no sink: no key starts with `{}.sink.`",
                 self.prefix().to_lowercase()
             );
         }
-        for config in config.sinks(self.prefix()) {
+        for config in named {
             // A sink added in code comes after a configured one of its name.
             let outlet = match (
                 former.iter().rfind(|(it, _)| it.name.eq_ignore_ascii_case(config.name())),

@@ -14,7 +14,7 @@ use crate::figures::Figures;
 use crate::{Error, path};
 
 /// The most queues in a tree, with the removed ones that are remembered.
-pub(crate) const MAX_QUEUES: usize = 100_000;
+const MAX_QUEUES: usize = 100_000;
 
 pub(super) struct Gate {
     pub(super) queues: Slab<Queue>,

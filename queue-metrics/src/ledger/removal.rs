@@ -13,7 +13,7 @@ use crate::figures::Figures;
 use crate::{Error, InUse};
 
 /// How many removed queues are remembered, apart from those that are still in use.
-pub(crate) const REMEMBERED_QUEUES: usize = 1000;
+const REMEMBERED_QUEUES: usize = 1000;
 
 impl Ledger {
     pub(crate) fn remove_queue(&self, path: &str) -> Result<(), Error> {

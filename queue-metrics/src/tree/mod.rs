@@ -89,7 +89,7 @@ impl QueueTree {
     ///
     /// # Errors
     ///
-    /// If there is no such queue, or while it has children, apps or resources.
+    /// If there is no such queue, or while it has children, apps, active users or resources.
     pub fn remove_queue(&self, path: &str) -> Result<(), Error> {
         self.ledger().remove_queue(path)
     }

@@ -12,14 +12,7 @@ fn events_apply_as_they_arrive_and_a_bad_line_is_counted() {
     serving.send("not JSON");
     serving.send(&allocation("root.a", "alice", 2));
     serving.end_input();
-    assert!(
-        serving
-            .messages
-            .next()
-            .unwrap()
-            .unwrap()
-            .starts_with("queue-metrics: <stdin>:2: expected a JSON object")
-    );
+    assert!(serving.next_message().starts_with("queue-metrics: <stdin>:2: expected a JSON object"));
     serving.wait_for("EventLog", "BadLines", 1);
     for (path, part) in [
         ("/prom", "queue_metrics_aggregate_containers_allocated{"),
@@ -44,14 +37,7 @@ fn a_signal_makes_a_last_publish_even_while_input_is_open() {
         fs::write(&config, lines).unwrap();
         let mut serving =
             Serving::start(COMMAND, &["serve", "-", "--metrics-config", config.to_str().unwrap()]);
-        assert!(
-            serving
-                .messages
-                .next()
-                .unwrap()
-                .unwrap()
-                .contains(":4: resourcemanager.sink.x.class: unknown class")
-        );
+        assert!(serving.next_message().contains(":4: resourcemanager.sink.x.class: unknown class"));
         serving.send(&allocation("root", "alice", 7));
         serving.wait_for("EventLog", "Events", 1);
         assert!(serving.signal(signal).success());
@@ -95,7 +81,7 @@ fn likely_mistakes_in_the_properties_are_pointed_out() {
         fs::write(&config, format!("{lines}\n*.context=none")).unwrap();
         let mut serving =
             Serving::start(COMMAND, &["serve", "--metrics-config", config.path().to_str().unwrap()]);
-        let first = serving.messages.next().unwrap().unwrap();
+        let first = serving.next_message();
         assert!(first.contains(message), "{first}");
     }
 }
