@@ -31,7 +31,7 @@ pub(crate) fn user_names() -> Vec<&'static str> {
 }
 
 pub(crate) fn run() {
-    let users: Vec<&str> = user_names();
+    let users = user_names();
     let user = |number: u64| std::hint::black_box(users[(number % 100) as usize]);
     let ours: Family<Ours<'static>, MutableCounterLong> = Family::default();
     let client: prometheus_client::metrics::family::Family<

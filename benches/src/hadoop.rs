@@ -14,10 +14,10 @@ impl Hadoop {
         let (program, jars) = (std::env::var("HADOOP_BENCH").ok()?, std::env::var("HADOOP_JARS").ok()?);
         let run =
             Command::new("java").args(["-Xms1g", "-Xmx1g", "-cp", &format!("{jars}/*"), &program]).output();
-        let report: String = String::from_utf8_lossy(&run.expect("cannot run java").stdout).into_owned();
+        let report = String::from_utf8_lossy(&run.expect("cannot run java").stdout).into_owned();
         print!("Hadoop on {report}");
         let number = |line: &str, label: &str| -> f64 {
-            let after: Option<&str> = report.split_once(line).and_then(|(_, rest)| rest.split(label).nth(1));
+            let after = report.split_once(line).and_then(|(_, rest)| rest.split(label).nth(1));
             after
                 .and_then(|text| text.split_whitespace().next()?.parse().ok())
                 .expect("the Java program failed")

@@ -15,7 +15,7 @@ use crate::hadoop::Hadoop;
 
 fn main() {
     let wanted: Vec<String> = std::env::args().skip(1).collect();
-    let hadoop: Option<Hadoop> = Hadoop::measure();
+    let hadoop = Hadoop::measure();
     let groups: [(&str, &dyn Fn()); 8] = [
         ("counters", &updates::counters),
         ("gauges", &updates::gauges),
@@ -26,7 +26,7 @@ fn main() {
         ("scaling", &scaling::run),
         ("pauses", &pauses::run),
     ];
-    let names: [&str; 8] = groups.map(|(name, _)| name);
+    let names = groups.map(|(name, _)| name);
     assert!(wanted.iter().all(|name| names.contains(&name.as_str())), "the groups are {names:?}");
     for (_, run) in groups.iter().filter(|(name, _)| wanted.is_empty() || wanted.iter().any(|it| it == name))
     {

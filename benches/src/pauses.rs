@@ -4,7 +4,7 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::time::{Duration, Instant};
 
 use hdrhistogram::Histogram;
-use metrics2::{MetricsSystem, Snapshot, prometheus};
+use metrics2::{MetricsSystem, prometheus};
 use queue_metrics::{Containers, QueueMetrics, QueueTree, Resource};
 
 use crate::race::{at_most, median};
@@ -32,8 +32,7 @@ pub(crate) fn run() {
 impl Cluster {
     fn new() -> Self {
         let system = MetricsSystem::new("Bench");
-        let tree: QueueTree =
-            QueueTree::builder().user_metrics(true).register(&system).expect("a new system");
+        let tree = QueueTree::builder().user_metrics(true).register(&system).expect("a new system");
         let queue = |path: &str| tree.queue(path).expect("a legal path");
         let cluster = Self {
             system,
@@ -59,13 +58,13 @@ impl Cluster {
 fn write_beside_scrapes(written: &Cluster, scraped: &MetricsSystem) -> (f64, f64) {
     let (scrape, started) = (AtomicUsize::new(0), Instant::now());
     let mut nanos: Histogram<u64> = Histogram::new_with_max(60_000_000_000, 2).expect("a sound range");
-    let mut longest: [Duration; SCRAPES] = [Duration::ZERO; SCRAPES];
-    let mut expected: i64 = written.root.allocated_mb();
+    let mut longest = [Duration::ZERO; SCRAPES];
+    let mut expected = written.root.allocated_mb();
     std::thread::scope(|scope| {
         scope.spawn(|| {
             let mut text = String::new();
             while scrape.load(Relaxed) < SCRAPES {
-                let snapshot: Snapshot = scraped.snapshot();
+                let snapshot = scraped.snapshot();
                 assert!(snapshot.sources().count() > 100_000);
                 text.clear();
                 prometheus::Encoder::new().encode(snapshot, &mut text);
@@ -75,8 +74,8 @@ fn write_beside_scrapes(written: &Cluster, scraped: &MetricsSystem) -> (f64, f64
         while let Some(longest) = longest.get_mut(scrape.load(Relaxed)) {
             let before = Instant::now();
             written.write(expected as usize);
-            let total: i64 = written.root.allocated_mb();
-            let took: Duration = before.elapsed();
+            let total = written.root.allocated_mb();
+            let took = before.elapsed();
             expected += 1;
             assert_eq!(total, expected);
             nanos.saturating_record(took.as_nanos() as u64);
@@ -84,8 +83,8 @@ fn write_beside_scrapes(written: &Cluster, scraped: &MetricsSystem) -> (f64, f64
         }
     });
 
-    let scrape_millis: u128 = started.elapsed().as_millis() / SCRAPES as u128;
-    let paused: usize = longest.iter().filter(|pause| pause.as_millis() >= 1).count();
+    let scrape_millis = started.elapsed().as_millis() / SCRAPES as u128;
+    let paused = longest.iter().filter(|pause| pause.as_millis() >= 1).count();
     println!(
         "\na write and root's getter: a pause over 1 ms in {paused} of {SCRAPES} scrapes of {scrape_millis} ms"
     );

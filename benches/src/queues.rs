@@ -10,7 +10,7 @@ use prometheus_client::metrics::gauge::Gauge;
 use queue_metrics::{Allocation, App, Containers, QueueMetrics, QueueTree, Request, Resource};
 
 use crate::families::user_names;
-use crate::race::{Contestant, Race, Results, at_least, at_most};
+use crate::race::{Contestant, Race, at_least, at_most};
 
 const MB: i64 = 2048;
 
@@ -32,7 +32,7 @@ struct Peer {
 
 impl Peer {
     fn call(&self, user: &str, number: u64) {
-        let amounts: [i64; 3] = black_box([1, MB, 2]);
+        let amounts = black_box([1, MB, 2]);
         for level in self.queues.iter().chain(&self.users[user]) {
             if number.is_multiple_of(2) {
                 level.allocated.iter().zip(amounts).for_each(|(gauge, amount)| _ = gauge.inc_by(amount));
@@ -55,7 +55,7 @@ struct Ours {
 impl Ours {
     /// Two leaves, `depth` levels below the root.
     fn new(depth: usize) -> Self {
-        let tree: QueueTree = QueueTree::builder()
+        let tree = QueueTree::builder()
             .user_metrics(true)
             .register(&MetricsSystem::new("Bench"))
             .expect("a new system");
@@ -85,7 +85,7 @@ thread_local! {
 }
 
 pub(crate) fn run() {
-    let users: Vec<&str> = user_names();
+    let users = user_names();
     let user = |number: u64| black_box(users[(number / 2 % 100) as usize]);
     let peer = Peer {
         queues: Default::default(),
@@ -111,7 +111,7 @@ pub(crate) fn run() {
     let peers_calls = || peer.queues[0].containers_allocated.get() + peer.queues[0].containers_released.get();
 
     let race = Race { calls: 200_000, ..Race::QUICK };
-    let results: Results = race.run(
+    let results = race.run(
         "allocate or release by user name",
         &[
             Contestant::new("ours, depth 1", |_, it| shallow.call(0, user(it), it), || shallow.calls()),
@@ -132,7 +132,7 @@ pub(crate) fn run() {
     );
 
     let (shared, separate) = (Ours::new(4), [Ours::new(4), Ours::new(4)]);
-    let results: Results = Race { threads: 2, ..race }.run(
+    let results = Race { threads: 2, ..race }.run(
         "the same, in different leaves",
         &[
             Contestant::new("one tree", |thread, it| shared.call(thread, user(it), it), || shared.calls()),

@@ -32,7 +32,7 @@ impl<'a> Contestant<'a> {
         set(0);
         let made = AtomicU64::new(0);
         let run = move |_: usize, calls: u64| {
-            let before: u64 = made.fetch_add(calls, Relaxed);
+            let before = made.fetch_add(calls, Relaxed);
             (before..before + calls).for_each(|number| set(number.cast_signed() + 1));
         };
         Self { name, run: Box::new(run), count: Box::new(move || get().cast_unsigned()) }
@@ -48,7 +48,7 @@ impl<'a> Contestant<'a> {
         };
         std::thread::scope(|scope| {
             let others: Vec<_> = (1..threads).map(|thread| scope.spawn(move || timed(thread))).collect();
-            let own: Duration = timed(0);
+            let own = timed(0);
             others
                 .into_iter()
                 .map(|other| other.join().expect("a contestant panicked"))
@@ -88,12 +88,11 @@ impl Race {
 
         println!("\n{title}, {threads} thread(s)");
         for (contestant, before) in contestants.iter().zip(before) {
-            let allocations: u64 = allocation_counter::measure(|| (contestant.run)(0, calls)).count_total;
-            let made: u64 = calls * ((rounds as u64 + 1) * threads as u64 + 1);
+            let allocations = allocation_counter::measure(|| (contestant.run)(0, calls)).count_total;
+            let made = calls * ((rounds as u64 + 1) * threads as u64 + 1);
             assert_eq!((contestant.count)() - before, made, "the total of {}", contestant.name);
             let (nanos, allocations) = (results.nanos(contestant.name), allocations as f64 / calls as f64);
-            let time: String =
-                if nanos < 1e5 { format!("{nanos:.2} ns") } else { format!("{:.2} ms", nanos / 1e6) };
+            let time = if nanos < 1e5 { format!("{nanos:.2} ns") } else { format!("{:.2} ms", nanos / 1e6) };
             println!("  {:<28}{time:>12}{allocations:>14.2} allocations", contestant.name);
         }
         results

@@ -5,9 +5,9 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use allocation_counter::measure;
 use metrics2::{ManualClock, MetricsSystem, MutableCounterLong};
 use queue_metrics::events::Replay;
-use queue_metrics::{App, Containers, QueueMetrics, QueueTree, Resource};
+use queue_metrics::{App, Containers, QueueTree, Resource};
 
-use crate::race::{Contestant, Race, Results, at_most};
+use crate::race::{Contestant, Race, at_most};
 use crate::scrape;
 
 const EVENTS_AN_APP: usize = 8;
@@ -19,8 +19,7 @@ pub(crate) fn run() {
 
     let race = Race { threads: 1, calls: 1, rounds: 15 };
     let sizes = [("1,000 sources", 1000), ("10,000 sources", 10_000), ("100,000 sources", 100_000)];
-    let results: Results =
-        race.run("collect and encode", &sizes.map(|(name, sources)| scrape::ours(name, sources)));
+    let results = race.run("collect and encode", &sizes.map(|(name, sources)| scrape::ours(name, sources)));
     for pair in sizes.windows(2) {
         at_most(
             &format!("time for {} over that for {}", pair[1].0, pair[0].0),
@@ -29,14 +28,13 @@ pub(crate) fn run() {
         );
     }
 
-    let logs: [String; 2] = [5000, 50_000].map(log);
+    let logs = [5000, 50_000].map(log);
     let replays: [AtomicU64; 2] = Default::default();
     let contestant = |name: &'static str, index: usize| {
         let (log, replays) = (&logs[index], &replays[index]);
         Contestant::new(name, |_, _| _ = replays.fetch_add(replay(log), Relaxed), || replays.load(Relaxed))
     };
-    let results: Results =
-        race.run("replay", &[contestant("40,000 events", 0), contestant("400,000 events", 1)]);
+    let results = race.run("replay", &[contestant("40,000 events", 0), contestant("400,000 events", 1)]);
     at_most("time for ten times the log", results.lead("40,000 events", "400,000 events"), 12.0);
     let [short, long] = logs.each_ref().map(|log| measure(|| _ = replay(log)).bytes_max as f64);
     at_most(&format!("peak memory for ten times the log, over {short} bytes"), long / short, 1.05);
@@ -46,8 +44,8 @@ pub(crate) fn run() {
 fn bytes_a_user() -> f64 {
     const USERS: u32 = 5000;
     let system = MetricsSystem::new("Bench");
-    let tree: QueueTree = QueueTree::builder().user_metrics(true).register(&system).expect("a new system");
-    let queue: QueueMetrics = tree.queue("root.a").expect("a legal path");
+    let tree = QueueTree::builder().user_metrics(true).register(&system).expect("a new system");
+    let queue = tree.queue("root.a").expect("a legal path");
     let round = || {
         for app in (0..USERS).map(|number| App::new(format!("app{number}"), format!("user{number}"))) {
             queue.submit_app(&app);
@@ -68,7 +66,7 @@ fn bytes_a_user() -> f64 {
 fn log(apps: usize) -> String {
     let size: &str = r#""containers":4,"each":{"memory-mb":2048,"vcores":2}"#;
     let life = |number: usize| {
-        let app: String = format!(r#""app":"app{number}""#);
+        let app = format!(r#""app":"app{number}""#);
         let events: [(&str, &str); EVENTS_AN_APP] = [
             ("submit_app", &app),
             ("submit_app_attempt", &app),
@@ -79,8 +77,7 @@ fn log(apps: usize) -> String {
             ("finish_app_attempt", &app),
             ("finish_app", r#""state":"completed""#),
         ];
-        let place: String =
-            format!(r#""at":{number},"queue":"root.q{}","user":"user{}""#, number % 10, number % 100);
+        let place = format!(r#""at":{number},"queue":"root.q{}","user":"user{}""#, number % 10, number % 100);
         events.map(|(op, rest)| format!("{{\"op\":\"{op}\",{place},{rest}}}\n")).concat()
     };
     (0..apps).map(life).collect()
@@ -90,7 +87,7 @@ fn log(apps: usize) -> String {
 fn replay(log: &str) -> u64 {
     let system = MetricsSystem::with_clock("Bench", ManualClock::new());
     let mut replay = Replay::new(QueueTree::builder().user_metrics(true), &system).expect("a new system");
-    let events: usize = replay.read(log.as_bytes()).inspect(|step| assert!(step.is_ok())).count();
-    let root: QueueMetrics = replay.tree().queue("root").expect("a legal path");
+    let events = replay.read(log.as_bytes()).inspect(|step| assert!(step.is_ok())).count();
+    let root = replay.tree().queue("root").expect("a legal path");
     u64::from(root.apps_completed() == (events / EVENTS_AN_APP) as u64 && root.allocated_mb() == 0)
 }

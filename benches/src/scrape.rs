@@ -9,7 +9,7 @@ use metrics2::{Metrics, MetricsSystem, MutableCounterLong, MutableGaugeLong};
 use prometheus_client::metrics::family::Family;
 
 use crate::hadoop::Hadoop;
-use crate::race::{Contestant, Race, Results, at_least};
+use crate::race::{Contestant, Race, at_least};
 
 const SOURCES: usize = 10_000;
 const HOST: &str = "node1";
@@ -72,7 +72,7 @@ fn scraper<'a, T: AsRef<[u8]> + Default + Send + 'a>(
     };
     Contestant::new(name, call, move || {
         let (text, scrapes) = (state.0.lock().expect("no scrape panics"), state.1.load(Relaxed));
-        let samples: usize =
+        let samples =
             text.as_ref().split(|&byte| byte == b'\n').filter(|line| line.starts_with(b"bench_")).count();
         assert!(scrapes == 0 || samples == sources * 40, "{name} wrote {samples} samples");
         scrapes
@@ -83,7 +83,7 @@ pub(crate) fn ours(name: &'static str, sources: usize) -> Contestant<'static> {
     let system = MetricsSystem::new("Bench");
     system.set_hostname(HOST);
     for number in 0..sources {
-        let queue: String = format!("root.q{number}");
+        let queue = format!("root.q{number}");
         let source =
             system.register(queue.clone(), Source { queue, ..Source::default() }).expect("a new name");
         source.count0.incr_by(value(0, number));
@@ -102,7 +102,7 @@ fn prometheus_client(queues: &[&'static str]) -> Contestant<'static> {
     for ((metric, counter), (_, gauge)) in names(COUNTERS).zip(names(GAUGES)) {
         let (counters, gauges): (Family<Labels, Counter>, Family<Labels, Gauge>) = Default::default();
         for (source, &queue) in queues.iter().enumerate() {
-            let labels: Labels = [("queue", queue), ("context", "bench"), ("hostname", HOST)];
+            let labels = [("queue", queue), ("context", "bench"), ("hostname", HOST)];
             counters.get_or_create(&labels).inc_by(value(metric, source));
             gauges.get_or_create(&labels).set(value(metric, source).cast_signed());
         }
@@ -138,7 +138,7 @@ fn metrics(queues: &[&'static str]) -> Contestant<'static> {
     let recorder = crate::updates::recorder();
     for ((metric, counter), (_, gauge)) in names(COUNTERS).zip(names(GAUGES)) {
         for (source, &queue) in queues.iter().enumerate() {
-            let labels: [(&str, &str); 3] = [("queue", queue), ("context", "bench"), ("hostname", HOST)];
+            let labels = [("queue", queue), ("context", "bench"), ("hostname", HOST)];
             metrics::with_local_recorder(&recorder, || {
                 metrics::counter!(counter, &labels).increment(value(metric, source));
                 metrics::gauge!(gauge, &labels).set(value(metric, source) as f64);
@@ -178,10 +178,10 @@ fn measured(queues: &[&'static str]) -> Contestant<'static> {
 
 pub(crate) fn run(hadoop: Option<&Hadoop>) {
     let queues: Vec<&str> = (0..SOURCES).map(|number| &*format!("root.q{number}").leak()).collect();
-    let tikv: Contestant<'_> = prometheus(&queues).expect("legal names");
+    let tikv = prometheus(&queues).expect("legal names");
     let contestants =
         [ours("ours", SOURCES), prometheus_client(&queues), tikv, metrics(&queues), measured(&queues)];
-    let results: Results =
+    let results =
         Race { threads: 1, calls: 1, rounds: 21 }.run("collect and encode 400,000 series", &contestants);
     at_least("lead over prometheus-client", results.lead("ours", "prometheus-client"), 3.0);
     at_least("lead over measured", results.lead("ours", "measured"), 1.0);

@@ -7,13 +7,13 @@ use metrics_exporter_prometheus::{PrometheusBuilder, PrometheusHandle, Prometheu
 use metrics2::{MutableCounterLong, MutableGaugeLong, MutableHistogram, MutableStat};
 
 use crate::hadoop::Hadoop;
-use crate::race::{Contestant, Race, Results, at_least, at_most};
+use crate::race::{Contestant, Race, at_least, at_most};
 
 const BOUNDS: [f64; 12] = [1.0, 5.0, 10.0, 25.0, 50.0, 100.0, 250.0, 500.0, 1000.0, 2500.0, 5000.0, 10000.0];
 
 /// The sum of the series called `name`. The `metrics` crate shows its figures only as text.
 pub(crate) fn rendered(handle: &PrometheusHandle, name: &str) -> u64 {
-    let text: String = handle.render();
+    let text = handle.render();
     let series =
         text.lines().filter(|line| line.strip_prefix(name).is_some_and(|rest| rest.starts_with([' ', '{'])));
     series.filter_map(|line| line.rsplit(' ').next()?.parse::<u64>().ok()).sum()
@@ -28,9 +28,9 @@ pub(crate) fn counters() {
         let (ours, measured) = (MutableCounterLong::new(), measured::Counter::new());
         let client: prometheus_client::metrics::counter::Counter = Default::default();
         let tikv = prometheus::IntCounter::new("calls", "calls").expect("a legal name");
-        let recorder: PrometheusRecorder = recorder();
-        let facade: metrics::Counter = metrics::with_local_recorder(&recorder, || metrics::counter!("calls"));
-        let results: Results = Race { threads, calls: 2_000_000, ..Race::QUICK }.run(
+        let recorder = recorder();
+        let facade = metrics::with_local_recorder(&recorder, || metrics::counter!("calls"));
+        let results = Race { threads, calls: 2_000_000, ..Race::QUICK }.run(
             "counter increment",
             &[
                 Contestant::new("ours", |_, _| black_box(&ours).incr(), || ours.value()),
@@ -54,7 +54,7 @@ pub(crate) fn counters() {
     // No counter can do less than a load and a store, so this is about the most that it can lead by on one thread.
     let (plain, atomic) = (AtomicU64::new(0), AtomicU64::new(0));
     let load_and_store = |number: &AtomicU64| number.store(number.load(Relaxed) + 1, Relaxed);
-    let floor: Results = Race { calls: 2_000_000, ..Race::QUICK }.run(
+    let floor = Race { calls: 2_000_000, ..Race::QUICK }.run(
         "the machine's floor",
         &[
             Contestant::new(
@@ -76,11 +76,11 @@ pub(crate) fn gauges() {
     let (ours, bare, measured) = (MutableGaugeLong::new(), AtomicI64::new(0), measured::Gauge::new());
     let client: prometheus_client::metrics::gauge::Gauge = Default::default();
     let tikv = prometheus::IntGauge::new("level", "level").expect("a legal name");
-    let recorder: PrometheusRecorder = recorder();
-    let facade: metrics::Gauge = metrics::with_local_recorder(&recorder, || metrics::gauge!("level"));
+    let recorder = recorder();
+    let facade = metrics::with_local_recorder(&recorder, || metrics::gauge!("level"));
     let race = Race { calls: 2_000_000, ..Race::QUICK };
 
-    let added: Results = race.run(
+    let added = race.run(
         "gauge add",
         &[
             Contestant::new("ours", |_, _| black_box(&ours).incr(), || ours.value() as u64),
@@ -105,7 +105,7 @@ pub(crate) fn gauges() {
     );
     at_most("time over a bare atomic's", added.lead("a bare atomic", "ours"), 1.05);
 
-    let set: Results = race.run(
+    let set = race.run(
         "gauge set",
         &[
             Contestant::setting("ours", |level| black_box(&ours).set(level), || ours.value()),
@@ -148,13 +148,12 @@ pub(crate) fn samples(hadoop: Option<&Hadoop>) {
             let state = guard.inner.read();
             state.buckets.iter().chain([&state.inf]).map(|count| count.load(Relaxed)).sum()
         };
-        let recorder: PrometheusRecorder = recorder();
-        let facade: metrics::Histogram =
-            metrics::with_local_recorder(&recorder, || metrics::histogram!("wait"));
+        let recorder = recorder();
+        let facade = metrics::with_local_recorder(&recorder, || metrics::histogram!("wait"));
 
         // The same samples as in Hadoop's benchmark.
         let sample = |number: u64| (number & 1023) as f64;
-        let results: Results = Race { threads, calls: 200_000, ..Race::QUICK }.run(
+        let results = Race { threads, calls: 200_000, ..Race::QUICK }.run(
             "a sample",
             &[
                 Contestant::new("ours, stat", |_, it| black_box(&stat).add(sample(it)), || stat.count()),

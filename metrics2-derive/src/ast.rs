@@ -42,14 +42,14 @@ pub(crate) enum Role {
 
 impl<'a> Source<'a> {
     pub(crate) fn parse(input: &'a DeriveInput) -> Result<Self> {
-        let fields: &syn::Fields = match &input.data {
+        let fields = match &input.data {
             Data::Struct(data) => &data.fields,
             Data::Enum(data) => return Err(only_structs(data.enum_token.span)),
             Data::Union(data) => return Err(only_structs(data.union_token.span)),
         };
         let keys = SourceKeys::parse(&input.attrs)?;
 
-        let mut entries: Vec<Entry<'a>> = Vec::new();
+        let mut entries = Vec::new();
         for (index, field) in fields.iter().enumerate() {
             entries.extend(Entry::of_field(index, field)?);
         }
@@ -61,9 +61,8 @@ impl<'a> Source<'a> {
         }
         reject_repeats(&entries)?;
 
-        let name: String = keys.name.map_or_else(|| input.ident.unraw().to_string(), |name| name.value());
-        let about: Option<String> =
-            keys.about.map(|about| about.value()).or_else(|| doc_summary(&input.attrs));
+        let name = keys.name.map_or_else(|| input.ident.unraw().to_string(), |name| name.value());
+        let about = keys.about.map(|about| about.value()).or_else(|| doc_summary(&input.attrs));
         Ok(Self {
             runtime: keys.runtime.unwrap_or_else(runtime_crate),
             about: about.unwrap_or_else(|| name.clone()),
@@ -89,7 +88,7 @@ impl<'a> Entry<'a> {
                 "put `#[metric(method = ..)]` on the struct, not on a field",
             ));
         }
-        let (member, name, span): (Member, String, Span) = match &field.ident {
+        let (member, name, span) = match &field.ident {
             Some(ident) => (ident.clone().into(), pascal_case(&ident.unraw().to_string()), ident.span()),
             None => (index.into(), String::new(), field.ty.span()),
         };
@@ -105,9 +104,9 @@ impl<'a> Entry<'a> {
                 "on a struct, `#[metric]` needs `method = ..` and one of `gauge`, `counter` or `tag`";
             return Err(Error::new_spanned(attribute.path(), message));
         };
-        let spelled: String = method.unraw().to_string();
-        let name: String = pascal_case(spelled.strip_prefix("get_").unwrap_or(&spelled));
-        let span: Span = method.span();
+        let spelled = method.unraw().to_string();
+        let name = pascal_case(spelled.strip_prefix("get_").unwrap_or(&spelled));
+        let span = method.span();
         Self::new(Origin::Method(method), keys, name, span, None)
     }
 
@@ -118,7 +117,7 @@ impl<'a> Entry<'a> {
         span: Span,
         doc: Option<String>,
     ) -> Result<Self> {
-        let role: Role = match keys.role.as_ref().map(Ident::to_string).as_deref() {
+        let role = match keys.role.as_ref().map(Ident::to_string).as_deref() {
             Some("flatten") => Role::Flatten,
             Some("tag") => Role::Tag,
             Some("gauge") => Role::Gauge,
@@ -127,7 +126,7 @@ impl<'a> Entry<'a> {
         };
         reject_misplaced_options(&keys, role)?;
 
-        let (name, name_span): (String, Span) = match (&keys.name, role) {
+        let (name, name_span) = match (&keys.name, role) {
             (Some(name), Role::Flatten) => {
                 return Err(Error::new(name.span(), "a flattened field has no name"));
             }
@@ -138,14 +137,14 @@ impl<'a> Entry<'a> {
         if role != Role::Flatten && (name.is_empty() || name.contains(char::is_whitespace)) {
             return Err(Error::new(name_span, "a metric needs a name without whitespace: `name = \"..\"`"));
         }
-        let description: String =
+        let description =
             keys.description.as_ref().map(LitStr::value).or(doc).unwrap_or_else(|| name.clone());
         Ok(Self { origin, role, name, description, keys, name_span })
     }
 }
 
 fn reject_misplaced_options(keys: &MetricKeys, role: Role) -> Result<()> {
-    let sampling: [Option<Span>; 5] = [
+    let sampling = [
         keys.extended.as_ref().map(Ident::span),
         keys.inverse.as_ref().map(Ident::span),
         keys.sample_name.as_ref().map(LitStr::span),

@@ -34,7 +34,7 @@ impl SourceKeys {
         let mut keys = Self::default();
         for attribute in attributes.iter().filter(|attribute| attribute.path().is_ident("metrics")) {
             each_argument(attribute, |input| {
-                let key: Ident = input.call(Ident::parse_any)?;
+                let key = input.call(Ident::parse_any)?;
                 match key.to_string().as_str() {
                     "name" => set(&mut keys.name, &key, value(input)?),
                     "about" => set(&mut keys.about, &key, value(input)?),
@@ -67,7 +67,7 @@ impl MetricKeys {
                 None => Ok(()),
             };
         }
-        let key: Ident = input.call(Ident::parse_any)?;
+        let key = input.call(Ident::parse_any)?;
         match key.to_string().as_str() {
             "name" => set(&mut self.name, &key, value(input)?),
             "method" => set(&mut self.method, &key, value(input)?),
@@ -107,7 +107,7 @@ pub(crate) fn doc_summary(attributes: &[Attribute]) -> Option<String> {
             _ => None,
         })
         .collect();
-    let comment: String = comment.join("\n");
+    let comment = comment.join("\n");
     let lines = comment.lines().map(str::trim).skip_while(|line| line.is_empty());
     let summary: Vec<&str> = lines.take_while(|line| !line.is_empty()).collect();
     (!summary.is_empty()).then(|| summary.join(" "))

@@ -10,12 +10,12 @@ use crate::naming::runtime_crate;
 
 pub(crate) fn source(input: &DeriveInput, source: &Source<'_>) -> TokenStream {
     let Source { runtime, name, about, context, entries } = source;
-    let mut generics: Generics = input.generics.clone();
+    let mut generics = input.generics.clone();
     for entry in entries {
         if let Origin::Field(_, field_type) = &entry.origin
             && mentions_parameter(field_type.to_token_stream(), &input.generics)
         {
-            let bound: TokenStream = required_trait(runtime, entry.role);
+            let bound = required_trait(runtime, entry.role);
             generics.make_where_clause().predicates.push(parse_quote!(#field_type: #bound));
         }
     }
@@ -26,7 +26,7 @@ pub(crate) fn source(input: &DeriveInput, source: &Source<'_>) -> TokenStream {
     let fields = fields.into_iter().map(|entry| emit(runtime, entry));
     let computed = computed.into_iter().map(|entry| emit(runtime, entry));
     let context = context.iter();
-    let add_fields: TokenStream = quote! {
+    let add_fields = quote! {
         #(#fields)*
         #(if __place.is_record() { __record.context(#context); })*
         #(#computed)*
@@ -36,9 +36,8 @@ pub(crate) fn source(input: &DeriveInput, source: &Source<'_>) -> TokenStream {
 
 /// The error, with empty impls so that it is the only one the compiler shows.
 pub(crate) fn fallback(input: &DeriveInput, error: &syn::Error) -> TokenStream {
-    let error: TokenStream = error.to_compile_error();
-    let impls: TokenStream =
-        impls(&runtime_crate(), &input.ident, &input.generics, "", "", &TokenStream::new());
+    let error = error.to_compile_error();
+    let impls = impls(&runtime_crate(), &input.ident, &input.generics, "", "", &TokenStream::new());
     quote!(#error #impls)
 }
 
@@ -51,12 +50,12 @@ fn impls(
     body: &TokenStream,
 ) -> TokenStream {
     let (parameters, arguments, bounds) = generics.split_for_impl();
-    let mut shared: Generics = generics.clone();
+    let mut shared = generics.clone();
     shared
         .make_where_clause()
         .predicates
         .push(parse_quote!(Self: ::core::marker::Send + ::core::marker::Sync));
-    let shared_bounds: &Option<syn::WhereClause> = &shared.where_clause;
+    let shared_bounds = &shared.where_clause;
     quote! {
         #[automatically_derived]
         impl #parameters #runtime::__private::Flatten for #ident #arguments #bounds {
@@ -91,18 +90,18 @@ fn impls(
 
 fn emit(runtime: &Path, entry: &Entry<'_>) -> TokenStream {
     // A value of the wrong type is reported at the field's type, or at the method's name.
-    let (value, span): (TokenStream, Span) = match &entry.origin {
+    let (value, span) = match &entry.origin {
         Origin::Field(member, field_type) => (quote!(&self.#member), field_type.span()),
         Origin::Method(method) => (quote!(&self.#method()), method.span()),
     };
-    let value_type: TokenStream = match &entry.origin {
+    let value_type = match &entry.origin {
         Origin::Field(_, field_type) => field_type.to_token_stream(),
         Origin::Method(_) => quote_spanned!(span=> _),
     };
     let value: TokenStream = value.into_iter().map(|token| located(token, span)).collect();
-    let required: TokenStream = required_trait(runtime, entry.role);
-    let via: TokenStream = quote!(<#value_type as #required>);
-    let call: TokenStream = match entry.role {
+    let required = required_trait(runtime, entry.role);
+    let via = quote!(<#value_type as #required>);
+    let call = match entry.role {
         Role::Flatten => return quote!(#via::add_fields(#value, __place.flattened(), __record, __all);),
         Role::Metric => quote!(#via::snapshot(#value, &__info, __record, __all);),
         Role::Tag => quote!(__record.tag(__info, #via::tag_value(#value));),
@@ -110,7 +109,7 @@ fn emit(runtime: &Path, entry: &Entry<'_>) -> TokenStream {
         Role::Counter => quote!(__record.value(__info, #via::counter_value(#value));),
     };
     let Entry { name, description, .. } = entry;
-    let options: TokenStream = options(runtime, entry);
+    let options = options(runtime, entry);
     quote! {{
         static __INFO: #runtime::__private::Described = #runtime::__private::Described::new(#name, #description, #options);
         let __info = __place.info(&__INFO);

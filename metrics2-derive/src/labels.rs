@@ -3,12 +3,12 @@
 use proc_macro2::TokenStream;
 use quote::quote;
 use syn::ext::IdentExt;
-use syn::{Data, DataStruct, DeriveInput, Error, Fields, GenericParam, Ident, Path, Result};
+use syn::{Data, DataStruct, DeriveInput, Error, Fields, GenericParam, Ident, Result};
 
 use crate::naming::runtime_crate;
 
 pub(crate) fn expand(input: &DeriveInput) -> Result<TokenStream> {
-    let ident: &Ident = &input.ident;
+    let ident = &input.ident;
     let Data::Struct(DataStruct { fields: Fields::Named(fields), .. }) = &input.data else {
         return Err(Error::new(ident.span(), "`Labels` can be derived only for a struct with named fields"));
     };
@@ -27,7 +27,7 @@ pub(crate) fn expand(input: &DeriveInput) -> Result<TokenStream> {
         }
     }
 
-    let runtime: Path = runtime_crate();
+    let runtime = runtime_crate();
     let types = fields.named.iter().map(|field| &field.ty);
     let statics = input.generics.lifetimes().map(|_| quote!('static));
     let (parameters, arguments, bounds) = input.generics.split_for_impl();

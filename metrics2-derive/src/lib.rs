@@ -7,12 +7,12 @@ mod labels;
 mod naming;
 
 use proc_macro::TokenStream;
-use syn::{DeriveInput, parse_macro_input};
+use syn::parse_macro_input;
 
 /// Makes a struct a `MetricsSource` that emits its `#[metric]` fields as one record.
 #[proc_macro_derive(Metrics, attributes(metrics, metric))]
 pub fn derive_metrics(input: TokenStream) -> TokenStream {
-    let input: DeriveInput = parse_macro_input!(input);
+    let input = parse_macro_input!(input);
     match ast::Source::parse(&input) {
         Ok(source) => expand::source(&input, &source),
         Err(error) => expand::fallback(&input, &error),
@@ -23,6 +23,6 @@ pub fn derive_metrics(input: TokenStream) -> TokenStream {
 /// Makes a struct's fields the labels of a `Family`.
 #[proc_macro_derive(Labels)]
 pub fn derive_labels(input: TokenStream) -> TokenStream {
-    let input: DeriveInput = parse_macro_input!(input);
+    let input = parse_macro_input!(input);
     labels::expand(&input).unwrap_or_else(syn::Error::into_compile_error).into()
 }

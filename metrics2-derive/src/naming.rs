@@ -14,7 +14,7 @@ fn word(word: &str) -> String {
         "kb" | "mb" | "gb" => word.to_uppercase(),
         "vcores" => "VCores".to_owned(),
         _ => {
-            let mut letters: std::str::Chars<'_> = word.chars();
+            let mut letters = word.chars();
             letters.next().into_iter().flat_map(char::to_uppercase).chain(letters).collect()
         }
     }
@@ -24,7 +24,7 @@ fn word(word: &str) -> String {
 pub(crate) fn runtime_crate() -> Path {
     match crate_name("metrics2") {
         Ok(FoundCrate::Name(name)) => {
-            let name: syn::Ident = format_ident!("{name}");
+            let name = format_ident!("{name}");
             parse_quote!(::#name)
         }
         Ok(FoundCrate::Itself) | Err(_) => parse_quote!(::metrics2),

@@ -20,7 +20,7 @@ async fn serve_metrics(
     State(handler): State<Handler>,
     request: Request,
 ) -> Result<Response<Body>, StatusCode> {
-    let request: Request<()> = request.map(drop);
+    let request = request.map(drop);
     let response = tokio::task::spawn_blocking(move || handler.handle(&request)).await;
     response.map(|response| response.map(Body::from)).map_err(|_| StatusCode::INTERNAL_SERVER_ERROR)
 }
@@ -33,8 +33,7 @@ async fn main() -> Result<(), Box<dyn std::error::Error>> {
         greeter.greetings.incr();
         "Hello\n"
     };
-    let app: Router =
-        Router::new().route("/", get(greet)).fallback(serve_metrics).with_state(Handler::new(&system));
+    let app = Router::new().route("/", get(greet)).fallback(serve_metrics).with_state(Handler::new(&system));
 
     let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await?;
     println!("see http://{}/jmx", listener.local_addr()?);

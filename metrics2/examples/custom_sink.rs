@@ -19,7 +19,7 @@ impl JsonSink {
 
 impl MetricsSink for JsonSink {
     fn put_metrics(&mut self, record: &MetricsRecord) -> io::Result<()> {
-        let json: String = if self.is_pretty {
+        let json = if self.is_pretty {
             serde_json::to_string_pretty(record)
         } else {
             serde_json::to_string(record)

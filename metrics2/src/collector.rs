@@ -118,9 +118,8 @@ impl RecordBuilder<'_> {
     pub fn context(&mut self, context: &str) -> &mut Self {
         // Neighbours mostly have one context, and then share its text.
         let last: &[MetricsTag] = self.collector.records.last().map_or(&[], |last| &last.tags);
-        let known: Option<&Arc<str>> =
-            last.iter().filter_map(|tag| tag.value.as_ref()).find(|text| ***text == *context);
-        let value: Arc<str> = known.map_or_else(|| context.into(), Arc::clone);
+        let known = last.iter().filter_map(|tag| tag.value.as_ref()).find(|text| ***text == *context);
+        let value = known.map_or_else(|| context.into(), Arc::clone);
         self.tags.push(MetricsTag { info: CONTEXT.info(), value: Some(value) });
         self
     }
@@ -145,7 +144,7 @@ impl RecordBuilder<'_> {
     #[inline(always)]
     pub fn value(&mut self, info: impl Into<MetricsInfo>, value: MetricValue) -> &mut Self {
         let info: MetricsInfo = info.into();
-        let value: MetricValue = match value {
+        let value = match value {
             MetricValue::CounterLong(count) if info.is_int() => MetricValue::CounterInt(count),
             MetricValue::GaugeLong(level) if info.is_int() => MetricValue::GaugeInt(level),
             other => other,
@@ -179,7 +178,7 @@ impl RecordBuilder<'_> {
         let (tags, metrics, series) = (self.tags.len(), self.metrics.len(), self.series.len());
         self.tags.extend_from_slice(labels);
         fill(self);
-        let own_tags: Vec<MetricsTag> = self.tags.split_off(tags);
+        let own_tags = self.tags.split_off(tags);
         for (inner_tags, _) in &mut self.series[series..] {
             inner_tags.extend_from_slice(&own_tags);
         }
@@ -191,7 +190,7 @@ impl RecordBuilder<'_> {
 
 impl Drop for RecordBuilder<'_> {
     fn drop(&mut self) {
-        let timestamp: SystemTime = self.collector.collection.now;
+        let timestamp = self.collector.collection.now;
         for (tags, _) in &mut self.series {
             tags.extend_from_slice(&self.tags);
         }

@@ -32,7 +32,7 @@ impl Glob {
     /// A mismatch goes back to the last `*` only, so the time is at most the product of the two lengths.
     pub(crate) fn matches(&self, text: &str) -> bool {
         let (mut tokens, mut letters): (&[Token], Chars<'_>) = (&self.0, text.chars());
-        let mut after_run: Option<(&[Token], Chars<'_>)> = None;
+        let mut after_run = None;
         loop {
             if let [Token::AnyRun, rest @ ..] = tokens {
                 (tokens, after_run) = (rest, Some((rest, letters.clone())));

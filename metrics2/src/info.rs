@@ -83,9 +83,9 @@ impl Described {
     }
 
     fn part(&self, suffix: &[&'static str], make: impl Fn() -> Arc<Self>) -> &Arc<Self> {
-        let mut link: &OnceLock<Box<Part>> = &self.parts;
+        let mut link = &self.parts;
         loop {
-            let part: &Part = link.get_or_init(|| {
+            let part = link.get_or_init(|| {
                 Box::new(Part { suffix: suffix.into(), described: make(), next: OnceLock::new() })
             });
             if *part.suffix == *suffix {
@@ -159,7 +159,7 @@ impl MetricsInfo {
     pub fn part(&self, suffix: &[&'static str], detail: &str) -> Self {
         self.remembered(suffix, || {
             let name: String = [self.name()].iter().chain(suffix).map(|word| capitalized(word)).collect();
-            let description: String = format!("{} ({detail})", self.description().trim_end_matches('.'));
+            let description = format!("{} ({detail})", self.description().trim_end_matches('.'));
             Described::owned(name, description, Options::DEFAULT)
         })
     }
@@ -173,8 +173,7 @@ impl MetricsInfo {
     /// The name of a derived struct's `field`, where the struct is itself the field that `self` names.
     pub(crate) fn nested(&self, field: &'static Described) -> Self {
         self.remembered(&[&field.name, &field.description], || {
-            let description: String =
-                format!("{}: {}", self.description().trim_end_matches('.'), field.description);
+            let description = format!("{}: {}", self.description().trim_end_matches('.'), field.description);
             Described::owned(format!("{}{}", self.name(), field.name), description, field.options)
         })
     }
@@ -220,7 +219,7 @@ impl MetricsInfo {
 }
 
 pub(crate) fn capitalized(word: &str) -> String {
-    let mut letters: std::str::Chars<'_> = word.chars();
+    let mut letters = word.chars();
     letters.next().into_iter().flat_map(char::to_uppercase).chain(letters).collect()
 }
 

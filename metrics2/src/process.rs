@@ -1,6 +1,6 @@
-use metrics_process::collector::{Metrics as Usage, collect};
+use metrics_process::collector::collect;
 
-use crate::{MetricsCollector, MetricsSource, RecordBuilder};
+use crate::{MetricsCollector, MetricsSource};
 
 /// The process's CPU time, memory, threads and file descriptors, in place of Hadoop's `JvmMetrics`.
 ///
@@ -25,9 +25,8 @@ impl ProcessMetrics {
 
 impl MetricsSource for ProcessMetrics {
     fn get_metrics(&self, collector: &mut MetricsCollector, _all: bool) {
-        let usage: Usage = collect();
-        let mut record: RecordBuilder<'_> =
-            collector.add_record(("ProcessMetrics", "Resources that this process uses"));
+        let usage = collect();
+        let mut record = collector.add_record(("ProcessMetrics", "Resources that this process uses"));
         record.context("process").tag(("ProcessName", "The name of the process"), &self.process_name);
         if let Some(seconds) = usage.cpu_seconds_total {
             record.counter(("CpuTimeMillis", "User and system CPU time"), (seconds * 1000.0) as u64);

@@ -38,9 +38,9 @@ impl SourceName {
 
     /// Takes a name apart into its kind and its keys with their unquoted values. `None` if it is malformed.
     pub fn split(name: &str) -> Option<(&str, Vec<(&str, String)>)> {
-        let kind: &str = kind_of(name);
-        let mut keys: Vec<(&str, String)> = Vec::new();
-        let mut rest: &str = &name[kind.len()..];
+        let kind = kind_of(name);
+        let mut keys = Vec::new();
+        let mut rest = &name[kind.len()..];
         while !rest.is_empty() {
             let (key, after_key) =
                 rest.strip_prefix(',')?.split_once('=').filter(|(key, _)| !key.contains(','))?;
@@ -80,7 +80,7 @@ fn take_value(text: &str) -> Option<(String, &str)> {
         return Some((value.to_owned(), rest));
     };
     let mut value = String::new();
-    let mut letters: std::str::Chars<'_> = quoted.chars();
+    let mut letters = quoted.chars();
     loop {
         match letters.next()? {
             '"' => return Some((value, letters.as_str())),

@@ -19,7 +19,7 @@ struct Job {
 
 impl Job {
     fn submit(queue: &QueueMetrics, app: App, containers: u64, size: &Resource) -> Self {
-        let mut app: TrackedApp = queue.track(app);
+        let mut app = queue.track(app);
         app.submit_attempt();
         Self { request: app.request(containers, size), app, containers: Vec::new() }
     }
@@ -37,7 +37,7 @@ impl Job {
 
 fn main() -> Result<(), Error> {
     let system = MetricsSystem::new("ResourceManager");
-    let tree: QueueTree = QueueTree::builder().user_metrics(true).register(&system)?;
+    let tree = QueueTree::builder().user_metrics(true).register(&system)?;
     let (root, batch, urgent) = (tree.queue("root")?, tree.queue("root.batch")?, tree.queue("root.urgent")?);
     let show = |step: &str| {
         let (in_batch, in_urgent, pending) = (batch.allocated_mb(), urgent.allocated_mb(), root.pending_mb());

@@ -187,7 +187,7 @@ impl ClusterMetrics {
 
     /// Counts a container as assigned now, for `ContainerAssignedPerSecond`.
     pub fn incr_num_container_assigned(&self) {
-        let now: SystemTime = self.clock.now();
+        let now = self.clock.now();
         self.figures.lock().advance_to(now).assigned_this_second += 1;
     }
 
@@ -225,15 +225,15 @@ impl ClusterMetrics {
     }
 
     pub(crate) fn figures(&self) -> ClusterFigures {
-        let now: SystemTime = self.clock.now();
+        let now = self.clock.now();
         self.figures.lock().advance_to(now).clone()
     }
 }
 
 impl MetricsSource for ClusterMetrics {
     fn get_metrics(&self, collector: &mut MetricsCollector, all: bool) {
-        let mut figures: ClusterFigures = self.figures();
-        let types: Resource = self.types.get();
+        let mut figures = self.figures();
+        let types = self.types.get();
         figures.capability.0.include_types(&types);
         figures.utilized.0.include_types(&types);
         ClusterRecord { cluster_metrics: "ResourceManager", delays: &self.delays, figures }
@@ -260,10 +260,10 @@ impl ClusterFigures {
     }
 
     fn advance_to(&mut self, now: SystemTime) -> &mut Self {
-        let second: u64 = now.duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default().as_secs();
+        let second = now.duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default().as_secs();
         // Another thread may have read the clock a moment later and come here first.
         if second != self.second && second + 1 != self.second {
-            let counted: i64 = std::mem::take(&mut self.assigned_this_second);
+            let counted = std::mem::take(&mut self.assigned_this_second);
             self.container_assigned_per_second = if second == self.second + 1 { counted } else { 0 };
             self.second = second;
         }

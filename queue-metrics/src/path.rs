@@ -7,7 +7,7 @@ const MAX_PATH_BYTES: usize = 4096;
 
 /// Hadoop trims each name and drops empty ones, and then fails when two paths meet. Such a path is refused here.
 pub(crate) fn check(path: &str) -> Result<(), Error> {
-    let reason: String = if path.len() > MAX_PATH_BYTES {
+    let reason = if path.len() > MAX_PATH_BYTES {
         format!("is longer than {MAX_PATH_BYTES} bytes")
     } else if path.split('.').count() > MAX_DEPTH {
         format!("is more than {MAX_DEPTH} queues deep")

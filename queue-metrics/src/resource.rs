@@ -130,9 +130,9 @@ impl Resource {
 
     #[inline(never)]
     fn add_custom(&mut self, other: &[Custom], multiplier: i64) {
-        let own: &mut Vec<Custom> = Arc::make_mut(self.custom.get_or_insert_default());
+        let own = Arc::make_mut(self.custom.get_or_insert_default());
         for (name, amount) in other {
-            let sum: &mut i64 = entry(own, name, || Arc::clone(name));
+            let sum = entry(own, name, || Arc::clone(name));
             *sum = sum.wrapping_add(amount.wrapping_mul(multiplier));
         }
     }
@@ -169,7 +169,7 @@ impl Resource {
 }
 
 fn entry<'a>(custom: &'a mut Vec<Custom>, name: &str, own_name: impl FnOnce() -> Arc<str>) -> &'a mut i64 {
-    let position: usize = custom.binary_search_by(|(own, _)| (**own).cmp(name)).unwrap_or_else(|position| {
+    let position = custom.binary_search_by(|(own, _)| (**own).cmp(name)).unwrap_or_else(|position| {
         custom.insert(position, (own_name(), 0));
         position
     });
@@ -200,7 +200,7 @@ impl Eq for Resource {}
 
 impl fmt::Debug for Resource {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let fixed: [(&str, i64); 2] = [(MEMORY_BYTES, self.bytes), (MILLICORES, self.millicores)];
+        let fixed = [(MEMORY_BYTES, self.bytes), (MILLICORES, self.millicores)];
         formatter.debug_map().entries(fixed).entries(self.custom()).finish()
     }
 }

@@ -13,7 +13,7 @@ const MAX_INCLUDES: usize = 256;
 
 /// The text of a file in UTF-8 or, with a byte order mark, UTF-16. Other bytes become U+FFFD.
 pub(super) fn read_text(file: &Path) -> Result<String, ConfigError> {
-    let mut bytes: Vec<u8> = Vec::new();
+    let mut bytes = Vec::new();
     match File::open(file).and_then(|opened| opened.take(MAX_BYTES as u64 + 1).read_to_end(&mut bytes)) {
         Ok(..=MAX_BYTES) => Ok(encoding_rs::UTF_8.decode(&bytes).0.into_owned()),
         Ok(_) => Err(io::Error::other(format!("the file is larger than {} MiB", MAX_BYTES >> 20))),
@@ -54,8 +54,8 @@ impl Includes {
         if self.count > MAX_INCLUDES {
             return Err(place.error(format!("more than {MAX_INCLUDES} includes")));
         }
-        let file: PathBuf = place.file.parent().unwrap_or(Path::new("")).join(path);
-        let text: String = match read_text(&file) {
+        let file = place.file.parent().unwrap_or(Path::new("")).join(path);
+        let text = match read_text(&file) {
             Ok(text) => text,
             Err(error) if error.io_kind() == Some(ErrorKind::NotFound) => return Ok((file, None)),
             Err(error) => return Err(place.error(format!("cannot include {error}"))),

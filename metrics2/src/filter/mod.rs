@@ -101,7 +101,7 @@ impl Filter {
 
 impl<R> Rules<R> {
     fn accept(&self, matches: impl Fn(&R) -> bool) -> bool {
-        let rejects_others: bool = !self.include.is_empty() && self.exclude.is_empty();
+        let rejects_others = !self.include.is_empty() && self.exclude.is_empty();
         self.include.iter().any(&matches) || !(rejects_others || self.exclude.iter().any(&matches))
     }
 }
@@ -122,7 +122,7 @@ pub(crate) struct RecordFilters {
 impl RecordFilters {
     /// What is left of a record. One that loses all its metrics is still there.
     pub(crate) fn apply<'a>(&self, record: &'a MetricsRecord) -> Option<Cow<'a, MetricsRecord>> {
-        let mut kept: Cow<'a, MetricsRecord> = Cow::Borrowed(record);
+        let mut kept = Cow::Borrowed(record);
         if self.record.as_ref().is_some_and(|filter| !filter.accepts_record(record)) {
             return None;
         }

@@ -1,7 +1,6 @@
 //! The two syntaxes of a filter's patterns. Globs need no regex engine.
 
 use std::iter::Peekable;
-use std::ops::RangeInclusive;
 use std::str::Chars;
 
 use crate::Error;
@@ -31,7 +30,7 @@ type Letters<'a> = Peekable<Chars<'a>>;
 
 impl Syntax {
     pub(super) fn compile(self, pattern: &str) -> Result<Pattern, Error> {
-        let compiled: Result<Pattern, String> = match self {
+        let compiled = match self {
             _ if pattern.len() > MAX_PATTERN_BYTES => {
                 Err(format!("is longer than {MAX_PATTERN_BYTES} bytes"))
             }
@@ -67,11 +66,11 @@ fn anchored(pattern: &str) -> Result<regex::Regex, regex::Error> {
 
 /// Reads to the end of the pattern or, within braces, to the end of one choice.
 fn sequence(letters: &mut Letters<'_>, depth: usize) -> Result<Choices, String> {
-    let mut choices: Choices = vec![Vec::new()];
+    let mut choices = vec![Vec::new()];
     while let Some(letter) = letters.next_if(|letter| depth == 0 || !matches!(letter, ',' | '}')) {
-        let token: Token = match letter {
+        let token = match letter {
             '{' => {
-                let endings: Choices = braces(letters, depth + 1)?;
+                let endings = braces(letters, depth + 1)?;
                 check_count(choices.len() * endings.len())?;
                 let joined =
                     choices.iter().flat_map(|start| endings.iter().map(|end| [&start[..], end].concat()));
@@ -92,7 +91,7 @@ fn braces(letters: &mut Letters<'_>, depth: usize) -> Result<Choices, String> {
     if depth > MAX_BRACE_DEPTH {
         return Err(format!("nests braces more than {MAX_BRACE_DEPTH} deep"));
     }
-    let mut choices: Choices = Vec::new();
+    let mut choices = Vec::new();
     loop {
         choices.extend(sequence(letters, depth)?);
         check_count(choices.len())?;
@@ -111,15 +110,15 @@ fn check_count(choices: usize) -> Result<(), String> {
 }
 
 fn class(letters: &mut Letters<'_>) -> Result<Token, String> {
-    let negated: bool = letters.next_if_eq(&'!').is_some();
-    let mut ranges: Vec<RangeInclusive<char>> = Vec::new();
+    let negated = letters.next_if_eq(&'!').is_some();
+    let mut ranges = Vec::new();
     loop {
-        let first: char = match letters.next().ok_or("has a `[` that is never closed")? {
+        let first = match letters.next().ok_or("has a `[` that is never closed")? {
             ']' if !ranges.is_empty() => return Ok(Token::Class { negated, ranges: ranges.into() }),
             letter => unescaped(letter, letters)?,
         };
-        let mut ahead: Letters<'_> = letters.clone();
-        let last: char = match (ahead.next(), ahead.next()) {
+        let mut ahead = letters.clone();
+        let last = match (ahead.next(), ahead.next()) {
             (Some('-'), Some(last)) if last != ']' => {
                 *letters = ahead;
                 unescaped(last, letters)?

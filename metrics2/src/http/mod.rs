@@ -57,14 +57,14 @@ impl Handler {
     /// A handler with the three routes above.
     pub fn new(system: &MetricsSystem) -> Self {
         let text = |encoder: Encoder| {
-            let system: MetricsSystem = system.clone();
+            let system = system.clone();
             move |_: &Request<()>| {
                 let mut text = String::new();
                 encoder.encode(system.snapshot(), &mut text);
                 respond(200, prometheus::CONTENT_TYPE, text)
             }
         };
-        let own: MetricsSystem = system.clone();
+        let own = system.clone();
         Self { routes: Arc::default() }
             .route("/jmx", move |request| answer_jmx(&own, request))
             .route("/prom", text(Encoder::new()))
@@ -91,15 +91,15 @@ impl Handler {
             return respond(404, PLAIN_TEXT, format!("Not found. The routes are: {}\n", paths.join(" ")));
         };
         if ![Method::GET, Method::HEAD].contains(request.method()) {
-            let mut refusal: Response<Vec<u8>> = respond(405, PLAIN_TEXT, "Only GET and HEAD are allowed.\n");
+            let mut refusal = respond(405, PLAIN_TEXT, "Only GET and HEAD are allowed.\n");
             refusal.headers_mut().insert(header::ALLOW, HeaderValue::from_static("GET, HEAD"));
             return refusal;
         }
-        let mut head: Request<()> = Request::new(());
+        let mut head = Request::new(());
         (*head.method_mut(), *head.uri_mut()) = (request.method().clone(), request.uri().clone());
         head.headers_mut().clone_from(request.headers());
 
-        let mut response: Response<Vec<u8>> = route(&head);
+        let mut response = route(&head);
         response.headers_mut().append(header::VARY, HeaderValue::from_static("Accept-Encoding"));
         if negotiate::accepts_gzip(request) {
             compress(&mut response);
@@ -116,7 +116,7 @@ impl fmt::Debug for Handler {
 
 /// A response for a [route](Handler::route) of your own. A status that HTTP does not have becomes 500.
 pub fn respond(status: u16, content_type: &str, body: impl Into<Vec<u8>>) -> Response<Vec<u8>> {
-    let mut response: Response<Vec<u8>> = Response::new(body.into());
+    let mut response = Response::new(body.into());
     *response.status_mut() = StatusCode::from_u16(status).unwrap_or(StatusCode::INTERNAL_SERVER_ERROR);
     response
         .headers_mut()
@@ -132,11 +132,11 @@ pub fn query_parameter<B>(request: &Request<B>, name: &str) -> Option<String> {
 }
 
 fn answer_jmx(system: &MetricsSystem, request: &Request<()>) -> Response<Vec<u8>> {
-    let answer: jmx::Answer = match query_parameter(request, "get") {
+    let answer = match query_parameter(request, "get") {
         Some(attribute) => jmx::get(&system.snapshot(), &attribute),
         None => jmx::query(&system.snapshot(), &query_parameter(request, "qry").unwrap_or_default()),
     };
-    let mut response: Response<Vec<u8>> = respond(answer.status(), jmx::CONTENT_TYPE, answer.into_body());
+    let mut response = respond(answer.status(), jmx::CONTENT_TYPE, answer.into_body());
     response.headers_mut().extend([
         (header::ACCESS_CONTROL_ALLOW_ORIGIN, HeaderValue::from_static("*")),
         (header::ACCESS_CONTROL_ALLOW_METHODS, HeaderValue::from_static("GET")),
@@ -148,7 +148,7 @@ fn compress(response: &mut Response<Vec<u8>>) {
     if response.body().len() < MIN_GZIP_BYTES || response.headers().contains_key(header::CONTENT_ENCODING) {
         return;
     }
-    let mut encoder: GzEncoder<Vec<u8>> = GzEncoder::new(Vec::new(), Compression::fast());
+    let mut encoder = GzEncoder::new(Vec::new(), Compression::fast());
     if let Ok(compressed) = encoder.write_all(response.body()).and_then(|()| encoder.finish()) {
         *response.body_mut() = compressed;
         response.headers_mut().remove(header::CONTENT_LENGTH);

@@ -8,7 +8,7 @@ pub fn accept_weight<B>(request: &Request<B>, media_type: &str) -> f32 {
     if !request.headers().contains_key(header::ACCEPT) {
         return 1.0;
     }
-    let any_subtype: String = format!("{}/*", media_type.split('/').next().unwrap_or_default());
+    let any_subtype = format!("{}/*", media_type.split('/').next().unwrap_or_default());
     weight(request, header::ACCEPT, &[media_type, &any_subtype, "*/*"])
 }
 
@@ -23,8 +23,7 @@ fn weight<B>(request: &Request<B>, header: HeaderName, names: &[&str]) -> f32 {
     let weight_in = |item: &str, name: &str| {
         let mut parts = item.split(';').map(str::trim);
         parts.next().filter(|own| own.eq_ignore_ascii_case(name))?;
-        let given: Option<f32> =
-            parts.find_map(|part| part.strip_prefix(['q', 'Q'])?.strip_prefix('=')?.parse().ok());
+        let given = parts.find_map(|part| part.strip_prefix(['q', 'Q'])?.strip_prefix('=')?.parse().ok());
         Some(given.filter(|weight| (0.0..=1.0).contains(weight)).unwrap_or(1.0))
     };
     names.iter().find_map(|name| items.iter().find_map(|item| weight_in(item, name))).unwrap_or(0.0)

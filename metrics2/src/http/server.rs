@@ -15,7 +15,6 @@ use hyper_util::rt::{TokioIo, TokioTimer};
 use tokio::net::{TcpListener, TcpStream};
 use tokio::runtime::Runtime;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore, oneshot};
-use tokio::task::JoinHandle;
 
 use super::{Handler, PLAIN_TEXT, respond};
 
@@ -136,11 +135,11 @@ impl ServerBuilder {
     }
 
     fn bind(&self) -> io::Result<(Runtime, TcpListener)> {
-        let runtime: Runtime = tokio::runtime::Builder::new_current_thread()
+        let runtime = tokio::runtime::Builder::new_current_thread()
             .enable_all()
             .max_blocking_threads(ANSWERING_THREADS)
             .build()?;
-        let listener: TcpListener = runtime.block_on(TcpListener::bind(self.address))?;
+        let listener = runtime.block_on(TcpListener::bind(self.address))?;
         Ok((runtime, listener))
     }
 
@@ -153,8 +152,8 @@ impl ServerBuilder {
     ) {
         let all: u32 = self.max_connections.into();
         let places = Arc::new(Semaphore::new(all as usize));
-        let accepting: JoinHandle<()> = runtime.spawn(self.accept(listener, handler, Arc::clone(&places)));
-        let outcome: Option<(mpsc::Sender<bool>, bool)> = runtime.block_on(async {
+        let accepting = runtime.spawn(self.accept(listener, handler, Arc::clone(&places)));
+        let outcome = runtime.block_on(async {
             let (timeout, finished) = stopped.await.ok()?;
             accepting.abort();
             _ = accepting.await;

@@ -32,7 +32,7 @@ impl<'a> Bean<'a> {
 
     pub(super) fn write_listing(&self, json: &mut Json) {
         self.each_attribute(|key, attribute| {
-            let odd: bool = key.bytes().any(|byte| matches!(byte, b' ' | b'=' | b':'));
+            let odd = key.bytes().any(|byte| matches!(byte, b' ' | b'=' | b':'));
             if !odd && !matches!(key, "name" | "modelerType") {
                 attribute.write(json.key(key));
             }
@@ -41,7 +41,7 @@ impl<'a> Bean<'a> {
 
     /// False, with nothing written, if the attribute is missing or is an unset tag.
     pub(super) fn write_attribute(&self, json: &mut Json, wanted: &str) -> bool {
-        let mut found: Option<Attribute<'a>> = None;
+        let mut found = None;
         self.each_attribute(|key, attribute| {
             if key == wanted && !matches!(attribute, Attribute::Tag(None)) {
                 found = Some(attribute);
@@ -56,7 +56,7 @@ impl<'a> Bean<'a> {
             let tags = record.tags().iter().map(|tag| ("tag.", tag.name(), Attribute::Tag(tag.value())));
             let metrics =
                 record.metrics().iter().map(|metric| ("", metric.name(), Attribute::Metric(metric.value())));
-            let suffix: String = if index == 0 { String::new() } else { format!(".{index}") };
+            let suffix = if index == 0 { String::new() } else { format!(".{index}") };
             for (prefix, name, attribute) in tags.chain(metrics) {
                 key.clear();
                 key.extend([prefix, name, &suffix]);

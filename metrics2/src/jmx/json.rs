@@ -29,7 +29,7 @@ impl Json {
     pub(super) fn object<T>(&mut self, fill: impl FnOnce(&mut Self) -> T) -> T {
         self.open(b'{');
         self.depth += 1;
-        let filled: T = fill(self);
+        let filled = fill(self);
         self.depth -= 1;
         self.new_line();
         self.close(b'}');
@@ -38,7 +38,7 @@ impl Json {
 
     pub(super) fn array<T>(&mut self, fill: impl FnOnce(&mut Self) -> T) -> T {
         self.open(b'[');
-        let filled: T = fill(self);
+        let filled = fill(self);
         self.space();
         self.close(b']');
         filled

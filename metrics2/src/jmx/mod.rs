@@ -117,7 +117,7 @@ fn document(
         .map(|(source, records)| Bean::new(snapshot.prefix(), source, records))
         .filter(|bean| pattern.is_none_or(|pattern| pattern.matches(bean.name())));
     let mut json = Json::new(layout);
-    let complete: bool = json.object(|json| {
+    let complete = json.object(|json| {
         json.key("beans")
             .array(|json| beans.all(|bean| json.item().object(|json| write_bean(json, &bean, attribute))))
     });

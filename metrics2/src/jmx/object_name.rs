@@ -54,7 +54,7 @@ pub(super) fn bean_name(prefix: &str, source: &str) -> String {
     let mut name = String::from("Hadoop:service=");
     push_value(&mut name, prefix);
     name.push_str(",name=");
-    let start: usize = name.len();
+    let start = name.len();
     name.push_str(source);
     // A name that comes in quotes could pass for another one that is quoted here.
     if source.starts_with('"') || ObjectName::parse(&name).is_none_or(|parsed| parsed.is_pattern()) {
@@ -66,9 +66,9 @@ pub(super) fn bean_name(prefix: &str, source: &str) -> String {
 
 /// The letters of a value as written. Between quotes, a backslash makes the next one an ordinary letter.
 pub(super) fn tokens(value: &str) -> impl Iterator<Item = Token> {
-    let is_quoted: bool = value.starts_with('"');
+    let is_quoted = value.starts_with('"');
     value.chars().scan(false, move |escaping: &mut bool, letter| {
-        let is_escaped: bool = std::mem::replace(escaping, is_quoted && letter == '\\' && !*escaping);
+        let is_escaped = std::mem::replace(escaping, is_quoted && letter == '\\' && !*escaping);
         Some(match letter {
             '?' if !is_escaped => Token::AnyLetter,
             '*' if !is_escaped => Token::AnyRun,

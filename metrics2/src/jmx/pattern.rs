@@ -15,7 +15,7 @@ impl<'a> Pattern<'a> {
         if text.len() > MAX_PATTERN_BYTES {
             return None;
         }
-        let name: ObjectName<'a> = ObjectName::parse(if text.is_empty() { "*:*" } else { text })?;
+        let name = ObjectName::parse(if text.is_empty() { "*:*" } else { text })?;
         Some(Self {
             domain: Glob::new(tokens(name.domain)),
             properties: name.properties.iter().map(|&(key, value)| (key, Glob::new(tokens(value)))).collect(),

@@ -87,14 +87,14 @@ impl<L: Labels, M: MutableMetric> Family<L, M> {
     /// Keep the handle where a series is updated often, and wherever a gauge is raised and later lowered.
     #[inline(always)]
     pub fn get_or_create(&self, labels: &impl Labels<Static = L>) -> Arc<M> {
-        let hash: u64 = self.hash(labels);
-        let found: Option<Arc<M>> = self.table.read().find(hash, labels, self.cap).cloned();
+        let hash = self.hash(labels);
+        let found = self.table.read().find(hash, labels, self.cap).cloned();
         found.unwrap_or_else(|| self.insert(hash, labels))
     }
 
     /// The series with these labels, if it exists.
     pub fn get(&self, labels: &impl Labels<Static = L>) -> Option<Arc<M>> {
-        let hash: u64 = self.hash(labels);
+        let hash = self.hash(labels);
         self.table
             .read()
             .series
@@ -104,9 +104,9 @@ impl<L: Labels, M: MutableMetric> Family<L, M> {
 
     /// Removes a series, and says whether there was one. Handles to it still work, but are no longer published.
     pub fn remove(&self, labels: &impl Labels<Static = L>) -> bool {
-        let hash: u64 = self.hash(labels);
+        let hash = self.hash(labels);
         // Bound to a name, so that the metric is dropped after the lock is released.
-        let removed: Option<Series<M>> = self
+        let removed = self
             .table
             .write()
             .series
@@ -142,7 +142,7 @@ impl<L: Labels, M: MutableMetric> Family<L, M> {
     #[cold]
     fn insert(&self, hash: u64, labels: &impl Labels) -> Arc<M> {
         // Made before the lock is taken, since `make` is the caller's code. It is dropped if another thread wins.
-        let metric: Arc<M> = Arc::new((self.make)());
+        let metric = Arc::new((self.make)());
         self.first_look.give(None, &*metric);
         let mut values: Vec<Arc<str>> = Vec::with_capacity(self.names.len());
         labels.visit(&mut |value| values.push(value.into()));
@@ -154,7 +154,7 @@ impl<L: Labels, M: MutableMetric> Family<L, M> {
         if table.series.len() >= self.cap || values.iter().all(|value| &**value == OVERFLOW) {
             return Arc::clone(table.overflow.get_or_insert_with(|| Arc::clone(&metric)));
         }
-        let series: Series<M> = Series { hash, values: values.into(), metric: Arc::clone(&metric) };
+        let series = Series { hash, values: values.into(), metric: Arc::clone(&metric) };
         table.series.insert_unique(hash, series, |series| series.hash);
         metric
     }
@@ -167,7 +167,7 @@ impl<L: Labels, M: MutableMetric> Family<L, M> {
             .iter()
             .map(|series| (Arc::clone(&series.values), Arc::clone(&series.metric)))
             .collect();
-        let overflow: Option<Arc<M>> = table.overflow.clone();
+        let overflow = table.overflow.clone();
         drop(table);
         all.sort_unstable_by(|left, right| left.0.cmp(&right.0));
         all.extend(overflow.map(|metric| (self.names.iter().map(|_| OVERFLOW.into()).collect(), metric)));
@@ -242,7 +242,7 @@ impl<L: Labels, M: MutableMetric + Flatten> Flatten for Family<L, M> {
 
 impl<L, M> fmt::Debug for Family<L, M> {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let series: usize = self.table.read().series.len();
+        let series = self.table.read().series.len();
         formatter
             .debug_struct("Family")
             .field("labels", &self.names)

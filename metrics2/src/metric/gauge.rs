@@ -36,7 +36,7 @@ macro_rules! gauge {
         impl MutableMetric for $name {
             #[inline]
             fn snapshot(&self, info: &MetricsInfo, record: &mut RecordBuilder<'_>, all: bool) {
-                let level: $wide = self.published();
+                let level = self.published();
                 if self.last_read.should_emit($bits(level), all) {
                     record.value(info, MetricValue::$variant(level));
                 }

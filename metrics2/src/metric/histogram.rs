@@ -47,7 +47,7 @@ impl MutableHistogram {
         let mut bounds: Vec<f64> = bounds.into_iter().filter(|bound| bound.is_finite()).collect();
         bounds.sort_by(f64::total_cmp);
         bounds.dedup();
-        let slots: Slots<Buckets> = Slots::new(Buckets::new(&bounds));
+        let slots = Slots::new(Buckets::new(&bounds));
         Self { bounds: bounds.into(), slots, shared: Mutex::new(None), last_read: LastRead::new() }
     }
 
@@ -64,9 +64,9 @@ impl MutableHistogram {
     /// Adds a sample.
     #[inline]
     pub fn add(&self, sample: impl Sample) {
-        let sample: f64 = sample.to_f64();
+        let sample = sample.to_f64();
         if sample.is_finite() {
-            let bucket: usize = self.bounds.partition_point(|&bound| bound < sample);
+            let bucket = self.bounds.partition_point(|&bound| bound < sample);
             match self.slots.existing(ThreadIndex::cached()) {
                 Some(buckets) => buckets.add(bucket, sample),
                 None => self.add_without_slot(bucket, sample),
@@ -88,7 +88,7 @@ impl MutableHistogram {
         let mut total =
             Histogram { bounds: Arc::clone(&self.bounds), counts: vec![0; self.bounds.len() + 1], sum: 0.0 };
         for buckets in self.slots.iter().chain(self.shared.lock().as_ref()) {
-            let mut at_or_below: u64 = 0;
+            let mut at_or_below = 0;
             for (total, count) in total.counts.iter_mut().zip(&buckets.counts) {
                 at_or_below += count.load(Relaxed);
                 *total += at_or_below;
@@ -118,7 +118,7 @@ impl Buckets {
 
 impl MutableMetric for MutableHistogram {
     fn snapshot(&self, info: &MetricsInfo, record: &mut RecordBuilder<'_>, all: bool) {
-        let histogram: Histogram = self.value();
+        let histogram = self.value();
         if self.last_read.should_emit(histogram.count(), all) {
             record.value(info, MetricValue::Histogram(Arc::new(histogram)));
         }

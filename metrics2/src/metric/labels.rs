@@ -34,7 +34,7 @@ macro_rules! label_values {
         impl LabelValue for $label {
             #[inline]
             fn with_text(&self, visit: impl FnOnce(&str)) {
-                let $this: &Self = self;
+                let $this = self;
                 visit($text);
             }
         }

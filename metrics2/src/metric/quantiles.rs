@@ -86,7 +86,7 @@ impl MutableQuantiles {
 
     /// Adds a sample to the open window.
     pub fn add(&self, sample: impl Sample) {
-        let sample: f64 = sample.to_f64();
+        let sample = sample.to_f64();
         if sample.is_finite() {
             let mut state = self.0.lock();
             state.roll();
@@ -102,9 +102,9 @@ timed!(MutableQuantiles);
 
 impl State {
     fn roll(&mut self) {
-        let ended: u64 = self.windows.advance();
+        let ended = self.windows.advance();
         if ended > 0 {
-            let figures: Figures = self.take_figures();
+            let figures = self.take_figures();
             self.finished = if ended == 1 { figures } else { Figures::EMPTY };
         }
     }
@@ -124,7 +124,7 @@ impl State {
         if self.sketch.as_ref().is_some_and(|sketch| !sketch.is_empty()) {
             self.move_to_sketch();
         }
-        let figures: Figures = match &mut self.sketch {
+        let figures = match &mut self.sketch {
             Some(sketch) if !sketch.is_empty() => {
                 let middle =
                     |percent: u64| sketch.median_equivalent(sketch.value_at_percentile(percent as f64));
@@ -135,7 +135,7 @@ impl State {
             _ if self.exact.is_empty() => Figures::EMPTY,
             _ => {
                 self.exact.sort_unstable();
-                let count: u64 = self.exact.len() as u64;
+                let count = self.exact.len() as u64;
                 Figures::of(count, |percent| self.exact[(percent * count).div_ceil(100) as usize - 1])
             }
         };

@@ -51,7 +51,7 @@ impl MutableRates {
     /// The rate `name`. Asking for it ahead makes it show as 0 from the start.
     pub fn get_or_create(&self, name: &str) -> Arc<MutableRate> {
         let names = self.names.read();
-        let name: &str = if names.as_given.len() < DEFAULT_CAP || names.as_given.contains_key(name) {
+        let name = if names.as_given.len() < DEFAULT_CAP || names.as_given.contains_key(name) {
             name
         } else {
             OVERFLOW
@@ -61,7 +61,7 @@ impl MutableRates {
         }
         drop(names);
         let mut names = self.names.write();
-        let rate: Arc<MutableRate> = Arc::clone(names.as_emitted.entry(capitalized(name)).or_default());
+        let rate = Arc::clone(names.as_emitted.entry(capitalized(name)).or_default());
         names.as_given.insert(name.into(), Arc::clone(&rate));
         rate
     }
@@ -69,7 +69,7 @@ impl MutableRates {
 
 impl MutableMetric for MutableRates {
     fn snapshot(&self, info: &MetricsInfo, record: &mut RecordBuilder<'_>, all: bool) {
-        let rates: BTreeMap<String, Arc<MutableRate>> = self.names.read().as_emitted.clone();
+        let rates = self.names.read().as_emitted.clone();
         for (name, rate) in rates {
             rate.snapshot(
                 &info.renamed(format!("{}{name}", self.prefix), info.description().to_owned()),

@@ -60,7 +60,7 @@ impl MetricsRegistry {
         if info.name().is_empty() || info.name().contains(char::is_whitespace) {
             return Err(Error::InvalidName(info.name().to_owned()));
         }
-        let metric: Arc<M> = Arc::new(metric);
+        let metric = Arc::new(metric);
         self.first_look.give(Some(&info), &*metric);
         let mut contents = self.contents.lock();
         if contents.position(info.name()).is_some() {
@@ -73,7 +73,7 @@ impl MetricsRegistry {
     /// The metric `name`, if there is one of type `M`.
     pub fn get<M: MutableMetric + Send + Sync + 'static>(&self, name: &str) -> Option<Arc<M>> {
         let contents = self.contents.lock();
-        let metric: Arc<dyn Stored> = Arc::clone(&contents.metrics[contents.position(name)?].1);
+        let metric = Arc::clone(&contents.metrics[contents.position(name)?].1);
         (metric as Arc<dyn Any + Send + Sync>).downcast().ok()
     }
 
@@ -97,8 +97,7 @@ impl MetricsRegistry {
     /// Removes the metric `name`, and says whether there was one.
     pub fn remove(&self, name: &str) -> bool {
         let mut contents = self.contents.lock();
-        let removed: Option<(MetricsInfo, Arc<dyn Stored>)> =
-            contents.position(name).map(|at| contents.metrics.remove(at));
+        let removed = contents.position(name).map(|at| contents.metrics.remove(at));
         drop(contents);
         removed.is_some()
     }
@@ -106,7 +105,7 @@ impl MetricsRegistry {
     /// Adds a tag, or replaces its value.
     pub fn set_tag(&self, info: impl Into<MetricsInfo>, value: impl TagValue) {
         let tag = MetricsTag { info: info.into(), value: value.tag_value() };
-        let tags: &mut Vec<MetricsTag> = &mut self.contents.lock().tags;
+        let tags = &mut self.contents.lock().tags;
         match tags.iter_mut().find(|old| old.name() == tag.name()) {
             Some(old) => *old = tag,
             None => tags.push(tag),

@@ -44,14 +44,13 @@ impl MutableRollingAverages {
 
     /// Adds a sample for `key` to the open window.
     pub fn add(&self, key: &str, sample: impl Sample) {
-        let sum: f64 = sample.to_f64();
+        let sum = sample.to_f64();
         if !sum.is_finite() {
             return;
         }
         let mut state = self.0.lock();
         state.roll();
-        let key: &str =
-            if state.keys.len() < DEFAULT_CAP || state.keys.contains_key(key) { key } else { OVERFLOW };
+        let key = if state.keys.len() < DEFAULT_CAP || state.keys.contains_key(key) { key } else { OVERFLOW };
         let first = Window { number: state.current, count: 1, sum };
         match state.keys.get_mut(key) {
             None => _ = state.keys.insert(key.to_owned(), [first].into()),
@@ -66,7 +65,7 @@ impl MutableRollingAverages {
 
     /// The mean of each key that has more than `min_samples` samples in the finished windows.
     pub fn averages(&self, min_samples: u64) -> BTreeMap<String, f64> {
-        let totals: BTreeMap<String, (u64, f64)> = self.0.lock().totals(str::to_owned);
+        let totals = self.0.lock().totals(str::to_owned);
         let enough = totals.into_iter().filter(|(_, (count, _))| *count > min_samples);
         enough.map(|(key, (count, sum))| (key, sum / count as f64)).collect()
     }
@@ -74,7 +73,7 @@ impl MutableRollingAverages {
 
 impl State {
     fn roll(&mut self) {
-        let ended: u64 = self.windows.advance();
+        let ended = self.windows.advance();
         if ended > 0 {
             self.current += ended.min(KEPT_WINDOWS + 1);
             self.keys.retain(|_, windows| {
@@ -87,7 +86,7 @@ impl State {
     /// The count and sum of the finished windows, for each key as `spell` writes it.
     fn totals(&mut self, spell: fn(&str) -> String) -> BTreeMap<String, (u64, f64)> {
         self.roll();
-        let mut totals: BTreeMap<String, (u64, f64)> = BTreeMap::new();
+        let mut totals = BTreeMap::new();
         for (key, windows) in &self.keys {
             for window in windows.iter().filter(|window| window.number < self.current) {
                 let (count, sum) = totals.entry(spell(key)).or_default();
@@ -103,9 +102,9 @@ impl MutableMetric for MutableRollingAverages {
     fn snapshot(&self, info: &MetricsInfo, record: &mut RecordBuilder<'_>, all: bool) {
         let mut state = self.0.lock();
         state.windows.adopt(info, record.collection());
-        let totals: BTreeMap<String, (u64, f64)> = state.totals(capitalized);
+        let totals = state.totals(capitalized);
         if should_emit(&mut state.last_read, &totals, all) {
-            let value_name: String = capitalized(info.options().value_name);
+            let value_name = capitalized(info.options().value_name);
             for (key, (count, sum)) in totals {
                 record.gauge(
                     (format!("[{key}]RollingAvg{value_name}"), info.description()),

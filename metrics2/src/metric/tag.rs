@@ -58,7 +58,7 @@ impl MutableTag {
 
     /// Replaces the text.
     pub fn set(&self, value: impl TagValue) {
-        let value: Option<Arc<str>> = value.tag_value();
+        let value = value.tag_value();
         *self.0.lock() = value;
     }
 

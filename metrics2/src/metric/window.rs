@@ -38,7 +38,7 @@ impl Windows {
 
     /// The number of windows that have ended since the last call.
     pub(super) fn advance(&mut self) -> u64 {
-        let now: SystemTime = self.clock.as_ref().map_or_else(SystemTime::now, |clock| clock.now());
+        let now = self.clock.as_ref().map_or_else(SystemTime::now, |clock| clock.now());
         match self.start.and_then(|start| now.duration_since(start).ok()) {
             Some(elapsed) if elapsed < self.length => 0,
             Some(elapsed) => {

@@ -92,8 +92,8 @@ impl Kind {
 impl<'a> Families<'a> {
     pub(super) fn of(records: &'a [MetricsRecord], total_suffix: bool) -> Self {
         let mut this = Self { total_suffix, ..Self::default() };
-        let mut shapes: Vec<Shape<'a>> = Vec::new();
-        let mut shape_numbers: Vec<usize> = Vec::with_capacity(records.len());
+        let mut shapes = Vec::new();
+        let mut shape_numbers = Vec::with_capacity(records.len());
         for (index, record) in records.iter().enumerate() {
             shape_numbers.push(this.shape_of(record, &mut shapes));
             for (metric, target) in record.metrics.iter().zip(&shapes[shape_numbers[index]].targets) {
@@ -105,7 +105,7 @@ impl<'a> Families<'a> {
 
         let shape = |index: usize| &shapes[shape_numbers[index]];
         for (index, record) in records.iter().enumerate() {
-            let kin: &str = if this.has_shared_family { "" } else { record.name() };
+            let kin = if this.has_shared_family { "" } else { record.name() };
             this.label_sets.push(this.labels.add(index, record, &shape(index).spellings, kin));
         }
         this.drop_repeated_series(records, shape);
@@ -121,8 +121,8 @@ impl<'a> Families<'a> {
         shape: impl Fn(usize) -> &'s Shape<'s>,
     ) {
         let twins = self.label_sets.iter().enumerate().filter_map(|(index, set)| Some([set.twin?, index]));
-        let mut families_with: HashMap<Vec<(&str, &str)>, HashSet<usize>> = HashMap::default();
-        let mut repeated: HashSet<(usize, usize)> = HashSet::default();
+        let mut families_with = HashMap::default();
+        let mut repeated = HashSet::default();
         for index in twins.flatten().collect::<BTreeSet<usize>>() {
             let (record, Shape { spellings, targets, .. }) = (&records[index], shape(index));
             let seen: &mut HashSet<usize> = families_with.entry(identity(record, spellings)).or_default();
@@ -149,10 +149,10 @@ impl<'a> Families<'a> {
     fn shape_of(&mut self, record: &'a MetricsRecord, shapes: &mut Vec<Shape<'a>>) -> usize {
         let mut recent = (0..shapes.len()).rev().take(RECENT_SHAPES);
         recent.find(|&number| same_shape(shapes[number].example, record)).unwrap_or_else(|| {
-            let mut fed: HashSet<usize> = HashSet::default();
-            let mut targets: Vec<Option<usize>> = Vec::with_capacity(record.metrics.len());
+            let mut fed = HashSet::default();
+            let mut targets = Vec::with_capacity(record.metrics.len());
             for metric in &record.metrics {
-                let family: Option<usize> = self
+                let family = self
                     .family_of(record, metric)
                     .filter(|&family| !has_le_twice(record, metric) && fed.insert(family));
                 if family.is_none() {
@@ -166,11 +166,11 @@ impl<'a> Families<'a> {
     }
 
     fn family_of(&mut self, record: &'a MetricsRecord, metric: &'a Metric) -> Option<usize> {
-        let origin: (&str, &str, Kind) = (record.name(), metric.name(), Kind::of(&metric.value));
+        let origin = (record.name(), metric.name(), Kind::of(&metric.value));
         if let Some(&known) = self.by_origin.get(&origin) {
             return known;
         }
-        let family: Option<usize> =
+        let family =
             self.open(self.name_of(record, metric), record.name(), metric.info.description(), origin.2);
         self.has_shared_family |= family.is_some_and(|family| self.families[family].record != record.name());
         self.by_origin.insert(origin, family);
@@ -188,14 +188,14 @@ impl<'a> Families<'a> {
         if sample_names.iter().any(|sample_name| self.by_sample_name.contains_key(sample_name)) {
             return None;
         }
-        let index: usize = self.families.len();
+        let index = self.families.len();
         self.by_sample_name.extend(sample_names.into_iter().map(|sample_name| (sample_name, index)));
         self.families.push(Family { name, record, help, kind, series: Vec::new() });
         Some(index)
     }
 
     fn name_of(&self, record: &MetricsRecord, metric: &Metric) -> String {
-        let mut name: String = family_name(record.name(), metric.name());
+        let mut name = family_name(record.name(), metric.name());
         if self.total_suffix && metric.value.is_counter() && !name.ends_with("_total") {
             name.push_str("_total");
         }
@@ -204,8 +204,7 @@ impl<'a> Families<'a> {
 
     #[cold]
     fn report(&mut self, record: &MetricsRecord, metric: &Metric) {
-        let taken: String =
-            if has_le_twice(record, metric) { "le".to_owned() } else { self.name_of(record, metric) };
+        let taken = if has_le_twice(record, metric) { "le".to_owned() } else { self.name_of(record, metric) };
         self.collisions.push(Collision {
             record: record.name().to_owned(),
             name: metric.name().to_owned(),

@@ -40,25 +40,25 @@ impl LabelSets {
         spellings: &Spellings,
         kin: &str,
     ) -> LabelSet {
-        let start: usize = self.text.len();
-        let mut fingerprint: u64 = self.first_with.hasher().hash_one(kin);
+        let start = self.text.len();
+        let mut fingerprint = self.first_with.hasher().hash_one(kin);
         for (tag, name) in record.tags.iter().zip(spellings) {
             if let (Some(name), Some(value)) = (name, tag.value()) {
                 self.text.push(if self.text.len() == start { '{' } else { ',' });
-                let label_start: usize = self.text.len();
+                let label_start = self.text.len();
                 self.text.push_str(name);
                 self.text.push_str("=\"");
                 push_label_value(&mut self.text, value);
                 self.text.push('"');
                 // To Prometheus an empty label is no label.
                 if !value.is_empty() {
-                    let hash: u64 = self.first_with.hasher().hash_one(&self.text[label_start..]);
+                    let hash = self.first_with.hasher().hash_one(&self.text[label_start..]);
                     fingerprint = fingerprint.wrapping_add(hash);
                 }
             }
         }
         self.text.push_str(if self.text.len() == start { " " } else { "} " });
-        let first: usize = *self.first_with.entry(fingerprint).or_insert(index);
+        let first = *self.first_with.entry(fingerprint).or_insert(index);
         LabelSet { start, end: self.text.len(), twin: (first != index).then_some(first) }
     }
 

@@ -10,7 +10,6 @@ mod names;
 mod text;
 mod top_users;
 
-use std::borrow::Cow;
 use std::fmt;
 
 use self::families::Families;
@@ -57,8 +56,8 @@ impl Encoder {
     ///
     /// Returns what had to be left out because its name was taken. Each is also named in a comment in the text.
     pub fn encode(&self, records: impl AsRef<[MetricsRecord]>, text: &mut String) -> Vec<Collision> {
-        let records: Cow<'_, [MetricsRecord]> = top_users::with_labels(records.as_ref());
-        let families: Families<'_> = Families::of(&records, self.total_suffix);
+        let records = top_users::with_labels(records.as_ref());
+        let families = Families::of(&records, self.total_suffix);
         text::write(&families, text);
         families.collisions
     }

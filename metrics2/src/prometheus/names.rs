@@ -7,7 +7,7 @@ pub(super) fn family_name(record: &str, metric: &str) -> String {
     let letters: Vec<char> = capitalized(record).chars().chain(capitalized(metric).chars()).collect();
     let mut name = String::with_capacity(letters.len() + 8);
     for (index, letter) in letters.iter().enumerate() {
-        let starts_word: bool = index > 0
+        let starts_word = index > 0
             && letter.is_ascii_uppercase()
             && (!letters[index - 1].is_ascii_uppercase()
                 || letters.get(index + 1).is_some_and(char::is_ascii_lowercase));
@@ -25,7 +25,7 @@ pub(super) fn label_name(tag: &str) -> String {
     let spell = |letter: char| if letter.is_ascii_alphanumeric() { letter.to_ascii_lowercase() } else { '_' };
     let mut name: String = tag.chars().map(spell).collect();
     // Prometheus reserves names that start with two underscores.
-    let underscores: usize = name.len() - name.trim_start_matches('_').len();
+    let underscores = name.len() - name.trim_start_matches('_').len();
     name.drain(..underscores.saturating_sub(1));
     with_legal_start(name)
 }

@@ -9,11 +9,11 @@ pub(super) fn write(families: &Families<'_>, text: &mut String) {
     for collision in &families.collisions {
         _ = writeln!(text, "# {collision}");
     }
-    let labels: Vec<&str> = families.labels();
+    let labels = families.labels();
     for family in families.families.iter().filter(|family| !family.series.is_empty()) {
         write_header(family, text);
         for &series in &family.series {
-            let labels: &str = labels[series.record()];
+            let labels = labels[series.record()];
             if let Series::Other(_, MetricValue::Histogram(histogram)) = series {
                 write_histogram(&family.name, labels, histogram, text);
                 continue;
@@ -33,8 +33,8 @@ pub(super) fn write(families: &Families<'_>, text: &mut String) {
 }
 
 fn write_header(family: &Family<'_>, text: &mut String) {
-    let help: String = family.help.replace('\\', "\\\\").replace('\n', "\\n");
-    let kind: &str = match family.kind {
+    let help = family.help.replace('\\', "\\\\").replace('\n', "\\n");
+    let kind = match family.kind {
         Kind::Counter => "counter",
         Kind::Gauge => "gauge",
         Kind::Histogram => "histogram",
@@ -43,8 +43,7 @@ fn write_header(family: &Family<'_>, text: &mut String) {
 }
 
 fn write_histogram(name: &str, labels: &str, histogram: &Histogram, text: &mut String) {
-    let (others, separator): (&str, char) =
-        labels.strip_suffix("} ").map_or(("", '{'), |others| (others, ','));
+    let (others, separator) = labels.strip_suffix("} ").map_or(("", '{'), |others| (others, ','));
     for (bound, count) in histogram.buckets() {
         let bound: &dyn std::fmt::Display = if bound.is_finite() { &bound } else { &"+Inf" };
         _ = writeln!(text, "{name}_bucket{others}{separator}le=\"{bound}\"}} {count}");

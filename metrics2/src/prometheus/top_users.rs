@@ -11,7 +11,7 @@ pub(super) fn with_labels(records: &[MetricsRecord]) -> Cow<'_, [MetricsRecord]>
     if !records.iter().any(is_top_users) {
         return Cow::Borrowed(records);
     }
-    let mut rewritten: Vec<MetricsRecord> = Vec::new();
+    let mut rewritten = Vec::new();
     for record in records {
         if is_top_users(record) {
             rewritten.extend(record.metrics.iter().map(|metric| labelled(record, metric)));
@@ -25,8 +25,7 @@ pub(super) fn with_labels(records: &[MetricsRecord]) -> Cow<'_, [MetricsRecord]>
 fn labelled(record: &MetricsRecord, metric: &Metric) -> MetricsRecord {
     let (mut tags, mut metric) = (record.tags.clone(), metric.clone());
     if let Some((keys, figure)) = metric.name().strip_prefix("op=").and_then(|rest| rest.rsplit_once('.')) {
-        let (op, user): (&str, Option<&str>) =
-            keys.split_once(".user=").map_or((keys, None), |(op, user)| (op, Some(user)));
+        let (op, user) = keys.split_once(".user=").map_or((keys, None), |(op, user)| (op, Some(user)));
         tags.push(MetricsTag { info: "op".into(), value: Some(op.into()) });
         tags.push(MetricsTag { info: "user".into(), value: user.map(Into::into) });
         metric.info = MetricsInfo::new(figure, metric.info.description());

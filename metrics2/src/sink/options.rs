@@ -115,11 +115,11 @@ impl SinkOptions {
 
     /// The longest wait before each retry.
     pub(super) fn retry_delays(&self) -> impl Iterator<Item = Duration> {
-        let factor: f64 = self.retry_backoff.unwrap_or(2.0);
+        let factor = self.retry_backoff.unwrap_or(2.0);
         let grow = move |delay: &Duration| {
             Some(Duration::try_from_secs_f64(delay.as_secs_f64() * factor).unwrap_or(*delay))
         };
-        let first: Duration = self.retry_delay.unwrap_or(Duration::from_secs(10));
+        let first = self.retry_delay.unwrap_or(Duration::from_secs(10));
         std::iter::successors(Some(first), grow).take(self.retry_count.unwrap_or(1) as usize)
     }
 }

@@ -6,7 +6,7 @@ use std::io;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use parking_lot::{Condvar, Mutex, MutexGuard};
+use parking_lot::{Condvar, Mutex};
 
 use super::{MetricsSink, Outlet, SinkOptions};
 use crate::deadline::Deadline;
@@ -40,14 +40,14 @@ impl Worker {
     ) -> io::Result<Arc<Self>> {
         let worker =
             Arc::new(Self { outlet, options, sampled, queue: Mutex::default(), changed: Condvar::new() });
-        let own: Arc<Self> = Arc::clone(&worker);
+        let own = Arc::clone(&worker);
         std::thread::Builder::new().name("metrics2-sink".to_owned()).spawn(move || own.run())?;
         Ok(worker)
     }
 
     /// Queues a batch, or drops it if the queue is full.
     pub(crate) fn offer(&self, batch: &Snapshot) {
-        let mut queue: MutexGuard<'_, Queue> = self.queue.lock();
+        let mut queue = self.queue.lock();
         if queue.batches.len() < self.options.capacity() {
             self.push(&mut queue, batch);
         } else {
@@ -57,7 +57,7 @@ impl Worker {
 
     /// Lets the thread end once the queue is empty. `last` is queued even if the queue is full.
     pub(crate) fn close(&self, last: Option<&Snapshot>) {
-        let mut queue: MutexGuard<'_, Queue> = self.queue.lock();
+        let mut queue = self.queue.lock();
         last.into_iter().for_each(|batch| self.push(&mut queue, batch));
         queue.closed = true;
         self.changed.notify_all();
@@ -75,8 +75,8 @@ impl Worker {
     /// Whether the thread ends by `deadline`. If not, it is left behind, and what it has not begun is dropped.
     pub(crate) fn join(&self, deadline: Deadline) -> bool {
         self.close(None);
-        let mut queue: MutexGuard<'_, Queue> = self.queue.lock();
-        let ended: bool = deadline.wait_until(&self.changed, &mut queue, |queue| queue.ended);
+        let mut queue = self.queue.lock();
+        let ended = deadline.wait_until(&self.changed, &mut queue, |queue| queue.ended);
         while queue.batches.len() > 1 {
             queue.batches.pop_back();
             self.outlet.stats.qsize.decr();
@@ -115,7 +115,7 @@ impl Worker {
     }
 
     fn next_batch(&self) -> Option<(Snapshot, Instant)> {
-        let mut queue: MutexGuard<'_, Queue> = self.queue.lock();
+        let mut queue = self.queue.lock();
         self.changed.wait_while(&mut queue, |queue| queue.batches.is_empty() && !queue.closed);
         queue.batches.front().cloned()
     }
@@ -146,7 +146,7 @@ impl Worker {
             })
             .flat_map(|(_, records)| records)
             .filter(|record| context.as_deref().is_none_or(|context| record.context() == context));
-        let mut has_written: bool = false;
+        let mut has_written = false;
         for record in records.filter_map(|record| filters.apply(record)) {
             sink.put_metrics(&record)?;
             has_written = true;

@@ -40,7 +40,7 @@ impl Serialize for Snapshot {
 /// `{name, description, timestamp_ms, tags, metrics}`. A time before the epoch is written as 0.
 impl Serialize for MetricsRecord {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        let millis: u128 = self.timestamp.duration_since(UNIX_EPOCH).unwrap_or_default().as_millis();
+        let millis = self.timestamp.duration_since(UNIX_EPOCH).unwrap_or_default().as_millis();
         fields!(serializer, "MetricsRecord", {
             "name": self.name(),
             "description": self.info.description(),
@@ -61,7 +61,7 @@ impl Serialize for MetricsTag {
 /// `{name, description, type, value}`, where the type is the value's variant in snake case: `counter_long`.
 impl Serialize for Metric {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        let kind: &str = match self.value {
+        let kind = match self.value {
             MetricValue::CounterInt(_) => "counter_int",
             MetricValue::CounterLong(_) => "counter_long",
             MetricValue::GaugeInt(_) => "gauge_int",

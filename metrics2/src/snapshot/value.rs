@@ -87,7 +87,7 @@ where
     } else if wide.is_nan() || wide == 0.0 || (1e-3..1e7).contains(&wide.abs()) {
         write!(formatter, "{number:?}")
     } else {
-        let text: String = format!("{number:E}");
+        let text = format!("{number:E}");
         formatter.write_str(&if text.contains('.') { text } else { text.replace('E', ".0E") })
     }
 }

@@ -14,7 +14,7 @@ use crate::config::SourceFilters;
 use crate::info::{Described, Options};
 use crate::sink::Worker;
 use crate::snapshot::SourceStart;
-use crate::{GroupCollector, MetricsCollector, MetricsRecord, MetricsSource, MetricsTag, Snapshot};
+use crate::{GroupCollector, MetricsCollector, MetricsSource, MetricsTag, Snapshot};
 
 static HOSTNAME: Described =
     Described::new("Hostname", "The host that the process runs on", Options::DEFAULT);
@@ -30,19 +30,19 @@ impl Shared {
 
     /// Collects, ends the averaging intervals, and calls `hand_over` for each worker of the run.
     pub(super) fn publish(&self, run: Option<&Run>, hand_over: impl Fn(&Worker, &Snapshot)) -> Snapshot {
-        let batch: Snapshot = self.collect(run, Some(Arc::new(())));
+        let batch = self.collect(run, Some(Arc::new(())));
         let _timer = self.stats.publish.time();
         run.iter().flat_map(|run| run.workers()).for_each(|worker| hand_over(&worker, &batch));
         batch
     }
 
     pub(super) fn collect(&self, run: Option<&Run>, publish: Option<Arc<()>>) -> Snapshot {
-        let started: Option<Instant> = publish.is_some().then(Instant::now);
-        let members: Vec<Arc<Member>> = self.sources.lock().members();
-        let mut collector: MetricsCollector = self.collector(publish);
-        let mut sources: Vec<SourceStart> = Vec::with_capacity(members.len() + 1);
+        let started = publish.is_some().then(Instant::now);
+        let members = self.sources.lock().members();
+        let mut collector = self.collector(publish);
+        let mut sources = Vec::with_capacity(members.len() + 1);
         let mut into = GroupCollector { collector: &mut collector, sources: &mut sources };
-        let panicked: usize = members.iter().filter(|member| !self.collect_member(member, &mut into)).count();
+        let panicked = members.iter().filter(|member| !self.collect_member(member, &mut into)).count();
 
         started.inspect(|started| self.stats.snapshot.add(started.elapsed()));
         self.stats.num_active_sources.set(into.sources.len() as i32);
@@ -67,7 +67,7 @@ impl Shared {
     /// False, with nothing added, if the member panics.
     pub(super) fn collect_member(&self, member: &Member, into: &mut GroupCollector<'_>) -> bool {
         let (records_before, sources_before) = (into.collector.records().len(), into.sources.len());
-        let outcome: std::thread::Result<()> = catch_unwind(AssertUnwindSafe(|| match member {
+        let outcome = catch_unwind(AssertUnwindSafe(|| match member {
             Member::Source(name, source) => source.get_metrics(into.add_source(Arc::clone(name)), true),
             Member::Group(_, group) => group.collect(into),
         }));
@@ -82,7 +82,7 @@ impl Shared {
 }
 
 fn filtered(snapshot: &Snapshot, filters: &SourceFilters) -> Snapshot {
-    let (mut sources, mut kept): (Vec<SourceStart>, Vec<MetricsRecord>) = (Vec::new(), Vec::new());
+    let (mut sources, mut kept) = (Vec::new(), Vec::new());
     for (name, records) in snapshot.sources() {
         sources.push(SourceStart { name: name.into(), first_record: kept.len() });
         kept.extend(records.iter().filter_map(|record| filters.of(name).apply(record)).map(Cow::into_owned));

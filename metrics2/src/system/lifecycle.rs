@@ -1,13 +1,10 @@
 //! Starts and stops a system, and keeps its list of sinks.
 
-use std::sync::{Arc, Weak};
+use std::sync::Arc;
 use std::time::Duration;
 
-use parking_lot::MutexGuard;
-
+use super::MetricsSystem;
 use super::run::Run;
-use super::sources::Sources;
-use super::{MetricsSystem, Shared};
 use crate::config::{ConfigError, DEFAULT_PERIOD, MetricsConfig, SinkConfig, SourceFilters};
 use crate::deadline::Deadline;
 use crate::sink::{self, Outlet, SinkOptions, Worker};
@@ -53,10 +50,10 @@ impl MetricsSystem {
         if self.0.run().is_some() {
             return Err(Error::AlreadyRunning);
         }
-        let mut problems: Vec<ConfigError> = Vec::new();
-        let configured: Vec<(Arc<Outlet>, Origin)> = self.configured_sinks(config, &mut problems);
-        let unbuilt: usize = problems.len();
-        let idle_tick: Duration = config.period(self.prefix()).unwrap_or_else(|problem| {
+        let mut problems = Vec::new();
+        let configured = self.configured_sinks(config, &mut problems);
+        let unbuilt = problems.len();
+        let idle_tick = config.period(self.prefix()).unwrap_or_else(|problem| {
             problems.push(problem);
             DEFAULT_PERIOD
         });
@@ -66,19 +63,19 @@ impl MetricsSystem {
             idle_tick,
         ));
 
-        let mut lifecycle: MutexGuard<'_, Lifecycle> = self.0.lifecycle.lock();
+        let mut lifecycle = self.0.lifecycle.lock();
         if lifecycle.run.is_some() {
             return Err(Error::AlreadyRunning);
         }
-        let (own, system): (Arc<Run>, Weak<Shared>) = (Arc::clone(&run), Arc::downgrade(&self.0));
+        let (own, system) = (Arc::clone(&run), Arc::downgrade(&self.0));
         std::thread::Builder::new()
             .name("metrics2-timer".to_owned())
             .spawn(move || own.keep_time(&system))
             .map_err(Error::Thread)?;
-        let mut former: Vec<(Arc<Outlet>, Origin)> = std::mem::replace(&mut lifecycle.sinks, configured);
+        let mut former = std::mem::replace(&mut lifecycle.sinks, configured);
         lifecycle.sinks.extend(former.extract_if(.., |(_, origin)| matches!(origin, Origin::Code(_))));
         for (outlet, origin) in &lifecycle.sinks {
-            let config: SinkConfig = config.sink(self.prefix(), &outlet.name);
+            let config = config.sink(self.prefix(), &outlet.name);
             let started =
                 origin.options(&config, &mut problems).map(|options| spawn_worker(&run, outlet, options));
             problems.extend(
@@ -110,9 +107,9 @@ impl MetricsSystem {
         sink: impl MetricsSink + 'static,
         options: SinkOptions,
     ) -> Result<(), Error> {
-        let outlet: Arc<Outlet> = Outlet::new(name, Box::new(sink), &self.0.stats.dropped_pub_all);
+        let outlet = Outlet::new(name, Box::new(sink), &self.0.stats.dropped_pub_all);
         let origin = Origin::Code(Box::new(options));
-        let mut lifecycle: MutexGuard<'_, Lifecycle> = self.0.lifecycle.lock();
+        let mut lifecycle = self.0.lifecycle.lock();
         let is_live = |origin: &Origin| lifecycle.run.is_some() || matches!(origin, Origin::Code(_));
         if lifecycle
             .sinks
@@ -137,10 +134,10 @@ impl MetricsSystem {
 
     /// Removes a sink and frees its name. It still gets what is in its queue. False if there is none.
     pub fn remove_sink(&self, name: &str) -> bool {
-        let mut lifecycle: MutexGuard<'_, Lifecycle> = self.0.lifecycle.lock();
+        let mut lifecycle = self.0.lifecycle.lock();
         let removed: Vec<(Arc<Outlet>, Origin)> =
             lifecycle.sinks.extract_if(.., |(outlet, _)| outlet.name.eq_ignore_ascii_case(name)).collect();
-        let run: Option<Arc<Run>> = lifecycle.run.clone();
+        let run = lifecycle.run.clone();
         drop(lifecycle);
         if let Some(run) = run {
             removed.iter().for_each(|(outlet, _)| drop(run.retire(outlet)));
@@ -161,16 +158,16 @@ impl MetricsSystem {
     /// It returns within `timeout`: false if a source or sink was still busy then, and its thread is left behind.
     pub fn stop(&self, timeout: Duration) -> bool {
         let deadline = Deadline::after(timeout);
-        let run: Option<Arc<Run>> = self.0.lifecycle.lock().run.take();
+        let run = self.0.lifecycle.lock().run.take();
         run.is_none_or(|run| run.stop(deadline))
     }
 
     /// [Stops](Self::stop), and forgets every source and sink.
     pub fn shutdown(&self, timeout: Duration) -> bool {
-        let in_time: bool = self.stop(timeout);
+        let in_time = self.stop(timeout);
         // Bound to names, so that users' values are dropped after each lock is released.
-        let _sources: Sources = self.0.sources.lock().take_all();
-        let _sinks: Vec<(Arc<Outlet>, Origin)> = std::mem::take(&mut self.0.lifecycle.lock().sinks);
+        let _sources = self.0.sources.lock().take_all();
+        let _sinks = std::mem::take(&mut self.0.lifecycle.lock().sinks);
         let _shown: Vec<Arc<Outlet>> = std::mem::take(&mut self.0.stats.sinks.0.lock());
         in_time
     }
@@ -181,8 +178,8 @@ impl MetricsSystem {
         config: &MetricsConfig,
         problems: &mut Vec<ConfigError>,
     ) -> Vec<(Arc<Outlet>, Origin)> {
-        let former: Vec<(Arc<Outlet>, Origin)> = self.0.lifecycle.lock().sinks.clone();
-        let mut sinks: Vec<(Arc<Outlet>, Origin)> = Vec::new();
+        let former = self.0.lifecycle.lock().sinks.clone();
+        let mut sinks = Vec::new();
         let named: Vec<SinkConfig> = config.sinks(self.prefix()).collect();
         if named.is_empty() && config.keys().any(|key| key.to_lowercase().contains(".sink")) {
             log::warn!(
@@ -219,7 +216,7 @@ impl MetricsSystem {
     }
 
     fn count_sinks(&self, run: &Run) {
-        let _shown_before: Vec<Arc<Outlet>> = run.change_workers(|workers| {
+        let _shown_before = run.change_workers(|workers| {
             self.0.stats.num_active_sinks.set(workers.len() as i32);
             let outlets: Vec<Arc<Outlet>> = workers.iter().map(|worker| Arc::clone(&worker.outlet)).collect();
             std::mem::replace(&mut *self.0.stats.sinks.0.lock(), outlets)
@@ -230,7 +227,7 @@ impl MetricsSystem {
 impl Origin {
     /// With a fault in `config`, a sink from code runs on its own options, and a configured one does not run.
     fn options(&self, config: &SinkConfig, problems: &mut Vec<ConfigError>) -> Option<SinkOptions> {
-        let configured: Option<SinkOptions> = config.options().map_err(|problem| problems.push(problem)).ok();
+        let configured = config.options().map_err(|problem| problems.push(problem)).ok();
         match self {
             Self::Code(own) => Some(own.clone().or(configured.unwrap_or_default())),
             Self::Configured(_) => configured,
@@ -239,7 +236,7 @@ impl Origin {
 }
 
 fn spawn_worker(run: &Run, outlet: &Arc<Outlet>, options: SinkOptions) -> std::io::Result<()> {
-    let worker: Arc<Worker> = Worker::spawn(Arc::clone(outlet), options, run.filters.sampled.clone())?;
+    let worker = Worker::spawn(Arc::clone(outlet), options, run.filters.sampled.clone())?;
     run.change_workers(|workers| workers.push(worker));
     Ok(())
 }

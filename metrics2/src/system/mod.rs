@@ -18,9 +18,7 @@ pub(crate) use self::stats::STATS_SOURCE;
 use self::stats::SystemStats;
 use crate::__private::OfferedSource;
 use crate::sink::Worker;
-use crate::{
-    Clock, Error, GroupCollector, MetricsCollector, MetricsSource, Snapshot, SourceGroup, SystemClock,
-};
+use crate::{Clock, Error, GroupCollector, MetricsSource, Snapshot, SourceGroup, SystemClock};
 
 /// Sources under their names, and the sinks that get their records. A cheap clone; systems share nothing with each
 /// other, and have no thread until they are [started](Self::start).
@@ -104,10 +102,10 @@ impl MetricsSystem {
         name: impl AsRef<str>,
         source: S,
     ) -> Result<Arc<S>, Error> {
-        let source: Arc<S> = Arc::new(source);
+        let source = Arc::new(source);
         let member =
             Arc::new(Member::Source(name.as_ref().into(), Arc::clone(&source) as Arc<dyn MetricsSource>));
-        let mut collector: MetricsCollector = self.0.collector(None);
+        let mut collector = self.0.collector(None);
         self.0.collect_member(
             &member,
             &mut GroupCollector { collector: &mut collector, sources: &mut Vec::new() },
@@ -139,24 +137,24 @@ impl MetricsSystem {
     /// If a source or another group has a name of one of those kinds.
     pub fn register_group(&self, kinds: &[&str], group: Arc<dyn SourceGroup>) -> Result<Registration, Error> {
         let member = Arc::new(Member::Group(kinds.iter().map(|&kind| kind.into()).collect(), group));
-        let serial: u64 = self.0.sources.lock().insert(&member)?;
+        let serial = self.0.sources.lock().insert(&member)?;
         Ok(Registration { system: Arc::downgrade(&self.0), serial })
     }
 
     /// Removes the source `name` and frees the name. False if there is none, or if it belongs to a group.
     pub fn unregister(&self, name: impl AsRef<str>) -> bool {
         // Bound to a name, so that the source is dropped after the lock is released.
-        let removed: Option<Arc<Member>> = self.0.sources.lock().remove_source(name.as_ref());
+        let removed = self.0.sources.lock().remove_source(name.as_ref());
         removed.is_some()
     }
 
     /// The source registered as `name`.
     pub fn source(&self, name: impl AsRef<str>) -> Option<Arc<dyn MetricsSource>> {
-        let name: &str = name.as_ref();
+        let name = name.as_ref();
         if name == STATS_SOURCE {
             return Some(Arc::clone(&self.0.stats) as Arc<dyn MetricsSource>);
         }
-        let member: Arc<Member> = self.0.sources.lock().owner_of(name)?;
+        let member = self.0.sources.lock().owner_of(name)?;
         match &*member {
             Member::Source(_, source) => Some(Arc::clone(source)),
             Member::Group(_, group) => Arc::clone(group).source(name),
@@ -191,7 +189,7 @@ impl Drop for Registration {
     fn drop(&mut self) {
         if let Some(system) = self.system.upgrade() {
             // Bound to a name, so that the group is dropped after the lock is released.
-            let _removed: Option<Arc<Member>> = system.sources.lock().remove(self.serial);
+            let _removed = system.sources.lock().remove(self.serial);
         }
     }
 }

@@ -3,7 +3,7 @@
 use std::sync::{Arc, Weak};
 use std::time::{Duration, Instant};
 
-use parking_lot::{Condvar, Mutex, MutexGuard};
+use parking_lot::{Condvar, Mutex};
 
 use super::Shared;
 use crate::Snapshot;
@@ -40,7 +40,7 @@ impl Run {
     }
 
     pub(super) fn change_workers<R>(&self, change: impl FnOnce(&mut Vec<Arc<Worker>>) -> R) -> R {
-        let result: R = change(&mut self.state.lock().workers);
+        let result = change(&mut self.state.lock().workers);
         self.changed.notify_all();
         result
     }
@@ -68,7 +68,7 @@ impl Run {
 
     /// Waits for the tick after `last`, and returns the time since `started`. Ticks that were missed become one.
     fn next_tick(&self, started: Instant, last: Duration) -> Option<Duration> {
-        let mut state: MutexGuard<'_, State> = self.state.lock();
+        let mut state = self.state.lock();
         let due = |state: &State| {
             let ticks = state.workers.iter().map(|worker| next_multiple(worker.options.tick(), last));
             ticks.min().unwrap_or(next_multiple(self.idle_tick, last))
@@ -98,7 +98,7 @@ impl Run {
 
     /// The retired ones too.
     pub(super) fn all_workers(&self) -> Vec<Arc<Worker>> {
-        let state: MutexGuard<'_, State> = self.state.lock();
+        let state = self.state.lock();
         [&state.workers[..], &state.retired].concat()
     }
 
@@ -110,8 +110,7 @@ impl Run {
     /// Whether the timer and every worker end by `deadline`.
     pub(super) fn stop(&self, deadline: Deadline) -> bool {
         self.begin_stop();
-        let mut in_time: bool =
-            deadline.wait_until(&self.changed, &mut self.state.lock(), |state| state.ended);
+        let mut in_time = deadline.wait_until(&self.changed, &mut self.state.lock(), |state| state.ended);
         for worker in self.all_workers() {
             in_time &= worker.join(deadline);
         }

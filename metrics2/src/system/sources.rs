@@ -33,7 +33,7 @@ pub(super) struct Sources {
 
 impl Sources {
     pub(super) fn insert(&mut self, member: &Arc<Member>) -> Result<u64, Error> {
-        let taken: Option<&Arc<str>> = match &**member {
+        let taken = match &**member {
             Member::Source(name, _) => {
                 (&**name == STATS_SOURCE || self.owner_of(name).is_some()).then_some(name)
             }
@@ -44,7 +44,7 @@ impl Sources {
         if let Some(name) = taken {
             return Err(Error::DuplicateSource(name.to_string()));
         }
-        let serial: u64 = self.next_serial;
+        let serial = self.next_serial;
         self.next_serial += 1;
         self.serials.extend(member.names().iter().map(|name| (Arc::clone(name), serial)));
         self.members.insert(serial, Arc::clone(member));
@@ -52,7 +52,7 @@ impl Sources {
     }
 
     pub(super) fn remove(&mut self, serial: u64) -> Option<Arc<Member>> {
-        let member: Arc<Member> = self.members.remove(&serial)?;
+        let member = self.members.remove(&serial)?;
         for name in member.names() {
             self.serials.remove(name);
         }
@@ -60,7 +60,7 @@ impl Sources {
     }
 
     pub(super) fn remove_source(&mut self, name: &str) -> Option<Arc<Member>> {
-        let serial: u64 = *self.serials.get(name)?;
+        let serial = *self.serials.get(name)?;
         matches!(**self.members.get(&serial)?, Member::Source(..)).then(|| self.remove(serial))?
     }
 

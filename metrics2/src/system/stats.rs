@@ -49,7 +49,7 @@ pub(super) struct EachSink(pub(super) Mutex<Vec<Arc<Outlet>>>);
 
 impl MutableMetric for EachSink {
     fn snapshot(&self, _info: &MetricsInfo, record: &mut RecordBuilder<'_>, all: bool) {
-        let outlets: Vec<Arc<Outlet>> = self.0.lock().clone();
+        let outlets = self.0.lock().clone();
         for outlet in outlets {
             outlet.add_stats(record, all);
         }

@@ -3,7 +3,7 @@
 use std::cmp::Ordering;
 
 use super::find::{Kind, find_metric};
-use crate::{GaugeValue, MetricValue, MetricsRecord};
+use crate::{GaugeValue, MetricsRecord};
 
 /// Hadoop's tolerance for fractions.
 const TOLERANCE: f64 = 0.00001;
@@ -23,9 +23,9 @@ pub(super) fn compare(
     expected: &dyn GaugeValue,
     records: &[MetricsRecord],
 ) {
-    let actual: &MetricValue = find_metric(name, kind, records);
-    let (exact, expected): (Option<i128>, MetricValue) = (expected.exact(), expected.gauge_value());
-    let (order, close): (Option<Ordering>, bool) = match (actual.as_i128(), exact) {
+    let actual = find_metric(name, kind, records);
+    let (exact, expected) = (expected.exact(), expected.gauge_value());
+    let (order, close) = match (actual.as_i128(), exact) {
         (Some(actual), Some(expected)) => (Some(actual.cmp(&expected)), false),
         _ => match actual.as_f64().zip(expected.as_f64()) {
             Some((actual, expected)) => {
@@ -34,11 +34,11 @@ pub(super) fn compare(
             None => (None, false),
         },
     };
-    let (holds, wording): (bool, &str) = match relation {
+    let (holds, wording) = match relation {
         Relation::Equal => (close || order == Some(Ordering::Equal), ""),
         Relation::Greater => (order == Some(Ordering::Greater), "more than "),
         Relation::AtLeast => (order.is_some_and(Ordering::is_ge), "at least "),
     };
-    let expected: String = exact.map_or_else(|| expected.to_string(), |whole| whole.to_string());
+    let expected = exact.map_or_else(|| expected.to_string(), |whole| whole.to_string());
     assert!(holds, "the {} `{name}` is {actual}, expected {wording}{expected}", Kind::of(actual).noun());
 }

@@ -77,7 +77,7 @@ fn describe(record: &MetricsRecord, value: &MetricValue) -> String {
 }
 
 fn nearest<'a>(wanted: &str, known: impl Iterator<Item = &'a str>) -> String {
-    let wanted: String = wanted.to_lowercase();
+    let wanted = wanted.to_lowercase();
     let mut ranked: Vec<(usize, &str)> =
         known.map(|name| (strsim::damerau_levenshtein(&wanted, &name.to_lowercase()), name)).collect();
     ranked.sort_unstable();

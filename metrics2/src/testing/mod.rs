@@ -55,7 +55,7 @@ fn collect(source: &(impl MetricsSource + ?Sized), all: bool) -> Vec<MetricsReco
 /// If there is none.
 #[track_caller]
 pub fn with_tag(name: &str, value: &str, records: impl AsRef<[MetricsRecord]>) -> Vec<MetricsRecord> {
-    let records: &[MetricsRecord] = records.as_ref();
+    let records = records.as_ref();
     let found: Vec<MetricsRecord> =
         records.iter().filter(|record| record.tag(name) == Some(value)).cloned().collect();
     if found.is_empty() {

@@ -101,7 +101,7 @@ impl Log {
     pub(crate) fn tree(&self) -> Result<QueueTreeBuilder, ConfigError> {
         let mut configuration = Configuration::new();
         self.conf.iter().try_for_each(|file| configuration.add_file(file))?;
-        let mut tree: QueueTreeBuilder = match self.conf[..] {
+        let mut tree = match self.conf[..] {
             [] => QueueTree::builder().user_metrics(true),
             _ => QueueTree::builder().configure(&configuration)?,
         };

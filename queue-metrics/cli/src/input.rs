@@ -29,12 +29,12 @@ impl Input {
         let Some(path) = path.filter(|path| path.as_os_str() != "-") else {
             return Ok(Self::new("<stdin>", io::stdin()));
         };
-        let name: String = path.display().to_string();
-        let file: File = File::open(path).with_context(|| name.clone())?;
-        let progress: ProgressBar = ProgressBar::hidden().with_finish(ProgressFinish::AndClear);
+        let name = path.display().to_string();
+        let file = File::open(path).with_context(|| name.clone())?;
+        let progress = ProgressBar::hidden().with_finish(ProgressFinish::AndClear);
         progress.set_length(file.metadata()?.len());
         let counted = progress.wrap_read(file);
-        let is_packed: bool = path.extension().is_some_and(|ending| ending.eq_ignore_ascii_case("gz"));
+        let is_packed = path.extension().is_some_and(|ending| ending.eq_ignore_ascii_case("gz"));
         Ok(Self {
             name,
             bytes: if is_packed { Box::new(MultiGzDecoder::new(counted)) } else { Box::new(counted) },

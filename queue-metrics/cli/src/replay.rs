@@ -7,7 +7,7 @@ use anyhow::{Context, anyhow};
 use indicatif::ProgressBar;
 use metrics2::{ManualClock, MetricsSystem, Snapshot};
 use queue_metrics::events::{Replay, Step};
-use queue_metrics::{Finding, QueueTree, QueueTreeBuilder};
+use queue_metrics::{QueueTree, QueueTreeBuilder};
 
 use crate::args::Output;
 use crate::input::{Input, describe};
@@ -18,17 +18,17 @@ const BELOW_ZERO: u8 = 3;
 pub(crate) fn run(tree: QueueTreeBuilder, input: Input, output: Output) -> anyhow::Result<ExitCode> {
     let system = MetricsSystem::with_clock(SERVICE, ManualClock::new());
     let mut replay = Replay::new(tree, &system)?;
-    let tree: QueueTree = replay.tree().clone();
+    let tree = replay.tree().clone();
     input.show_progress()?;
     let Input { name, bytes, progress } = input;
     let print = |snapshot: &Snapshot, label: Option<&str>| {
-        let document: String = output.format.document(&tree, snapshot, label);
+        let document = output.format.document(&tree, snapshot, label);
         progress.suspend(|| io::stdout().write_all(document.as_bytes())).context("cannot write the output")
     };
 
-    let mut ends_in_snapshot: bool = false;
+    let mut ends_in_snapshot = false;
     for step in replay.read(bytes) {
-        let step: Step = step.map_err(|error| anyhow!(describe(&name, &error)))?;
+        let step = step.map_err(|error| anyhow!(describe(&name, &error)))?;
         if output.check && audit(&tree, &name, &step, &progress) {
             return Ok(BELOW_ZERO.into());
         }
@@ -43,7 +43,7 @@ pub(crate) fn run(tree: QueueTreeBuilder, input: Input, output: Output) -> anyho
 
 /// Reports each figure that is below zero after `step`, and says whether there is one.
 pub(crate) fn audit(tree: &QueueTree, name: &str, step: &Step, progress: &ProgressBar) -> bool {
-    let findings: Vec<Finding> = tree.audit();
+    let findings = tree.audit();
     for finding in &findings {
         progress.suspend(|| report(format_args!("{name}:{}: {finding}", step.line())));
     }

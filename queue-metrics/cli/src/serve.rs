@@ -2,7 +2,7 @@
 
 use std::net::SocketAddr;
 use std::process::ExitCode;
-use std::sync::{Arc, mpsc};
+use std::sync::mpsc;
 use std::time::Duration;
 
 use anyhow::Context;
@@ -11,7 +11,7 @@ use metrics2::http::{Handler, Server};
 use metrics2::{Metrics, MetricsSystem, MutableCounterLong, MutableGaugeInt, ProcessMetrics};
 use queue_metrics::events::Replay;
 use queue_metrics::http::Routes;
-use queue_metrics::{QueueTree, QueueTreeBuilder, YuniKornEncoder};
+use queue_metrics::{QueueTreeBuilder, YuniKornEncoder};
 
 use crate::args::Service;
 use crate::input::{Input, describe};
@@ -42,24 +42,24 @@ pub(crate) fn run(
     address: SocketAddr,
     service: &Service,
 ) -> anyhow::Result<ExitCode> {
-    let config: MetricsConfig =
+    let config =
         service.metrics_config.as_ref().map(MetricsConfig::from_file).transpose()?.unwrap_or_default();
     let system = MetricsSystem::new(SERVICE);
     let replay = Replay::new(tree, &system)?;
     // Keeps the tree registered after the input has ended.
-    let tree: QueueTree = replay.tree().clone();
-    let log: Arc<EventLog> = system.register("EventLog", EventLog::default())?;
+    let tree = replay.tree().clone();
+    let log = system.register("EventLog", EventLog::default())?;
     system.register("ProcessMetrics", ProcessMetrics::new(SERVICE))?;
 
     let (signal, signalled) = mpsc::channel();
     ctrlc::set_handler(move || _ = signal.send(()))?;
-    let yunikorn: YuniKornEncoder = if service.yunikorn_legacy {
+    let yunikorn = if service.yunikorn_legacy {
         YuniKornEncoder::new().with_legacy_names()
     } else {
         YuniKornEncoder::new()
     };
-    let handler: Handler = Routes::new(&tree).with_yunikorn(yunikorn).add_to(Handler::new(&system));
-    let server: Server = Server::builder()
+    let handler = Routes::new(&tree).with_yunikorn(yunikorn).add_to(Handler::new(&system));
+    let server = Server::builder()
         .address(address)
         .start(handler)
         .with_context(|| format!("cannot listen on {address}"))?;
@@ -67,7 +67,7 @@ pub(crate) fn run(
     // The logger has shown each of them.
     let _problems = system.start(&config)?;
 
-    let checks: bool = service.check;
+    let checks = service.check;
     // Never joined: it may be waiting for input when the signal comes.
     std::thread::Builder::new()
         .name("events".to_owned())
@@ -81,7 +81,7 @@ pub(crate) fn run(
 }
 
 fn follow(mut replay: Replay, input: Input, log: &EventLog, mut checks: bool) {
-    let tree: QueueTree = replay.tree().clone();
+    let tree = replay.tree().clone();
     for step in replay.read(input.bytes) {
         match step {
             Ok(step) => {

@@ -1,7 +1,7 @@
 //! The queue tree, for a person to read.
 
 use anstream::{AutoStream, ColorChoice};
-use clap::builder::styling::{AnsiColor, Style};
+use clap::builder::styling::AnsiColor;
 use comfy_table::{CellAlignment, Table, presets};
 use queue_metrics::{QueueOverview, QueueTree, Resource};
 
@@ -36,13 +36,13 @@ pub(crate) fn render(tree: &QueueTree, label: Option<&str>) -> String {
             CellAlignment::Left
         });
     }
-    let legend: String = PARTS.map(|(glyph, name, _)| format!("{glyph} {name}")).join("  ");
-    let heading: String = label.map(|label| format!("== {} ==\n", printable(label))).unwrap_or_default();
+    let legend = PARTS.map(|(glyph, name, _)| format!("{glyph} {name}")).join("  ");
+    let heading = label.map(|label| format!("== {} ==\n", printable(label))).unwrap_or_default();
     coloured(format!("{heading}{}\n{legend}\n\n", table.trim_fmt()))
 }
 
 fn row(queue: &QueueOverview) -> [String; 8] {
-    let name: &str = queue.path.rsplit('.').next().unwrap_or_default();
+    let name = queue.path.rsplit('.').next().unwrap_or_default();
     let limit = |amount: i64| if amount > 0 { amount.to_string() } else { "-".to_owned() };
     let users: Vec<String> = queue.top_users().map(|(user, _)| printable(user)).collect();
     [
@@ -59,7 +59,7 @@ fn row(queue: &QueueOverview) -> [String; 8] {
 
 /// Any part above zero gets a cell, as long as there is room.
 fn bar(fractions: [f64; 3]) -> String {
-    let mut cells: Vec<&str> = Vec::new();
+    let mut cells = Vec::new();
     for ((glyph, ..), fraction) in PARTS.into_iter().zip(fractions).filter(|&(_, fraction)| fraction > 0.0) {
         cells.extend(std::iter::repeat_n(glyph, (fraction * BAR_WIDTH as f64).round().max(1.0) as usize));
     }
@@ -81,7 +81,7 @@ fn coloured(text: String) -> String {
         return text;
     }
     PARTS.into_iter().fold(text, |text, (glyph, _, colour)| {
-        let style: Style = colour.on_default();
+        let style = colour.on_default();
         text.replace(glyph, &format!("{style}{glyph}{style:#}"))
     })
 }

@@ -8,13 +8,13 @@ use crate::{Containers, Resource};
 /// Reads a resource whose custom types are among `types`.
 pub(super) fn resource(types: &Resource) -> impl Fn(&str) -> Result<Resource, Cause> {
     move |json| {
-        let mut amounts: Fields<'_> = Fields::parse(json)?;
+        let mut amounts = Fields::parse(json)?;
         let mut resource = Resource::exact(
             in_either_unit(&mut amounts, MEMORY_MB, BYTES_PER_MB, MEMORY_BYTES)?,
             in_either_unit(&mut amounts, VCORES, MILLICORES_PER_VCORE, MILLICORES)?,
         );
         for (name, json) in &amounts.0 {
-            let name: &str = declared(name.trim(), types)?;
+            let name = declared(name.trim(), types)?;
             if resource.entries().iter().any(|(own, _)| **own == *name) {
                 return Err(format!("`{name}` is given twice"));
             }
@@ -27,7 +27,7 @@ pub(super) fn resource(types: &Resource) -> impl Fn(&str) -> Result<Resource, Ca
 
 /// Takes `containers`, and `each` or `total`.
 pub(super) fn containers(fields: &mut Fields<'_>, types: &Resource) -> Result<Containers, Cause> {
-    let count: i64 = fields.required("containers", fields::whole)?;
+    let count = fields.required("containers", fields::whole)?;
     match (fields.optional("each", resource(types))?, fields.optional("total", resource(types))?) {
         (Some(each), None) if each.amounts().any(|amount| amount.checked_mul(count).is_none()) => {
             Err(format!("`each` times {count} containers overflows 64 bits"))
@@ -59,7 +59,7 @@ fn in_either_unit(amounts: &mut Fields<'_>, coarse: &str, scale: i64, fine: &str
 fn declared<'a>(name: &str, types: &'a Resource) -> Result<&'a str, Cause> {
     let names = || types.entries().iter().map(|(own, _)| &**own);
     let alike: Vec<&str> = names().filter(|own| own.eq_ignore_ascii_case(name)).collect();
-    let only: Option<&str> = alike.first().copied().filter(|_| alike.len() == 1);
+    let only = alike.first().copied().filter(|_| alike.len() == 1);
     only.or_else(|| names().find(|&own| own == name)).ok_or_else(|| {
         let known: Vec<&str> =
             [MEMORY_MB, VCORES, MEMORY_BYTES, MILLICORES].into_iter().chain(names()).collect();

@@ -34,7 +34,7 @@ impl LogClock {
 
 impl Clock for LogClock {
     fn now(&self) -> SystemTime {
-        let now: SystemTime = self.base.now();
+        let now = self.base.now();
         self.setting().map_or(now, |(time, then)| {
             time.checked_add(now.duration_since(then).unwrap_or_default()).unwrap_or(time)
         })

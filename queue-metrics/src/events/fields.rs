@@ -27,7 +27,7 @@ impl<'a> Visitor<'a> for ObjectVisitor {
     }
 
     fn visit_map<M: MapAccess<'a>>(self, mut object: M) -> Result<Fields<'a>, M::Error> {
-        let mut fields: Vec<(Cow<'a, str>, &'a str)> = Vec::with_capacity(8);
+        let mut fields = Vec::with_capacity(8);
         while let Some((Text(name), value)) = object.next_entry::<Text<'a>, &RawValue>()? {
             fields.push((name, value.get()));
         }
@@ -55,7 +55,7 @@ impl<'a> Fields<'a> {
         read: impl FnOnce(&'a str) -> Result<T, Cause>,
     ) -> Result<Option<T>, Cause> {
         let is_it = |(own, _): &(Cow<'_, str>, &str)| own.trim_ascii().eq_ignore_ascii_case(name);
-        let json: Option<&str> = self.0.iter().position(is_it).map(|position| self.0.remove(position).1);
+        let json = self.0.iter().position(is_it).map(|position| self.0.remove(position).1);
         if json.is_some() && self.0.iter().any(is_it) {
             return Err(format!("`{name}` is given twice"));
         }
@@ -100,7 +100,7 @@ pub(super) fn name(json: &str) -> Result<String, Cause> {
 }
 
 pub(super) fn path(json: &str) -> Result<String, Cause> {
-    let path: String = text(json)?;
+    let path = text(json)?;
     crate::path::check(&path).map_err(|error| error.to_string())?;
     Ok(path)
 }
@@ -112,7 +112,7 @@ pub(super) fn keyword(json: &str) -> Result<String, Cause> {
 
 pub(super) fn one_of<T: Copy>(choices: &[(&str, T)]) -> impl Fn(&str) -> Result<T, Cause> {
     move |json| {
-        let word: String = keyword(json)?;
+        let word = keyword(json)?;
         choices.iter().find_map(|&(name, choice)| (name == word).then_some(choice)).ok_or_else(|| {
             let names: Vec<&str> = choices.iter().map(|&(name, _)| name).collect();
             expected(&format!("one of {}", names.join(", ")), json)
@@ -145,7 +145,7 @@ pub(super) fn millis(json: &str) -> Result<Duration, Cause> {
 
 pub(super) fn seconds(json: &str) -> Result<Duration, Cause> {
     let fractional = || Duration::try_from_secs_f64(json.parse().ok()?).ok();
-    let exact: Option<Duration> = json.parse().ok().map(Duration::from_secs);
+    let exact = json.parse().ok().map(Duration::from_secs);
     exact.or_else(fractional).ok_or_else(|| expected("seconds, 0 or more and within 64 bits", json))
 }
 

@@ -26,14 +26,12 @@ mod setters;
 
 use std::collections::{HashMap, HashSet};
 use std::io::{self, Read};
-use std::time::SystemTime;
 
 use metrics2::{MetricsSystem, Snapshot};
 
 use self::clock::LogClock;
 use self::fields::Fields;
 use self::lines::Lines;
-use self::ops::Call;
 use crate::{Error, QueueTree, QueueTreeBuilder, Resource};
 
 /// The longest name of a user, app, partition, policy or resource type.
@@ -88,7 +86,7 @@ impl Replay {
     /// As [`QueueTreeBuilder::register`].
     pub fn new(builder: QueueTreeBuilder, system: &MetricsSystem) -> Result<Self, Error> {
         let clock = LogClock::new(system.clock());
-        let tree: QueueTree = builder.clock(clock.clone()).register(system)?;
+        let tree = builder.clock(clock.clone()).register(system)?;
         Ok(Self {
             system: system.clone(),
             types: tree.ledger().types.get(),
@@ -111,9 +109,8 @@ impl Replay {
     pub fn read(&mut self, log: impl Read) -> impl Iterator<Item = Result<Step, LogError>> {
         let mut lines = Lines::new(log);
         std::iter::from_fn(move || {
-            let outcome: Result<Option<Published>, Cause> =
-                lines.next_line()?.and_then(|text| self.apply(text));
-            let line: u64 = lines.number();
+            let outcome = lines.next_line()?.and_then(|text| self.apply(text));
+            let line = lines.number();
             Some(outcome.map(|published| Step { line, published }).map_err(|reason| LogError {
                 line,
                 reason,
@@ -124,19 +121,19 @@ impl Replay {
 
     fn apply(&mut self, line: &str) -> Result<Option<Published>, Cause> {
         let respelled: String;
-        let mut fields: Fields<'_> = match Fields::parse(line) {
+        let mut fields = match Fields::parse(line) {
             Ok(fields) => fields,
             Err(cause) => {
                 respelled = fields::with_bare_words_in_lower_case(line);
                 Fields::parse(&respelled).map_err(|_| cause)?
             }
         };
-        let op: String = fields.required("op", fields::keyword)?;
-        let at: Option<SystemTime> = fields.optional("at", fields::time)?;
-        let call: Call = self.read_call(&op, &mut fields)?;
+        let op = fields.required("op", fields::keyword)?;
+        let at = fields.optional("at", fields::time)?;
+        let call = self.read_call(&op, &mut fields)?;
         fields.finish(&op)?;
 
-        let before: clock::Setting = self.clock.setting();
+        let before = self.clock.setting();
         at.into_iter().for_each(|time| self.clock.set(time));
         call(self).inspect_err(|_| self.clock.restore(before))
     }

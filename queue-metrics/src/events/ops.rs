@@ -1,7 +1,5 @@
 //! Turns each op into its call. The call is made only once the whole line has been read, so a bad line does nothing.
 
-use std::time::Duration;
-
 use super::amounts::{containers, resource};
 use super::fields::{self, Fields, excerpt, flag, name, one_of};
 use super::{Cause, Published, Replay};
@@ -49,7 +47,7 @@ impl Replay {
             "submit_app" => on_app(fields, QueueMetrics::submit_app),
             "submit_app_attempt" => on_app(fields, QueueMetrics::submit_app_attempt),
             "run_app_attempt" => {
-                let app: App = named_app(fields)?;
+                let app = named_app(fields)?;
                 on_queue(fields, move |queue| queue.run_app_attempt(&app))
             }
             "finish_app_attempt" => {
@@ -57,7 +55,7 @@ impl Replay {
                 Ok(at_path(path, move |queue| queue.finish_app_attempt(&app)))
             }
             "finish_app" => {
-                let state: FinalState = fields.required("state", one_of(&FINAL_STATES))?;
+                let state = fields.required("state", one_of(&FINAL_STATES))?;
                 on_app(fields, move |queue, app| queue.finish_app(app, state))
             }
             "reject_app" => on_app(fields, QueueMetrics::reject_app),
@@ -89,14 +87,14 @@ impl Replay {
                 on_queue(fields, move |queue| queue.preempt_container(&size, ran_for))
             }
             "add_first_allocation_delay" => {
-                let delay: Duration = fields.required("millis", fields::millis)?;
+                let delay = fields.required("millis", fields::millis)?;
                 on_queue(fields, move |queue| queue.add_app_attempt_first_container_allocation_delay(delay))
             }
             "set_resource" => self.set_resource(fields),
             "set_ratio" => self.set_ratio(fields),
             "set_scheduling_policy" => self.set_scheduling_policy(fields),
             "set_max_apps" => {
-                let max_apps: i64 = fields.required("value", fields::whole)?;
+                let max_apps = fields.required("value", fields::whole)?;
                 on_queue(fields, move |queue| queue.set_max_apps(max_apps))
             }
             "move_node" => move_node(fields),
@@ -106,11 +104,11 @@ impl Replay {
                 Ok(on_cluster(move |cluster| set(cluster, &amount)))
             }
             "snapshot" => {
-                let label: Option<String> = fields.optional("label", fields::text)?;
+                let label = fields.optional("label", fields::text)?;
                 Ok(Box::new(|replay| Ok(Some(Published { snapshot: replay.system.publish_now(), label }))))
             }
             _ => {
-                let shown: String = excerpt(op);
+                let shown = excerpt(op);
                 let nearest =
                     OPS.split_whitespace().min_by_key(|known| strsim::damerau_levenshtein(known, &shown));
                 Err(format!("unknown op `{shown}`; the nearest is `{}`", nearest.unwrap_or_default()))
@@ -128,7 +126,7 @@ impl Replay {
         let is_running = || self.tree.get(&path).is_some_and(|queue| queue.is_running(&app));
         match fields.optional("pending", flag)? {
             Some(pending) if pending == is_running() => {
-                let state: &str = if pending { "running" } else { "not running" };
+                let state = if pending { "running" } else { "not running" };
                 Err(format!(
                     "`pending` is {pending}, but the app `{}` is {state} in that queue",
                     excerpt(app.id())
@@ -147,8 +145,8 @@ impl Replay {
     }
 
     fn allocate(&self, fields: &mut Fields<'_>) -> Result<Call, Cause> {
-        let lowers_pending: bool = fields.optional("decr_pending", flag)?.unwrap_or(true);
-        let locality: Option<Locality> = fields.optional("locality", one_of(&LOCALITIES))?;
+        let lowers_pending = fields.optional("decr_pending", flag)?.unwrap_or(true);
+        let locality = fields.optional("locality", one_of(&LOCALITIES))?;
         self.on_containers(fields, move |partition, user, containers| {
             partition.allocate_resources(user, &Containers { lowers_pending, locality, ..containers });
         })
@@ -177,9 +175,9 @@ impl Replay {
         fields: &mut Fields<'_>,
         call: impl FnOnce(Partition<'_>) + 'static,
     ) -> Result<Call, Cause> {
-        let path: String = fields.required("queue", fields::path)?;
-        let label: String = fields.optional("partition", name)?.unwrap_or_default();
-        let is_new: bool = !label.is_empty() && !self.partitions.contains(&label);
+        let path = fields.required("queue", fields::path)?;
+        let label = fields.optional("partition", name)?.unwrap_or_default();
+        let is_new = !label.is_empty() && !self.partitions.contains(&label);
         if is_new && self.partitions.len() == MAX_PARTITIONS {
             return Err(format!("a log may name at most {MAX_PARTITIONS} partitions"));
         }
@@ -192,7 +190,7 @@ impl Replay {
 }
 
 fn remove_queue(fields: &mut Fields<'_>) -> Result<Call, Cause> {
-    let path: String = fields.required("queue", fields::path)?;
+    let path = fields.required("queue", fields::path)?;
     Ok(fallible(move |replay| replay.tree.remove_queue(&path).map(|()| _ = replay.am_used.remove(&path))))
 }
 
@@ -206,7 +204,7 @@ fn move_node(fields: &mut Fields<'_>) -> Result<Call, Cause> {
 }
 
 fn named_app(fields: &mut Fields<'_>) -> Result<App, Cause> {
-    let id: String = fields.required("app", name)?;
+    let id = fields.required("app", name)?;
     app(id, fields)
 }
 
@@ -217,12 +215,12 @@ fn app(id: String, fields: &mut Fields<'_>) -> Result<App, Cause> {
 
 /// For the ops that accept an app's id and do not need it.
 fn on_app(fields: &mut Fields<'_>, call: impl FnOnce(&QueueMetrics, &App) + 'static) -> Result<Call, Cause> {
-    let app: App = app(fields.optional("app", name)?.unwrap_or_default(), fields)?;
+    let app = app(fields.optional("app", name)?.unwrap_or_default(), fields)?;
     on_queue(fields, move |queue| call(queue, &app))
 }
 
 fn on_user(fields: &mut Fields<'_>, call: fn(&QueueMetrics, &str)) -> Result<Call, Cause> {
-    let user: String = fields.required("user", name)?;
+    let user = fields.required("user", name)?;
     on_queue(fields, move |queue| call(queue, &user))
 }
 

@@ -1,7 +1,5 @@
 //! The ops that set one of a scheduler's figures.
 
-use std::collections::HashMap;
-
 use super::fields::{self, Fields, name, one_of};
 use super::ops::{Call, fallible, on_queue};
 use super::{Cause, Replay};
@@ -67,7 +65,7 @@ impl Replay {
     }
 
     pub(super) fn set_scheduling_policy(&self, fields: &mut Fields<'_>) -> Result<Call, Cause> {
-        let policy: String = fields.required("policy", name)?;
+        let policy = fields.required("policy", name)?;
         self.on_fair(fields, move |queue| queue.set_scheduling_policy(&policy))
     }
 
@@ -78,11 +76,11 @@ impl Replay {
         amount: Resource,
     ) -> Result<Call, Cause> {
         self.require(Scheduler::Capacity)?;
-        let path: String = fields.required("queue", fields::path)?;
+        let path = fields.required("queue", fields::path)?;
         Ok(fallible(move |replay| {
-            let queue: Option<CSQueueMetrics> = replay.tree.queue(&path)?.capacity();
-            let users: &mut HashMap<String, Resource> = replay.am_used.entry(path).or_default();
-            let mut change: Resource = amount.clone();
+            let queue = replay.tree.queue(&path)?.capacity();
+            let users = replay.am_used.entry(path).or_default();
+            let mut change = amount.clone();
             change -= &users.remove(&user).unwrap_or_default();
             queue.inspect(|queue| queue.incr_am_used(&user, &change));
             users.extend((!amount.is_zero()).then_some((user, amount)));

@@ -41,7 +41,7 @@ pub(crate) type CapabilityGauge = ResourceGauge<Capability>;
 impl<S> ResourceGauge<S> {
     /// A gauge of `resource` that shows every one of `types`.
     pub(crate) fn with_types(resource: &Resource, types: &Resource) -> Self {
-        let mut resource: Resource = resource.clone();
+        let mut resource = resource.clone();
         resource.include_types(types);
         Self(resource, PhantomData)
     }
@@ -66,6 +66,6 @@ impl<S: Spelling> MutableMetric for ResourceGauge<S> {
 }
 
 pub(super) fn custom_info(info: &MetricsInfo, infix: &str, custom_type: &str) -> MetricsInfo {
-    let description: String = [info.description().trim_end_matches('.'), " (", custom_type, ")"].concat();
+    let description = [info.description().trim_end_matches('.'), " (", custom_type, ")"].concat();
     MetricsInfo::new([info.name(), infix, ".", custom_type].concat(), description)
 }

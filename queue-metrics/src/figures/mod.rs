@@ -169,7 +169,7 @@ impl Figures {
     pub(crate) fn add_local(&mut self, other: &Self) {
         if other.has(Marks::LOCAL) {
             self.mark(Marks(other.marks.0 & !Marks::ROLLING.0));
-            let (own, change): (&mut Local, &Local) = (self.local_mut(), other.local());
+            let (own, change) = (self.local_mut(), other.local());
             own.active_users = own.active_users.wrapping_add(change.active_users);
             own.new_apps += change.new_apps;
             own.am_used += &change.am_used;
@@ -193,7 +193,7 @@ impl Figures {
             self.preemption_mut().clear();
         }
         if self.has(Marks::LOCAL) {
-            let local: &mut Local = self.local_mut();
+            let local = self.local_mut();
             (local.active_users, local.new_apps) = (0, 0);
             local.am_used.clear();
         }
@@ -202,7 +202,7 @@ impl Figures {
 
     /// Every resource in the figures.
     pub(crate) fn resources(&self) -> impl Iterator<Item = &Resource> {
-        let (local, preemption): (&Local, &Preemption) = (self.local(), self.preemption());
+        let (local, preemption) = (self.local(), self.preemption());
         let held = self.usage.holdings().map(|(_, holding)| &holding.resource);
         held.into_iter().chain([&local.available, &local.am_used, &local.am_limit, &preemption.preempting])
     }

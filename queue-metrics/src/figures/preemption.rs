@@ -62,7 +62,7 @@ impl Preemption {
 
     /// A copy that shows every one of `types`.
     pub(crate) fn with_types(&self, types: &Resource) -> Self {
-        let mut copy: Self = self.clone();
+        let mut copy = self.clone();
         copy.count(0, &types.times(0), Duration::ZERO);
         copy
     }
@@ -109,7 +109,7 @@ impl<const SCALE: u128> Sums<SCALE> {
         self.bytes = self.bytes.saturating_add(bytes);
         self.millicores = self.millicores.saturating_add(millicores);
         for (name, amount) in custom {
-            let sum: &mut u128 = self.custom.entry(Arc::clone(name)).or_default();
+            let sum = self.custom.entry(Arc::clone(name)).or_default();
             *sum = sum.saturating_add(amount);
         }
     }

@@ -71,7 +71,7 @@ impl Settings {
     }
 
     fn note_types(&mut self, limit: &Resource) {
-        let seen: &mut Resource = &mut self.limited_types;
+        let seen = &mut self.limited_types;
         let is_new = |seen: i64, amount: i64| i64::from(seen == 0 && amount != 0);
         *seen += &Resource::exact(
             is_new(seen.memory_bytes(), limit.memory_bytes()),
@@ -86,7 +86,7 @@ impl Settings {
 impl FairShares {
     /// A copy that shows every one of `types`.
     pub(crate) fn with_types(&self, types: &Resource) -> Self {
-        let mut copy: Self = self.clone();
+        let mut copy = self.clone();
         for gauge in [
             &mut copy.fair_share,
             &mut copy.steady_fair_share,

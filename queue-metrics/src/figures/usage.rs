@@ -70,7 +70,7 @@ impl Usage {
 
     /// A copy that shows every one of `types`.
     pub(crate) fn with_types(&self, types: &Resource) -> Self {
-        let mut usage: Self = self.clone();
+        let mut usage = self.clone();
         for holding in [&mut usage.allocated, &mut usage.pending, &mut usage.reserved] {
             holding.resource.include_types(types);
         }

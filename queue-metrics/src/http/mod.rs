@@ -73,9 +73,9 @@ impl Routes {
             ("/", |_, tree, request| status_page(tree, request)),
         ];
         views.into_iter().fold(handler, |handler, (path, view)| {
-            let routes: Self = self.clone();
+            let routes = self.clone();
             handler.route(path, move |request| {
-                let tree: Option<QueueTree> = routes.tree.lock().upgrade();
+                let tree = routes.tree.lock().upgrade();
                 tree.map_or_else(
                     || respond(503, PLAIN_TEXT, "There is no queue tree now.\n"),
                     |tree| view(&routes, &tree, request),
@@ -88,7 +88,7 @@ impl Routes {
 fn cluster_metrics(tree: &QueueTree, request: &Request<()>) -> Response<Vec<u8>> {
     let (json, xml) =
         (accept_weight(request, JSON), accept_weight(request, XML).max(accept_weight(request, "text/xml")));
-    let response: Response<Vec<u8>> = if xml > json {
+    let response = if xml > json {
         respond(200, "application/xml; charset=utf-8", ClusterMetricsInfo::new(tree).to_xml())
     } else if json > 0.0 {
         respond(200, "application/json; charset=utf-8", ClusterMetricsInfo::new(tree).to_json())
@@ -102,7 +102,7 @@ fn status_page(tree: &QueueTree, request: &Request<()>) -> Response<Vec<u8>> {
     let Some(page) = page::render(tree, query_parameter(request, "queue").as_deref()) else {
         return respond(404, PLAIN_TEXT, "There is no such queue.\n");
     };
-    let policy: &str = "default-src 'none'; style-src 'unsafe-inline'; img-src data:";
+    let policy = "default-src 'none'; style-src 'unsafe-inline'; img-src data:";
     with_header(respond(200, "text/html; charset=utf-8", page), "content-security-policy", policy)
 }
 

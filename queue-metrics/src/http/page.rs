@@ -2,7 +2,7 @@
 
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 
-use crate::ledger::{Report, UserScope};
+use crate::ledger::UserScope;
 use crate::{ClusterMetricsInfo, QueueOverview, QueueTree, Resource, path, views};
 
 const REFRESH_SECONDS: u32 = 10;
@@ -23,13 +23,13 @@ const CPU: Unit =
 
 /// The page from the queue `top`, or for the whole tree. `None` if there is no such queue.
 pub(super) fn render(tree: &QueueTree, top: Option<&str>) -> Option<String> {
-    let report: Report = tree.ledger().report(UserScope::All);
+    let report = tree.ledger().report(UserScope::All);
     let (info, all) = (ClusterMetricsInfo::of(tree.ledger(), &report), views::overview(&report));
-    let queues: &[QueueOverview] = match top {
+    let queues = match top {
         Some(path) => subtree(&all[all.iter().position(|queue| queue.path == path)?..]),
         None => &all,
     };
-    let page: Markup = html! {
+    let page = html! {
         (DOCTYPE)
         html lang="en" {
             head {
@@ -63,7 +63,7 @@ fn subtree(queues: &[QueueOverview]) -> &[QueueOverview] {
 }
 
 fn totals(info: &ClusterMetricsInfo, all: &[QueueOverview]) -> Markup {
-    let unwell: i64 = info.lost_nodes + info.unhealthy_nodes;
+    let unwell = info.lost_nodes + info.unhealthy_nodes;
     html! {
         section.cards {
             div {
@@ -116,9 +116,9 @@ fn heading(top: Option<&str>) -> Markup {
 }
 
 fn table(queues: &[QueueOverview]) -> Markup {
-    let top: usize = queues[0].depth;
+    let top = queues[0].depth;
     let rows_down_to = |depth: usize| queues.iter().filter(|queue| queue.depth <= depth).count();
-    let deepest: usize = (top + 2..path::MAX_DEPTH)
+    let deepest = (top + 2..path::MAX_DEPTH)
         .take_while(|&depth| rows_down_to(depth) <= COMFORTABLE_ROWS)
         .last()
         .unwrap_or(top + 1);
@@ -166,7 +166,7 @@ fn row(queue: &QueueOverview, indent: usize, hidden_below: usize) -> Markup {
 }
 
 fn link(path: &str, text: &str) -> Markup {
-    let query: String = form_urlencoded::Serializer::new(String::new()).append_pair("queue", path).finish();
+    let query = form_urlencoded::Serializer::new(String::new()).append_pair("queue", path).finish();
     html! { a href={ "?" (query) } title=(path) { bdi { (text) } } }
 }
 
@@ -186,7 +186,7 @@ impl Unit {
     fn bar(&self, queue: &QueueOverview) -> Markup {
         let parts =
             [("allocated", &queue.allocated), ("reserved", &queue.reserved), ("pending", &queue.pending)];
-        let label: String = parts.map(|(name, resource)| format!("{} {name}", self.of(resource))).join(", ");
+        let label = parts.map(|(name, resource)| format!("{} {name}", self.of(resource))).join(", ");
         html! {
             div.bar role="img" title=(label) {
                 @for ((name, _), fraction) in parts.into_iter().zip(queue.bar(self.amount)).filter(|&(_, it)| it > 0.0) {
@@ -198,7 +198,7 @@ impl Unit {
 }
 
 fn bytes(count: i64) -> String {
-    let units: [(&str, u32); 4] = [("PB", 50), ("TB", 40), ("GB", 30), ("MB", 20)];
+    let units = [("PB", 50), ("TB", 40), ("GB", 30), ("MB", 20)];
     let (unit, shift) =
         units.into_iter().find(|&(_, shift)| count.unsigned_abs() >> shift > 0).unwrap_or(units[3]);
     format!("{} {unit}", rounded(count as f64 / (1_u64 << shift) as f64))

@@ -8,7 +8,7 @@ use foldhash::HashMap;
 
 use super::book::{Change, Changes};
 use super::gate::Changed;
-use super::shares::{Place, Share, Shares};
+use super::shares::{Place, Shares};
 use super::{CLUSTER, QueueId, QueueInfo, ResourceTypes};
 use crate::figures::{Activity, Figures};
 
@@ -78,23 +78,23 @@ impl Archive {
 
     pub(super) fn absorb(&mut self, changed: Vec<Changed>, types: &ResourceTypes) {
         for Changed { info, live, mut changes } in changed {
-            let queue: QueueId = info.id;
+            let queue = info.id;
             // A parent is listed before its first child, so it has a file by now.
             if !self.queues.contains_key(&queue)
                 && let Some(parent) = self.queues.get_mut(&info.parent)
             {
                 parent.children.insert(Arc::clone(&info.path), queue);
             }
-            let file: &mut QueueFile = self.queues.entry(queue).or_insert_with(|| QueueFile::new(info));
+            let file = self.queues.entry(queue).or_insert_with(|| QueueFile::new(info));
             file.live = live;
 
             changes.drain(|partition, user, Change { figures, starts, .. }| {
                 figures.resources().for_each(|resource| types.declare(resource));
                 let place = Place { queue, partition: Arc::clone(partition), inherited: false };
-                let mut share: &mut Share = file.shares.add(&place, figures, starts);
+                let mut share = file.shares.add(&place, figures, starts);
                 if let Some(user) = user {
                     self.suspect |= share.figures.is_below_zero();
-                    let user: &mut UserFile = self.users.entry(user).or_default();
+                    let user = self.users.entry(user).or_default();
                     user.idle_since = None;
                     share = user.shares.add(&place, figures, starts);
                 }
@@ -122,7 +122,7 @@ impl Archive {
         self.spares.remove(&queue);
         let Some(file) = self.queues.get_mut(&queue) else { return };
         file.live = false;
-        let shares: Vec<Share> = file.shares.take(queue);
+        let shares = file.shares.take(queue);
         if shares.is_empty() {
             return;
         }
@@ -132,7 +132,7 @@ impl Archive {
             file.shares.inherit(heir, shares);
         }
         for user in self.users.values_mut() {
-            let shares: Vec<Share> = user.shares.take(queue);
+            let shares = user.shares.take(queue);
             user.shares.inherit(heir, shares);
         }
     }

@@ -102,7 +102,7 @@ impl Book {
         if !(self.listed_for_totals && self.listed_for_cells) {
             return None;
         }
-        let mut cells: [CellId; N] = [CellId::QUEUE; N];
+        let mut cells = [CellId::QUEUE; N];
         for (cell, key) in cells.iter_mut().zip(keys) {
             *cell = self.find(key)?;
         }
@@ -111,7 +111,7 @@ impl Book {
 
     #[inline(always)]
     pub(super) fn find(&self, key: CellKey<'_>) -> Option<CellId> {
-        let partition: usize = self.position(key.partition)?;
+        let partition = self.position(key.partition)?;
         match key.user.filter(|_| self.tracks_users) {
             None => Some(self.partitions[partition].queue_cell),
             Some(user) => {
@@ -194,7 +194,7 @@ impl Book {
 
     #[cold]
     fn touch(&mut self, cell: CellId) {
-        let (by_cell, index): (&mut Vec<Change>, usize) = (&mut self.changes.by_cell, cell.index as usize);
+        let (by_cell, index) = (&mut self.changes.by_cell, cell.index as usize);
         if by_cell.len() <= index {
             if by_cell.capacity() <= index {
                 // Cells are most of a user's memory, so they grow by a quarter where a `Vec` would double.
@@ -212,7 +212,7 @@ impl Changes {
     /// Passes each change to `absorb` with its partition and user, and leaves it empty.
     pub(super) fn drain(&mut self, mut absorb: impl FnMut(&Arc<str>, Option<Arc<str>>, &Change)) {
         for index in self.touched.drain(..) {
-            let change: &mut Change = &mut self.by_cell[index as usize];
+            let change = &mut self.by_cell[index as usize];
             if let Some((partition, user)) = change.owner.take() {
                 absorb(&partition, user, change);
             }

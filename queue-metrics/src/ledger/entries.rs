@@ -9,7 +9,7 @@ use foldhash::fast::RandomState;
 use hashbrown::HashTable;
 
 use super::{Book, CellId};
-use crate::figures::{Activity, Marks, Usage};
+use crate::figures::Marks;
 use crate::{App, Containers, FinalState, Locality, Resource};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -59,7 +59,7 @@ impl Book {
         if *new_apps + step < 0 {
             *outlived = (*outlived + 1).min(*attempts).max(0);
         }
-        let step: i64 = step.max(-*new_apps);
+        let step = step.max(-*new_apps);
         self.memory.new_apps += step;
         self.apply(CellId::QUEUE, |figures| figures.mark(Marks::APPS_NEW).local_mut().new_apps += step);
     }
@@ -108,7 +108,7 @@ impl Book {
     pub(crate) fn take_attempt(&mut self, cell: CellId, app: &App) -> Attempt {
         let found =
             self.memory.running.find_entry(self.memory.hasher.hash_one(&app.id), |own| own.0 == app.id);
-        let attempt: Attempt = match found.ok().map(|entry| entry.remove().0) {
+        let attempt = match found.ok().map(|entry| entry.remove().0) {
             Some((_, since, started_in)) => {
                 self.change(started_in).starts.shift(since, -1);
                 Attempt::Running(since)
@@ -134,8 +134,8 @@ impl Book {
     /// Counts a tracked app as asking for resources, or no longer. Its user is active while they have such an app.
     pub(crate) fn shift_asking(&mut self, cell: CellId, app: &App, step: i64) {
         self.shift_active_apps(cell, step);
-        let asking: &mut i64 = self.memory.asking.entry(Arc::clone(&app.user)).or_default();
-        let before: i64 = std::mem::replace(asking, *asking + step);
+        let asking = self.memory.asking.entry(Arc::clone(&app.user)).or_default();
+        let before = std::mem::replace(asking, *asking + step);
         if before + step == 0 {
             self.memory.asking.remove(&app.user);
         }
@@ -161,7 +161,7 @@ impl Book {
     #[inline]
     pub(crate) fn shift_allocated(&mut self, cell: CellId, containers: &Containers, sign: i64) {
         self.apply(cell, |figures| {
-            let usage: &mut Usage = &mut figures.mark(Marks::ALLOCATED).usage;
+            let usage = &mut figures.mark(Marks::ALLOCATED).usage;
             usage.allocated.shift(containers, sign);
             if sign > 0 {
                 usage.count_allocated(containers.count)
@@ -173,7 +173,7 @@ impl Book {
 
     pub(crate) fn resize(&mut self, cell: CellId, from: &Resource, to: &Resource) {
         self.apply(cell, |figures| {
-            let allocated: &mut Resource = &mut figures.mark(Marks::ALLOCATED).usage.allocated.resource;
+            let allocated = &mut figures.mark(Marks::ALLOCATED).usage.allocated.resource;
             *allocated -= from;
             *allocated += to;
         });
@@ -182,8 +182,8 @@ impl Book {
     /// `cell` is in the default partition, wherever the containers are.
     pub(crate) fn count_locality(&mut self, cell: CellId, locality: Locality, containers: u64) {
         self.apply(cell, |figures| {
-            let activity: &mut Activity = figures.activity_mut();
-            let counter: &mut u64 = match locality {
+            let activity = figures.activity_mut();
+            let counter = match locality {
                 Locality::Node => &mut activity.aggregate_node_local_containers_allocated,
                 Locality::Rack => &mut activity.aggregate_rack_local_containers_allocated,
                 Locality::OffSwitch => &mut activity.aggregate_off_switch_containers_allocated,
@@ -197,9 +197,9 @@ impl Book {
     }
 
     pub(crate) fn set_preempting(&mut self, preempting: &Resource) {
-        let before: Resource = std::mem::replace(&mut self.memory.preempting, preempting.clone());
+        let before = std::mem::replace(&mut self.memory.preempting, preempting.clone());
         self.apply(CellId::QUEUE, |figures| {
-            let sum: &mut Resource = &mut figures.mark(Marks::PREEMPTING).preemption_mut().preempting;
+            let sum = &mut figures.mark(Marks::PREEMPTING).preemption_mut().preempting;
             *sum -= &before;
             *sum += preempting;
         });

@@ -1,7 +1,7 @@
 //! Forgets users who have held nothing for a while.
 
 use std::sync::Arc;
-use std::time::{Duration, SystemTime};
+use std::time::Duration;
 
 use metrics2::OVERFLOW;
 
@@ -16,8 +16,8 @@ type Cells<'a> = (MutexGuard<'a, Book>, Vec<CellId>);
 impl Ledger {
     /// `archive` must be current. The gate is taken for one user at a time, so that writers wait only briefly.
     pub(super) fn expire_users(&self, archive: &mut Archive, expiry: Duration) {
-        let now: SystemTime = self.options.clock.now();
-        let mut due: Vec<Arc<str>> = Vec::new();
+        let now = self.options.clock.now();
+        let mut due = Vec::new();
         for (user, file) in &mut archive.users {
             match file.idle_since {
                 Some(since) if now.duration_since(since).is_ok_and(|idle| idle >= expiry) => {
@@ -28,7 +28,7 @@ impl Ledger {
             }
         }
         if archive.users.get(OVERFLOW).is_some_and(|overflow| overflow.idle_since.is_some()) {
-            let mut gate: MutexGuard<'_, Gate> = self.gate.lock();
+            let mut gate = self.gate.lock();
             if lock_if_untouched(&gate, OVERFLOW).is_some() {
                 gate.users.end_overflow();
             }
@@ -61,10 +61,10 @@ fn remove_if_untouched(gate: &mut Gate, user: &str) -> bool {
 
 /// All the books of `user`, unless one has a change of theirs that the archive has not seen.
 fn lock_if_untouched<'a>(gate: &'a Gate, user: &str) -> Option<Vec<Cells<'a>>> {
-    let mut places: Vec<(QueueId, CellId)> = gate.users.cells(user).to_vec();
+    let mut places = gate.users.cells(user).to_vec();
     places.sort_unstable_by_key(|&(queue, _)| queue);
     let lock = |in_queue: &[(QueueId, CellId)]| {
-        let book: MutexGuard<'a, Book> = gate.node(in_queue[0].0).book.lock();
+        let book = gate.node(in_queue[0].0).book.lock();
         let cells: Vec<CellId> = in_queue.iter().map(|&(_, cell)| cell).collect();
         (!cells.iter().any(|&cell| book.is_touched(cell))).then_some((book, cells))
     };

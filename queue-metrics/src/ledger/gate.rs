@@ -90,12 +90,12 @@ impl Gate {
         {
             return Err(Error::TooManyQueues(MAX_QUEUES));
         }
-        let queue: QueueId = path::lineage(path).fold(CLUSTER, |parent, path| self.open_child(parent, path));
+        let queue = path::lineage(path).fold(CLUSTER, |parent, path| self.open_child(parent, path));
         Ok(Arc::clone(self.node(queue)))
     }
 
     fn open_child(&mut self, parent: QueueId, path: &str) -> QueueId {
-        let queue: QueueId = match self.by_path.get(path).copied() {
+        let queue = match self.by_path.get(path).copied() {
             Some(queue) if self.queues[queue].live => return queue,
             Some(queue) => {
                 self.queues[queue].live = true;
@@ -103,20 +103,20 @@ impl Gate {
                 queue
             }
             None => {
-                let queue: QueueId = self.add_queue(path, parent);
+                let queue = self.add_queue(path, parent);
                 self.by_path.insert(Arc::clone(&self.node(queue).info.path), queue);
                 self.queues[parent].children.insert(queue);
                 queue
             }
         };
         // Listing it is how the archive learns of it.
-        let node: Arc<Node> = Arc::clone(self.node(queue));
+        let node = Arc::clone(self.node(queue));
         drop(self.enter(&node));
         queue
     }
 
     fn add_queue(&mut self, path: &str, parent: QueueId) -> QueueId {
-        let id: QueueId = self.queues.vacant_key();
+        let id = self.queues.vacant_key();
         let info = QueueInfo {
             id,
             parent,
@@ -133,7 +133,7 @@ impl Gate {
     /// Locks a book for writing, and lists it.
     #[inline]
     pub(super) fn enter<'a>(&mut self, node: &'a Node) -> MutexGuard<'a, Book> {
-        let mut book: MutexGuard<'a, Book> = node.book.lock();
+        let mut book = node.book.lock();
         if !std::mem::replace(&mut book.listed_for_totals, true) {
             self.listed_for_totals.push(book.queue);
         }
@@ -150,13 +150,13 @@ impl Gate {
     }
 
     fn open_cell(&mut self, book: &mut Book, key: CellKey<'_>) -> CellId {
-        let queue_cell: CellId = book.open_partition(key.partition);
+        let queue_cell = book.open_partition(key.partition);
         let Some(user) = key.user.filter(|_| self.tracks_users) else {
             return queue_cell;
         };
-        let user: Arc<str> = self.users.admit(user);
+        let user = self.users.admit(user);
         book.find(CellKey { user: Some(&user), ..key }).unwrap_or_else(|| {
-            let cell: CellId = book.add_cell(queue_cell, Arc::clone(&user));
+            let cell = book.add_cell(queue_cell, Arc::clone(&user));
             self.users.note_cell(&user, book.queue, cell);
             cell
         })
@@ -166,13 +166,13 @@ impl Gate {
     #[inline]
     pub(super) fn fold_totals(&mut self) {
         while let Some(queue) = self.listed_for_totals.pop() {
-            let mut book: MutexGuard<'_, Book> = self.queues[queue].node.book.lock();
+            let mut book = self.queues[queue].node.book.lock();
             book.listed_for_totals = false;
             for partition in book.partitions.iter_mut().filter(|partition| partition.totals.is_written()) {
                 self.totals[queue].open(&partition.label).add_local(&partition.totals);
-                let mut next: QueueId = queue;
+                let mut next = queue;
                 while next != CLUSTER {
-                    let totals: &mut Totals = &mut self.totals[next];
+                    let totals = &mut self.totals[next];
                     totals.open(&partition.label).add_rolling(&partition.totals);
                     next = totals.parent;
                 }
@@ -183,7 +183,7 @@ impl Gate {
 
     #[inline]
     pub(super) fn totals(&self, queue: QueueId, partition: &str) -> Option<&Figures> {
-        let totals: &Totals = &self.totals[queue];
+        let totals = &self.totals[queue];
         if partition.is_empty() {
             return Some(&totals.default);
         }
@@ -194,8 +194,8 @@ impl Gate {
     pub(super) fn swap_changes(&mut self, spares: &mut HashMap<QueueId, Changes>) -> Vec<Changed> {
         let swap = |id: QueueId| {
             let Queue { node, live, .. } = &self.queues[id];
-            let spare: Changes = spares.get_mut(&id).map(std::mem::take).unwrap_or_default();
-            let mut book: MutexGuard<'_, Book> = node.book.lock();
+            let spare = spares.get_mut(&id).map(std::mem::take).unwrap_or_default();
+            let mut book = node.book.lock();
             book.listed_for_cells = false;
             Changed {
                 info: Arc::clone(&node.info),
@@ -214,11 +214,10 @@ impl Totals {
     }
 
     fn open_labelled(&mut self, partition: &Arc<str>) -> &mut Figures {
-        let position: usize =
-            self.labelled.iter().position(|(label, _)| label == partition).unwrap_or_else(|| {
-                self.labelled.push((Arc::clone(partition), Figures::default()));
-                self.labelled.len() - 1
-            });
+        let position = self.labelled.iter().position(|(label, _)| label == partition).unwrap_or_else(|| {
+            self.labelled.push((Arc::clone(partition), Figures::default()));
+            self.labelled.len() - 1
+        });
         &mut self.labelled[position].1
     }
 

@@ -123,8 +123,7 @@ impl Ledger {
 
     /// Milliseconds since the epoch.
     pub(crate) fn now_millis(&self) -> u64 {
-        let since_epoch: Duration =
-            self.options.clock.now().duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default();
+        let since_epoch = self.options.clock.now().duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default();
         u64::try_from(since_epoch.as_millis()).unwrap_or(u64::MAX)
     }
 
@@ -133,7 +132,7 @@ impl Ledger {
     }
 
     pub(crate) fn find_queue(&self, path: &str) -> Option<Arc<Node>> {
-        let gate: MutexGuard<'_, Gate> = self.gate.lock();
+        let gate = self.gate.lock();
         gate.find(path).map(|queue| Arc::clone(gate.node(queue)))
     }
 
@@ -149,8 +148,8 @@ impl Ledger {
         keys: [CellKey<'_>; N],
         entry: impl FnOnce(&mut Book, [CellId; N]) -> R,
     ) -> R {
-        let mut book: MutexGuard<'_, Book> = node.book.lock();
-        let cells: [CellId; N] = match book.find_if_listed(keys) {
+        let mut book = node.book.lock();
+        let cells = match book.find_if_listed(keys) {
             Some(cells) => cells,
             None => {
                 drop(book);
@@ -168,9 +167,9 @@ impl Ledger {
         node: &'a Node,
         keys: [CellKey<'_>; N],
     ) -> (MutexGuard<'a, Book>, [CellId; N]) {
-        let mut gate: MutexGuard<'_, Gate> = self.gate.lock();
-        let mut book: MutexGuard<'a, Book> = gate.enter(node);
-        let cells: [CellId; N] = keys.map(|key| gate.cell(&mut book, key));
+        let mut gate = self.gate.lock();
+        let mut book = gate.enter(node);
+        let cells = keys.map(|key| gate.cell(&mut book, key));
         (book, cells)
     }
 
@@ -181,7 +180,7 @@ impl Ledger {
         to: &Node,
         entry: impl FnOnce(&mut Book, &mut Book, &mut dyn FnMut(&mut Book, CellKey<'_>) -> CellId),
     ) {
-        let mut gate: MutexGuard<'_, Gate> = self.gate.lock();
+        let mut gate = self.gate.lock();
         let (mut from, mut to) = (gate.enter(from), gate.enter(to));
         entry(&mut from, &mut to, &mut |book, key| gate.cell(book, key));
     }
@@ -199,7 +198,7 @@ impl Ledger {
         partition: &str,
         read: impl FnOnce(&Figures) -> R,
     ) -> R {
-        let mut gate: MutexGuard<'_, Gate> = self.gate.lock();
+        let mut gate = self.gate.lock();
         gate.fold_totals();
         gate.totals(node.info.id, partition).map(read).unwrap_or_default()
     }
@@ -216,7 +215,7 @@ impl Ledger {
 
     /// The whole tree, unless no queue's and no user's own share is below zero. Then no sum of them is either.
     pub(crate) fn report_if_below_zero(&self) -> Option<Report> {
-        let mut archive: MutexGuard<'_, Archive> = self.current_archive();
+        let mut archive = self.current_archive();
         archive.has_share_below_zero().then(|| self.report_from(&archive, CLUSTER, UserScope::All))
     }
 
@@ -225,8 +224,8 @@ impl Ledger {
     }
 
     fn current_archive(&self) -> MutexGuard<'_, Archive> {
-        let mut archive: MutexGuard<'_, Archive> = self.archive.lock();
-        let changed: Vec<gate::Changed> = self.gate.lock().swap_changes(&mut archive.spares);
+        let mut archive = self.archive.lock();
+        let changed = self.gate.lock().swap_changes(&mut archive.spares);
         archive.absorb(changed, &self.types);
         if let Some(expiry) = self.options.user_expiry {
             self.expire_users(&mut archive, expiry);

@@ -5,10 +5,8 @@
 
 use std::sync::Arc;
 
-use super::archive::Archive;
-use super::gate::{Changed, Gate, Queue, Totals};
-use super::sync::MutexGuard;
-use super::{Book, Ledger, Node, QueueId};
+use super::gate::{Gate, Queue, Totals};
+use super::{Book, Ledger, QueueId};
 use crate::figures::Figures;
 use crate::{Error, InUse};
 
@@ -17,9 +15,9 @@ const REMEMBERED_QUEUES: usize = 1000;
 
 impl Ledger {
     pub(crate) fn remove_queue(&self, path: &str) -> Result<(), Error> {
-        let mut archive: MutexGuard<'_, Archive> = self.current_archive();
-        let mut gate: MutexGuard<'_, Gate> = self.gate.lock();
-        let queue: QueueId = gate.find(path).ok_or_else(|| Error::NoSuchQueue(path.to_owned()))?;
+        let mut archive = self.current_archive();
+        let mut gate = self.gate.lock();
+        let queue = gate.find(path).ok_or_else(|| Error::NoSuchQueue(path.to_owned()))?;
         // After a fold no book is listed for totals, so nobody can write until the gate is released.
         gate.fold_totals();
         if let Some(reason) = gate.in_use(queue) {
@@ -29,23 +27,23 @@ impl Ledger {
         gate.removed.push_back(queue);
 
         // Its removed children may have been written to since, and that must not show if it is made again.
-        let heir: QueueId = gate.totals[queue].parent;
+        let heir = gate.totals[queue].parent;
         let mut retired: Vec<(QueueId, QueueId)> =
             gate.subtree(queue).into_iter().map(|queue| (queue, heir)).collect();
-        let forgotten: Option<QueueId> = gate.oldest_to_forget(queue);
+        let forgotten = gate.oldest_to_forget(queue);
         if let Some(oldest) = forgotten.filter(|oldest| retired.iter().all(|(queue, _)| queue != oldest)) {
             retired.push((oldest, gate.totals[oldest].parent));
         }
 
         for &(queue, _) in &retired {
-            let node: Arc<Node> = Arc::clone(gate.node(queue));
+            let node = Arc::clone(gate.node(queue));
             // It stays on the list for the fold below, but must look unlisted to writers meanwhile.
-            let mut book: MutexGuard<'_, Book> = gate.enter(&node);
+            let mut book = gate.enter(&node);
             book.withdraw_preempting();
             book.listed_for_totals = false;
         }
         gate.fold_totals();
-        let changed: Vec<Changed> = gate.swap_changes(&mut archive.spares);
+        let changed = gate.swap_changes(&mut archive.spares);
         retired.iter().for_each(|&(queue, _)| gate.reset(queue));
         forgotten.into_iter().for_each(|oldest| gate.forget(oldest));
         drop(gate);
@@ -60,9 +58,9 @@ impl Ledger {
 impl Gate {
     /// The totals must be folded.
     fn in_use(&self, queue: QueueId) -> Option<InUse> {
-        let totals: &Totals = &self.totals[queue];
+        let totals = &self.totals[queue];
         // These do not roll up, and a removed child may have been written to since.
-        let subtree: Vec<QueueId> = self.subtree(queue);
+        let subtree = self.subtree(queue);
         let local = || subtree.iter().map(|&queue| self.totals[queue].default.local());
         if self.queues[queue].children.iter().any(|&child| self.queues[child].live) {
             Some(InUse::Children)
@@ -78,8 +76,8 @@ impl Gate {
     }
 
     fn subtree(&self, top: QueueId) -> Vec<QueueId> {
-        let mut queues: Vec<QueueId> = vec![top];
-        let mut next: usize = 0;
+        let mut queues = vec![top];
+        let mut next = 0;
         while let Some(&queue) = queues.get(next) {
             queues.extend(&self.queues[queue].children);
             next += 1;
@@ -101,7 +99,7 @@ impl Gate {
 
     /// Makes a queue start from nothing. Its book must have been read.
     fn reset(&mut self, queue: QueueId) {
-        let node: &Node = &self.queues[queue].node;
+        let node = &self.queues[queue].node;
         let old: Book = std::mem::replace(&mut node.book.lock(), Book::new(queue, self.tracks_users));
         old.user_names().for_each(|user| self.users.forget_queue(user, queue));
         *node.info.settings.lock() = Default::default();

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use foldhash::HashMap;
 
-use super::archive::{Archive, QueueFile, UserFile};
+use super::archive::{Archive, UserFile};
 use super::shares::Share;
 use super::{CLUSTER, DEFAULT_PARTITION, EndedApps, QueueId, QueueInfo};
 use crate::Resource;
@@ -97,7 +97,7 @@ impl Report {
     }
 
     fn add_queue(&mut self, archive: &Archive, queue: QueueId, parent: Option<usize>, buckets: &Buckets<'_>) {
-        let file: &QueueFile = &archive.queues[&queue];
+        let file = &archive.queues[&queue];
         let (mut rows, mut own) = (Rows::default(), Figures::default());
         for share in file.shares.iter() {
             rows.add(&share.place.partition, &share.figures, &buckets.count(share))
@@ -107,12 +107,12 @@ impl Report {
                 own.add_rolling(&share.figures);
             }
         }
-        let position: usize = self.queues.len();
+        let position = self.queues.len();
         let (info, live, ended_before) = (Arc::clone(&file.info), file.live, file.ended_before);
         self.queues.push(QueueReport { info, live, parent, rows, users: Vec::new(), own, ended_before });
 
         for &child in file.children.values() {
-            let child_position: usize = self.queues.len();
+            let child_position = self.queues.len();
             self.add_queue(archive, child, Some(position), buckets);
             let (above, below) = self.queues.split_at_mut(child_position);
             for row in below[0].rows.iter() {
@@ -123,16 +123,15 @@ impl Report {
 
     /// Users arrive in the order of their names, so a queue's last user is this one or an earlier one.
     fn add_user_share(&mut self, user: &Arc<str>, share: &Share, own_position: usize, buckets: &Buckets<'_>) {
-        let running: Vec<i64> = buckets.count(share);
-        let mut next: Option<usize> =
-            (!share.place.inherited || share.figures.reaches_ancestors()).then_some(own_position);
+        let running = buckets.count(share);
+        let mut next = (!share.place.inherited || share.figures.reaches_ancestors()).then_some(own_position);
         while let Some(position) = next.filter(|&position| self.queues[position].info.id != CLUSTER) {
             let QueueReport { users, parent, .. } = &mut self.queues[position];
             if users.last().is_none_or(|(last, _)| !Arc::ptr_eq(last, user)) {
                 users.push((Arc::clone(user), Rows::default()));
             }
-            let last: usize = users.len() - 1;
-            let row: &mut Row = users[last].1.add(&share.place.partition, &share.figures, &running);
+            let last = users.len() - 1;
+            let row = users[last].1.add(&share.place.partition, &share.figures, &running);
             if position == own_position {
                 row.figures.add_local(&share.figures);
             }
@@ -143,7 +142,7 @@ impl Report {
 
 impl Rows {
     fn add(&mut self, partition: &Arc<str>, figures: &Figures, running: &[i64]) -> &mut Row {
-        let position: usize =
+        let position =
             self.0.binary_search_by(|row| row.partition.cmp(partition)).unwrap_or_else(|position| {
                 self.0.reserve_exact(usize::from(self.0.is_empty()));
                 self.0.insert(
@@ -156,7 +155,7 @@ impl Rows {
                 );
                 position
             });
-        let row: &mut Row = &mut self.0[position];
+        let row = &mut self.0[position];
         row.figures.add_rolling(figures);
         row.running.resize(row.running.len().max(running.len()), 0);
         row.running.iter_mut().zip(running).for_each(|(sum, count)| *sum += count);
@@ -194,9 +193,9 @@ impl Rows {
 
 impl Buckets<'_> {
     fn count(&self, share: &Share) -> Vec<i64> {
-        let mut counts: Vec<i64> = Vec::new();
+        let mut counts = Vec::new();
         for (since, count) in share.starts.iter() {
-            let ran_minutes: u64 = self.now_millis.saturating_sub(since) / 60_000;
+            let ran_minutes = self.now_millis.saturating_sub(since) / 60_000;
             counts.resize(self.minutes.len() + 1, 0);
             counts[self.minutes.partition_point(|&start| u64::from(start) <= ran_minutes)] += count;
         }

@@ -13,8 +13,8 @@ pub(super) struct Starts(Option<Box<HashMap<u64, i64>>>);
 
 impl Starts {
     pub(super) fn shift(&mut self, since: u64, step: i64) {
-        let counts: &mut HashMap<u64, i64> = self.0.get_or_insert_default();
-        let count: &mut i64 = counts.entry(since).or_default();
+        let counts = self.0.get_or_insert_default();
+        let count = counts.entry(since).or_default();
         *count += step;
         if *count == 0 {
             counts.remove(&since);
@@ -51,17 +51,16 @@ pub(super) struct Shares(Vec<Share>);
 impl Shares {
     /// Adds the figures that roll up, and returns the share.
     pub(super) fn add(&mut self, place: &Place, figures: &Figures, starts: &Starts) -> &mut Share {
-        let position: usize =
-            self.0.binary_search_by(|share| share.place.cmp(place)).unwrap_or_else(|position| {
-                // Most users have one share, where a `Vec` would make room for four.
-                self.0.reserve_exact(usize::from(self.0.is_empty()));
-                self.0.insert(
-                    position,
-                    Share { place: place.clone(), figures: Figures::default(), starts: Starts::default() },
-                );
-                position
-            });
-        let share: &mut Share = &mut self.0[position];
+        let position = self.0.binary_search_by(|share| share.place.cmp(place)).unwrap_or_else(|position| {
+            // Most users have one share, where a `Vec` would make room for four.
+            self.0.reserve_exact(usize::from(self.0.is_empty()));
+            self.0.insert(
+                position,
+                Share { place: place.clone(), figures: Figures::default(), starts: Starts::default() },
+            );
+            position
+        });
+        let share = &mut self.0[position];
         share.figures.add_rolling(figures);
         starts.iter().for_each(|(since, count)| share.starts.shift(since, count));
         share
@@ -73,8 +72,8 @@ impl Shares {
 
     /// Removes and returns the shares at `queue`.
     pub(super) fn take(&mut self, queue: QueueId) -> Vec<Share> {
-        let start: usize = self.0.partition_point(|share| share.place.queue < queue);
-        let end: usize = self.0.partition_point(|share| share.place.queue <= queue);
+        let start = self.0.partition_point(|share| share.place.queue < queue);
+        let end = self.0.partition_point(|share| share.place.queue <= queue);
         self.0.drain(start..end).collect()
     }
 

@@ -54,7 +54,7 @@ impl Users {
     }
 
     pub(super) fn forget(&mut self, user: &str) {
-        let forgotten: Option<Arc<str>> = self.cells.remove_entry(user).map(|(name, _)| name);
+        let forgotten = self.cells.remove_entry(user).map(|(name, _)| name);
         self.expected_back.extend(forgotten.filter(|name| self.overflowing && **name != *OVERFLOW));
     }
 

@@ -38,8 +38,8 @@ macro_rules! resource_calls {
     (|$this:ident| $scope:expr) => {
         #[inline]
         fn cell_of<'u>(&'u self, user: Option<&'u str>) -> (&'u QueueMetrics, [CellKey<'u>; 1]) {
-            let $this: &Self = self;
-            let (queue, partition): (&QueueMetrics, &str) = $scope;
+            let $this = self;
+            let (queue, partition) = $scope;
             (queue, [CellKey { partition, user }])
         }
 

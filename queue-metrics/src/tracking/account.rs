@@ -43,13 +43,12 @@ pub(super) struct Entry<'a> {
 
 impl Account {
     pub(super) fn open(queue: &QueueMetrics, app: App) -> Self {
-        let cell: CellId = queue.write([CellKey::user(app.user())], |book, [cell]| {
+        let cell = queue.write([CellKey::user(app.user())], |book, [cell]| {
             book.submit_app(cell, &app);
             book.apply(cell, |figures| figures.activity_mut().tracked += 1);
             cell
         });
-        let partitions: Vec<Holdings> =
-            vec![Holdings { label: DEFAULT_PARTITION.into(), cell, usage: Usage::default() }];
+        let partitions = vec![Holdings { label: DEFAULT_PARTITION.into(), cell, usage: Usage::default() }];
         let held = Held { attempt: None, asking: false, partitions };
         Self { app, open: Mutex::new(Some(Open { queue: queue.clone(), held })) }
     }
@@ -60,7 +59,7 @@ impl Account {
             return DEFAULT;
         };
         held.partitions.iter().position(|holdings| *holdings.label == *label).unwrap_or_else(|| {
-            let cell: CellId =
+            let cell =
                 queue.write([CellKey { partition: label, user: Some(self.app.user()) }], |_, [cell]| cell);
             held.partitions.push(Holdings { label: label.into(), cell, usage: Usage::default() });
             held.partitions.len() - 1
@@ -154,7 +153,7 @@ impl Entry<'_> {
         usage.pending.shift(containers, sign);
         self.book.shift_pending(*cell, containers, sign);
 
-        let asking: bool = self.held.partitions.iter().any(|holdings| holdings.usage.pending.containers != 0);
+        let asking = self.held.partitions.iter().any(|holdings| holdings.usage.pending.containers != 0);
         if asking != std::mem::replace(&mut self.held.asking, asking) {
             self.book.shift_asking(self.held.partitions[DEFAULT].cell, self.app, if asking { 1 } else { -1 });
         }

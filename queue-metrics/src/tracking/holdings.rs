@@ -88,7 +88,7 @@ impl Request {
     #[inline]
     fn grant(&mut self, count: u64, locality: Option<Locality>) -> Option<Allocation> {
         let granted = Containers::each(count, self.size().clone());
-        let entered: bool = (1..=self.remaining()).contains(&count)
+        let entered = (1..=self.remaining()).contains(&count)
             && self.0.enter(|entry, _| {
                 entry.shift_pending(&granted, -1);
                 entry.shift_allocated(&granted, 1);
@@ -163,7 +163,7 @@ impl Allocation {
     #[must_use = "the containers are released when the allocation is dropped"]
     pub fn split_off(&mut self, count: u64) -> Option<Allocation> {
         let Claim { account, partition, containers } = &self.0;
-        let is_each: bool = containers.multiplier == containers.count.cast_signed();
+        let is_each = containers.multiplier == containers.count.cast_signed();
         let part = (is_each && count <= containers.count).then(|| {
             Claim::new((Arc::clone(account), *partition), Containers::each(count, containers.size.clone()))
         })?;

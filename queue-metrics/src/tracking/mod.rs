@@ -55,8 +55,8 @@ macro_rules! resource_calls {
     (|$this:ident| $scope:expr) => {
         #[inline]
         fn scope(&self) -> (Arc<Account>, usize) {
-            let $this: &Self = self;
-            let (account, partition): (&Arc<Account>, usize) = $scope;
+            let $this = self;
+            let (account, partition) = $scope;
             (Arc::clone(account), partition)
         }
 

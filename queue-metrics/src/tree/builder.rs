@@ -2,7 +2,7 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::time::Duration;
 
-use metrics2::{Clock, MetricsSystem, Registration};
+use metrics2::{Clock, MetricsSystem};
 use parking_lot::Mutex;
 
 use super::{QueueTree, Registered};
@@ -97,7 +97,7 @@ impl QueueTreeBuilder {
     ///
     /// If `system` already has a tree, or a source with one of its names.
     pub fn register(self, system: &MetricsSystem) -> Result<QueueTree, Error> {
-        let ledger: Arc<Ledger> = Arc::new(Ledger::new(Options {
+        let ledger = Arc::new(Ledger::new(Options {
             scheduler: self.scheduler,
             user_metrics: self.user_metrics.unwrap_or(self.scheduler == Scheduler::Fair),
             max_users: self.max_users,
@@ -106,7 +106,7 @@ impl QueueTreeBuilder {
             clock: self.clock.unwrap_or_else(|| system.clock()),
         }));
         ledger.types.declare(&self.types);
-        let registration: Registration = system.register_group(&SOURCE_KINDS, Arc::clone(&ledger) as _)?;
+        let registration = system.register_group(&SOURCE_KINDS, Arc::clone(&ledger) as _)?;
         Ok(QueueTree(Arc::new(Registered { ledger, registration: Mutex::new(Some(registration)) })))
     }
 }

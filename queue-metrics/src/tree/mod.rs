@@ -77,7 +77,7 @@ impl QueueTree {
 
     /// Every queue, parents before their children.
     pub fn queues(&self) -> impl Iterator<Item = QueueMetrics> {
-        let mut nodes: Vec<Arc<Node>> = self.ledger().queues();
+        let mut nodes = self.ledger().queues();
         nodes.sort_by(|left, right| left.info.path.split('.').cmp(right.info.path.split('.')));
         nodes.into_iter().map(|node| self.handle(node))
     }
@@ -132,7 +132,7 @@ impl QueueTree {
     /// one remain. They go on working, unseen.
     pub fn unregister(&self) {
         // Bound to a name, so that it is dropped after the lock is released.
-        let _registration: Option<Registration> = self.0.registration.lock().take();
+        let _registration = self.0.registration.lock().take();
     }
 
     #[inline]

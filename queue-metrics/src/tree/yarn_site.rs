@@ -29,12 +29,12 @@ impl QueueTreeBuilder {
     ///
     /// If one of those keys has a value that cannot be used.
     pub fn configure(self, configuration: &Configuration) -> Result<Self, ConfigError> {
-        let mut builder: Self =
+        let mut builder =
             self.scheduler(scheduler(configuration)?).resource_types(resource_types(configuration)?);
         if let Some(enabled) = configuration.get_bool(USER_METRICS)? {
             builder = builder.user_metrics(enabled);
         }
-        let buckets: Vec<Duration> = buckets(configuration)?;
+        let buckets = buckets(configuration)?;
         Ok(if buckets.is_empty() { builder } else { builder.running_buckets(buckets) })
     }
 }
@@ -43,7 +43,7 @@ fn scheduler(configuration: &Configuration) -> Result<Scheduler, ConfigError> {
     let Some(class) = configuration.get(SCHEDULER_CLASS)? else {
         return Ok(Scheduler::Capacity);
     };
-    let spelled: String = class.trim().to_ascii_lowercase();
+    let spelled = class.trim().to_ascii_lowercase();
     [
         ("fairscheduler", Scheduler::Fair),
         ("capacityscheduler", Scheduler::Capacity),
@@ -52,14 +52,13 @@ fn scheduler(configuration: &Configuration) -> Result<Scheduler, ConfigError> {
     .into_iter()
     .find_map(|(ending, scheduler)| spelled.ends_with(ending).then_some(scheduler))
     .ok_or_else(|| {
-        let cause: String =
-            format!("{class:?} does not end in FairScheduler, CapacityScheduler or FifoScheduler");
+        let cause = format!("{class:?} does not end in FairScheduler, CapacityScheduler or FifoScheduler");
         configuration.invalid(SCHEDULER_CLASS, cause)
     })
 }
 
 fn resource_types(configuration: &Configuration) -> Result<Vec<String>, ConfigError> {
-    let names: Vec<String> = list(configuration, RESOURCE_TYPES)?;
+    let names = list(configuration, RESOURCE_TYPES)?;
     if names.iter().any(|name| name.len() > MAX_NAME_BYTES) {
         return Err(
             configuration.invalid(RESOURCE_TYPES, format!("a name is longer than {MAX_NAME_BYTES} bytes"))
@@ -79,7 +78,7 @@ fn buckets(configuration: &Configuration) -> Result<Vec<Duration>, ConfigError> 
 }
 
 fn list(configuration: &Configuration, key: &str) -> Result<Vec<String>, ConfigError> {
-    let mut items: Vec<String> = configuration.get_list(key)?.unwrap_or_default();
+    let mut items = configuration.get_list(key)?.unwrap_or_default();
     items.retain(|item| !item.is_empty());
     if items.len() > MAX_LIST_ITEMS {
         return Err(configuration.invalid(key, format!("more than {MAX_LIST_ITEMS} items")));

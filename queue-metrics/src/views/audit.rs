@@ -62,10 +62,9 @@ impl fmt::Display for Finding {
 
 /// Children come before their parents, so that the first finding is the nearest to the fault.
 pub(crate) fn audit(ledger: &Ledger) -> Vec<Finding> {
-    let mut findings: Vec<Finding> =
-        ledger.report_if_below_zero().map(|it| in_queues(&it)).unwrap_or_default();
+    let mut findings = ledger.report_if_below_zero().map(|it| in_queues(&it)).unwrap_or_default();
     for state in NodeState::ALL {
-        let value: i64 = ledger.cluster.num_nodes(state);
+        let value = ledger.cluster.num_nodes(state);
         findings.extend(value.is_negative().then(|| Finding {
             queue: Arc::default(),
             user: None,
@@ -78,7 +77,7 @@ pub(crate) fn audit(ledger: &Ledger) -> Vec<Finding> {
 }
 
 fn in_queues(report: &Report) -> Vec<Finding> {
-    let mut findings: Vec<Finding> = Vec::new();
+    let mut findings = Vec::new();
     for queue in report.queues.iter().rev().filter(|queue| queue.info.id != CLUSTER) {
         let users = queue.users.iter().map(|(user, rows)| (Some(user), rows));
         for (user, rows) in std::iter::once((None, &queue.rows)).chain(users) {
@@ -97,7 +96,7 @@ fn in_queues(report: &Report) -> Vec<Finding> {
 }
 
 fn below_zero(row: &Row) -> Vec<(String, i64)> {
-    let mut figures: Vec<(String, i64)> = Vec::new();
+    let mut figures = Vec::new();
     let mut check =
         |name: &[&str], value: i64| figures.extend(value.is_negative().then(|| (name.concat(), value)));
     for (name, count) in row.figures.counts() {

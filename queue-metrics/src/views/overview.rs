@@ -43,13 +43,11 @@ impl QueueOverview {
     /// The parts of a usage bar for one amount, such as [`Resource::memory_bytes`]: allocated, reserved and pending,
     /// as fractions of the limit or, with no limit, of their sum. What does not fit is cut off at 1.
     pub fn bar(&self, amount: impl Fn(&Resource) -> i64) -> [f64; 3] {
-        let parts: [f64; 3] =
-            [&self.allocated, &self.reserved, &self.pending].map(|part| amount(part).max(0) as f64);
-        let whole: f64 =
-            if amount(&self.limit) > 0 { amount(&self.limit) as f64 } else { parts.iter().sum() };
-        let mut room: f64 = 1.0;
+        let parts = [&self.allocated, &self.reserved, &self.pending].map(|part| amount(part).max(0) as f64);
+        let whole = if amount(&self.limit) > 0 { amount(&self.limit) as f64 } else { parts.iter().sum() };
+        let mut room = 1.0;
         parts.map(|part| {
-            let fraction: f64 = (part / whole.max(1.0)).min(room);
+            let fraction = (part / whole.max(1.0)).min(room);
             room -= fraction;
             fraction
         })
@@ -58,11 +56,11 @@ impl QueueOverview {
 
 pub(crate) fn overview(report: &Report) -> Vec<QueueOverview> {
     let mut limits: Vec<Resource> = Vec::with_capacity(report.queues.len());
-    let mut lines: Vec<QueueOverview> = Vec::new();
+    let mut lines = Vec::new();
     for queue in &report.queues {
-        let figures: Figures = queue.rows.across_partitions();
+        let figures = queue.rows.across_partitions();
         let inherited: Resource = queue.parent.map(|parent| limits[parent].clone()).unwrap_or_default();
-        let limit: Resource = limit(queue, &figures, &inherited);
+        let limit = limit(queue, &figures, &inherited);
         limits.push(limit.clone());
         if queue.live && queue.info.id != CLUSTER {
             lines.push(QueueOverview {
@@ -82,8 +80,8 @@ pub(crate) fn overview(report: &Report) -> Vec<QueueOverview> {
 }
 
 fn limit(queue: &QueueReport, figures: &Figures, inherited: &Resource) -> Resource {
-    let max: Resource = queue.info.settings.lock().max.clone().unwrap_or_default();
-    let mut reach: Resource = queue.rows.available_across_partitions();
+    let max = queue.info.settings.lock().max.clone().unwrap_or_default();
+    let mut reach = queue.rows.available_across_partitions();
     if queue.rows.iter().any(|row| row.figures.has_available()) {
         reach += &figures.usage.allocated.resource;
         reach += &figures.usage.reserved.resource;

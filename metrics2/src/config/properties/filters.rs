@@ -25,9 +25,9 @@ impl SourceFilters {
     /// A filter that cannot be read is left out, and added to `problems`.
     pub(crate) fn new(config: &MetricsConfig, prefix: &str, problems: &mut Vec<ConfigError>) -> Self {
         let both = |rest: &str| [format!("{prefix}.{rest}"), format!("*.{rest}")];
-        let everywhere: [String; 2] = [format!("{prefix}.*."), "*.".to_owned()];
+        let everywhere = [format!("{prefix}.*."), "*.".to_owned()];
         let sampled = Scope::new(config, &everywhere, |option| option.starts_with("source.filter."));
-        let sampled: Option<Filter> = sampled.filter("source").unwrap_or_else(|problem| {
+        let sampled = sampled.filter("source").unwrap_or_else(|problem| {
             problems.push(problem);
             None
         });
@@ -42,9 +42,9 @@ impl SourceFilters {
                 RecordFilters::default()
             })
         };
-        let mut named: BTreeMap<String, RecordFilters> = BTreeMap::new();
+        let mut named = BTreeMap::new();
         for (rest, _) in both("source.").iter().flat_map(|start| config.below(start)) {
-            let rest: String = rest.to_ascii_lowercase();
+            let rest = rest.to_ascii_lowercase();
             let name =
                 [".record.filter.", ".metric.filter."].iter().find_map(|kind| Some(rest.split_once(kind)?.0));
             if let Some(name) = name.filter(|&name| name != "*" && !named.contains_key(name)) {
@@ -74,11 +74,11 @@ impl Scope {
     /// The filter `<kind>.filter.*`, if it has any pattern.
     pub(super) fn filter(&self, kind: &str) -> Result<Option<Filter>, ConfigError> {
         let option = |last: &str| format!("{kind}.filter.{last}");
-        let lasts: [&str; 4] = ["include", "exclude", "include.tags", "exclude.tags"];
+        let lasts = ["include", "exclude", "include.tags", "exclude.tags"];
         if lasts.iter().all(|last| patterns(self.list(&option(last))).is_empty()) {
             return Ok(None);
         }
-        let mut filter: Filter = self.empty_filter(&option("class"))?;
+        let mut filter = self.empty_filter(&option("class"))?;
         let adders: [(&str, AddName, AddTag); 2] = [
             ("include", Filter::include, Filter::include_tag),
             ("exclude", Filter::exclude, Filter::exclude_tag),
@@ -101,7 +101,7 @@ impl Scope {
     }
 
     fn empty_filter(&self, option: &str) -> Result<Filter, ConfigError> {
-        let class: &str = self.get(option).unwrap_or("GlobFilter");
+        let class = self.get(option).unwrap_or("GlobFilter");
         match class.to_ascii_lowercase().trim_start_matches("org.apache.hadoop.metrics2.filter.") {
             "globfilter" => Ok(Filter::glob()),
             #[cfg(feature = "regex")]
@@ -125,7 +125,7 @@ fn patterns(items: &[String]) -> Vec<String> {
             _ if item.is_empty() => {}
             _ => patterns.push(item.clone()),
         }
-        let mut letters: std::str::Chars<'_> = item.chars();
+        let mut letters = item.chars();
         while let Some(letter) = letters.next() {
             match letter {
                 '\\' => _ = letters.next(),

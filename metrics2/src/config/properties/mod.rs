@@ -84,7 +84,7 @@ impl MetricsConfig {
     ///
     /// As [`from_file`](Self::from_file).
     pub fn find(prefix: &str) -> Result<Self, ConfigError> {
-        let class_path: Option<PathBuf> = std::env::var_os("HADOOP_CONF_DIR").map(PathBuf::from);
+        let class_path = std::env::var_os("HADOOP_CONF_DIR").map(PathBuf::from);
         let folders: Vec<PathBuf> =
             [Some(PathBuf::new()), std::env::home_dir(), class_path].into_iter().flatten().collect();
         Self::find_in(prefix, &folders)
@@ -96,7 +96,7 @@ impl MetricsConfig {
     ///
     /// As [`from_file`](Self::from_file).
     pub fn find_in(prefix: &str, folders: &[impl AsRef<Path>]) -> Result<Self, ConfigError> {
-        let names: [String; 2] = [
+        let names = [
             format!("hadoop-metrics2-{}.properties", prefix.to_lowercase()),
             "hadoop-metrics2.properties".to_owned(),
         ];
@@ -124,7 +124,7 @@ impl MetricsConfig {
 
     /// The sinks that `prefix` has: those that some key `<prefix>.sink.<name>.<option>` names.
     pub fn sinks(&self, prefix: &str) -> impl Iterator<Item = SinkConfig> {
-        let mut names: Vec<&str> = Vec::new();
+        let mut names = Vec::new();
         for (rest, _) in self.below(&format!("{prefix}.sink.")) {
             names.extend(rest.split_once('.').map(|(name, _)| name).filter(|&name| name != "*"));
         }
@@ -175,13 +175,13 @@ impl MetricsConfig {
                 return Err(place.error(too_many_items()));
             }
 
-            let is_optional: bool = key.eq_ignore_ascii_case("includeoptional");
+            let is_optional = key.eq_ignore_ascii_case("includeoptional");
             if !is_optional && !key.eq_ignore_ascii_case("include") {
                 self.append(key, items, &place)?;
                 continue;
             }
             for item in items {
-                let path: String = Variables::of(self).expand(&item).map_err(|cause| place.error(cause))?;
+                let path = Variables::of(self).expand(&item).map_err(|cause| place.error(cause))?;
                 match includes.open(&path, &place)? {
                     (file, Some(text)) => {
                         self.add_text(&file, &text, includes, item_count).map(|()| includes.close())?
@@ -200,7 +200,7 @@ impl MetricsConfig {
         if items.iter().any(|item| item.len() > 1 && item.starts_with('"') && item.ends_with('"')) {
             log::warn!("{}", place.error("the quotes are part of the value").for_key(&key));
         }
-        let is_full: bool = self.settings.len() == MAX_KEYS;
+        let is_full = self.settings.len() == MAX_KEYS;
         match self.settings.entry(key.to_ascii_lowercase()) {
             Entry::Vacant(_) if is_full => return Err(place.error(format!("more than {MAX_KEYS} keys"))),
             Entry::Vacant(entry) => _ = entry.insert(Setting { key, items, place: Some(place.clone()) }),

@@ -6,7 +6,7 @@ use std::str::FromStr;
 use std::time::Duration;
 
 use super::{DEFAULT_PERIOD, MetricsConfig, Setting};
-use crate::config::error::{ConfigError, Place, invalid};
+use crate::config::error::{ConfigError, invalid};
 
 #[derive(Clone, Debug)]
 pub(super) struct Scope {
@@ -31,7 +31,7 @@ impl Scope {
         is_wanted: impl Fn(&str) -> bool,
     ) {
         for (option, setting) in starts.iter().flat_map(|start| config.below(start)) {
-            let option: String = option.to_ascii_lowercase();
+            let option = option.to_ascii_lowercase();
             if is_wanted(&option) {
                 self.options.entry(option).or_insert_with(|| setting.clone());
             }
@@ -72,7 +72,7 @@ impl Scope {
 
     /// What the timer must keep to: `periodMillis`, else `period`.
     pub(super) fn tick(&self) -> Result<Duration, ConfigError> {
-        let period: Duration = self.seconds("period")?.unwrap_or(DEFAULT_PERIOD);
+        let period = self.seconds("period")?.unwrap_or(DEFAULT_PERIOD);
         let millis: Option<NonZeroU32> = self.parse("periodMillis", "whole milliseconds above 0")?;
         Ok(millis.map_or(period, |millis| Duration::from_millis(millis.get().into())))
     }
@@ -81,7 +81,7 @@ impl Scope {
         match self.options.get(&option.to_ascii_lowercase()) {
             Some(setting) => invalid(setting.place.as_ref(), &setting.key, cause),
             None => {
-                let place: Option<&Place> = self.own().find_map(|(_, setting)| setting.place.as_ref());
+                let place = self.own().find_map(|(_, setting)| setting.place.as_ref());
                 invalid(place, &format!("{}{option}", self.start), cause)
             }
         }

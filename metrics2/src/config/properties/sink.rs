@@ -18,7 +18,7 @@ pub struct SinkConfig {
 
 impl SinkConfig {
     pub(super) fn new(config: &MetricsConfig, prefix: &str, name: &str) -> Self {
-        let starts: [String; 6] = [
+        let starts = [
             format!("{prefix}.sink.{name}."),
             format!("*.sink.{name}."),
             format!("{prefix}.*.{name}."),
@@ -97,7 +97,7 @@ impl SinkConfig {
 
     /// The options that the system applies for any sink.
     pub(crate) fn options(&self) -> Result<SinkOptions, ConfigError> {
-        let scope: &Scope = &self.scope;
+        let scope = &self.scope;
         let above_one =
             |text: &str| text.parse().ok().filter(|factor: &f64| *factor > 1.0 && factor.is_finite());
         Ok(SinkOptions {

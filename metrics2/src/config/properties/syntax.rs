@@ -14,7 +14,7 @@ pub(super) fn lines(text: &str) -> impl Iterator<Item = Line> {
     let physical = text.lines().flat_map(|line| line.split('\r')).map(str::trim).zip(1..);
     let mut kept = physical.filter(|(line, _)| !line.is_empty() && !line.starts_with(['#', '!']));
     std::iter::from_fn(move || {
-        let (mut part, number): (&str, usize) = kept.next()?;
+        let (mut part, number) = kept.next()?;
         let mut text = String::new();
         while (part.len() - part.trim_end_matches('\\').len()) % 2 == 1 {
             text.push_str(&part[..part.len() - 1]);
@@ -26,15 +26,15 @@ pub(super) fn lines(text: &str) -> impl Iterator<Item = Line> {
 
 impl Line {
     pub(super) fn key_and_items(&self) -> Result<(String, Vec<String>), String> {
-        let mut letters: Peekable<Chars<'_>> = self.text.chars().peekable();
-        let key: String =
+        let mut letters = self.text.chars().peekable();
+        let key =
             unescape_until(&mut letters, |letter| matches!(letter, '=' | ':') || letter.is_whitespace())?;
         while letters.next_if(|letter| letter.is_whitespace()).is_some() {}
         letters.next_if(|letter| matches!(letter, '=' | ':'));
 
-        let mut items: Vec<String> = Vec::new();
+        let mut items = Vec::new();
         loop {
-            let item: String = unescape_until(&mut letters, |letter| letter == ',')?.trim().to_owned();
+            let item = unescape_until(&mut letters, |letter| letter == ',')?.trim().to_owned();
             if letters.next().is_none() {
                 items.extend(Some(item).filter(|last| !last.is_empty()));
                 return Ok((key, items));
@@ -52,12 +52,12 @@ fn unescape_until(
     is_end: impl Fn(char) -> bool,
 ) -> Result<String, String> {
     // A letter beyond 16 bits is written as two escapes.
-    let mut units: Vec<u16> = Vec::new();
+    let mut units = Vec::new();
     while let Some(letter) = letters.next_if(|&letter| !is_end(letter)) {
-        let letter: char = match (letter, letters.next_if(|&next| letter == '\\' && is_escapable(next))) {
+        let letter = match (letter, letters.next_if(|&next| letter == '\\' && is_escapable(next))) {
             (_, Some('u')) => {
                 let digits: String = letters.take(4).collect();
-                let unit: Option<u16> = u16::from_str_radix(&digits, 16).ok().filter(|_| digits.len() == 4);
+                let unit = u16::from_str_radix(&digits, 16).ok().filter(|_| digits.len() == 4);
                 units.push(unit.ok_or("`\\u` needs four hex digits; for a backslash itself write `\\\\`")?);
                 continue;
             }

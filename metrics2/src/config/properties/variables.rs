@@ -1,7 +1,6 @@
 //! `${key}`, `${env:NAME}`, `${sys:name}` and `${name:-default}` in values.
 
 use std::borrow::Cow;
-use std::path::PathBuf;
 
 use super::MetricsConfig;
 
@@ -55,7 +54,7 @@ impl<'a> Variables<'a> {
     fn value(&self, variable: &str) -> Option<Cow<'a, str>> {
         let (name, default) =
             variable.split_once(":-").map_or((variable, None), |(name, default)| (name, Some(default)));
-        let value: Option<Cow<'a, str>> = match name.split_once(':') {
+        let value = match name.split_once(':') {
             Some(("env", name)) => std::env::var(name).ok().map(Cow::Owned),
             Some(("sys", name)) => system_property(name).map(Cow::Owned),
             _ => self.config.get(name).map(|items| items.first().map_or("", String::as_str).into()),
@@ -66,7 +65,7 @@ impl<'a> Variables<'a> {
 
 /// Those of Java's system properties that mean something outside it.
 fn system_property(name: &str) -> Option<String> {
-    let folder: PathBuf = match name {
+    let folder = match name {
         "user.name" => return std::env::var("USER").ok(),
         "user.home" => std::env::home_dir()?,
         "user.dir" => std::env::current_dir().ok()?,

@@ -57,11 +57,11 @@ pub(super) fn read(file: &Path, text: &str, files: &mut Files) -> Result<(), Con
 impl Document<'_> {
     /// Reads the file's own text or, at an `entity_depth` above 0, that of an entity.
     fn read_events(&mut self, text: &str, entity_depth: usize) -> Result<(), ConfigError> {
-        let mut reader: Reader<&[u8]> = Reader::from_str(text);
+        let mut reader = Reader::from_str(text);
         reader.config_mut().expand_empty_elements = true;
-        let mut counted: usize = 0;
+        let mut counted = 0;
         loop {
-            let start: usize = reader.buffer_position() as usize;
+            let start = reader.buffer_position() as usize;
             if entity_depth == 0 {
                 self.place.line += text.as_bytes()[counted..start].iter().filter(|&&it| it == b'\n').count();
                 counted = start;
@@ -86,8 +86,8 @@ impl Document<'_> {
         if self.open.is_empty() && std::mem::replace(&mut self.has_root, true) {
             return Err(self.place.error("a second root element"));
         }
-        let name: &str = element.local_name().into_inner();
-        let role: Role = match (self.open.last_mut().map(|parent| &mut parent.role), name) {
+        let name = element.local_name().into_inner();
+        let role = match (self.open.last_mut().map(|parent| &mut parent.role), name) {
             (Some(include @ Role::Missing(_)), "fallback") => {
                 *include = Role::Ignored;
                 Role::Other
@@ -113,7 +113,7 @@ impl Document<'_> {
     }
 
     fn include(&mut self, element: &BytesStart<'_>) -> Result<Role, ConfigError> {
-        let href: String =
+        let href =
             self.attribute(element, "href")?.ok_or_else(|| self.place.error("an include needs `href`"))?;
         Ok(match self.files.include(href.trim(), &self.place)? {
             Included::Read => Role::Ignored,
@@ -170,10 +170,9 @@ impl Document<'_> {
                 .place
                 .error(format!("entities nest more than {MAX_ENTITY_DEPTH} deep; is there a cycle?")));
         }
-        let entities: Rc<Entities> = Rc::clone(&self.entities);
-        let text: &str =
-            replacement(reference, &entities, self.files).map_err(|cause| self.place.error(cause))?;
-        let depth_before: usize = self.open.len();
+        let entities = Rc::clone(&self.entities);
+        let text = replacement(reference, &entities, self.files).map_err(|cause| self.place.error(cause))?;
+        let depth_before = self.open.len();
         self.read_events(text, entity_depth + 1)?;
         if self.open.len() != depth_before {
             return Err(self.place.error(format!("the entity `&{};` leaves an element open", &**reference)));
@@ -188,7 +187,7 @@ impl Document<'_> {
             return Ok(None);
         };
         // quick-xml takes no error from the closure, so the cause is kept here.
-        let mut refusal: Option<String> = None;
+        let mut refusal = None;
         let value = attribute.normalized_value_with(XmlVersion::Implicit1_0, MAX_ENTITY_DEPTH, |entity| {
             resolve_xml_entity(entity).or_else(|| {
                 replacement(entity, &self.entities, self.files).map_err(|cause| refusal = Some(cause)).ok()
@@ -202,7 +201,7 @@ impl Document<'_> {
 }
 
 fn replacement<'a>(name: &str, entities: &'a Entities, files: &mut Files) -> Result<&'a str, String> {
-    let text: &str = entities.replacement(name)?;
+    let text = entities.replacement(name)?;
     files.spend_on_entity(text)?;
     Ok(text)
 }

@@ -14,8 +14,8 @@ const QUOTES: [char; 2] = ['"', '\''];
 
 impl Entities {
     pub(super) fn declared_in(doctype: &str) -> Self {
-        let mut entities: HashMap<String, Entity> = HashMap::new();
-        let mut rest: &str = doctype;
+        let mut entities = HashMap::new();
+        let mut rest = doctype;
         while let Some(start) = rest.find(['<', '"', '\'']) {
             rest = &rest[start..];
             if let Some((name, entity)) = declaration(rest) {
@@ -41,10 +41,10 @@ impl Entities {
 
 /// The `<!ENTITY name "text">` at the start of `text`, if there is one.
 fn declaration(text: &str) -> Option<(&str, Entity)> {
-    let after_keyword: &str = text.strip_prefix("<!ENTITY")?.trim_start();
+    let after_keyword = text.strip_prefix("<!ENTITY")?.trim_start();
     let (name, definition) =
         after_keyword.split_at(after_keyword.find(|it: char| it.is_whitespace() || it == '<')?);
-    let definition: &str = definition.trim_start();
+    let definition = definition.trim_start();
     match definition.chars().next().filter(|first| QUOTES.contains(first)) {
         Some(quote) => Some((name, Entity::Internal(definition[1..].split_once(quote)?.0.to_owned()))),
         None => Some((name, Entity::External)),
@@ -53,7 +53,7 @@ fn declaration(text: &str) -> Option<(&str, Entity)> {
 
 /// Skips a comment, an instruction or a quoted text, in which nothing is declared, or else one `<`.
 fn after_token(text: &str) -> &str {
-    let pairs: [(&str, &str); 4] = [("<!--", "-->"), ("<?", "?>"), ("\"", "\""), ("'", "'")];
+    let pairs = [("<!--", "-->"), ("<?", "?>"), ("\"", "\""), ("'", "'")];
     match pairs.into_iter().find_map(|(open, close)| Some((text.strip_prefix(open)?, close))) {
         Some((inside, close)) => inside.split_once(close).map_or("", |(_, after)| after),
         None => &text[1..],

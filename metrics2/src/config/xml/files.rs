@@ -30,7 +30,7 @@ pub(super) fn read_properties(file: &Path) -> Result<Vec<Property>, ConfigError>
 impl Files {
     /// Reads the file `href`, which the element at `place` names.
     pub(super) fn include(&mut self, href: &str, place: &Place) -> Result<Included, ConfigError> {
-        let path: &str = href.strip_prefix("file://").filter(|path| path.starts_with('/')).unwrap_or(href);
+        let path = href.strip_prefix("file://").filter(|path| path.starts_with('/')).unwrap_or(href);
         if path.contains("://") {
             return Err(place.error(format!("cannot include {href:?}: only local files are read")));
         }

@@ -165,7 +165,7 @@ fn parse_int(text: &str) -> Option<i64> {
 }
 
 fn parse_list(text: &str) -> Vec<String> {
-    let mut items: Vec<String> = Vec::new();
+    let mut items = Vec::new();
     for between_commas in
         text.trim_end_matches(|last: char| last == ',' || last.is_whitespace()).split_terminator(',')
     {

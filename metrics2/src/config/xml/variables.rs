@@ -9,13 +9,13 @@ const MAX_EXPANDED_BYTES: usize = 1 << 20;
 
 /// Replaces variables from the left, innermost first, until one is not bound.
 pub(super) fn expand<'a>(text: &str, value_of: impl Fn(&str) -> Option<&'a str>) -> Result<String, String> {
-    let mut expanded: String = text.to_owned();
+    let mut expanded = text.to_owned();
     for _ in 0..MAX_REPLACEMENTS {
         let Some(range) = first_variable(&expanded) else {
             return Ok(expanded);
         };
-        let variable: &str = &expanded[range.clone()];
-        let name: &str = &variable[2..variable.len() - 1];
+        let variable = &expanded[range.clone()];
+        let name = &variable[2..variable.len() - 1];
         let Some(value) =
             from_environment(name).map(Cow::Owned).or_else(|| value_of(name).map(Cow::Borrowed))
         else {
@@ -36,8 +36,8 @@ pub(super) fn expand<'a>(text: &str, value_of: impl Fn(&str) -> Option<&'a str>)
 /// The first `${name}` whose name is not empty and has no `$` or space.
 fn first_variable(text: &str) -> Option<Range<usize>> {
     text.match_indices("${").find_map(|(start, _)| {
-        let after_brace: &str = &text[start + 2..];
-        let length: usize = after_brace.find(['}', '$', ' '])?;
+        let after_brace = &text[start + 2..];
+        let length = after_brace.find(['}', '$', ' '])?;
         (length > 0 && after_brace[length..].starts_with('}')).then_some(start..start + length + 3)
     })
 }
@@ -45,11 +45,11 @@ fn first_variable(text: &str) -> Option<Range<usize>> {
 /// `env.NAME`, `env.NAME-default` (if unset) or `env.NAME:-default` (if unset or empty).
 fn from_environment(variable: &str) -> Option<String> {
     let read = |name: &str| std::env::var_os(name).map(|value| value.to_string_lossy().into_owned());
-    let wanted: &str = variable.strip_prefix("env.")?;
+    let wanted = variable.strip_prefix("env.")?;
     let Some((name, default)) = wanted.split_once('-') else {
         return read(wanted);
     };
-    let value: Option<String> = match name.strip_suffix(':') {
+    let value = match name.strip_suffix(':') {
         Some(name) => read(name).filter(|value| !value.is_empty()),
         None => read(name),
     };

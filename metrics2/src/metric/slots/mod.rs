@@ -51,14 +51,14 @@ impl<T> Slots<T> {
 
     /// The slot of `thread`, made by `make` if need be. `None` if the thread has no index.
     pub(super) fn claim(&self, thread: ThreadIndex, make: impl FnOnce() -> T) -> Option<&T> {
-        let index: usize = thread.position()?;
+        let index = thread.position()?;
         match self.owner.compare_exchange(UNOWNED, thread.0, Relaxed, Relaxed) {
             Err(owner) if owner != thread.0 => {}
             _ => return Some(&self.first),
         }
         // The owner may write `first` once more before it sees this. Nobody else ever does, so nothing is lost.
         self.owner.store(OUTGROWN, Relaxed);
-        let table: &Table<T> = self.table.get_or_init(|| Box::new([const { OnceLock::new() }; INDICES]));
+        let table = self.table.get_or_init(|| Box::new([const { OnceLock::new() }; INDICES]));
         Some(&table[index].get_or_init(|| Box::new(Padded(make()))).0)
     }
 
@@ -115,7 +115,7 @@ impl Tally {
 
     #[inline]
     pub(super) fn sum(&self) -> u64 {
-        let inline: u64 = self.slots.first().load(Relaxed).saturating_add(self.shared.load(Relaxed));
+        let inline = self.slots.first().load(Relaxed).saturating_add(self.shared.load(Relaxed));
         self.slots.others().fold(inline, |sum, slot| sum.saturating_add(slot.load(Relaxed)))
     }
 }

@@ -61,7 +61,7 @@ impl Pool {
 
     pub(super) fn take(&self) -> ThreadIndex {
         let with_lowest_free = |used: u64| (used != u64::MAX).then(|| used | 1 << used.trailing_ones());
-        let before: Result<u64, u64> = self.0.fetch_update(Acquire, Relaxed, with_lowest_free);
+        let before = self.0.fetch_update(Acquire, Relaxed, with_lowest_free);
         before.map_or(ThreadIndex::NONE, |used| ThreadIndex(used.trailing_ones()))
     }
 

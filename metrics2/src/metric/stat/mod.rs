@@ -67,7 +67,7 @@ impl MutableStat {
     /// Adds a sample.
     #[inline]
     pub fn add(&self, sample: impl Sample) {
-        let sample: f64 = sample.to_f64();
+        let sample = sample.to_f64();
         if sample.is_finite()
             && !self.slots.existing(ThreadIndex::cached()).is_some_and(|slot| slot.try_add(sample))
         {
@@ -77,8 +77,8 @@ impl MutableStat {
 
     #[cold]
     fn add_under_lock(&self, sample: f64) {
-        let slot: Option<&Slot> = self.slots.claim(ThreadIndex::assign(), Slot::new);
-        let mut state: MutexGuard<'_, State> = self.state.lock();
+        let slot = self.slots.claim(ThreadIndex::assign(), Slot::new);
+        let mut state = self.state.lock();
         match slot {
             Some(slot) => {
                 state.add(&slot.take());
@@ -90,7 +90,7 @@ impl MutableStat {
 
     /// Adds `count` samples that come to `sum`. They count at their mean, and leave the minimum and maximum alone.
     pub fn add_many(&self, count: u64, sum: impl Sample) {
-        let mean: f64 = sum.to_f64() / count as f64;
+        let mean = sum.to_f64() / count as f64;
         if mean.is_finite() {
             self.state.lock().add(&Summary { count, mean, ..Summary::EMPTY });
         }
@@ -112,7 +112,7 @@ impl MutableStat {
     }
 
     fn gathered(&self) -> MutexGuard<'_, State> {
-        let mut state: MutexGuard<'_, State> = self.state.lock();
+        let mut state = self.state.lock();
         for slot in self.slots.iter() {
             state.add(&slot.take());
         }
@@ -121,8 +121,8 @@ impl MutableStat {
 
     /// `None` if only changes are asked for and there is none.
     fn figures(&self, publish: Option<&Arc<()>>, all: bool) -> Option<Figures> {
-        let mut state: MutexGuard<'_, State> = self.gathered();
-        let interval: Summary = match publish {
+        let mut state = self.gathered();
+        let interval = match publish {
             Some(publish) => state.end_interval(publish),
             None => state.shown(),
         };

@@ -57,10 +57,10 @@ impl Slot {
         if !self.open.load(Relaxed) {
             return false;
         }
-        let version: u64 = self.version.load(Relaxed);
+        let version = self.version.load(Relaxed);
         self.version.store(version + 1, Relaxed);
         fence(Release);
-        let distance: f64 = sample - self.origin.get();
+        let distance = sample - self.origin.get();
         self.sum.set(self.sum.get() + distance);
         self.squares.set(self.squares.get() + distance * distance);
         if sample < self.min.get() {
@@ -90,14 +90,14 @@ impl Slot {
         self.open.store(false, Relaxed);
         let (now, min, max) = self.read();
         let before: Sums = std::mem::replace(&mut self.taken.lock(), now);
-        let count: u64 = now.count - before.count;
+        let count = now.count - before.count;
         if count == 0 {
             return Summary::EMPTY;
         }
         let (sum, squares) = (now.sum - before.sum, now.squares - before.squares);
-        let mean: f64 = self.origin.get() + sum / count as f64;
+        let mean = self.origin.get() + sum / count as f64;
         // A lone sample that slipped in after the last take is its own range.
-        let range: (f64, f64) = if count == 1 && before.count > 0 { (mean, mean) } else { (min, max) };
+        let range = if count == 1 && before.count > 0 { (mean, mean) } else { (min, max) };
         Summary {
             count,
             mean,
@@ -108,7 +108,7 @@ impl Slot {
 
     fn read(&self) -> (Sums, f64, f64) {
         loop {
-            let version: u64 = self.version.load(Acquire);
+            let version = self.version.load(Acquire);
             let sums = Sums { count: version / 2, sum: self.sum.get(), squares: self.squares.get() };
             let (min, max) = (self.min.get(), self.max.get());
             fence(Acquire);

@@ -25,8 +25,8 @@ impl Summary {
         if self.count == 0 {
             *self = *other;
         } else if other.count > 0 {
-            let share: f64 = other.count as f64 / (self.count as f64 + other.count as f64);
-            let gap: f64 = other.mean - self.mean;
+            let share = other.count as f64 / (self.count as f64 + other.count as f64);
+            let gap = other.mean - self.mean;
             self.spread += other.spread + gap * gap * self.count as f64 * share;
             self.mean += gap * share;
             self.count = self.count.saturating_add(other.count);

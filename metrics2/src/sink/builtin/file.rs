@@ -44,7 +44,7 @@ impl MetricsSink for FileSink {
     }
 
     fn flush(&mut self) -> io::Result<()> {
-        let lines: String = std::mem::take(&mut self.lines);
+        let lines = std::mem::take(&mut self.lines);
         match &self.path {
             Some(path) => append(path, &lines),
             None => io::stdout().write_all(lines.as_bytes()),
@@ -55,19 +55,18 @@ impl MetricsSink for FileSink {
 /// Appends all of `lines` or, if the disk fills up, none of them.
 pub(super) fn append(path: &Path, lines: &str) -> io::Result<()> {
     let write = |mut file: File| {
-        let length: u64 = file.metadata()?.len();
+        let length = file.metadata()?.len();
         file.write_all(lines.as_bytes()).inspect_err(|_| _ = file.set_len(length))
     };
-    let opened: io::Result<File> = OpenOptions::new().create(true).append(true).open(path);
+    let opened = OpenOptions::new().create(true).append(true).open(path);
     opened
         .and_then(write)
         .map_err(|error| io::Error::new(error.kind(), format!("{}: {error}", path.display())))
 }
 
 pub(super) fn push_line(lines: &mut String, record: &MetricsRecord) {
-    let mut line: String =
-        format!("{} {}.{}", since_epoch(record).as_millis(), record.context(), record.name());
-    let mut separator: &str = ": ";
+    let mut line = format!("{} {}.{}", since_epoch(record).as_millis(), record.context(), record.name());
+    let mut separator = ": ";
     let mut push = |name: &str, value: &dyn std::fmt::Display| {
         _ = write!(line, "{}{name}={value}", std::mem::replace(&mut separator, ", "));
     };

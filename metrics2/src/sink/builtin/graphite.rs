@@ -73,16 +73,15 @@ impl GraphiteSink {
     }
 
     fn send(&mut self) -> io::Result<()> {
-        let lines: String = std::mem::take(&mut self.lines);
-        let mut connection: TcpStream =
-            self.connection.take().filter(is_open).map_or_else(|| self.connect(), Ok)?;
+        let lines = std::mem::take(&mut self.lines);
+        let mut connection = self.connection.take().filter(is_open).map_or_else(|| self.connect(), Ok)?;
         connection.write_all(lines.as_bytes())?;
         self.connection = Some(connection);
         Ok(())
     }
 
     fn connect(&self) -> io::Result<TcpStream> {
-        let mut outcome: io::Result<TcpStream> = Err(ErrorKind::AddrNotAvailable.into());
+        let mut outcome = Err(ErrorKind::AddrNotAvailable.into());
         for address in self.server.resolve()? {
             outcome = outcome.or_else(|_| TcpStream::connect_timeout(&address, IO_TIMEOUT));
         }

@@ -54,8 +54,8 @@ impl Datagrams {
     }
 
     fn connect(&self, multicast_ttl: Option<u8>) -> io::Result<(UdpSocket, SocketAddr)> {
-        let target: SocketAddr = *self.endpoint.resolve()?.first().ok_or(io::ErrorKind::AddrNotAvailable)?;
-        let socket: UdpSocket = match target {
+        let target = *self.endpoint.resolve()?.first().ok_or(io::ErrorKind::AddrNotAvailable)?;
+        let socket = match target {
             _ if target.ip().is_loopback() => UdpSocket::bind((target.ip(), 0)),
             SocketAddr::V4(_) => UdpSocket::bind((Ipv4Addr::UNSPECIFIED, 0)),
             SocketAddr::V6(_) => UdpSocket::bind((Ipv6Addr::UNSPECIFIED, 0)),

@@ -59,13 +59,13 @@ impl RollingFileSink {
     }
 
     pub(in crate::sink) fn from_config(config: &SinkConfig) -> Result<Self, ConfigError> {
-        let base: &str = config.get("basepath").unwrap_or("/tmp").trim_start_matches("file://");
+        let base = config.get("basepath").unwrap_or("/tmp").trim_start_matches("file://");
         if base.contains("://") {
             return Err(
                 config.invalid("basepath", format!("only a local folder can be written, not {base:?}"))
             );
         }
-        let interval: &str = config.get("roll-interval").unwrap_or("1h");
+        let interval = config.get("roll-interval").unwrap_or("1h");
         let refuse = || {
             config.invalid(
                 "roll-interval",
@@ -81,10 +81,10 @@ impl RollingFileSink {
     }
 
     fn write(&mut self, start: u64, host: &str, lines: &str) -> io::Result<()> {
-        let folder: PathBuf = self.base.join(folder_name(start)?);
+        let folder = self.base.join(folder_name(start)?);
         fs::create_dir_all(&folder)
             .map_err(|error| io::Error::new(error.kind(), format!("{}: {error}", folder.display())))?;
-        let file: PathBuf = match self.current.take() {
+        let file = match self.current.take() {
             Some((own_start, file)) if own_start == start => file,
             _ => self.claim_file(&folder, host)?,
         };
@@ -92,9 +92,9 @@ impl RollingFileSink {
     }
 
     fn claim_file(&self, folder: &Path, host: &str) -> io::Result<PathBuf> {
-        let mut name: String = format!("{}-", self.source);
+        let mut name = format!("{}-", self.source);
         DOTTED_VALUE.push(&mut name, host);
-        let (mut file, mut number): (PathBuf, u64) = (folder.join(format!("{name}.log")), 0);
+        let (mut file, mut number) = (folder.join(format!("{name}.log")), 0_u64);
         loop {
             match File::create_new(&file) {
                 Err(error) if error.kind() != ErrorKind::AlreadyExists => return Err(error),
@@ -108,16 +108,15 @@ impl RollingFileSink {
 
 impl MetricsSink for RollingFileSink {
     fn put_metrics(&mut self, record: &MetricsRecord) -> io::Result<()> {
-        let start: u64 = since_epoch(record).as_secs() / 60 / self.interval_minutes * self.interval_minutes;
+        let start = since_epoch(record).as_secs() / 60 / self.interval_minutes * self.interval_minutes;
         self.batch.get_or_insert_with(|| (start, record.tag("Hostname").unwrap_or("unknown").to_owned()));
         push_line(&mut self.lines, record);
         Ok(())
     }
 
     fn flush(&mut self) -> io::Result<()> {
-        let lines: String = std::mem::take(&mut self.lines);
-        let written: io::Result<()> =
-            self.batch.take().map_or(Ok(()), |(start, host)| self.write(start, &host, &lines));
+        let lines = std::mem::take(&mut self.lines);
+        let written = self.batch.take().map_or(Ok(()), |(start, host)| self.write(start, &host, &lines));
         if self.ignores_errors { Ok(()) } else { written }
     }
 }
@@ -126,7 +125,7 @@ impl MetricsSink for RollingFileSink {
 fn minutes(interval: &str) -> Option<u64> {
     let (count, unit) =
         interval.split_at(interval.find(|it: char| !it.is_ascii_digit()).unwrap_or(interval.len()));
-    let unit_minutes: u64 = match unit.trim().to_ascii_lowercase().as_str() {
+    let unit_minutes = match unit.trim().to_ascii_lowercase().as_str() {
         "m" | "min" | "minute" | "minutes" => 1,
         "" | "h" | "hr" | "hour" | "hours" => 60,
         "d" | "day" | "days" => 24 * 60,

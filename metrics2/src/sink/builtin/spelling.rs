@@ -9,7 +9,7 @@ use crate::{MetricValue, MetricsRecord};
 /// Each metric's name and number. A histogram is `<Name>Count`, `<Name>Sum` and a cumulative `<Name>Le<bound>` for
 /// each finite bound, with `_` for the bound's decimal point.
 pub(super) fn numbers(record: &MetricsRecord) -> Vec<(Cow<'_, str>, MetricValue)> {
-    let mut numbers: Vec<(Cow<'_, str>, MetricValue)> = Vec::with_capacity(record.metrics().len());
+    let mut numbers = Vec::with_capacity(record.metrics().len());
     for metric in record.metrics() {
         let MetricValue::Histogram(histogram) = metric.value() else {
             numbers.push((metric.name().into(), metric.value().clone()));

@@ -74,8 +74,8 @@ impl StatsDSink {
     }
 
     fn prefix_of(&self, record: &MetricsRecord) -> String {
-        let host: Option<&str> = record.tag("Hostname").or(self.host.as_deref()).filter(|_| !self.skips_host);
-        let service: Option<&str> = record.tag("ProcessName").or(self.service.as_deref());
+        let host = record.tag("Hostname").or(self.host.as_deref()).filter(|_| !self.skips_host);
+        let service = record.tag("ProcessName").or(self.service.as_deref());
         let mut prefix = String::new();
         for segment in [host.and_then(|host| host.split('.').next()), service, Some(record.context())]
             .into_iter()
@@ -105,14 +105,14 @@ impl StatsDSink {
 
 impl MetricsSink for StatsDSink {
     fn put_metrics(&mut self, record: &MetricsRecord) -> io::Result<()> {
-        let prefix: String = self.prefix_of(record);
+        let prefix = self.prefix_of(record);
         for (metric, value) in numbers(record).iter().filter(|(_, value)| is_finite(value)) {
-            let mut name: String = prefix.clone();
+            let mut name = prefix.clone();
             NAME.push(&mut name, metric);
             match *value {
                 MetricValue::CounterInt(total) | MetricValue::CounterLong(total) => {
                     // A total that has fallen belongs to a new source under an old name.
-                    let rise: u64 = self
+                    let rise = self
                         .totals
                         .get(&name)
                         .and_then(|&(sent, _)| total.checked_sub(sent))

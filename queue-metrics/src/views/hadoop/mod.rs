@@ -5,7 +5,7 @@ mod record;
 
 use std::sync::Arc;
 
-use metrics2::{GroupCollector, Metric, MetricsCollector, MetricsSource, RecordBuilder, SourceGroup};
+use metrics2::{GroupCollector, MetricsCollector, MetricsSource, SourceGroup};
 
 use self::name::{Address, CLUSTER_KIND, PARTITION_KIND, QUEUE_KIND};
 use self::record::{RecordWriter, Source};
@@ -18,10 +18,10 @@ pub(crate) const SOURCE_KINDS: [&str; 3] = [QUEUE_KIND, PARTITION_KIND, CLUSTER_
 impl SourceGroup for Ledger {
     fn collect(&self, collector: &mut GroupCollector<'_>) {
         self.cluster.get_metrics(collector.add_source(CLUSTER_KIND), true);
-        let report: Report = self.report(UserScope::All);
+        let report = self.report(UserScope::All);
         let writer = RecordWriter::new(&self.options, &report.types);
         for queue in report.queues.iter().filter(|queue| queue.live) {
-            let path_keys: String = name::path_keys(&queue.info.path);
+            let path_keys = name::path_keys(&queue.info.path);
             for source in sources_of(&report, queue) {
                 writer.write(&source, collector.add_source(name::of(&source, &path_keys)));
             }
@@ -34,7 +34,7 @@ impl SourceGroup for Ledger {
         }
         let found = FoundSource { address: Address::parse(name)?, ledger: self };
         // Comparing names also turns away a name with needless quotes, or with keys in another order.
-        let exists: bool =
+        let exists =
             found.visit(|source, _| name::of(source, &name::path_keys(&found.address.path)) == name)?;
         exists.then(|| Arc::new(found) as Arc<dyn MetricsSource>)
     }
@@ -42,13 +42,13 @@ impl SourceGroup for Ledger {
 
 /// Every source of one queue. The cluster has only the partitions' own.
 fn sources_of<'a>(report: &'a Report, queue: &'a QueueReport) -> impl Iterator<Item = Source<'a>> {
-    let is_cluster: bool = queue.info.id == CLUSTER;
+    let is_cluster = queue.info.id == CLUSTER;
     // A partition's own source shows what is available to `root`.
-    let holder: Option<&QueueReport> =
+    let holder =
         if is_cluster { report.live_queues().find(|top| &*top.info.path == ROOT) } else { Some(queue) };
 
     let source = move |user: Option<&'a Arc<str>>, partition: Option<&'a Arc<str>>, row: &'a Row| {
-        let setter: Option<&Row> =
+        let setter =
             if is_cluster { holder.and_then(|root| root.rows.get(&row.partition)) } else { Some(row) };
         Source {
             queue: &queue.info,
@@ -86,8 +86,8 @@ struct FoundSource {
 impl FoundSource {
     fn visit<R>(&self, visit: impl FnOnce(&Source<'_>, &Report) -> R) -> Option<R> {
         let Address { path, user, partition } = &self.address;
-        let users: UserScope<'_> = user.as_deref().map_or(UserScope::Nobody, UserScope::Only);
-        let report: Report = match path.as_str() {
+        let users = user.as_deref().map_or(UserScope::Nobody, UserScope::Only);
+        let report = match path.as_str() {
             "" => self.ledger.report(users),
             path => self.ledger.report_on(&*self.ledger.find_queue(path)?, users),
         };
@@ -95,7 +95,7 @@ impl FoundSource {
             source.user.map(|user| &**user) == user.as_deref()
                 && source.partition.map(|label| &**label) == partition.as_deref()
         };
-        let source: Source<'_> = sources_of(&report, &report.queues[0]).find(is_wanted)?;
+        let source = sources_of(&report, &report.queues[0]).find(is_wanted)?;
         Some(visit(&source, &report))
     }
 }
@@ -108,7 +108,7 @@ impl MetricsSource for FoundSource {
 
 /// The record of a queue's own source.
 pub(crate) fn collect_queue(ledger: &Ledger, node: &Node, collector: &mut MetricsCollector, all: bool) {
-    let report: Report = ledger.report_on(node, UserScope::Nobody);
+    let report = ledger.report_on(node, UserScope::Nobody);
     if let Some(source) = sources_of(&report, &report.queues[0]).next() {
         collect_one(ledger, &source, &report, collector, all);
     }
@@ -129,10 +129,9 @@ fn collect_one(
     let mut whole = MetricsCollector::new();
     writer.write(source, &mut whole);
     for record in whole.records() {
-        let key: [Option<Arc<str>>; 2] = [source.user.cloned(), source.partition.cloned()];
-        let last: Vec<Metric> =
-            source.queue.last_reads.lock().insert(key, record.metrics().to_vec()).unwrap_or_default();
-        let mut changes: RecordBuilder<'_> = collector.add_record(record.info());
+        let key = [source.user.cloned(), source.partition.cloned()];
+        let last = source.queue.last_reads.lock().insert(key, record.metrics().to_vec()).unwrap_or_default();
+        let mut changes = collector.add_record(record.info());
         for tag in record.tags() {
             changes.tag(tag.info(), tag.value());
         }

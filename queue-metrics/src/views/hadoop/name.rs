@@ -15,7 +15,7 @@ pub(super) fn path_keys(path: &str) -> String {
 }
 
 pub(super) fn of(source: &Source<'_>, path_keys: &str) -> String {
-    let mut name: String = match source.partition {
+    let mut name = match source.partition {
         Some(label) => SourceName::new(PARTITION_KIND).with("partition", label).into(),
         None => QUEUE_KIND.to_owned(),
     };

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use metrics2::{MetricValue, Metrics, MetricsCollector, MetricsInfo, MutableRate, RecordBuilder};
+use metrics2::{MetricValue, Metrics, MetricsCollector, MetricsInfo, MutableRate};
 
 use super::name::{PARTITION_KIND, QUEUE_KIND};
 use crate::figures::{
@@ -130,9 +130,8 @@ impl<'a> RecordWriter<'a> {
 
     pub(super) fn write(&self, source: &Source<'_>, collector: &mut MetricsCollector) {
         let Names { queue_record, partition_record, unprefixed, .. } = &self.names;
-        let mut record: RecordBuilder<'_> =
-            collector.add_record(source.partition.map_or(queue_record, |_| partition_record));
-        let path: Option<&Arc<str>> = Some(&source.queue.path).filter(|path| !path.is_empty());
+        let mut record = collector.add_record(source.partition.map_or(queue_record, |_| partition_record));
+        let path = Some(&source.queue.path).filter(|path| !path.is_empty());
         for (name, value) in [
             (&self.names.partition, source.partition),
             (&self.names.queue, path),
@@ -149,8 +148,8 @@ impl<'a> RecordWriter<'a> {
             None => (&source.row.figures, &source.row.running),
             Some(_) => (&self.unwritten, &[]),
         };
-        let is_queue: bool = source.partition.is_none() && source.user.is_none();
-        let own: Option<(Settings, Preemption)> = is_queue
+        let is_queue = source.partition.is_none() && source.user.is_none();
+        let own = is_queue
             .then(|| (source.queue.settings.lock().clone(), plain.preemption().with_types(self.types)));
         let (settings, preemption) =
             own.as_ref().map_or((&self.unset, &self.no_preemption), |own| (&own.0, &own.1));

@@ -2,7 +2,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{ResourceInfo, json, sum, top_queues, xml};
 use crate::cluster::ClusterFigures;
-use crate::figures::{Apps, Figures, Usage};
+use crate::figures::Usage;
 use crate::ledger::{Ledger, QueueReport, Report, UserScope};
 use crate::{NodeState, QueueTree, Resource, Scheduler};
 
@@ -135,21 +135,20 @@ impl ClusterMetricsInfo {
     }
 
     pub(crate) fn of(ledger: &Ledger, report: &Report) -> Self {
-        let tops: Vec<&QueueReport> = top_queues(report);
-        let root: Figures = sum(tops.iter().map(|top| &top.rows.plain().figures));
+        let tops = top_queues(report);
+        let root = sum(tops.iter().map(|top| &top.rows.plain().figures));
         let mut available = Resource::default();
         tops.iter().for_each(|top| available += &top.rows.plain().figures.local().available);
-        let (apps, Usage { allocated, pending, reserved, .. }): (&Apps, &Usage) =
-            (&root.activity().apps, &root.usage);
+        let (apps, Usage { allocated, pending, reserved, .. }) = (&root.activity().apps, &root.usage);
 
-        let is_capacity: bool = ledger.options.scheduler == Scheduler::Capacity;
+        let is_capacity = ledger.options.scheduler == Scheduler::Capacity;
         let total = |amount: fn(&Resource) -> i64| {
-            let reserved: i64 = if is_capacity { amount(&reserved.resource) } else { 0 };
+            let reserved = if is_capacity { amount(&reserved.resource) } else { 0 };
             amount(&available) + amount(&allocated.resource) + reserved
         };
         let percent = |part: i64, whole: i64| if whole > 0 { part * 100 / whole } else { 0 };
-        let mut cluster: ClusterFigures = ledger.cluster.figures();
-        let utilized: Resource = cluster.utilized.0.clone();
+        let mut cluster = ledger.cluster.figures();
+        let utilized = cluster.utilized.0.clone();
 
         let mut info = Self {
             apps_submitted: apps.submitted,
@@ -206,7 +205,7 @@ impl ClusterMetricsInfo {
     fn add_across_partitions(&mut self, tops: &[&QueueReport], types: &Resource) {
         let Usage { allocated, reserved, .. } =
             sum(tops.iter().flat_map(|top| top.rows.iter()).map(|row| &row.figures)).usage;
-        let mut whole: Resource = allocated.resource.clone();
+        let mut whole = allocated.resource.clone();
         whole += &reserved.resource;
         tops.iter().for_each(|top| whole += &top.rows.available_across_partitions());
 

@@ -33,7 +33,7 @@ fn json(root: &str, document: &impl Serialize) -> String {
 
 fn xml(root: &str, document: &impl Serialize) -> String {
     // JAXB closes an empty text element apart, though not an empty map.
-    let body: String = quick_xml::se::to_string_with_root(root, document)
+    let body = quick_xml::se::to_string_with_root(root, document)
         .expect(INFALLIBLE)
         .replace("<units/>", "<units></units>");
     format!(r#"<?xml version="1.0" encoding="UTF-8" standalone="yes"?>{body}"#)

@@ -2,8 +2,8 @@ use serde::{Deserialize, Serialize};
 
 use super::{json, sum, top_queues, xml};
 use crate::QueueTree;
-use crate::figures::{Apps, Figures, Usage};
-use crate::ledger::{Report, UserScope};
+use crate::figures::{Figures, Usage};
+use crate::ledger::UserScope;
 
 /// One user's figures in the queue `root` and the default partition, with Hadoop's names in Hadoop's order.
 ///
@@ -63,12 +63,11 @@ pub struct UserMetricsInfo {
 impl UserMetricsInfo {
     /// The user's figures as of now. Asking does not create the user.
     pub fn new(tree: &QueueTree, user: &str) -> Self {
-        let report: Report = tree.ledger().report(UserScope::Only(user));
+        let report = tree.ledger().report(UserScope::Only(user));
         let users = top_queues(&report).into_iter().flat_map(|top| &top.users);
         let rows: Vec<&Figures> = users.map(|(_, rows)| &rows.plain().figures).collect();
-        let figures: Figures = sum(rows.iter().copied());
-        let (apps, Usage { allocated, pending, reserved, .. }): (&Apps, &Usage) =
-            (&figures.activity().apps, &figures.usage);
+        let figures = sum(rows.iter().copied());
+        let (apps, Usage { allocated, pending, reserved, .. }) = (&figures.activity().apps, &figures.usage);
         Self {
             apps_submitted: apps.submitted,
             apps_completed: apps.completed,

@@ -9,7 +9,7 @@ use metrics2::prometheus::push_label_value;
 
 use self::series::{Sample, Series};
 use crate::QueueTree;
-use crate::ledger::{CLUSTER, QueueReport, Report, UserScope};
+use crate::ledger::{CLUSTER, QueueReport, UserScope};
 
 /// Writes the tree as the text that YuniKorn serves at `/ws/v1/metrics`.
 ///
@@ -68,7 +68,7 @@ impl YuniKornEncoder {
 
     /// The tree's series as of now, as Prometheus text 0.0.4.
     pub fn encode(&self, tree: &QueueTree) -> String {
-        let report: Report = tree.ledger().report(UserScope::Nobody);
+        let report = tree.ledger().report(UserScope::Nobody);
         let queues: Vec<&QueueReport> =
             report.queues.iter().filter(|queue| queue.info.id != CLUSTER).collect();
         let all: Vec<(String, Series)> = labels(&queues)
@@ -87,14 +87,14 @@ impl YuniKornEncoder {
         APP_TOTAL.write("", across_queues(|series| &series.app_totals), &mut text);
         RESOURCE.write("", across_queues(|series| &series.resources), &mut text);
 
-        let mut taken: HashSet<String> = HashSet::new();
+        let mut taken = HashSet::new();
         for (label, series) in &all {
-            let mut families: Vec<(&Family, &Vec<Sample>)> = vec![(&CONTAINER, &series.containers)];
+            let mut families = vec![(&CONTAINER, &series.containers)];
             if self.legacy_names {
                 families.extend([(&APP, &series.apps), (&RESOURCE, &series.resources)]);
             }
             families.retain(|(_, samples)| !samples.is_empty());
-            let prefix: String = name_prefix(label);
+            let prefix = name_prefix(label);
             if !families.is_empty() && !taken.insert(prefix.clone()) {
                 _ = writeln!(text, "# left out the queue {label:?}: yunikorn_{prefix}queue_* is taken");
                 continue;
@@ -115,7 +115,7 @@ impl Family {
         text: &mut String,
     ) {
         let Self(suffix, kind, help) = self;
-        let name: String = format!("yunikorn_{prefix}{suffix}");
+        let name = format!("yunikorn_{prefix}{suffix}");
         for (index, (queue, Sample { resource, state, value })) in samples.enumerate() {
             if index == 0 {
                 _ = writeln!(text, "# HELP {name} {help}\n# TYPE {name} {kind}");
@@ -145,6 +145,6 @@ fn labels(queues: &[&QueueReport]) -> Vec<String> {
 /// `root_a_b_` for `root.a-b`.
 fn name_prefix(label: &str) -> String {
     let spell = |byte: u8| if byte.is_ascii_alphanumeric() || byte == b':' { char::from(byte) } else { '_' };
-    let guard: Option<char> = label.starts_with(|first: char| first.is_ascii_digit()).then_some('_');
+    let guard = label.starts_with(|first: char| first.is_ascii_digit()).then_some('_');
     guard.into_iter().chain(label.bytes().map(spell)).chain(['_']).collect()
 }

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use crate::Resource;
-use crate::figures::{Figures, Marks, Settings};
+use crate::figures::Marks;
 use crate::ledger::{EndedApps, QueueReport};
 
 const PODS: &str = "pods";
@@ -24,7 +24,7 @@ pub(super) struct Series {
 
 impl Series {
     pub(super) fn of(queue: &QueueReport, types: &Resource, renames: &BTreeMap<String, String>) -> Self {
-        let app_totals: Vec<Sample> = ended(queue.ended_before.plus(&queue.own));
+        let app_totals = ended(queue.ended_before.plus(&queue.own));
         if !queue.live {
             return Self { app_totals, ..Self::default() };
         }
@@ -52,8 +52,8 @@ fn ended(apps: EndedApps) -> Vec<Sample> {
 }
 
 fn apps(queue: &QueueReport) -> Vec<Sample> {
-    let (own, plain): (&Figures, &Figures) = (&queue.own, &queue.rows.plain().figures);
-    let states: [(&str, bool, i64); 3] = [
+    let (own, plain) = (&queue.own, &queue.rows.plain().figures);
+    let states = [
         ("new", plain.has(Marks::APPS_NEW), plain.local().new_apps),
         ("accepted", own.has(Marks::APPS_PENDING), own.activity().apps.pending),
         ("running", own.has(Marks::APPS_RUNNING), own.activity().apps.running),
@@ -65,9 +65,9 @@ fn apps(queue: &QueueReport) -> Vec<Sample> {
 
 fn resources(queue: &QueueReport, types: &Resource, renames: &BTreeMap<String, String>) -> Vec<Sample> {
     // Keyed, so that a custom type under one of YuniKorn's own names adds to it and is not written twice.
-    let mut sums: BTreeMap<(&'static str, &str), i128> = BTreeMap::new();
-    let settings: Settings = queue.info.settings.lock().clone();
-    let figures: Figures = queue.rows.across_partitions();
+    let mut sums = BTreeMap::new();
+    let settings = queue.info.settings.lock().clone();
+    let figures = queue.rows.across_partitions();
     let renamed = |name| renames.get(name).map_or(name, String::as_str);
     let mut add = |state: &'static str, name, amount: i64| {
         *sums.entry((state, name)).or_default() += i128::from(amount)
@@ -84,7 +84,7 @@ fn resources(queue: &QueueReport, types: &Resource, renames: &BTreeMap<String, S
             }
         }
     }
-    let counts_pods: bool = types.entries().iter().all(|(name, _)| renamed(name) != PODS);
+    let counts_pods = types.entries().iter().all(|(name, _)| renamed(name) != PODS);
     let usage = &figures.usage;
     for (state, mark, resource, containers) in [
         ("allocated", Marks::ALLOCATED, &usage.allocated.resource, Some(usage.allocated.containers)),

@@ -25,7 +25,7 @@ const DESCRIPTIONS: [(&str, &str, Describe); 4] = [
 
 impl GangliaSink {
     pub(in crate::sink) fn from_config(config: &SinkConfig) -> Result<Self, ConfigError> {
-        let mut sink: Self = Self::with_no_server();
+        let mut sink = Self::with_no_server();
         for server in config.get_list("servers").iter().flat_map(|item| item.split_whitespace()) {
             let refuse =
                 || config.invalid("servers", format!("expected host or host:port, found {server:?}"));
@@ -64,7 +64,7 @@ impl GangliaSink {
 
 /// `host`, `host:port`, `[v6]` or `[v6]:port`.
 fn host_and_port(server: &str) -> Option<(&str, u16)> {
-    let (host, port): (&str, u16) = match server.rsplit_once(':') {
+    let (host, port) = match server.rsplit_once(':') {
         Some((host, port)) if !port.ends_with(']') => (host, port.parse().ok()?),
         _ => (server, DEFAULT_PORT),
     };
@@ -72,6 +72,6 @@ fn host_and_port(server: &str) -> Option<(&str, u16)> {
 }
 
 fn slope(text: &str) -> Option<Slope> {
-    let all: [Slope; 4] = [Slope::Zero, Slope::Positive, Slope::Negative, Slope::Both];
+    let all = [Slope::Zero, Slope::Positive, Slope::Negative, Slope::Both];
     all.into_iter().find(|slope| format!("{slope:?}").eq_ignore_ascii_case(text))
 }

@@ -165,7 +165,7 @@ impl GangliaSink {
         if sets.len() == MAX_TAG_SETS && !sets.contains_key(&tags) {
             return own.collect();
         }
-        let metrics: &mut LastValues = sets.entry(tags).or_default();
+        let metrics = sets.entry(tags).or_default();
         if metrics.len() > MAX_METRICS_A_SET {
             metrics.clear();
         }
@@ -177,12 +177,12 @@ impl GangliaSink {
 impl MetricsSink for GangliaSink {
     fn put_metrics(&mut self, record: &MetricsRecord) -> io::Result<()> {
         let (group, plain) = (self.group_of(record), Metadata::default());
-        let mut datagrams: Vec<Vec<u8>> = Vec::new();
+        let mut datagrams = Vec::new();
         for (metric, value) in self.metrics_of(record) {
-            let mut name: String = format!("{group}.");
+            let mut name = format!("{group}.");
             NAME.push(&mut name, &metric);
-            let host: &str = self.host.as_deref().or(record.tag("Hostname")).unwrap_or("localhost");
-            let metadata: &Metadata = self.metadata.get(&name).unwrap_or(&plain);
+            let host = self.host.as_deref().or(record.tag("Hostname")).unwrap_or("localhost");
+            let metadata = self.metadata.get(&name).unwrap_or(&plain);
             match (Sample { host, group: &group, name: &name, value: &value, metadata }).datagrams() {
                 pair if pair.iter().all(|datagram| datagram.len() <= MAX_DATAGRAM_BYTES) => {
                     datagrams.extend(pair)
@@ -191,7 +191,7 @@ impl MetricsSink for GangliaSink {
             }
         }
         // One server that cannot be reached must not starve the others.
-        let ttl: Option<u8> = self.multicast_ttl;
+        let ttl = self.multicast_ttl;
         let send_all =
             |server: &mut Datagrams| datagrams.iter().try_for_each(|datagram| server.send(datagram, ttl));
         let outcomes: Vec<io::Result<()>> = self.servers.iter_mut().map(send_all).collect();

@@ -24,11 +24,10 @@ struct Xdr(Vec<u8>);
 impl Sample<'_> {
     pub(super) fn datagrams(&self) -> [Vec<u8>; 2] {
         let Metadata { units, slope, tmax, dmax } = self.metadata;
-        let slope: Slope =
-            slope.unwrap_or(if self.value.is_counter() { Slope::Positive } else { Slope::Both });
+        let slope = slope.unwrap_or(if self.value.is_counter() { Slope::Positive } else { Slope::Both });
         let start =
             |message: u32| Xdr::default().int(message).text(self.host).text(self.name).int(NOT_SPOOFED);
-        let metadata: Xdr = start(METADATA_MESSAGE)
+        let metadata = start(METADATA_MESSAGE)
             .text(self.type_name())
             .text(self.name)
             .text(units)
@@ -42,7 +41,7 @@ impl Sample<'_> {
     }
 
     fn type_name(&self) -> &'static str {
-        let fits: bool = self.value.as_i128().is_some_and(|whole| i32::try_from(whole).is_ok());
+        let fits = self.value.as_i128().is_some_and(|whole| i32::try_from(whole).is_ok());
         match self.value {
             MetricValue::CounterInt(_) | MetricValue::GaugeInt(_) if fits => "int32",
             MetricValue::GaugeFloat(_) => "float",
