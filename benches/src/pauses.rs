@@ -41,7 +41,9 @@ impl Cluster {
             users: (0..USERS).map(|number| format!("user{number}")).collect(),
         };
         for _ in 0..2 {
-            (0..LEAVES * USERS).for_each(|number| cluster.write(number));
+            for number in 0..LEAVES * USERS {
+                cluster.write(number);
+            }
             cluster.system.snapshot();
         }
         cluster

@@ -35,11 +35,17 @@ impl Peer {
         let amounts = black_box([1, MB, 2]);
         for level in self.queues.iter().chain(&self.users[user]) {
             if number.is_multiple_of(2) {
-                level.allocated.iter().zip(amounts).for_each(|(gauge, amount)| _ = gauge.inc_by(amount));
-                level.pending.iter().zip(amounts).for_each(|(gauge, amount)| _ = gauge.dec_by(amount));
+                for (gauge, amount) in level.allocated.iter().zip(amounts) {
+                    _ = gauge.inc_by(amount);
+                }
+                for (gauge, amount) in level.pending.iter().zip(amounts) {
+                    _ = gauge.dec_by(amount);
+                }
                 level.containers_allocated.inc();
             } else {
-                level.allocated.iter().zip(amounts).for_each(|(gauge, amount)| _ = gauge.dec_by(amount));
+                for (gauge, amount) in level.allocated.iter().zip(amounts) {
+                    _ = gauge.dec_by(amount);
+                }
                 level.containers_released.inc();
             }
         }

@@ -19,7 +19,11 @@ impl<'a> Contestant<'a> {
         call: impl Fn(usize, u64) + Sync + 'a,
         count: impl Fn() -> u64 + 'a,
     ) -> Self {
-        let run = move |thread: usize, calls: u64| (0..calls).for_each(|number| call(thread, number));
+        let run = move |thread: usize, calls: u64| {
+            for number in 0..calls {
+                call(thread, number);
+            }
+        };
         Self { name, run: Box::new(run), count: Box::new(count) }
     }
 
@@ -33,7 +37,9 @@ impl<'a> Contestant<'a> {
         let made = AtomicU64::new(0);
         let run = move |_: usize, calls: u64| {
             let before = made.fetch_add(calls, Relaxed);
-            (before..before + calls).for_each(|number| set(number.cast_signed() + 1));
+            for number in before..before + calls {
+                set(number.cast_signed() + 1);
+            }
         };
         Self { name, run: Box::new(run), count: Box::new(move || get().cast_unsigned()) }
     }
@@ -77,7 +83,9 @@ impl Race {
         let before: Vec<u64> = contestants.iter().map(|contestant| (contestant.count)()).collect();
         let mut results =
             Results(contestants.iter().map(|contestant| (contestant.name, Vec::new())).collect());
-        contestants.iter().for_each(|contestant| _ = contestant.time(threads, calls));
+        for contestant in contestants {
+            _ = contestant.time(threads, calls);
+        }
         for round in 0..rounds {
             for place in (0..contestants.len()).map(|turn| (turn + round) % contestants.len()) {
                 results.0[place]

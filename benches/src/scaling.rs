@@ -59,7 +59,12 @@ fn bytes_a_user() -> f64 {
             4 * USERS as usize
         );
     };
-    measure(|| (0..2).for_each(|_| round())).bytes_current as f64 / f64::from(USERS)
+    measure(|| {
+        round();
+        round();
+    })
+    .bytes_current as f64
+        / f64::from(USERS)
 }
 
 /// Whole lives of apps, each with an id of its own, in 10 queues and for 100 users.

@@ -38,6 +38,19 @@ impl NodeState {
         Self::Rebooted,
         Self::Shutdown,
     ];
+
+    /// The gauge of `ClusterMetrics` that counts the nodes in this state.
+    pub(crate) fn metric_name(self) -> &'static str {
+        match self {
+            Self::Active => "NumActiveNMs",
+            Self::Decommissioning => "NumDecommissioningNMs",
+            Self::Decommissioned => "NumDecommissionedNMs",
+            Self::Lost => "NumLostNMs",
+            Self::Unhealthy => "NumUnhealthyNMs",
+            Self::Rebooted => "NumRebootedNMs",
+            Self::Shutdown => "NumShutdownNMs",
+        }
+    }
 }
 
 /// The figures of the cluster as a whole: the source `ClusterMetrics`, from [`QueueTree::cluster`](crate::QueueTree::cluster).

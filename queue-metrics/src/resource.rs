@@ -157,7 +157,9 @@ impl Resource {
     pub(crate) fn clear(&mut self) {
         (self.bytes, self.millicores) = (0, 0);
         if let Some(custom) = &mut self.custom {
-            Arc::make_mut(custom).iter_mut().for_each(|(_, amount)| *amount = 0);
+            for (_, amount) in Arc::make_mut(custom).iter_mut() {
+                *amount = 0;
+            }
         }
     }
 

@@ -82,7 +82,9 @@ fn sequence(letters: &mut Letters<'_>, depth: usize) -> Result<Choices, String> 
             '[' => class(letters)?,
             _ => Token::Letter(unescaped(letter, letters)?),
         };
-        choices.iter_mut().for_each(|choice| choice.push(token.clone()));
+        for choice in &mut choices {
+            choice.push(token.clone());
+        }
     }
     Ok(choices)
 }

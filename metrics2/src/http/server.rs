@@ -161,7 +161,9 @@ impl ServerBuilder {
         });
         // A source that hangs keeps its thread, and is not waited for.
         runtime.shutdown_background();
-        outcome.inspect(|(finished, in_time)| _ = finished.send(*in_time));
+        if let Some((finished, in_time)) = outcome {
+            _ = finished.send(in_time);
+        }
     }
 
     async fn accept(self, listener: TcpListener, handler: Handler, places: Arc<Semaphore>) {

@@ -47,7 +47,10 @@ impl<'a> Bean<'a> {
                 found = Some(attribute);
             }
         });
-        found.inspect(|attribute| attribute.write(json.key(wanted))).is_some()
+        if let Some(attribute) = found {
+            attribute.write(json.key(wanted));
+        }
+        found.is_some()
     }
 
     fn each_attribute(&self, mut visit: impl FnMut(&str, Attribute<'a>)) {

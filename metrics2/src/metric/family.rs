@@ -170,7 +170,9 @@ impl<L: Labels, M: MutableMetric> Family<L, M> {
         let overflow = table.overflow.clone();
         drop(table);
         all.sort_unstable_by(|left, right| left.0.cmp(&right.0));
-        all.extend(overflow.map(|metric| (self.names.iter().map(|_| OVERFLOW.into()).collect(), metric)));
+        if let Some(metric) = overflow {
+            all.push((self.names.iter().map(|_| OVERFLOW.into()).collect(), metric));
+        }
 
         let mut tags: Vec<MetricsTag> =
             self.names.iter().map(|info| MetricsTag { info: info.clone(), value: None }).collect();

@@ -38,7 +38,9 @@ const SKETCH_DIGITS: u8 = 2;
 /// let clock = ManualClock::new();
 /// let system = MetricsSystem::with_clock("DataNode", clock.clone());
 /// let disk = system.register("Disk", Disk::default())?;
-/// (1..=100).for_each(|millis| disk.sync.add(millis));
+/// for millis in 1..=100 {
+///     disk.sync.add(millis);
+/// }
 /// clock.advance(Duration::from_secs(60));
 /// metrics2::testing::assert_gauge("Sync99thPercentileLatency", 99, system.snapshot());
 /// # Ok::<(), metrics2::Error>(())
@@ -115,7 +117,9 @@ impl State {
         }
         if let Some(sketch) = &mut self.sketch {
             // The sketch grows to fit any `i64`, so recording cannot fail.
-            self.exact.drain(..).for_each(|sample| _ = sketch.record(sample));
+            for sample in self.exact.drain(..) {
+                _ = sketch.record(sample);
+            }
         }
     }
 

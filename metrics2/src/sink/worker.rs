@@ -58,7 +58,9 @@ impl Worker {
     /// Lets the thread end once the queue is empty. `last` is queued even if the queue is full.
     pub(crate) fn close(&self, last: Option<&Snapshot>) {
         let mut queue = self.queue.lock();
-        last.into_iter().for_each(|batch| self.push(&mut queue, batch));
+        if let Some(batch) = last {
+            self.push(&mut queue, batch);
+        }
         queue.closed = true;
         self.changed.notify_all();
     }

@@ -32,7 +32,9 @@ impl Shared {
     pub(super) fn publish(&self, run: Option<&Run>, hand_over: impl Fn(&Worker, &Snapshot)) -> Snapshot {
         let batch = self.collect(run, Some(Arc::new(())));
         let _timer = self.stats.publish.time();
-        run.iter().flat_map(|run| run.workers()).for_each(|worker| hand_over(&worker, &batch));
+        for worker in run.iter().flat_map(|run| run.workers()) {
+            hand_over(&worker, &batch);
+        }
         batch
     }
 
@@ -44,7 +46,9 @@ impl Shared {
         let mut into = GroupCollector { collector: &mut collector, sources: &mut sources };
         let panicked = members.iter().filter(|member| !self.collect_member(member, &mut into)).count();
 
-        started.inspect(|started| self.stats.snapshot.add(started.elapsed()));
+        if let Some(started) = started {
+            self.stats.snapshot.add(started.elapsed());
+        }
         self.stats.num_active_sources.set(into.sources.len() as i32);
         self.stats.num_all_sources.set((into.sources.len() + panicked) as i32);
         if run.is_some() || self.stats.source_panics.value() > 0 {

@@ -76,11 +76,11 @@ impl MetricsSystem {
         lifecycle.sinks.extend(former.extract_if(.., |(_, origin)| matches!(origin, Origin::Code(_))));
         for (outlet, origin) in &lifecycle.sinks {
             let config = config.sink(self.prefix(), &outlet.name);
-            let started =
-                origin.options(&config, &mut problems).map(|options| spawn_worker(&run, outlet, options));
-            problems.extend(
-                started.and_then(Result::err).map(|error| config.invalid("class", error.to_string())),
-            );
+            if let Some(options) = origin.options(&config, &mut problems)
+                && let Err(error) = spawn_worker(&run, outlet, options)
+            {
+                problems.push(config.invalid("class", error.to_string()));
+            }
         }
         self.0.stats.num_all_sinks.set((lifecycle.sinks.len() + unbuilt) as i32);
         lifecycle.run = Some(Arc::clone(&run));
@@ -90,7 +90,9 @@ impl MetricsSystem {
         // Several sinks may share one bad key.
         problems.sort_by_cached_key(|problem| (problem.line(), problem.to_string()));
         problems.dedup_by_key(|problem| problem.to_string());
-        problems.iter().for_each(|problem| log::error!("{problem}"));
+        for problem in &problems {
+            log::error!("{problem}");
+        }
         Ok(problems)
     }
 
@@ -127,8 +129,12 @@ impl MetricsSystem {
         lifecycle.sinks.push((outlet, origin));
         drop(lifecycle);
         self.0.stats.num_all_sinks.incr();
-        run.inspect(|run| self.count_sinks(run));
-        problems.iter().for_each(|problem| log::error!("{problem}"));
+        if let Some(run) = run {
+            self.count_sinks(&run);
+        }
+        for problem in &problems {
+            log::error!("{problem}");
+        }
         Ok(())
     }
 
@@ -140,7 +146,9 @@ impl MetricsSystem {
         let run = lifecycle.run.clone();
         drop(lifecycle);
         if let Some(run) = run {
-            removed.iter().for_each(|(outlet, _)| drop(run.retire(outlet)));
+            for (outlet, _) in &removed {
+                drop(run.retire(outlet));
+            }
             self.count_sinks(&run);
         }
         self.0.stats.num_all_sinks.decr_by(removed.len() as i32);
@@ -244,6 +252,8 @@ fn spawn_worker(run: &Run, outlet: &Arc<Outlet>, options: SinkOptions) -> std::i
 /// A system that is dropped while it runs makes no last publish. Its threads finish what is queued, and end.
 impl Drop for Lifecycle {
     fn drop(&mut self) {
-        self.run.iter().for_each(|run| run.begin_stop());
+        if let Some(run) = &self.run {
+            run.begin_stop();
+        }
     }
 }

@@ -61,7 +61,9 @@ impl Run {
         if let Some(system) = system.upgrade() {
             system.publish(Some(self), |worker: &Worker, batch: &Snapshot| worker.close(Some(batch)));
         }
-        self.workers().iter().for_each(|worker| worker.close(None));
+        for worker in self.workers().iter() {
+            worker.close(None);
+        }
         self.state.lock().ended = true;
         self.changed.notify_all();
     }
@@ -89,9 +91,10 @@ impl Run {
     /// Returns the workers that have ended since, to be dropped where no lock is held.
     pub(super) fn retire(&self, outlet: &Arc<Outlet>) -> Vec<Arc<Worker>> {
         let State { workers, retired, .. } = &mut *self.state.lock();
-        retired.extend(
-            workers.extract_if(.., |it| Arc::ptr_eq(&it.outlet, outlet)).inspect(|it| it.close(None)),
-        );
+        for worker in workers.extract_if(.., |it| Arc::ptr_eq(&it.outlet, outlet)) {
+            worker.close(None);
+            retired.push(worker);
+        }
         self.changed.notify_all();
         retired.extract_if(.., |worker| worker.has_ended()).collect()
     }

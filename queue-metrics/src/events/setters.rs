@@ -111,7 +111,8 @@ impl Replay {
             return Ok(());
         }
         Err(format!(
-            "this figure belongs to the {needed:?}Scheduler; select that with yarn.resourcemanager.scheduler.class in the XML configuration"
+            "this figure belongs to the {}Scheduler; select that with yarn.resourcemanager.scheduler.class in the XML configuration",
+            needed.name()
         ))
     }
 }

@@ -8,7 +8,7 @@ mod usage;
 
 use std::ops::BitOr;
 
-pub(crate) use self::activity::{Activity, Apps};
+pub(crate) use self::activity::Activity;
 pub(crate) use self::gauge::{CapabilityGauge, GuaranteedGauge, MaxCapacityGauge, ResourceGauge};
 pub(crate) use self::preemption::Preemption;
 pub(crate) use self::settings::{FairShares, Ratios, Settings};

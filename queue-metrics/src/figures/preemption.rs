@@ -116,7 +116,9 @@ impl<const SCALE: u128> Sums<SCALE> {
 
     fn clear(&mut self) {
         (self.bytes, self.millicores) = (0, 0);
-        self.custom.values_mut().for_each(|sum| *sum = 0);
+        for sum in self.custom.values_mut() {
+            *sum = 0;
+        }
     }
 
     fn memory_mb(&self) -> u64 {

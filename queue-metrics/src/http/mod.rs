@@ -107,6 +107,8 @@ fn status_page(tree: &QueueTree, request: &Request<()>) -> Response<Vec<u8>> {
 }
 
 fn with_header(mut response: Response<Vec<u8>>, name: &'static str, value: &str) -> Response<Vec<u8>> {
-    _ = value.parse().map(|value| response.headers_mut().append(name, value));
+    if let Ok(value) = value.parse() {
+        response.headers_mut().append(name, value);
+    }
     response
 }

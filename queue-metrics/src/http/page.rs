@@ -43,7 +43,7 @@ pub(super) fn render(tree: &QueueTree, top: Option<&str>) -> Option<String> {
             body {
                 header {
                     h1 { "Cluster" }
-                    span.quiet { (format!("{:?}", tree.scheduler())) " scheduler · refreshes every " (REFRESH_SECONDS) " s" }
+                    span.quiet { (tree.scheduler().name()) " scheduler · refreshes every " (REFRESH_SECONDS) " s" }
                     nav {
                         @for route in ["jmx", "prom", "ws/v1/cluster/metrics", "ws/v1/metrics"] { a href=(route) { "/" (route) } }
                     }

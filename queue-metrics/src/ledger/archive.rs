@@ -89,7 +89,9 @@ impl Archive {
             file.live = live;
 
             changes.drain(|partition, user, Change { figures, starts, .. }| {
-                figures.resources().for_each(|resource| types.declare(resource));
+                for resource in figures.resources() {
+                    types.declare(resource);
+                }
                 let place = Place { queue, partition: Arc::clone(partition), inherited: false };
                 let mut share = file.shares.add(&place, figures, starts);
                 if let Some(user) = user {

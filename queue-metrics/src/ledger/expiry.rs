@@ -53,7 +53,9 @@ fn remove_if_untouched(gate: &mut Gate, user: &str) -> bool {
         return false;
     };
     for (mut book, cells) in books {
-        cells.into_iter().for_each(|cell| book.remove_cell(cell));
+        for cell in cells {
+            book.remove_cell(cell);
+        }
     }
     gate.users.forget(user);
     true

@@ -44,13 +44,21 @@ impl Ledger {
         }
         gate.fold_totals();
         let changed = gate.swap_changes(&mut archive.spares);
-        retired.iter().for_each(|&(queue, _)| gate.reset(queue));
-        forgotten.into_iter().for_each(|oldest| gate.forget(oldest));
+        for &(queue, _) in &retired {
+            gate.reset(queue);
+        }
+        if let Some(oldest) = forgotten {
+            gate.forget(oldest);
+        }
         drop(gate);
 
         archive.absorb(changed, &self.types);
-        retired.into_iter().for_each(|(queue, heir)| archive.retire(queue, heir));
-        forgotten.into_iter().for_each(|oldest| archive.forget(oldest));
+        for (queue, heir) in retired {
+            archive.retire(queue, heir);
+        }
+        if let Some(oldest) = forgotten {
+            archive.forget(oldest);
+        }
         Ok(())
     }
 }
@@ -101,7 +109,9 @@ impl Gate {
     fn reset(&mut self, queue: QueueId) {
         let node = &self.queues[queue].node;
         let old: Book = std::mem::replace(&mut node.book.lock(), Book::new(queue, self.tracks_users));
-        old.user_names().for_each(|user| self.users.forget_queue(user, queue));
+        for user in old.user_names() {
+            self.users.forget_queue(user, queue);
+        }
         *node.info.settings.lock() = Default::default();
         node.info.last_reads.lock().clear();
         self.totals[queue] = Totals { parent: node.info.parent, ..Totals::default() };

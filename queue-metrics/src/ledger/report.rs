@@ -1,10 +1,11 @@
 //! The archive's shares, rolled up. Every view reads one of these.
 
+use std::ops::Bound;
 use std::sync::Arc;
 
 use foldhash::HashMap;
 
-use super::archive::{Archive, UserFile};
+use super::archive::Archive;
 use super::shares::Share;
 use super::{CLUSTER, DEFAULT_PARTITION, EndedApps, QueueId, QueueInfo};
 use crate::Resource;
@@ -77,16 +78,16 @@ impl Report {
                 report.queues.iter().enumerate().map(|(position, queue)| (queue.info.id, position)).collect()
             }
         };
-        let add = |(user, file): (&Arc<str>, &UserFile)| {
+        let wanted = match users {
+            UserScope::Only(user) => (Bound::Included(user), Bound::Included(user)),
+            _ => (Bound::Unbounded, Bound::Unbounded),
+        };
+        for (user, file) in archive.users.range::<str, _>(wanted) {
             for share in file.shares.iter() {
                 if let Some(&position) = positions.get(&share.place.queue) {
                     report.add_user_share(user, share, position, &buckets);
                 }
             }
-        };
-        match users {
-            UserScope::Only(user) => archive.users.get_key_value(user).into_iter().for_each(add),
-            _ => archive.users.iter().for_each(add),
         }
         report
     }
@@ -158,7 +159,9 @@ impl Rows {
         let row = &mut self.0[position];
         row.figures.add_rolling(figures);
         row.running.resize(row.running.len().max(running.len()), 0);
-        row.running.iter_mut().zip(running).for_each(|(sum, count)| *sum += count);
+        for (sum, count) in row.running.iter_mut().zip(running) {
+            *sum += count;
+        }
         row
     }
 
@@ -179,14 +182,18 @@ impl Rows {
     /// The figures that roll up, summed over partitions.
     pub(crate) fn across_partitions(&self) -> Figures {
         let mut sum = Figures::default();
-        self.iter().for_each(|row| sum.add_rolling(&row.figures));
+        for row in self.iter() {
+            sum.add_rolling(&row.figures);
+        }
         sum
     }
 
     /// Available resources, summed over partitions.
     pub(crate) fn available_across_partitions(&self) -> Resource {
         let mut sum = Resource::default();
-        self.iter().for_each(|row| sum += &row.figures.local().available);
+        for row in self.iter() {
+            sum += &row.figures.local().available;
+        }
         sum
     }
 }

@@ -26,7 +26,9 @@ impl Starts {
     }
 
     pub(super) fn clear(&mut self) {
-        self.0.iter_mut().for_each(|counts| counts.clear());
+        if let Some(counts) = &mut self.0 {
+            counts.clear();
+        }
     }
 }
 
@@ -62,7 +64,9 @@ impl Shares {
         });
         let share = &mut self.0[position];
         share.figures.add_rolling(figures);
-        starts.iter().for_each(|(since, count)| share.starts.shift(since, count));
+        for (since, count) in starts.iter() {
+            share.starts.shift(since, count);
+        }
         share
     }
 

@@ -54,8 +54,12 @@ impl Users {
     }
 
     pub(super) fn forget(&mut self, user: &str) {
-        let forgotten = self.cells.remove_entry(user).map(|(name, _)| name);
-        self.expected_back.extend(forgotten.filter(|name| self.overflowing && **name != *OVERFLOW));
+        if let Some((name, _)) = self.cells.remove_entry(user)
+            && self.overflowing
+            && user != OVERFLOW
+        {
+            self.expected_back.insert(name);
+        }
     }
 
     /// The overflow user holds nothing, so free places can be given out again.

@@ -23,6 +23,17 @@ pub enum Scheduler {
     Capacity,
 }
 
+impl Scheduler {
+    /// As Hadoop's class name has it, before `Scheduler`.
+    pub(crate) fn name(self) -> &'static str {
+        match self {
+            Self::Fifo => "Fifo",
+            Self::Fair => "Fair",
+            Self::Capacity => "Capacity",
+        }
+    }
+}
+
 /// The settings of a [`QueueTree`].
 #[derive(Clone, Debug)]
 #[must_use]

@@ -65,13 +65,16 @@ pub(crate) fn audit(ledger: &Ledger) -> Vec<Finding> {
     let mut findings = ledger.report_if_below_zero().map(|it| in_queues(&it)).unwrap_or_default();
     for state in NodeState::ALL {
         let value = ledger.cluster.num_nodes(state);
-        findings.extend(value.is_negative().then(|| Finding {
-            queue: Arc::default(),
-            user: None,
-            partition: Arc::default(),
-            figure: format!("Num{state:?}NMs"),
-            value,
-        }));
+        if value < 0 {
+            let figure = state.metric_name().to_owned();
+            findings.push(Finding {
+                queue: Arc::default(),
+                user: None,
+                partition: Arc::default(),
+                figure,
+                value,
+            });
+        }
     }
     findings
 }
@@ -97,15 +100,20 @@ fn in_queues(report: &Report) -> Vec<Finding> {
 
 fn below_zero(row: &Row) -> Vec<(String, i64)> {
     let mut figures = Vec::new();
-    let mut check =
-        |name: &[&str], value: i64| figures.extend(value.is_negative().then(|| (name.concat(), value)));
+    let mut check = |name: &[&str], value: i64| {
+        if value < 0 {
+            figures.push((name.concat(), value));
+        }
+    };
     for (name, count) in row.figures.counts() {
         check(&[name], count);
     }
     for (name, resource) in row.figures.paired_resources() {
         check(&[name, "MB"], resource.memory_bytes().div_euclid(BYTES_PER_MB));
         check(&[name, "VCores"], resource.millicores().div_euclid(MILLICORES_PER_VCORE));
-        resource.custom().for_each(|(custom, amount)| check(&[name, "Resource.", custom], amount));
+        for (custom, amount) in resource.custom() {
+            check(&[name, "Resource.", custom], amount);
+        }
     }
     figures
 }

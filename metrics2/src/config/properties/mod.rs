@@ -126,7 +126,11 @@ impl MetricsConfig {
     pub fn sinks(&self, prefix: &str) -> impl Iterator<Item = SinkConfig> {
         let mut names = Vec::new();
         for (rest, _) in self.below(&format!("{prefix}.sink.")) {
-            names.extend(rest.split_once('.').map(|(name, _)| name).filter(|&name| name != "*"));
+            if let Some((name, _)) = rest.split_once('.')
+                && name != "*"
+            {
+                names.push(name);
+            }
         }
         names.dedup_by(|next, last| next.eq_ignore_ascii_case(last));
         names.into_iter().map(move |name| self.sink(prefix, name))

@@ -36,7 +36,9 @@ impl Line {
         loop {
             let item = unescape_until(&mut letters, |letter| letter == ',')?.trim().to_owned();
             if letters.next().is_none() {
-                items.extend(Some(item).filter(|last| !last.is_empty()));
+                if !item.is_empty() {
+                    items.push(item);
+                }
                 return Ok((key, items));
             }
             if items.len() == super::MAX_ITEMS {

@@ -70,8 +70,12 @@ pub(super) fn push_line(lines: &mut String, record: &MetricsRecord) {
     let mut push = |name: &str, value: &dyn std::fmt::Display| {
         _ = write!(line, "{}{name}={value}", std::mem::replace(&mut separator, ", "));
     };
-    record.tags().iter().for_each(|tag| push(tag.name(), &tag.value().unwrap_or("null")));
-    numbers(record).iter().for_each(|(name, value)| push(name, value));
+    for tag in record.tags().iter() {
+        push(tag.name(), &tag.value().unwrap_or("null"));
+    }
+    for (name, value) in numbers(record).iter() {
+        push(name, value);
+    }
 
     for letter in line.chars() {
         if letter.is_control() { lines.extend(letter.escape_default()) } else { lines.push(letter) }

@@ -51,10 +51,9 @@ impl Spelling {
             } else if letter.is_ascii_alphanumeric() || self.kept.contains(letter) {
                 name.push(letter);
             } else {
-                letter
-                    .encode_utf8(&mut [0; 4])
-                    .bytes()
-                    .for_each(|byte| _ = write!(name, "{}{byte:02X}", self.escape));
+                for byte in letter.encode_utf8(&mut [0; 4]).bytes() {
+                    _ = write!(name, "{}{byte:02X}", self.escape);
+                }
             }
         }
     }

@@ -87,7 +87,9 @@ impl StatsDSink {
         for tag in record.tags().iter().filter(|tag| !PLACED_TAGS.contains(&tag.name())) {
             if let Some(value) = tag.value() {
                 RECORD.push_segment(&mut prefix, tag.name());
-                prefix.extend(value.is_empty().then_some('-'));
+                if value.is_empty() {
+                    prefix.push('-');
+                }
                 VALUE.push_segment(&mut prefix, value);
             }
         }

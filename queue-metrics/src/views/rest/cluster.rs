@@ -138,7 +138,9 @@ impl ClusterMetricsInfo {
         let tops = top_queues(report);
         let root = sum(tops.iter().map(|top| &top.rows.plain().figures));
         let mut available = Resource::default();
-        tops.iter().for_each(|top| available += &top.rows.plain().figures.local().available);
+        for top in &tops {
+            available += &top.rows.plain().figures.local().available;
+        }
         let (apps, Usage { allocated, pending, reserved, .. }) = (&root.activity().apps, &root.usage);
 
         let is_capacity = ledger.options.scheduler == Scheduler::Capacity;
@@ -207,7 +209,9 @@ impl ClusterMetricsInfo {
             sum(tops.iter().flat_map(|top| top.rows.iter()).map(|row| &row.figures)).usage;
         let mut whole = allocated.resource.clone();
         whole += &reserved.resource;
-        tops.iter().for_each(|top| whole += &top.rows.available_across_partitions());
+        for top in tops {
+            whole += &top.rows.available_across_partitions();
+        }
 
         self.total_used_resources_across_partition = Some(ResourceInfo::new(&allocated.resource, types));
         self.total_cluster_resources_across_partition = Some(ResourceInfo::new(&whole, types));

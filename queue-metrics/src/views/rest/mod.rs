@@ -21,7 +21,9 @@ fn top_queues(report: &Report) -> Vec<&QueueReport> {
 
 fn sum<'a>(parts: impl IntoIterator<Item = &'a Figures>) -> Figures {
     let mut sum = Figures::default();
-    parts.into_iter().for_each(|part| sum.add_rolling(part));
+    for part in parts {
+        sum.add_rolling(part);
+    }
     sum
 }
 

@@ -135,7 +135,9 @@ impl Family {
 
 fn labels(queues: &[&QueueReport]) -> Vec<String> {
     let mut spellings: HashMap<String, usize> = HashMap::new();
-    queues.iter().for_each(|queue| *spellings.entry(queue.info.path.to_lowercase()).or_default() += 1);
+    for queue in queues {
+        *spellings.entry(queue.info.path.to_lowercase()).or_default() += 1;
+    }
     let label = |path: &str| {
         Some(path.to_lowercase()).filter(|lower| spellings[lower] == 1).unwrap_or_else(|| path.to_owned())
     };

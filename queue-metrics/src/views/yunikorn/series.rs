@@ -92,8 +92,12 @@ fn resources(queue: &QueueReport, types: &Resource, renames: &BTreeMap<String, S
         ("preempting", Marks::PREEMPTING, &figures.preemption().preempting, None),
     ] {
         if figures.has(mark) {
-            amounts(resource).for_each(|(name, amount)| add(state, renamed(name), amount));
-            containers.filter(|_| counts_pods).into_iter().for_each(|pods| add(state, PODS, pods));
+            for (name, amount) in amounts(resource) {
+                add(state, renamed(name), amount);
+            }
+            if counts_pods && let Some(pods) = containers {
+                add(state, PODS, pods);
+            }
         }
     }
     add("maxRunningApps", "apps", settings.max_apps);

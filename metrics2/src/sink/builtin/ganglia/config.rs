@@ -72,6 +72,11 @@ fn host_and_port(server: &str) -> Option<(&str, u16)> {
 }
 
 fn slope(text: &str) -> Option<Slope> {
-    let all = [Slope::Zero, Slope::Positive, Slope::Negative, Slope::Both];
-    all.into_iter().find(|slope| format!("{slope:?}").eq_ignore_ascii_case(text))
+    match text.to_ascii_lowercase().as_str() {
+        "zero" => Some(Slope::Zero),
+        "positive" => Some(Slope::Positive),
+        "negative" => Some(Slope::Negative),
+        "both" => Some(Slope::Both),
+        _ => None,
+    }
 }

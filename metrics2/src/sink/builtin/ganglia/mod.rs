@@ -196,17 +196,18 @@ impl MetricsSink for GangliaSink {
             |server: &mut Datagrams| datagrams.iter().try_for_each(|datagram| server.send(datagram, ttl));
         let outcomes: Vec<io::Result<()>> = self.servers.iter_mut().map(send_all).collect();
         if outcomes.iter().any(Result::is_ok) {
-            outcomes
-                .into_iter()
-                .filter_map(Result::err)
-                .for_each(|error| log::warn!("cannot reach Ganglia at {error}"));
+            for error in outcomes.into_iter().filter_map(Result::err) {
+                log::warn!("cannot reach Ganglia at {error}");
+            }
             return Ok(());
         }
         outcomes.into_iter().collect()
     }
 
     fn flush(&mut self) -> io::Result<()> {
-        self.servers.iter_mut().for_each(Datagrams::close);
+        for server in &mut self.servers {
+            server.close();
+        }
         Ok(())
     }
 }
