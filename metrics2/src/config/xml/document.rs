@@ -1,4 +1,4 @@
-//! Finds the properties and includes of one file.
+//! Finds the properties of a file, and of those that it includes.
 
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
@@ -7,17 +7,18 @@ use quick_xml::escape::resolve_xml_entity;
 use quick_xml::events::{BytesRef, BytesStart, Event};
 use quick_xml::{Reader, XmlVersion};
 
+use super::budget::Budget;
 use super::entities::Entities;
-use super::files::{Files, Included};
 use super::{Place, Property, parse_bool};
 use crate::config::ConfigError;
-use crate::config::text::check_decoded;
+use crate::config::text::{check_decoded, read_text};
 
 const MAX_ELEMENT_DEPTH: usize = 64;
 const MAX_ENTITY_DEPTH: usize = 16;
 
 struct Document<'a> {
-    files: &'a mut Files,
+    properties: &'a mut Vec<Property>,
+    budget: &'a mut Budget,
     /// Where the event in hand starts. Within an entity, that is its reference.
     place: Place,
     entities: Rc<Entities>,
@@ -43,9 +44,21 @@ enum Role {
     Other,
 }
 
-pub(super) fn read(file: &Path, text: &str, files: &mut Files) -> Result<(), ConfigError> {
+pub(super) fn read_properties(file: &Path) -> Result<Vec<Property>, ConfigError> {
+    let mut properties = Vec::new();
+    read(file, &read_text(file)?, &mut properties, &mut Budget::default())?;
+    Ok(properties)
+}
+
+fn read(
+    file: &Path,
+    text: &str,
+    properties: &mut Vec<Property>,
+    budget: &mut Budget,
+) -> Result<(), ConfigError> {
     let place = Place { file: file.into(), line: 1 };
-    let mut document = Document { files, place, entities: Rc::default(), open: Vec::new(), has_root: false };
+    let mut document =
+        Document { properties, budget, place, entities: Rc::default(), open: Vec::new(), has_root: false };
     document.read_events(text, 0)?;
     match document.open.last() {
         Some(open) => Err(open.place.error(format!("`<{}>` is never closed", open.name))),
@@ -115,10 +128,19 @@ impl Document<'_> {
     fn include(&mut self, element: &BytesStart<'_>) -> Result<Role, ConfigError> {
         let href =
             self.attribute(element, "href")?.ok_or_else(|| self.place.error("an include needs `href`"))?;
-        Ok(match self.files.include(href.trim(), &self.place)? {
-            Included::Read => Role::Ignored,
-            Included::Missing(file) => Role::Missing(file),
-        })
+        let href = href.trim();
+        let path = href.strip_prefix("file://").filter(|path| path.starts_with('/')).unwrap_or(href);
+        if path.contains("://") {
+            return Err(self.place.error(format!("cannot include {href:?}: only local files are read")));
+        }
+        match self.budget.includes.open(path, &self.place)? {
+            (file, None) => Ok(Role::Missing(file)),
+            (file, Some(text)) => {
+                read(&file, &text, self.properties, self.budget)?;
+                self.budget.includes.close();
+                Ok(Role::Ignored)
+            }
+        }
     }
 
     fn end(&mut self) -> Result<(), ConfigError> {
@@ -128,7 +150,7 @@ impl Document<'_> {
         match (role, self.open.last_mut().map(|parent| &mut parent.role)) {
             (Role::Property(property), _) if !property.name.is_empty() => {
                 check_decoded(&property.name, property.value.as_deref().unwrap_or_default(), &place)?;
-                self.files.properties.push(property);
+                self.properties.push(property);
             }
             (Role::Field(text), Some(Role::Property(property))) if !text.is_empty() => match name.as_str() {
                 "name" => property.name = text.trim().to_owned(),
@@ -171,7 +193,7 @@ impl Document<'_> {
                 .error(format!("entities nest more than {MAX_ENTITY_DEPTH} deep; is there a cycle?")));
         }
         let entities = Rc::clone(&self.entities);
-        let text = replacement(reference, &entities, self.files).map_err(|cause| self.place.error(cause))?;
+        let text = replacement(reference, &entities, self.budget).map_err(|cause| self.place.error(cause))?;
         let depth_before = self.open.len();
         self.read_events(text, entity_depth + 1)?;
         if self.open.len() != depth_before {
@@ -190,7 +212,7 @@ impl Document<'_> {
         let mut refusal = None;
         let value = attribute.normalized_value_with(XmlVersion::Implicit1_0, MAX_ENTITY_DEPTH, |entity| {
             resolve_xml_entity(entity).or_else(|| {
-                replacement(entity, &self.entities, self.files).map_err(|cause| refusal = Some(cause)).ok()
+                replacement(entity, &self.entities, self.budget).map_err(|cause| refusal = Some(cause)).ok()
             })
         });
         match value {
@@ -200,9 +222,9 @@ impl Document<'_> {
     }
 }
 
-fn replacement<'a>(name: &str, entities: &'a Entities, files: &mut Files) -> Result<&'a str, String> {
+fn replacement<'a>(name: &str, entities: &'a Entities, budget: &mut Budget) -> Result<&'a str, String> {
     let text = entities.replacement(name)?;
-    files.spend_on_entity(text)?;
+    budget.spend_on_entity(text)?;
     Ok(text)
 }
 

@@ -1,8 +1,8 @@
 //! Hadoop's XML configuration, such as `yarn-site.xml`.
 
+mod budget;
 mod document;
 mod entities;
-mod files;
 mod variables;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -67,7 +67,7 @@ impl Configuration {
     /// If the file or one that it includes cannot be read, is not well-formed, or passes a limit. Nothing has
     /// changed then. [`ConfigError::io_kind`] is `NotFound` only if this very file is missing.
     pub fn add_file(&mut self, path: impl AsRef<Path>) -> Result<(), ConfigError> {
-        for Property { name, value, is_final, place } in files::read_properties(path.as_ref())? {
+        for Property { name, value, is_final, place } in document::read_properties(path.as_ref())? {
             if self.final_keys.contains(&name) {
                 if value.is_some_and(|value| self.text(&name) != Some(&value)) {
                     log::warn!("{}", place.error("ignored, because the key is final").for_key(&name));
