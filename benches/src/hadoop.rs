@@ -9,11 +9,12 @@ pub(crate) struct Hadoop {
 }
 
 impl Hadoop {
-    /// `None` unless `HADOOP_BENCH` names the program and `HADOOP_JARS` the folder of its jars.
+    /// `None` unless `HADOOP_JARS` names the folder of Hadoop's jars.
     pub(crate) fn measure() -> Option<Self> {
-        let (program, jars) = (std::env::var("HADOOP_BENCH").ok()?, std::env::var("HADOOP_JARS").ok()?);
+        let jars = std::env::var("HADOOP_JARS").ok()?;
+        let program = concat!(env!("CARGO_MANIFEST_DIR"), "/HadoopBench.java");
         let run =
-            Command::new("java").args(["-Xms1g", "-Xmx1g", "-cp", &format!("{jars}/*"), &program]).output();
+            Command::new("java").args(["-Xms1g", "-Xmx1g", "-cp", &format!("{jars}/*"), program]).output();
         let report = String::from_utf8_lossy(&run.expect("cannot run java").stdout).into_owned();
         print!("Hadoop on {report}");
         let number = |line: &str, label: &str| -> f64 {

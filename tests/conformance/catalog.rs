@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use metrics2::{MetricValue, MetricsSystem};
 use queue_metrics::{App, Containers, QueueTree, Resource, Scheduler};
 use serde_json::{Value, json};
-use support::shared_json;
+use support::{read_json, recorded};
 
 /// Custom resources that Hadoop keeps and does not publish.
 pub fn is_our_addition(metric: &str) -> bool {
@@ -36,9 +36,8 @@ fn kind(value: &MetricValue) -> (&'static str, &'static str) {
 }
 
 #[test]
-#[ignore = "needs ../shared"]
 fn every_source_has_the_names_and_types_of_the_catalogue() {
-    let catalog = shared_json("hadoop/catalog.json");
+    let catalog = read_json(recorded("catalog.json"));
     for (section, types) in [("without_custom_resource", &[][..]), ("with_test1", &["test1"])] {
         assert_eq!(catalog[section].as_object().unwrap().len(), 10);
         for (entry, expected) in catalog[section].as_object().unwrap() {

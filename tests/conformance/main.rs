@@ -17,7 +17,11 @@ use metrics2::{Filter, ManualClock, MetricsSystem, jmx};
 use queue_metrics::events::Replay;
 use queue_metrics::{ClusterMetricsInfo, QueueTree, UserMetricsInfo};
 use serde_json::{Map, Value};
-use support::shared;
+use support::{recorded, shared};
+
+fn own_cases() -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("conformance/cases")
+}
 
 fn cases(folder: &Path) -> Vec<PathBuf> {
     fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path()).filter(|path| path.is_dir()).collect()
@@ -109,7 +113,7 @@ fn check_cluster(tree: &QueueTree, expected: &Value, place: &str) {
 
 #[test]
 fn small_cases_give_hadoops_figures() {
-    let cases = cases(&Path::new(env!("CARGO_MANIFEST_DIR")).join("conformance/cases"));
+    let cases = cases(&own_cases());
     assert_eq!(cases.len(), 38);
     cases.iter().for_each(|case| _ = check(case));
 }
@@ -122,14 +126,12 @@ fn all_cases_and_both_real_traces_give_hadoops_figures() {
 }
 
 #[test]
-#[ignore = "needs ../shared"]
 fn rest_documents_are_hadoops_byte_for_byte() {
-    let sample = |name: &str| {
-        fs::read_to_string(shared(&format!("hadoop/rest-samples/{name}"))).unwrap().trim().to_owned()
-    };
+    let sample =
+        |name: &str| fs::read_to_string(recorded(&format!("rest-samples/{name}"))).unwrap().trim().to_owned();
     let mut compared = 0;
     for scheduler in ["fifo", "capacity"] {
-        replay(&shared(&format!("conformance/cluster_info_{scheduler}")), |index, _, tree| {
+        replay(&own_cases().join(format!("cluster_info_{scheduler}")), |index, _, tree| {
             if index == 1 {
                 let (cluster, alice) = (ClusterMetricsInfo::new(tree), UserMetricsInfo::new(tree, "alice"));
                 assert_eq!(cluster.to_json(), sample(&format!("cluster-{scheduler}.json")));

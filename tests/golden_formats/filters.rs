@@ -4,7 +4,7 @@ use metrics2::{
 };
 use serde_json::{Value, json};
 use support::sinks::probe;
-use support::{PATIENCE, shared_json};
+use support::{PATIENCE, golden};
 
 use crate::{items, properties, text};
 
@@ -42,9 +42,8 @@ fn verdicts(case: &Value, records: &[(&str, &Value)], verbs: &[&str]) -> Option<
 }
 
 #[test]
-#[ignore = "needs ../shared"]
 fn filters_give_hadoops_verdicts() {
-    let (golden, no_tags) = (shared_json("hadoop/golden/filters.json"), json!([]));
+    let (golden, no_tags) = (golden("filters"), json!([]));
     for case in items(&golden["cases"]) {
         let mut expected = case.clone();
         // Every pattern of a list counts, and a comma within braces splits nothing.
@@ -80,9 +79,8 @@ fn filters_give_hadoops_verdicts() {
 }
 
 #[test]
-#[ignore = "needs ../shared"]
 fn filters_apply_where_hadoop_applies_them() {
-    for case in items(&shared_json("hadoop/golden/config-rules.json")["filter_placement"]) {
+    for case in items(&golden("config-rules")["filter_placement"]) {
         let system = MetricsSystem::new("t");
         let [a, b] = [("SrcA", "A", "c1"), ("SrcB", "B", "c2")].map(|(source, record, context)| {
             system
@@ -120,9 +118,8 @@ fn filters_apply_where_hadoop_applies_them() {
 }
 
 #[test]
-#[ignore = "needs ../shared"]
 fn the_systems_own_source_is_hadoops() {
-    let (golden, system) = (shared_json("hadoop/golden/system-source.json"), MetricsSystem::new("T"));
+    let (golden, system) = (golden("system-source"), MetricsSystem::new("T"));
     system.register("A", MetricsRegistry::new("A")).unwrap();
     let record = published(&system, "").unwrap().pop().unwrap();
     assert!(system.snapshot().source(text(&golden["source"])).is_some());

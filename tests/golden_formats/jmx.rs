@@ -1,13 +1,12 @@
 use metrics2::{MetricsSystem, jmx};
-use support::shared_json;
+use support::golden;
 
 use crate::records::Records;
 use crate::{items, text};
 
 #[test]
-#[ignore = "needs ../shared"]
 fn every_request_is_answered_byte_for_byte() {
-    let golden = shared_json("hadoop/golden/jmx.json");
+    let golden = golden("jmx");
     let system = MetricsSystem::new("Demo");
     system.set_hostname("node1.example.com");
     // Hadoop lists beans in hash order, and we in the order of registration.

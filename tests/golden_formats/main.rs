@@ -28,7 +28,7 @@ fn ran_in_environment(variables: &Value, test: &str) -> bool {
         return false;
     }
     let child = std::process::Command::new(std::env::current_exe().unwrap())
-        .args(["--ignored", "--exact", test])
+        .args(["--exact", test])
         .envs(variables.iter().map(|(name, value)| (name, text(value))))
         .env("USER", "example")
         .output()

@@ -1,12 +1,11 @@
 use metrics2::MetricValue::{GaugeDouble, GaugeFloat};
-use support::shared_json;
+use support::golden;
 
 use crate::{items, text};
 
 #[test]
-#[ignore = "needs ../shared"]
 fn fractions_are_written_as_java_writes_them() {
-    for case in items(&shared_json("hadoop/golden/number-text.json")["cases"]) {
+    for case in items(&golden("number-text")["cases"]) {
         let double = f64::from_bits(u64::from_str_radix(text(&case["f64_bits"]), 16).unwrap());
         assert_eq!(GaugeDouble(double).to_string(), text(&case["double"]));
 

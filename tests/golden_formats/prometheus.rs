@@ -1,15 +1,11 @@
 use metrics2::MetricsCollector;
 use metrics2::prometheus::encode;
 use metrics2::testing::get_metrics;
-use serde_json::Value;
-use support::shared_json;
+
+use support::golden;
 
 use crate::records::Records;
 use crate::{items, text};
-
-fn golden() -> Value {
-    shared_json("hadoop/golden/prometheus.json")
-}
 
 /// Hadoop's order is that of a hash table.
 fn sorted_lines(text: &str) -> Vec<&str> {
@@ -19,9 +15,8 @@ fn sorted_lines(text: &str) -> Vec<&str> {
 }
 
 #[test]
-#[ignore = "needs ../shared"]
 fn names_are_spelled_as_hadoop_spells_them() {
-    for case in items(&golden()["names"]) {
+    for case in items(&golden("prometheus")["names"]) {
         let mut collector = MetricsCollector::new();
         collector.add_record(text(&case["record"])).gauge(text(&case["metric"]), 1);
         let expected = match text(&case["name"]) {
@@ -36,9 +31,8 @@ fn names_are_spelled_as_hadoop_spells_them() {
 }
 
 #[test]
-#[ignore = "needs ../shared"]
 fn records_give_hadoops_lines_in_legal_form() {
-    let golden = golden();
+    let golden = golden("prometheus");
     let expected = text(&golden["records_0_to_4"])
         .replace(r#""a "b" c\d""#, r#""a \"b\" c\\d""#)
         .replace(r#"sessionid="null","#, "")
@@ -48,7 +42,6 @@ fn records_give_hadoops_lines_in_legal_form() {
 }
 
 #[test]
-#[ignore = "needs ../shared"]
 fn top_users_become_labels() {
     let mut collector = MetricsCollector::new();
     collector
@@ -62,5 +55,5 @@ fn top_users_become_labels() {
     };
     let ours = samples(&encode(&collector));
     assert_eq!(ours.len(), 3);
-    assert_eq!(ours, samples(text(&golden()["special"])));
+    assert_eq!(ours, samples(text(&golden("prometheus")["special"])));
 }

@@ -2,7 +2,7 @@ use std::fs;
 
 use metrics2::config::MetricsConfig;
 use serde_json::{Map, Value, json};
-use support::{shared, shared_json};
+use support::{golden, read_json, shared};
 
 use crate::{items, ran_in_environment, text};
 
@@ -21,7 +21,7 @@ fn real_files_give_hadoops_settings() {
     assert_eq!(names.len(), 12);
     for name in names {
         let config = MetricsConfig::from_file(shared(&format!("hadoop/configs/{name}"))).unwrap();
-        let expected = shared_json(&format!("hadoop/configs/{name}.expected.json"));
+        let expected = read_json(shared(&format!("hadoop/configs/{name}.expected.json")));
         assert_eq!(all_keys(&config), expected["keys"], "{name}");
 
         for (prefix, expected) in expected["prefixes"].as_object().unwrap() {
@@ -51,9 +51,8 @@ fn real_files_give_hadoops_settings() {
 }
 
 #[test]
-#[ignore = "needs ../shared"]
 fn the_syntax_is_hadoops() {
-    let golden = shared_json("hadoop/golden/properties-rules.json");
+    let golden = golden("properties-rules");
     if ran_in_environment(&golden["given"]["env"], "properties::the_syntax_is_hadoops") {
         return;
     }
@@ -71,9 +70,8 @@ fn the_syntax_is_hadoops() {
 }
 
 #[test]
-#[ignore = "needs ../shared"]
 fn options_fall_back_in_hadoops_order() {
-    let golden = shared_json("hadoop/golden/config-rules.json");
+    let golden = golden("config-rules");
     let mut config = MetricsConfig::new();
     items(&golden["never_consulted"]).iter().for_each(|key| config.set(text(key), ["never"]));
     assert_eq!(config.sink("t", "s").get("k"), None);

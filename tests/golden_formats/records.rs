@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use metrics2::{ManualClock, MetricValue, MetricsCollector, MetricsRecord, MetricsSource, MetricsSystem};
 use serde_json::Value;
-use support::shared_json;
+use support::golden;
 
 use crate::text;
 
@@ -12,7 +12,7 @@ pub struct Records(Vec<Value>);
 
 impl Records {
     pub fn numbered(numbers: impl IntoIterator<Item = usize>) -> Self {
-        let all = shared_json("hadoop/golden/records.json");
+        let all = golden("records");
         Self(numbers.into_iter().map(|number| all["records"][number].clone()).collect())
     }
 }

@@ -8,7 +8,7 @@ use metrics2::sink::{FileSink, GangliaSink, GraphiteSink, RollingFileSink, Slope
 use metrics2::testing::get_metrics;
 use metrics2::{MetricsRecord, MetricsSink};
 use serde_json::Value;
-use support::shared_json;
+use support::golden;
 use support::sinks::UdpListener;
 
 use crate::records::{Records, timed};
@@ -27,19 +27,17 @@ fn with_hostnames(lines: &Value) -> String {
 }
 
 #[test]
-#[ignore = "needs ../shared"]
 fn file_lines_are_hadoops_and_are_appended() {
     let file = tempfile::NamedTempFile::new().unwrap();
     fs::write(&file, "older\n").unwrap();
     write(&mut FileSink::new(file.path()), (0..6).map(timed));
-    let expected = with_hostnames(&shared_json("hadoop/golden/sink-file.json")["text"]);
+    let expected = with_hostnames(&golden("sink-file")["text"]);
     assert_eq!(fs::read_to_string(&file).unwrap(), format!("older\n{expected}"));
 }
 
 #[test]
-#[ignore = "needs ../shared"]
 fn rolling_files_are_hadoops() {
-    let (golden, base) = (shared_json("hadoop/golden/sink-rolling.json"), tempfile::tempdir().unwrap());
+    let (golden, base) = (golden("sink-rolling"), tempfile::tempdir().unwrap());
     for file in items(&golden["files"]) {
         write(&mut RollingFileSink::new(base.path(), "rm"), (1..5).map(timed));
         let file = text(file).replace("yyyyMMddHH", "2023111422").replace("HOST", "node1.example.com");
@@ -48,9 +46,8 @@ fn rolling_files_are_hadoops() {
 }
 
 #[test]
-#[ignore = "needs ../shared"]
 fn graphite_lines_are_hadoops_with_each_segment_cleaned() {
-    for case in items(&shared_json("hadoop/golden/sink-graphite.json")["cases"]) {
+    for case in items(&golden("sink-graphite")["cases"]) {
         for dots_as_levels in [true, false] {
             let server = TcpListener::bind("127.0.0.1:0").unwrap();
             let sink = GraphiteSink::new("127.0.0.1", server.local_addr().unwrap().port());
@@ -75,9 +72,8 @@ fn graphite_lines_are_hadoops_with_each_segment_cleaned() {
 }
 
 #[test]
-#[ignore = "needs ../shared"]
 fn statsd_datagrams_are_hadoops_with_tags_and_true_figures() {
-    for case in items(&shared_json("hadoop/golden/sink-statsd.json")["cases"]) {
+    for case in items(&golden("sink-statsd")["cases"]) {
         let (server, options) = (UdpListener::bind(), &case["options"]);
         let mut sink = StatsDSink::new("127.0.0.1", server.port());
         sink = options["service.name"].as_str().into_iter().fold(sink, StatsDSink::with_service_name);
@@ -113,9 +109,8 @@ fn hex(bytes: &[u8]) -> String {
 }
 
 #[test]
-#[ignore = "needs ../shared"]
 fn ganglia_datagrams_are_hadoops_with_longs_as_doubles() {
-    let golden = shared_json("hadoop/golden/sink-ganglia.json");
+    let golden = golden("sink-ganglia");
     let cases: Vec<&Value> =
         items(&golden["cases"]).iter().filter(|case| case["sink"] == "GangliaSink31").collect();
     assert_eq!(cases.len(), 3);

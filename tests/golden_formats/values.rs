@@ -1,14 +1,13 @@
 use metrics2::testing::get_metrics;
 use metrics2::{MetricsInfo, MetricsRegistry, MetricsSystem, MutableQuantiles, MutableRates, MutableStat};
 use serde_json::Value;
-use support::shared_json;
+use support::golden;
 
 use crate::{items, text};
 
 #[test]
-#[ignore = "needs ../shared"]
 fn metrics_emit_hadoops_names_and_types() {
-    let golden = shared_json("hadoop/golden/naming.json");
+    let golden = golden("naming");
     for case in items(&golden["direct"]).iter().filter(|case| case["in"].get("ops").is_none()) {
         let (given, registry) = (&case["in"], MetricsRegistry::new("Record"));
         let word = |key: &str, default| &*String::from(given[key].as_str().unwrap_or(default)).leak();
@@ -41,9 +40,8 @@ fn metrics_emit_hadoops_names_and_types() {
 
 /// Each of Hadoop's snapshots ends the interval, as our publish does.
 #[test]
-#[ignore = "needs ../shared"]
 fn extended_stats_give_hadoops_values() {
-    let golden = shared_json("hadoop/golden/values.json");
+    let golden = golden("values");
     let sequences: Vec<&Value> =
         items(&golden["sequences"]).iter().filter(|it| it["kind"] == "stat_extended").collect();
     assert_eq!(sequences.len(), 5);

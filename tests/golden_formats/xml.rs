@@ -3,7 +3,7 @@ use std::path::Path;
 
 use metrics2::config::{ConfigError, Configuration};
 use serde_json::{Map, Value, json};
-use support::{shared, shared_json};
+use support::{golden, read_json, shared};
 
 use crate::{items, ran_in_environment, text};
 
@@ -32,7 +32,7 @@ fn real_files_give_hadoops_values() {
     assert_eq!(names.len(), 11);
     for name in names {
         let configuration = read(&shared(&format!("hadoop/configs/{name}"))).unwrap();
-        let expected = shared_json(&format!("hadoop/configs/{name}.expected.json"));
+        let expected = read_json(shared(&format!("hadoop/configs/{name}.expected.json")));
         assert_gives(&configuration, &expected, &name);
         if let Some(types) = expected.get("resource_types") {
             let ours = configuration.get_list("yarn.resource-types").unwrap();
@@ -67,9 +67,8 @@ fn our_outcome(case: &Value) -> Result<Value, &'static str> {
 }
 
 #[test]
-#[ignore = "needs ../shared"]
 fn rules_hold() {
-    let golden = shared_json("hadoop/golden/xml-rules.json");
+    let golden = golden("xml-rules");
     if ran_in_environment(&golden["given"]["env"], "xml::rules_hold") {
         return;
     }
@@ -91,9 +90,8 @@ fn rules_hold() {
 }
 
 #[test]
-#[ignore = "needs ../shared"]
 fn typed_reads_agree() {
-    for case in items(&shared_json("hadoop/golden/xml-rules.json")["typed_reads"]) {
+    for case in items(&golden("xml-rules")["typed_reads"]) {
         let mut configuration = Configuration::new();
         configuration.set("key", text(&case["value"]));
         assert_eq!(configuration.get_int("key").ok(), case["getInt"].as_i64().map(Some), "{case}");

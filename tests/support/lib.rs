@@ -16,8 +16,17 @@ pub fn shared(path: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("../../../shared").join(path)
 }
 
-pub fn shared_json(path: &str) -> serde_json::Value {
-    serde_json::from_str(&std::fs::read_to_string(shared(path)).unwrap()).unwrap()
+/// A file of `tests/hadoop`, which holds what Hadoop gave for our inputs.
+pub fn recorded(path: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("../hadoop").join(path)
+}
+
+pub fn golden(name: &str) -> serde_json::Value {
+    read_json(recorded(&format!("golden/{name}.json")))
+}
+
+pub fn read_json(file: impl AsRef<Path>) -> serde_json::Value {
+    serde_json::from_str(&std::fs::read_to_string(file).unwrap()).unwrap()
 }
 
 /// A limit on waiting that only a fault reaches.
