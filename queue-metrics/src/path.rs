@@ -5,6 +5,9 @@ use crate::Error;
 pub(crate) const MAX_DEPTH: usize = 64;
 const MAX_PATH_BYTES: usize = 4096;
 
+/// The longest name of a user, app, partition, policy or resource type that comes from a file.
+pub(crate) const MAX_NAME_BYTES: usize = 1024;
+
 /// Hadoop trims each name and drops empty ones, and then fails when two paths meet. Such a path is refused here.
 pub(crate) fn check(path: &str) -> Result<(), Error> {
     let reason = if path.len() > MAX_PATH_BYTES {

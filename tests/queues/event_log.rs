@@ -4,7 +4,7 @@ use std::time::Duration;
 use metrics2::testing::assert_gauge;
 use metrics2::{ManualClock, MetricsSystem, jmx};
 use proptest::prelude::*;
-use queue_metrics::events::Replay;
+use queue_metrics::events::{LogErrorKind, Replay};
 use queue_metrics::{QueueTree, Scheduler};
 use support::{as_people_save, seeded};
 
@@ -126,6 +126,22 @@ fn an_error_in_reading_is_told_from_a_bad_line_and_ends_the_steps() {
     let log = b"bad\n".chain(flate2::read::GzDecoder::new(&b"this is not packed"[..]));
     let kinds: Vec<_> = replay.read(log).map(|step| step.unwrap_err().io_kind()).collect();
     assert_eq!(kinds, [None, Some(io::ErrorKind::InvalidInput)]);
+}
+
+#[test]
+fn an_error_has_a_kind() {
+    let (_system, mut replay) = start(ManualClock::new());
+    let log = b"bad\n{\"op\":\"remove_queue\",\"queue\":\"a\"}\n"
+        .chain(flate2::read::GzDecoder::new(&b"this is not packed"[..]));
+    let kinds: Vec<_> = replay.read(log).map(|step| step.unwrap_err().kind()).collect();
+    assert_eq!(
+        kinds,
+        [
+            LogErrorKind::Malformed,
+            LogErrorKind::Refused,
+            LogErrorKind::Unreadable(io::ErrorKind::InvalidInput)
+        ]
+    );
 }
 
 #[test]

@@ -1,6 +1,6 @@
 //! Resources and containers in a log. The ledger's sums wrap, so whatever overflows is refused here.
 
-use super::Cause;
+use super::error::Cause;
 use super::fields::{self, Fields, excerpt};
 use crate::resource::{BYTES_PER_MB, MEMORY_BYTES, MEMORY_MB, MILLICORES, MILLICORES_PER_VCORE, VCORES};
 use crate::{Containers, Resource};

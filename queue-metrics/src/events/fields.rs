@@ -9,7 +9,8 @@ use serde::Deserialize;
 use serde::de::{Deserializer, MapAccess, Visitor};
 use serde_json::value::RawValue;
 
-use super::{Cause, MAX_NAME_BYTES};
+use super::error::Cause;
+use crate::path::MAX_NAME_BYTES;
 
 /// Each name with its value, which stays JSON text until its type is known.
 pub(super) struct Fields<'a>(pub(super) Vec<(Cow<'a, str>, &'a str)>);
@@ -89,17 +90,17 @@ pub(super) fn with_bare_words_in_lower_case(json: &str) -> String {
     json.chars().map(respell).collect()
 }
 
-pub(super) fn text(json: &str) -> Result<String, Cause> {
-    serde_json::from_str(json).map_err(|_| expected("a string", json))
+pub(super) fn text(json: &str) -> Result<Cow<'_, str>, Cause> {
+    serde_json::from_str(json).map(|Text(text)| text).map_err(|_| expected("a string", json))
 }
 
-pub(super) fn name(json: &str) -> Result<String, Cause> {
+pub(super) fn name(json: &str) -> Result<Cow<'_, str>, Cause> {
     Some(text(json)?)
         .filter(|name| name.len() <= MAX_NAME_BYTES)
         .ok_or_else(|| format!("longer than {MAX_NAME_BYTES} bytes"))
 }
 
-pub(super) fn path(json: &str) -> Result<String, Cause> {
+pub(super) fn path(json: &str) -> Result<Cow<'_, str>, Cause> {
     let path = text(json)?;
     crate::path::check(&path).map_err(|error| error.to_string())?;
     Ok(path)

@@ -4,13 +4,13 @@ use std::io::{self, BufRead, BufReader, Read};
 
 use encoding_rs_io::{DecodeReaderBytes, DecodeReaderBytesBuilder};
 
-use super::Cause;
+use super::error::Fault;
 
 const MAX_LINE_BYTES: usize = 1 << 20;
 
 pub(super) struct Lines<R> {
     reader: BufReader<DecodeReaderBytes<R, Vec<u8>>>,
-    failure: Option<io::ErrorKind>,
+    has_failed: bool,
     line: Vec<u8>,
     number: u64,
 }
@@ -19,7 +19,12 @@ impl<R: Read> Lines<R> {
     pub(super) fn new(log: R) -> Self {
         // UTF-8 passes unchanged, so that a stray byte is an error and cannot make two names one.
         let text = DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(log);
-        Self { reader: BufReader::with_capacity(1 << 16, text), failure: None, line: Vec::new(), number: 0 }
+        Self {
+            reader: BufReader::with_capacity(1 << 16, text),
+            has_failed: false,
+            line: Vec::new(),
+            number: 0,
+        }
     }
 
     /// The number of the last line that was read.
@@ -27,25 +32,23 @@ impl<R: Read> Lines<R> {
         self.number
     }
 
-    /// The error in reading that has ended the lines.
-    pub(super) fn failure(&self) -> Option<io::ErrorKind> {
-        self.failure
-    }
-
     /// The next line that is not blank.
-    pub(super) fn next_line(&mut self) -> Option<Result<&str, Cause>> {
-        if self.failure.is_some() {
+    pub(super) fn next_line(&mut self) -> Option<Result<&str, Fault>> {
+        if self.has_failed {
             return None;
         }
         loop {
             match self.read() {
                 Err(error) => {
-                    self.failure = Some(error.kind());
-                    return Some(Err(format!("cannot read on: {error}")));
+                    self.has_failed = true;
+                    return Some(Err(error.into()));
                 }
                 Ok(0) => return None,
                 Ok(_) if self.is_cut_short() => {
-                    return Some(Err(format!("the line is longer than {} MiB", MAX_LINE_BYTES >> 20)));
+                    return Some(Err(Fault::malformed(format!(
+                        "the line is longer than {} MiB",
+                        MAX_LINE_BYTES >> 20
+                    ))));
                 }
                 Ok(_) if self.line.trim_ascii().is_empty() => {}
                 Ok(_) => break,
@@ -57,7 +60,7 @@ impl<R: Read> Lines<R> {
                 error.valid_up_to() + 1
             )
         };
-        Some(std::str::from_utf8(&self.line).map(str::trim_end).map_err(not_text))
+        Some(std::str::from_utf8(&self.line).map(str::trim_end).map_err(not_text).map_err(Fault::malformed))
     }
 
     fn read(&mut self) -> io::Result<usize> {

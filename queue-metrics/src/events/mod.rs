@@ -18,39 +18,35 @@
 //! ```
 
 mod amounts;
+mod apply;
 mod clock;
+mod error;
+mod event;
 mod fields;
 mod lines;
-mod ops;
-mod setters;
+mod parse;
 
-use std::collections::{HashMap, HashSet};
-use std::io::{self, Read};
+use std::io::Read;
 
 use metrics2::{MetricsSystem, Snapshot};
 
+use self::apply::Applier;
 use self::clock::LogClock;
+use self::error::Fault;
+pub use self::error::{LogError, LogErrorKind};
+use self::event::Event;
 use self::fields::Fields;
 use self::lines::Lines;
 use crate::{Error, QueueTree, QueueTreeBuilder, Resource};
-
-/// The longest name of a user, app, partition, policy or resource type.
-pub(crate) const MAX_NAME_BYTES: usize = 1024;
-
-/// Why a line was refused.
-type Cause = String;
 
 /// A queue tree that event logs drive.
 #[derive(Debug)]
 pub struct Replay {
     system: MetricsSystem,
-    tree: QueueTree,
+    applier: Applier,
     clock: LogClock,
     /// The custom resource types that a log may use.
     types: Resource,
-    partitions: HashSet<String>,
-    /// By queue, then user. A log sets these, where the API adds to them.
-    am_used: HashMap<String, HashMap<String, Resource>>,
 }
 
 /// A line that has been applied.
@@ -64,15 +60,6 @@ pub struct Step {
 struct Published {
     snapshot: Snapshot,
     label: Option<String>,
-}
-
-/// A line that was refused, and so changed nothing.
-#[derive(Debug, thiserror::Error)]
-#[error("line {line}: {reason}")]
-pub struct LogError {
-    line: u64,
-    reason: Cause,
-    io_kind: Option<io::ErrorKind>,
 }
 
 impl Replay {
@@ -90,16 +77,14 @@ impl Replay {
         Ok(Self {
             system: system.clone(),
             types: tree.ledger().types.get(),
-            tree,
+            applier: Applier::new(tree),
             clock,
-            partitions: HashSet::new(),
-            am_used: HashMap::new(),
         })
     }
 
     /// The tree.
     pub fn tree(&self) -> &QueueTree {
-        &self.tree
+        &self.applier.tree
     }
 
     /// Applies one line of `log` at each step, holding only that line in memory.
@@ -111,31 +96,31 @@ impl Replay {
         std::iter::from_fn(move || {
             let outcome = lines.next_line()?.and_then(|text| self.apply(text));
             let line = lines.number();
-            Some(outcome.map(|published| Step { line, published }).map_err(|reason| LogError {
-                line,
-                reason,
-                io_kind: lines.failure(),
-            }))
+            Some(outcome.map(|published| Step { line, published }).map_err(|fault| fault.at_line(line)))
         })
     }
 
-    fn apply(&mut self, line: &str) -> Result<Option<Published>, Cause> {
-        let respelled: String;
-        let mut fields = match Fields::parse(line) {
+    fn apply(&mut self, line: &str) -> Result<Option<Published>, Fault> {
+        let respelled;
+        let fields = match Fields::parse(line) {
             Ok(fields) => fields,
             Err(cause) => {
                 respelled = fields::with_bare_words_in_lower_case(line);
-                Fields::parse(&respelled).map_err(|_| cause)?
+                Fields::parse(&respelled).map_err(|_| Fault::malformed(cause))?
             }
         };
-        let op = fields.required("op", fields::keyword)?;
-        let at = fields.optional("at", fields::time)?;
-        let call = self.read_call(&op, &mut fields)?;
-        fields.finish(&op)?;
+        let (event, at) = parse::parse(fields, &self.types).map_err(Fault::malformed)?;
 
         let before = self.clock.setting();
-        at.into_iter().for_each(|time| self.clock.set(time));
-        call(self).inspect_err(|_| self.clock.restore(before))
+        if let Some(time) = at {
+            self.clock.set(time);
+        }
+        if let Err(fault) = self.applier.apply(&event) {
+            self.clock.restore(before);
+            return Err(fault);
+        }
+        let Event::Snapshot { label } = event else { return Ok(None) };
+        Ok(Some(Published { snapshot: self.system.publish_now(), label: label.map(String::from) }))
     }
 }
 
@@ -153,22 +138,5 @@ impl Step {
     /// That snapshot's `label`.
     pub fn label(&self) -> Option<&str> {
         self.published.as_ref()?.label.as_deref()
-    }
-}
-
-impl LogError {
-    /// The line's number, counted from 1.
-    pub fn line(&self) -> u64 {
-        self.line
-    }
-
-    /// What is wrong with it.
-    pub fn reason(&self) -> &str {
-        &self.reason
-    }
-
-    /// Why the log could not be read on, if that is the fault. No step follows such an error.
-    pub fn io_kind(&self) -> Option<io::ErrorKind> {
-        self.io_kind
     }
 }

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use metrics2::config::{ConfigError, Configuration};
 
-use crate::events::MAX_NAME_BYTES;
+use crate::path::MAX_NAME_BYTES;
 use crate::{QueueTreeBuilder, Scheduler};
 
 const SCHEDULER_CLASS: &str = "yarn.resourcemanager.scheduler.class";

@@ -1,0 +1,159 @@
+//! Makes the calls that an [`Event`] stands for. Whatever can refuse it is checked before anything changes.
+
+use std::collections::{HashMap, HashSet};
+
+use super::error::Fault;
+use super::event::{Attempt, CapacityCall, Event, FairCall, QueueCall, ResourceCall};
+use super::fields::excerpt;
+use crate::{CSQueueMetrics, Partition, QueueMetrics, QueueTree, Resource, Scheduler};
+
+const MAX_PARTITIONS: usize = 1000;
+
+/// A tree, with what must be remembered to turn a log's events into its calls.
+#[derive(Debug)]
+pub(super) struct Applier {
+    pub(super) tree: QueueTree,
+    partitions: HashSet<String>,
+    /// By queue, then user. A log sets these, where the API adds to them.
+    am_used: HashMap<String, HashMap<String, Resource>>,
+}
+
+impl Applier {
+    pub(super) fn new(tree: QueueTree) -> Self {
+        Self { tree, partitions: HashSet::new(), am_used: HashMap::new() }
+    }
+
+    pub(super) fn apply(&mut self, event: &Event<'_>) -> Result<(), Fault> {
+        match event {
+            Event::Queue(queue, call) => call_queue(&self.tree.queue(queue)?, call),
+            Event::Fair(queue, call) => {
+                let queue = self.queue_of(Scheduler::Fair, queue, QueueMetrics::fair)?;
+                match call {
+                    FairCall::Set(set, amount) => set(&queue, amount),
+                    FairCall::SetPolicy(policy) => queue.set_scheduling_policy(policy),
+                }
+            }
+            Event::Capacity(queue, call) => {
+                self.call_capacity(&self.queue_of(Scheduler::Capacity, queue, QueueMetrics::capacity)?, call);
+            }
+            Event::Resources { queue, partition, call } => {
+                call_partition(self.queue_in(queue, partition)?.partition(partition), call);
+            }
+            Event::FinishAttempt(attempt) => self.queue_with(attempt)?.finish_app_attempt(&attempt.app),
+            Event::MoveApp { attempt, to } => {
+                self.queue_with(attempt)?.move_app(&attempt.app, &self.tree.queue(to)?)?
+            }
+            Event::RemoveQueue(queue) => {
+                self.tree.remove_queue(queue)?;
+                self.am_used.remove(&**queue);
+            }
+            Event::AddNode(state) => self.tree.cluster().add_node(*state),
+            Event::MoveNode { from, to } => self.tree.cluster().move_node(*from, *to),
+            Event::RemoveNode(state) => self.tree.cluster().remove_node(*state),
+            Event::SetCluster(set, amount) => set(self.tree.cluster(), amount),
+            // It changes no figure. The replay publishes, since only that has the system.
+            Event::Snapshot { .. } => {}
+        }
+        Ok(())
+    }
+
+    /// The queue as `scheduler` has it.
+    fn queue_of<Q>(
+        &self,
+        scheduler: Scheduler,
+        path: &str,
+        view: fn(&QueueMetrics) -> Option<Q>,
+    ) -> Result<Q, Fault> {
+        let queue = if self.tree.scheduler() == scheduler { view(&self.tree.queue(path)?) } else { None };
+        queue.ok_or_else(|| {
+            Fault::refused(format!(
+                "this figure belongs to the {}Scheduler; select that with yarn.resourcemanager.scheduler.class in the XML configuration",
+                scheduler.name()
+            ))
+        })
+    }
+
+    /// The queue, once `partition` has been found to be within the limit.
+    fn queue_in(&mut self, path: &str, partition: &str) -> Result<QueueMetrics, Fault> {
+        let is_new = !partition.is_empty() && !self.partitions.contains(partition);
+        if is_new && self.partitions.len() == MAX_PARTITIONS {
+            return Err(Fault::refused(format!("a log may name at most {MAX_PARTITIONS} partitions")));
+        }
+        let queue = self.tree.queue(path)?;
+        if is_new {
+            self.partitions.insert(partition.to_owned());
+        }
+        Ok(queue)
+    }
+
+    /// The attempt's queue, unless the ledger knows better than its `pending` field.
+    fn queue_with(&self, attempt: &Attempt<'_>) -> Result<QueueMetrics, Fault> {
+        let Attempt { queue, app, pending } = attempt;
+        if let Some(pending) = *pending
+            && pending == self.tree.get(queue).is_some_and(|queue| queue.is_running(app))
+        {
+            let state = if pending { "running" } else { "not running" };
+            let app = excerpt(app.id());
+            return Err(Fault::refused(format!(
+                "`pending` is {pending}, but the app `{app}` is {state} in that queue"
+            )));
+        }
+        Ok(self.tree.queue(queue)?)
+    }
+
+    fn call_capacity(&mut self, queue: &CSQueueMetrics, call: &CapacityCall<'_>) {
+        match call {
+            CapacityCall::SetAmLimit { user: None, limit } => queue.set_am_resource_limit(limit),
+            CapacityCall::SetAmLimit { user: Some(user), limit } => {
+                queue.set_am_resource_limit_for_user(user, limit)
+            }
+            CapacityCall::SetAmUsed { user: None, used } => queue.set_used_am_resource(used),
+            CapacityCall::SetAmUsed { user: Some(user), used } => {
+                let users = self.am_used.entry(queue.path().to_owned()).or_default();
+                let mut change = used.clone();
+                change -= &users.remove(&**user).unwrap_or_default();
+                queue.incr_am_used(user, &change);
+                if !used.is_zero() {
+                    users.insert(user.to_string(), used.clone());
+                }
+            }
+            CapacityCall::SetRatio(set, ratio) => set(queue, *ratio),
+        }
+    }
+}
+
+fn call_queue(queue: &QueueMetrics, call: &QueueCall<'_>) {
+    match call {
+        QueueCall::Add => {}
+        QueueCall::SubmitApp(app) => queue.submit_app(app),
+        QueueCall::RejectApp(app) => queue.reject_app(app),
+        QueueCall::SubmitAttempt(app) => queue.submit_app_attempt(app),
+        QueueCall::RunAttempt(app) => queue.run_app_attempt(app),
+        QueueCall::FinishApp(app, state) => queue.finish_app(app, *state),
+        QueueCall::ActivateApp { user } => queue.activate_app(user),
+        QueueCall::DeactivateApp { user } => queue.deactivate_app(user),
+        QueueCall::IncrActiveUsers => queue.incr_active_users(),
+        QueueCall::DecrActiveUsers => queue.decr_active_users(),
+        QueueCall::Preempt { size, ran_for } => queue.preempt_container(size, *ran_for),
+        QueueCall::AddFirstAllocationDelay(delay) => {
+            queue.add_app_attempt_first_container_allocation_delay(*delay)
+        }
+        QueueCall::Set(set, amount) => set(queue, amount),
+        QueueCall::SetMaxApps(max_apps) => queue.set_max_apps(*max_apps),
+    }
+}
+
+fn call_partition(partition: Partition<'_>, call: &ResourceCall<'_>) {
+    match call {
+        ResourceCall::IncrPending(user, containers) => partition.incr_pending_resources(user, containers),
+        ResourceCall::DecrPending(user, containers) => partition.decr_pending_resources(user, containers),
+        ResourceCall::Allocate(user, containers) => partition.allocate_resources(user, containers),
+        ResourceCall::Release(user, containers) => partition.release_resources(user, containers),
+        ResourceCall::Reserve(user, size) => partition.reserve_resource(user, size),
+        ResourceCall::Unreserve(user, size) => partition.unreserve_resource(user, size),
+        ResourceCall::SetAvailable(Some(user), available) => {
+            partition.set_available_resources_to_user(user, available)
+        }
+        ResourceCall::SetAvailable(None, available) => partition.set_available_resources(available),
+    }
+}

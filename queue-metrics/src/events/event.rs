@@ -1,0 +1,89 @@
+//! What a line of a log says, as data. Names borrow from the line unless they hold an escape.
+
+use std::borrow::Cow;
+use std::time::Duration;
+
+use crate::{
+    App, CSQueueMetrics, ClusterMetrics, Containers, FSQueueMetrics, FinalState, NodeState, QueueMetrics,
+    Resource,
+};
+
+pub(super) type Name<'a> = Cow<'a, str>;
+
+/// The call of `Q` that replaces one of its figures.
+pub(super) type Setter<Q> = fn(&Q, &Resource);
+
+pub(super) enum Event<'a> {
+    /// A call that a queue of any scheduler takes.
+    Queue(Name<'a>, QueueCall<'a>),
+    Fair(Name<'a>, FairCall<'a>),
+    Capacity(Name<'a>, CapacityCall<'a>),
+    Resources {
+        queue: Name<'a>,
+        partition: Name<'a>,
+        call: ResourceCall<'a>,
+    },
+    FinishAttempt(Attempt<'a>),
+    MoveApp {
+        attempt: Attempt<'a>,
+        to: Name<'a>,
+    },
+    RemoveQueue(Name<'a>),
+    AddNode(NodeState),
+    MoveNode {
+        from: NodeState,
+        to: NodeState,
+    },
+    RemoveNode(NodeState),
+    SetCluster(Setter<ClusterMetrics>, Resource),
+    Snapshot {
+        label: Option<Name<'a>>,
+    },
+}
+
+pub(super) enum QueueCall<'a> {
+    Add,
+    SubmitApp(App),
+    RejectApp(App),
+    SubmitAttempt(App),
+    RunAttempt(App),
+    FinishApp(App, FinalState),
+    ActivateApp { user: Name<'a> },
+    DeactivateApp { user: Name<'a> },
+    IncrActiveUsers,
+    DecrActiveUsers,
+    Preempt { size: Resource, ran_for: Duration },
+    AddFirstAllocationDelay(Duration),
+    Set(Setter<QueueMetrics>, Resource),
+    SetMaxApps(i64),
+}
+
+pub(super) enum FairCall<'a> {
+    Set(Setter<FSQueueMetrics>, Resource),
+    SetPolicy(Name<'a>),
+}
+
+pub(super) enum CapacityCall<'a> {
+    SetAmLimit { user: Option<Name<'a>>, limit: Resource },
+    SetAmUsed { user: Option<Name<'a>>, used: Resource },
+    SetRatio(fn(&CSQueueMetrics, f32), f32),
+}
+
+/// A call about one partition. The name is the user's.
+pub(super) enum ResourceCall<'a> {
+    IncrPending(Name<'a>, Containers),
+    DecrPending(Name<'a>, Containers),
+    Allocate(Name<'a>, Containers),
+    Release(Name<'a>, Containers),
+    Reserve(Name<'a>, Resource),
+    Unreserve(Name<'a>, Resource),
+    SetAvailable(Option<Name<'a>>, Resource),
+}
+
+/// An attempt that is under way.
+pub(super) struct Attempt<'a> {
+    pub(super) queue: Name<'a>,
+    pub(super) app: App,
+    /// Whether the line says that it is pending, if it says.
+    pub(super) pending: Option<bool>,
+}

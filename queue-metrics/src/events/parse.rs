@@ -1,0 +1,271 @@
+//! Reads a line into an [`Event`]. Nothing here looks at the tree, so a bad line changes nothing.
+
+use std::time::SystemTime;
+
+use super::amounts::{containers, resource};
+use super::error::Cause;
+use super::event::{Attempt, CapacityCall, Event, FairCall, Name, QueueCall, ResourceCall, Setter};
+use super::fields::{self, Fields, excerpt, flag, name, one_of};
+use crate::{
+    App, CSQueueMetrics, ClusterMetrics, Containers, FSQueueMetrics, FinalState, Locality, NodeState,
+    QueueMetrics, Resource,
+};
+
+type Parsed<'a> = Result<Event<'a>, Cause>;
+type Op = for<'a> fn(&mut Line<'a, '_>) -> Parsed<'a>;
+
+/// Every op, with how to read its fields.
+const OPS: &[(&str, Op)] = &[
+    ("add_queue", |line| line.on_queue(|_| Ok(QueueCall::Add))),
+    ("remove_queue", |line| line.queue().map(Event::RemoveQueue)),
+    ("submit_app", |line| line.on_queue(|line| line.any_app().map(QueueCall::SubmitApp))),
+    ("submit_app_attempt", |line| line.on_queue(|line| line.any_app().map(QueueCall::SubmitAttempt))),
+    ("run_app_attempt", |line| line.on_queue(|line| line.named_app().map(QueueCall::RunAttempt))),
+    ("finish_app_attempt", |line| line.attempt().map(Event::FinishAttempt)),
+    ("finish_app", |line| line.finish_app()),
+    ("reject_app", |line| line.on_queue(|line| line.any_app().map(QueueCall::RejectApp))),
+    ("move_app", |line| line.move_app()),
+    ("activate_app", |line| line.on_queue(|line| Ok(QueueCall::ActivateApp { user: line.user()? }))),
+    ("deactivate_app", |line| line.on_queue(|line| Ok(QueueCall::DeactivateApp { user: line.user()? }))),
+    ("incr_active_users", |line| line.on_queue(|_| Ok(QueueCall::IncrActiveUsers))),
+    ("decr_active_users", |line| line.on_queue(|_| Ok(QueueCall::DecrActiveUsers))),
+    ("set_available_resources", |line| line.set_available()),
+    ("incr_pending_resources", |line| line.on_containers(ResourceCall::IncrPending)),
+    ("decr_pending_resources", |line| line.on_containers(ResourceCall::DecrPending)),
+    ("allocate_resources", |line| line.allocate()),
+    ("release_resources", |line| line.on_containers(ResourceCall::Release)),
+    ("reserve_resource", |line| line.on_reservation(ResourceCall::Reserve)),
+    ("unreserve_resource", |line| line.on_reservation(ResourceCall::Unreserve)),
+    ("preempt_container", |line| line.preempt()),
+    ("add_first_allocation_delay", |line| line.first_allocation_delay()),
+    ("set_resource", |line| line.set_resource()),
+    ("set_ratio", |line| line.set_ratio()),
+    ("set_scheduling_policy", |line| line.set_scheduling_policy()),
+    ("set_max_apps", |line| line.set_max_apps()),
+    ("move_node", |line| line.move_node()),
+    ("set_cluster_resource", |line| line.set_cluster_resource()),
+    ("snapshot", |line| Ok(Event::Snapshot { label: line.fields.optional("label", fields::text)? })),
+];
+
+const FINAL_STATES: [(&str, FinalState); 3] =
+    [("completed", FinalState::Completed), ("failed", FinalState::Failed), ("killed", FinalState::Killed)];
+
+const LOCALITIES: [(&str, Locality); 3] =
+    [("node", Locality::Node), ("rack", Locality::Rack), ("off_switch", Locality::OffSwitch)];
+
+const NODE_STATES: [(&str, NodeState); 7] = [
+    ("active", NodeState::Active),
+    ("decommissioning", NodeState::Decommissioning),
+    ("decommissioned", NodeState::Decommissioned),
+    ("lost", NodeState::Lost),
+    ("unhealthy", NodeState::Unhealthy),
+    ("rebooted", NodeState::Rebooted),
+    ("shutdown", NodeState::Shutdown),
+];
+
+const CLUSTER_RESOURCES: [(&str, Setter<ClusterMetrics>); 2] =
+    [("capability", ClusterMetrics::set_capability), ("utilized", ClusterMetrics::set_utilized)];
+
+#[derive(Clone, Copy)]
+enum ResourceKind {
+    Any(Setter<QueueMetrics>),
+    Fair(Setter<FSQueueMetrics>),
+    AmLimit,
+    AmUsed,
+}
+
+const RESOURCES: [(&str, ResourceKind); 11] = [
+    ("guaranteed", ResourceKind::Any(QueueMetrics::set_guaranteed_resources)),
+    ("max", ResourceKind::Any(QueueMetrics::set_max_resources)),
+    ("preempting", ResourceKind::Any(QueueMetrics::set_preempting_resources)),
+    ("fair_share", ResourceKind::Fair(FSQueueMetrics::set_fair_share)),
+    ("steady_fair_share", ResourceKind::Fair(FSQueueMetrics::set_steady_fair_share)),
+    ("min_share", ResourceKind::Fair(FSQueueMetrics::set_min_share)),
+    ("max_share", ResourceKind::Fair(FSQueueMetrics::set_max_share)),
+    ("max_am_share", ResourceKind::Fair(FSQueueMetrics::set_max_am_share)),
+    ("am_resource_usage", ResourceKind::Fair(FSQueueMetrics::set_am_resource_usage)),
+    ("am_limit", ResourceKind::AmLimit),
+    ("am_used", ResourceKind::AmUsed),
+];
+
+type RatioSetter = fn(&CSQueueMetrics, f32);
+
+const RATIOS: [(&str, RatioSetter); 6] = [
+    ("used_capacity", CSQueueMetrics::set_used_capacity),
+    ("absolute_used_capacity", CSQueueMetrics::set_absolute_used_capacity),
+    ("guaranteed_capacity", CSQueueMetrics::set_guaranteed_capacity),
+    ("guaranteed_absolute_capacity", CSQueueMetrics::set_guaranteed_absolute_capacity),
+    ("max_capacity", CSQueueMetrics::set_max_capacity),
+    ("max_absolute_capacity", CSQueueMetrics::set_max_absolute_capacity),
+];
+
+/// The event with its time, if it has one. It may use the custom resource types of `types`.
+pub(super) fn parse<'a>(
+    mut fields: Fields<'a>,
+    types: &Resource,
+) -> Result<(Event<'a>, Option<SystemTime>), Cause> {
+    let op = fields.required("op", fields::keyword)?;
+    let at = fields.optional("at", fields::time)?;
+    let (_, read) = OPS.iter().find(|(known, _)| *known == op).ok_or_else(|| unknown_op(&op))?;
+    let mut line = Line { fields, types };
+    let event = read(&mut line)?;
+    line.fields.finish(&op)?;
+    Ok((event, at))
+}
+
+fn unknown_op(op: &str) -> Cause {
+    let shown = excerpt(op);
+    let nearest =
+        OPS.iter().map(|&(known, _)| known).min_by_key(|known| strsim::damerau_levenshtein(known, &shown));
+    format!("unknown op `{shown}`; the nearest is `{}`", nearest.unwrap_or_default())
+}
+
+/// The fields of a line that have not been taken yet.
+struct Line<'a, 't> {
+    fields: Fields<'a>,
+    types: &'t Resource,
+}
+
+/// The fields that several ops have.
+impl<'a> Line<'a, '_> {
+    fn queue(&mut self) -> Result<Name<'a>, Cause> {
+        self.fields.required("queue", fields::path)
+    }
+
+    fn user(&mut self) -> Result<Name<'a>, Cause> {
+        self.fields.required("user", name)
+    }
+
+    fn resource(&mut self) -> Result<Resource, Cause> {
+        self.fields.required("resource", resource(self.types))
+    }
+
+    fn named_app(&mut self) -> Result<App, Cause> {
+        let id = self.fields.required("app", name)?;
+        self.app(&id)
+    }
+
+    /// For the ops that accept an app's id and do not need it.
+    fn any_app(&mut self) -> Result<App, Cause> {
+        let id = self.fields.optional("app", name)?.unwrap_or_default();
+        self.app(&id)
+    }
+
+    fn app(&mut self, id: &str) -> Result<App, Cause> {
+        let app = App::new(id, self.user()?);
+        Ok(if self.fields.optional("unmanaged", flag)? == Some(true) { app.unmanaged() } else { app })
+    }
+
+    fn attempt(&mut self) -> Result<Attempt<'a>, Cause> {
+        Ok(Attempt {
+            queue: self.queue()?,
+            app: self.named_app()?,
+            pending: self.fields.optional("pending", flag)?,
+        })
+    }
+
+    fn on_queue(&mut self, read: impl FnOnce(&mut Self) -> Result<QueueCall<'a>, Cause>) -> Parsed<'a> {
+        let call = read(self)?;
+        Ok(Event::Queue(self.queue()?, call))
+    }
+
+    fn on_partition(&mut self, call: ResourceCall<'a>) -> Parsed<'a> {
+        let queue = self.queue()?;
+        Ok(Event::Resources {
+            queue,
+            partition: self.fields.optional("partition", name)?.unwrap_or_default(),
+            call,
+        })
+    }
+
+    fn on_containers(&mut self, call: impl FnOnce(Name<'a>, Containers) -> ResourceCall<'a>) -> Parsed<'a> {
+        let call = call(self.user()?, containers(&mut self.fields, self.types)?);
+        self.on_partition(call)
+    }
+
+    fn on_reservation(&mut self, call: fn(Name<'a>, Resource) -> ResourceCall<'a>) -> Parsed<'a> {
+        let call = call(self.user()?, self.resource()?);
+        self.on_partition(call)
+    }
+}
+
+/// The ops with fields of their own.
+impl<'a> Line<'a, '_> {
+    fn finish_app(&mut self) -> Parsed<'a> {
+        let state = self.fields.required("state", one_of(&FINAL_STATES))?;
+        self.on_queue(|line| Ok(QueueCall::FinishApp(line.any_app()?, state)))
+    }
+
+    fn move_app(&mut self) -> Parsed<'a> {
+        Ok(Event::MoveApp { attempt: self.attempt()?, to: self.fields.required("to", fields::path)? })
+    }
+
+    fn set_available(&mut self) -> Parsed<'a> {
+        let call = ResourceCall::SetAvailable(self.fields.optional("user", name)?, self.resource()?);
+        self.on_partition(call)
+    }
+
+    fn allocate(&mut self) -> Parsed<'a> {
+        let lowers_pending = self.fields.optional("decr_pending", flag)?.unwrap_or(true);
+        let locality = self.fields.optional("locality", one_of(&LOCALITIES))?;
+        self.on_containers(|user, containers| {
+            ResourceCall::Allocate(user, Containers { lowers_pending, locality, ..containers })
+        })
+    }
+
+    fn preempt(&mut self) -> Parsed<'a> {
+        let (size, ran_for) = (self.resource()?, self.fields.required("seconds", fields::seconds)?);
+        Ok(Event::Queue(self.queue()?, QueueCall::Preempt { size, ran_for }))
+    }
+
+    fn first_allocation_delay(&mut self) -> Parsed<'a> {
+        let delay = self.fields.required("millis", fields::millis)?;
+        Ok(Event::Queue(self.queue()?, QueueCall::AddFirstAllocationDelay(delay)))
+    }
+
+    fn set_resource(&mut self) -> Parsed<'a> {
+        let (kind, amount) = (self.fields.required("kind", one_of(&RESOURCES))?, self.resource()?);
+        let (user, queue) = (self.fields.optional("user", name)?, self.queue()?);
+        Ok(match (kind, user) {
+            (ResourceKind::Any(set), None) => Event::Queue(queue, QueueCall::Set(set, amount)),
+            (ResourceKind::Fair(set), None) => Event::Fair(queue, FairCall::Set(set, amount)),
+            (ResourceKind::AmLimit, user) => {
+                Event::Capacity(queue, CapacityCall::SetAmLimit { user, limit: amount })
+            }
+            (ResourceKind::AmUsed, user) => {
+                Event::Capacity(queue, CapacityCall::SetAmUsed { user, used: amount })
+            }
+            (_, Some(_)) => return Err("only the kinds am_limit and am_used take a `user`".to_owned()),
+        })
+    }
+
+    fn set_ratio(&mut self) -> Parsed<'a> {
+        let set = self.fields.required("kind", one_of(&RATIOS))?;
+        let ratio = self.fields.required("value", fields::ratio)?;
+        Ok(Event::Capacity(self.queue()?, CapacityCall::SetRatio(set, ratio)))
+    }
+
+    fn set_scheduling_policy(&mut self) -> Parsed<'a> {
+        let policy = self.fields.required("policy", name)?;
+        Ok(Event::Fair(self.queue()?, FairCall::SetPolicy(policy)))
+    }
+
+    fn set_max_apps(&mut self) -> Parsed<'a> {
+        let max_apps = self.fields.required("value", fields::whole)?;
+        Ok(Event::Queue(self.queue()?, QueueCall::SetMaxApps(max_apps)))
+    }
+
+    fn move_node(&mut self) -> Parsed<'a> {
+        let from = self.fields.optional("from", one_of(&NODE_STATES))?;
+        match (from, self.fields.optional("to", one_of(&NODE_STATES))?) {
+            (Some(from), Some(to)) => Ok(Event::MoveNode { from, to }),
+            (Some(from), None) => Ok(Event::RemoveNode(from)),
+            (None, Some(to)) => Ok(Event::AddNode(to)),
+            (None, None) => Err("`from` or `to` is missing".to_owned()),
+        }
+    }
+
+    fn set_cluster_resource(&mut self) -> Parsed<'a> {
+        Ok(Event::SetCluster(self.fields.required("kind", one_of(&CLUSTER_RESOURCES))?, self.resource()?))
+    }
+}
