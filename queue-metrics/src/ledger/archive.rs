@@ -7,8 +7,8 @@ use std::time::SystemTime;
 use foldhash::HashMap;
 
 use super::book::{Change, Changes};
-use super::gate::Changed;
-use super::shares::{Place, Shares};
+use super::gate::SwappedBook;
+use super::own::{OwnList, Place};
 use super::{CLUSTER, QueueId, QueueInfo, ResourceTypes};
 use crate::figures::{Activity, Figures};
 
@@ -27,14 +27,14 @@ pub(super) struct QueueFile {
     /// By path. Removed ones too.
     pub(super) children: BTreeMap<Arc<str>, QueueId>,
     /// Summed over users, so that nothing is lost when a user expires.
-    pub(super) shares: Shares,
+    pub(super) shares: OwnList,
     /// The apps that ended here before the queue was last removed.
     pub(super) ended_before: EndedApps,
 }
 
 #[derive(Default)]
 pub(super) struct UserFile {
-    pub(super) shares: Shares,
+    pub(super) shares: OwnList,
     /// When a collection first found the user holding nothing.
     pub(super) idle_since: Option<SystemTime>,
 }
@@ -64,7 +64,7 @@ impl QueueFile {
             info,
             live: true,
             children: BTreeMap::new(),
-            shares: Shares::default(),
+            shares: OwnList::default(),
             ended_before: EndedApps::default(),
         }
     }
@@ -76,8 +76,8 @@ impl Archive {
         Self { queues, users: BTreeMap::new(), spares: HashMap::default(), suspect: false }
     }
 
-    pub(super) fn absorb(&mut self, changed: Vec<Changed>, types: &ResourceTypes) {
-        for Changed { info, live, mut changes } in changed {
+    pub(super) fn absorb(&mut self, changed: Vec<SwappedBook>, types: &ResourceTypes) {
+        for SwappedBook { info, live, mut changes } in changed {
             let queue = info.id;
             // A parent is listed before its first child, so it has a file by now.
             if !self.queues.contains_key(&queue)
@@ -107,14 +107,14 @@ impl Archive {
         }
     }
 
-    pub(super) fn has_share_below_zero(&mut self) -> bool {
+    pub(super) fn has_figure_below_zero(&mut self) -> bool {
         if self.suspect {
             let all = self
                 .queues
                 .values()
                 .map(|file| &file.shares)
                 .chain(self.users.values().map(|file| &file.shares));
-            self.suspect = all.flat_map(Shares::iter).any(|share| share.figures.is_below_zero());
+            self.suspect = all.flat_map(OwnList::iter).any(|share| share.figures.is_below_zero());
         }
         self.suspect
     }

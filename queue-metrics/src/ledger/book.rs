@@ -7,8 +7,8 @@ use foldhash::fast::RandomState;
 use hashbrown::HashTable;
 use slab::Slab;
 
-use super::entries::Memory;
-use super::shares::Starts;
+use super::entries::OpenApps;
+use super::own::Starts;
 use super::{DEFAULT_PARTITION, QueueId};
 use crate::figures::Figures;
 
@@ -52,7 +52,7 @@ pub(crate) struct Book {
     /// Each cell's user.
     users: Slab<Option<Arc<str>>>,
     pub(super) changes: Changes,
-    pub(super) memory: Memory,
+    pub(super) open_apps: OpenApps,
 }
 
 #[repr(align(64))]
@@ -90,7 +90,7 @@ impl Book {
             user_cells: HashTable::new(),
             users: Slab::new(),
             changes: Changes::default(),
-            memory: Memory::default(),
+            open_apps: OpenApps::default(),
         };
         book.open_partition(DEFAULT_PARTITION);
         book

@@ -21,7 +21,7 @@ pub(crate) enum Attempt {
 
 /// What a book must remember across reads, to turn a call into a change.
 #[derive(Default)]
-pub(super) struct Memory {
+pub(super) struct OpenApps {
     /// The attempts that the plain calls have started: app id, start and cell. An id may stand more than once.
     running: HashTable<(Arc<str>, u64, CellId)>,
     hasher: RandomState,
@@ -55,21 +55,21 @@ impl Book {
 
     /// Counts an app as between attempts, or no longer. A caller may skip a step, so this stops at 0.
     pub(crate) fn shift_new_apps(&mut self, step: i64) {
-        let Memory { new_apps, attempts, outlived, .. } = &mut self.memory;
+        let OpenApps { new_apps, attempts, outlived, .. } = &mut self.open_apps;
         if *new_apps + step < 0 {
             *outlived = (*outlived + 1).min(*attempts).max(0);
         }
         let step = step.max(-*new_apps);
-        self.memory.new_apps += step;
+        self.open_apps.new_apps += step;
         self.apply(CellId::QUEUE, |figures| figures.mark(Marks::APPS_NEW).local_mut().new_apps += step);
     }
 
     /// Ends an attempt of the plain calls. Its app is new again, unless that has ended first.
     pub(crate) fn finish_attempt(&mut self, cell: CellId, app: &App) {
         self.take_attempt(cell, app);
-        match self.memory.outlived {
+        match self.open_apps.outlived {
             0 => self.shift_new_apps(1),
-            _ => self.memory.outlived -= 1,
+            _ => self.open_apps.outlived -= 1,
         }
     }
 
@@ -82,7 +82,7 @@ impl Book {
     }
 
     fn shift_app_gauge(&mut self, cell: CellId, app: &App, attempt: Attempt, step: i64) {
-        self.memory.attempts += step;
+        self.open_apps.attempts += step;
         self.apply(cell, |figures| match attempt {
             Attempt::Pending => {
                 figures.mark(Marks::APPS_PENDING).activity_mut().count(app, |apps| apps.pending += step)
@@ -97,7 +97,7 @@ impl Book {
     pub(crate) fn add_attempt(&mut self, cell: CellId, app: &App, attempt: Attempt) {
         self.shift_attempt(cell, app, attempt, 1);
         if let Attempt::Running(since) = attempt {
-            let Memory { running, hasher, .. } = &mut self.memory;
+            let OpenApps { running, hasher, .. } = &mut self.open_apps;
             running.insert_unique(hasher.hash_one(&app.id), (Arc::clone(&app.id), since, cell), |own| {
                 hasher.hash_one(&own.0)
             });
@@ -107,7 +107,7 @@ impl Book {
     /// Undoes [`add_attempt`](Self::add_attempt). An attempt that is not known to be running is pending.
     pub(crate) fn take_attempt(&mut self, cell: CellId, app: &App) -> Attempt {
         let found =
-            self.memory.running.find_entry(self.memory.hasher.hash_one(&app.id), |own| own.0 == app.id);
+            self.open_apps.running.find_entry(self.open_apps.hasher.hash_one(&app.id), |own| own.0 == app.id);
         let attempt = match found.ok().map(|entry| entry.remove().0) {
             Some((_, since, started_in)) => {
                 self.change(started_in).starts.shift(since, -1);
@@ -120,7 +120,7 @@ impl Book {
     }
 
     pub(crate) fn is_running(&self, app: &App) -> bool {
-        self.memory.running.find(self.memory.hasher.hash_one(&app.id), |own| own.0 == app.id).is_some()
+        self.open_apps.running.find(self.open_apps.hasher.hash_one(&app.id), |own| own.0 == app.id).is_some()
     }
 
     pub(crate) fn shift_active_apps(&mut self, cell: CellId, step: i64) {
@@ -134,10 +134,10 @@ impl Book {
     /// Counts a tracked app as asking for resources, or no longer. Its user is active while they have such an app.
     pub(crate) fn shift_asking(&mut self, cell: CellId, app: &App, step: i64) {
         self.shift_active_apps(cell, step);
-        let asking = self.memory.asking.entry(Arc::clone(&app.user)).or_default();
+        let asking = self.open_apps.asking.entry(Arc::clone(&app.user)).or_default();
         let before = std::mem::replace(asking, *asking + step);
         if before + step == 0 {
-            self.memory.asking.remove(&app.user);
+            self.open_apps.asking.remove(&app.user);
         }
         if before == 0 || before + step == 0 {
             self.shift_active_users(step);
@@ -197,7 +197,7 @@ impl Book {
     }
 
     pub(crate) fn set_preempting(&mut self, preempting: &Resource) {
-        let before = std::mem::replace(&mut self.memory.preempting, preempting.clone());
+        let before = std::mem::replace(&mut self.open_apps.preempting, preempting.clone());
         self.apply(CellId::QUEUE, |figures| {
             let sum = &mut figures.mark(Marks::PREEMPTING).preemption_mut().preempting;
             *sum -= &before;
@@ -207,7 +207,7 @@ impl Book {
 
     /// Takes back what this queue has passed up as preempting.
     pub(super) fn withdraw_preempting(&mut self) {
-        if !self.memory.preempting.is_zero() {
+        if !self.open_apps.preempting.is_zero() {
             self.set_preempting(&Resource::default());
         }
     }
@@ -218,12 +218,12 @@ impl Book {
     }
 
     pub(crate) fn set_am_used(&mut self, amount: &Resource) {
-        self.shift_queue_am_used(&self.memory.am_used.clone(), -1);
+        self.shift_queue_am_used(&self.open_apps.am_used.clone(), -1);
         self.shift_queue_am_used(amount, 1);
     }
 
     fn shift_queue_am_used(&mut self, amount: &Resource, sign: i64) {
-        self.memory.am_used.add_times(amount, sign);
+        self.open_apps.am_used.add_times(amount, sign);
         self.apply(CellId::QUEUE, |figures| figures.local_mut().am_used.add_times(amount, sign));
     }
 }

@@ -9,7 +9,7 @@ use slab::Slab;
 use super::book::Changes;
 use super::sync::{Mutex, MutexGuard};
 use super::users::Users;
-use super::{Book, CLUSTER, CellId, CellKey, Node, Options, QueueId, QueueInfo};
+use super::{Book, CLUSTER, CellId, CellKey, Options, QueueId, QueueInfo, QueueNode};
 use crate::figures::Figures;
 use crate::{Error, path};
 
@@ -30,7 +30,7 @@ pub(super) struct Gate {
 }
 
 pub(super) struct Queue {
-    pub(super) node: Arc<Node>,
+    pub(super) node: Arc<QueueNode>,
     pub(super) live: bool,
     /// Removed ones too.
     pub(super) children: HashSet<QueueId>,
@@ -44,7 +44,7 @@ pub(super) struct Totals {
 }
 
 /// A queue whose changes have been swapped out, as it stood then.
-pub(super) struct Changed {
+pub(super) struct SwappedBook {
     pub(super) info: Arc<QueueInfo>,
     pub(super) live: bool,
     pub(super) changes: Changes,
@@ -66,7 +66,7 @@ impl Gate {
         gate
     }
 
-    pub(super) fn node(&self, queue: QueueId) -> &Arc<Node> {
+    pub(super) fn node(&self, queue: QueueId) -> &Arc<QueueNode> {
         &self.queues[queue].node
     }
 
@@ -74,13 +74,13 @@ impl Gate {
         self.by_path.get(path).copied().filter(|&queue| self.queues[queue].live)
     }
 
-    pub(super) fn live_nodes(&self) -> Vec<Arc<Node>> {
+    pub(super) fn live_nodes(&self) -> Vec<Arc<QueueNode>> {
         let live = self.queues.iter().filter(|&(id, queue)| id != CLUSTER && queue.live);
         live.map(|(_, queue)| Arc::clone(&queue.node)).collect()
     }
 
     /// The queue at `path`, made or revived with its ancestors if need be.
-    pub(super) fn open(&mut self, path: &str) -> Result<Arc<Node>, Error> {
+    pub(super) fn open(&mut self, path: &str) -> Result<Arc<QueueNode>, Error> {
         if let Some(queue) = self.find(path) {
             return Ok(Arc::clone(self.node(queue)));
         }
@@ -124,7 +124,7 @@ impl Gate {
             settings: Default::default(),
             last_reads: Default::default(),
         };
-        let node = Node { book: Mutex::new(Book::new(id, self.tracks_users)), info: Arc::new(info) };
+        let node = QueueNode { book: Mutex::new(Book::new(id, self.tracks_users)), info: Arc::new(info) };
         self.totals.resize_with(self.totals.len().max(id + 1), Totals::default);
         self.totals[id] = Totals { parent, ..Totals::default() };
         self.queues.insert(Queue { node: Arc::new(node), live: true, children: HashSet::default() })
@@ -132,7 +132,7 @@ impl Gate {
 
     /// Locks a book for writing, and lists it.
     #[inline]
-    pub(super) fn enter<'a>(&mut self, node: &'a Node) -> MutexGuard<'a, Book> {
+    pub(super) fn enter<'a>(&mut self, node: &'a QueueNode) -> MutexGuard<'a, Book> {
         let mut book = node.book.lock();
         if !std::mem::replace(&mut book.listed_for_totals, true) {
             self.listed_for_totals.push(book.queue);
@@ -191,13 +191,13 @@ impl Gate {
     }
 
     /// Takes the changes out of each listed book, and leaves the book its spare from `spares`.
-    pub(super) fn swap_changes(&mut self, spares: &mut HashMap<QueueId, Changes>) -> Vec<Changed> {
+    pub(super) fn swap_changes(&mut self, spares: &mut HashMap<QueueId, Changes>) -> Vec<SwappedBook> {
         let swap = |id: QueueId| {
             let Queue { node, live, .. } = &self.queues[id];
             let spare = spares.get_mut(&id).map(std::mem::take).unwrap_or_default();
             let mut book = node.book.lock();
             book.listed_for_cells = false;
-            Changed {
+            SwappedBook {
                 info: Arc::clone(&node.info),
                 live: *live,
                 changes: std::mem::replace(&mut book.changes, spare),

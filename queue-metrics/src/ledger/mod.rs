@@ -20,9 +20,9 @@ mod expiry;
 mod gate;
 #[cfg(all(test, loom))]
 mod loom_tests;
+mod own;
 mod removal;
 mod report;
-mod shares;
 mod sync;
 mod users;
 
@@ -74,7 +74,7 @@ pub(crate) struct Ledger {
 
 /// What a handle holds of its queue. Aligned, so that two queues' locks never share a cache line.
 #[repr(align(128))]
-pub(crate) struct Node {
+pub(crate) struct QueueNode {
     book: Mutex<Book>,
     pub(crate) info: Arc<QueueInfo>,
 }
@@ -127,16 +127,16 @@ impl Ledger {
         u64::try_from(since_epoch.as_millis()).unwrap_or(u64::MAX)
     }
 
-    pub(crate) fn open_queue(&self, path: &str) -> Result<Arc<Node>, Error> {
+    pub(crate) fn open_queue(&self, path: &str) -> Result<Arc<QueueNode>, Error> {
         self.gate.lock().open(path)
     }
 
-    pub(crate) fn find_queue(&self, path: &str) -> Option<Arc<Node>> {
+    pub(crate) fn find_queue(&self, path: &str) -> Option<Arc<QueueNode>> {
         let gate = self.gate.lock();
         gate.find(path).map(|queue| Arc::clone(gate.node(queue)))
     }
 
-    pub(crate) fn queues(&self) -> Vec<Arc<Node>> {
+    pub(crate) fn queues(&self) -> Vec<Arc<QueueNode>> {
         self.gate.lock().live_nodes()
     }
 
@@ -144,7 +144,7 @@ impl Ledger {
     #[inline]
     pub(crate) fn write<const N: usize, R>(
         &self,
-        node: &Node,
+        node: &QueueNode,
         keys: [CellKey<'_>; N],
         entry: impl FnOnce(&mut Book, [CellId; N]) -> R,
     ) -> R {
@@ -164,7 +164,7 @@ impl Ledger {
     #[inline(never)]
     fn enter_by_gate<'a, const N: usize>(
         &self,
-        node: &'a Node,
+        node: &'a QueueNode,
         keys: [CellKey<'_>; N],
     ) -> (MutexGuard<'a, Book>, [CellId; N]) {
         let mut gate = self.gate.lock();
@@ -176,8 +176,8 @@ impl Ledger {
     /// Runs `entry` on two different queues' books, as one step for every reader. Its last argument finds a cell.
     pub(crate) fn write_both(
         &self,
-        from: &Node,
-        to: &Node,
+        from: &QueueNode,
+        to: &QueueNode,
         entry: impl FnOnce(&mut Book, &mut Book, &mut dyn FnMut(&mut Book, CellKey<'_>) -> CellId),
     ) {
         let mut gate = self.gate.lock();
@@ -186,7 +186,7 @@ impl Ledger {
     }
 
     /// Reads a book without writing it.
-    pub(crate) fn peek<R>(&self, node: &Node, read: impl FnOnce(&Book) -> R) -> R {
+    pub(crate) fn peek<R>(&self, node: &QueueNode, read: impl FnOnce(&Book) -> R) -> R {
         read(&node.book.lock())
     }
 
@@ -194,7 +194,7 @@ impl Ledger {
     #[inline]
     pub(crate) fn total<R: Default>(
         &self,
-        node: &Node,
+        node: &QueueNode,
         partition: &str,
         read: impl FnOnce(&Figures) -> R,
     ) -> R {
@@ -209,14 +209,14 @@ impl Ledger {
     }
 
     /// A queue and all below it, as of one moment.
-    pub(crate) fn report_on(&self, node: &Node, users: UserScope<'_>) -> Report {
+    pub(crate) fn report_on(&self, node: &QueueNode, users: UserScope<'_>) -> Report {
         self.report_from(&self.current_archive(), node.info.id, users)
     }
 
     /// The whole tree, unless no queue's and no user's own share is below zero. Then no sum of them is either.
     pub(crate) fn report_if_below_zero(&self) -> Option<Report> {
         let mut archive = self.current_archive();
-        archive.has_share_below_zero().then(|| self.report_from(&archive, CLUSTER, UserScope::All))
+        archive.has_figure_below_zero().then(|| self.report_from(&archive, CLUSTER, UserScope::All))
     }
 
     fn report_from(&self, archive: &Archive, top: QueueId, users: UserScope<'_>) -> Report {

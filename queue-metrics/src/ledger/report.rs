@@ -6,7 +6,7 @@ use std::sync::Arc;
 use foldhash::HashMap;
 
 use super::archive::Archive;
-use super::shares::Share;
+use super::own::OwnFigures;
 use super::{CLUSTER, DEFAULT_PARTITION, EndedApps, QueueId, QueueInfo};
 use crate::Resource;
 use crate::figures::Figures;
@@ -85,7 +85,7 @@ impl Report {
         for (user, file) in archive.users.range::<str, _>(wanted) {
             for share in file.shares.iter() {
                 if let Some(&position) = positions.get(&share.place.queue) {
-                    report.add_user_share(user, share, position, &buckets);
+                    report.add_user(user, share, position, &buckets);
                 }
             }
         }
@@ -123,7 +123,7 @@ impl Report {
     }
 
     /// Users arrive in the order of their names, so a queue's last user is this one or an earlier one.
-    fn add_user_share(&mut self, user: &Arc<str>, share: &Share, own_position: usize, buckets: &Buckets<'_>) {
+    fn add_user(&mut self, user: &Arc<str>, share: &OwnFigures, own_position: usize, buckets: &Buckets<'_>) {
         let running = buckets.count(share);
         let mut next = (!share.place.inherited || share.figures.reaches_ancestors()).then_some(own_position);
         while let Some(position) = next.filter(|&position| self.queues[position].info.id != CLUSTER) {
@@ -199,7 +199,7 @@ impl Rows {
 }
 
 impl Buckets<'_> {
-    fn count(&self, share: &Share) -> Vec<i64> {
+    fn count(&self, share: &OwnFigures) -> Vec<i64> {
         let mut counts = Vec::new();
         for (since, count) in share.starts.iter() {
             let ran_minutes = self.now_millis.saturating_sub(since) / 60_000;

@@ -17,7 +17,7 @@ pub use self::capacity::CSQueueMetrics;
 pub use self::fair::FSQueueMetrics;
 pub use self::resources::Partition;
 use crate::figures::{Figures, Settings};
-use crate::ledger::{Book, CellId, CellKey, DEFAULT_PARTITION, Node};
+use crate::ledger::{Book, CellId, CellKey, DEFAULT_PARTITION, QueueNode};
 use crate::{App, Error, QueueTree, Resource, Scheduler, TrackedApp, views};
 
 /// One queue of a [`QueueTree`]. A cheap clone, and a `MetricsSource`.
@@ -43,12 +43,12 @@ use crate::{App, Error, QueueTree, Resource, Scheduler, TrackedApp, views};
 /// ```
 #[derive(Clone)]
 pub struct QueueMetrics {
-    pub(crate) node: Arc<Node>,
+    pub(crate) node: Arc<QueueNode>,
     pub(crate) tree: QueueTree,
 }
 
 impl QueueMetrics {
-    pub(crate) fn new(tree: QueueTree, node: Arc<Node>) -> Self {
+    pub(crate) fn new(tree: QueueTree, node: Arc<QueueNode>) -> Self {
         Self { node, tree }
     }
 

@@ -8,7 +8,7 @@ use metrics2::Registration;
 use parking_lot::Mutex;
 
 pub use self::builder::{QueueTreeBuilder, Scheduler};
-use crate::ledger::{Ledger, Node};
+use crate::ledger::{Ledger, QueueNode};
 use crate::{ClusterMetrics, Error, Finding, QueueMetrics, QueueOverview, views};
 
 /// A scheduler's queues, registered with a `MetricsSystem`. A cheap clone.
@@ -140,7 +140,7 @@ impl QueueTree {
         &self.0.ledger
     }
 
-    fn handle(&self, node: Arc<Node>) -> QueueMetrics {
+    fn handle(&self, node: Arc<QueueNode>) -> QueueMetrics {
         QueueMetrics::new(self.clone(), node)
     }
 }

@@ -11,7 +11,9 @@ use self::name::{Address, CLUSTER_KIND, PARTITION_KIND, QUEUE_KIND};
 use self::record::{RecordWriter, Source};
 use super::ROOT;
 use crate::figures::Marks;
-use crate::ledger::{CLUSTER, DEFAULT_PARTITION, Ledger, Node, QueueReport, Report, Row, Rows, UserScope};
+use crate::ledger::{
+    CLUSTER, DEFAULT_PARTITION, Ledger, QueueNode, QueueReport, Report, Row, Rows, UserScope,
+};
 
 pub(crate) const SOURCE_KINDS: [&str; 3] = [QUEUE_KIND, PARTITION_KIND, CLUSTER_KIND];
 
@@ -107,7 +109,7 @@ impl MetricsSource for FoundSource {
 }
 
 /// The record of a queue's own source.
-pub(crate) fn collect_queue(ledger: &Ledger, node: &Node, collector: &mut MetricsCollector, all: bool) {
+pub(crate) fn collect_queue(ledger: &Ledger, node: &QueueNode, collector: &mut MetricsCollector, all: bool) {
     let report = ledger.report_on(node, UserScope::Nobody);
     if let Some(source) = sources_of(&report, &report.queues[0]).next() {
         collect_one(ledger, &source, &report, collector, all);

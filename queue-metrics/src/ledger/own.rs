@@ -40,7 +40,7 @@ pub(super) struct Place {
     pub(super) inherited: bool,
 }
 
-pub(super) struct Share {
+pub(super) struct OwnFigures {
     pub(super) place: Place,
     pub(super) figures: Figures,
     pub(super) starts: Starts,
@@ -48,17 +48,17 @@ pub(super) struct Share {
 
 /// A queue's or a user's shares, in the order of their places.
 #[derive(Default)]
-pub(super) struct Shares(Vec<Share>);
+pub(super) struct OwnList(Vec<OwnFigures>);
 
-impl Shares {
+impl OwnList {
     /// Adds the figures that roll up, and returns the share.
-    pub(super) fn add(&mut self, place: &Place, figures: &Figures, starts: &Starts) -> &mut Share {
+    pub(super) fn add(&mut self, place: &Place, figures: &Figures, starts: &Starts) -> &mut OwnFigures {
         let position = self.0.binary_search_by(|share| share.place.cmp(place)).unwrap_or_else(|position| {
             // Most users have one share, where a `Vec` would make room for four.
             self.0.reserve_exact(usize::from(self.0.is_empty()));
             self.0.insert(
                 position,
-                Share { place: place.clone(), figures: Figures::default(), starts: Starts::default() },
+                OwnFigures { place: place.clone(), figures: Figures::default(), starts: Starts::default() },
             );
             position
         });
@@ -70,20 +70,20 @@ impl Shares {
         share
     }
 
-    pub(super) fn iter(&self) -> impl Iterator<Item = &Share> {
+    pub(super) fn iter(&self) -> impl Iterator<Item = &OwnFigures> {
         self.0.iter()
     }
 
     /// Removes and returns the shares at `queue`.
-    pub(super) fn take(&mut self, queue: QueueId) -> Vec<Share> {
+    pub(super) fn take(&mut self, queue: QueueId) -> Vec<OwnFigures> {
         let start = self.0.partition_point(|share| share.place.queue < queue);
         let end = self.0.partition_point(|share| share.place.queue <= queue);
         self.0.drain(start..end).collect()
     }
 
     /// Adds a removed queue's shares to those that `heir` has inherited.
-    pub(super) fn inherit(&mut self, heir: QueueId, shares: Vec<Share>) {
-        for Share { place, figures, .. } in shares {
+    pub(super) fn inherit(&mut self, heir: QueueId, shares: Vec<OwnFigures>) {
+        for OwnFigures { place, figures, .. } in shares {
             self.add(&Place { queue: heir, inherited: true, ..place }, &figures, &Starts::default());
         }
     }
