@@ -2,6 +2,7 @@
 
 use metrics2::Metrics;
 
+use super::sum::sum_of_fields;
 use crate::App;
 
 #[derive(Clone, Debug, Default, Metrics)]
@@ -53,48 +54,19 @@ pub(crate) struct Apps {
     pub(crate) killed: u64,
 }
 
-impl Activity {
-    pub(super) fn add(&mut self, other: &Self) {
-        self.apps.add(&other.apps);
-        self.unmanaged_apps.add(&other.unmanaged_apps);
-        self.active_applications += other.active_applications;
-        self.rejected += other.rejected;
-        self.tracked += other.tracked;
-        for (own, change) in [
-            (
-                &mut self.aggregate_node_local_containers_allocated,
-                other.aggregate_node_local_containers_allocated,
-            ),
-            (
-                &mut self.aggregate_rack_local_containers_allocated,
-                other.aggregate_rack_local_containers_allocated,
-            ),
-            (
-                &mut self.aggregate_off_switch_containers_allocated,
-                other.aggregate_off_switch_containers_allocated,
-            ),
-        ] {
-            *own = own.saturating_add(change);
-        }
-    }
+sum_of_fields! {
+    Activity: apps, unmanaged_apps, active_applications, aggregate_node_local_containers_allocated,
+    aggregate_rack_local_containers_allocated, aggregate_off_switch_containers_allocated, rejected, tracked
+}
 
+sum_of_fields!(Apps: submitted, pending, running, completed, failed, killed);
+
+impl Activity {
     /// Applies `change` to the app figures, and again to the unmanaged ones if `app` is unmanaged.
     pub(crate) fn count(&mut self, app: &App, change: impl Fn(&mut Apps)) {
         change(&mut self.apps);
         if app.is_unmanaged() {
             change(&mut self.unmanaged_apps);
         }
-    }
-}
-
-impl Apps {
-    /// Each call moves these by one, so they cannot overflow.
-    fn add(&mut self, other: &Self) {
-        self.submitted += other.submitted;
-        self.pending += other.pending;
-        self.running += other.running;
-        self.completed += other.completed;
-        self.failed += other.failed;
-        self.killed += other.killed;
     }
 }

@@ -2,58 +2,21 @@
 
 mod activity;
 mod gauge;
+mod marks;
 mod preemption;
 mod settings;
+mod sum;
 mod usage;
-
-use std::ops::BitOr;
 
 pub(crate) use self::activity::Activity;
 pub(crate) use self::gauge::{CapabilityGauge, GuaranteedGauge, MaxCapacityGauge, ResourceGauge};
+pub(crate) use self::marks::Marks;
 pub(crate) use self::preemption::Preemption;
 pub(crate) use self::settings::{FairShares, Ratios, Settings};
+pub(crate) use self::sum::Sum;
+use self::sum::{Latest, sum_of_fields};
 pub(crate) use self::usage::Usage;
 use crate::Resource;
-
-/// Which figures have been written. That decides which sources and series exist, and what a sum may skip.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub(crate) struct Marks(u16);
-
-impl Marks {
-    pub(crate) const ALLOCATED: Self = Self(1);
-    pub(crate) const PENDING: Self = Self(1 << 1);
-    pub(crate) const RESERVED: Self = Self(1 << 2);
-    const ACTIVITY: Self = Self(1 << 3);
-    const PREEMPTION: Self = Self(1 << 4);
-    pub(crate) const PREEMPTING: Self = Self(1 << 5);
-    pub(crate) const APPS_PENDING: Self = Self(1 << 6);
-    pub(crate) const APPS_RUNNING: Self = Self(1 << 7);
-    /// Available resources were set here or below, which makes the partition's source for each queue above.
-    const AVAILABLE_BELOW: Self = Self(1 << 8);
-
-    const LOCAL: Self = Self(1 << 9);
-    const AVAILABLE: Self = Self(1 << 10);
-    const AM_LIMIT: Self = Self(1 << 11);
-    pub(crate) const APPS_NEW: Self = Self(1 << 12);
-
-    /// The marks below `LOCAL` pass to ancestors.
-    const ROLLING: Self = Self(Self::LOCAL.0 - 1);
-    pub(crate) const USAGE: Self = Self(Self::ALLOCATED.0 | Self::PENDING.0 | Self::RESERVED.0);
-
-    #[inline]
-    pub(crate) fn any(self, marks: Self) -> bool {
-        self.0 & marks.0 != 0
-    }
-}
-
-impl BitOr for Marks {
-    type Output = Self;
-
-    #[inline]
-    fn bitor(self, other: Self) -> Self {
-        Self(self.0 | other.0)
-    }
-}
 
 /// The figures for one queue and partition, of one user or of all.
 ///
@@ -75,10 +38,11 @@ pub(crate) struct Local {
     /// Apps between attempts: YuniKorn's state `new`.
     pub(crate) new_apps: i64,
     pub(crate) am_used: Resource,
-    /// These two are replaced, not added to.
-    pub(crate) available: Resource,
-    pub(crate) am_limit: Resource,
+    pub(crate) available: Latest,
+    pub(crate) am_limit: Latest,
 }
+
+sum_of_fields!(Local: active_users, new_apps, am_used, available, am_limit);
 
 /// Gives a boxed part a reader, which yields zeros if it was never made, and a writer, which marks it.
 macro_rules! parts {
@@ -130,37 +94,31 @@ impl Figures {
 
     /// Whether a user with these figures has a source for their partition.
     pub(crate) fn user_uses_partition(&self) -> bool {
-        self.has(Marks::USAGE | Marks::AVAILABLE)
+        self.has(Marks::USAGE) || self.has_available()
     }
 
     pub(crate) fn has_available(&self) -> bool {
-        self.has(Marks::AVAILABLE)
+        self.local().available.is_set()
     }
 
     pub(crate) fn set_available(&mut self, available: &Resource) {
-        self.mark(Marks::AVAILABLE | Marks::AVAILABLE_BELOW).local_mut().available.assign(available);
+        self.mark(Marks::AVAILABLE_BELOW).local_mut().available.set(available);
     }
 
     pub(crate) fn set_am_limit(&mut self, limit: &Resource) {
-        self.mark(Marks::AM_LIMIT).local_mut().am_limit.assign(limit);
+        self.local_mut().am_limit.set(limit);
     }
 
     /// Adds the figures of `other` that pass to ancestors.
     #[inline]
     pub(crate) fn add_rolling(&mut self, other: &Self) {
-        self.mark(Marks(other.marks.0 & Marks::ROLLING.0));
-        self.usage.add(&other.usage);
-        if other.has(Marks::ACTIVITY | Marks::PREEMPTION) {
-            self.add_boxed(other);
+        let Self { usage, marks, activity, preemption, local: _ } = other;
+        self.mark(marks.rolling()).usage.add(usage);
+        if marks.any(Marks::ACTIVITY) {
+            add_part(&mut self.activity, activity);
         }
-    }
-
-    fn add_boxed(&mut self, other: &Self) {
-        if other.has(Marks::ACTIVITY) {
-            self.activity_mut().add(other.activity());
-        }
-        if other.has(Marks::PREEMPTION) {
-            self.preemption_mut().add(other.preemption());
+        if marks.any(Marks::PREEMPTION) {
+            add_part(&mut self.preemption, preemption);
         }
     }
 
@@ -168,43 +126,33 @@ impl Figures {
     #[inline]
     pub(crate) fn add_local(&mut self, other: &Self) {
         if other.has(Marks::LOCAL) {
-            self.mark(Marks(other.marks.0 & !Marks::ROLLING.0));
-            let (own, change) = (self.local_mut(), other.local());
-            own.active_users = own.active_users.wrapping_add(change.active_users);
-            own.new_apps += change.new_apps;
-            own.am_used += &change.am_used;
-            if other.has(Marks::AVAILABLE) {
-                own.available.assign(&change.available);
-            }
-            if other.has(Marks::AM_LIMIT) {
-                own.am_limit.assign(&change.am_limit);
-            }
+            add_part(&mut self.mark(other.marks.local()).local, &other.local);
         }
     }
 
     /// Back to unwritten, keeping every allocation for the next change.
     #[inline]
     pub(crate) fn clear(&mut self) {
-        self.usage.clear();
-        if self.has(Marks::ACTIVITY) {
-            *self.activity_mut() = Activity::default();
+        let Self { usage, marks, activity, preemption, local } = self;
+        usage.clear();
+        let written = std::mem::take(marks);
+        if written.any(Marks::ACTIVITY | Marks::PREEMPTION | Marks::LOCAL) {
+            clear_part(activity);
+            clear_part(preemption);
+            clear_part(local);
         }
-        if self.has(Marks::PREEMPTION) {
-            self.preemption_mut().clear();
-        }
-        if self.has(Marks::LOCAL) {
-            let local = self.local_mut();
-            (local.active_users, local.new_apps) = (0, 0);
-            local.am_used.clear();
-        }
-        self.marks = Marks::default();
     }
 
     /// Every resource in the figures.
     pub(crate) fn resources(&self) -> impl Iterator<Item = &Resource> {
         let (local, preemption) = (self.local(), self.preemption());
         let held = self.usage.holdings().map(|(_, holding)| &holding.resource);
-        held.into_iter().chain([&local.available, &local.am_used, &local.am_limit, &preemption.preempting])
+        held.into_iter().chain([
+            local.available.get(),
+            &local.am_used,
+            local.am_limit.get(),
+            &preemption.preempting,
+        ])
     }
 
     /// Every gauge that is raised and lowered in pairs, by Hadoop's name, and so should end at 0.
@@ -240,5 +188,20 @@ impl Figures {
 
     pub(crate) fn is_below_zero(&self) -> bool {
         self.paired_amounts().any(i64::is_negative)
+    }
+}
+
+/// Out of line, so that the common change, which has only `usage`, stays short.
+#[inline(never)]
+fn add_part<P: Sum + Default>(part: &mut Option<Box<P>>, change: &Option<Box<P>>) {
+    if let Some(change) = change {
+        part.get_or_insert_default().add(change);
+    }
+}
+
+#[inline(never)]
+fn clear_part<P: Sum>(part: &mut Option<Box<P>>) {
+    if let Some(part) = part {
+        part.clear();
     }
 }

@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use metrics2::{Metrics, MetricsInfo, MutableMetric, RecordBuilder};
 
+use super::sum::{Sum, sum_of_fields};
 use crate::Resource;
 use crate::resource::{BYTES_PER_MB, MILLICORES_PER_VCORE};
 
@@ -34,30 +35,21 @@ pub(crate) struct Preemption {
 struct Sums<const SCALE: u128> {
     bytes: u128,
     millicores: u128,
-    custom: BTreeMap<Arc<str>, u128>,
+    custom: ByType,
 }
+
+type ByType = BTreeMap<Arc<str>, u128>;
+
+sum_of_fields!(Preemption: aggregate_containers_preempted, amounts, amount_millis, preempting);
+sum_of_fields!(Sums<1>: bytes, millicores, custom);
+sum_of_fields!(Sums<1000>: bytes, millicores, custom);
 
 impl Preemption {
     /// Counts containers that come to `total`, and had run for `ran_for`.
     pub(crate) fn count(&mut self, containers: u64, total: &Resource, ran_for: Duration) {
-        self.aggregate_containers_preempted = self.aggregate_containers_preempted.saturating_add(containers);
+        self.aggregate_containers_preempted.add(&containers);
         self.amounts.add_resource(total, 1);
         self.amount_millis.add_resource(total, ran_for.as_millis());
-    }
-
-    pub(super) fn add(&mut self, other: &Self) {
-        self.aggregate_containers_preempted =
-            self.aggregate_containers_preempted.saturating_add(other.aggregate_containers_preempted);
-        self.amounts.add(&other.amounts);
-        self.amount_millis.add(&other.amount_millis);
-        self.preempting += &other.preempting;
-    }
-
-    pub(super) fn clear(&mut self) {
-        self.aggregate_containers_preempted = 0;
-        self.amounts.clear();
-        self.amount_millis.clear();
-        self.preempting.clear();
     }
 
     /// A copy that shows every one of `types`.
@@ -84,40 +76,28 @@ impl Preemption {
     }
 }
 
-impl<const SCALE: u128> Sums<SCALE> {
-    /// A negative amount adds nothing: these are counters.
-    fn add_resource(&mut self, resource: &Resource, multiplier: u128) {
-        let wide = |amount: i64| u128::try_from(amount).unwrap_or(0).saturating_mul(multiplier);
-        let custom = resource.entries().iter().map(|(name, amount)| (name, wide(*amount)));
-        self.add_parts(wide(resource.memory_bytes()), wide(resource.millicores()), custom);
-    }
-
-    fn add(&mut self, other: &Self) {
-        self.add_parts(
-            other.bytes,
-            other.millicores,
-            other.custom.iter().map(|(name, &amount)| (name, amount)),
-        );
-    }
-
-    fn add_parts<'a>(
-        &mut self,
-        bytes: u128,
-        millicores: u128,
-        custom: impl Iterator<Item = (&'a Arc<str>, u128)>,
-    ) {
-        self.bytes = self.bytes.saturating_add(bytes);
-        self.millicores = self.millicores.saturating_add(millicores);
-        for (name, amount) in custom {
-            let sum = self.custom.entry(Arc::clone(name)).or_default();
-            *sum = sum.saturating_add(amount);
+impl Sum for ByType {
+    fn add(&mut self, change: &Self) {
+        for (name, amount) in change {
+            self.entry(Arc::clone(name)).or_default().add(amount);
         }
     }
 
     fn clear(&mut self) {
-        (self.bytes, self.millicores) = (0, 0);
-        for sum in self.custom.values_mut() {
-            *sum = 0;
+        for sum in self.values_mut() {
+            sum.clear();
+        }
+    }
+}
+
+impl<const SCALE: u128> Sums<SCALE> {
+    /// A negative amount adds nothing: these are counters.
+    fn add_resource(&mut self, resource: &Resource, multiplier: u128) {
+        let wide = |amount: i64| u128::try_from(amount).unwrap_or(0).saturating_mul(multiplier);
+        self.bytes.add(&wide(resource.memory_bytes()));
+        self.millicores.add(&wide(resource.millicores()));
+        for (name, amount) in resource.entries() {
+            self.custom.entry(Arc::clone(name)).or_default().add(&wide(*amount));
         }
     }
 

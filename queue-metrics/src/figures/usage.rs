@@ -3,6 +3,7 @@
 use metrics2::{MetricValue, Metrics, MetricsInfo, MutableMetric, RecordBuilder};
 
 use super::ResourceGauge;
+use super::sum::sum_of_fields;
 use crate::{Containers, Resource};
 
 #[derive(Clone, Debug, Default, Metrics)]
@@ -31,35 +32,10 @@ pub(crate) struct Holding {
     pub(crate) resource: Resource,
 }
 
+sum_of_fields!(Usage: allocated, pending, reserved, aggregate_containers_allocated, aggregate_containers_released);
+sum_of_fields!(Holding: containers, resource);
+
 impl Usage {
-    #[inline]
-    pub(super) fn add(&mut self, other: &Self) {
-        self.allocated.add(&other.allocated);
-        self.pending.add(&other.pending);
-        self.reserved.add(&other.reserved);
-        self.count_allocated(other.aggregate_containers_allocated);
-        self.count_released(other.aggregate_containers_released);
-    }
-
-    #[inline]
-    pub(crate) fn count_allocated(&mut self, containers: u64) {
-        self.aggregate_containers_allocated = self.aggregate_containers_allocated.saturating_add(containers);
-    }
-
-    #[inline]
-    pub(crate) fn count_released(&mut self, containers: u64) {
-        self.aggregate_containers_released = self.aggregate_containers_released.saturating_add(containers);
-    }
-
-    #[inline]
-    pub(super) fn clear(&mut self) {
-        for holding in [&mut self.allocated, &mut self.pending, &mut self.reserved] {
-            holding.containers = 0;
-            holding.resource.clear();
-        }
-        (self.aggregate_containers_allocated, self.aggregate_containers_released) = (0, 0);
-    }
-
     pub(crate) fn holdings(&self) -> [(&'static str, &Holding); 3] {
         [("Allocated", &self.allocated), ("Pending", &self.pending), ("Reserved", &self.reserved)]
     }
@@ -79,12 +55,6 @@ impl Usage {
 }
 
 impl Holding {
-    #[inline]
-    fn add(&mut self, other: &Self) {
-        self.containers = self.containers.wrapping_add(other.containers);
-        self.resource += &other.resource;
-    }
-
     /// Adds `containers` if `sign` is 1, and subtracts them if it is -1.
     #[inline]
     pub(crate) fn shift(&mut self, containers: &Containers, sign: i64) {

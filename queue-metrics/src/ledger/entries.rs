@@ -9,7 +9,7 @@ use foldhash::fast::RandomState;
 use hashbrown::HashTable;
 
 use super::{Book, CellId};
-use crate::figures::Marks;
+use crate::figures::{Marks, Sum};
 use crate::{App, Containers, FinalState, Locality, Resource};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -164,9 +164,9 @@ impl Book {
             let usage = &mut figures.mark(Marks::ALLOCATED).usage;
             usage.allocated.shift(containers, sign);
             if sign > 0 {
-                usage.count_allocated(containers.count)
+                usage.aggregate_containers_allocated.add(&containers.count);
             } else {
-                usage.count_released(containers.count)
+                usage.aggregate_containers_released.add(&containers.count);
             }
         });
     }
@@ -188,7 +188,7 @@ impl Book {
                 Locality::Rack => &mut activity.aggregate_rack_local_containers_allocated,
                 Locality::OffSwitch => &mut activity.aggregate_off_switch_containers_allocated,
             };
-            *counter = counter.saturating_add(containers);
+            counter.add(&containers);
         });
     }
 

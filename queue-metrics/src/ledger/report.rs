@@ -192,7 +192,7 @@ impl Rows {
     pub(crate) fn available_across_partitions(&self) -> Resource {
         let mut sum = Resource::default();
         for row in self.iter() {
-            sum += &row.figures.local().available;
+            sum += row.figures.local().available.get();
         }
         sum
     }

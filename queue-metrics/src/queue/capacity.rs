@@ -69,7 +69,7 @@ impl CSQueueMetrics {
 
     total_getters! {
         /// The most that the queue's application masters may hold.
-        am_resource_limit -> Resource = |figures| figures.local().am_limit.clone();
+        am_resource_limit -> Resource = |figures| figures.local().am_limit.get().clone();
         /// What the queue's application masters hold.
         used_am_resource -> Resource = |figures| figures.local().am_used.clone();
     }

@@ -121,7 +121,7 @@ macro_rules! resource_calls {
             /// Resources in reserved containers.
             reserved_resources -> Resource = |figures| figures.usage.reserved.resource.clone();
             /// Resources available to this queue, as last set.
-            available_resources -> Resource = |figures| figures.local().available.clone();
+            available_resources -> Resource = |figures| figures.local().available.get().clone();
             /// Containers that are allocated.
             allocated_containers -> i64 = |figures| figures.usage.allocated.containers;
             /// Containers that are pending.

@@ -57,7 +57,7 @@ fn sources_of<'a>(report: &'a Report, queue: &'a QueueReport) -> impl Iterator<I
             user,
             partition,
             row,
-            available: setter.map(|row| &row.figures.local().available),
+            available: setter.map(|row| row.figures.local().available.get()),
         }
     };
     let plain = (!is_cluster).then(|| source(None, None, queue.rows.plain()));

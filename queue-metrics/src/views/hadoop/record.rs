@@ -187,7 +187,7 @@ impl<'a> RecordWriter<'a> {
 
     fn capacity<'s>(&self, figures: &Figures, settings: &'s Settings) -> Capacity<'s> {
         Capacity {
-            am_limit: self.gauge(Some(&figures.local().am_limit)),
+            am_limit: self.gauge(Some(figures.local().am_limit.get())),
             am_used: self.gauge(Some(&figures.local().am_used)),
             guaranteed: self.gauge(settings.guaranteed.as_ref()),
             max_capacity: self.gauge(settings.max.as_ref()),

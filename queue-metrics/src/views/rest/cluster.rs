@@ -139,7 +139,7 @@ impl ClusterMetricsInfo {
         let root = sum(tops.iter().map(|top| &top.rows.plain().figures));
         let mut available = Resource::default();
         for top in &tops {
-            available += &top.rows.plain().figures.local().available;
+            available += top.rows.plain().figures.local().available.get();
         }
         let (apps, Usage { allocated, pending, reserved, .. }) = (&root.activity().apps, &root.usage);
 
