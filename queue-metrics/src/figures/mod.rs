@@ -5,6 +5,7 @@ mod gauge;
 mod marks;
 mod preemption;
 mod settings;
+mod sign;
 mod sum;
 mod usage;
 
@@ -13,6 +14,7 @@ pub(crate) use self::gauge::{CapabilityGauge, GuaranteedGauge, MaxCapacityGauge,
 pub(crate) use self::marks::Marks;
 pub(crate) use self::preemption::Preemption;
 pub(crate) use self::settings::{FairShares, Ratios, Settings};
+pub(crate) use self::sign::Sign;
 pub(crate) use self::sum::Sum;
 use self::sum::{Latest, sum_of_fields};
 pub(crate) use self::usage::Usage;

@@ -10,7 +10,7 @@ pub(crate) trait Sum {
     fn clear(&mut self);
 }
 
-/// Makes a struct a [`Sum`] of its fields. The patterns have no `..`, so a field that is left out does not compile.
+/// Makes a struct a [`Sum`] of its fields. A field that is left out does not compile: "pattern requires `..`".
 macro_rules! sum_of_fields {
     ($name:ty: $($field:ident),+ $(,)?) => {
         impl $crate::figures::Sum for $name {

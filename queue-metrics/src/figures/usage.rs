@@ -2,8 +2,8 @@
 
 use metrics2::{MetricValue, Metrics, MetricsInfo, MutableMetric, RecordBuilder};
 
-use super::ResourceGauge;
 use super::sum::sum_of_fields;
+use super::{ResourceGauge, Sign};
 use crate::{Containers, Resource};
 
 #[derive(Clone, Debug, Default, Metrics)]
@@ -55,11 +55,11 @@ impl Usage {
 }
 
 impl Holding {
-    /// Adds `containers` if `sign` is 1, and subtracts them if it is -1.
     #[inline]
-    pub(crate) fn shift(&mut self, containers: &Containers, sign: i64) {
-        self.containers = self.containers.wrapping_add(containers.count.cast_signed().wrapping_mul(sign));
-        self.resource.add_times(&containers.size, containers.multiplier.wrapping_mul(sign));
+    pub(crate) fn shift(&mut self, containers: &Containers, sign: Sign) {
+        self.containers =
+            self.containers.wrapping_add(containers.count.cast_signed().wrapping_mul(sign.step()));
+        self.resource.add_times(&containers.size, containers.multiplier.wrapping_mul(sign.step()));
     }
 
     pub(crate) fn is_zero(&self) -> bool {

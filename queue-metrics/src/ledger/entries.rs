@@ -9,7 +9,7 @@ use foldhash::fast::RandomState;
 use hashbrown::HashTable;
 
 use super::{Book, CellId};
-use crate::figures::{Marks, Sum};
+use crate::figures::{Marks, Sign, Sum};
 use crate::{App, Containers, FinalState, Locality, Resource};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -39,7 +39,7 @@ pub(super) struct OpenApps {
 impl Book {
     pub(crate) fn submit_app(&mut self, cell: CellId, app: &App) {
         self.apply(cell, |figures| figures.activity_mut().count(app, |apps| apps.submitted += 1));
-        self.shift_new_apps(1);
+        self.shift_new_apps(Sign::Plus);
     }
 
     pub(crate) fn finish_app(&mut self, cell: CellId, app: &App, state: FinalState) {
@@ -50,17 +50,19 @@ impl Book {
                 FinalState::Killed => apps.killed += 1,
             });
         });
-        self.shift_new_apps(-1);
+        self.shift_new_apps(Sign::Minus);
     }
 
     /// Counts an app as between attempts, or no longer. A caller may skip a step, so this stops at 0.
-    pub(crate) fn shift_new_apps(&mut self, step: i64) {
+    pub(crate) fn shift_new_apps(&mut self, sign: Sign) {
         let OpenApps { new_apps, attempts, outlived, .. } = &mut self.open_apps;
-        if *new_apps + step < 0 {
+        let step = if sign == Sign::Minus && *new_apps == 0 {
             *outlived = (*outlived + 1).min(*attempts).max(0);
-        }
-        let step = step.max(-*new_apps);
-        self.open_apps.new_apps += step;
+            0
+        } else {
+            sign.step()
+        };
+        *new_apps += step;
         self.apply(CellId::QUEUE, |figures| figures.mark(Marks::APPS_NEW).local_mut().new_apps += step);
     }
 
@@ -68,34 +70,36 @@ impl Book {
     pub(crate) fn finish_attempt(&mut self, cell: CellId, app: &App) {
         self.take_attempt(cell, app);
         match self.open_apps.outlived {
-            0 => self.shift_new_apps(1),
+            0 => self.shift_new_apps(Sign::Plus),
             _ => self.open_apps.outlived -= 1,
         }
     }
 
-    /// Counts an attempt if `step` is 1, and stops counting it if `step` is -1.
-    pub(crate) fn shift_attempt(&mut self, cell: CellId, app: &App, attempt: Attempt, step: i64) {
-        self.shift_app_gauge(cell, app, attempt, step);
+    /// Counts an attempt, or no longer.
+    pub(crate) fn shift_attempt(&mut self, cell: CellId, app: &App, attempt: Attempt, sign: Sign) {
+        self.shift_app_gauge(cell, app, attempt, sign);
         if let Attempt::Running(since) = attempt {
-            self.change(cell).starts.shift(since, step);
+            self.change(cell).starts.shift(since, sign.step());
         }
     }
 
-    fn shift_app_gauge(&mut self, cell: CellId, app: &App, attempt: Attempt, step: i64) {
-        self.open_apps.attempts += step;
+    fn shift_app_gauge(&mut self, cell: CellId, app: &App, attempt: Attempt, sign: Sign) {
+        self.open_apps.attempts += sign.step();
         self.apply(cell, |figures| match attempt {
-            Attempt::Pending => {
-                figures.mark(Marks::APPS_PENDING).activity_mut().count(app, |apps| apps.pending += step)
-            }
-            Attempt::Running(_) => {
-                figures.mark(Marks::APPS_RUNNING).activity_mut().count(app, |apps| apps.running += step)
-            }
+            Attempt::Pending => figures
+                .mark(Marks::APPS_PENDING)
+                .activity_mut()
+                .count(app, |apps| apps.pending += sign.step()),
+            Attempt::Running(_) => figures
+                .mark(Marks::APPS_RUNNING)
+                .activity_mut()
+                .count(app, |apps| apps.running += sign.step()),
         });
     }
 
     /// Counts an attempt of the plain calls, and remembers a running one under its app's id.
     pub(crate) fn add_attempt(&mut self, cell: CellId, app: &App, attempt: Attempt) {
-        self.shift_attempt(cell, app, attempt, 1);
+        self.shift_attempt(cell, app, attempt, Sign::Plus);
         if let Attempt::Running(since) = attempt {
             let OpenApps { running, hasher, .. } = &mut self.open_apps;
             running.insert_unique(hasher.hash_one(&app.id), (Arc::clone(&app.id), since, cell), |own| {
@@ -115,7 +119,7 @@ impl Book {
             }
             None => Attempt::Pending,
         };
-        self.shift_app_gauge(cell, app, attempt, -1);
+        self.shift_app_gauge(cell, app, attempt, Sign::Minus);
         attempt
     }
 
@@ -123,50 +127,51 @@ impl Book {
         self.open_apps.running.find(self.open_apps.hasher.hash_one(&app.id), |own| own.0 == app.id).is_some()
     }
 
-    pub(crate) fn shift_active_apps(&mut self, cell: CellId, step: i64) {
-        self.apply(cell, |figures| figures.activity_mut().active_applications += step);
+    pub(crate) fn shift_active_apps(&mut self, cell: CellId, sign: Sign) {
+        self.apply(cell, |figures| figures.activity_mut().active_applications += sign.step());
     }
 
-    pub(crate) fn shift_active_users(&mut self, step: i64) {
-        self.apply(CellId::QUEUE, |figures| figures.local_mut().active_users += step);
+    pub(crate) fn shift_active_users(&mut self, sign: Sign) {
+        self.apply(CellId::QUEUE, |figures| figures.local_mut().active_users += sign.step());
     }
 
     /// Counts a tracked app as asking for resources, or no longer. Its user is active while they have such an app.
-    pub(crate) fn shift_asking(&mut self, cell: CellId, app: &App, step: i64) {
-        self.shift_active_apps(cell, step);
+    pub(crate) fn shift_asking(&mut self, cell: CellId, app: &App, sign: Sign) {
+        self.shift_active_apps(cell, sign);
         let asking = self.open_apps.asking.entry(Arc::clone(&app.user)).or_default();
-        let before = std::mem::replace(asking, *asking + step);
-        if before + step == 0 {
+        let before = *asking;
+        *asking += sign.step();
+        let after = *asking;
+        if after == 0 {
             self.open_apps.asking.remove(&app.user);
         }
-        if before == 0 || before + step == 0 {
-            self.shift_active_users(step);
+        if before == 0 || after == 0 {
+            self.shift_active_users(sign);
         }
     }
 }
 
-/// Resources. A `sign` is 1 to add and -1 to subtract.
+/// Resources.
 impl Book {
     #[inline]
-    pub(crate) fn shift_pending(&mut self, cell: CellId, containers: &Containers, sign: i64) {
+    pub(crate) fn shift_pending(&mut self, cell: CellId, containers: &Containers, sign: Sign) {
         self.apply(cell, |figures| figures.mark(Marks::PENDING).usage.pending.shift(containers, sign));
     }
 
     #[inline]
-    pub(crate) fn shift_reserved(&mut self, cell: CellId, containers: &Containers, sign: i64) {
+    pub(crate) fn shift_reserved(&mut self, cell: CellId, containers: &Containers, sign: Sign) {
         self.apply(cell, |figures| figures.mark(Marks::RESERVED).usage.reserved.shift(containers, sign));
     }
 
     /// Allocates or releases.
     #[inline]
-    pub(crate) fn shift_allocated(&mut self, cell: CellId, containers: &Containers, sign: i64) {
+    pub(crate) fn shift_allocated(&mut self, cell: CellId, containers: &Containers, sign: Sign) {
         self.apply(cell, |figures| {
             let usage = &mut figures.mark(Marks::ALLOCATED).usage;
             usage.allocated.shift(containers, sign);
-            if sign > 0 {
-                usage.aggregate_containers_allocated.add(&containers.count);
-            } else {
-                usage.aggregate_containers_released.add(&containers.count);
+            match sign {
+                Sign::Plus => usage.aggregate_containers_allocated.add(&containers.count),
+                Sign::Minus => usage.aggregate_containers_released.add(&containers.count),
             }
         });
     }
@@ -212,18 +217,18 @@ impl Book {
         }
     }
 
-    pub(crate) fn shift_am_used(&mut self, cell: CellId, amount: &Resource, sign: i64) {
-        self.apply_to_user(cell, |figures| figures.local_mut().am_used.add_times(amount, sign));
+    pub(crate) fn shift_am_used(&mut self, cell: CellId, amount: &Resource, sign: Sign) {
+        self.apply_to_user(cell, |figures| figures.local_mut().am_used.add_times(amount, sign.step()));
         self.shift_queue_am_used(amount, sign);
     }
 
     pub(crate) fn set_am_used(&mut self, amount: &Resource) {
-        self.shift_queue_am_used(&self.open_apps.am_used.clone(), -1);
-        self.shift_queue_am_used(amount, 1);
+        self.shift_queue_am_used(&self.open_apps.am_used.clone(), Sign::Minus);
+        self.shift_queue_am_used(amount, Sign::Plus);
     }
 
-    fn shift_queue_am_used(&mut self, amount: &Resource, sign: i64) {
-        self.open_apps.am_used.add_times(amount, sign);
-        self.apply(CellId::QUEUE, |figures| figures.local_mut().am_used.add_times(amount, sign));
+    fn shift_queue_am_used(&mut self, amount: &Resource, sign: Sign) {
+        self.open_apps.am_used.add_times(amount, sign.step());
+        self.apply(CellId::QUEUE, |figures| figures.local_mut().am_used.add_times(amount, sign.step()));
     }
 }

@@ -1,6 +1,7 @@
 use std::time::Duration;
 
 use super::total_getters;
+use crate::figures::Sign;
 use crate::ledger::{Attempt, CellId, CellKey};
 use crate::{App, Error, FinalState, QueueMetrics};
 
@@ -20,7 +21,7 @@ impl QueueMetrics {
     /// Counts a new attempt of the app as pending.
     pub fn submit_app_attempt(&self, app: &App) {
         self.write([CellKey::user(app.user())], |book, [cell]| {
-            book.shift_new_apps(-1);
+            book.shift_new_apps(Sign::Minus);
             book.add_attempt(cell, app, Attempt::Pending);
         });
     }
@@ -29,7 +30,7 @@ impl QueueMetrics {
     pub fn run_app_attempt(&self, app: &App) {
         let running = Attempt::Running(self.tree.ledger().now_millis());
         self.write([CellKey::user(app.user())], |book, [cell]| {
-            book.shift_attempt(cell, app, Attempt::Pending, -1);
+            book.shift_attempt(cell, app, Attempt::Pending, Sign::Minus);
             book.add_attempt(cell, app, running);
         });
     }
@@ -63,22 +64,22 @@ impl QueueMetrics {
 
     /// Counts one more of the user's apps as asking for resources.
     pub fn activate_app(&self, user: &str) {
-        self.write([CellKey::user(user)], |book, [cell]| book.shift_active_apps(cell, 1));
+        self.write([CellKey::user(user)], |book, [cell]| book.shift_active_apps(cell, Sign::Plus));
     }
 
     /// Undoes [`activate_app`](Self::activate_app).
     pub fn deactivate_app(&self, user: &str) {
-        self.write([CellKey::user(user)], |book, [cell]| book.shift_active_apps(cell, -1));
+        self.write([CellKey::user(user)], |book, [cell]| book.shift_active_apps(cell, Sign::Minus));
     }
 
     /// Counts one more user as active, in this queue alone.
     pub fn incr_active_users(&self) {
-        self.write([], |book, []| book.shift_active_users(1));
+        self.write([], |book, []| book.shift_active_users(Sign::Plus));
     }
 
     /// Undoes [`incr_active_users`](Self::incr_active_users).
     pub fn decr_active_users(&self) {
-        self.write([], |book, []| book.shift_active_users(-1));
+        self.write([], |book, []| book.shift_active_users(Sign::Minus));
     }
 
     /// Adds a sample, in this queue alone, of how long an attempt waited for its first container.

@@ -3,6 +3,7 @@ use std::ops::Deref;
 use metrics2::{MetricsCollector, MetricsSource};
 
 use super::{resource_getters, total_getters};
+use crate::figures::Sign;
 use crate::ledger::{CellId, CellKey};
 use crate::{QueueMetrics, Resource};
 
@@ -54,12 +55,12 @@ impl CSQueueMetrics {
 
     /// Adds to what application masters hold, for the queue and for the user.
     pub fn incr_am_used(&self, user: &str, amount: &Resource) {
-        self.write([CellKey::user(user)], |book, [cell]| book.shift_am_used(cell, amount, 1));
+        self.write([CellKey::user(user)], |book, [cell]| book.shift_am_used(cell, amount, Sign::Plus));
     }
 
     /// Undoes [`incr_am_used`](Self::incr_am_used).
     pub fn decr_am_used(&self, user: &str, amount: &Resource) {
-        self.write([CellKey::user(user)], |book, [cell]| book.shift_am_used(cell, amount, -1));
+        self.write([CellKey::user(user)], |book, [cell]| book.shift_am_used(cell, amount, Sign::Minus));
     }
 
     /// Replaces what the queue's application masters hold, and leaves the users' figures alone.

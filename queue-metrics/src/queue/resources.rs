@@ -1,5 +1,5 @@
 use super::{resource_getters, total_getters};
-use crate::figures::Figures;
+use crate::figures::{Figures, Sign};
 use crate::ledger::{CellKey, DEFAULT_PARTITION};
 use crate::{Containers, QueueMetrics, Resource};
 
@@ -46,13 +46,13 @@ macro_rules! resource_calls {
         /// Adds to what the user is waiting for.
         pub fn incr_pending_resources(&self, user: &str, containers: &Containers) {
             let (queue, key) = self.cell_of(Some(user));
-            queue.write(key, |book, [cell]| book.shift_pending(cell, containers, 1));
+            queue.write(key, |book, [cell]| book.shift_pending(cell, containers, Sign::Plus));
         }
 
         /// Subtracts from what the user is waiting for.
         pub fn decr_pending_resources(&self, user: &str, containers: &Containers) {
             let (queue, key) = self.cell_of(Some(user));
-            queue.write(key, |book, [cell]| book.shift_pending(cell, containers, -1));
+            queue.write(key, |book, [cell]| book.shift_pending(cell, containers, Sign::Minus));
         }
 
         /// Counts containers as allocated and, unless they are to [leave it](Containers::leave_pending), as no longer
@@ -60,9 +60,9 @@ macro_rules! resource_calls {
         pub fn allocate_resources(&self, user: &str, containers: &Containers) {
             let (queue, [key]) = self.cell_of(Some(user));
             let allocate = |book: &mut crate::ledger::Book, cell| {
-                book.shift_allocated(cell, containers, 1);
+                book.shift_allocated(cell, containers, Sign::Plus);
                 if containers.lowers_pending {
-                    book.shift_pending(cell, containers, -1);
+                    book.shift_pending(cell, containers, Sign::Minus);
                 }
             };
             match containers.locality {
@@ -77,7 +77,7 @@ macro_rules! resource_calls {
         /// Counts containers as released.
         pub fn release_resources(&self, user: &str, containers: &Containers) {
             let (queue, key) = self.cell_of(Some(user));
-            queue.write(key, |book, [cell]| book.shift_allocated(cell, containers, -1));
+            queue.write(key, |book, [cell]| book.shift_allocated(cell, containers, Sign::Minus));
         }
 
         /// Changes the size of an allocated container. Release it at its new size.
@@ -89,14 +89,17 @@ macro_rules! resource_calls {
         /// Counts one container of this size as reserved.
         pub fn reserve_resource(&self, user: &str, size: &Resource) {
             let (queue, key) = self.cell_of(Some(user));
-            queue.write(key, |book, [cell]| book.shift_reserved(cell, &Containers::each(1, size.clone()), 1));
+            queue.write(key, |book, [cell]| {
+                book.shift_reserved(cell, &Containers::each(1, size.clone()), Sign::Plus)
+            });
         }
 
         /// Undoes [`reserve_resource`](Self::reserve_resource).
         pub fn unreserve_resource(&self, user: &str, size: &Resource) {
             let (queue, key) = self.cell_of(Some(user));
-            queue
-                .write(key, |book, [cell]| book.shift_reserved(cell, &Containers::each(1, size.clone()), -1));
+            queue.write(key, |book, [cell]| {
+                book.shift_reserved(cell, &Containers::each(1, size.clone()), Sign::Minus)
+            });
         }
 
         /// Replaces what is available to this queue. It does not roll up.

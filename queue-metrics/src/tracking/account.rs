@@ -1,8 +1,10 @@
 //! What one tracked app holds, and where. Its lock is taken before any of the ledger's.
 
+use std::sync::Arc;
+
 use parking_lot::Mutex;
 
-use crate::figures::Usage;
+use crate::figures::{Sign, Usage};
 use crate::ledger::{Attempt, Book, CellId, CellKey, DEFAULT_PARTITION};
 use crate::{App, Containers, FinalState, Locality, QueueMetrics, Resource};
 
@@ -13,6 +15,14 @@ pub(super) struct Account {
     pub(super) app: App,
     /// `None` once the app has ended.
     open: Mutex<Option<Open>>,
+}
+
+/// One partition of one app.
+#[derive(Clone)]
+pub(super) struct Scope {
+    pub(super) account: Arc<Account>,
+    /// Its position in the account.
+    pub(super) partition: usize,
 }
 
 struct Open {
@@ -78,9 +88,9 @@ impl Account {
 
     pub(super) fn change_attempt(&self, next: impl FnOnce(Option<Attempt>) -> Option<Attempt>) {
         self.enter(DEFAULT, |Entry { app, held, book, .. }| {
-            held.shift_attempt(book, app, -1);
+            held.shift_attempt(book, app, Sign::Minus);
             held.attempt = next(held.attempt);
-            held.shift_attempt(book, app, 1);
+            held.shift_attempt(book, app, Sign::Plus);
         });
     }
 
@@ -89,14 +99,14 @@ impl Account {
             return;
         };
         queue.tree.ledger().write_both(&queue.node, &target.node, |from, to, cell_of| {
-            held.shift_attempt(from, &self.app, -1);
-            held.shift_holdings(from, &self.app, -1);
+            held.shift_attempt(from, &self.app, Sign::Minus);
+            held.shift_holdings(from, &self.app, Sign::Minus);
             for holdings in &mut held.partitions {
                 holdings.cell =
                     cell_of(to, CellKey { partition: &holdings.label, user: Some(self.app.user()) });
             }
-            held.shift_attempt(to, &self.app, 1);
-            held.shift_holdings(to, &self.app, 1);
+            held.shift_attempt(to, &self.app, Sign::Plus);
+            held.shift_holdings(to, &self.app, Sign::Plus);
         });
         *queue = target.clone();
     }
@@ -107,27 +117,26 @@ impl Account {
         let mut open = self.open.lock();
         if let Some(Open { queue, held }) = open.take() {
             queue.write([], |book, []| {
-                held.shift_attempt(book, &self.app, -1);
-                held.shift_holdings(book, &self.app, -1);
+                held.shift_attempt(book, &self.app, Sign::Minus);
+                held.shift_holdings(book, &self.app, Sign::Minus);
                 // An app ends from between attempts.
-                book.shift_new_apps(1);
+                book.shift_new_apps(Sign::Plus);
                 book.finish_app(held.partitions[DEFAULT].cell, &self.app, state);
             });
         }
     }
 }
 
-/// A `sign` is 1 to enter something in a book, and -1 to take it out.
 impl Held {
-    fn shift_attempt(&self, book: &mut Book, app: &App, sign: i64) {
+    fn shift_attempt(&self, book: &mut Book, app: &App, sign: Sign) {
         match self.attempt {
             Some(attempt) => book.shift_attempt(self.partitions[DEFAULT].cell, app, attempt, sign),
             None => book.shift_new_apps(sign),
         }
     }
 
-    fn shift_holdings(&self, book: &mut Book, app: &App, sign: i64) {
-        book.apply(self.partitions[DEFAULT].cell, |figures| figures.activity_mut().tracked += sign);
+    fn shift_holdings(&self, book: &mut Book, app: &App, sign: Sign) {
+        book.apply(self.partitions[DEFAULT].cell, |figures| figures.activity_mut().tracked += sign.step());
         if self.asking {
             book.shift_asking(self.partitions[DEFAULT].cell, app, sign);
         }
@@ -148,25 +157,29 @@ impl Held {
 
 impl Entry<'_> {
     #[inline]
-    pub(super) fn shift_pending(&mut self, containers: &Containers, sign: i64) {
+    pub(super) fn shift_pending(&mut self, containers: &Containers, sign: Sign) {
         let Holdings { cell, usage, .. } = &mut self.held.partitions[self.partition];
         usage.pending.shift(containers, sign);
         self.book.shift_pending(*cell, containers, sign);
 
         let asking = self.held.partitions.iter().any(|holdings| holdings.usage.pending.containers != 0);
         if asking != std::mem::replace(&mut self.held.asking, asking) {
-            self.book.shift_asking(self.held.partitions[DEFAULT].cell, self.app, if asking { 1 } else { -1 });
+            self.book.shift_asking(
+                self.held.partitions[DEFAULT].cell,
+                self.app,
+                if asking { Sign::Plus } else { Sign::Minus },
+            );
         }
     }
 
-    pub(super) fn shift_reserved(&mut self, containers: &Containers, sign: i64) {
+    pub(super) fn shift_reserved(&mut self, containers: &Containers, sign: Sign) {
         let Holdings { cell, usage, .. } = &mut self.held.partitions[self.partition];
         usage.reserved.shift(containers, sign);
         self.book.shift_reserved(*cell, containers, sign);
     }
 
     #[inline]
-    pub(super) fn shift_allocated(&mut self, containers: &Containers, sign: i64) {
+    pub(super) fn shift_allocated(&mut self, containers: &Containers, sign: Sign) {
         let Holdings { cell, usage, .. } = &mut self.held.partitions[self.partition];
         usage.allocated.shift(containers, sign);
         self.book.shift_allocated(*cell, containers, sign);

@@ -1,23 +1,22 @@
 //! The owned values that a tracked app hands out.
 
 use std::fmt;
-use std::sync::Arc;
 use std::time::Duration;
 
-use super::account::{Account, Entry};
+use super::account::{Entry, Scope};
+use crate::figures::Sign;
 use crate::{Containers, Locality, Resource};
 
 /// Containers in one partition of one app.
 struct Claim {
-    account: Arc<Account>,
-    partition: usize,
+    scope: Scope,
     containers: Containers,
 }
 
 impl Claim {
     #[inline]
-    fn new((account, partition): (Arc<Account>, usize), containers: Containers) -> Self {
-        Self { account, partition, containers }
+    fn new(scope: Scope, containers: Containers) -> Self {
+        Self { scope, containers }
     }
 
     /// For containers of one size.
@@ -31,14 +30,14 @@ impl Claim {
     #[inline]
     fn enter(&self, change: impl FnOnce(&mut Entry<'_>, &Containers)) -> bool {
         self.containers.count > 0
-            && self.account.enter(self.partition, |entry| change(entry, &self.containers))
+            && self.scope.account.enter(self.scope.partition, |entry| change(entry, &self.containers))
     }
 }
 
 impl fmt::Debug for Claim {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         let (count, total) = (self.containers.count, self.containers.total_resources());
-        write!(formatter, "{count} containers of {}, {total:?} in all", self.account.app.id())
+        write!(formatter, "{count} containers of {}, {total:?} in all", self.scope.account.app.id())
     }
 }
 
@@ -48,9 +47,9 @@ impl fmt::Debug for Claim {
 pub struct Request(Claim);
 
 impl Request {
-    pub(super) fn open(scope: (Arc<Account>, usize), count: u64, size: &Resource) -> Self {
+    pub(super) fn open(scope: Scope, count: u64, size: &Resource) -> Self {
         let claim = Claim::new(scope, Containers::each(count, size.clone()));
-        claim.enter(|entry, containers| entry.shift_pending(containers, 1));
+        claim.enter(|entry, containers| entry.shift_pending(containers, Sign::Plus));
         Self(claim)
     }
 
@@ -81,7 +80,7 @@ impl Request {
     /// Gives up `count` of the pending containers, or all of them if fewer remain.
     pub fn cancel(&mut self, count: u64) {
         let cancelled = Containers::each(count.min(self.remaining()), self.size().clone());
-        self.0.enter(|entry, _| entry.shift_pending(&cancelled, -1));
+        self.0.enter(|entry, _| entry.shift_pending(&cancelled, Sign::Minus));
         self.0.deduct(cancelled.count);
     }
 
@@ -90,20 +89,20 @@ impl Request {
         let granted = Containers::each(count, self.size().clone());
         let entered = (1..=self.remaining()).contains(&count)
             && self.0.enter(|entry, _| {
-                entry.shift_pending(&granted, -1);
-                entry.shift_allocated(&granted, 1);
+                entry.shift_pending(&granted, Sign::Minus);
+                entry.shift_allocated(&granted, Sign::Plus);
                 entry.count_locality(locality, count);
             });
         entered.then(|| {
             self.0.deduct(count);
-            Allocation(Claim::new((Arc::clone(&self.0.account), self.0.partition), granted))
+            Allocation(Claim::new(self.0.scope.clone(), granted))
         })
     }
 }
 
 impl Drop for Request {
     fn drop(&mut self) {
-        self.0.enter(|entry, containers| entry.shift_pending(containers, -1));
+        self.0.enter(|entry, containers| entry.shift_pending(containers, Sign::Minus));
     }
 }
 
@@ -113,9 +112,9 @@ impl Drop for Request {
 pub struct Reservation(Claim);
 
 impl Reservation {
-    pub(super) fn open(scope: (Arc<Account>, usize), size: &Resource) -> Self {
+    pub(super) fn open(scope: Scope, size: &Resource) -> Self {
         let claim = Claim::new(scope, Containers::each(1, size.clone()));
-        claim.enter(|entry, containers| entry.shift_reserved(containers, 1));
+        claim.enter(|entry, containers| entry.shift_reserved(containers, Sign::Plus));
         Self(claim)
     }
 
@@ -127,7 +126,7 @@ impl Reservation {
 
 impl Drop for Reservation {
     fn drop(&mut self) {
-        self.0.enter(|entry, containers| entry.shift_reserved(containers, -1));
+        self.0.enter(|entry, containers| entry.shift_reserved(containers, Sign::Minus));
     }
 }
 
@@ -138,10 +137,10 @@ pub struct Allocation(Claim);
 
 impl Allocation {
     #[inline]
-    pub(super) fn open(scope: (Arc<Account>, usize), containers: &Containers) -> Self {
+    pub(super) fn open(scope: Scope, containers: &Containers) -> Self {
         let claim = Claim::new(scope, containers.clone());
         claim.enter(|entry, containers| {
-            entry.shift_allocated(containers, 1);
+            entry.shift_allocated(containers, Sign::Plus);
             entry.count_locality(containers.locality, containers.count);
         });
         Self(claim)
@@ -162,11 +161,10 @@ impl Allocation {
     /// `None` if there are fewer, or if only their [total](Containers::total) size is known.
     #[must_use = "the containers are released when the allocation is dropped"]
     pub fn split_off(&mut self, count: u64) -> Option<Allocation> {
-        let Claim { account, partition, containers } = &self.0;
+        let Claim { scope, containers } = &self.0;
         let is_each = containers.multiplier == containers.count.cast_signed();
-        let part = (is_each && count <= containers.count).then(|| {
-            Claim::new((Arc::clone(account), *partition), Containers::each(count, containers.size.clone()))
-        })?;
+        let part = (is_each && count <= containers.count)
+            .then(|| Claim::new(scope.clone(), Containers::each(count, containers.size.clone())))?;
         self.0.deduct(count);
         Some(Self(part))
     }
@@ -182,7 +180,7 @@ impl Allocation {
     pub fn preempt(mut self, ran_for: Duration) {
         self.0.enter(|entry, containers| {
             entry.book.count_preempted(containers.count, &containers.total_resources(), ran_for);
-            entry.shift_allocated(containers, -1);
+            entry.shift_allocated(containers, Sign::Minus);
         });
         self.0.containers.count = 0;
     }
@@ -190,6 +188,6 @@ impl Allocation {
 
 impl Drop for Allocation {
     fn drop(&mut self) {
-        self.0.enter(|entry, containers| entry.shift_allocated(containers, -1));
+        self.0.enter(|entry, containers| entry.shift_allocated(containers, Sign::Minus));
     }
 }

@@ -6,7 +6,7 @@ mod holdings;
 use std::fmt;
 use std::sync::Arc;
 
-use self::account::{Account, DEFAULT};
+use self::account::{Account, DEFAULT, Scope};
 pub use self::holdings::{Allocation, Request, Reservation};
 use crate::ledger::Attempt;
 use crate::{App, Containers, Error, FinalState, QueueMetrics, Resource};
@@ -54,10 +54,10 @@ pub struct AppPartition<'a> {
 macro_rules! resource_calls {
     (|$this:ident| $scope:expr) => {
         #[inline]
-        fn scope(&self) -> (Arc<Account>, usize) {
+        fn scope(&self) -> Scope {
             let $this = self;
             let (account, partition) = $scope;
-            (Arc::clone(account), partition)
+            Scope { account: Arc::clone(account), partition }
         }
 
         /// Asks for `count` containers of `size` each. They are pending until allocated or given up.
