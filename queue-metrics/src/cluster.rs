@@ -6,7 +6,7 @@ use parking_lot::Mutex;
 
 use crate::Resource;
 use crate::figures::CapabilityGauge;
-use crate::ledger::ResourceTypes;
+use crate::resource_types::ResourceTypes;
 
 /// The state of a node manager.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

@@ -38,6 +38,7 @@ mod ledger;
 mod path;
 mod queue;
 mod resource;
+mod resource_types;
 mod tracking;
 mod tree;
 mod views;

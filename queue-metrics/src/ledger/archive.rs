@@ -9,8 +9,9 @@ use foldhash::HashMap;
 use super::book::{Change, Changes};
 use super::gate::SwappedBook;
 use super::own::{OwnList, Place};
-use super::{CLUSTER, QueueId, QueueInfo, ResourceTypes};
+use super::{CLUSTER, QueueId, QueueInfo};
 use crate::figures::{Activity, Figures};
+use crate::resource_types::ResourceTypes;
 
 pub(super) struct Archive {
     pub(super) queues: HashMap<QueueId, QueueFile>,

@@ -41,7 +41,8 @@ pub(crate) use self::report::{QueueReport, Report, Row, Rows, UserScope};
 use self::sync::{Mutex, MutexGuard};
 use crate::cluster::ClusterMetrics;
 use crate::figures::{Figures, Settings};
-use crate::{Error, Resource, Scheduler};
+use crate::resource_types::ResourceTypes;
+use crate::{Error, Scheduler};
 
 /// The label of the default partition.
 pub(crate) const DEFAULT_PARTITION: &str = "";
@@ -90,23 +91,6 @@ pub(crate) struct QueueInfo {
 }
 
 type UserAndPartition = [Option<Arc<str>>; 2];
-
-/// Every custom resource type that was declared or has been used, each at 0.
-#[derive(Debug, Default)]
-pub(crate) struct ResourceTypes(parking_lot::Mutex<Resource>);
-
-impl ResourceTypes {
-    #[inline]
-    pub(crate) fn declare(&self, resource: &Resource) {
-        if !resource.entries().is_empty() {
-            self.0.lock().include_types(resource);
-        }
-    }
-
-    pub(crate) fn get(&self) -> Resource {
-        self.0.lock().clone()
-    }
-}
 
 impl Ledger {
     pub(crate) fn new(options: Options) -> Self {

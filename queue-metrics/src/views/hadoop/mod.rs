@@ -2,13 +2,15 @@
 
 mod name;
 mod record;
+mod source;
 
 use std::sync::Arc;
 
 use metrics2::{GroupCollector, MetricsCollector, MetricsSource, SourceGroup};
 
-use self::name::{Address, CLUSTER_KIND, PARTITION_KIND, QUEUE_KIND};
-use self::record::{RecordWriter, Source};
+use self::name::Address;
+use self::record::RecordWriter;
+use self::source::{CLUSTER_KIND, PARTITION_KIND, QUEUE_KIND, Source};
 use super::ROOT;
 use crate::figures::Marks;
 use crate::ledger::{

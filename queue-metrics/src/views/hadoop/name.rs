@@ -2,11 +2,7 @@
 
 use metrics2::SourceName;
 
-use super::record::Source;
-
-pub(super) const QUEUE_KIND: &str = "QueueMetrics";
-pub(super) const PARTITION_KIND: &str = "PartitionQueueMetrics";
-pub(super) const CLUSTER_KIND: &str = "ClusterMetrics";
+use super::source::{PARTITION_KIND, QUEUE_KIND, Source};
 
 /// `,q0=root,q1=a` for `root.a`, which all of a queue's sources share.
 pub(super) fn path_keys(path: &str) -> String {

@@ -4,21 +4,13 @@ use std::sync::Arc;
 
 use metrics2::{MetricValue, Metrics, MetricsCollector, MetricsInfo, MutableRate};
 
-use super::name::{PARTITION_KIND, QUEUE_KIND};
+use super::source::{PARTITION_KIND, QUEUE_KIND, Source};
 use crate::figures::{
     Activity, FairShares, Figures, GuaranteedGauge, MaxCapacityGauge, Preemption, Ratios, ResourceGauge,
     Settings, Usage,
 };
-use crate::ledger::{Options, QueueInfo, Row};
+use crate::ledger::Options;
 use crate::{Resource, Scheduler};
-
-pub(super) struct Source<'a> {
-    pub(super) queue: &'a QueueInfo,
-    pub(super) user: Option<&'a Arc<str>>,
-    pub(super) partition: Option<&'a Arc<str>>,
-    pub(super) row: &'a Row,
-    pub(super) available: Option<&'a Resource>,
-}
 
 /// What every queue, user and partition source has.
 #[derive(Metrics)]
