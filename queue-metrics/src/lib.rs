@@ -39,6 +39,7 @@ mod path;
 mod queue;
 mod resource;
 mod resource_types;
+mod spare_room;
 mod tracking;
 mod tree;
 mod views;

@@ -6,7 +6,7 @@ use allocation_counter::measure;
 use metrics2::MetricsSystem;
 use queue_metrics::{App, Containers, FinalState, QueueTree};
 
-use crate::{Rig, size, small};
+use crate::{MINUTE, Rig, size, small};
 
 #[test]
 fn writes_and_getters_do_not_allocate_in_the_steady_state() {
@@ -91,4 +91,38 @@ fn a_dropped_tree_leaks_nothing() {
     };
     live_and_end();
     assert_eq!(growth(|| (0..20).for_each(|_| live_and_end())), 0);
+}
+
+#[test]
+fn queues_that_are_removed_while_held_are_freed_with_their_handles() {
+    let rig = Rig::new();
+    let mut handles = Vec::new();
+    let made = growth(|| {
+        handles.extend((0..20_000).map(|number| rig.queue(&format!("root.q{number}"))));
+        for queue in &handles {
+            queue.track(App::new("app", "alice")).finish(FinalState::Completed);
+            rig.tree.remove_queue(queue.path()).unwrap();
+        }
+    });
+    let left = made + growth(|| drop(handles));
+    // The last thousand are remembered.
+    assert!(left < made / 10, "{left} of {made} bytes");
+    assert_eq!(rig.counter(",user=alice", "AppsCompleted"), 20_000);
+}
+
+#[test]
+fn users_who_expire_leave_memory_flat_with_nobody_reading() {
+    let rig = Rig::with(|tree| tree.user_expiry(MINUTE));
+    let queue = rig.queue("root.a");
+    let come_and_go = |users: std::ops::Range<u32>| {
+        for user in users.map(|number| format!("user{number:07}")) {
+            queue.allocate_resources(&user, &small(1));
+            queue.release_resources(&user, &small(1));
+            rig.clock.advance(Duration::from_secs(1));
+        }
+    };
+    come_and_go(0..2000);
+    let bytes = growth(|| come_and_go(2000..22_000));
+    assert!(bytes < 8 << 10, "{bytes} bytes");
+    assert_eq!(rig.counter("", "AggregateContainersReleased"), 22_000);
 }

@@ -103,3 +103,41 @@ fn active_users_and_masters_resources_keep_a_queue_too() {
     queue.decr_am_used("alice", &size(1));
     rig.tree.remove_queue("root.a").unwrap();
 }
+
+#[test]
+fn removed_queues_do_not_count_toward_the_limit() {
+    let rig = Rig::new();
+    let path = |number| format!("root.q{number}");
+    let handles: Vec<_> = (0..99_999).map(|number| rig.queue(&path(number))).collect();
+    assert!(matches!(rig.tree.queue("root.more"), Err(Error::TooManyQueues(100_000))));
+    for number in 0..500 {
+        rig.tree.remove_queue(&path(number)).unwrap();
+    }
+    rig.queue("root.more");
+    assert_eq!(rig.tree.queues().count(), handles.len() + 1 - 500 + 1);
+}
+
+#[test]
+fn a_queue_that_was_removed_long_ago_is_forgotten_with_its_last_handle() {
+    let rig = Rig::new();
+    let old = rig.queue("root.parent.old");
+    for path in ["root.parent", "root.parent.old"] {
+        rig.queue(path).track(App::new("app", "alice")).finish(FinalState::Failed);
+    }
+    for path in ["root.parent.old".into(), "root.parent".into()]
+        .into_iter()
+        .chain((0..1000).map(|it| format!("root.q{it}")))
+    {
+        rig.queue(&path);
+        rig.tree.remove_queue(&path).unwrap();
+    }
+    let remembered =
+        || ["root.parent", "root.parent.old"].map(|path| series(&rig, "app_total", path, "failed"));
+    let copy = old.clone();
+    drop(old);
+    copy.track(App::new("late", "alice")).finish(FinalState::Failed);
+    assert_eq!(remembered(), [Some(1.0), Some(2.0)]);
+    drop(copy);
+    assert_eq!(remembered(), [None, None]);
+    assert_eq!(["", ",user=alice"].map(|keys| rig.counter(keys, "AppsFailed")), [3, 3]);
+}

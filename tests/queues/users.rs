@@ -79,3 +79,49 @@ fn a_user_who_expires_during_an_overflow_comes_back_under_their_own_name() {
     queue.allocate_resources("regular", &small(2));
     assert_eq!([",user=regular", OVERFLOW].map(|keys| rig.gauge(keys, "AllocatedContainers")), [2, 1]);
 }
+
+#[test]
+fn users_show_again_once_a_burst_has_expired() {
+    let rig = Rig::with(|tree| tree.max_users(100).user_expiry(MINUTE));
+    let queue = rig.queue("root");
+    for second in 0..300 {
+        let burst = if second == 10 { 101 } else { 0 };
+        for user in (0..burst).map(|number| format!("burst{number}")) {
+            queue.allocate_resources(&user, &small(1));
+            queue.release_resources(&user, &small(1));
+        }
+        queue.allocate_resources(&format!("user{second}"), &small(1));
+        if second >= 5 {
+            queue.release_resources(&format!("user{}", second - 5), &small(1));
+        }
+        assert_eq!(rig.findings(), [""; 0]);
+        assert!(second != 20 || rig.gauge(OVERFLOW, "AllocatedContainers") == 5);
+        rig.clock.advance(Duration::from_secs(1));
+    }
+    assert_eq!(rig.gauge(",user=user299", "AllocatedContainers"), 1);
+    assert!(!rig.has(OVERFLOW));
+}
+
+#[test]
+fn users_expire_alike_whether_or_not_anybody_reads() {
+    let outcome = |reads: bool| {
+        let rig = Rig::with(|tree| tree.max_users(10).user_expiry(MINUTE));
+        let queue = rig.queue("root");
+        for number in 0..200 {
+            rig.clock.advance(60 * MINUTE);
+            for user in [&format!("user{number}"), "regular"] {
+                if reads {
+                    rig.findings();
+                }
+                queue.allocate_resources(user, &small(1));
+                queue.release_resources(user, &small(1));
+            }
+        }
+        (
+            rig.has(OVERFLOW),
+            [",user=user199", ",user=regular", ""]
+                .map(|keys| rig.counter(keys, "AggregateContainersAllocated")),
+        )
+    };
+    assert_eq!([false, true].map(outcome), [(false, [1, 1, 400]); 2]);
+}

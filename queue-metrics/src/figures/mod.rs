@@ -84,6 +84,11 @@ impl Figures {
         self.marks != Marks::default()
     }
 
+    /// Changes whenever a figure is written for the first time in a way that can make a source.
+    pub(crate) fn written(&self) -> impl PartialEq + use<> {
+        (self.marks, self.has_available())
+    }
+
     /// Whether a queue with these figures has a source for their partition.
     pub(crate) fn uses_partition(&self) -> bool {
         self.has(Marks::USAGE | Marks::AVAILABLE_BELOW)

@@ -18,7 +18,8 @@ pub(crate) struct Settings {
     pub(crate) fair: FairShares,
     pub(crate) scheduling_policy: Option<Arc<str>>,
     pub(crate) ratios: Ratios,
-    pub(crate) first_allocation_delay: Arc<MutableRate>,
+    /// `None` until its first sample.
+    pub(crate) first_allocation_delay: Option<Arc<MutableRate>>,
 }
 
 #[derive(Clone, Debug, Default, Metrics)]

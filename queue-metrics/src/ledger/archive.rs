@@ -1,151 +1,251 @@
-//! Every queue's and every user's own shares, as of the last collection.
+//! What has been entered at each queue, for it and for each of its users, as of the last collection.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
-use std::time::SystemTime;
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 
-use super::book::{Change, Changes};
-use super::gate::SwappedBook;
-use super::own::{OwnList, Place};
-use super::{CLUSTER, QueueId, QueueInfo};
-use crate::figures::{Activity, Figures};
+use super::changes::{Change, Owner, Spares, Swap, SwappedBook};
+use super::gate::{Removal, Retired};
+use super::info::{CLUSTER, QueueId, QueueInfo};
+use super::own::{Origin, OwnFigures, OwnList};
+use crate::figures::{Activity, Sum};
+use crate::path;
 use crate::resource_types::ResourceTypes;
+use crate::spare_room::SpareRoom;
 
 pub(super) struct Archive {
-    pub(super) queues: HashMap<QueueId, QueueFile>,
-    pub(super) users: BTreeMap<Arc<str>, UserFile>,
-    /// Each queue's emptied changes, for the next swap.
-    pub(super) spares: HashMap<QueueId, Changes>,
-    /// Whether a share has been below zero since that was last ruled out.
+    /// Boxed, so that a vacant place costs little.
+    files: HashMap<QueueId, Box<QueueFile>>,
+    /// The queues at which each user has figures. Only kept if users expire.
+    homes: Option<HashMap<Arc<str>, HashSet<QueueId>>>,
+    spares: Spares,
+    /// Whether a figure has been below zero since that was last ruled out.
     suspect: bool,
+    /// Counts the changes to which queues, users and figures exist.
+    revision: Revision,
+}
+
+/// A moment in the life of a tree's shape. A later one is greater.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct Revision(u64);
+
+/// When things first happened to a queue. Where two queues want one name, this says which came first.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Seniority {
+    pub(crate) made: Revision,
+    /// When it was made, or made again after a removal.
+    pub(crate) opened: Revision,
+    /// When it first counted a container of its own, since then.
+    pub(crate) first_container: Option<Revision>,
 }
 
 pub(super) struct QueueFile {
-    pub(super) info: Arc<QueueInfo>,
-    pub(super) live: bool,
+    info: Arc<QueueInfo>,
+    live: bool,
+    seniority: Seniority,
     /// By path. Removed ones too.
-    pub(super) children: BTreeMap<Arc<str>, QueueId>,
+    children: BTreeMap<Arc<str>, QueueId>,
     /// Summed over users, so that nothing is lost when a user expires.
-    pub(super) shares: OwnList,
-    /// The apps that ended here before the queue was last removed.
-    pub(super) ended_before: EndedApps,
+    own: OwnList,
+    users: BTreeMap<Arc<str>, OwnList>,
+    /// What was entered here before the queue was last removed.
+    before_removal: Option<Arc<Activity>>,
 }
 
-#[derive(Default)]
-pub(super) struct UserFile {
-    pub(super) shares: OwnList,
-    /// When a collection first found the user holding nothing.
-    pub(super) idle_since: Option<SystemTime>,
+impl Revision {
+    fn advance(&mut self) -> Self {
+        self.0 += 1;
+        *self
+    }
 }
 
-/// Ended apps as YuniKorn counts them: a killed app has failed.
-#[derive(Clone, Copy, Debug, Default)]
-pub(crate) struct EndedApps {
-    pub(crate) completed: u64,
-    pub(crate) failed: u64,
-    pub(crate) rejected: u64,
-}
-
-impl EndedApps {
-    pub(crate) fn plus(self, figures: &Figures) -> Self {
-        let Activity { apps, rejected, .. } = figures.activity();
+impl Archive {
+    pub(super) fn new(cluster: &Arc<QueueInfo>, users_expire: bool) -> Self {
+        let revision = Revision::default();
         Self {
-            completed: self.completed + apps.completed,
-            failed: self.failed + apps.failed + apps.killed,
-            rejected: self.rejected + rejected,
+            files: [(CLUSTER, QueueFile::new(cluster, revision))].into_iter().collect(),
+            homes: users_expire.then(HashMap::default),
+            spares: Spares::default(),
+            suspect: false,
+            revision,
+        }
+    }
+
+    pub(super) fn file(&self, queue: QueueId) -> &QueueFile {
+        &self.files[&queue]
+    }
+
+    /// The live queue at `path`.
+    pub(super) fn find(&self, path: &str) -> Option<QueueId> {
+        let queue = path::lineage(path)
+            .try_fold(CLUSTER, |parent, path| self.file(parent).children.get(path).copied())?;
+        self.file(queue).live.then_some(queue)
+    }
+
+    pub(super) fn revision(&self) -> Revision {
+        self.revision
+    }
+
+    pub(super) fn spares(&mut self) -> &mut Spares {
+        &mut self.spares
+    }
+
+    pub(super) fn absorb(&mut self, swap: Swap, types: &ResourceTypes) {
+        for user in swap.expired {
+            self.forget_user(&user);
+        }
+        for SwappedBook { info, live, mut changes } in swap.books {
+            self.open_file(&info, live);
+            changes.drain(|owner, change| {
+                for resource in change.figures.resources() {
+                    types.declare(resource);
+                }
+                self.enter(info.id(), owner, change);
+            });
+            self.spares.put(info.id(), changes);
+        }
+    }
+
+    fn open_file(&mut self, info: &Arc<QueueInfo>, live: bool) {
+        // A parent is listed before its first child, so it has a file by now.
+        if !self.files.contains_key(&info.id())
+            && let Some(parent) = self.files.get_mut(&info.parent())
+        {
+            parent.children.insert(Arc::clone(info.path()), info.id());
+        }
+        let file =
+            self.files.entry(info.id()).or_insert_with(|| QueueFile::new(info, self.revision.advance()));
+        if std::mem::replace(&mut file.live, live) != live {
+            file.seniority.opened = self.revision.advance();
+        }
+    }
+
+    fn enter(&mut self, queue: QueueId, owner: Owner, change: &Change) {
+        let Some(file) = self.files.get_mut(&queue) else { return };
+        let mut add = |own: &mut OwnFigures, is_owner: bool| {
+            let before = own.figures.written();
+            own.figures.add_rolling(&change.figures);
+            own.starts.add(&change.starts);
+            if is_owner {
+                own.figures.add_local(&change.figures);
+            }
+            self.suspect |= own.figures.is_below_zero();
+            if own.figures.written() != before {
+                self.revision.advance();
+            }
+        };
+        add(file.own.open(&owner.partition, Origin::WrittenHere), owner.user.is_none());
+        if let Some(user) = owner.user {
+            if let Some(homes) = &mut self.homes {
+                homes.entry(Arc::clone(&user)).or_default().insert(queue);
+            }
+            add(file.users.entry(user).or_default().open(&owner.partition, Origin::WrittenHere), true);
+        }
+        let usage = &change.figures.usage;
+        if usage.aggregate_containers_allocated > 0 || usage.aggregate_containers_released > 0 {
+            file.seniority.first_container.get_or_insert_with(|| self.revision.advance());
+        }
+    }
+
+    fn forget_user(&mut self, user: &str) {
+        let Some(homes) = &mut self.homes else { return };
+        for queue in homes.remove(user).unwrap_or_default() {
+            if let Some(file) = self.files.get_mut(&queue) {
+                file.users.remove(user);
+            }
+        }
+        homes.free_spare_room();
+        self.revision.advance();
+    }
+
+    pub(super) fn has_figure_below_zero(&mut self) -> bool {
+        if self.suspect {
+            let lists =
+                self.files.values().flat_map(|file| std::iter::once(&file.own).chain(file.users.values()));
+            self.suspect = lists.flat_map(OwnList::iter).any(|own| own.figures.is_below_zero());
+        }
+        self.suspect
+    }
+
+    pub(super) fn follow(&mut self, removal: Removal, types: &ResourceTypes) {
+        self.absorb(removal.swap, types);
+        for retired in removal.retired {
+            self.retire(retired);
+        }
+        for queue in removal.forgotten {
+            if let Some(file) = self.files.remove(&queue)
+                && let Some(parent) = self.files.get_mut(&file.info.parent())
+            {
+                parent.children.remove(file.info.path());
+            }
+        }
+        self.files.free_spare_room();
+        self.revision.advance();
+    }
+
+    /// Empties a removed queue. What it has counted goes to its heir, so that no ancestor's counter falls.
+    fn retire(&mut self, Retired { queue, heir }: Retired) {
+        self.spares.remove(queue);
+        let Some(file) = self.files.get_mut(&queue) else { return };
+        let (own, users) = (std::mem::take(&mut file.own), std::mem::take(&mut file.users));
+        file.seniority.first_container = None;
+        for own in own.iter().filter(|own| own.origin == Origin::WrittenHere) {
+            Arc::make_mut(file.before_removal.get_or_insert_default()).add(own.figures.activity());
+        }
+
+        let Some(file) = self.files.get_mut(&heir) else { return };
+        file.own.inherit(&own);
+        for (user, own) in users {
+            if let Some(homes) = self.homes.as_mut().and_then(|homes| homes.get_mut(&user)) {
+                homes.remove(&queue);
+                homes.insert(heir);
+                homes.free_spare_room();
+            }
+            file.users.entry(user).or_default().inherit(&own);
         }
     }
 }
 
 impl QueueFile {
-    fn new(info: Arc<QueueInfo>) -> Self {
-        Self {
-            info,
+    fn new(info: &Arc<QueueInfo>, made: Revision) -> Box<Self> {
+        Box::new(Self {
+            info: Arc::clone(info),
             live: true,
+            seniority: Seniority { made, opened: made, first_container: None },
             children: BTreeMap::new(),
-            shares: OwnList::default(),
-            ended_before: EndedApps::default(),
-        }
-    }
-}
-
-impl Archive {
-    pub(super) fn new(cluster: Arc<QueueInfo>) -> Self {
-        let queues: HashMap<QueueId, QueueFile> = [(CLUSTER, QueueFile::new(cluster))].into_iter().collect();
-        Self { queues, users: BTreeMap::new(), spares: HashMap::default(), suspect: false }
+            own: OwnList::default(),
+            users: BTreeMap::new(),
+            before_removal: None,
+        })
     }
 
-    pub(super) fn absorb(&mut self, changed: Vec<SwappedBook>, types: &ResourceTypes) {
-        for SwappedBook { info, live, mut changes } in changed {
-            let queue = info.id;
-            // A parent is listed before its first child, so it has a file by now.
-            if !self.queues.contains_key(&queue)
-                && let Some(parent) = self.queues.get_mut(&info.parent)
-            {
-                parent.children.insert(Arc::clone(&info.path), queue);
-            }
-            let file = self.queues.entry(queue).or_insert_with(|| QueueFile::new(info));
-            file.live = live;
-
-            changes.drain(|partition, user, Change { figures, starts, .. }| {
-                for resource in figures.resources() {
-                    types.declare(resource);
-                }
-                let place = Place { queue, partition: Arc::clone(partition), inherited: false };
-                let mut share = file.shares.add(&place, figures, starts);
-                if let Some(user) = user {
-                    self.suspect |= share.figures.is_below_zero();
-                    let user = self.users.entry(user).or_default();
-                    user.idle_since = None;
-                    share = user.shares.add(&place, figures, starts);
-                }
-                share.figures.add_local(figures);
-                self.suspect |= share.figures.is_below_zero();
-            });
-            self.spares.insert(queue, changes);
-        }
+    pub(super) fn info(&self) -> &Arc<QueueInfo> {
+        &self.info
     }
 
-    pub(super) fn has_figure_below_zero(&mut self) -> bool {
-        if self.suspect {
-            let all = self
-                .queues
-                .values()
-                .map(|file| &file.shares)
-                .chain(self.users.values().map(|file| &file.shares));
-            self.suspect = all.flat_map(OwnList::iter).any(|share| share.figures.is_below_zero());
-        }
-        self.suspect
+    pub(super) fn is_live(&self) -> bool {
+        self.live
     }
 
-    /// Empties a removed queue. What it has counted goes to `heir`, so that no ancestor's counter falls.
-    pub(super) fn retire(&mut self, queue: QueueId, heir: QueueId) {
-        self.spares.remove(&queue);
-        let Some(file) = self.queues.get_mut(&queue) else { return };
-        file.live = false;
-        let shares = file.shares.take(queue);
-        if shares.is_empty() {
-            return;
-        }
-        let own = shares.iter().filter(|share| !share.place.inherited);
-        file.ended_before = own.fold(file.ended_before, |ended, share| ended.plus(&share.figures));
-        if let Some(file) = self.queues.get_mut(&heir) {
-            file.shares.inherit(heir, shares);
-        }
-        for user in self.users.values_mut() {
-            let shares = user.shares.take(queue);
-            user.shares.inherit(heir, shares);
-        }
+    pub(super) fn seniority(&self) -> Seniority {
+        self.seniority
     }
 
-    /// Drops a retired queue.
-    pub(super) fn forget(&mut self, queue: QueueId) {
-        if let Some(file) = self.queues.remove(&queue)
-            && let Some(parent) = self.queues.get_mut(&file.info.parent)
-        {
-            parent.children.remove(&file.info.path);
-        }
+    /// By name.
+    pub(super) fn children(&self) -> impl Iterator<Item = QueueId> {
+        self.children.values().copied()
+    }
+
+    pub(super) fn own(&self) -> &OwnList {
+        &self.own
+    }
+
+    pub(super) fn users(&self) -> &BTreeMap<Arc<str>, OwnList> {
+        &self.users
+    }
+
+    pub(super) fn before_removal(&self) -> Option<&Arc<Activity>> {
+        self.before_removal.as_ref()
     }
 }

@@ -2,15 +2,17 @@
 
 use std::hash::{BuildHasher, Hasher};
 use std::sync::Arc;
+use std::time::SystemTime;
 
 use foldhash::fast::RandomState;
 use hashbrown::HashTable;
 use slab::Slab;
 
-use super::entries::OpenApps;
-use super::own::Starts;
-use super::{DEFAULT_PARTITION, QueueId};
-use crate::figures::Figures;
+use super::DEFAULT_PARTITION;
+use super::changes::{Change, Changes, Owner};
+use super::open_apps::OpenApps;
+use super::presence::{ExpiryRules, Presence};
+use crate::figures::{Figures, Sign};
 
 /// Whose figures a write is about. With no user, or with user metrics off, they are the queue's alone.
 #[derive(Clone, Copy)]
@@ -28,7 +30,7 @@ impl<'a> CellKey<'a> {
 }
 
 /// A cell of one book. It lasts until its user expires or its queue is removed.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct CellId {
     index: u32,
     partition: u32,
@@ -39,72 +41,87 @@ impl CellId {
     pub(crate) const QUEUE: Self = Self { index: 0, partition: 0 };
 }
 
+/// What every book of a tree is made with.
+pub(super) struct BookRules {
+    pub(super) tracks_users: bool,
+    pub(super) expiry: Option<Arc<ExpiryRules>>,
+}
+
+/// Which of the dirty lists a book is on. A writer may go ahead without the gate only if it is on both.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Listed {
+    pub(super) totals: bool,
+    pub(super) cells: bool,
+}
+
 pub(crate) struct Book {
-    pub(super) queue: QueueId,
-    /// Whether the gate lists this book for the next fold of totals, and for the next swap of cells.
-    pub(super) listed_for_totals: bool,
-    pub(super) listed_for_cells: bool,
+    listed: Listed,
     tracks_users: bool,
     /// The default partition is first. There are few, so they are searched in order.
-    pub(super) partitions: Vec<PartitionBook>,
+    partitions: Vec<PartitionBook>,
     hasher: RandomState,
     user_cells: HashTable<(Arc<str>, CellId)>,
     /// Each cell's user.
     users: Slab<Option<Arc<str>>>,
-    pub(super) changes: Changes,
-    pub(super) open_apps: OpenApps,
+    changes: Changes,
+    presence: Option<Box<Presence>>,
+    open_apps: OpenApps<CellId>,
 }
 
 #[repr(align(64))]
-pub(super) struct PartitionBook {
+struct PartitionBook {
     /// The change to the queue's totals.
-    pub(super) totals: Figures,
-    pub(super) label: Arc<str>,
+    totals: Figures,
+    label: Arc<str>,
     queue_cell: CellId,
 }
 
-/// The change in each cell. A reader swaps it for an empty one of its own, so neither side allocates again.
-#[derive(Default)]
-pub(super) struct Changes {
-    by_cell: Vec<Change>,
-    touched: Vec<u32>,
-}
-
-#[derive(Default)]
-pub(super) struct Change {
-    /// The partition and user, set when the cell is first touched.
-    owner: Option<(Arc<str>, Option<Arc<str>>)>,
-    pub(super) figures: Figures,
-    pub(super) starts: Starts,
-}
-
+/// Finding and making cells.
 impl Book {
-    pub(super) fn new(queue: QueueId, tracks_users: bool) -> Self {
+    pub(super) fn new(rules: &BookRules) -> Self {
         let mut book = Self {
-            queue,
-            listed_for_totals: false,
-            listed_for_cells: false,
-            tracks_users,
+            listed: Listed::default(),
+            tracks_users: rules.tracks_users,
             partitions: Vec::with_capacity(1),
             hasher: RandomState::default(),
             user_cells: HashTable::new(),
             users: Slab::new(),
             changes: Changes::default(),
-            open_apps: OpenApps::default(),
+            presence: rules.expiry.as_ref().map(|rules| Box::new(Presence::new(rules))),
+            open_apps: OpenApps::new(),
         };
         book.open_partition(DEFAULT_PARTITION);
         book
     }
 
-    /// The cells for `keys`, if a write can go ahead without the gate.
+    pub(super) fn tracks_users(&self) -> bool {
+        self.tracks_users
+    }
+
+    /// Begins a write under the gate. Returns the lists that the book was on already.
+    #[inline]
+    pub(super) fn open_for_writing(&mut self) -> Listed {
+        if let Some(presence) = &mut self.presence {
+            presence.begin_write();
+        }
+        std::mem::replace(&mut self.listed, Listed { totals: true, cells: true })
+    }
+
+    /// Begins a write without the gate, if it can do without, and returns the cells for `keys`.
     #[inline(always)]
-    pub(super) fn find_if_listed<const N: usize>(&self, keys: [CellKey<'_>; N]) -> Option<[CellId; N]> {
-        if !(self.listed_for_totals && self.listed_for_cells) {
+    pub(super) fn try_writing<const N: usize>(&mut self, keys: [CellKey<'_>; N]) -> Option<[CellId; N]> {
+        if !(self.listed.totals && self.listed.cells) {
             return None;
         }
         let mut cells = [CellId::QUEUE; N];
         for (cell, key) in cells.iter_mut().zip(keys) {
             *cell = self.find(key)?;
+        }
+        if let Some(presence) = &mut self.presence {
+            presence.begin_write();
+            if cells.iter().any(|cell| presence.is_stale(cell.index)) {
+                return None;
+            }
         }
         Some(cells)
     }
@@ -148,12 +165,24 @@ impl Book {
     /// A new cell for `user`, in the partition of `queue_cell`.
     pub(super) fn add_cell(&mut self, queue_cell: CellId, user: Arc<str>) -> CellId {
         let cell = CellId { index: self.users.insert(Some(Arc::clone(&user))) as u32, ..queue_cell };
+        if let Some(presence) = &mut self.presence {
+            presence.add(cell.index, Arc::clone(&user));
+        }
         let rehash = |(user, cell): &(Arc<str>, CellId)| hash(&self.hasher, user, cell.partition);
         self.user_cells.insert_unique(hash(&self.hasher, &user, cell.partition), (user, cell), rehash);
         cell
     }
 
+    /// What the cell has counted since the last swap stays with the queue.
     pub(super) fn remove_cell(&mut self, cell: CellId) {
+        if let Some(left) = self.changes.take(cell.index) {
+            let heir = self.change(self.partitions[cell.partition as usize].queue_cell);
+            heir.figures.add_rolling(&left.figures);
+            heir.starts.add(&left.starts);
+        }
+        if let Some(presence) = &mut self.presence {
+            presence.remove(cell.index);
+        }
         if let Some(user) = self.users.try_remove(cell.index as usize).flatten()
             && let Ok(entry) =
                 self.user_cells.find_entry(hash(&self.hasher, &user, cell.partition), |own| own.1 == cell)
@@ -162,63 +191,83 @@ impl Book {
         }
     }
 
-    pub(super) fn user_names(&self) -> impl Iterator<Item = &str> {
-        self.user_cells.iter().map(|(user, _)| &**user)
+    pub(super) fn user_cells(&self) -> impl Iterator<Item = (&Arc<str>, CellId)> {
+        self.user_cells.iter().map(|(user, cell)| (user, *cell))
     }
 
-    pub(super) fn is_touched(&self, cell: CellId) -> bool {
-        self.changes.by_cell.get(cell.index as usize).is_some_and(|change| change.owner.is_some())
+    /// See [`Presence::idle_since_or_watch`].
+    pub(super) fn idle_since_or_watch(&mut self, cell: CellId) -> Option<SystemTime> {
+        self.presence.as_mut()?.idle_since_or_watch(cell.index)
     }
 
+    /// See [`Presence::last_state`].
+    pub(super) fn last_state(&self, cell: CellId) -> Option<(SystemTime, bool)> {
+        self.presence.as_ref()?.last_state(cell.index)
+    }
+}
+
+/// Writing cells, and reading what was written.
+impl Book {
     /// Applies a change that rolls up: to the cell, and to the queue's totals.
     #[inline(always)]
     pub(crate) fn apply(&mut self, cell: CellId, change: impl Fn(&mut Figures)) {
         change(&mut self.partitions[cell.partition as usize].totals);
-        change(&mut self.change(cell).figures);
+        self.apply_to_cell(cell, change);
     }
 
     /// Applies a change that does not roll up, to a user's cell alone. It does nothing with user metrics off.
-    pub(crate) fn apply_to_user(&mut self, cell: CellId, change: impl FnOnce(&mut Figures)) {
+    pub(crate) fn apply_to_user(&mut self, cell: CellId, change: impl Fn(&mut Figures)) {
         if self.tracks_users {
-            change(&mut self.change(cell).figures);
+            self.apply_to_cell(cell, change);
+        }
+    }
+
+    #[inline(always)]
+    fn apply_to_cell(&mut self, cell: CellId, change: impl Fn(&mut Figures)) {
+        change(&mut self.change(cell).figures);
+        if let Some(presence) = &mut self.presence {
+            presence.apply(cell.index, change);
+        }
+    }
+
+    /// Counts an attempt as running since a time in milliseconds, or no longer.
+    pub(super) fn shift_starts(&mut self, cell: CellId, since: u64, sign: Sign) {
+        self.change(cell).starts.shift(since, sign.step());
+        if let Some(presence) = &mut self.presence {
+            presence.shift_starts(cell.index, sign);
         }
     }
 
     #[inline]
-    pub(super) fn change(&mut self, cell: CellId) -> &mut Change {
-        if !self.is_touched(cell) {
-            self.touch(cell);
-        }
-        &mut self.changes.by_cell[cell.index as usize]
+    fn change(&mut self, cell: CellId) -> &mut Change {
+        self.changes.touch(cell.index, || Owner {
+            partition: Arc::clone(&self.partitions[cell.partition as usize].label),
+            user: self.users[cell.index as usize].clone(),
+        })
     }
 
-    #[cold]
-    fn touch(&mut self, cell: CellId) {
-        let (by_cell, index) = (&mut self.changes.by_cell, cell.index as usize);
-        if by_cell.len() <= index {
-            if by_cell.capacity() <= index {
-                // Cells are most of a user's memory, so they grow by a quarter where a `Vec` would double.
-                by_cell.reserve_exact(index + 1 - by_cell.len() + index / 4);
-            }
-            by_cell.resize_with(index + 1, Change::default);
-        }
-        by_cell[index].owner =
-            Some((Arc::clone(&self.partitions[cell.partition as usize].label), self.users[index].clone()));
-        self.changes.touched.push(cell.index);
+    pub(super) fn open_apps(&self) -> &OpenApps<CellId> {
+        &self.open_apps
     }
-}
 
-impl Changes {
-    /// Passes each change to `absorb` with its partition and user, and leaves it empty.
-    pub(super) fn drain(&mut self, mut absorb: impl FnMut(&Arc<str>, Option<Arc<str>>, &Change)) {
-        for index in self.touched.drain(..) {
-            let change = &mut self.by_cell[index as usize];
-            if let Some((partition, user)) = change.owner.take() {
-                absorb(&partition, user, change);
-            }
-            change.figures.clear();
-            change.starts.clear();
+    pub(super) fn open_apps_mut(&mut self) -> &mut OpenApps<CellId> {
+        &mut self.open_apps
+    }
+
+    /// Passes on the change to each partition's totals, and closes the book to writers until it is listed again.
+    #[inline]
+    pub(super) fn drain_totals(&mut self, mut fold: impl FnMut(&Arc<str>, &Figures)) {
+        self.listed.totals = false;
+        for partition in self.partitions.iter_mut().filter(|partition| partition.totals.is_written()) {
+            fold(&partition.label, &partition.totals);
+            partition.totals.clear();
         }
+    }
+
+    /// Gives up the cells' changes for empty ones, and closes the book to writers until it is listed again.
+    pub(super) fn swap_changes(&mut self, spare: Changes) -> Changes {
+        self.listed.cells = false;
+        std::mem::replace(&mut self.changes, spare)
     }
 }
 

@@ -1,14 +1,9 @@
 //! What each call enters in a book. The plain calls and the tracking handles both end here.
 
-use std::hash::BuildHasher;
-use std::sync::Arc;
 use std::time::Duration;
 
-use foldhash::HashMap;
-use foldhash::fast::RandomState;
-use hashbrown::HashTable;
-
-use super::{Book, CellId};
+use super::book::{Book, CellId};
+use super::open_apps::Run;
 use crate::figures::{Marks, Sign, Sum};
 use crate::{App, Containers, FinalState, Locality, Resource};
 
@@ -17,22 +12,6 @@ pub(crate) enum Attempt {
     Pending,
     /// Since this many milliseconds after the epoch.
     Running(u64),
-}
-
-/// What a book must remember across reads, to turn a call into a change.
-#[derive(Default)]
-pub(super) struct OpenApps {
-    /// The attempts that the plain calls have started: app id, start and cell. An id may stand more than once.
-    running: HashTable<(Arc<str>, u64, CellId)>,
-    hasher: RandomState,
-    new_apps: i64,
-    attempts: i64,
-    /// How many of `attempts` may belong to apps that have already ended, and so will not be new again.
-    outlived: i64,
-    /// How many tracked apps of each user are asking for resources.
-    asking: HashMap<Arc<str>, i64>,
-    am_used: Resource,
-    preempting: Resource,
 }
 
 /// Apps.
@@ -53,25 +32,17 @@ impl Book {
         self.shift_new_apps(Sign::Minus);
     }
 
-    /// Counts an app as between attempts, or no longer. A caller may skip a step, so this stops at 0.
+    /// Counts an app as between attempts, or no longer.
     pub(crate) fn shift_new_apps(&mut self, sign: Sign) {
-        let OpenApps { new_apps, attempts, outlived, .. } = &mut self.open_apps;
-        let step = if sign == Sign::Minus && *new_apps == 0 {
-            *outlived = (*outlived + 1).min(*attempts).max(0);
-            0
-        } else {
-            sign.step()
-        };
-        *new_apps += step;
+        let step = self.open_apps_mut().shift_new_apps(sign);
         self.apply(CellId::QUEUE, |figures| figures.mark(Marks::APPS_NEW).local_mut().new_apps += step);
     }
 
     /// Ends an attempt of the plain calls. Its app is new again, unless that has ended first.
     pub(crate) fn finish_attempt(&mut self, cell: CellId, app: &App) {
         self.take_attempt(cell, app);
-        match self.open_apps.outlived {
-            0 => self.shift_new_apps(Sign::Plus),
-            _ => self.open_apps.outlived -= 1,
+        if !self.open_apps_mut().take_outlived() {
+            self.shift_new_apps(Sign::Plus);
         }
     }
 
@@ -79,12 +50,12 @@ impl Book {
     pub(crate) fn shift_attempt(&mut self, cell: CellId, app: &App, attempt: Attempt, sign: Sign) {
         self.shift_app_gauge(cell, app, attempt, sign);
         if let Attempt::Running(since) = attempt {
-            self.change(cell).starts.shift(since, sign.step());
+            self.shift_starts(cell, since, sign);
         }
     }
 
     fn shift_app_gauge(&mut self, cell: CellId, app: &App, attempt: Attempt, sign: Sign) {
-        self.open_apps.attempts += sign.step();
+        self.open_apps_mut().shift_attempts(sign);
         self.apply(cell, |figures| match attempt {
             Attempt::Pending => figures
                 .mark(Marks::APPS_PENDING)
@@ -101,21 +72,16 @@ impl Book {
     pub(crate) fn add_attempt(&mut self, cell: CellId, app: &App, attempt: Attempt) {
         self.shift_attempt(cell, app, attempt, Sign::Plus);
         if let Attempt::Running(since) = attempt {
-            let OpenApps { running, hasher, .. } = &mut self.open_apps;
-            running.insert_unique(hasher.hash_one(&app.id), (Arc::clone(&app.id), since, cell), |own| {
-                hasher.hash_one(&own.0)
-            });
+            self.open_apps_mut().start(&app.id, Run { since, cell });
         }
     }
 
     /// Undoes [`add_attempt`](Self::add_attempt). An attempt that is not known to be running is pending.
     pub(crate) fn take_attempt(&mut self, cell: CellId, app: &App) -> Attempt {
-        let found =
-            self.open_apps.running.find_entry(self.open_apps.hasher.hash_one(&app.id), |own| own.0 == app.id);
-        let attempt = match found.ok().map(|entry| entry.remove().0) {
-            Some((_, since, started_in)) => {
-                self.change(started_in).starts.shift(since, -1);
-                Attempt::Running(since)
+        let attempt = match self.open_apps_mut().stop(app.id()) {
+            Some(run) => {
+                self.shift_starts(run.cell, run.since, Sign::Minus);
+                Attempt::Running(run.since)
             }
             None => Attempt::Pending,
         };
@@ -124,7 +90,7 @@ impl Book {
     }
 
     pub(crate) fn is_running(&self, app: &App) -> bool {
-        self.open_apps.running.find(self.open_apps.hasher.hash_one(&app.id), |own| own.0 == app.id).is_some()
+        self.open_apps().is_running(app.id())
     }
 
     pub(crate) fn shift_active_apps(&mut self, cell: CellId, sign: Sign) {
@@ -138,14 +104,7 @@ impl Book {
     /// Counts a tracked app as asking for resources, or no longer. Its user is active while they have such an app.
     pub(crate) fn shift_asking(&mut self, cell: CellId, app: &App, sign: Sign) {
         self.shift_active_apps(cell, sign);
-        let asking = self.open_apps.asking.entry(Arc::clone(&app.user)).or_default();
-        let before = *asking;
-        *asking += sign.step();
-        let after = *asking;
-        if after == 0 {
-            self.open_apps.asking.remove(&app.user);
-        }
-        if before == 0 || after == 0 {
+        if self.open_apps_mut().shift_asking(&app.user, sign) {
             self.shift_active_users(sign);
         }
     }
@@ -202,7 +161,7 @@ impl Book {
     }
 
     pub(crate) fn set_preempting(&mut self, preempting: &Resource) {
-        let before = std::mem::replace(&mut self.open_apps.preempting, preempting.clone());
+        let before = std::mem::replace(&mut self.open_apps_mut().preempting, preempting.clone());
         self.apply(CellId::QUEUE, |figures| {
             let sum = &mut figures.mark(Marks::PREEMPTING).preemption_mut().preempting;
             *sum -= &before;
@@ -212,7 +171,7 @@ impl Book {
 
     /// Takes back what this queue has passed up as preempting.
     pub(super) fn withdraw_preempting(&mut self) {
-        if !self.open_apps.preempting.is_zero() {
+        if !self.open_apps().preempting.is_zero() {
             self.set_preempting(&Resource::default());
         }
     }
@@ -223,12 +182,12 @@ impl Book {
     }
 
     pub(crate) fn set_am_used(&mut self, amount: &Resource) {
-        self.shift_queue_am_used(&self.open_apps.am_used.clone(), Sign::Minus);
+        self.shift_queue_am_used(&self.open_apps().am_used.clone(), Sign::Minus);
         self.shift_queue_am_used(amount, Sign::Plus);
     }
 
     fn shift_queue_am_used(&mut self, amount: &Resource, sign: Sign) {
-        self.open_apps.am_used.add_times(amount, sign.step());
+        self.open_apps_mut().am_used.add_times(amount, sign.step());
         self.apply(CellId::QUEUE, |figures| figures.local_mut().am_used.add_times(amount, sign.step()));
     }
 }

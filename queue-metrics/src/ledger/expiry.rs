@@ -1,74 +1,117 @@
-//! Forgets users who have held nothing for a while.
+//! Finds the users who have held nothing for a while, at a cost that follows the writes.
+//!
+//! Each user waits in one of two ways. One who held nothing at the last look waits for the earliest time at which
+//! they could expire. One who held something has that cell watched, and waits for it to empty.
 
+use std::cmp::Reverse;
+use std::collections::{BTreeSet, BinaryHeap};
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::SystemTime;
 
-use metrics2::OVERFLOW;
+use foldhash::HashMap;
 
-use super::archive::Archive;
-use super::gate::Gate;
+use super::book::{Book, CellId};
+use super::info::QueueId;
+use super::presence::ExpiryRules;
 use super::sync::MutexGuard;
-use super::{Book, CellId, Ledger, QueueId};
+use super::tree::Tree;
+use crate::spare_room::SpareRoom;
 
-/// A locked book with one user's cells in it.
-type Cells<'a> = (MutexGuard<'a, Book>, Vec<CellId>);
+pub(super) struct Expiry {
+    rules: Arc<ExpiryRules>,
+    users: HashMap<Arc<str>, Whereabouts>,
+    due: BinaryHeap<Reverse<(SystemTime, Arc<str>)>>,
+}
 
-impl Ledger {
-    /// `archive` must be current. The gate is taken for one user at a time, so that writers wait only briefly.
-    pub(super) fn expire_users(&self, archive: &mut Archive, expiry: Duration) {
-        let now = self.options.clock.now();
-        let mut due = Vec::new();
-        for (user, file) in &mut archive.users {
-            match file.idle_since {
-                Some(since) if now.duration_since(since).is_ok_and(|idle| idle >= expiry) => {
-                    due.push(Arc::clone(user))
+struct Whereabouts {
+    cells: BTreeSet<(QueueId, CellId)>,
+    /// Their last write to a queue that has been removed since.
+    written_elsewhere: SystemTime,
+}
+
+/// What a look at a user found.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Verdict {
+    Holding,
+    Idle,
+    /// Their cells have been removed.
+    Expired,
+}
+
+impl Expiry {
+    pub(super) fn new(rules: ExpiryRules) -> Self {
+        Self { rules: Arc::new(rules), users: HashMap::default(), due: BinaryHeap::new() }
+    }
+
+    pub(super) fn rules(&self) -> &Arc<ExpiryRules> {
+        &self.rules
+    }
+
+    pub(super) fn note_cell(&mut self, user: &Arc<str>, queue: QueueId, cell: CellId) {
+        let whereabouts = self.users.entry(Arc::clone(user)).or_insert_with(|| {
+            self.due.push(Reverse((SystemTime::UNIX_EPOCH, Arc::clone(user))));
+            Whereabouts { cells: BTreeSet::new(), written_elsewhere: SystemTime::UNIX_EPOCH }
+        });
+        whereabouts.cells.insert((queue, cell));
+    }
+
+    /// Forgets the cells of a book that has been replaced.
+    pub(super) fn forget_book(&mut self, queue: QueueId, book: &Book) {
+        for (user, cell) in book.user_cells() {
+            if let Some(whereabouts) = self.users.get_mut(user)
+                && let Some((written, is_watched)) = book.last_state(cell)
+            {
+                whereabouts.cells.remove(&(queue, cell));
+                whereabouts.written_elsewhere = whereabouts.written_elsewhere.max(written);
+                if is_watched {
+                    self.rules.woken.lock().push(Arc::clone(user));
                 }
-                None if file.shares.hold_nothing() => file.idle_since = Some(now),
-                _ => {}
             }
         }
-        if archive.users.get(OVERFLOW).is_some_and(|overflow| overflow.idle_since.is_some()) {
-            let mut gate = self.gate.lock();
-            if lock_if_untouched(&gate, OVERFLOW).is_some() {
-                gate.users.end_overflow();
+    }
+
+    /// Looks at one user who has been woken or is due by `now`.
+    pub(super) fn look_at_next(&mut self, now: SystemTime, tree: &Tree) -> Option<(Arc<str>, Verdict)> {
+        let woken = self.rules.woken.lock().pop();
+        let user = match woken {
+            Some(user) => user,
+            None if self.due.peek()?.0.0 <= now => self.due.pop()?.0.1,
+            None => return None,
+        };
+        let verdict = self.look_at(&user, now, tree);
+        Some((user, verdict))
+    }
+
+    fn look_at(&mut self, user: &Arc<str>, now: SystemTime, tree: &Tree) -> Verdict {
+        let Whereabouts { cells, written_elsewhere } = &self.users[user];
+        let mut idle_since = *written_elsewhere;
+        // Every book stays locked, so that no write comes between the look and the removal.
+        let mut books: Vec<(QueueId, MutexGuard<'_, Book>)> = Vec::new();
+        for &(queue, cell) in cells {
+            if books.last().is_none_or(|(last, _)| *last != queue) {
+                books.push((queue, tree.node(queue).book()));
+            }
+            match books.last_mut().and_then(|(_, book)| book.idle_since_or_watch(cell)) {
+                Some(written) => idle_since = idle_since.max(written),
+                None => return Verdict::Holding,
             }
         }
-        if due.is_empty() {
-            return;
+        match idle_since.checked_add(self.rules.idle) {
+            Some(due) if due <= now => {}
+            Some(due) => {
+                self.due.push(Reverse((due, Arc::clone(user))));
+                return Verdict::Idle;
+            }
+            // No clock reaches that time.
+            None => return Verdict::Idle,
         }
-        for user in due.iter().filter(|user| remove_if_untouched(&mut self.gate.lock(), user)) {
-            archive.users.remove(user);
+        for (queue, mut book) in books {
+            for &(_, cell) in cells.range((queue, CellId::QUEUE)..(queue + 1, CellId::QUEUE)) {
+                book.remove_cell(cell);
+            }
         }
-        for file in archive.queues.values() {
-            file.info
-                .last_reads
-                .lock()
-                .retain(|[user, _], _| user.as_ref().is_none_or(|it| archive.users.contains_key(it)));
-        }
+        self.users.remove(user);
+        self.users.free_spare_room();
+        Verdict::Expired
     }
-}
-
-fn remove_if_untouched(gate: &mut Gate, user: &str) -> bool {
-    let Some(books) = lock_if_untouched(gate, user) else {
-        return false;
-    };
-    for (mut book, cells) in books {
-        for cell in cells {
-            book.remove_cell(cell);
-        }
-    }
-    gate.users.forget(user);
-    true
-}
-
-/// All the books of `user`, unless one has a change of theirs that the archive has not seen.
-fn lock_if_untouched<'a>(gate: &'a Gate, user: &str) -> Option<Vec<Cells<'a>>> {
-    let mut places = gate.users.cells(user).to_vec();
-    places.sort_unstable_by_key(|&(queue, _)| queue);
-    let lock = |in_queue: &[(QueueId, CellId)]| {
-        let book = gate.node(in_queue[0].0).book.lock();
-        let cells: Vec<CellId> = in_queue.iter().map(|&(_, cell)| cell).collect();
-        (!cells.iter().any(|&cell| book.is_touched(cell))).then_some((book, cells))
-    };
-    places.chunk_by(|left, right| left.0 == right.0).map(lock).collect()
 }

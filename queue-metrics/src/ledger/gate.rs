@@ -1,227 +1,213 @@
-//! The tree's shape, the lists of changed books, and each queue's rolled-up totals.
+//! What a writer needs beyond its own book, under one lock: the tree, the dirty lists, the totals and the users.
 
-use std::collections::VecDeque;
 use std::sync::Arc;
+use std::time::SystemTime;
 
-use foldhash::{HashMap, HashSet};
-use slab::Slab;
-
-use super::book::Changes;
-use super::sync::{Mutex, MutexGuard};
+use super::book::{Book, BookRules, CellId, CellKey};
+use super::changes::{Spares, Swap, SwappedBook};
+use super::dirty::DirtyLists;
+use super::info::{CLUSTER, QueueId, QueueInfo};
+use super::node::{Lease, QueueNode};
+use super::sync::MutexGuard;
+use super::totals::Totals;
+use super::tree::Tree;
 use super::users::Users;
-use super::{Book, CLUSTER, CellId, CellKey, Options, QueueId, QueueInfo, QueueNode};
+use super::{DEFAULT_PARTITION, Options};
 use crate::figures::Figures;
-use crate::{Error, path};
-
-/// The most queues in a tree, with the removed ones that are remembered.
-const MAX_QUEUES: usize = 100_000;
+use crate::{Error, InUse};
 
 pub(super) struct Gate {
-    pub(super) queues: Slab<Queue>,
-    /// Beside `queues`, so that a fold can read a book while it changes totals.
-    pub(super) totals: Vec<Totals>,
-    pub(super) by_path: HashMap<Arc<str>, QueueId>,
-    listed_for_totals: Vec<QueueId>,
-    listed_for_cells: Vec<QueueId>,
-    pub(super) users: Users,
-    /// Removed queues that are still remembered, oldest first.
-    pub(super) removed: VecDeque<QueueId>,
-    pub(super) tracks_users: bool,
+    tree: Tree,
+    dirty: DirtyLists,
+    totals: Totals,
+    users: Users,
 }
 
-pub(super) struct Queue {
-    pub(super) node: Arc<QueueNode>,
-    pub(super) live: bool,
-    /// Removed ones too.
-    pub(super) children: HashSet<QueueId>,
+/// What the archive must do to follow a removal, in this order.
+pub(super) struct Removal {
+    pub(super) swap: Swap,
+    pub(super) retired: Vec<Retired>,
+    pub(super) forgotten: Vec<QueueId>,
 }
 
-#[derive(Default)]
-pub(super) struct Totals {
-    pub(super) parent: QueueId,
-    pub(super) default: Figures,
-    pub(super) labelled: Vec<(Arc<str>, Figures)>,
+/// A queue that has been emptied, and the one that takes what it had counted.
+pub(super) struct Retired {
+    pub(super) queue: QueueId,
+    pub(super) heir: QueueId,
 }
 
-/// A queue whose changes have been swapped out, as it stood then.
-pub(super) struct SwappedBook {
-    pub(super) info: Arc<QueueInfo>,
-    pub(super) live: bool,
-    pub(super) changes: Changes,
-}
-
+/// Writing and reading.
 impl Gate {
     pub(super) fn new(options: &Options) -> Self {
-        let mut gate = Self {
-            queues: Slab::new(),
-            totals: Vec::new(),
-            by_path: HashMap::default(),
-            listed_for_totals: Vec::new(),
-            listed_for_cells: Vec::new(),
-            users: Users::new(options.max_users),
-            removed: VecDeque::new(),
-            tracks_users: options.user_metrics,
-        };
-        gate.add_queue("", CLUSTER);
-        gate
+        let users = Users::new(options);
+        let rules = BookRules { tracks_users: options.user_metrics, expiry: users.expiry_rules() };
+        Self { tree: Tree::new(rules), dirty: DirtyLists::default(), totals: Totals::default(), users }
     }
 
-    pub(super) fn node(&self, queue: QueueId) -> &Arc<QueueNode> {
-        &self.queues[queue].node
+    pub(super) fn cluster(&self) -> &Arc<QueueInfo> {
+        self.tree.node(CLUSTER).info()
     }
 
-    pub(super) fn find(&self, path: &str) -> Option<QueueId> {
-        self.by_path.get(path).copied().filter(|&queue| self.queues[queue].live)
+    pub(super) fn find(&self, path: &str) -> Option<Lease> {
+        self.tree.find(path).map(|queue| Lease::new(self.tree.node(queue)))
     }
 
-    pub(super) fn live_nodes(&self) -> Vec<Arc<QueueNode>> {
-        let live = self.queues.iter().filter(|&(id, queue)| id != CLUSTER && queue.live);
-        live.map(|(_, queue)| Arc::clone(&queue.node)).collect()
+    pub(super) fn live_queues(&self) -> Vec<Lease> {
+        self.tree.live_nodes().map(Lease::new).collect()
     }
 
     /// The queue at `path`, made or revived with its ancestors if need be.
-    pub(super) fn open(&mut self, path: &str) -> Result<Arc<QueueNode>, Error> {
-        if let Some(queue) = self.find(path) {
-            return Ok(Arc::clone(self.node(queue)));
-        }
-        path::check(path)?;
-        if self.by_path.len() + path::lineage(path).filter(|path| !self.by_path.contains_key(*path)).count()
-            > MAX_QUEUES
-        {
-            return Err(Error::TooManyQueues(MAX_QUEUES));
-        }
-        let queue = path::lineage(path).fold(CLUSTER, |parent, path| self.open_child(parent, path));
-        Ok(Arc::clone(self.node(queue)))
-    }
-
-    fn open_child(&mut self, parent: QueueId, path: &str) -> QueueId {
-        let queue = match self.by_path.get(path).copied() {
-            Some(queue) if self.queues[queue].live => return queue,
-            Some(queue) => {
-                self.queues[queue].live = true;
-                self.removed.retain(|&removed| removed != queue);
-                queue
-            }
-            None => {
-                let queue = self.add_queue(path, parent);
-                self.by_path.insert(Arc::clone(&self.node(queue).info.path), queue);
-                self.queues[parent].children.insert(queue);
-                queue
-            }
-        };
-        // Listing it is how the archive learns of it.
-        let node = Arc::clone(self.node(queue));
-        drop(self.enter(&node));
-        queue
-    }
-
-    fn add_queue(&mut self, path: &str, parent: QueueId) -> QueueId {
-        let id = self.queues.vacant_key();
-        let info = QueueInfo {
-            id,
-            parent,
-            path: path.into(),
-            settings: Default::default(),
-            last_reads: Default::default(),
-        };
-        let node = QueueNode { book: Mutex::new(Book::new(id, self.tracks_users)), info: Arc::new(info) };
-        self.totals.resize_with(self.totals.len().max(id + 1), Totals::default);
-        self.totals[id] = Totals { parent, ..Totals::default() };
-        self.queues.insert(Queue { node: Arc::new(node), live: true, children: HashSet::default() })
+    pub(super) fn open(&mut self, path: &str) -> Result<Lease, Error> {
+        let queue = self.tree.open(path, |node| {
+            self.totals.open(node.info().id(), node.info().parent());
+            // Listing it is how the archive learns of it.
+            drop(self.dirty.enter(node));
+        })?;
+        Ok(Lease::new(self.tree.node(queue)))
     }
 
     /// Locks a book for writing, and lists it.
     #[inline]
     pub(super) fn enter<'a>(&mut self, node: &'a QueueNode) -> MutexGuard<'a, Book> {
-        let mut book = node.book.lock();
-        if !std::mem::replace(&mut book.listed_for_totals, true) {
-            self.listed_for_totals.push(book.queue);
-        }
-        if !std::mem::replace(&mut book.listed_for_cells, true) {
-            self.listed_for_cells.push(book.queue);
-        }
-        book
+        self.dirty.enter(node)
     }
 
-    /// The cell for `key`, made if need be. Past the cap on users, that is the overflow user's.
+    /// The cell for `key` in the book of `queue`, made if need be. Past the cap on users, that is the overflow user's.
     #[inline]
-    pub(super) fn cell(&mut self, book: &mut Book, key: CellKey<'_>) -> CellId {
-        book.find(key).unwrap_or_else(|| self.open_cell(book, key))
+    pub(super) fn cell(&mut self, queue: QueueId, book: &mut Book, key: CellKey<'_>) -> CellId {
+        book.find(key).unwrap_or_else(|| self.open_cell(queue, book, key))
     }
 
-    fn open_cell(&mut self, book: &mut Book, key: CellKey<'_>) -> CellId {
+    fn open_cell(&mut self, queue: QueueId, book: &mut Book, key: CellKey<'_>) -> CellId {
         let queue_cell = book.open_partition(key.partition);
-        let Some(user) = key.user.filter(|_| self.tracks_users) else {
+        let Some(user) = key.user.filter(|_| book.tracks_users()) else {
             return queue_cell;
         };
         let user = self.users.admit(user);
         book.find(CellKey { user: Some(&user), ..key }).unwrap_or_else(|| {
             let cell = book.add_cell(queue_cell, Arc::clone(&user));
-            self.users.note_cell(&user, book.queue, cell);
+            self.users.note_cell(&user, queue, cell);
             cell
         })
     }
 
-    /// Adds each listed book's totals to its queue and that queue's ancestors.
+    /// Looks at one user who may have expired by `now`. False if there is none. No book may be locked.
+    pub(super) fn expire_next_user(&mut self, now: SystemTime) -> bool {
+        self.users.expire_next(now, &self.tree)
+    }
+
+    /// A queue's totals in one partition, with every write so far.
     #[inline]
-    pub(super) fn fold_totals(&mut self) {
-        while let Some(queue) = self.listed_for_totals.pop() {
-            let mut book = self.queues[queue].node.book.lock();
-            book.listed_for_totals = false;
-            for partition in book.partitions.iter_mut().filter(|partition| partition.totals.is_written()) {
-                self.totals[queue].open(&partition.label).add_local(&partition.totals);
-                let mut next = queue;
-                while next != CLUSTER {
-                    let totals = &mut self.totals[next];
-                    totals.open(&partition.label).add_rolling(&partition.totals);
-                    next = totals.parent;
-                }
-                partition.totals.clear();
-            }
+    pub(super) fn total(&mut self, queue: QueueId, partition: &str) -> Option<&Figures> {
+        self.fold_totals();
+        self.totals.get(queue, partition)
+    }
+
+    /// Afterwards no book is listed for totals, so nobody can write until the gate is released.
+    #[inline]
+    fn fold_totals(&mut self) {
+        while let Some(queue) = self.dirty.pop_totals() {
+            self.tree.node(queue).book().drain_totals(|label, change| self.totals.add(queue, label, change));
         }
     }
 
-    #[inline]
-    pub(super) fn totals(&self, queue: QueueId, partition: &str) -> Option<&Figures> {
-        let totals = &self.totals[queue];
-        if partition.is_empty() {
-            return Some(&totals.default);
-        }
-        totals.labelled.iter().find(|(label, _)| **label == *partition).map(|(_, figures)| figures)
-    }
-
-    /// Takes the changes out of each listed book, and leaves the book its spare from `spares`.
-    pub(super) fn swap_changes(&mut self, spares: &mut HashMap<QueueId, Changes>) -> Vec<SwappedBook> {
-        let swap = |id: QueueId| {
-            let Queue { node, live, .. } = &self.queues[id];
-            let spare = spares.get_mut(&id).map(std::mem::take).unwrap_or_default();
-            let mut book = node.book.lock();
-            book.listed_for_cells = false;
-            SwappedBook {
-                info: Arc::clone(&node.info),
-                live: *live,
-                changes: std::mem::replace(&mut book.changes, spare),
-            }
+    /// Takes the changes out of each listed book, and leaves the book its spare.
+    pub(super) fn swap_changes(&mut self, spares: &mut Spares) -> Swap {
+        let swap = |queue: QueueId| {
+            let (node, spare) = (self.tree.node(queue), spares.take(queue));
+            let changes = node.book().swap_changes(spare);
+            SwappedBook { info: Arc::clone(node.info()), live: self.tree.is_live(queue), changes }
         };
-        self.listed_for_cells.drain(..).map(swap).collect()
+        Swap { books: self.dirty.drain_cells().map(swap).collect(), expired: self.users.take_expired() }
     }
 }
 
-impl Totals {
-    #[inline]
-    fn open(&mut self, partition: &Arc<str>) -> &mut Figures {
-        if partition.is_empty() { &mut self.default } else { self.open_labelled(partition) }
+/// Removing queues.
+impl Gate {
+    pub(super) fn remove(&mut self, path: &str, spares: &mut Spares) -> Result<Removal, Error> {
+        let queue = self.tree.find(path).ok_or_else(|| Error::NoSuchQueue(path.to_owned()))?;
+        self.fold_totals();
+        if let Some(reason) = self.in_use(queue) {
+            return Err(Error::QueueInUse { path: path.to_owned(), reason });
+        }
+        let overdue = self.tree.remove(queue);
+        // Its removed children may have been written to since, and that must not show if it is made again.
+        let heir = self.tree.parent(queue);
+        let retired = self.tree.subtree(queue).into_iter().map(|queue| Retired { queue, heir }).collect();
+        Ok(self.retire(retired, overdue, spares))
     }
 
-    fn open_labelled(&mut self, partition: &Arc<str>) -> &mut Figures {
-        let position = self.labelled.iter().position(|(label, _)| label == partition).unwrap_or_else(|| {
-            self.labelled.push((Arc::clone(partition), Figures::default()));
-            self.labelled.len() - 1
-        });
-        &mut self.labelled[position].1
+    /// Forgets an overdue queue whose last lease has ended, unless something else has happened to it since.
+    pub(super) fn forget(&mut self, node: &QueueNode, spares: &mut Spares) -> Removal {
+        self.fold_totals();
+        self.retire(Vec::new(), self.tree.has(node).then(|| node.info().id()), spares)
     }
 
-    pub(super) fn partitions(&self) -> impl Iterator<Item = &Figures> {
-        std::iter::once(&self.default).chain(self.labelled.iter().map(|(_, figures)| figures))
+    /// Empties `retired`, and forgets what it can from `overdue` upward. The totals must be folded.
+    fn retire(
+        &mut self,
+        mut retired: Vec<Retired>,
+        overdue: Option<QueueId>,
+        spares: &mut Spares,
+    ) -> Removal {
+        let forgotten = overdue.map(|queue| self.forgettable_from(queue)).unwrap_or_default();
+        retired.extend(forgotten.iter().map(|&queue| Retired { queue, heir: self.tree.parent(queue) }));
+        for &Retired { queue, .. } in &retired {
+            let mut book = self.dirty.enter(self.tree.node(queue));
+            book.withdraw_preempting();
+            // Before the book is unlocked, so that it stays closed to writers.
+            book.drain_totals(|label, change| self.totals.add(queue, label, change));
+        }
+        self.fold_totals();
+        let swap = self.swap_changes(spares);
+        for &Retired { queue, .. } in &retired {
+            self.users.forget_book(queue, &self.tree.reset(queue));
+            self.totals.reset(queue);
+        }
+        for &queue in &forgotten {
+            self.tree.forget(queue);
+            self.totals.forget(queue);
+        }
+        Removal { swap, retired, forgotten }
     }
+
+    /// `queue` if nothing can reach it, and then each ancestor that only it was keeping.
+    fn forgettable_from(&self, mut queue: QueueId) -> Vec<QueueId> {
+        let mut line = Vec::new();
+        while self.tree.node(queue).is_overdue_and_unleased()
+            && self.tree.child_count(queue) == usize::from(!line.is_empty())
+            && self.in_use(queue).is_none()
+        {
+            line.push(queue);
+            queue = self.tree.parent(queue);
+        }
+        line
+    }
+
+    /// The totals must be folded.
+    fn in_use(&self, queue: QueueId) -> Option<InUse> {
+        if self.tree.has_live_children(queue) {
+            return Some(InUse::Children);
+        }
+        // These do not roll up, and a removed child may have been written to since.
+        let subtree = self.tree.subtree(queue);
+        let local =
+            || subtree.iter().filter_map(|&queue| Some(self.totals.get(queue, DEFAULT_PARTITION)?.local()));
+        if self.totals.partitions(queue).any(has_apps)
+            || local().any(|it| it.new_apps != 0 || it.active_users != 0)
+        {
+            Some(InUse::Apps)
+        } else if self.totals.partitions(queue).any(|figures| !figures.usage.holds_nothing())
+            || local().any(|it| !it.am_used.is_zero())
+        {
+            Some(InUse::Resources)
+        } else {
+            None
+        }
+    }
+}
+
+fn has_apps(figures: &Figures) -> bool {
+    let activity = figures.activity();
+    [activity.apps.pending, activity.apps.running, activity.active_applications, activity.tracked] != [0; 4]
 }

@@ -15,43 +15,49 @@
 
 mod archive;
 mod book;
+mod changes;
+mod dirty;
 mod entries;
 mod expiry;
 mod gate;
+mod info;
 #[cfg(all(test, loom))]
 mod loom_tests;
+mod node;
+mod open_apps;
 mod own;
-mod removal;
+mod presence;
 mod report;
+mod rows;
 mod sync;
+mod totals;
+mod tree;
 mod users;
 
 use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
-use foldhash::HashMap;
-use metrics2::{Clock, Metric};
+use metrics2::Clock;
 
 use self::archive::Archive;
-pub(crate) use self::archive::EndedApps;
+pub(crate) use self::archive::Revision;
 pub(crate) use self::book::{Book, CellId, CellKey};
 pub(crate) use self::entries::Attempt;
 use self::gate::Gate;
-pub(crate) use self::report::{QueueReport, Report, Row, Rows, UserScope};
+use self::info::{CLUSTER, QueueId};
+pub(crate) use self::node::Lease;
+use self::node::QueueNode;
+use self::report::RollUp;
+pub(crate) use self::report::{QueueReport, Report, UserReport, UserScope};
+pub(crate) use self::rows::Row;
 use self::sync::{Mutex, MutexGuard};
 use crate::cluster::ClusterMetrics;
-use crate::figures::{Figures, Settings};
+use crate::figures::Figures;
 use crate::resource_types::ResourceTypes;
 use crate::{Error, Scheduler};
 
 /// The label of the default partition.
 pub(crate) const DEFAULT_PARTITION: &str = "";
-
-/// A queue's place in the gate's and the archive's tables. It is reused once a removed queue is forgotten.
-pub(crate) type QueueId = usize;
-
-/// Stands above the top queues. What rolls up to it is a partition's own source.
-pub(crate) const CLUSTER: QueueId = 0;
 
 /// What a tree is built with.
 #[derive(Debug)]
@@ -73,24 +79,11 @@ pub(crate) struct Ledger {
     gate: Mutex<Gate>,
 }
 
-/// What a handle holds of its queue. Aligned, so that two queues' locks never share a cache line.
-#[repr(align(128))]
-pub(crate) struct QueueNode {
-    book: Mutex<Book>,
-    pub(crate) info: Arc<QueueInfo>,
+/// The archive with every write so far, locked. Reports that are made from it show one moment.
+pub(crate) struct Reading<'a> {
+    ledger: &'a Ledger,
+    archive: MutexGuard<'a, Archive>,
 }
-
-/// The part of a queue that views keep too.
-pub(crate) struct QueueInfo {
-    pub(crate) id: QueueId,
-    parent: QueueId,
-    pub(crate) path: Arc<str>,
-    pub(crate) settings: parking_lot::Mutex<Settings>,
-    /// For each of the queue's sources, what its last changed-only read saw.
-    pub(crate) last_reads: parking_lot::Mutex<HashMap<UserAndPartition, Vec<Metric>>>,
-}
-
-type UserAndPartition = [Option<Arc<str>>; 2];
 
 impl Ledger {
     pub(crate) fn new(options: Options) -> Self {
@@ -98,7 +91,7 @@ impl Ledger {
         let types: Arc<ResourceTypes> = Arc::default();
         Self {
             cluster: Arc::new(ClusterMetrics::new(Arc::clone(&options.clock), Arc::clone(&types))),
-            archive: Mutex::new(Archive::new(Arc::clone(&gate.node(CLUSTER).info))),
+            archive: Mutex::new(Archive::new(gate.cluster(), options.user_expiry.is_some())),
             gate: Mutex::new(gate),
             types,
             options,
@@ -111,34 +104,55 @@ impl Ledger {
         u64::try_from(since_epoch.as_millis()).unwrap_or(u64::MAX)
     }
 
-    pub(crate) fn open_queue(&self, path: &str) -> Result<Arc<QueueNode>, Error> {
+    pub(crate) fn open_queue(&self, path: &str) -> Result<Lease, Error> {
         self.gate.lock().open(path)
     }
 
-    pub(crate) fn find_queue(&self, path: &str) -> Option<Arc<QueueNode>> {
-        let gate = self.gate.lock();
-        gate.find(path).map(|queue| Arc::clone(gate.node(queue)))
+    pub(crate) fn find_queue(&self, path: &str) -> Option<Lease> {
+        self.gate.lock().find(path)
     }
 
-    pub(crate) fn queues(&self) -> Vec<Arc<QueueNode>> {
-        self.gate.lock().live_nodes()
+    pub(crate) fn queues(&self) -> Vec<Lease> {
+        self.gate.lock().live_queues()
     }
 
-    /// Runs `entry` on the book of `node` and its cells for `keys`, as one step for every reader.
+    pub(crate) fn remove_queue(&self, path: &str) -> Result<(), Error> {
+        let mut archive = self.archive.lock();
+        let removal = self.gate.lock().remove(path, archive.spares())?;
+        archive.follow(removal, &self.types);
+        Ok(())
+    }
+
+    /// Must be called once for each lease. The last one of a queue that was removed long ago frees that queue.
+    #[inline]
+    pub(crate) fn end_lease(&self, lease: &Lease) {
+        if lease.end() {
+            self.forget_queue(lease);
+        }
+    }
+
+    #[cold]
+    fn forget_queue(&self, node: &QueueNode) {
+        let mut archive = self.archive.lock();
+        let removal = self.gate.lock().forget(node, archive.spares());
+        archive.follow(removal, &self.types);
+    }
+
+    /// Runs `entry` on a queue's book and its cells for `keys`, as one step for every reader.
     #[inline]
     pub(crate) fn write<const N: usize, R>(
         &self,
-        node: &QueueNode,
+        queue: &Lease,
         keys: [CellKey<'_>; N],
         entry: impl FnOnce(&mut Book, [CellId; N]) -> R,
     ) -> R {
-        let mut book = node.book.lock();
-        let cells = match book.find_if_listed(keys) {
+        let mut book = queue.book();
+        let cells = match book.try_writing(keys) {
             Some(cells) => cells,
             None => {
                 drop(book);
-                let cells: [CellId; N];
-                (book, cells) = self.enter_by_gate(node, keys);
+                let cells;
+                (book, cells) = self.enter_by_gate(queue, keys);
                 cells
             }
         };
@@ -151,69 +165,112 @@ impl Ledger {
         node: &'a QueueNode,
         keys: [CellKey<'_>; N],
     ) -> (MutexGuard<'a, Book>, [CellId; N]) {
-        let mut gate = self.gate.lock();
+        let mut gate = self.gate_for_writing();
         let mut book = gate.enter(node);
-        let cells = keys.map(|key| gate.cell(&mut book, key));
+        let cells = keys.map(|key| gate.cell(node.info().id(), &mut book, key));
         (book, cells)
     }
 
-    /// Runs `entry` on two different queues' books, as one step for every reader. Its last argument finds a cell.
-    pub(crate) fn write_both(
-        &self,
-        from: &QueueNode,
-        to: &QueueNode,
-        entry: impl FnOnce(&mut Book, &mut Book, &mut dyn FnMut(&mut Book, CellKey<'_>) -> CellId),
-    ) {
-        let mut gate = self.gate.lock();
+    /// Runs `entry` on two different queues' books, as one step for every reader.
+    pub(crate) fn write_both(&self, from: &Lease, to: &Lease, entry: impl FnOnce(&mut Move<'_>)) {
+        let mut gate = self.gate_for_writing();
+        let ids = [from, to].map(|queue| queue.info().id());
         let (mut from, mut to) = (gate.enter(from), gate.enter(to));
-        entry(&mut from, &mut to, &mut |book, key| gate.cell(book, key));
+        entry(&mut Move { from: &mut from, to: &mut to, gate: &mut gate, ids });
+    }
+
+    /// Users who are due expire first, so that a write finds the same whether or not anybody has read since.
+    #[inline]
+    fn gate_for_writing(&self) -> MutexGuard<'_, Gate> {
+        let mut gate = self.gate.lock();
+        if self.options.user_expiry.is_some() {
+            let now = self.options.clock.now();
+            while gate.expire_next_user(now) {}
+        }
+        gate
     }
 
     /// Reads a book without writing it.
-    pub(crate) fn peek<R>(&self, node: &QueueNode, read: impl FnOnce(&Book) -> R) -> R {
-        read(&node.book.lock())
+    pub(crate) fn peek<R>(&self, queue: &Lease, read: impl FnOnce(&Book) -> R) -> R {
+        read(&queue.book())
     }
 
     /// Reads the rolled-up totals of a queue in one partition.
     #[inline]
     pub(crate) fn total<R: Default>(
         &self,
-        node: &QueueNode,
+        queue: &Lease,
         partition: &str,
         read: impl FnOnce(&Figures) -> R,
     ) -> R {
-        let mut gate = self.gate.lock();
-        gate.fold_totals();
-        gate.totals(node.info.id, partition).map(read).unwrap_or_default()
+        self.gate.lock().total(queue.info().id(), partition).map(read).unwrap_or_default()
     }
 
     /// The whole tree, as of one moment.
     pub(crate) fn report(&self, users: UserScope<'_>) -> Report {
-        self.report_from(&self.current_archive(), CLUSTER, users)
+        self.read().whole(users, |_| {})
     }
 
-    /// A queue and all below it, as of one moment.
-    pub(crate) fn report_on(&self, node: &QueueNode, users: UserScope<'_>) -> Report {
-        self.report_from(&self.current_archive(), node.info.id, users)
-    }
-
-    /// The whole tree, unless no queue's and no user's own share is below zero. Then no sum of them is either.
-    pub(crate) fn report_if_below_zero(&self) -> Option<Report> {
-        let mut archive = self.current_archive();
-        archive.has_figure_below_zero().then(|| self.report_from(&archive, CLUSTER, UserScope::All))
-    }
-
-    fn report_from(&self, archive: &Archive, top: QueueId, users: UserScope<'_>) -> Report {
-        Report::new(archive, top, users, self.types.get(), &self.options.bucket_minutes, self.now_millis())
-    }
-
-    fn current_archive(&self) -> MutexGuard<'_, Archive> {
+    pub(crate) fn read(&self) -> Reading<'_> {
         let mut archive = self.archive.lock();
-        let changed = self.gate.lock().swap_changes(&mut archive.spares);
-        archive.absorb(changed, &self.types);
-        if let Some(expiry) = self.options.user_expiry {
-            self.expire_users(&mut archive, expiry);
+        if self.options.user_expiry.is_some() {
+            let now = self.options.clock.now();
+            // The gate is taken for one user at a time, so that writers wait only briefly.
+            while self.gate.lock().expire_next_user(now) {}
         }
-        archive
+        let swap = self.gate.lock().swap_changes(archive.spares());
+        archive.absorb(swap, &self.types);
+        Reading { ledger: self, archive }
+    }
+}
+
+/// The two books of a move.
+pub(crate) struct Move<'a> {
+    pub(crate) from: &'a mut Book,
+    pub(crate) to: &'a mut Book,
+    gate: &'a mut Gate,
+    ids: [QueueId; 2],
+}
+
+impl Move<'_> {
+    pub(crate) fn old_cell(&mut self, key: CellKey<'_>) -> CellId {
+        self.gate.cell(self.ids[0], self.from, key)
+    }
+
+    pub(crate) fn new_cell(&mut self, key: CellKey<'_>) -> CellId {
+        self.gate.cell(self.ids[1], self.to, key)
+    }
+}
+
+impl Reading<'_> {
+    /// The whole tree. `finish` gets each queue when it is complete, and may drop users from it to save memory.
+    pub(crate) fn whole(&self, users: UserScope<'_>, finish: impl FnMut(&mut QueueReport)) -> Report {
+        self.report(CLUSTER, users, finish)
+    }
+
+    /// A queue and all below it.
+    pub(crate) fn below(&self, queue: &Lease, users: UserScope<'_>) -> Report {
+        self.report(queue.info().id(), users, |_| {})
+    }
+
+    /// The live queue at `path`, and all below it.
+    pub(crate) fn below_path(&self, path: &str, users: UserScope<'_>) -> Option<Report> {
+        Some(self.report(self.archive.find(path)?, users, |_| {}))
+    }
+
+    /// False if no queue's and no user's own figure is below zero. Then no sum of them is either.
+    pub(crate) fn has_figure_below_zero(&mut self) -> bool {
+        self.archive.has_figure_below_zero()
+    }
+
+    /// The same for as long as the same queues, users and figures exist.
+    pub(crate) fn revision(&self) -> Revision {
+        self.archive.revision()
+    }
+
+    fn report(&self, top: QueueId, users: UserScope<'_>, finish: impl FnMut(&mut QueueReport)) -> Report {
+        let (bucket_minutes, now_millis) = (&self.ledger.options.bucket_minutes, self.ledger.now_millis());
+        let queues = RollUp { archive: &self.archive, users, bucket_minutes, now_millis }.queues(top, finish);
+        Report { queues, types: self.ledger.types.get() }
     }
 }

@@ -4,7 +4,6 @@ use std::sync::Arc;
 
 use foldhash::HashMap;
 
-use super::QueueId;
 use crate::figures::Figures;
 
 /// Running attempts, counted by their start in milliseconds. In a change, a count may be negative.
@@ -25,6 +24,12 @@ impl Starts {
         self.0.iter().flat_map(|counts| counts.iter()).map(|(&since, &count)| (since, count))
     }
 
+    pub(super) fn add(&mut self, change: &Self) {
+        for (since, count) in change.iter() {
+            self.shift(since, count);
+        }
+    }
+
     pub(super) fn clear(&mut self) {
         if let Some(counts) = &mut self.0 {
             counts.clear();
@@ -32,63 +37,47 @@ impl Starts {
     }
 }
 
-#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) struct Place {
-    pub(super) queue: QueueId,
-    pub(super) partition: Arc<str>,
-    /// Left by a removed child, and so not part of what YuniKorn counts for this queue alone.
-    pub(super) inherited: bool,
-}
-
+/// A queue's or a user's figures in one partition.
 pub(super) struct OwnFigures {
-    pub(super) place: Place,
+    pub(super) partition: Arc<str>,
+    pub(super) origin: Origin,
     pub(super) figures: Figures,
     pub(super) starts: Starts,
 }
 
-/// A queue's or a user's shares, in the order of their places.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Origin {
+    WrittenHere,
+    /// Left by a removed child.
+    Inherited,
+}
+
+/// By partition, then origin.
 #[derive(Default)]
 pub(super) struct OwnList(Vec<OwnFigures>);
 
 impl OwnList {
-    /// Adds the figures that roll up, and returns the share.
-    pub(super) fn add(&mut self, place: &Place, figures: &Figures, starts: &Starts) -> &mut OwnFigures {
-        let position = self.0.binary_search_by(|share| share.place.cmp(place)).unwrap_or_else(|position| {
-            // Most users have one share, where a `Vec` would make room for four.
-            self.0.reserve_exact(usize::from(self.0.is_empty()));
-            self.0.insert(
-                position,
-                OwnFigures { place: place.clone(), figures: Figures::default(), starts: Starts::default() },
-            );
+    /// The figures of a partition and origin, made if need be.
+    pub(super) fn open(&mut self, partition: &Arc<str>, origin: Origin) -> &mut OwnFigures {
+        let found = self.0.binary_search_by(|own| (&own.partition, own.origin).cmp(&(partition, origin)));
+        let position = found.unwrap_or_else(|position| {
+            // Most have one or two, where a `Vec` would make room for four.
+            self.0.reserve_exact(1);
+            let (partition, figures, starts) = (Arc::clone(partition), Figures::default(), Starts::default());
+            self.0.insert(position, OwnFigures { partition, origin, figures, starts });
             position
         });
-        let share = &mut self.0[position];
-        share.figures.add_rolling(figures);
-        for (since, count) in starts.iter() {
-            share.starts.shift(since, count);
-        }
-        share
+        &mut self.0[position]
     }
 
     pub(super) fn iter(&self) -> impl Iterator<Item = &OwnFigures> {
         self.0.iter()
     }
 
-    /// Removes and returns the shares at `queue`.
-    pub(super) fn take(&mut self, queue: QueueId) -> Vec<OwnFigures> {
-        let start = self.0.partition_point(|share| share.place.queue < queue);
-        let end = self.0.partition_point(|share| share.place.queue <= queue);
-        self.0.drain(start..end).collect()
-    }
-
-    /// Adds a removed queue's shares to those that `heir` has inherited.
-    pub(super) fn inherit(&mut self, heir: QueueId, shares: Vec<OwnFigures>) {
-        for OwnFigures { place, figures, .. } in shares {
-            self.add(&Place { queue: heir, inherited: true, ..place }, &figures, &Starts::default());
+    /// Adds what a removed child has counted.
+    pub(super) fn inherit(&mut self, child: &Self) {
+        for own in child.iter() {
+            self.open(&own.partition, Origin::Inherited).figures.add_rolling(&own.figures);
         }
-    }
-
-    pub(super) fn hold_nothing(&self) -> bool {
-        self.iter().all(|share| share.figures.holds_nothing() && share.starts.iter().next().is_none())
     }
 }

@@ -1,70 +1,125 @@
 //! The users that are kept apart, up to a cap for the whole tree.
 
+use std::hash::BuildHasher;
 use std::sync::Arc;
+use std::time::SystemTime;
 
-use foldhash::{HashMap, HashSet};
+use foldhash::HashMap;
+use foldhash::quality::FixedState;
 use metrics2::OVERFLOW;
 
-use super::{CellId, QueueId};
+use super::Options;
+use super::book::{Book, CellId};
+use super::expiry::{Expiry, Verdict};
+use super::info::QueueId;
+use super::presence::ExpiryRules;
+use super::tree::Tree;
+use crate::spare_room::SpareRoom;
 
 pub(super) struct Users {
     cap: usize,
-    /// Where each user has cells. The overflow user is among them, and does not count toward the cap.
-    cells: HashMap<Arc<str>, Vec<(QueueId, CellId)>>,
-    /// Whether the overflow user may hold something. The names counted under it are not stored, so meanwhile no new
-    /// name is admitted: it might be one of them, and its release would land in another cell than its allocation.
-    overflowing: bool,
-    /// Users who have expired meanwhile. They keep their places, or on their return they too would overflow.
-    expected_back: HashSet<Arc<str>>,
+    /// Each name with the number of swaps before it came. The overflow user does not count toward the cap.
+    names: HashMap<Arc<str>, u64>,
+    swaps: u64,
+    expiry: Option<Expiry>,
+    /// A release must land where its allocation did, so these stay under the overflow user until that holds nothing.
+    overflowed: NameFilter,
+    /// Those that the archive has yet to drop.
+    expired: Vec<Arc<str>>,
 }
 
 impl Users {
-    pub(super) fn new(cap: usize) -> Self {
-        Self { cap, cells: HashMap::default(), overflowing: false, expected_back: HashSet::default() }
+    pub(super) fn new(options: &Options) -> Self {
+        let rules = |idle| ExpiryRules { clock: Arc::clone(&options.clock), idle, woken: Default::default() };
+        Self {
+            cap: options.max_users,
+            names: HashMap::default(),
+            swaps: 0,
+            expiry: options.user_expiry.map(rules).map(Expiry::new),
+            overflowed: NameFilter::default(),
+            expired: Vec::new(),
+        }
+    }
+
+    pub(super) fn expiry_rules(&self) -> Option<Arc<ExpiryRules>> {
+        self.expiry.as_ref().map(|expiry| Arc::clone(expiry.rules()))
     }
 
     /// The name that `user` counts under.
     pub(super) fn admit(&mut self, user: &str) -> Arc<str> {
-        if let Some((known, _)) = self.cells.get_key_value(user) {
+        if let Some((known, _)) = self.names.get_key_value(user) {
             return Arc::clone(known);
         }
-        if let Some(returned) = self.expected_back.take(user) {
-            return returned;
+        let is_full = self.names.len() - usize::from(self.names.contains_key(OVERFLOW)) >= self.cap;
+        if user != OVERFLOW && (is_full || self.overflowed.may_have(user)) {
+            // Without expiry no place is ever freed, so there is nothing to remember.
+            if self.expiry.is_some() {
+                self.overflowed.insert(user);
+            }
+            return self.admit(OVERFLOW);
         }
-        self.overflowing |= self.cells.len() - usize::from(self.cells.contains_key(OVERFLOW)) >= self.cap;
-        match (self.overflowing, self.cells.get_key_value(OVERFLOW)) {
-            (true, Some((overflow, _))) => Arc::clone(overflow),
-            (true, None) => OVERFLOW.into(),
-            (false, _) => user.into(),
-        }
+        let name: Arc<str> = user.into();
+        self.names.insert(Arc::clone(&name), self.swaps);
+        name
     }
 
     pub(super) fn note_cell(&mut self, user: &Arc<str>, queue: QueueId, cell: CellId) {
-        self.cells.entry(Arc::clone(user)).or_default().push((queue, cell));
-    }
-
-    pub(super) fn cells(&self, user: &str) -> &[(QueueId, CellId)] {
-        self.cells.get(user).map_or(&[], |cells| cells)
-    }
-
-    pub(super) fn forget_queue(&mut self, user: &str, queue: QueueId) {
-        if let Some(cells) = self.cells.get_mut(user) {
-            cells.retain(|&(own, _)| own != queue);
+        if let Some(expiry) = &mut self.expiry {
+            expiry.note_cell(user, queue, cell);
         }
     }
 
-    pub(super) fn forget(&mut self, user: &str) {
-        if let Some((name, _)) = self.cells.remove_entry(user)
-            && self.overflowing
-            && user != OVERFLOW
-        {
-            self.expected_back.insert(name);
+    pub(super) fn forget_book(&mut self, queue: QueueId, book: &Book) {
+        if let Some(expiry) = &mut self.expiry {
+            expiry.forget_book(queue, book);
         }
     }
 
-    /// The overflow user holds nothing, so free places can be given out again.
-    pub(super) fn end_overflow(&mut self) {
-        self.overflowing = false;
-        self.expected_back.clear();
+    /// Looks at one user who may have expired by `now`. False if there is none.
+    pub(super) fn expire_next(&mut self, now: SystemTime, tree: &Tree) -> bool {
+        let Some((user, verdict)) = self.expiry.as_mut().and_then(|expiry| expiry.look_at_next(now, tree))
+        else {
+            return false;
+        };
+        if verdict != Verdict::Holding && *user == *OVERFLOW {
+            self.overflowed = NameFilter::default();
+        }
+        // The archive cannot know a user who came after the last swap.
+        if verdict == Verdict::Expired && self.names.remove(&user).is_some_and(|swaps| swaps < self.swaps) {
+            self.expired.push(user);
+        }
+        self.names.free_spare_room();
+        true
+    }
+
+    /// Called at each swap.
+    pub(super) fn take_expired(&mut self) -> Vec<Arc<str>> {
+        self.swaps += 1;
+        std::mem::take(&mut self.expired)
+    }
+}
+
+/// A set of names in 128 KB, however many they are. It may take a stranger for a member, but never the reverse.
+#[derive(Default)]
+struct NameFilter(Vec<u64>);
+
+impl NameFilter {
+    const BITS: u32 = 20;
+
+    fn insert(&mut self, name: &str) {
+        self.0.resize((1 << Self::BITS) / 64, 0);
+        for bit in Self::bits_of(name) {
+            self.0[bit / 64] |= 1 << (bit % 64);
+        }
+    }
+
+    fn may_have(&self, name: &str) -> bool {
+        !self.0.is_empty() && Self::bits_of(name).iter().all(|bit| self.0[bit / 64] & (1 << (bit % 64)) != 0)
+    }
+
+    /// The hash is fixed, so that a replay gives the same figures each time.
+    fn bits_of(name: &str) -> [usize; 3] {
+        let hash = FixedState::default().hash_one(name);
+        [0, 1, 2].map(|part| (hash >> (part * Self::BITS)) as usize % (1 << Self::BITS))
     }
 }

@@ -53,10 +53,10 @@ impl QueueMetrics {
     /// If `target` belongs to another tree.
     pub fn move_app(&self, app: &App, target: &QueueMetrics) -> Result<(), Error> {
         if self.can_move_to(target)? {
-            self.tree.ledger().write_both(&self.node, &target.node, |from, to, cell_of| {
-                let (old, new) =
-                    (cell_of(from, CellKey::user(app.user())), cell_of(to, CellKey::user(app.user())));
-                to.add_attempt(new, app, from.take_attempt(old, app));
+            self.tree.ledger().write_both(&self.lease, &target.lease, |books| {
+                let key = CellKey::user(app.user());
+                let (old, new) = (books.old_cell(key), books.new_cell(key));
+                books.to.add_attempt(new, app, books.from.take_attempt(old, app));
             });
         }
         Ok(())
@@ -84,11 +84,11 @@ impl QueueMetrics {
 
     /// Adds a sample, in this queue alone, of how long an attempt waited for its first container.
     pub fn add_app_attempt_first_container_allocation_delay(&self, delay: Duration) {
-        self.settings(|settings| settings.first_allocation_delay.add(delay));
+        self.change_settings(|settings| settings.first_allocation_delay.get_or_insert_default().add(delay));
     }
 
     pub(crate) fn is_running(&self, app: &App) -> bool {
-        self.tree.ledger().peek(&self.node, |book| book.is_running(app))
+        self.tree.ledger().peek(&self.lease, |book| book.is_running(app))
     }
 
     total_getters! {

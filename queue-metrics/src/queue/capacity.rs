@@ -30,12 +30,12 @@ macro_rules! ratios {
     ($($name:ident, $what:literal;)*) => {paste::paste! {$(
         #[doc = "Replaces " $what "."]
         pub fn [<set_ $name>](&self, ratio: f32) {
-            self.settings(|settings| settings.ratios.$name = ratio);
+            self.change_settings(|settings| settings.ratios.$name = ratio);
         }
 
         #[doc = "Returns " $what "."]
         pub fn $name(&self) -> f32 {
-            self.settings(|settings| settings.ratios.$name)
+            self.settings().ratios.$name
         }
     )*}};
 }

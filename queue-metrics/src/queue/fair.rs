@@ -43,7 +43,7 @@ macro_rules! shares {
         shares! {$(
             $name, $what,
             |queue, resource| queue.set(resource, |settings, resource| settings.fair.$name.0 = resource.clone()),
-            |queue| queue.settings(|settings| settings.fair.$name.0.clone());
+            |queue| queue.settings().fair.$name.0.clone();
         )*}
     };
 }
@@ -65,12 +65,12 @@ impl FSQueueMetrics {
 
     /// Replaces the `SchedulingPolicy` tag, such as `fair` or `drf`.
     pub fn set_scheduling_policy(&self, policy: &str) {
-        self.settings(|settings| settings.scheduling_policy = Some(policy.into()));
+        self.change_settings(|settings| settings.scheduling_policy = Some(policy.into()));
     }
 
     /// The `SchedulingPolicy` tag, if it has been set.
     pub fn scheduling_policy(&self) -> Option<Arc<str>> {
-        self.settings(|settings| settings.scheduling_policy.clone())
+        self.settings().scheduling_policy.clone()
     }
 }
 

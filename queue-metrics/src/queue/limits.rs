@@ -18,22 +18,22 @@ impl QueueMetrics {
 
     /// Replaces the limit on running apps; 0 is none.
     pub fn set_max_apps(&self, max_apps: i64) {
-        self.settings(|settings| settings.max_apps = max_apps);
+        self.change_settings(|settings| settings.max_apps = max_apps);
     }
 
     /// The guaranteed resources.
     pub fn guaranteed_resources(&self) -> Resource {
-        self.settings(|settings| settings.guaranteed.clone().unwrap_or_default())
+        self.settings().guaranteed.clone().unwrap_or_default()
     }
 
     /// The limit on resources.
     pub fn max_resources(&self) -> Resource {
-        self.settings(|settings| settings.max.clone().unwrap_or_default())
+        self.settings().max.clone().unwrap_or_default()
     }
 
     /// The limit on running apps.
     pub fn max_apps(&self) -> i64 {
-        self.settings(|settings| settings.max_apps)
+        self.settings().max_apps
     }
 
     resource_getters!(guaranteed, guaranteed_resources);

@@ -17,8 +17,8 @@ pub use self::capacity::CSQueueMetrics;
 pub use self::fair::FSQueueMetrics;
 pub use self::resources::Partition;
 use crate::figures::{Figures, Settings};
-use crate::ledger::{Book, CellId, CellKey, DEFAULT_PARTITION, QueueNode};
-use crate::{App, Error, QueueTree, Resource, Scheduler, TrackedApp, views};
+use crate::ledger::{Book, CellId, CellKey, DEFAULT_PARTITION, Lease};
+use crate::{App, Error, QueueTree, Resource, Scheduler, TrackedApp};
 
 /// One queue of a [`QueueTree`]. A cheap clone, and a `MetricsSource`.
 ///
@@ -43,18 +43,18 @@ use crate::{App, Error, QueueTree, Resource, Scheduler, TrackedApp, views};
 /// ```
 #[derive(Clone)]
 pub struct QueueMetrics {
-    pub(crate) node: Arc<QueueNode>,
+    pub(crate) lease: Lease,
     pub(crate) tree: QueueTree,
 }
 
 impl QueueMetrics {
-    pub(crate) fn new(tree: QueueTree, node: Arc<QueueNode>) -> Self {
-        Self { node, tree }
+    pub(crate) fn new(tree: QueueTree, lease: Lease) -> Self {
+        Self { lease, tree }
     }
 
     /// The queue's dotted path.
     pub fn path(&self) -> &str {
-        &self.node.info.path
+        self.lease.info().path()
     }
 
     /// Counts `app` as submitted here, and returns the handle that keeps its books from now on.
@@ -86,22 +86,26 @@ impl QueueMetrics {
         keys: [CellKey<'_>; N],
         entry: impl FnOnce(&mut Book, [CellId; N]) -> R,
     ) -> R {
-        self.tree.ledger().write(&self.node, keys, entry)
+        self.tree.ledger().write(&self.lease, keys, entry)
     }
 
     #[inline]
     fn total<R: Default>(&self, read: impl FnOnce(&Figures) -> R) -> R {
-        self.tree.ledger().total(&self.node, DEFAULT_PARTITION, read)
+        self.tree.ledger().total(&self.lease, DEFAULT_PARTITION, read)
     }
 
-    fn settings<R>(&self, access: impl FnOnce(&mut Settings) -> R) -> R {
-        access(&mut self.node.info.settings.lock())
+    fn settings(&self) -> Arc<Settings> {
+        self.lease.info().settings()
+    }
+
+    fn change_settings(&self, change: impl FnOnce(&mut Settings)) {
+        self.lease.info().change_settings(change);
     }
 
     /// Sets a figure that is a resource, whose custom types every source shows from now on.
     fn set(&self, resource: &Resource, set: impl FnOnce(&mut Settings, &Resource)) {
         self.tree.ledger().types.declare(resource);
-        self.settings(|settings| set(settings, resource));
+        self.change_settings(|settings| set(settings, resource));
     }
 
     /// Whether a move to `target` has anything to do.
@@ -113,16 +117,22 @@ impl QueueMetrics {
     }
 }
 
+impl Drop for QueueMetrics {
+    fn drop(&mut self) {
+        self.tree.ledger().end_lease(&self.lease);
+    }
+}
+
 impl MetricsSource for QueueMetrics {
     fn get_metrics(&self, collector: &mut MetricsCollector, all: bool) {
-        views::collect_queue(self.tree.ledger(), &self.node, collector, all);
+        self.tree.sources().collect_queue(&self.lease, collector, all);
     }
 }
 
 /// Handles are equal if they are to the same queue of the same tree.
 impl PartialEq for QueueMetrics {
     fn eq(&self, other: &Self) -> bool {
-        Arc::ptr_eq(&self.node, &other.node)
+        self.lease.is_same_queue(&other.lease)
     }
 }
 

@@ -29,7 +29,7 @@ impl<'a> Partition<'a> {
 
     #[inline]
     fn total<R: Default>(&self, read: impl FnOnce(&Figures) -> R) -> R {
-        self.queue.tree.ledger().total(&self.queue.node, self.label, read)
+        self.queue.tree.ledger().total(&self.queue.lease, self.label, read)
     }
 }
 

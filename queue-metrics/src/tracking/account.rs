@@ -98,15 +98,15 @@ impl Account {
         let Some(Open { queue, held }) = &mut *self.open.lock() else {
             return;
         };
-        queue.tree.ledger().write_both(&queue.node, &target.node, |from, to, cell_of| {
-            held.shift_attempt(from, &self.app, Sign::Minus);
-            held.shift_holdings(from, &self.app, Sign::Minus);
+        queue.tree.ledger().write_both(&queue.lease, &target.lease, |books| {
+            held.shift_attempt(books.from, &self.app, Sign::Minus);
+            held.shift_holdings(books.from, &self.app, Sign::Minus);
             for holdings in &mut held.partitions {
                 holdings.cell =
-                    cell_of(to, CellKey { partition: &holdings.label, user: Some(self.app.user()) });
+                    books.new_cell(CellKey { partition: &holdings.label, user: Some(self.app.user()) });
             }
-            held.shift_attempt(to, &self.app, Sign::Plus);
-            held.shift_holdings(to, &self.app, Sign::Plus);
+            held.shift_attempt(books.to, &self.app, Sign::Plus);
+            held.shift_holdings(books.to, &self.app, Sign::Plus);
         });
         *queue = target.clone();
     }

@@ -7,7 +7,7 @@ use parking_lot::Mutex;
 
 use super::{QueueTree, Registered};
 use crate::ledger::{Ledger, Options};
-use crate::views::SOURCE_KINDS;
+use crate::views::{SOURCE_KINDS, Sources};
 use crate::{Error, Resource};
 
 /// Which of YARN's schedulers a tree stands for. That decides the metrics that its queues add to the common ones.
@@ -79,7 +79,7 @@ impl QueueTreeBuilder {
 
     /// Drops the sources of a user who has held nothing for `idle`. By default users stay.
     ///
-    /// The time runs from the first collection that finds the user idle, so that writes need not read the clock.
+    /// The time runs from the user's last write, so with this set every write reads the clock.
     pub fn user_expiry(self, idle: Duration) -> Self {
         Self { user_expiry: Some(idle), ..self }
     }
@@ -117,7 +117,8 @@ impl QueueTreeBuilder {
             clock: self.clock.unwrap_or_else(|| system.clock()),
         }));
         ledger.types.declare(&self.types);
-        let registration = system.register_group(&SOURCE_KINDS, Arc::clone(&ledger) as _)?;
-        Ok(QueueTree(Arc::new(Registered { ledger, registration: Mutex::new(Some(registration)) })))
+        let sources = Arc::new(Sources::new(Arc::clone(&ledger)));
+        let registration = system.register_group(&SOURCE_KINDS, Arc::clone(&sources) as _)?;
+        Ok(QueueTree(Arc::new(Registered { ledger, sources, registration: Mutex::new(Some(registration)) })))
     }
 }

@@ -8,7 +8,8 @@ use metrics2::Registration;
 use parking_lot::Mutex;
 
 pub use self::builder::{QueueTreeBuilder, Scheduler};
-use crate::ledger::{Ledger, QueueNode};
+use crate::ledger::{Lease, Ledger};
+use crate::views::Sources;
 use crate::{ClusterMetrics, Error, Finding, QueueMetrics, QueueOverview, views};
 
 /// A scheduler's queues, registered with a `MetricsSystem`. A cheap clone.
@@ -35,6 +36,7 @@ pub struct QueueTree(Arc<Registered>);
 /// The system holds the ledger but not this, so there is no cycle.
 struct Registered {
     ledger: Arc<Ledger>,
+    sources: Arc<Sources>,
     registration: Mutex<Option<Registration>>,
 }
 
@@ -67,19 +69,19 @@ impl QueueTree {
     /// If a name in the path is empty or has spaces around it, or past a limit: 64 levels, 4,096 bytes a path,
     /// 100,000 queues.
     pub fn queue(&self, path: &str) -> Result<QueueMetrics, Error> {
-        self.ledger().open_queue(path).map(|node| self.handle(node))
+        self.ledger().open_queue(path).map(|lease| self.handle(lease))
     }
 
     /// The queue at `path`, if it exists.
     pub fn get(&self, path: &str) -> Option<QueueMetrics> {
-        self.ledger().find_queue(path).map(|node| self.handle(node))
+        self.ledger().find_queue(path).map(|lease| self.handle(lease))
     }
 
     /// Every queue, parents before their children.
     pub fn queues(&self) -> impl Iterator<Item = QueueMetrics> {
-        let mut nodes = self.ledger().queues();
-        nodes.sort_by(|left, right| left.info.path.split('.').cmp(right.info.path.split('.')));
-        nodes.into_iter().map(|node| self.handle(node))
+        let mut queues: Vec<_> = self.ledger().queues().into_iter().map(|lease| self.handle(lease)).collect();
+        queues.sort_by(|left, right| left.path().split('.').cmp(right.path().split('.')));
+        queues.into_iter()
     }
 
     /// Removes a queue with its sources and gauges. Its ancestors' counters keep what it has counted.
@@ -140,8 +142,12 @@ impl QueueTree {
         &self.0.ledger
     }
 
-    fn handle(&self, node: Arc<QueueNode>) -> QueueMetrics {
-        QueueMetrics::new(self.clone(), node)
+    pub(crate) fn sources(&self) -> &Sources {
+        &self.0.sources
+    }
+
+    fn handle(&self, lease: Lease) -> QueueMetrics {
+        QueueMetrics::new(self.clone(), lease)
     }
 }
 

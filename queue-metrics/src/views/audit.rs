@@ -4,7 +4,7 @@ use std::fmt;
 use std::sync::Arc;
 
 use crate::NodeState;
-use crate::ledger::{CLUSTER, Ledger, Report, Row};
+use crate::ledger::{Ledger, Report, Row, UserScope};
 use crate::resource::{BYTES_PER_MB, MILLICORES_PER_VCORE};
 
 /// A figure that is below zero, from [`QueueTree::audit`](crate::QueueTree::audit).
@@ -62,7 +62,10 @@ impl fmt::Display for Finding {
 
 /// Children come before their parents, so that the first finding is the nearest to the fault.
 pub(crate) fn audit(ledger: &Ledger) -> Vec<Finding> {
-    let mut findings = ledger.report_if_below_zero().map(|it| in_queues(&it)).unwrap_or_default();
+    let mut reading = ledger.read();
+    let report = reading.has_figure_below_zero().then(|| reading.whole(UserScope::All, |_| {}));
+    drop(reading);
+    let mut findings = report.map(|report| in_queues(&report)).unwrap_or_default();
     for state in NodeState::ALL {
         let value = ledger.cluster.num_nodes(state);
         if value < 0 {
@@ -81,12 +84,12 @@ pub(crate) fn audit(ledger: &Ledger) -> Vec<Finding> {
 
 fn in_queues(report: &Report) -> Vec<Finding> {
     let mut findings = Vec::new();
-    for queue in report.queues.iter().rev().filter(|queue| queue.info.id != CLUSTER) {
-        let users = queue.users.iter().map(|(user, rows)| (Some(user), rows));
+    for queue in report.queues.iter().rev().filter(|queue| !queue.info.is_cluster()) {
+        let users = queue.users.iter().map(|user| (Some(&user.name), &user.rows));
         for (user, rows) in std::iter::once((None, &queue.rows)).chain(users) {
             for row in rows.iter() {
                 findings.extend(below_zero(row).into_iter().map(|(figure, value)| Finding {
-                    queue: Arc::clone(&queue.info.path),
+                    queue: Arc::clone(queue.info.path()),
                     user: user.cloned(),
                     partition: Arc::clone(&row.partition),
                     figure,

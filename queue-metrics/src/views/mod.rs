@@ -8,7 +8,7 @@ mod yunikorn;
 
 pub use self::audit::Finding;
 pub(crate) use self::audit::audit;
-pub(crate) use self::hadoop::{SOURCE_KINDS, collect_queue};
+pub(crate) use self::hadoop::{SOURCE_KINDS, Sources};
 pub use self::overview::QueueOverview;
 pub(crate) use self::overview::overview;
 pub use self::rest::{ClusterMetricsInfo, ResourceInfo, ResourceInformation, UserMetricsInfo};

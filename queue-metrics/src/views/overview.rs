@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 
 use crate::Resource;
 use crate::figures::Figures;
-use crate::ledger::{CLUSTER, QueueReport, Report};
+use crate::ledger::{QueueReport, Report};
 
 const TOP_USERS: usize = 3;
 
@@ -62,10 +62,10 @@ pub(crate) fn overview(report: &Report) -> Vec<QueueOverview> {
         let inherited: Resource = queue.parent.map(|parent| limits[parent].clone()).unwrap_or_default();
         let limit = limit(queue, &figures, &inherited);
         limits.push(limit.clone());
-        if queue.live && queue.info.id != CLUSTER {
+        if queue.live && !queue.info.is_cluster() {
             lines.push(QueueOverview {
-                path: queue.info.path.to_string(),
-                depth: queue.info.path.matches('.').count(),
+                path: queue.info.path().to_string(),
+                depth: queue.info.path().matches('.').count(),
                 apps_running: figures.activity().apps.running,
                 apps_pending: figures.activity().apps.pending,
                 allocated: figures.usage.allocated.resource,
@@ -80,7 +80,7 @@ pub(crate) fn overview(report: &Report) -> Vec<QueueOverview> {
 }
 
 fn limit(queue: &QueueReport, figures: &Figures, inherited: &Resource) -> Resource {
-    let max = queue.info.settings.lock().max.clone().unwrap_or_default();
+    let max = queue.settings.max.clone().unwrap_or_default();
     let mut reach = queue.rows.available_across_partitions();
     if queue.rows.iter().any(|row| row.figures.has_available()) {
         reach += &figures.usage.allocated.resource;
@@ -95,7 +95,7 @@ fn limit(queue: &QueueReport, figures: &Figures, inherited: &Resource) -> Resour
 
 fn top_users(queue: &QueueReport) -> Vec<(String, Resource)> {
     let held =
-        queue.users.iter().map(|(user, rows)| (&**user, rows.across_partitions().usage.allocated.resource));
+        queue.users.iter().map(|user| (&*user.name, user.rows.across_partitions().usage.allocated.resource));
     let mut users: Vec<(&str, Resource)> = held.filter(|(_, allocated)| !allocated.is_zero()).collect();
     users.sort_by_key(|(_, allocated)| Reverse((allocated.memory_bytes(), allocated.millicores())));
     users.into_iter().take(TOP_USERS).map(|(user, allocated)| (user.to_owned(), allocated)).collect()

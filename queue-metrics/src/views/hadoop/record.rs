@@ -80,6 +80,7 @@ pub(super) struct RecordWriter<'a> {
     unwritten: Figures,
     unset: Settings,
     no_preemption: Preemption,
+    no_delay: MutableRate,
 }
 
 struct Names {
@@ -116,6 +117,7 @@ impl<'a> RecordWriter<'a> {
             },
             unwritten: Figures::default(),
             unset: Settings::default(),
+            no_delay: MutableRate::new(),
             no_preemption: Preemption::default().with_types(types),
         }
     }
@@ -123,7 +125,7 @@ impl<'a> RecordWriter<'a> {
     pub(super) fn write(&self, source: &Source<'_>, collector: &mut MetricsCollector) {
         let Names { queue_record, partition_record, unprefixed, .. } = &self.names;
         let mut record = collector.add_record(source.partition.map_or(queue_record, |_| partition_record));
-        let path = Some(&source.queue.path).filter(|path| !path.is_empty());
+        let path = Some(source.queue.info.path()).filter(|path| !path.is_empty());
         for (name, value) in [
             (&self.names.partition, source.partition),
             (&self.names.queue, path),
@@ -142,7 +144,7 @@ impl<'a> RecordWriter<'a> {
         };
         let is_queue = source.partition.is_none() && source.user.is_none();
         let own = is_queue
-            .then(|| (source.queue.settings.lock().clone(), plain.preemption().with_types(self.types)));
+            .then(|| (Settings::clone(&source.queue.settings), plain.preemption().with_types(self.types)));
         let (settings, preemption) =
             own.as_ref().map_or((&self.unset, &self.no_preemption), |own| (&own.0, &own.1));
 
@@ -162,7 +164,10 @@ impl<'a> RecordWriter<'a> {
             usage: source.row.figures.usage.with_types(self.types),
             available: self.gauge(source.available),
             preemption,
-            app_attempt_first_container_allocation_delay: &settings.first_allocation_delay,
+            app_attempt_first_container_allocation_delay: settings
+                .first_allocation_delay
+                .as_deref()
+                .unwrap_or(&self.no_delay),
         };
         record.metric(unprefixed, &common, true);
     }

@@ -3,14 +3,14 @@
 use std::sync::Arc;
 
 use crate::Resource;
-use crate::ledger::{QueueInfo, Row};
+use crate::ledger::{QueueReport, Row};
 
 pub(super) const QUEUE_KIND: &str = "QueueMetrics";
 pub(super) const PARTITION_KIND: &str = "PartitionQueueMetrics";
 pub(super) const CLUSTER_KIND: &str = "ClusterMetrics";
 
 pub(super) struct Source<'a> {
-    pub(super) queue: &'a QueueInfo,
+    pub(super) queue: &'a QueueReport,
     pub(super) user: Option<&'a Arc<str>>,
     pub(super) partition: Option<&'a Arc<str>>,
     pub(super) row: &'a Row,

@@ -16,7 +16,7 @@ use crate::ledger::{QueueReport, Report};
 /// The queue `root`. Without one, every top queue.
 fn top_queues(report: &Report) -> Vec<&QueueReport> {
     let tops = || report.live_queues().filter(|queue| queue.parent == Some(0));
-    tops().find(|top| &*top.info.path == ROOT).map_or_else(|| tops().collect(), |root| vec![root])
+    tops().find(|top| &**top.info.path() == ROOT).map_or_else(|| tops().collect(), |root| vec![root])
 }
 
 fn sum<'a>(parts: impl IntoIterator<Item = &'a Figures>) -> Figures {

@@ -65,7 +65,7 @@ impl UserMetricsInfo {
     pub fn new(tree: &QueueTree, user: &str) -> Self {
         let report = tree.ledger().report(UserScope::Only(user));
         let users = top_queues(&report).into_iter().flat_map(|top| &top.users);
-        let rows: Vec<&Figures> = users.map(|(_, rows)| &rows.plain().figures).collect();
+        let rows: Vec<&Figures> = users.map(|user| &user.rows.plain().figures).collect();
         let figures = sum(rows.iter().copied());
         let (apps, Usage { allocated, pending, reserved, .. }) = (&figures.activity().apps, &figures.usage);
         Self {

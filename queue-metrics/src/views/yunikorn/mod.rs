@@ -9,7 +9,7 @@ use metrics2::prometheus::push_label_value;
 
 use self::series::{Sample, Series};
 use crate::QueueTree;
-use crate::ledger::{CLUSTER, QueueReport, UserScope};
+use crate::ledger::{QueueReport, UserScope};
 
 /// Writes the tree as the text that YuniKorn serves at `/ws/v1/metrics`.
 ///
@@ -70,7 +70,7 @@ impl YuniKornEncoder {
     pub fn encode(&self, tree: &QueueTree) -> String {
         let report = tree.ledger().report(UserScope::Nobody);
         let queues: Vec<&QueueReport> =
-            report.queues.iter().filter(|queue| queue.info.id != CLUSTER).collect();
+            report.queues.iter().filter(|queue| !queue.info.is_cluster()).collect();
         let all: Vec<(String, Series)> = labels(&queues)
             .into_iter()
             .zip(&queues)
@@ -136,12 +136,12 @@ impl Family {
 fn labels(queues: &[&QueueReport]) -> Vec<String> {
     let mut spellings: HashMap<String, usize> = HashMap::new();
     for queue in queues {
-        *spellings.entry(queue.info.path.to_lowercase()).or_default() += 1;
+        *spellings.entry(queue.info.path().to_lowercase()).or_default() += 1;
     }
     let label = |path: &str| {
         Some(path.to_lowercase()).filter(|lower| spellings[lower] == 1).unwrap_or_else(|| path.to_owned())
     };
-    queues.iter().map(|queue| label(&queue.info.path)).collect()
+    queues.iter().map(|queue| label(queue.info.path())).collect()
 }
 
 /// `root_a_b_` for `root.a-b`.

@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 
 use crate::Resource;
-use crate::figures::Marks;
-use crate::ledger::{EndedApps, QueueReport};
+use crate::figures::{Activity, Marks, Sum};
+use crate::ledger::QueueReport;
 
 const PODS: &str = "pods";
 
@@ -24,7 +24,7 @@ pub(super) struct Series {
 
 impl Series {
     pub(super) fn of(queue: &QueueReport, types: &Resource, renames: &BTreeMap<String, String>) -> Self {
-        let app_totals = ended(queue.ended_before.plus(&queue.own));
+        let app_totals = ended(queue.before_removal.as_deref().into_iter().chain([queue.own.activity()]));
         if !queue.live {
             return Self { app_totals, ..Self::default() };
         }
@@ -47,8 +47,14 @@ fn counted<const N: usize>(counts: [(&'static str, u64); N]) -> Vec<Sample> {
     written.map(|(state, count)| Sample { resource: None, state, value: count.into() }).collect()
 }
 
-fn ended(apps: EndedApps) -> Vec<Sample> {
-    counted([("completed", apps.completed), ("failed", apps.failed), ("rejected", apps.rejected)])
+/// To YuniKorn a killed app has failed.
+fn ended<'a>(lives: impl IntoIterator<Item = &'a Activity>) -> Vec<Sample> {
+    let mut sum = Activity::default();
+    for activity in lives {
+        sum.add(activity);
+    }
+    let Activity { apps, rejected, .. } = sum;
+    counted([("completed", apps.completed), ("failed", apps.failed + apps.killed), ("rejected", rejected)])
 }
 
 fn apps(queue: &QueueReport) -> Vec<Sample> {
@@ -60,13 +66,13 @@ fn apps(queue: &QueueReport) -> Vec<Sample> {
     ];
     let written = states.into_iter().filter(|&(_, written, _)| written);
     let live = written.map(|(state, _, count)| Sample { resource: None, state, value: count.into() });
-    live.chain(ended(EndedApps::default().plus(own))).collect()
+    live.chain(ended([own.activity()])).collect()
 }
 
 fn resources(queue: &QueueReport, types: &Resource, renames: &BTreeMap<String, String>) -> Vec<Sample> {
     // Keyed, so that a custom type under one of YuniKorn's own names adds to it and is not written twice.
     let mut sums = BTreeMap::new();
-    let settings = queue.info.settings.lock().clone();
+    let settings = queue.settings.as_ref();
     let figures = queue.rows.across_partitions();
     let renamed = |name| renames.get(name).map_or(name, String::as_str);
     let mut add = |state: &'static str, name, amount: i64| {

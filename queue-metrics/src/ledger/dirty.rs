@@ -1,0 +1,40 @@
+//! The lists of books that have changed, so that a read costs as much as was written.
+
+use super::book::Book;
+use super::info::QueueId;
+use super::node::QueueNode;
+use super::sync::MutexGuard;
+
+#[derive(Default)]
+pub(super) struct DirtyLists {
+    /// Emptied by a getter.
+    totals: Vec<QueueId>,
+    /// Emptied by a collection.
+    cells: Vec<QueueId>,
+}
+
+impl DirtyLists {
+    /// Locks a book for writing, and lists it.
+    #[inline]
+    pub(super) fn enter<'a>(&mut self, node: &'a QueueNode) -> MutexGuard<'a, Book> {
+        let mut book = node.book();
+        let before = book.open_for_writing();
+        if !before.totals {
+            self.totals.push(node.info().id());
+        }
+        if !before.cells {
+            self.cells.push(node.info().id());
+        }
+        book
+    }
+
+    #[inline]
+    pub(super) fn pop_totals(&mut self) -> Option<QueueId> {
+        self.totals.pop()
+    }
+
+    /// In the order of their listing, so a new queue comes after its parent.
+    pub(super) fn drain_cells(&mut self) -> impl Iterator<Item = QueueId> {
+        self.cells.drain(..)
+    }
+}
