@@ -37,7 +37,9 @@ mod clock;
 mod collector;
 pub mod config;
 mod deadline;
+mod document;
 mod error;
+pub mod families;
 mod filter;
 mod glob;
 #[cfg(feature = "http")]

@@ -141,3 +141,18 @@ proptest! {
         }
     }
 }
+
+#[test]
+fn a_prometheus_name_stays_with_its_first_holder() {
+    let encoder = metrics2::prometheus::Encoder::new();
+    for gauges in [&[("b_x", 5)][..], &[("b.x", 2), ("b_x", 5)], &[("b.x", 2), ("b_x", 5)]] {
+        let (mut collector, mut text) = (metrics2::MetricsCollector::new(), String::new());
+        let mut record = collector.add_record("A");
+        for &(name, level) in gauges {
+            record.gauge(name, level);
+        }
+        drop(record);
+        assert_eq!(encoder.encode(&collector, &mut text).len(), gauges.len() - 1);
+        assert!(text.ends_with("\nab_x 5\n"), "{text}");
+    }
+}

@@ -100,3 +100,27 @@ fn legacy_names_that_collide_are_reported_and_written_once() {
     assert_eq!(parse(&text).iter().filter(|it| it.name == "yunikorn_root_a_b_queue_app").count(), 1);
     assert!(text.contains("# left out the queue \"root.a_b\""), "{text}");
 }
+
+#[test]
+fn a_name_stays_with_its_first_holder() {
+    let rig = Rig::new();
+    // The newcomer is the older queue, and the first in the order of paths.
+    let (newcomer, first) = (rig.queue("root.team-a"), rig.queue("root.team_a"));
+    first.allocate_resources("alice", &small(5));
+    let allocated = r#"yunikorn_root_team_a_queue_container{state="allocated"} 5"#;
+    assert!(YuniKornEncoder::new().encode(&rig.tree).contains(allocated));
+    newcomer.allocate_resources("alice", &small(2));
+    let text = YuniKornEncoder::new().encode(&rig.tree);
+    assert!(text.contains(allocated) && text.contains("# left out the queue \"root.team-a\""), "{text}");
+}
+
+#[test]
+fn a_label_stays_with_its_first_holder() {
+    let rig = Rig::new();
+    for (path, containers) in [("root.Etl", 1), ("root.ETL", 2), ("root.etl", 3)] {
+        rig.queue(path).allocate_resources("alice", &small(containers));
+        assert_eq!(series(&rig, "resource", "root.etl", "allocated pods"), Some(1.0));
+    }
+    assert_eq!(series(&rig, "resource", "root.ETL", "allocated pods"), Some(2.0));
+    assert!(YuniKornEncoder::new().encode(&rig.tree).starts_with("# left out the queue \"root.etl\""));
+}

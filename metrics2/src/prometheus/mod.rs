@@ -4,16 +4,19 @@
 //! `queue_metrics_allocated_v_cores`), and its labels are the record's tags with their names in lower case.
 //! Label values are escaped, and come back whole. An unset tag is left out.
 
-mod families;
-mod labels;
+mod collision;
 mod names;
+mod naming;
 mod text;
 mod top_users;
 
-use std::fmt;
+use std::sync::{Arc, Mutex, PoisonError};
 
-use self::families::Families;
-use crate::MetricsRecord;
+pub use self::collision::Collision;
+use self::naming::{Holders, Naming};
+pub use self::text::{Text, push_label_value};
+use crate::families::Families;
+use crate::{MetricsRecord, Snapshot};
 
 /// The `Content-Type` of the text.
 pub const CONTENT_TYPE: &str = "text/plain; version=0.0.4; charset=utf-8";
@@ -34,10 +37,14 @@ pub fn encode(records: impl AsRef<[MetricsRecord]>) -> String {
     text
 }
 
-/// An encoder with options, which writes into a buffer of the caller's.
+/// An encoder with options.
+///
+/// If two metrics of a record come to have one name, the encoder and its clones leave it with the one that had it
+/// last time. So keep one encoder for all the scrapes of a system.
 #[derive(Clone, Debug, Default)]
 pub struct Encoder {
     total_suffix: bool,
+    holders: Arc<Mutex<Arc<Holders>>>,
 }
 
 impl Encoder {
@@ -49,62 +56,47 @@ impl Encoder {
     /// Ends the name of each counter in `_total`, as is the convention outside Hadoop.
     #[must_use]
     pub fn with_total_suffix(self) -> Self {
-        Self { total_suffix: true }
+        Self { total_suffix: true, holders: Arc::default() }
     }
 
     /// Appends the text of `records` to `text`.
     ///
     /// Returns what had to be left out because its name was taken. Each is also named in a comment in the text.
     pub fn encode(&self, records: impl AsRef<[MetricsRecord]>, text: &mut String) -> Vec<Collision> {
-        let records = top_users::with_labels(records.as_ref());
-        let families = Families::of(&records, self.total_suffix);
-        text::write(&families, text);
-        families.collisions
-    }
-}
-
-/// A metric or tag that was left out, because another has the same name once both are spelled for Prometheus.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Collision {
-    record: String,
-    name: String,
-    taken: String,
-}
-
-impl Collision {
-    /// The name of its record.
-    pub fn record(&self) -> &str {
-        &self.record
+        let mut families = Families::new();
+        let collisions = self.name(&mut families, |naming| {
+            for record in records.as_ref() {
+                naming.add(record);
+            }
+        });
+        Text::new(families).append_to(text);
+        collisions
     }
 
-    /// The name of the metric or tag.
-    pub fn name(&self) -> &str {
-        &self.name
+    /// The same text for a snapshot of any size. It takes a few bytes a series, and holds no record for long.
+    ///
+    /// ```
+    /// let system = metrics2::MetricsSystem::new("NameNode");
+    /// metrics2::prometheus::Encoder::new().text(&system.snapshot()).write_to(std::io::stdout())?;
+    /// # Ok::<(), std::io::Error>(())
+    /// ```
+    pub fn text(&self, snapshot: &Snapshot) -> Text {
+        let mut families = Families::new();
+        self.add_snapshot(snapshot, &mut families);
+        Text::new(families)
     }
-}
 
-impl fmt::Display for Collision {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(formatter, "left out {:?} of {:?}: {} is taken", self.name, self.record, self.taken)
+    pub(crate) fn add_snapshot(&self, snapshot: &Snapshot, families: &mut Families) {
+        self.name(families, |naming| snapshot.each_record(|record| naming.add(record)));
     }
-}
 
-/// Appends `value` as it stands between the quotes of a label, for text that is written by hand.
-///
-/// ```
-/// let mut text = String::new();
-/// metrics2::prometheus::push_label_value(&mut text, r#"a"b"#);
-/// assert_eq!(text, r#"a\"b"#);
-/// ```
-pub fn push_label_value(text: &mut String, value: &str) {
-    if !value.bytes().any(|byte| matches!(byte, b'\\' | b'"' | b'\n')) {
-        return text.push_str(value);
-    }
-    for letter in value.chars() {
-        match letter {
-            '\n' => text.push_str("\\n"),
-            '\\' | '"' => text.extend(['\\', letter]),
-            _ => text.push(letter),
-        }
+    fn name(&self, families: &mut Families, add_records: impl FnOnce(&mut Naming<'_>)) -> Vec<Collision> {
+        let lock = || self.holders.lock().unwrap_or_else(PoisonError::into_inner);
+        let former_holders = Arc::clone(&lock());
+        let mut naming = Naming::new(families, self.total_suffix, &former_holders);
+        add_records(&mut naming);
+        let (collisions, holders) = naming.finish();
+        *lock() = Arc::new(holders);
+        collisions
     }
 }

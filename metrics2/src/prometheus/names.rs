@@ -1,5 +1,6 @@
 //! Hadoop's spelling of names for Prometheus.
 
+use crate::families::with_legal_start;
 use crate::info::capitalized;
 
 /// Splits before a capital that follows no capital, or that precedes a small letter; joins the words with `_`.
@@ -19,20 +20,4 @@ pub(super) fn family_name(record: &str, metric: &str) -> String {
         }
     }
     with_legal_start(name)
-}
-
-pub(super) fn label_name(tag: &str) -> String {
-    let spell = |letter: char| if letter.is_ascii_alphanumeric() { letter.to_ascii_lowercase() } else { '_' };
-    let mut name: String = tag.chars().map(spell).collect();
-    // Prometheus reserves names that start with two underscores.
-    let underscores = name.len() - name.trim_start_matches('_').len();
-    name.drain(..underscores.saturating_sub(1));
-    with_legal_start(name)
-}
-
-fn with_legal_start(mut name: String) -> String {
-    if name.is_empty() || name.starts_with(|first: char| first.is_ascii_digit()) {
-        name.insert(0, '_');
-    }
-    name
 }

@@ -1,38 +1,163 @@
-//! Writes families as text.
+//! Writes families as text 0.0.4.
 
-use std::fmt::Write;
+use std::fmt::{self, Write};
+use std::io;
 
-use super::families::{Families, Family, Kind, Series};
+use crate::document::{Document, PIECE_BYTES, PIECE_CAPACITY, Piece};
+use crate::families::{ColumnPlace, Families, Family, Kind, LabelSetId, Value};
 use crate::{Histogram, MetricValue};
 
-pub(super) fn write(families: &Families<'_>, text: &mut String) {
-    for collision in &families.collisions {
-        _ = writeln!(text, "# {collision}");
-    }
-    let labels = families.labels();
-    for family in families.families.iter().filter(|family| !family.series.is_empty()) {
-        write_header(family, text);
-        for &series in &family.series {
-            let labels = labels[series.record()];
-            if let Series::Other(_, MetricValue::Histogram(histogram)) = series {
-                write_histogram(&family.name, labels, histogram, text);
-                continue;
+/// A longer set of labels is spelled again for each line, so that long names do not multiply the memory of a scrape.
+const MAX_KEPT_LABEL_BYTES: usize = 256;
+
+/// [`Families`] as Prometheus text. It is written as it is read, so the whole text need never be in memory.
+#[derive(Debug)]
+pub struct Text {
+    families: Families,
+    /// Each set of labels as it stands in a line, one after another. One that is too long is empty.
+    labels: String,
+    /// Where each set starts, and where the last one ends.
+    label_starts: Vec<usize>,
+}
+
+#[derive(Default)]
+pub(crate) struct TextPlace {
+    family: usize,
+    series: ColumnPlace,
+}
+
+impl Text {
+    /// The text of `families`.
+    pub fn new(families: Families) -> Self {
+        let mut text = Self { families, labels: String::new(), label_starts: vec![0] };
+        let mut labels = String::new();
+        for set in text.families.labels().ids() {
+            let start = labels.len();
+            text.spell_labels(set, None, &mut labels);
+            if labels.len() - start > MAX_KEPT_LABEL_BYTES {
+                labels.truncate(start);
             }
-            text.push_str(&family.name);
-            text.push_str(labels);
-            match series {
-                // Most figures are 0, and one letter needs no call to copy it.
-                Series::Count(_, 0) | Series::Level(_, 0) => text.push('0'),
-                Series::Count(_, count) => text.push_str(itoa::Buffer::new().format(count)),
-                Series::Level(_, level) => text.push_str(itoa::Buffer::new().format(level)),
-                Series::Other(_, fraction) => write_fraction(fraction, text),
-            }
-            text.push('\n');
+            text.label_starts.push(labels.len());
         }
+        Self { labels, ..text }
+    }
+
+    /// Writes the text in large pieces, so `writer` needs no buffer.
+    ///
+    /// # Errors
+    ///
+    /// Those of `writer`.
+    pub fn write_to(&self, writer: impl io::Write) -> io::Result<()> {
+        Document::write_to(self, writer)
+    }
+
+    pub(super) fn append_to(&self, text: &mut String) {
+        self.append_from(&mut TextPlace::default(), usize::MAX, text);
+    }
+
+    /// Appends lines until `text` has `length`. True once all are written.
+    fn append_from(&self, place: &mut TextPlace, length: usize, text: &mut String) -> bool {
+        while text.len() < length {
+            let family = self.families.get(place.family);
+            if place.series == ColumnPlace::default() {
+                for comment in self.families.comments_before(place.family) {
+                    _ = writeln!(text, "# {}", comment.replace('\n', " "));
+                }
+                if let Some(family) = family.filter(|family| !family.column.is_empty()) {
+                    write_header(family, text);
+                }
+            }
+            let Some(family) = family else { return true };
+            while let Some((labels, value)) = family.column.next(&mut place.series) {
+                self.write_series(&family.name, labels, value, text);
+                if text.len() >= length {
+                    return false;
+                }
+            }
+            *place = TextPlace { family: place.family + 1, series: ColumnPlace::default() };
+        }
+        false
+    }
+
+    #[inline]
+    fn write_series(&self, name: &str, labels: LabelSetId, value: Value<'_>, text: &mut String) {
+        if !matches!(value, Value::Histogram(_)) {
+            text.push_str(name);
+            self.write_labels(labels, text);
+        }
+        match value {
+            // Most figures are 0, and one letter needs no call to copy it.
+            Value::Zero => text.push('0'),
+            Value::Positive(count) => text.push_str(itoa::Buffer::new().format(count)),
+            Value::Negative(level) => text.push_str(itoa::Buffer::new().format(level)),
+            Value::Float(level) => write_fraction(&MetricValue::GaugeFloat(level), text),
+            Value::Double(level) => write_fraction(&MetricValue::GaugeDouble(level), text),
+            Value::Histogram(histogram) => self.write_histogram(name, labels, histogram, text),
+        }
+        text.push('\n');
+    }
+
+    /// All but the last line break.
+    fn write_histogram(&self, name: &str, labels: LabelSetId, histogram: &Histogram, text: &mut String) {
+        for (bound, count) in histogram.buckets() {
+            let bound = if bound.is_finite() { bound.to_string() } else { "+Inf".to_owned() };
+            text.extend([name, "_bucket"]);
+            self.spell_labels(labels, Some(("le", &bound)), text);
+            _ = writeln!(text, "{count}");
+        }
+        text.extend([name, "_sum"]);
+        self.write_labels(labels, text);
+        write_fraction(&MetricValue::GaugeDouble(histogram.sum()), text);
+        text.extend(["\n", name, "_count"]);
+        self.write_labels(labels, text);
+        _ = write!(text, "{}", histogram.count());
+    }
+
+    #[inline]
+    fn write_labels(&self, set: LabelSetId, text: &mut String) {
+        match &self.labels[self.label_starts[set.0]..self.label_starts[set.0 + 1]] {
+            "" => self.spell_labels(set, None, text),
+            kept => text.push_str(kept),
+        }
+    }
+
+    /// The labels in braces, if there are any, and a space.
+    fn spell_labels(&self, set: LabelSetId, last: Option<(&str, &str)>, text: &mut String) {
+        let mut is_first = true;
+        for (name, value) in self.families.labels().get(set).chain(last) {
+            text.push(if std::mem::take(&mut is_first) { '{' } else { ',' });
+            text.push_str(name);
+            text.push_str("=\"");
+            push_label_value(text, value);
+            text.push('"');
+        }
+        text.push_str(if is_first { " " } else { "} " });
     }
 }
 
-fn write_header(family: &Family<'_>, text: &mut String) {
+impl Document for Text {
+    type Place = TextPlace;
+
+    fn piece(&self, place: &mut TextPlace) -> Piece {
+        let mut text = String::with_capacity(PIECE_CAPACITY);
+        let is_last = self.append_from(place, PIECE_BYTES, &mut text);
+        Piece { bytes: text.into_bytes(), is_last }
+    }
+}
+
+impl fmt::Display for Text {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let (mut place, mut piece, mut is_last) = (TextPlace::default(), String::new(), false);
+        while !is_last {
+            piece.clear();
+            is_last = self.append_from(&mut place, PIECE_BYTES, &mut piece);
+            formatter.write_str(&piece)?;
+        }
+        Ok(())
+    }
+}
+
+fn write_header(family: &Family, text: &mut String) {
     let help = family.help.replace('\\', "\\\\").replace('\n', "\\n");
     let kind = match family.kind {
         Kind::Counter => "counter",
@@ -42,22 +167,31 @@ fn write_header(family: &Family<'_>, text: &mut String) {
     _ = writeln!(text, "# HELP {name} {help}\n# TYPE {name} {kind}", name = family.name);
 }
 
-fn write_histogram(name: &str, labels: &str, histogram: &Histogram, text: &mut String) {
-    let (others, separator) = labels.strip_suffix("} ").map_or(("", '{'), |others| (others, ','));
-    for (bound, count) in histogram.buckets() {
-        let bound: &dyn std::fmt::Display = if bound.is_finite() { &bound } else { &"+Inf" };
-        _ = writeln!(text, "{name}_bucket{others}{separator}le=\"{bound}\"}} {count}");
-    }
-    text.extend([name, "_sum", labels]);
-    write_fraction(&MetricValue::GaugeDouble(histogram.sum()), text);
-    _ = writeln!(text, "\n{name}_count{labels}{}", histogram.count());
-}
-
 fn write_fraction(value: &MetricValue, text: &mut String) {
     match value.as_f64() {
         Some(f64::INFINITY) => text.push_str("+Inf"),
         Some(f64::NEG_INFINITY) => text.push_str("-Inf"),
         Some(zero) if zero.to_bits() == 0 => text.push_str("0.0"),
         _ => _ = write!(text, "{value}"),
+    }
+}
+
+/// Appends `value` as it stands between the quotes of a label, for text that is written by hand.
+///
+/// ```
+/// let mut text = String::new();
+/// metrics2::prometheus::push_label_value(&mut text, r#"a"b"#);
+/// assert_eq!(text, r#"a\"b"#);
+/// ```
+pub fn push_label_value(text: &mut String, value: &str) {
+    if !value.bytes().any(|byte| matches!(byte, b'\\' | b'"' | b'\n')) {
+        return text.push_str(value);
+    }
+    for letter in value.chars() {
+        match letter {
+            '\n' => text.push_str("\\n"),
+            '\\' | '"' => text.extend(['\\', letter]),
+            _ => text.push(letter),
+        }
     }
 }

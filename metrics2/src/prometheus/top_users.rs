@@ -1,25 +1,15 @@
 //! The NameNode's top-user record names its metrics `op=list.user=alice.count`. Hadoop makes labels of those keys.
 
-use std::borrow::Cow;
-
 use crate::{Metric, MetricsInfo, MetricsRecord, MetricsTag};
 
 const RECORD_PREFIX: &str = "NNTopUserOpCounts";
 
-pub(super) fn with_labels(records: &[MetricsRecord]) -> Cow<'_, [MetricsRecord]> {
-    let is_top_users = |record: &MetricsRecord| record.name().starts_with(RECORD_PREFIX);
-    if !records.iter().any(is_top_users) {
-        return Cow::Borrowed(records);
-    }
-    let mut rewritten = Vec::new();
-    for record in records {
-        if is_top_users(record) {
-            rewritten.extend(record.metrics.iter().map(|metric| labelled(record, metric)));
-        } else {
-            rewritten.push(record.clone());
-        }
-    }
-    Cow::Owned(rewritten)
+/// A record for each metric, if this is the top-user record.
+pub(super) fn with_labels(record: &MetricsRecord) -> Option<impl Iterator<Item = MetricsRecord>> {
+    record
+        .name()
+        .starts_with(RECORD_PREFIX)
+        .then(|| record.metrics.iter().map(|metric| labelled(record, metric)))
 }
 
 fn labelled(record: &MetricsRecord, metric: &Metric) -> MetricsRecord {

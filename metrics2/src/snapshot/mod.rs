@@ -49,6 +49,12 @@ impl Snapshot {
         sources.iter().zip(ends).map(|(source, end)| (&*source.name, &records[source.first_record..end]))
     }
 
+    pub(crate) fn each_record(&self, mut visit: impl FnMut(&MetricsRecord)) {
+        for record in self.records() {
+            visit(record);
+        }
+    }
+
     /// The records of the source `name`.
     pub fn source(&self, name: &str) -> Option<&[MetricsRecord]> {
         self.sources().find_map(|(source, records)| (source == name).then_some(records))

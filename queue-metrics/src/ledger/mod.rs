@@ -40,7 +40,7 @@ use std::time::{Duration, SystemTime};
 use metrics2::Clock;
 
 use self::archive::Archive;
-pub(crate) use self::archive::Revision;
+pub(crate) use self::archive::{Revision, Seniority};
 pub(crate) use self::book::{Book, CellId, CellKey};
 pub(crate) use self::entries::Attempt;
 use self::gate::Gate;

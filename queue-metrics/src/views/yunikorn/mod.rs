@@ -2,22 +2,24 @@
 
 mod series;
 
-use std::collections::{BTreeMap, HashMap, HashSet};
-use std::fmt::Write;
+use std::collections::{BTreeMap, HashSet};
 
-use metrics2::prometheus::push_label_value;
+use metrics2::MetricValue;
+use metrics2::families::{Families, FamilyId, Kind};
+use metrics2::prometheus::Text;
 
 use self::series::{Sample, Series};
 use crate::QueueTree;
-use crate::ledger::{QueueReport, UserScope};
+use crate::ledger::{QueueReport, Revision, Seniority, UserScope};
 
 /// Writes the tree as the text that YuniKorn serves at `/ws/v1/metrics`.
 ///
 /// App and container series count the named queue alone. Resources are in bytes and millicores, summed over users,
 /// partitions and child queues.
 ///
-/// The `queue` label is the path in lower case. Where that would merge two queues, both keep their spelling. Where
-/// two queues would share a per-queue name, the later path is left out of those families, and named in a comment.
+/// The `queue` label is the path in lower case, and a name stays with the queue that had it first. A later queue
+/// with the same label keeps its own spelling. If that is taken too, or if its per-queue names are, it is left out of
+/// those families and named in a comment.
 ///
 /// ```
 /// use queue_metrics::{App, QueueTree, YuniKornEncoder};
@@ -37,15 +39,18 @@ pub struct YuniKornEncoder {
 }
 
 /// The end of a family's name, with its type and help text.
-struct Family(&'static str, &'static str, &'static str);
+struct Family(&'static str, Kind, &'static str);
 
-const APP: Family = Family("queue_app", "gauge", "Apps of the queue in each state.");
+const APP: Family = Family("queue_app", Kind::Gauge, "Apps of the queue in each state.");
 const APP_TOTAL: Family =
-    Family("queue_app_total", "counter", "Apps that have ended in the queue, kept if it is removed.");
-const RESOURCE: Family =
-    Family("queue_resource", "gauge", "Resources of the queue in each state: bytes, millicores or a count.");
+    Family("queue_app_total", Kind::Counter, "Apps that have ended in the queue, kept if it is removed.");
+const RESOURCE: Family = Family(
+    "queue_resource",
+    Kind::Gauge,
+    "Resources of the queue in each state: bytes, millicores or a count.",
+);
 const CONTAINER: Family =
-    Family("queue_container", "counter", "Containers allocated and released in the queue.");
+    Family("queue_container", Kind::Counter, "Containers allocated and released in the queue.");
 
 impl YuniKornEncoder {
     /// An encoder for the names of YuniKorn 1.8.
@@ -68,80 +73,100 @@ impl YuniKornEncoder {
 
     /// The tree's series as of now, as Prometheus text 0.0.4.
     pub fn encode(&self, tree: &QueueTree) -> String {
+        self.text(tree).to_string()
+    }
+
+    /// The same, to be written a piece at a time.
+    pub fn text(&self, tree: &QueueTree) -> Text {
+        let mut families = Families::new();
+        self.add_tree(tree, &mut families);
+        Text::new(families)
+    }
+
+    pub(crate) fn add_tree(&self, tree: &QueueTree, families: &mut Families) {
         let report = tree.ledger().report(UserScope::Nobody);
-        let queues: Vec<&QueueReport> =
-            report.queues.iter().filter(|queue| !queue.info.is_cluster()).collect();
-        let all: Vec<(String, Series)> = labels(&queues)
-            .into_iter()
-            .zip(&queues)
-            .map(|(label, queue)| (label, Series::of(queue, &report.types, &self.renames)))
-            .collect();
+        let queues = labelled(&report.queues[1..], families);
+        let series_of = |queue| Series::of(queue, &report.types, &self.renames);
 
-        let mut text = String::new();
-        let across_queues = |pick: fn(&Series) -> &Vec<Sample>| {
-            all.iter().flat_map(move |(label, series)| {
-                pick(series).iter().map(move |sample| (Some(label.as_str()), sample))
-            })
-        };
-        APP.write("", across_queues(|series| &series.apps), &mut text);
-        APP_TOTAL.write("", across_queues(|series| &series.app_totals), &mut text);
-        RESOURCE.write("", across_queues(|series| &series.resources), &mut text);
-
-        let mut taken = HashSet::new();
-        for (label, series) in &all {
-            let mut families = vec![(&CONTAINER, &series.containers)];
-            if self.legacy_names {
-                families.extend([(&APP, &series.apps), (&RESOURCE, &series.resources)]);
-            }
-            families.retain(|(_, samples)| !samples.is_empty());
-            let prefix = name_prefix(label);
-            if !families.is_empty() && !taken.insert(prefix.clone()) {
-                _ = writeln!(text, "# left out the queue {label:?}: yunikorn_{prefix}queue_* is taken");
-                continue;
-            }
-            for (family, samples) in families {
-                family.write(&prefix, samples.iter().map(|sample| (None, sample)), &mut text);
+        let [apps, app_totals, resources] =
+            [APP, APP_TOTAL, RESOURCE].map(|family| family.open("", families));
+        for (label, queue) in &queues {
+            let series = series_of(queue);
+            for (family, samples) in
+                [(apps, series.apps), (app_totals, series.app_totals), (resources, series.resources)]
+            {
+                add(family, Some(label), &samples, families);
             }
         }
-        text
+
+        let latecomers = self.latecomers(&queues);
+        for (label, queue) in queues.iter().filter(|(_, queue)| self.first_own_series(queue).is_some()) {
+            let (prefix, series) = (name_prefix(label), series_of(queue));
+            if latecomers.contains(label.as_str()) {
+                families.comment(format!("left out the queue {label:?}: yunikorn_{prefix}queue_* is taken"));
+                continue;
+            }
+            add(CONTAINER.open(&prefix, families), None, &series.containers, families);
+            if self.legacy_names {
+                add(APP.open(&prefix, families), None, &series.apps, families);
+                add(RESOURCE.open(&prefix, families), None, &series.resources, families);
+            }
+        }
+    }
+
+    /// When the queue first had a series under a name of its own, if it has one.
+    fn first_own_series(&self, queue: &QueueReport) -> Option<Revision> {
+        let Seniority { opened, first_container, .. } = queue.seniority;
+        if self.legacy_names { Some(opened) } else { first_container }.filter(|_| queue.live)
+    }
+
+    /// The labels of the queues whose per-queue names another had first.
+    fn latecomers<'a>(&self, queues: &'a [(String, &QueueReport)]) -> HashSet<&'a str> {
+        let mut claims: Vec<(Revision, &str)> = queues
+            .iter()
+            .filter_map(|(label, queue)| Some((self.first_own_series(queue)?, label.as_str())))
+            .collect();
+        claims.sort_unstable();
+        let mut taken = HashSet::new();
+        claims.into_iter().map(|(_, label)| label).filter(|label| !taken.insert(name_prefix(label))).collect()
     }
 }
 
 impl Family {
-    fn write<'a>(
-        &self,
-        prefix: &str,
-        samples: impl Iterator<Item = (Option<&'a str>, &'a Sample)>,
-        text: &mut String,
-    ) {
-        let Self(suffix, kind, help) = self;
-        let name = format!("yunikorn_{prefix}{suffix}");
-        for (index, (queue, Sample { resource, state, value })) in samples.enumerate() {
-            if index == 0 {
-                _ = writeln!(text, "# HELP {name} {help}\n# TYPE {name} {kind}");
-            }
-            text.extend([&name, "{"]);
-            for (label, value) in [("queue=\"", queue), ("resource=\"", resource.as_deref())] {
-                if let Some(value) = value {
-                    text.push_str(label);
-                    push_label_value(text, value);
-                    text.push_str("\",");
-                }
-            }
-            _ = writeln!(text, "state=\"{state}\"}} {value}");
-        }
+    fn open(&self, prefix: &str, families: &mut Families) -> Option<FamilyId> {
+        let Self(ending, kind, help) = *self;
+        families.family(&format!("yunikorn_{prefix}{ending}"), kind, help)
     }
 }
 
-fn labels(queues: &[&QueueReport]) -> Vec<String> {
-    let mut spellings: HashMap<String, usize> = HashMap::new();
-    for queue in queues {
-        *spellings.entry(queue.info.path().to_lowercase()).or_default() += 1;
+fn add(family: Option<FamilyId>, queue: Option<&str>, samples: &[Sample], families: &mut Families) {
+    let Some(family) = family else { return };
+    for Sample { resource, state, value } in samples {
+        let labels = [("queue", queue), ("resource", resource.as_deref()), ("state", Some(state))];
+        let value = match (u64::try_from(*value), i64::try_from(*value)) {
+            (Ok(count), _) => MetricValue::CounterLong(count),
+            (_, Ok(level)) => MetricValue::GaugeLong(level),
+            _ => MetricValue::GaugeDouble(*value as f64),
+        };
+        families.add(family, labels.into_iter().filter_map(|(name, value)| Some((name, value?))), &value);
     }
-    let label = |path: &str| {
-        Some(path.to_lowercase()).filter(|lower| spellings[lower] == 1).unwrap_or_else(|| path.to_owned())
-    };
-    queues.iter().map(|queue| label(queue.info.path())).collect()
+}
+
+/// Each queue with its label, in the order of the report. Labels are given out from the oldest queue on.
+fn labelled<'a>(queues: &'a [QueueReport], families: &mut Families) -> Vec<(String, &'a QueueReport)> {
+    let mut by_age: Vec<usize> = (0..queues.len()).collect();
+    by_age.sort_unstable_by_key(|&position| queues[position].seniority.made);
+    let (mut labels, mut taken) = (vec![None; queues.len()], HashSet::new());
+    for position in by_age {
+        let path = queues[position].info.path();
+        labels[position] =
+            [path.to_lowercase(), path.to_string()].into_iter().find(|label| taken.insert(label.clone()));
+        if labels[position].is_none() {
+            families
+                .comment(format!("left out the queue {path:?}: a queue in other letter case has its label"));
+        }
+    }
+    labels.into_iter().zip(queues).filter_map(|(label, queue)| Some((label?, queue))).collect()
 }
 
 /// `root_a_b_` for `root.a-b`.

@@ -1,0 +1,121 @@
+//! Sets of labels. Each distinct label is kept once, however many sets have it.
+
+use std::hash::BuildHasher;
+use std::ops::Range;
+
+use foldhash::quality::RandomState;
+use hashbrown::HashTable;
+
+/// Sets are numbered in the order in which they were added.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub(crate) struct LabelSetId(pub(crate) usize);
+
+/// The same for the same name and value.
+type LabelId = u32;
+
+#[derive(Debug, Default)]
+pub(crate) struct LabelSets {
+    /// Every label's name and value, one after another.
+    text: String,
+    labels: Vec<Label>,
+    by_text: HashTable<LabelId>,
+    hasher: RandomState,
+    /// Every set's labels, one set after another.
+    members: Vec<LabelId>,
+    set_ends: Vec<usize>,
+}
+
+#[derive(Debug)]
+struct Label {
+    name: Range<usize>,
+    value_end: usize,
+}
+
+impl Label {
+    #[inline]
+    fn in_text<'a>(&self, text: &'a str) -> (&'a str, &'a str) {
+        (&text[self.name.clone()], &text[self.name.end..self.value_end])
+    }
+}
+
+impl LabelSets {
+    pub(super) fn add<'a>(&mut self, labels: impl Iterator<Item = (&'a str, &'a str)>) -> LabelSetId {
+        let mut of_last_set =
+            self.set_ends.len().checked_sub(1).map_or(0..0, |last| self.range(LabelSetId(last)));
+        for label in labels {
+            // Neighbours share most of their labels, and comparing is quicker than hashing.
+            let guess =
+                of_last_set.next().map(|member| self.members[member]).filter(|&id| self.label(id) == label);
+            let id = guess.unwrap_or_else(|| self.intern(label));
+            self.members.push(id);
+        }
+        self.set_ends.push(self.members.len());
+        LabelSetId(self.set_ends.len() - 1)
+    }
+
+    fn intern(&mut self, label: (&str, &str)) -> LabelId {
+        let Self { text, labels, by_text, hasher, .. } = self;
+        let hash = hasher.hash_one(label);
+        if let Some(&known) = by_text.find(hash, |&id| labels[id as usize].in_text(text) == label) {
+            return known;
+        }
+        let (id, start) = (labels.len() as LabelId, text.len());
+        text.extend([label.0, label.1]);
+        labels.push(Label { name: start..start + label.0.len(), value_end: text.len() });
+        by_text.insert_unique(hash, id, |&id| hasher.hash_one(labels[id as usize].in_text(text)));
+        id
+    }
+
+    pub(crate) fn ids(&self) -> impl Iterator<Item = LabelSetId> + use<> {
+        (0..self.set_ends.len()).map(LabelSetId)
+    }
+
+    /// Each name with its value, in the order in which they were given.
+    pub(crate) fn get(&self, set: LabelSetId) -> impl Iterator<Item = (&str, &str)> {
+        self.members[self.range(set)].iter().map(|&id| self.label(id))
+    }
+
+    /// Whether Prometheus takes two sets for one. Order does not count, and to it an empty label is no label.
+    pub(crate) fn are_same(&self, left: LabelSetId, right: LabelSetId) -> bool {
+        let is_within =
+            |part, whole| self.counted(part).all(|id| self.counted(whole).any(|other| other == id));
+        is_within(left, right) && is_within(right, left)
+    }
+
+    /// Equal for sets that [are the same](Self::are_same).
+    pub(crate) fn fingerprint(&self, set: LabelSetId) -> u64 {
+        self.counted(set).map(|id| self.hasher.hash_one(id)).fold(0, u64::wrapping_add)
+    }
+
+    fn counted(&self, set: LabelSetId) -> impl Iterator<Item = LabelId> {
+        let has_value =
+            |&id: &LabelId| self.labels[id as usize].value_end > self.labels[id as usize].name.end;
+        self.members[self.range(set)].iter().copied().filter(has_value)
+    }
+
+    #[inline]
+    fn label(&self, id: LabelId) -> (&str, &str) {
+        self.labels[id as usize].in_text(&self.text)
+    }
+
+    fn range(&self, set: LabelSetId) -> Range<usize> {
+        set.0.checked_sub(1).map_or(0, |before| self.set_ends[before])..self.set_ends[set.0]
+    }
+}
+
+/// A tag's name in lower case, with `_` for whatever Prometheus does not allow.
+pub(crate) fn label_name(tag: &str) -> String {
+    let spell = |letter: char| if letter.is_ascii_alphanumeric() { letter.to_ascii_lowercase() } else { '_' };
+    let mut name: String = tag.chars().map(spell).collect();
+    // Prometheus reserves names that start with two underscores.
+    let underscores = name.len() - name.trim_start_matches('_').len();
+    name.drain(..underscores.saturating_sub(1));
+    with_legal_start(name)
+}
+
+pub(crate) fn with_legal_start(mut name: String) -> String {
+    if name.is_empty() || name.starts_with(|first: char| first.is_ascii_digit()) {
+        name.insert(0, '_');
+    }
+    name
+}

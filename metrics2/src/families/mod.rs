@@ -1,0 +1,182 @@
+//! Figures grouped as Prometheus groups them: a family for each name, and in it a series for each set of labels.
+//!
+//! A *naming* fills [`Families`], and a *writer* such as [`prometheus::Text`](crate::prometheus::Text) reads them.
+//! They keep numbers and not text, in a few bytes a series.
+//!
+//! ```
+//! use metrics2::MetricValue;
+//! use metrics2::families::{Families, Kind};
+//!
+//! let mut families = Families::new();
+//! if let Some(jobs) = families.family("jobs_waiting", Kind::Gauge, "Jobs that wait.") {
+//!     families.add(jobs, [("queue", "batch")], &MetricValue::GaugeLong(3));
+//! }
+//! let text = metrics2::prometheus::Text::new(families).to_string();
+//! assert!(text.ends_with("jobs_waiting{queue=\"batch\"} 3\n"));
+//! ```
+
+mod column;
+mod labels;
+
+use foldhash::{HashMap, HashSet};
+
+use self::column::Column;
+pub(crate) use self::column::{ColumnPlace, Value};
+pub(crate) use self::labels::{LabelSetId, LabelSets, label_name, with_legal_start};
+use crate::MetricValue;
+
+/// What the series of a family are.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Kind {
+    /// Totals that only rise.
+    Counter,
+    /// Figures that rise and fall.
+    Gauge,
+    /// Samples counted in buckets.
+    Histogram,
+}
+
+impl Kind {
+    #[inline]
+    pub(crate) fn of(value: &MetricValue) -> Self {
+        match value {
+            MetricValue::CounterInt(_) | MetricValue::CounterLong(_) => Self::Counter,
+            MetricValue::Histogram(_) => Self::Histogram,
+            _ => Self::Gauge,
+        }
+    }
+
+    /// The endings of the names that a family of this kind takes.
+    fn endings(self) -> &'static [&'static str] {
+        if self == Self::Histogram { &["", "_bucket", "_sum", "_count"] } else { &[""] }
+    }
+}
+
+/// One family of a [`Families`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct FamilyId(usize);
+
+/// Families in the order in which they were made.
+#[derive(Debug, Default)]
+pub struct Families {
+    families: Vec<Family>,
+    /// The family that writes samples of this name.
+    by_sample_name: HashMap<String, FamilyId>,
+    labels: LabelSets,
+    /// Each with the number of families before it.
+    comments: Vec<(usize, String)>,
+    /// `None` for all.
+    wanted: Option<HashSet<String>>,
+}
+
+#[derive(Debug)]
+pub(crate) struct Family {
+    pub(crate) name: String,
+    pub(crate) kind: Kind,
+    pub(crate) help: String,
+    is_wanted: bool,
+    pub(crate) column: Column,
+}
+
+impl Families {
+    /// No families yet.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Keeps only the series of the families that have one of these names, or a sample of that name.
+    #[cfg(feature = "http")]
+    pub(crate) fn only(names: impl IntoIterator<Item = String>) -> Self {
+        Self { wanted: Some(names.into_iter().collect()), ..Self::default() }
+    }
+
+    /// The family of this name and kind, made if it is new. One that gets no series is not written.
+    ///
+    /// `None` if Prometheus does not allow the name, or if another family has it or one that a histogram needs.
+    pub fn family(&mut self, name: &str, kind: Kind, help: &str) -> Option<FamilyId> {
+        if let Some(&id) = self.by_sample_name.get(name) {
+            return (self.families[id.0].kind == kind && self.families[id.0].name == name).then_some(id);
+        }
+        let sample_names: Vec<String> = kind.endings().iter().map(|ending| [name, ending].concat()).collect();
+        if !is_legal_name(name) || sample_names.iter().any(|name| self.by_sample_name.contains_key(name)) {
+            return None;
+        }
+        let id = FamilyId(self.families.len());
+        let is_wanted =
+            self.wanted.as_ref().is_none_or(|wanted| sample_names.iter().any(|name| wanted.contains(name)));
+        self.by_sample_name.extend(sample_names.into_iter().map(|name| (name, id)));
+        self.families.push(Family {
+            name: name.to_owned(),
+            kind,
+            help: help.to_owned(),
+            is_wanted,
+            column: Column::default(),
+        });
+        Some(id)
+    }
+
+    /// Adds a series. The caller must not give one family the same labels twice.
+    ///
+    /// A label's name is spelled as Prometheus needs it, and its value may be any text. A histogram in a family of
+    /// numbers, or a number in a family of histograms, is left out.
+    pub fn add<'a>(
+        &mut self,
+        family: FamilyId,
+        labels: impl IntoIterator<Item = (&'a str, &'a str)>,
+        value: &MetricValue,
+    ) {
+        let fits = |family: &Family| (family.kind == Kind::Histogram) == (Kind::of(value) == Kind::Histogram);
+        if self.families.get(family.0).is_some_and(|family| family.is_wanted && fits(family)) {
+            let labels: Vec<_> = labels.into_iter().map(|(name, value)| (label_name(name), value)).collect();
+            let labels = self.add_labels(labels.iter().map(|(name, value)| (name.as_str(), *value)));
+            self.push(family, labels, value);
+        }
+    }
+
+    /// Adds a line for people, which stands before the next family that is made.
+    pub fn comment(&mut self, text: impl Into<String>) {
+        self.comments.push((self.families.len(), text.into()));
+    }
+
+    /// Puts comments before all else.
+    pub(crate) fn comment_at_top(&mut self, texts: impl Iterator<Item = String>) {
+        self.comments.splice(..0, texts.map(|text| (0, text)));
+    }
+
+    /// For a naming that gives many series one set of labels. The names must come from [`label_name`].
+    pub(crate) fn add_labels<'a>(&mut self, labels: impl Iterator<Item = (&'a str, &'a str)>) -> LabelSetId {
+        self.labels.add(labels)
+    }
+
+    /// `labels` must be the latest set.
+    #[inline]
+    pub(crate) fn push(&mut self, family: FamilyId, labels: LabelSetId, value: &MetricValue) {
+        let family = &mut self.families[family.0];
+        if family.is_wanted {
+            family.column.push(labels, value);
+        }
+    }
+
+    pub(crate) fn get(&self, position: usize) -> Option<&Family> {
+        self.families.get(position)
+    }
+
+    pub(crate) fn labels(&self) -> &LabelSets {
+        &self.labels
+    }
+
+    /// The comments before the family at `position`, which may be one past the last.
+    pub(crate) fn comments_before(&self, position: usize) -> impl Iterator<Item = &str> {
+        let first = self.comments.partition_point(|&(own, _)| own < position);
+        self.comments[first..]
+            .iter()
+            .take_while(move |&&(own, _)| own == position)
+            .map(|(_, text)| text.as_str())
+    }
+}
+
+fn is_legal_name(name: &str) -> bool {
+    name.starts_with(|first: char| !first.is_ascii_digit())
+        && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b':'))
+}
