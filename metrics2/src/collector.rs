@@ -2,7 +2,6 @@ use std::sync::Arc;
 use std::time::SystemTime;
 
 use crate::info::{Described, Options};
-use crate::snapshot::SourceStart;
 use crate::{
     Clock, CounterValue, GaugeValue, Metric, MetricValue, MetricsInfo, MetricsRecord, MetricsTag,
     MutableMetric, TagValue,
@@ -24,6 +23,9 @@ static CONTEXT: Described =
 pub struct MetricsCollector {
     records: Vec<MetricsRecord>,
     collection: Collection,
+    last_context: Option<Arc<str>>,
+    /// An emptied record, whose room the next one takes.
+    spare: (Vec<MetricsTag>, Vec<Metric>),
 }
 
 /// What the metrics of one collection may know about it.
@@ -43,7 +45,7 @@ impl MetricsCollector {
     }
 
     pub(crate) fn of(collection: Collection) -> Self {
-        Self { records: Vec::new(), collection }
+        Self { records: Vec::new(), collection, last_context: None, spare: Default::default() }
     }
 
     /// Starts a record, which is added when the builder is dropped.
@@ -51,11 +53,14 @@ impl MetricsCollector {
         // Neighbours tend to be alike, so most records are allocated once, with room for `Hostname`.
         let (tags, metrics) =
             self.records.last().map_or((0, 0), |last| (last.tags.len(), last.metrics.len()));
+        let (mut own_tags, mut own_metrics) = std::mem::take(&mut self.spare);
+        own_tags.reserve_exact((tags + 1).min(8));
+        own_metrics.reserve_exact(metrics.min(128));
         RecordBuilder {
             collector: self,
             info: info.into(),
-            tags: Vec::with_capacity((tags + 1).min(8)),
-            metrics: Vec::with_capacity(metrics.min(128)),
+            tags: own_tags,
+            metrics: own_metrics,
             series: Vec::new(),
         }
     }
@@ -68,6 +73,20 @@ impl MetricsCollector {
     /// Gives up the records.
     pub fn into_records(self) -> Vec<MetricsRecord> {
         self.records
+    }
+
+    /// Drops the records, and keeps the room of one.
+    pub(crate) fn recycle(&mut self) {
+        if let Some(MetricsRecord { mut tags, mut metrics, .. }) = self.records.pop() {
+            tags.clear();
+            metrics.clear();
+            self.spare = (tags, metrics);
+        }
+        self.records.clear();
+    }
+
+    pub(crate) fn collection(&self) -> &Collection {
+        &self.collection
     }
 
     pub(crate) fn records_mut(&mut self) -> &mut Vec<MetricsRecord> {
@@ -87,21 +106,6 @@ impl AsRef<[MetricsRecord]> for MetricsCollector {
     }
 }
 
-/// Gathers the sources of a [`SourceGroup`](crate::SourceGroup).
-#[derive(Debug)]
-pub struct GroupCollector<'a> {
-    pub(crate) collector: &'a mut MetricsCollector,
-    pub(crate) sources: &'a mut Vec<SourceStart>,
-}
-
-impl GroupCollector<'_> {
-    /// Starts the source `name`. The records added until the next call are its records.
-    pub fn add_source(&mut self, name: impl Into<Arc<str>>) -> &mut MetricsCollector {
-        self.sources.push(SourceStart { name: name.into(), first_record: self.collector.records.len() });
-        self.collector
-    }
-}
-
 /// A record in the making. Tags and metrics keep the order in which they are added.
 #[derive(Debug)]
 pub struct RecordBuilder<'a> {
@@ -117,9 +121,9 @@ impl RecordBuilder<'_> {
     /// Sets the `Context` tag.
     pub fn context(&mut self, context: &str) -> &mut Self {
         // Neighbours mostly have one context, and then share its text.
-        let last: &[MetricsTag] = self.collector.records.last().map_or(&[], |last| &last.tags);
-        let known = last.iter().filter_map(|tag| tag.value.as_ref()).find(|text| ***text == *context);
-        let value = known.map_or_else(|| context.into(), Arc::clone);
+        let last = &mut self.collector.last_context;
+        let value = last.take().filter(|last| **last == *context).unwrap_or_else(|| context.into());
+        *last = Some(Arc::clone(&value));
         self.tags.push(MetricsTag { info: CONTEXT.info(), value: Some(value) });
         self
     }
@@ -131,11 +135,13 @@ impl RecordBuilder<'_> {
     }
 
     /// Adds a total that only rises.
+    #[inline(always)]
     pub fn counter(&mut self, info: impl Into<MetricsInfo>, value: impl CounterValue) -> &mut Self {
         self.value(info, value.counter_value())
     }
 
     /// Adds a figure that rises and falls.
+    #[inline(always)]
     pub fn gauge(&mut self, info: impl Into<MetricsInfo>, value: impl GaugeValue) -> &mut Self {
         self.value(info, value.gauge_value())
     }
@@ -150,6 +156,12 @@ impl RecordBuilder<'_> {
             other => other,
         };
         self.metrics.push(Metric { info, value });
+        self
+    }
+
+    /// Adds metrics as they are, such as those of an earlier record.
+    pub fn metrics(&mut self, metrics: &[Metric]) -> &mut Self {
+        self.metrics.extend_from_slice(metrics);
         self
     }
 

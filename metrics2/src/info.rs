@@ -88,7 +88,11 @@ impl Described {
             let part = link.get_or_init(|| {
                 Box::new(Part { suffix: suffix.into(), described: make(), next: OnceLock::new() })
             });
-            if *part.suffix == *suffix {
+            // Mostly these are the very same literals, which need not be read.
+            let is_same = |own: &&str, word: &&str| std::ptr::eq(*own, *word) || own == word;
+            if part.suffix.len() == suffix.len()
+                && part.suffix.iter().zip(suffix).all(|(own, word)| is_same(own, word))
+            {
                 return &part.described;
             }
             link = &part.next;

@@ -42,9 +42,11 @@ mod error;
 pub mod families;
 mod filter;
 mod glob;
+mod group;
 #[cfg(feature = "http")]
 pub mod http;
 mod info;
+mod interest;
 pub mod jmx;
 mod metric;
 #[cfg(feature = "process")]
@@ -58,9 +60,10 @@ mod system;
 pub mod testing;
 
 pub use clock::{Clock, ManualClock, SystemClock};
-pub use collector::{GroupCollector, MetricsCollector, RecordBuilder};
+pub use collector::{MetricsCollector, RecordBuilder};
 pub use error::Error;
 pub use filter::Filter;
+pub use group::{GroupCollector, SourceGroup};
 pub use info::MetricsInfo;
 pub use metric::{
     CounterValue, Family, GaugeValue, LabelValue, Labels, MetricsRegistry, MutableCounterInt,
@@ -71,8 +74,8 @@ pub use metric::{
 #[cfg(feature = "process")]
 pub use process::ProcessMetrics;
 pub use sink::MetricsSink;
-pub use snapshot::{Histogram, Metric, MetricValue, MetricsRecord, MetricsTag, Snapshot};
-pub use source::{MetricsSource, SourceGroup};
+pub use snapshot::{DeferredSources, Histogram, Metric, MetricValue, MetricsRecord, MetricsTag, Snapshot};
+pub use source::MetricsSource;
 pub use source_name::SourceName;
 pub use system::{MetricsSystem, Registration};
 

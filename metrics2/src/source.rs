@@ -1,6 +1,6 @@
 use std::sync::{Arc, LazyLock, Mutex, PoisonError, RwLock};
 
-use crate::{GroupCollector, MetricsCollector};
+use crate::MetricsCollector;
 
 /// Something that yields records. `#[derive(Metrics)]` writes this impl; by hand it looks like this:
 ///
@@ -24,17 +24,6 @@ pub trait MetricsSource: Send + Sync {
     /// With `all` false, a metric may be left out if it has not changed since the last call with `all` false.
     /// A system always passes true.
     fn get_metrics(&self, collector: &mut MetricsCollector, all: bool);
-}
-
-/// Sources that are collected together, so that their figures agree, yet are found by name.
-///
-/// See [`MetricsSystem::register_group`](crate::MetricsSystem::register_group).
-pub trait SourceGroup: Send + Sync {
-    /// Collects every source of the group as of one moment.
-    fn collect(&self, collector: &mut GroupCollector<'_>);
-
-    /// The source with this whole name, if the group has it.
-    fn source(self: Arc<Self>, name: &str) -> Option<Arc<dyn MetricsSource>>;
 }
 
 macro_rules! source_behind_pointer {

@@ -46,13 +46,21 @@ impl Column {
     }
 
     /// `labels` must not be before the last one's.
-    #[inline]
+    #[inline(always)]
     pub(super) fn push(&mut self, labels: LabelSetId, value: &MetricValue) {
-        let (tag, number) = match *value {
+        let step = (labels.0 - std::mem::replace(&mut self.last_labels, labels).0) as u64;
+        match *value {
             MetricValue::CounterInt(0)
             | MetricValue::CounterLong(0)
             | MetricValue::GaugeInt(0)
-            | MetricValue::GaugeLong(0) => (ZERO, 0),
+            | MetricValue::GaugeLong(0) => self.push_number(step << TAG_BITS | ZERO),
+            _ => self.push_other(step, value),
+        }
+    }
+
+    #[inline(never)]
+    fn push_other(&mut self, step: u64, value: &MetricValue) {
+        let (tag, number) = match *value {
             MetricValue::CounterInt(count) | MetricValue::CounterLong(count) => (POSITIVE, count),
             MetricValue::GaugeInt(level) | MetricValue::GaugeLong(level) => {
                 (if level < 0 { NEGATIVE } else { POSITIVE }, level.unsigned_abs())
@@ -64,15 +72,12 @@ impl Column {
                 (HISTOGRAM, self.histograms.len() as u64 - 1)
             }
         };
-        let step = labels.0 - std::mem::replace(&mut self.last_labels, labels).0;
-        self.push_number((step as u64) << TAG_BITS | tag);
-        if tag != ZERO {
-            self.push_number(number);
-        }
+        self.push_number(step << TAG_BITS | tag);
+        self.push_number(number);
     }
 
     /// The series at `place`, which moves on to the next.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn next(&self, place: &mut ColumnPlace) -> Option<(LabelSetId, Value<'_>)> {
         let head = self.number_at(&mut place.offset)?;
         place.labels.0 += (head >> TAG_BITS) as usize;
@@ -100,7 +105,7 @@ impl Column {
         self.bytes.push(number as u8);
     }
 
-    #[inline]
+    #[inline(always)]
     fn number_at(&self, offset: &mut usize) -> Option<u64> {
         let (mut number, mut shift) = (0, 0);
         loop {

@@ -11,7 +11,7 @@ use hashbrown::HashTable;
 pub(crate) struct LabelSetId(pub(crate) usize);
 
 /// The same for the same name and value.
-type LabelId = u32;
+pub(crate) type LabelId = u32;
 
 #[derive(Debug, Default)]
 pub(crate) struct LabelSets {
@@ -39,21 +39,13 @@ impl Label {
 }
 
 impl LabelSets {
-    pub(super) fn add<'a>(&mut self, labels: impl Iterator<Item = (&'a str, &'a str)>) -> LabelSetId {
-        let mut of_last_set =
-            self.set_ends.len().checked_sub(1).map_or(0..0, |last| self.range(LabelSetId(last)));
-        for label in labels {
-            // Neighbours share most of their labels, and comparing is quicker than hashing.
-            let guess =
-                of_last_set.next().map(|member| self.members[member]).filter(|&id| self.label(id) == label);
-            let id = guess.unwrap_or_else(|| self.intern(label));
-            self.members.push(id);
-        }
+    pub(super) fn add(&mut self, labels: &[LabelId]) -> LabelSetId {
+        self.members.extend(labels);
         self.set_ends.push(self.members.len());
         LabelSetId(self.set_ends.len() - 1)
     }
 
-    fn intern(&mut self, label: (&str, &str)) -> LabelId {
+    pub(super) fn intern(&mut self, label: (&str, &str)) -> LabelId {
         let Self { text, labels, by_text, hasher, .. } = self;
         let hash = hasher.hash_one(label);
         if let Some(&known) = by_text.find(hash, |&id| labels[id as usize].in_text(text) == label) {

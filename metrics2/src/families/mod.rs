@@ -22,7 +22,7 @@ use foldhash::{HashMap, HashSet};
 
 use self::column::Column;
 pub(crate) use self::column::{ColumnPlace, Value};
-pub(crate) use self::labels::{LabelSetId, LabelSets, label_name, with_legal_start};
+pub(crate) use self::labels::{LabelId, LabelSetId, LabelSets, label_name, with_legal_start};
 use crate::MetricValue;
 
 /// What the series of a family are.
@@ -56,6 +56,12 @@ impl Kind {
 /// One family of a [`Families`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct FamilyId(usize);
+
+impl FamilyId {
+    pub(crate) fn number(self) -> usize {
+        self.0
+    }
+}
 
 /// Families in the order in which they were made.
 #[derive(Debug, Default)]
@@ -128,8 +134,9 @@ impl Families {
     ) {
         let fits = |family: &Family| (family.kind == Kind::Histogram) == (Kind::of(value) == Kind::Histogram);
         if self.families.get(family.0).is_some_and(|family| family.is_wanted && fits(family)) {
-            let labels: Vec<_> = labels.into_iter().map(|(name, value)| (label_name(name), value)).collect();
-            let labels = self.add_labels(labels.iter().map(|(name, value)| (name.as_str(), *value)));
+            let labels: Vec<_> =
+                labels.into_iter().map(|(name, value)| self.label(&label_name(name), value)).collect();
+            let labels = self.add_labels(&labels);
             self.push(family, labels, value);
         }
     }
@@ -144,13 +151,18 @@ impl Families {
         self.comments.splice(..0, texts.map(|text| (0, text)));
     }
 
-    /// For a naming that gives many series one set of labels. The names must come from [`label_name`].
-    pub(crate) fn add_labels<'a>(&mut self, labels: impl Iterator<Item = (&'a str, &'a str)>) -> LabelSetId {
+    /// `name` must come from [`label_name`].
+    pub(crate) fn label(&mut self, name: &str, value: &str) -> LabelId {
+        self.labels.intern((name, value))
+    }
+
+    /// For a naming that gives many series one set of labels.
+    pub(crate) fn add_labels(&mut self, labels: &[LabelId]) -> LabelSetId {
         self.labels.add(labels)
     }
 
     /// `labels` must be the latest set.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn push(&mut self, family: FamilyId, labels: LabelSetId, value: &MetricValue) {
         let family = &mut self.families[family.0];
         if family.is_wanted {

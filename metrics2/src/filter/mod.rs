@@ -97,6 +97,12 @@ impl Filter {
         };
         self.accepts(record.name()) && self.tags.accept(matches)
     }
+
+    /// False if every record with this tag is rejected, whatever its other tags are.
+    pub(crate) fn may_accept_tag(&self, tag: &str, value: &str) -> bool {
+        let may_be_included = self.tags.include.iter().any(|(name, _)| name != tag);
+        may_be_included || self.tags.accept(|(name, pattern)| name == tag && pattern.matches(value))
+    }
 }
 
 impl<R> Rules<R> {

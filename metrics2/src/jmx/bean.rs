@@ -21,10 +21,6 @@ impl<'a> Bean<'a> {
         Self { name: bean_name(prefix, source), source, records }
     }
 
-    pub(super) fn name(&self) -> &str {
-        &self.name
-    }
-
     pub(super) fn write_identity(&self, json: &mut Json) {
         json.key("name").scalar(&self.name);
         json.key("modelerType").scalar(self.source);
@@ -39,18 +35,26 @@ impl<'a> Bean<'a> {
         });
     }
 
-    /// False, with nothing written, if the attribute is missing or is an unset tag.
+    /// False, with nothing written, if it [lacks](Self::has) the attribute.
     pub(super) fn write_attribute(&self, json: &mut Json, wanted: &str) -> bool {
+        let Some(attribute) = self.find(wanted) else { return false };
+        attribute.write(json.key(wanted));
+        true
+    }
+
+    /// False if the attribute is missing or is an unset tag.
+    pub(super) fn has(&self, wanted: &str) -> bool {
+        self.find(wanted).is_some()
+    }
+
+    fn find(&self, wanted: &str) -> Option<Attribute<'a>> {
         let mut found = None;
         self.each_attribute(|key, attribute| {
             if key == wanted && !matches!(attribute, Attribute::Tag(None)) {
                 found = Some(attribute);
             }
         });
-        if let Some(attribute) = found {
-            attribute.write(json.key(wanted));
-        }
-        found.is_some()
+        found
     }
 
     fn each_attribute(&self, mut visit: impl FnMut(&str, Attribute<'a>)) {

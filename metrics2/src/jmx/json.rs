@@ -5,13 +5,15 @@ use std::io::Write;
 
 use serde::Serialize;
 
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, Default, PartialEq)]
 pub(super) enum Layout {
+    #[default]
     OneLine,
     /// A line for each key, and spaces around the items of an array.
     Indented,
 }
 
+#[derive(Default)]
 pub(super) struct Json {
     bytes: Vec<u8>,
     layout: Layout,
@@ -23,25 +25,34 @@ pub(super) struct Json {
 
 impl Json {
     pub(super) fn new(layout: Layout) -> Self {
-        Self { bytes: Vec::new(), layout, depth: 0, is_empty: true }
+        Self { layout, ..Self::default() }
     }
 
     pub(super) fn object<T>(&mut self, fill: impl FnOnce(&mut Self) -> T) -> T {
-        self.open(b'{');
-        self.depth += 1;
+        self.open_object();
         let filled = fill(self);
-        self.depth -= 1;
-        self.new_line();
-        self.close(b'}');
+        self.close_object();
         filled
     }
 
-    pub(super) fn array<T>(&mut self, fill: impl FnOnce(&mut Self) -> T) -> T {
+    pub(super) fn open_object(&mut self) {
+        self.open(b'{');
+        self.depth += 1;
+    }
+
+    pub(super) fn close_object(&mut self) {
+        self.depth -= 1;
+        self.new_line();
+        self.close(b'}');
+    }
+
+    pub(super) fn open_array(&mut self) {
         self.open(b'[');
-        let filled = fill(self);
+    }
+
+    pub(super) fn close_array(&mut self) {
         self.space();
         self.close(b']');
-        filled
     }
 
     /// Starts an entry of an object.
@@ -72,8 +83,9 @@ impl Json {
         _ = write!(self.bytes, "{number}");
     }
 
-    pub(super) fn finish(self) -> String {
-        String::from_utf8(self.bytes).expect("only whole texts were written")
+    /// What has been written and not yet taken.
+    pub(super) fn bytes(&mut self) -> &mut Vec<u8> {
+        &mut self.bytes
     }
 
     fn open(&mut self, bracket: u8) {

@@ -12,14 +12,16 @@
 //! - A source's name that JMX would refuse is quoted whole: `a:b` is the bean `Hadoop:service=S,name="a:b"`.
 
 mod bean;
+mod beans;
 mod json;
 mod object_name;
 mod pattern;
 
-use self::bean::Bean;
-use self::json::{Json, Layout};
-use self::pattern::Pattern;
+use std::io;
+
+pub(crate) use self::beans::{Beans, Malformed, Query};
 use crate::Snapshot;
+use crate::document::Document;
 
 /// The `Content-Type` that Hadoop gives the document.
 pub const CONTENT_TYPE: &str = "application/json; charset=utf8";
@@ -39,7 +41,16 @@ pub const CONTENT_TYPE: &str = "application/json; charset=utf8";
 /// # Ok::<(), metrics2::Error>(())
 /// ```
 pub fn encode(snapshot: &Snapshot) -> String {
-    document(snapshot, Layout::OneLine, None, None).body
+    answer(snapshot, Ok(Query::ALL)).body
+}
+
+/// Writes what [`encode`] gives in large pieces, so that the whole text is never in memory.
+///
+/// # Errors
+///
+/// Those of `writer`.
+pub fn write(snapshot: &Snapshot, writer: impl io::Write) -> io::Result<()> {
+    Beans::new(snapshot.clone(), Query::ALL).write_to(writer)
 }
 
 /// Answers `/jmx?qry=<pattern>`, laid out as Hadoop does.
@@ -57,22 +68,14 @@ pub fn encode(snapshot: &Snapshot) -> String {
 /// # Ok::<(), metrics2::Error>(())
 /// ```
 pub fn query(snapshot: &Snapshot, pattern: &str) -> Answer {
-    select(snapshot, pattern, None)
+    answer(snapshot, Query::of_pattern(pattern, snapshot.prefix()))
 }
 
 /// Answers `/jmx?get=<pattern>::<attribute>`: the matching beans, each with that attribute alone.
 ///
 /// A bean that lacks the attribute ends the list with an error, and the status is 404. No `::` gets 400.
 pub fn get(snapshot: &Snapshot, bean_and_attribute: &str) -> Answer {
-    // From the right, since a quoted value in the bean's name may hold `::` too.
-    match bean_and_attribute.rsplit_once("::").filter(|(_, attribute)| !attribute.is_empty()) {
-        Some((pattern, attribute)) => select(snapshot, pattern, Some(attribute)),
-        None => {
-            let mut json = Json::new(Layout::Indented);
-            json.object(|json| write_error(json, "query format is not as expected."));
-            Answer { status: 400, body: json.finish() }
-        }
-    }
+    answer(snapshot, Query::of_attribute(bean_and_attribute, snapshot.prefix()))
 }
 
 /// What `/jmx` sends back.
@@ -99,47 +102,12 @@ impl Answer {
     }
 }
 
-fn select(snapshot: &Snapshot, pattern: &str, attribute: Option<&str>) -> Answer {
-    match Pattern::parse(pattern) {
-        Some(pattern) => document(snapshot, Layout::Indented, Some(&pattern), attribute),
-        None => Answer { status: 400, body: "{ }".to_owned() },
-    }
-}
-
-fn document(
-    snapshot: &Snapshot,
-    layout: Layout,
-    pattern: Option<&Pattern<'_>>,
-    attribute: Option<&str>,
-) -> Answer {
-    let mut beans = snapshot
-        .sources()
-        .map(|(source, records)| Bean::new(snapshot.prefix(), source, records))
-        .filter(|bean| pattern.is_none_or(|pattern| pattern.matches(bean.name())));
-    let mut json = Json::new(layout);
-    let complete = json.object(|json| {
-        json.key("beans")
-            .array(|json| beans.all(|bean| json.item().object(|json| write_bean(json, &bean, attribute))))
-    });
-    Answer { status: if complete { 200 } else { 404 }, body: json.finish() }
-}
-
-/// False if the bean lacks the attribute that is asked for.
-fn write_bean(json: &mut Json, bean: &Bean<'_>, attribute: Option<&str>) -> bool {
-    bean.write_identity(json);
-    match attribute {
-        None => bean.write_listing(json),
-        Some(key) if bean.write_attribute(json, key) => {}
-        Some(key) => {
-            write_error(json, &format!("No attribute with name {key} was found."));
-            return false;
-        }
-    }
-    true
-}
-
-/// The messages are Hadoop's, since clients may match on them.
-fn write_error(json: &mut Json, message: &str) {
-    json.key("result").scalar("ERROR");
-    json.key("message").scalar(message);
+fn answer(snapshot: &Snapshot, query: Result<Query, Malformed>) -> Answer {
+    let beans = match query {
+        Ok(query) => Beans::new(snapshot.clone(), query),
+        Err(Malformed(body)) => return Answer { status: 400, body: body.to_owned() },
+    };
+    let mut bytes = Vec::new();
+    beans.write_to(&mut bytes).expect("memory takes any bytes");
+    Answer { status: beans.status(), body: String::from_utf8(bytes).expect("only whole texts were written") }
 }

@@ -7,9 +7,11 @@
 mod collision;
 mod names;
 mod naming;
+mod repeats;
 mod text;
 mod top_users;
 
+use std::fmt::Write;
 use std::sync::{Arc, Mutex, PoisonError};
 
 pub use self::collision::Collision;
@@ -69,7 +71,7 @@ impl Encoder {
                 naming.add(record);
             }
         });
-        Text::new(families).append_to(text);
+        _ = write!(text, "{}", Text::new(families));
         collisions
     }
 

@@ -2,14 +2,15 @@
 
 use std::collections::{BTreeSet, VecDeque};
 use std::rc::Rc;
+use std::sync::Arc;
 
 use foldhash::{HashMap, HashSet};
-use hashbrown::HashTable;
 
 use super::collision::Collision;
 use super::names::family_name;
+use super::repeats::{TakenLabels, Targets};
 use super::top_users;
-use crate::families::{Families, FamilyId, Kind, LabelSetId, label_name};
+use crate::families::{Families, Kind, LabelId, label_name};
 use crate::{Metric, MetricsRecord};
 
 /// Hadoop leaves this tag out: its value is a JSON map that changes all the time.
@@ -21,33 +22,39 @@ const RECENT_SHAPES: usize = 16;
 /// For each family's name, the metric that gave it that name.
 pub(super) type Holders = HashMap<String, String>;
 
-/// Each metric's family, unless its name is taken.
-type Targets = Rc<[Option<FamilyId>]>;
-
 pub(super) struct Naming<'a> {
     families: &'a mut Families,
     total_suffix: bool,
     former_holders: &'a Holders,
     holders: Holders,
     collisions: BTreeSet<Collision>,
-    shapes: VecDeque<Rc<Shape>>,
-    /// For each set of labels as Prometheus compares them, the families that have a series with it.
-    taken: HashTable<Taken>,
+    shapes: VecDeque<Shape>,
+    /// Those of the record in hand.
+    label_ids: Vec<LabelId>,
+    taken: TakenLabels,
 }
 
 /// What records with the same names of tags and metrics have in common, worked out once.
 struct Shape {
     example: MetricsRecord,
-    /// Each tag's name as a label, or `None` if it is left out.
-    labels: Vec<Option<String>>,
-    targets: Targets,
+    /// Each tag as a label, or `None` if it is left out.
+    labels: Vec<Option<Label>>,
+    targets: Rc<Targets>,
 }
 
-struct Taken {
-    labels: LabelSetId,
-    by_first_record: Targets,
-    /// Made only if a second record has these labels, which is rare.
-    by_all_records: Option<Box<HashSet<FamilyId>>>,
+struct Label {
+    name: String,
+    /// Its value in the last record, which neighbours mostly share.
+    last: Option<(Arc<str>, LabelId)>,
+}
+
+impl Label {
+    fn id_of(&mut self, value: &Arc<str>, families: &mut Families) -> LabelId {
+        match &self.last {
+            Some((last, id)) if Arc::ptr_eq(last, value) => *id,
+            _ => self.last.insert((Arc::clone(value), families.label(&self.name, value))).1,
+        }
+    }
 }
 
 impl<'a> Naming<'a> {
@@ -59,7 +66,8 @@ impl<'a> Naming<'a> {
             holders: Holders::default(),
             collisions: BTreeSet::new(),
             shapes: VecDeque::new(),
-            taken: HashTable::new(),
+            label_ids: Vec::new(),
+            taken: TakenLabels::default(),
         }
     }
 
@@ -80,71 +88,63 @@ impl<'a> Naming<'a> {
     }
 
     fn add_series(&mut self, record: &MetricsRecord) {
-        let shape = self.shape_of(record);
-        let set_tags = shape
-            .labels
-            .iter()
-            .zip(&record.tags)
-            .filter_map(|(name, tag)| Some((name.as_deref()?, tag.value()?)));
-        let labels = self.families.add_labels(set_tags);
-        let targets = record
-            .metrics
-            .iter()
-            .zip(&*shape.targets)
-            .filter_map(|(metric, target)| Some((metric, (*target)?)));
-
-        let sets = self.families.labels();
-        let fingerprint = sets.fingerprint(labels);
-        let Some(taken) = self.taken.find_mut(fingerprint, |taken| sets.are_same(taken.labels, labels))
-        else {
-            let taken = Taken { labels, by_first_record: Rc::clone(&shape.targets), by_all_records: None };
-            self.taken.insert_unique(fingerprint, taken, |taken| sets.fingerprint(taken.labels));
-            for (metric, family) in targets {
-                self.families.push(family, labels, &metric.value);
+        let position = self.shape_of(record);
+        let shape = &mut self.shapes[position];
+        self.label_ids.clear();
+        for (label, tag) in shape.labels.iter_mut().zip(&record.tags) {
+            if let (Some(label), Some(value)) = (label, &tag.value) {
+                self.label_ids.push(label.id_of(value, self.families));
+            }
+        }
+        let labels = self.families.add_labels(&self.label_ids);
+        let Some(fed) = self.taken.claim(labels, &shape.targets, self.families.labels()) else {
+            for (metric, family) in record.metrics.iter().zip(&shape.targets.families) {
+                if let Some(family) = *family {
+                    self.families.push(family, labels, &metric.value);
+                }
             }
             return;
         };
-        let fed = taken
-            .by_all_records
-            .get_or_insert_with(|| Box::new(taken.by_first_record.iter().flatten().copied().collect()));
-        for (metric, family) in targets {
-            if fed.insert(family) {
-                self.families.push(family, labels, &metric.value);
-            } else {
-                let name = name_of(record, metric, self.total_suffix);
-                self.collisions.insert(Collision::new(record.name(), metric.name(), name));
+        for (metric, family) in record.metrics.iter().zip(&shape.targets.families) {
+            match *family {
+                Some(family) if fed.insert(family) => self.families.push(family, labels, &metric.value),
+                Some(_) => {
+                    let name = name_of(record, metric, self.total_suffix);
+                    self.collisions.insert(Collision::new(record.name(), metric.name(), name));
+                }
+                None => {}
             }
         }
     }
 
-    fn shape_of(&mut self, record: &MetricsRecord) -> Rc<Shape> {
-        if let Some(recent) = self.shapes.iter().find(|shape| same_shape(&shape.example, record)) {
-            return Rc::clone(recent);
-        }
-        let shape = Rc::new(Shape {
-            example: record.clone(),
-            labels: self.labels_of(record),
-            targets: self.targets_of(record),
-        });
-        self.shapes.truncate(RECENT_SHAPES - 1);
-        self.shapes.push_front(Rc::clone(&shape));
-        shape
+    /// The position of the record's shape, which is added unless it is a recent one.
+    fn shape_of(&mut self, record: &MetricsRecord) -> usize {
+        self.shapes.iter().position(|shape| same_shape(&shape.example, record)).unwrap_or_else(|| {
+            let shape = Shape {
+                example: record.clone(),
+                labels: self.labels_of(record),
+                targets: self.targets_of(record),
+            };
+            self.shapes.truncate(RECENT_SHAPES - 1);
+            self.shapes.push_front(shape);
+            0
+        })
     }
 
-    fn labels_of(&mut self, record: &MetricsRecord) -> Vec<Option<String>> {
-        let mut labels = Vec::with_capacity(record.tags.len());
+    fn labels_of(&mut self, record: &MetricsRecord) -> Vec<Option<Label>> {
+        let mut labels: Vec<Option<Label>> = Vec::with_capacity(record.tags.len());
         for tag in &record.tags {
-            let name = Some(label_name(tag.name()));
-            let is_taken = labels.contains(&name);
+            let name = label_name(tag.name());
+            let is_taken = labels.iter().flatten().any(|earlier| earlier.name == name);
             if is_taken {
-                self.collisions.insert(Collision::new(record.name(), tag.name(), label_name(tag.name())));
+                self.collisions.insert(Collision::new(record.name(), tag.name(), name.clone()));
             }
-            labels.push(name.filter(|_| !is_taken && tag.name() != IGNORED_TAG));
+            labels.push((!is_taken && tag.name() != IGNORED_TAG).then_some(Label { name, last: None }));
         }
         labels
     }
 
-    fn targets_of(&mut self, record: &MetricsRecord) -> Targets {
+    fn targets_of(&mut self, record: &MetricsRecord) -> Rc<Targets> {
         let has_le = record.tags.iter().any(|tag| label_name(tag.name()) == "le");
         let mut fed = HashSet::default();
         let target_of = |metric: &Metric| {
@@ -165,7 +165,7 @@ impl<'a> Naming<'a> {
             }
             family
         };
-        record.metrics.iter().map(target_of).collect()
+        Rc::new(Targets::new(record.metrics.iter().map(target_of).collect()))
     }
 
     /// Whether another metric of the record had this name last time. It keeps it, wherever it stands in the record.

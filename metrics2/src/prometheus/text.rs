@@ -51,42 +51,70 @@ impl Text {
         Document::write_to(self, writer)
     }
 
-    pub(super) fn append_to(&self, text: &mut String) {
-        self.append_from(&mut TextPlace::default(), usize::MAX, text);
-    }
-
     /// Appends lines until `text` has `length`. True once all are written.
-    fn append_from(&self, place: &mut TextPlace, length: usize, text: &mut String) -> bool {
+    fn append_from(&self, place: &mut TextPlace, length: usize, text: &mut Vec<u8>) -> bool {
         while text.len() < length {
             let family = self.families.get(place.family);
             if place.series == ColumnPlace::default() {
                 for comment in self.families.comments_before(place.family) {
-                    _ = writeln!(text, "# {}", comment.replace('\n', " "));
+                    text.extend(format!("# {}\n", comment.replace('\n', " ")).bytes());
                 }
                 if let Some(family) = family.filter(|family| !family.column.is_empty()) {
-                    write_header(family, text);
+                    text.extend(header(family).bytes());
                 }
             }
             let Some(family) = family else { return true };
-            while let Some((labels, value)) = family.column.next(&mut place.series) {
-                self.write_series(&family.name, labels, value, text);
-                if text.len() >= length {
-                    return false;
-                }
+            if !self.write_family(family, &mut place.series, length, text) {
+                return false;
             }
             *place = TextPlace { family: place.family + 1, series: ColumnPlace::default() };
         }
         false
     }
 
+    /// Appends series until `text` has `length`. True once all are written.
+    fn write_family(
+        &self,
+        family: &Family,
+        place: &mut ColumnPlace,
+        length: usize,
+        text: &mut Vec<u8>,
+    ) -> bool {
+        let (name, mut next, mut rare) = (family.name.as_bytes(), *place, String::new());
+        while let Some((set, value)) = family.column.next(&mut next) {
+            match (self.kept_labels(set), value) {
+                // Most series are these, and a scrape spends a third of its time on them.
+                (labels @ [_, ..], Value::Zero) => {
+                    text.extend_from_slice(name);
+                    text.extend_from_slice(labels);
+                    text.extend_from_slice(b"0\n");
+                }
+                (_, value) => {
+                    rare.clear();
+                    self.write_series(&family.name, set, value, &mut rare);
+                    text.extend_from_slice(rare.as_bytes());
+                }
+            }
+            if text.len() >= length {
+                *place = next;
+                return false;
+            }
+        }
+        true
+    }
+
     #[inline]
+    fn kept_labels(&self, set: LabelSetId) -> &[u8] {
+        &self.labels.as_bytes()[self.label_starts[set.0]..self.label_starts[set.0 + 1]]
+    }
+
+    #[inline(never)]
     fn write_series(&self, name: &str, labels: LabelSetId, value: Value<'_>, text: &mut String) {
         if !matches!(value, Value::Histogram(_)) {
             text.push_str(name);
             self.write_labels(labels, text);
         }
         match value {
-            // Most figures are 0, and one letter needs no call to copy it.
             Value::Zero => text.push('0'),
             Value::Positive(count) => text.push_str(itoa::Buffer::new().format(count)),
             Value::Negative(level) => text.push_str(itoa::Buffer::new().format(level)),
@@ -113,7 +141,6 @@ impl Text {
         _ = write!(text, "{}", histogram.count());
     }
 
-    #[inline]
     fn write_labels(&self, set: LabelSetId, text: &mut String) {
         match &self.labels[self.label_starts[set.0]..self.label_starts[set.0 + 1]] {
             "" => self.spell_labels(set, None, text),
@@ -139,32 +166,32 @@ impl Document for Text {
     type Place = TextPlace;
 
     fn piece(&self, place: &mut TextPlace) -> Piece {
-        let mut text = String::with_capacity(PIECE_CAPACITY);
-        let is_last = self.append_from(place, PIECE_BYTES, &mut text);
-        Piece { bytes: text.into_bytes(), is_last }
+        let mut bytes = Vec::with_capacity(PIECE_CAPACITY);
+        let is_last = self.append_from(place, PIECE_BYTES, &mut bytes);
+        Piece { bytes, is_last }
     }
 }
 
 impl fmt::Display for Text {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let (mut place, mut piece, mut is_last) = (TextPlace::default(), String::new(), false);
+        let (mut place, mut piece, mut is_last) = (TextPlace::default(), Vec::new(), false);
         while !is_last {
             piece.clear();
             is_last = self.append_from(&mut place, PIECE_BYTES, &mut piece);
-            formatter.write_str(&piece)?;
+            formatter.write_str(std::str::from_utf8(&piece).map_err(|_| fmt::Error)?)?;
         }
         Ok(())
     }
 }
 
-fn write_header(family: &Family, text: &mut String) {
+fn header(family: &Family) -> String {
     let help = family.help.replace('\\', "\\\\").replace('\n', "\\n");
     let kind = match family.kind {
         Kind::Counter => "counter",
         Kind::Gauge => "gauge",
         Kind::Histogram => "histogram",
     };
-    _ = writeln!(text, "# HELP {name} {help}\n# TYPE {name} {kind}", name = family.name);
+    format!("# HELP {name} {help}\n# TYPE {name} {kind}\n", name = family.name)
 }
 
 fn write_fraction(value: &MetricValue, text: &mut String) {

@@ -16,7 +16,7 @@ pub use self::builtin::{FileSink, GangliaSink, GraphiteSink, RollingFileSink, Sl
 pub(crate) use self::classes::build;
 pub use self::options::SinkOptions;
 pub(crate) use self::outlet::Outlet;
-pub(crate) use self::worker::Worker;
+pub(crate) use self::worker::{STATS_SOURCE, Takers, Worker};
 use crate::MetricsRecord;
 
 /// Receives records, one batch for each publish.

@@ -1,6 +1,7 @@
 //! One sink's queue and thread, for one run of the system.
 
 use std::collections::VecDeque;
+use std::fmt::Display;
 use std::hash::{BuildHasher, RandomState};
 use std::io;
 use std::sync::Arc;
@@ -10,8 +11,12 @@ use parking_lot::{Condvar, Mutex};
 
 use super::{MetricsSink, Outlet, SinkOptions};
 use crate::deadline::Deadline;
-use crate::system::STATS_SOURCE;
-use crate::{Filter, Snapshot};
+use crate::interest::Interest;
+use crate::snapshot::SourcePlace;
+use crate::{Filter, MetricsRecord, Snapshot};
+
+/// The system's account of itself.
+pub(crate) const STATS_SOURCE: &str = "MetricsSystem,sub=Stats";
 
 pub(crate) struct Worker {
     pub(crate) outlet: Arc<Outlet>,
@@ -49,10 +54,10 @@ impl Worker {
     pub(crate) fn offer(&self, batch: &Snapshot) {
         let mut queue = self.queue.lock();
         if queue.batches.len() < self.options.capacity() {
-            self.push(&mut queue, batch);
-        } else {
-            self.outlet.count_dropped();
+            return self.push(&mut queue, batch);
         }
+        drop(queue);
+        self.lose_batch("its queue is full, because it is still busy with an earlier one");
     }
 
     /// Lets the thread end once the queue is empty. `last` is queued even if the queue is full.
@@ -79,31 +84,35 @@ impl Worker {
         self.close(None);
         let mut queue = self.queue.lock();
         let ended = deadline.wait_until(&self.changed, &mut queue, |queue| queue.ended);
-        while queue.batches.len() > 1 {
-            queue.batches.pop_back();
+        let begun = queue.batches.len().min(1);
+        let not_begun = queue.batches.split_off(begun);
+        drop(queue);
+        for _ in not_begun {
             self.outlet.stats.qsize.decr();
-            self.outlet.count_dropped();
+            self.lose_batch("the system has stopped before its turn");
         }
         ended
     }
 
     fn push(&self, queue: &mut Queue, batch: &Snapshot) {
         if queue.closed {
-            return self.outlet.count_dropped();
+            return self.lose_batch("it has been closed");
         }
         queue.batches.push_back((batch.clone(), Instant::now()));
         self.outlet.stats.qsize.incr();
         self.changed.notify_all();
     }
 
+    fn lose_batch(&self, cause: impl Display) {
+        log::warn!("the sink `{}` lost a batch: {cause}", self.outlet.name);
+        self.outlet.count_dropped();
+    }
+
     fn run(&self) {
         while let Some((batch, published)) = self.next_batch() {
             match self.deliver(&batch) {
                 Ok(()) => self.outlet.latency.add(published.elapsed()),
-                Err(error) => {
-                    log::warn!("the sink `{}` lost a batch: {error}", self.outlet.name);
-                    self.outlet.count_dropped();
-                }
+                Err(error) => self.lose_batch(error),
             }
             self.outlet.stats.qsize.decr();
             self.queue.lock().batches.pop_front();
@@ -138,22 +147,50 @@ impl Worker {
     }
 
     fn write(&self, batch: &Snapshot, sink: &mut dyn MetricsSink) -> io::Result<()> {
-        let SinkOptions { context, source_filter, filters, .. } = &self.options;
-        let passes =
-            |filter: &Option<Filter>, name: &str| filter.as_ref().is_none_or(|filter| filter.accepts(name));
-        let records = batch
-            .sources()
-            .filter(|&(name, _)| {
-                (name == STATS_SOURCE || passes(&self.sampled, name)) && passes(source_filter, name)
-            })
-            .flat_map(|(_, records)| records)
-            .filter(|record| context.as_deref().is_none_or(|context| record.context() == context));
-        let mut has_written = false;
-        for record in records.filter_map(|record| filters.apply(record)) {
-            sink.put_metrics(&record)?;
-            has_written = true;
+        let (mut place, mut has_written) = (SourcePlace::default(), false);
+        let mut put = |_: &str, records: &[MetricsRecord]| {
+            let in_context = records.iter().filter(|record| self.takes_context(record.context()));
+            for record in in_context.filter_map(|record| self.options.filters.apply(record)) {
+                sink.put_metrics(&record)?;
+                has_written = true;
+            }
+            io::Result::Ok(())
+        };
+        while let Some(outcome) = batch.visit_next(&mut place, |name| self.takes_source(name), &mut put) {
+            outcome?;
         }
         if has_written { sink.flush() } else { Ok(()) }
+    }
+
+    fn takes_source(&self, name: &str) -> bool {
+        let passes = |filter: &Option<Filter>| filter.as_ref().is_none_or(|filter| filter.accepts(name));
+        (name == STATS_SOURCE || passes(&self.sampled)) && passes(&self.options.source_filter)
+    }
+
+    fn takes_context(&self, context: &str) -> bool {
+        self.options.context.as_deref().is_none_or(|own| own == context)
+    }
+
+    fn may_take_tag(&self, tag: &str, value: &str) -> bool {
+        (tag != "Context" || self.takes_context(value))
+            && self.options.filters.record.as_ref().is_none_or(|filter| filter.may_accept_tag(tag, value))
+    }
+}
+
+/// The sinks that a batch is for. With none, nothing is wanted.
+pub(crate) struct Takers<'a>(pub(crate) &'a [Arc<Worker>]);
+
+impl Interest for Takers<'_> {
+    fn wants_source(&self, name: &str) -> bool {
+        self.0.iter().any(|worker| worker.takes_source(name))
+    }
+
+    fn wants_key(&self, _key: &str, _value: Option<&str>) -> bool {
+        !self.0.is_empty()
+    }
+
+    fn wants_tag(&self, tag: &str, value: &str) -> bool {
+        self.0.iter().any(|worker| worker.may_take_tag(tag, value))
     }
 }
 

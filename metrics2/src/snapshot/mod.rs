@@ -1,35 +1,72 @@
 //! What a collection yields: immutable records, grouped by source.
 
+mod deferred;
 mod record;
 mod serialize;
+mod stamp;
 mod value;
 
-use std::sync::Arc;
+use std::fmt;
+use std::panic::AssertUnwindSafe;
+use std::sync::{Arc, OnceLock};
 
+pub use deferred::DeferredSources;
 pub use record::{Metric, MetricsRecord, MetricsTag};
+pub(crate) use stamp::Stamp;
 pub use value::{Histogram, MetricValue};
 
-/// The records of every source of a system, from one collection. A cheap clone.
-#[derive(Clone, Debug)]
-pub struct Snapshot(Arc<Contents>);
+/// The figures of every source of a system, from one collection. A cheap clone.
+///
+/// A large group, such as a queue tree, stays in it as packed figures. Sinks, routes, [`jmx::write`](crate::jmx::write)
+/// and [`Encoder::text`](crate::prometheus::Encoder::text) make its records one at a time. The methods here that
+/// lend records make them all at the first call, and keep them: about 32 bytes a metric.
+#[derive(Clone)]
+pub struct Snapshot(Arc<AssertUnwindSafe<Contents>>);
 
-#[derive(Debug)]
+/// Nothing in it changes, so a panic cannot leave it half done.
 struct Contents {
     prefix: Arc<str>,
-    sources: Vec<SourceStart>,
+    collected: Listing,
+    stamp: Stamp,
+    has_deferred: bool,
+    /// The same with every deferred record made, if there are any.
+    spelled_out: OnceLock<Listing>,
+}
+
+#[derive(Default)]
+struct Listing {
+    parts: Vec<Part>,
     records: Vec<MetricsRecord>,
 }
 
-/// A source's records run from its first one to the next source's.
-#[derive(Debug)]
-pub(crate) struct SourceStart {
-    pub(crate) name: Arc<str>,
-    pub(crate) first_record: usize,
+/// One step in the order of a snapshot's sources.
+pub(crate) enum Part {
+    /// Its records run to the next such source's.
+    Source {
+        name: Arc<str>,
+        first_record: usize,
+    },
+    Deferred(Box<dyn DeferredSources>),
+}
+
+/// How far a snapshot has been read.
+#[derive(Default)]
+pub(crate) struct SourcePlace {
+    part: usize,
+    index: usize,
 }
 
 impl Snapshot {
-    pub(crate) fn new(prefix: Arc<str>, sources: Vec<SourceStart>, records: Vec<MetricsRecord>) -> Self {
-        Self(Arc::new(Contents { prefix, sources, records }))
+    pub(crate) fn new(prefix: Arc<str>, parts: Vec<Part>, records: Vec<MetricsRecord>, stamp: Stamp) -> Self {
+        let has_deferred = parts.iter().any(|part| matches!(part, Part::Deferred(_)));
+        let collected = Listing { parts, records };
+        Self(Arc::new(AssertUnwindSafe(Contents {
+            prefix,
+            collected,
+            stamp,
+            has_deferred,
+            spelled_out: OnceLock::new(),
+        })))
     }
 
     /// The prefix of the system that took the snapshot, such as `ResourceManager`.
@@ -39,25 +76,108 @@ impl Snapshot {
 
     /// Every record, in the order of its source.
     pub fn records(&self) -> &[MetricsRecord] {
-        &self.0.records
+        &self.spelled_out().records
     }
 
     /// Each source's name with its records, in the order of registration.
     pub fn sources(&self) -> impl Iterator<Item = (&str, &[MetricsRecord])> {
-        let Contents { sources, records, .. } = &*self.0;
-        let ends = sources.iter().skip(1).map(|next| next.first_record).chain([records.len()]);
-        sources.iter().zip(ends).map(|(source, end)| (&*source.name, &records[source.first_record..end]))
-    }
-
-    pub(crate) fn each_record(&self, mut visit: impl FnMut(&MetricsRecord)) {
-        for record in self.records() {
-            visit(record);
-        }
+        let listing = self.spelled_out();
+        (0..listing.parts.len()).filter_map(|position| listing.source_at(position))
     }
 
     /// The records of the source `name`.
     pub fn source(&self, name: &str) -> Option<&[MetricsRecord]> {
         self.sources().find_map(|(source, records)| (source == name).then_some(records))
+    }
+
+    /// Passes the next wanted source to `visit`. A deferred one's records last only that long.
+    pub(crate) fn visit_next<R>(
+        &self,
+        place: &mut SourcePlace,
+        is_wanted: impl Fn(&str) -> bool,
+        visit: impl FnOnce(&str, &[MetricsRecord]) -> R,
+    ) -> Option<R> {
+        let Contents { collected, stamp, .. } = &**self.0;
+        loop {
+            if let Part::Deferred(sources) = collected.parts.get(place.part)?
+                && place.index < sources.count()
+            {
+                let (index, name) = (place.index, sources.name(place.index));
+                place.index += 1;
+                if is_wanted(&name) {
+                    let mut collector = stamp.collector();
+                    sources.get_metrics(index, &mut collector);
+                    stamp.apply(&name, collector.records_mut(), 0);
+                    return Some(visit(&name, collector.records()));
+                }
+                continue;
+            }
+            let source = collected.source_at(place.part);
+            *place = SourcePlace { part: place.part + 1, index: 0 };
+            if let Some((name, records)) = source
+                && is_wanted(name)
+            {
+                return Some(visit(name, records));
+            }
+        }
+    }
+
+    /// For a reader that has no use for the sources' names, which are then mostly not made.
+    pub(crate) fn each_record(&self, mut visit: impl FnMut(&MetricsRecord)) {
+        let Contents { collected, stamp, .. } = &**self.0;
+        let mut collector = stamp.collector();
+        for (position, part) in collected.parts.iter().enumerate() {
+            let Part::Deferred(sources) = part else {
+                for record in collected.source_at(position).map_or(&[][..], |(_, records)| records) {
+                    visit(record);
+                }
+                continue;
+            };
+            for index in 0..sources.count() {
+                sources.get_metrics(index, &mut collector);
+                let name = if stamp.filters_records() { sources.name(index) } else { String::new() };
+                stamp.apply(&name, collector.records_mut(), 0);
+                for record in collector.records() {
+                    visit(record);
+                }
+                collector.recycle();
+            }
+        }
+    }
+
+    fn spelled_out(&self) -> &Listing {
+        let Contents { collected, spelled_out, .. } = &**self.0;
+        if !self.0.has_deferred {
+            return collected;
+        }
+        spelled_out.get_or_init(|| {
+            let (mut listing, mut place) = (Listing::default(), SourcePlace::default());
+            let mut keep = |name: &str, records: &[MetricsRecord]| {
+                listing.parts.push(Part::Source { name: name.into(), first_record: listing.records.len() });
+                listing.records.extend_from_slice(records);
+            };
+            while self.visit_next(&mut place, |_| true, &mut keep).is_some() {}
+            listing
+        })
+    }
+}
+
+impl Listing {
+    /// `None` for a deferred part.
+    fn source_at(&self, position: usize) -> Option<(&str, &[MetricsRecord])> {
+        let Part::Source { name, first_record } = &self.parts[position] else { return None };
+        let end = self.parts[position + 1..].iter().find_map(|next| match next {
+            Part::Source { first_record, .. } => Some(*first_record),
+            Part::Deferred(_) => None,
+        });
+        Some((name, &self.records[*first_record..end.unwrap_or(self.records.len())]))
+    }
+}
+
+impl fmt::Debug for Snapshot {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let sources: Vec<_> = self.sources().collect();
+        formatter.debug_struct("Snapshot").field("prefix", &self.prefix()).field("sources", &sources).finish()
     }
 }
 

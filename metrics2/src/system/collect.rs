@@ -1,95 +1,122 @@
 //! Collects a system's sources into a snapshot.
 
-use std::borrow::Cow;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::Instant;
 
 use super::Shared;
 use super::run::Run;
 use super::sources::Member;
-use super::stats::STATS_SOURCE;
 use crate::collector::Collection;
-use crate::config::SourceFilters;
-use crate::info::{Described, Options};
-use crate::sink::Worker;
-use crate::snapshot::SourceStart;
-use crate::{GroupCollector, MetricsCollector, MetricsSource, MetricsTag, Snapshot};
+use crate::interest::Interest;
+use crate::sink::STATS_SOURCE;
+use crate::snapshot::Stamp;
+use crate::{GroupCollector, MetricsCollector, MetricsSource, Snapshot};
 
-static HOSTNAME: Described =
-    Described::new("Hostname", "The host that the process runs on", Options::DEFAULT);
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Purpose {
+    /// It changes nothing.
+    Look,
+    /// It ends the averaging intervals, so it must meet every source, wanted or not.
+    Publish,
+}
+
+/// What became of a member.
+pub(super) enum Outcome {
+    Sources(usize),
+    /// A group that may have left out sources that are not wanted.
+    Narrowed {
+        added: usize,
+    },
+    Panicked,
+}
 
 impl Shared {
-    pub(super) fn collector(&self, publish: Option<Arc<()>>) -> MetricsCollector {
-        MetricsCollector::of(Collection {
-            now: self.clock.now(),
-            clock: Some(Arc::clone(&self.clock)),
-            publish,
-        })
+    pub(super) fn collector<'a>(
+        &self,
+        run: Option<&Run>,
+        purpose: Purpose,
+        interest: &'a dyn Interest,
+    ) -> GroupCollector<'a> {
+        let (now, clock) = (self.clock.now(), Some(Arc::clone(&self.clock)));
+        let collection = Collection { now, clock, publish: (purpose == Purpose::Publish).then(Arc::default) };
+        let stamp = Stamp::new(now, Arc::clone(&self.hostname.lock()), run.map(|run| &run.filters));
+        GroupCollector::new(MetricsCollector::of(collection), interest, stamp)
     }
 
-    /// Collects, ends the averaging intervals, and calls `hand_over` for each worker of the run.
-    pub(super) fn publish(&self, run: Option<&Run>, hand_over: impl Fn(&Worker, &Snapshot)) -> Snapshot {
-        let batch = self.collect(run, Some(Arc::new(())));
+    /// Collects what is wanted, ends the averaging intervals, and calls `hand_over` with the batch.
+    pub(super) fn publish(
+        &self,
+        run: Option<&Run>,
+        interest: &dyn Interest,
+        hand_over: impl FnOnce(&Snapshot),
+    ) -> Snapshot {
+        let batch = self.collect(run, Purpose::Publish, interest);
         let _timer = self.stats.publish.time();
-        for worker in run.iter().flat_map(|run| run.workers()) {
-            hand_over(&worker, &batch);
-        }
+        hand_over(&batch);
         batch
     }
 
-    pub(super) fn collect(&self, run: Option<&Run>, publish: Option<Arc<()>>) -> Snapshot {
-        let started = publish.is_some().then(Instant::now);
+    pub(super) fn collect(&self, run: Option<&Run>, purpose: Purpose, interest: &dyn Interest) -> Snapshot {
+        let started = Instant::now();
         let members = self.sources.lock().members();
-        let mut collector = self.collector(publish);
-        let mut sources = Vec::with_capacity(members.len() + 1);
-        let mut into = GroupCollector { collector: &mut collector, sources: &mut sources };
-        let panicked = members.iter().filter(|member| !self.collect_member(member, &mut into)).count();
-
-        if let Some(started) = started {
-            self.stats.snapshot.add(started.elapsed());
-        }
-        self.stats.num_active_sources.set(into.sources.len() as i32);
-        self.stats.num_all_sources.set((into.sources.len() + panicked) as i32);
-        if run.is_some() || self.stats.source_panics.value() > 0 {
-            self.stats.get_metrics(into.add_source(STATS_SOURCE), true);
-        }
-
-        let hostname = MetricsTag { info: HOSTNAME.info(), value: Some(Arc::clone(&self.hostname.lock())) };
-        for record in collector.records_mut() {
-            if record.tags.iter().all(|tag| tag.name() != hostname.name()) {
-                record.tags.push(hostname.clone());
+        let mut into = self.collector(run, purpose, interest);
+        let (mut met, mut panicked, mut passed_over, mut narrowed) = (0, 0, 0, Vec::new());
+        for member in &members {
+            if purpose == Purpose::Look
+                && matches!(&**member, Member::Source(name, _) if !interest.wants_source(name))
+            {
+                passed_over += 1;
+                continue;
+            }
+            match self.collect_member(member, &mut into) {
+                Outcome::Sources(count) => met += count,
+                Outcome::Narrowed { added } => narrowed.push((member, added)),
+                Outcome::Panicked => panicked += 1,
             }
         }
-        let snapshot = Snapshot::new(Arc::clone(&self.prefix), sources, collector.into_records());
-        match run {
-            Some(run) if run.filters.filters_records() => filtered(&snapshot, &run.filters),
-            _ => snapshot,
+        if purpose == Purpose::Publish {
+            self.stats.snapshot.add(started.elapsed());
         }
+
+        let all = met + panicked + passed_over;
+        if passed_over == 0 {
+            self.stats.last_panicked.store(panicked, Relaxed);
+        }
+        let shows_stats = run.is_some() || self.stats.has_faults();
+        // Counting what a group has left out takes work, which is done only for someone who will see it.
+        if narrowed.is_empty() || shows_stats && interest.wants_source(STATS_SOURCE) {
+            let all = all
+                + narrowed
+                    .into_iter()
+                    .map(|(member, added)| member.source_count().unwrap_or(added))
+                    .sum::<usize>();
+            self.stats.num_all_sources.set(all as i32);
+            self.stats
+                .num_active_sources
+                .set(all.saturating_sub(self.stats.last_panicked.load(Relaxed)) as i32);
+        }
+        if shows_stats {
+            self.stats.get_metrics(into.add_source(STATS_SOURCE), true);
+        }
+        into.into_snapshot(Arc::clone(&self.prefix))
     }
 
-    /// False, with nothing added, if the member panics.
-    pub(super) fn collect_member(&self, member: &Member, into: &mut GroupCollector<'_>) -> bool {
-        let (records_before, sources_before) = (into.collector.records().len(), into.sources.len());
+    /// Nothing is added if the member panics.
+    pub(super) fn collect_member(&self, member: &Member, into: &mut GroupCollector<'_>) -> Outcome {
+        let before = into.begin_member();
         let outcome = catch_unwind(AssertUnwindSafe(|| match member {
             Member::Source(name, source) => source.get_metrics(into.add_source(Arc::clone(name)), true),
             Member::Group(_, group) => group.collect(into),
         }));
         if outcome.is_err() {
-            into.collector.records_mut().truncate(records_before);
-            into.sources.truncate(sources_before);
+            into.undo(before);
             self.stats.source_panics.incr();
             log::error!("the source `{}` panicked; its records are left out", member.names().join("`, `"));
+            return Outcome::Panicked;
         }
-        outcome.is_ok()
+        let added = into.sources_since(before);
+        if into.has_narrowed() { Outcome::Narrowed { added } } else { Outcome::Sources(added) }
     }
-}
-
-fn filtered(snapshot: &Snapshot, filters: &SourceFilters) -> Snapshot {
-    let (mut sources, mut kept) = (Vec::new(), Vec::new());
-    for (name, records) in snapshot.sources() {
-        sources.push(SourceStart { name: name.into(), first_record: kept.len() });
-        kept.extend(records.iter().filter_map(|record| filters.of(name).apply(record)).map(Cow::into_owned));
-    }
-    Snapshot::new(snapshot.prefix().into(), sources, kept)
 }

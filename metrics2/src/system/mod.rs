@@ -11,14 +11,15 @@ use std::sync::{Arc, Weak};
 
 use parking_lot::Mutex;
 
+use self::collect::Purpose;
 use self::lifecycle::Lifecycle;
 use self::run::Run;
 use self::sources::{Member, Sources};
-pub(crate) use self::stats::STATS_SOURCE;
 use self::stats::SystemStats;
 use crate::__private::OfferedSource;
-use crate::sink::Worker;
-use crate::{Clock, Error, GroupCollector, MetricsSource, Snapshot, SourceGroup, SystemClock};
+use crate::interest::Everything;
+use crate::sink::STATS_SOURCE;
+use crate::{Clock, Error, MetricsSource, Snapshot, SourceGroup, SystemClock};
 
 /// Sources under their names, and the sinks that get their records. A cheap clone; systems share nothing with each
 /// other, and have no thread until they are [started](Self::start).
@@ -105,11 +106,8 @@ impl MetricsSystem {
         let source = Arc::new(source);
         let member =
             Arc::new(Member::Source(name.as_ref().into(), Arc::clone(&source) as Arc<dyn MetricsSource>));
-        let mut collector = self.0.collector(None);
-        self.0.collect_member(
-            &member,
-            &mut GroupCollector { collector: &mut collector, sources: &mut Vec::new() },
-        );
+        let mut collector = self.0.collector(None, Purpose::Look, &Everything);
+        self.0.collect_member(&member, &mut collector);
         if let Some(repeated) = collector.records().iter().find_map(|record| record.repeated_name()) {
             return Err(Error::DuplicateMetric(repeated.to_owned()));
         }
@@ -163,13 +161,29 @@ impl MetricsSystem {
 
     /// Collects every source. This only looks: it ends no interval, and no sink hears of it.
     pub fn snapshot(&self) -> Snapshot {
-        self.0.collect(self.0.run().as_deref(), None)
+        self.0.collect(self.0.run().as_deref(), Purpose::Look, &Everything)
+    }
+
+    /// A snapshot that may lack what `interest` does not want.
+    #[cfg(feature = "http")]
+    pub(crate) fn snapshot_of(&self, interest: &dyn crate::interest::Interest) -> Snapshot {
+        self.0.collect(self.0.run().as_deref(), Purpose::Look, interest)
+    }
+
+    #[cfg(feature = "http")]
+    pub(crate) fn count_answer_cut_short(&self) {
+        self.0.stats.answers_cut_short.0.incr();
     }
 
     /// Collects every source, ends the averaging interval of each stat, and queues the batch for every running sink,
     /// whatever its period. A sink whose queue is full drops it, so [`flush`](Self::flush) between two calls.
     pub fn publish_now(&self) -> Snapshot {
-        self.0.publish(self.0.run().as_deref(), Worker::offer)
+        let run = self.0.run();
+        self.0.publish(run.as_deref(), &Everything, |batch| {
+            for worker in run.iter().flat_map(|run| run.workers()) {
+                worker.offer(batch);
+            }
+        })
     }
 }
 

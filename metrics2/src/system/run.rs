@@ -9,11 +9,11 @@ use super::Shared;
 use crate::Snapshot;
 use crate::config::{MetricsConfig, SourceFilters};
 use crate::deadline::Deadline;
-use crate::sink::{Outlet, Worker};
+use crate::sink::{Outlet, Takers, Worker};
 
 pub(super) struct Run {
     pub(super) config: MetricsConfig,
-    pub(super) filters: SourceFilters,
+    pub(super) filters: Arc<SourceFilters>,
     /// The timer's period while there is no sink.
     idle_tick: Duration,
     state: Mutex<State>,
@@ -32,7 +32,13 @@ struct State {
 
 impl Run {
     pub(super) fn new(config: MetricsConfig, filters: SourceFilters, idle_tick: Duration) -> Self {
-        Self { config, filters, idle_tick, state: Mutex::default(), changed: Condvar::new() }
+        Self {
+            config,
+            filters: Arc::new(filters),
+            idle_tick,
+            state: Mutex::default(),
+            changed: Condvar::new(),
+        }
     }
 
     pub(super) fn workers(&self) -> Vec<Arc<Worker>> {
@@ -51,21 +57,28 @@ impl Run {
         while let Some(now) = self.next_tick(started, last)
             && let Some(system) = system.upgrade()
         {
-            system.publish(Some(self), |worker, batch| {
-                if next_multiple(worker.options.period(), last) <= now {
-                    worker.offer(batch);
-                }
-            });
+            let mut due = self.workers();
+            due.retain(|worker| next_multiple(worker.options.period(), last) <= now);
+            self.publish(&system, due, Worker::offer);
             last = now;
         }
         if let Some(system) = system.upgrade() {
-            system.publish(Some(self), |worker: &Worker, batch: &Snapshot| worker.close(Some(batch)));
+            self.publish(&system, self.workers(), |worker, batch| worker.close(Some(batch)));
         }
-        for worker in self.workers().iter() {
+        for worker in self.workers() {
             worker.close(None);
         }
         self.state.lock().ended = true;
         self.changed.notify_all();
+    }
+
+    /// Collects only what one of `workers` would take.
+    fn publish(&self, system: &Shared, workers: Vec<Arc<Worker>>, hand_over: fn(&Worker, &Snapshot)) {
+        system.publish(Some(self), &Takers(&workers), |batch| {
+            for worker in &workers {
+                hand_over(worker, batch);
+            }
+        });
     }
 
     /// Waits for the tick after `last`, and returns the time since `started`. Ticks that were missed become one.

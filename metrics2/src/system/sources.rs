@@ -1,9 +1,10 @@
 //! The table of what is registered.
 
 use std::collections::{BTreeMap, HashMap};
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 
-use super::stats::STATS_SOURCE;
+use crate::sink::STATS_SOURCE;
 use crate::source_name::kind_of;
 use crate::{Error, MetricsSource, SourceGroup};
 
@@ -14,6 +15,14 @@ pub(super) enum Member {
 }
 
 impl Member {
+    /// `None` if a group cannot say.
+    pub(super) fn source_count(&self) -> Option<usize> {
+        match self {
+            Self::Source(..) => Some(1),
+            Self::Group(_, group) => catch_unwind(AssertUnwindSafe(|| group.source_count())).ok().flatten(),
+        }
+    }
+
     pub(super) fn names(&self) -> &[Arc<str>] {
         match self {
             Self::Source(name, _) => std::slice::from_ref(name),

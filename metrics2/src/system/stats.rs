@@ -1,6 +1,7 @@
 //! The system's account of itself.
 
 use std::sync::Arc;
+use std::sync::atomic::AtomicUsize;
 
 use parking_lot::Mutex;
 
@@ -8,8 +9,6 @@ use crate::sink::Outlet;
 use crate::{
     Metrics, MetricsInfo, MutableCounterLong, MutableGaugeInt, MutableMetric, MutableRate, RecordBuilder,
 };
-
-pub(crate) const STATS_SOURCE: &str = "MetricsSystem,sub=Stats";
 
 /// The metrics system itself.
 #[derive(Default, Metrics)]
@@ -41,6 +40,30 @@ pub(super) struct SystemStats {
     /// Times that a source has panicked while it was collected.
     #[metric]
     pub(super) source_panics: MutableCounterLong,
+    /// HTTP answers that ended before they were complete.
+    #[metric]
+    pub(super) answers_cut_short: OnceCounted,
+    /// How many sources panicked in the last collection that met them all.
+    pub(super) last_panicked: AtomicUsize,
+}
+
+impl SystemStats {
+    /// A system that is not running shows its stats only then.
+    pub(super) fn has_faults(&self) -> bool {
+        self.source_panics.value() > 0 || self.answers_cut_short.0.value() > 0
+    }
+}
+
+/// A counter that Hadoop lacks, and that shows from its first count.
+#[derive(Default)]
+pub(super) struct OnceCounted(pub(super) MutableCounterLong);
+
+impl MutableMetric for OnceCounted {
+    fn snapshot(&self, info: &MetricsInfo, record: &mut RecordBuilder<'_>, all: bool) {
+        if self.0.value() > 0 {
+            self.0.snapshot(info, record, all);
+        }
+    }
 }
 
 /// The sinks of the current or last run.

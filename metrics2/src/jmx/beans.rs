@@ -1,0 +1,124 @@
+//! The document of beans, written one bean at a time.
+
+use super::bean::Bean;
+use super::json::{Json, Layout};
+use super::pattern::Pattern;
+use crate::document::{Document, PIECE_BYTES, PIECE_CAPACITY, Piece};
+use crate::interest::{Everything, Interest};
+use crate::snapshot::SourcePlace;
+use crate::{MetricsRecord, Snapshot};
+
+/// What a request asks of `/jmx`.
+pub(crate) struct Query {
+    /// `None` for every bean, on one line.
+    pattern: Option<Pattern>,
+    attribute: Option<String>,
+}
+
+/// The body of the 400 that a malformed request gets.
+pub(crate) struct Malformed(pub(crate) &'static str);
+
+impl Query {
+    pub(super) const ALL: Self = Self { pattern: None, attribute: None };
+
+    /// For the parameter `qry`.
+    pub(crate) fn of_pattern(pattern: &str, prefix: &str) -> Result<Self, Malformed> {
+        Ok(Self { pattern: Some(Pattern::parse(pattern, prefix).ok_or(Malformed("{ }"))?), attribute: None })
+    }
+
+    /// For the parameter `get`.
+    pub(crate) fn of_attribute(bean_and_attribute: &str, prefix: &str) -> Result<Self, Malformed> {
+        // From the right, since a quoted value in the bean's name may hold `::` too.
+        match bean_and_attribute.rsplit_once("::").filter(|(_, attribute)| !attribute.is_empty()) {
+            Some((pattern, attribute)) => {
+                Ok(Self { attribute: Some(attribute.to_owned()), ..Self::of_pattern(pattern, prefix)? })
+            }
+            None => Err(Malformed(
+                "{\n  \"result\" : \"ERROR\",\n  \"message\" : \"query format is not as expected.\"\n}",
+            )),
+        }
+    }
+
+    #[cfg(feature = "http")]
+    pub(crate) fn names_one_bean(&self) -> bool {
+        self.pattern.as_ref().is_some_and(Pattern::names_one_bean)
+    }
+
+    pub(crate) fn interest(&self) -> &dyn Interest {
+        self.pattern.as_ref().map_or(&Everything, |pattern| pattern)
+    }
+}
+
+pub(crate) struct Beans {
+    snapshot: Snapshot,
+    query: Query,
+}
+
+#[derive(Default)]
+pub(crate) struct BeansPlace {
+    sources: SourcePlace,
+    /// `None` at the start.
+    json: Option<Json>,
+}
+
+impl Beans {
+    pub(crate) fn new(snapshot: Snapshot, query: Query) -> Self {
+        Self { snapshot, query }
+    }
+
+    /// 404 if a bean lacks the attribute that is asked for. This must be known before the first piece is sent.
+    pub(crate) fn status(&self) -> u16 {
+        let Some(attribute) = &self.query.attribute else { return 200 };
+        let mut place = SourcePlace::default();
+        let mut has_it = std::iter::from_fn(|| self.visit_next(&mut place, |bean| bean.has(attribute)));
+        if has_it.all(|has_it| has_it) { 200 } else { 404 }
+    }
+
+    fn visit_next<R>(&self, place: &mut SourcePlace, visit: impl FnOnce(&Bean<'_>) -> R) -> Option<R> {
+        let visit = |source: &str, records: &[MetricsRecord]| {
+            visit(&Bean::new(self.snapshot.prefix(), source, records))
+        };
+        self.snapshot.visit_next(place, |source| self.query.interest().wants_source(source), visit)
+    }
+
+    /// False if the bean lacks the attribute that is asked for, which ends the list.
+    fn write_bean(&self, json: &mut Json, bean: &Bean<'_>) -> bool {
+        bean.write_identity(json);
+        match &self.query.attribute {
+            None => bean.write_listing(json),
+            Some(key) if bean.write_attribute(json, key) => {}
+            Some(key) => {
+                // The words are Hadoop's, since clients may match on them.
+                json.key("result").scalar("ERROR");
+                json.key("message").scalar(format!("No attribute with name {key} was found."));
+                return false;
+            }
+        }
+        true
+    }
+}
+
+impl Document for Beans {
+    type Place = BeansPlace;
+
+    fn piece(&self, place: &mut BeansPlace) -> Piece {
+        let json = place.json.get_or_insert_with(|| {
+            let mut json =
+                Json::new(if self.query.pattern.is_some() { Layout::Indented } else { Layout::OneLine });
+            json.open_object();
+            json.key("beans").open_array();
+            json
+        });
+        json.bytes().reserve(PIECE_CAPACITY);
+        let mut is_last = false;
+        while !is_last && json.bytes().len() < PIECE_BYTES {
+            let write = |bean: &Bean<'_>| json.item().object(|json| self.write_bean(json, bean));
+            is_last = self.visit_next(&mut place.sources, write) != Some(true);
+        }
+        if is_last {
+            json.close_array();
+            json.close_object();
+        }
+        Piece { bytes: std::mem::take(json.bytes()), is_last }
+    }
+}

@@ -1,0 +1,49 @@
+//! What a system does to each record that it collects, at once or when a deferred one is made.
+
+use std::sync::Arc;
+use std::time::SystemTime;
+
+use crate::collector::Collection;
+use crate::config::SourceFilters;
+use crate::info::{Described, Options};
+use crate::{MetricsCollector, MetricsRecord, MetricsTag};
+
+static HOSTNAME: Described =
+    Described::new("Hostname", "The host that the process runs on", Options::DEFAULT);
+
+#[derive(Clone)]
+pub(crate) struct Stamp {
+    now: SystemTime,
+    hostname: MetricsTag,
+    filters: Option<Arc<SourceFilters>>,
+}
+
+impl Stamp {
+    pub(crate) fn new(now: SystemTime, hostname: Arc<str>, filters: Option<&Arc<SourceFilters>>) -> Self {
+        let hostname = MetricsTag { info: HOSTNAME.info(), value: Some(hostname) };
+        Self { now, hostname, filters: filters.filter(|filters| filters.filters_records()).cloned() }
+    }
+
+    /// If not, [`apply`](Self::apply) does not look at the source's name.
+    pub(super) fn filters_records(&self) -> bool {
+        self.filters.is_some()
+    }
+
+    /// For deferred records, which carry the time of the collection and end no interval.
+    pub(super) fn collector(&self) -> MetricsCollector {
+        MetricsCollector::of(Collection { now: self.now, clock: None, publish: None })
+    }
+
+    /// Tags and filters the records of `source`, which are those from `first` on.
+    pub(crate) fn apply(&self, source: &str, records: &mut Vec<MetricsRecord>, first: usize) {
+        for record in &mut records[first..] {
+            if record.tags.iter().all(|tag| tag.name() != self.hostname.name()) {
+                record.tags.push(self.hostname.clone());
+            }
+        }
+        if let Some(filters) = &self.filters {
+            let (filters, own) = (filters.of(source), records.split_off(first));
+            records.extend(own.iter().filter_map(|record| Some(filters.apply(record)?.into_owned())));
+        }
+    }
+}
