@@ -15,14 +15,15 @@ struct Greeter {
     greetings: MutableCounterLong,
 }
 
-/// A collection blocks, so it runs beside the runtime's own threads.
+/// A collection blocks, so it runs beside the runtime's own threads. The body is then made as the socket drains.
 async fn serve_metrics(
     State(handler): State<Handler>,
     request: Request,
 ) -> Result<Response<Body>, StatusCode> {
     let request = request.map(drop);
-    let response = tokio::task::spawn_blocking(move || handler.handle(&request)).await;
-    response.map(|response| response.map(Body::from)).map_err(|_| StatusCode::INTERNAL_SERVER_ERROR)
+    let response = tokio::task::spawn_blocking(move || handler.stream(&request)).await;
+    let response = response.map_err(|_| StatusCode::INTERNAL_SERVER_ERROR)?;
+    Ok(response.map(|body| Body::from_stream(futures_util::stream::iter(body))))
 }
 
 #[tokio::main(flavor = "current_thread")]

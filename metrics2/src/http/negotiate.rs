@@ -5,7 +5,9 @@ use http::header::{self, HeaderName};
 
 /// How much a request wants a media type such as `application/json`, from 0 (not at all) to 1.
 pub fn accept_weight<B>(request: &Request<B>, media_type: &str) -> f32 {
-    if !request.headers().contains_key(header::ACCEPT) {
+    // An empty header states no preference, like none at all.
+    if request.headers().get_all(header::ACCEPT).iter().all(|value| value.as_bytes().trim_ascii().is_empty())
+    {
         return 1.0;
     }
     let any_subtype = format!("{}/*", media_type.split('/').next().unwrap_or_default());

@@ -1,27 +1,18 @@
 //! An embedded server: hyper, on a private thread with a runtime of its own.
 
-use std::convert::Infallible;
+mod connection;
+
 use std::io;
 use std::net::{Ipv4Addr, SocketAddr};
 use std::sync::{Arc, mpsc};
 use std::time::Duration;
 
-use http::{Request, Response};
-use http_body_util::Full;
-use hyper::body::{Bytes, Incoming};
-use hyper::server::conn::http1;
-use hyper::service::service_fn;
-use hyper_util::rt::{TokioIo, TokioTimer};
-use tokio::net::{TcpListener, TcpStream};
+use tokio::net::TcpListener;
 use tokio::runtime::Runtime;
-use tokio::sync::{OwnedSemaphorePermit, Semaphore, oneshot};
+use tokio::sync::{Semaphore, oneshot};
 
-use super::{Handler, PLAIN_TEXT, respond};
-
-const MAX_HEAD_BYTES: usize = 32 << 10;
-
-/// Each answer that is being made holds a snapshot, so few are made at once.
-const ANSWERING_THREADS: usize = 4;
+use self::connection::{Service, Timeouts};
+use super::Handler;
 
 /// Serves a [`Handler`] over HTTP/1.1 until it is dropped. It needs no async runtime from the caller.
 ///
@@ -50,8 +41,7 @@ pub struct Server {
 pub struct ServerBuilder {
     address: SocketAddr,
     max_connections: u16,
-    header_timeout: Duration,
-    connection_timeout: Duration,
+    timeouts: Timeouts,
 }
 
 impl Server {
@@ -86,12 +76,7 @@ impl Drop for Server {
 
 impl Default for ServerBuilder {
     fn default() -> Self {
-        Self {
-            address: (Ipv4Addr::LOCALHOST, 0).into(),
-            max_connections: 64,
-            header_timeout: Duration::from_secs(5),
-            connection_timeout: Duration::from_secs(60),
-        }
+        Self { address: (Ipv4Addr::LOCALHOST, 0).into(), max_connections: 64, timeouts: Timeouts::USUAL }
     }
 }
 
@@ -108,12 +93,15 @@ impl ServerBuilder {
 
     /// Sets how long a client has to send its request. The default is 5 seconds.
     pub fn header_timeout(self, timeout: Duration) -> Self {
-        Self { header_timeout: timeout, ..self }
+        Self { timeouts: Timeouts { head: timeout, ..self.timeouts }, ..self }
     }
 
-    /// Sets how long a connection may last in all. The default is a minute.
+    /// Sets how long a connection may last in all.
+    ///
+    /// By default it may last for as long as it makes progress. It is cut off after a minute with none, or after two
+    /// seconds if it has begun its answer and no place is left for another.
     pub fn connection_timeout(self, timeout: Duration) -> Self {
-        Self { connection_timeout: timeout, ..self }
+        Self { timeouts: Timeouts { whole: Some(timeout), ..self.timeouts }, ..self }
     }
 
     /// Binds the address, and starts to serve.
@@ -137,7 +125,7 @@ impl ServerBuilder {
     fn bind(&self) -> io::Result<(Runtime, TcpListener)> {
         let runtime = tokio::runtime::Builder::new_current_thread()
             .enable_all()
-            .max_blocking_threads(ANSWERING_THREADS)
+            .max_blocking_threads(self.max_connections.into())
             .build()?;
         let listener = runtime.block_on(TcpListener::bind(self.address))?;
         Ok((runtime, listener))
@@ -152,7 +140,8 @@ impl ServerBuilder {
     ) {
         let all: u32 = self.max_connections.into();
         let places = Arc::new(Semaphore::new(all as usize));
-        let accepting = runtime.spawn(self.accept(listener, handler, Arc::clone(&places)));
+        let accepting =
+            runtime.spawn(accept(listener, Service::new(handler, self.timeouts, Arc::clone(&places))));
         let outcome = runtime.block_on(async {
             let (timeout, finished) = stopped.await.ok()?;
             accepting.abort();
@@ -165,47 +154,17 @@ impl ServerBuilder {
             _ = finished.send(in_time);
         }
     }
+}
 
-    async fn accept(self, listener: TcpListener, handler: Handler, places: Arc<Semaphore>) {
-        while let Ok(place) = Arc::clone(&places).acquire_owned().await {
-            match listener.accept().await {
-                Ok((stream, _)) => {
-                    _ = tokio::spawn(self.clone().converse(stream, handler.clone(), Arc::new(place)))
-                }
-                Err(error) => {
-                    // Most likely out of file descriptors, which trying again at once would not mend.
-                    log::warn!("cannot accept a connection: {error}");
-                    tokio::time::sleep(Duration::from_millis(100)).await;
-                }
+async fn accept(listener: TcpListener, service: Arc<Service>) {
+    while let Some(place) = service.free_place().await {
+        match listener.accept().await {
+            Ok((stream, _)) => _ = tokio::spawn(Arc::clone(&service).converse(stream, place)),
+            Err(error) => {
+                // Most likely out of file descriptors, which trying again at once would not mend.
+                log::warn!("cannot accept a connection: {error}");
+                tokio::time::sleep(Duration::from_millis(100)).await;
             }
         }
     }
-
-    async fn converse(self, stream: TcpStream, handler: Handler, place: Arc<OwnedSemaphorePermit>) {
-        let service = service_fn(|request: Request<Incoming>| {
-            answer(handler.clone(), request.map(drop), Arc::clone(&place))
-        });
-        let connection = http1::Builder::new()
-            .timer(TokioTimer::new())
-            .header_read_timeout(self.header_timeout.min(Duration::from_secs(u32::MAX.into())))
-            .max_buf_size(MAX_HEAD_BYTES)
-            .keep_alive(false)
-            .half_close(true)
-            .serve_connection(TokioIo::new(stream), service);
-        if let Ok(Err(error)) = tokio::time::timeout(self.connection_timeout, connection).await {
-            log::debug!("a connection failed: {error}");
-        }
-    }
-}
-
-/// The work keeps its connection's place even if the client leaves, so that work cannot pile up.
-async fn answer(
-    handler: Handler,
-    request: Request<()>,
-    place: Arc<OwnedSemaphorePermit>,
-) -> Result<Response<Full<Bytes>>, Infallible> {
-    let answered = tokio::task::spawn_blocking(move || (handler.handle(&request), place)).await;
-    let response =
-        answered.map_or_else(|_| respond(500, PLAIN_TEXT, "The route panicked.\n"), |(response, _)| response);
-    Ok(response.map(Full::from))
 }

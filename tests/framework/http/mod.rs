@@ -1,3 +1,5 @@
+mod streaming;
+
 use std::io::{Read, Write};
 use std::net::TcpStream;
 use std::sync::{Arc, Barrier};
@@ -60,6 +62,17 @@ fn gzip_is_used_only_where_it_is_accepted() {
 }
 
 #[test]
+fn an_empty_accept_header_accepts_anything() {
+    let weight = |accept| {
+        metrics2::http::accept_weight(
+            &Request::get("/").header("Accept", accept).body(()).unwrap(),
+            "application/json",
+        )
+    };
+    assert_eq!(["", " ", "text/html"].map(weight), [1.0, 1.0, 0.0]);
+}
+
+#[test]
 fn the_server_is_on_loopback_and_a_scrape_consumes_nothing() {
     let system = system();
     let server = Server::builder().start(Handler::new(&system)).unwrap();
@@ -83,6 +96,8 @@ fn a_bad_request_gets_a_4xx_and_a_panic_a_500() {
         ("nonsense\r\n\r\n", 400),
         ("POST /jmx HTTP/1.1\r\nContent-Length: 0\r\n\r\n", 405),
         (&format!("GET /jmx HTTP/1.1\r\nX: {}\r\n\r\n", "x".repeat(100_000)), 431),
+        (&format!("GET /jmx HTTP/1.1\r\nX: {}\r\n\r\n", "x".repeat(40 << 10)), 431),
+        (&format!("GET /jmx HTTP/1.1\r\nX: {}\r\n\r\n", "x".repeat(31 << 10)), 200),
         ("GET /bug HTTP/1.1\r\n\r\n", 500),
         ("GET /jmx HTTP/1.1\r\n\r\n", 200),
     ] {

@@ -1,0 +1,92 @@
+//! The routes whose documents can be large.
+
+use std::sync::Arc;
+
+use http::header::{self, HeaderValue};
+use http::{Request, Response};
+
+use super::body::Body;
+use super::plain::{PLAIN_TEXT, query_parameter, query_parameters, respond};
+use super::shelf::{Limits, Shelf};
+use crate::MetricsSystem;
+use crate::document::Document;
+use crate::families::Families;
+use crate::jmx::{self, Beans, Malformed, Query};
+use crate::prometheus::{self, Text};
+
+/// Prometheus text of what `fill` gives.
+pub(super) fn families(
+    system: &MetricsSystem,
+    fill: impl Fn(&mut Families) -> Result<(), Unavailable> + Send + Sync + 'static,
+) -> impl Fn(&Request<()>) -> Response<Body> + Send + Sync + 'static {
+    let (system, shelf) = (system.clone(), Shelf::new(Limits::USUAL));
+    move |request| {
+        let names: Vec<String> = query_parameters(request, "name[]").collect();
+        let loan = shelf.borrow(&request.uri().to_string(), || {
+            let mut families = if names.is_empty() { Families::new() } else { Families::only(names) };
+            fill(&mut families).map(|()| Text::new(families))
+        });
+        if let Some(Err(Unavailable(reason))) = loan.read().as_deref() {
+            return respond(503, PLAIN_TEXT, format!("{reason}\n")).map(Body::from);
+        }
+        let mut place = Default::default();
+        let pieces = move || Some(loan.read()?.as_ref().as_ref().ok()?.piece(&mut place));
+        answer(200, prometheus::CONTENT_TYPE, Body::begin(Box::new(pieces), &system))
+    }
+}
+
+/// Why a route of [families](super::Handler::route_families) has nothing to show now. It answers 503 with this text.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Unavailable(String);
+
+impl Unavailable {
+    /// `reason` is a sentence for whoever asked.
+    pub fn new(reason: impl Into<String>) -> Self {
+        Self(reason.into())
+    }
+}
+
+pub(super) fn jmx(system: &MetricsSystem) -> impl Fn(&Request<()>) -> Response<Body> + Send + Sync + 'static {
+    // Apart, so that a query never waits for the readers of the whole document.
+    let (system, whole, queries) = (system.clone(), Shelf::new(Limits::USUAL), Shelf::new(Limits::USUAL));
+    move |request| {
+        let (query, shelf) = match (query_parameter(request, "get"), query_parameter(request, "qry")) {
+            (Some(attribute), _) => (Query::of_attribute(&attribute, system.prefix()), &queries),
+            (None, Some(pattern)) => (Query::of_pattern(&pattern, system.prefix()), &queries),
+            (None, None) => (Query::of_pattern("", system.prefix()), &whole),
+        };
+        let mut response = match query {
+            // A shelf of its own, since one bean is too small to be worth a wait.
+            Ok(query) if query.names_one_bean() => beans(&system, query, &Shelf::new(Limits::USUAL), request),
+            Ok(query) => beans(&system, query, shelf, request),
+            Err(Malformed(body)) => respond(400, jmx::CONTENT_TYPE, body).map(Body::from),
+        };
+        response.headers_mut().extend([
+            (header::ACCESS_CONTROL_ALLOW_ORIGIN, HeaderValue::from_static("*")),
+            (header::ACCESS_CONTROL_ALLOW_METHODS, HeaderValue::from_static("GET")),
+        ]);
+        response
+    }
+}
+
+fn beans(
+    system: &MetricsSystem,
+    query: Query,
+    shelf: &Arc<Shelf<(u16, Beans)>>,
+    request: &Request<()>,
+) -> Response<Body> {
+    let loan = shelf.borrow(&request.uri().to_string(), || {
+        let beans = Beans::new(system.snapshot_of(query.interest()), query);
+        (beans.status(), beans)
+    });
+    let (status, mut place) = (loan.read().map_or(500, |made| made.0), Default::default());
+    let pieces = move || Some(loan.read()?.1.piece(&mut place));
+    answer(status, jmx::CONTENT_TYPE, Body::begin(Box::new(pieces), system))
+}
+
+fn answer(status: u16, content_type: &str, body: Option<Body>) -> Response<Body> {
+    match body {
+        Some(body) => respond(status, content_type, []).map(|_| body),
+        None => respond(500, PLAIN_TEXT, "The answer could not be made.\n").map(Body::from),
+    }
+}
