@@ -2,6 +2,7 @@
 
 mod cluster;
 mod resource;
+mod rooted;
 mod user;
 
 use serde::Serialize;
