@@ -5,7 +5,7 @@ use metrics2::{Clock, Metrics, MetricsCollector, MetricsSource, MutableRate};
 use parking_lot::Mutex;
 
 use crate::Resource;
-use crate::figures::CapabilityGauge;
+use crate::resource_metric::{ResourceGauge, Spelling, TypeNames, Types};
 use crate::resource_types::ResourceTypes;
 
 /// The state of a node manager.
@@ -73,8 +73,16 @@ pub struct ClusterMetrics {
     types: Arc<ResourceTypes>,
 }
 
-#[derive(Clone, Debug, Default, Metrics)]
+#[derive(Clone, Debug, Default)]
 pub(crate) struct ClusterFigures {
+    nodes: NodeCounts,
+    capability: Resource,
+    pub(crate) utilized: Resource,
+    pub(crate) load: Load,
+}
+
+#[derive(Clone, Debug, Default, Metrics)]
+struct NodeCounts {
     /// Nodes that take containers.
     #[metric(gauge, int, name = "NumActiveNMs")]
     active: i64,
@@ -96,12 +104,11 @@ pub(crate) struct ClusterFigures {
     /// Nodes that have shut down.
     #[metric(gauge, int, name = "NumShutdownNMs")]
     shutdown: i64,
-    /// What all nodes offer.
-    #[metric]
-    capability: CapabilityGauge,
-    /// What the nodes measure as in use.
-    #[metric]
-    pub(crate) utilized: CapabilityGauge,
+}
+
+/// How busy the scheduler is.
+#[derive(Clone, Debug, Default, Metrics)]
+pub(crate) struct Load {
     /// Containers assigned in the last whole second.
     #[metric(gauge, int)]
     pub(crate) container_assigned_per_second: i64,
@@ -146,7 +153,15 @@ struct ClusterRecord<'a> {
     #[metric(flatten)]
     delays: &'a Delays,
     #[metric(flatten)]
-    figures: ClusterFigures,
+    nodes: &'a NodeCounts,
+    /// What all nodes offer.
+    #[metric]
+    capability: ResourceGauge<'a>,
+    /// What the nodes measure as in use.
+    #[metric]
+    utilized: ResourceGauge<'a>,
+    #[metric(flatten)]
+    load: &'a Load,
 }
 
 impl ClusterMetrics {
@@ -179,47 +194,46 @@ impl ClusterMetrics {
     /// Replaces what all nodes offer.
     pub fn set_capability(&self, capability: &Resource) {
         self.types.declare(capability);
-        self.figures.lock().capability.0 = capability.clone();
+        self.figures.lock().capability = capability.clone();
     }
 
     /// What all nodes offer.
     pub fn capability(&self) -> Resource {
-        self.figures.lock().capability.0.clone()
+        self.figures.lock().capability.clone()
     }
 
     /// Replaces what the nodes measure as in use.
     pub fn set_utilized(&self, utilized: &Resource) {
         self.types.declare(utilized);
-        self.figures.lock().utilized.0 = utilized.clone();
+        self.figures.lock().utilized = utilized.clone();
     }
 
     /// What the nodes measure as in use.
     pub fn utilized(&self) -> Resource {
-        self.figures.lock().utilized.0.clone()
+        self.figures.lock().utilized.clone()
     }
 
     /// Counts a container as assigned now, for `ContainerAssignedPerSecond`.
     pub fn incr_num_container_assigned(&self) {
         let now = self.clock.now();
-        self.figures.lock().advance_to(now).assigned_this_second += 1;
+        self.figures.lock().load.advance_to(now).assigned_this_second += 1;
     }
 
     /// Replaces the number of events that wait for the resource manager.
     pub fn set_rm_event_queue_size(&self, events: i64) {
-        self.figures.lock().rm_dispatcher_event_queue_size = events;
+        self.figures.lock().load.rm_dispatcher_event_queue_size = events;
     }
 
     /// Replaces the number of events that wait for the scheduler.
     pub fn set_scheduler_event_queue_size(&self, events: i64) {
-        self.figures.lock().scheduler_dispatcher_event_queue_size = events;
+        self.figures.lock().load.scheduler_dispatcher_event_queue_size = events;
     }
 
     /// Replaces the CPU time that the scheduler's event thread uses each second, on average and at most.
     pub fn set_rm_event_proc_cpu(&self, average: Duration, max: Duration) {
         let micros = |time: Duration| i64::try_from(time.as_micros()).unwrap_or(i64::MAX);
-        let mut figures = self.figures.lock();
-        (figures.cpu_average, figures.cpu_max, figures.cpu_is_monitored) =
-            (micros(average), micros(max), true);
+        let load = &mut self.figures.lock().load;
+        (load.cpu_average, load.cpu_max, load.cpu_is_monitored) = (micros(average), micros(max), true);
     }
 
     /// Adds a sample of how long an application master waited for its container.
@@ -239,34 +253,52 @@ impl ClusterMetrics {
 
     pub(crate) fn figures(&self) -> ClusterFigures {
         let now = self.clock.now();
-        self.figures.lock().advance_to(now).clone()
+        let mut figures = self.figures.lock();
+        figures.load.advance_to(now);
+        figures.clone()
+    }
+
+    /// Adds the record. `types` may lack those that the cluster's own figures have just been given.
+    pub(crate) fn add_record(&self, mut types: Resource, collector: &mut MetricsCollector, all: bool) {
+        let ClusterFigures { nodes, capability, utilized, load } = &self.figures();
+        types.include_types(capability);
+        types.include_types(utilized);
+        let names = TypeNames::new(types);
+        let [capability, utilized] = [capability, utilized]
+            .map(|resource| names.gauge(Some(resource), Types::All).spelled(Spelling::CLUSTER));
+        ClusterRecord {
+            cluster_metrics: "ResourceManager",
+            delays: &self.delays,
+            nodes,
+            capability,
+            utilized,
+            load,
+        }
+        .get_metrics(collector, all);
     }
 }
 
 impl MetricsSource for ClusterMetrics {
     fn get_metrics(&self, collector: &mut MetricsCollector, all: bool) {
-        let mut figures = self.figures();
-        let types = self.types.get();
-        figures.capability.0.include_types(&types);
-        figures.utilized.0.include_types(&types);
-        ClusterRecord { cluster_metrics: "ResourceManager", delays: &self.delays, figures }
-            .get_metrics(collector, all);
+        self.add_record(self.types.caught_up(), collector, all);
     }
 }
 
 impl ClusterFigures {
     pub(crate) fn nodes(&mut self, state: NodeState) -> &mut i64 {
         match state {
-            NodeState::Active => &mut self.active,
-            NodeState::Decommissioning => &mut self.decommissioning,
-            NodeState::Decommissioned => &mut self.decommissioned,
-            NodeState::Lost => &mut self.lost,
-            NodeState::Unhealthy => &mut self.unhealthy,
-            NodeState::Rebooted => &mut self.rebooted,
-            NodeState::Shutdown => &mut self.shutdown,
+            NodeState::Active => &mut self.nodes.active,
+            NodeState::Decommissioning => &mut self.nodes.decommissioning,
+            NodeState::Decommissioned => &mut self.nodes.decommissioned,
+            NodeState::Lost => &mut self.nodes.lost,
+            NodeState::Unhealthy => &mut self.nodes.unhealthy,
+            NodeState::Rebooted => &mut self.nodes.rebooted,
+            NodeState::Shutdown => &mut self.nodes.shutdown,
         }
     }
+}
 
+impl Load {
     /// The scheduler thread's CPU time in percent, or -1 if nobody measures it.
     pub(crate) fn busy_percent(&self) -> i64 {
         if self.cpu_is_monitored { self.cpu_average / 10_000 } else { -1 }

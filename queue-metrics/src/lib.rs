@@ -38,6 +38,7 @@ mod ledger;
 mod path;
 mod queue;
 mod resource;
+mod resource_metric;
 mod resource_types;
 mod spare_room;
 mod tracking;

@@ -125,3 +125,21 @@ fn a_part_of_an_allocation_is_released_apart() {
     drop(rest);
     assert_eq!((queue.allocated_vcores(), queue.allocated_containers()), (0, 0));
 }
+
+#[test]
+fn a_preemption_counts_for_its_user_and_its_partition() {
+    let rig = Rig::new();
+    let app = rig.queue("root.a").track(App::new("app", "alice"));
+    app.partition("gpu").allocate(&small(1)).preempt(crate::MINUTE);
+    let preempted =
+        |source: &str| metrics2::testing::get_counter("AggregateVcoreSecondsPreempted", rig.source(source));
+    for keys in [",q0=root", ",q0=root,q1=a,user=alice"] {
+        let sources = [format!("QueueMetrics{keys}"), format!("PartitionQueueMetrics,partition=gpu{keys}")];
+        assert_eq!(sources.map(|source| preempted(&source)), [60, 60]);
+    }
+    drop(app.allocate(&small(1)));
+    assert_eq!(
+        ["gpu", ""].map(|label| preempted(&format!("PartitionQueueMetrics,partition={label}"))),
+        [60, 0]
+    );
+}

@@ -12,6 +12,7 @@ mod quirks;
 mod reference;
 mod removal;
 mod routes;
+mod scale;
 mod scenarios;
 mod threads;
 mod users;

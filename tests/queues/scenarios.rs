@@ -174,3 +174,20 @@ fn cluster_figures_agree_between_getters_and_documents() {
     without.queue("root").submit_app(&app);
     assert_eq!(UserMetricsInfo::new(&without.tree, "alice"), UserMetricsInfo::default());
 }
+
+#[test]
+fn the_cluster_has_a_resource_type_from_its_first_use() {
+    let rig = Rig::new();
+    let allocate = |name| {
+        rig.queue("root")
+            .allocate_resources("alice", &queue_metrics::Containers::each(1, crate::size(1).with(name, 1)))
+    };
+    allocate("gpu");
+    metrics2::testing::assert_gauge(
+        "Capability.gpu",
+        0,
+        rig.system.snapshot().source("ClusterMetrics").unwrap(),
+    );
+    allocate("fpga");
+    metrics2::testing::assert_gauge("Capability.fpga", 0, metrics2::testing::get_metrics(rig.tree.cluster()));
+}

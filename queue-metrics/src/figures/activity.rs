@@ -1,29 +1,15 @@
 //! Apps, and where containers were placed. Hadoop counts these whatever the partition.
 
-use metrics2::Metrics;
-
 use super::sum::sum_of_fields;
 use crate::App;
 
-#[derive(Clone, Debug, Default, Metrics)]
+#[derive(Clone, Debug, Default)]
 pub(crate) struct Activity {
-    /// Apps
-    #[metric]
     pub(crate) apps: Apps,
-    /// Unmanaged apps
-    #[metric]
     pub(crate) unmanaged_apps: Apps,
-    /// Apps that are asking for resources.
-    #[metric(gauge, int)]
     pub(crate) active_applications: i64,
-    /// Containers placed on a node that holds their data, so far.
-    #[metric(counter)]
     pub(crate) aggregate_node_local_containers_allocated: u64,
-    /// Containers placed in a rack that holds their data, so far.
-    #[metric(counter)]
     pub(crate) aggregate_rack_local_containers_allocated: u64,
-    /// Containers placed away from their data, so far.
-    #[metric(counter)]
     pub(crate) aggregate_off_switch_containers_allocated: u64,
     /// Only YuniKorn shows these.
     pub(crate) rejected: u64,
@@ -32,25 +18,13 @@ pub(crate) struct Activity {
     pub(crate) tracked: i64,
 }
 
-#[derive(Clone, Debug, Default, Metrics)]
+#[derive(Clone, Debug, Default)]
 pub(crate) struct Apps {
-    /// submitted so far
-    #[metric(counter, int)]
     pub(crate) submitted: u64,
-    /// waiting to start
-    #[metric(gauge, int)]
     pub(crate) pending: i64,
-    /// running now
-    #[metric(gauge, int)]
     pub(crate) running: i64,
-    /// completed so far
-    #[metric(counter, int)]
     pub(crate) completed: u64,
-    /// failed so far
-    #[metric(counter, int)]
     pub(crate) failed: u64,
-    /// killed so far
-    #[metric(counter, int)]
     pub(crate) killed: u64,
 }
 

@@ -8,15 +8,18 @@ impl Marks {
     pub(crate) const ALLOCATED: Self = Self(1);
     pub(crate) const PENDING: Self = Self(1 << 1);
     pub(crate) const RESERVED: Self = Self(1 << 2);
-    pub(super) const ACTIVITY: Self = Self(1 << 3);
+    pub(crate) const ACTIVITY: Self = Self(1 << 3);
     pub(super) const PREEMPTION: Self = Self(1 << 4);
     pub(crate) const PREEMPTING: Self = Self(1 << 5);
     pub(crate) const APPS_PENDING: Self = Self(1 << 6);
     pub(crate) const APPS_RUNNING: Self = Self(1 << 7);
     /// Available resources were set here or below, which makes the partition's source for each queue above.
     pub(super) const AVAILABLE_BELOW: Self = Self(1 << 8);
-    pub(super) const LOCAL: Self = Self(1 << 9);
+    pub(crate) const LOCAL: Self = Self(1 << 9);
     pub(crate) const APPS_NEW: Self = Self(1 << 10);
+    pub(crate) const APPS_ACTIVE: Self = Self(1 << 11);
+    pub(crate) const UNMANAGED_ATTEMPTS: Self = Self(1 << 12);
+    pub(crate) const AM_USED: Self = Self(1 << 13);
 
     pub(crate) const USAGE: Self = Self::all_of(&[Self::ALLOCATED, Self::PENDING, Self::RESERVED]);
 
@@ -28,6 +31,8 @@ impl Marks {
         Self::PREEMPTING,
         Self::APPS_PENDING,
         Self::APPS_RUNNING,
+        Self::APPS_ACTIVE,
+        Self::UNMANAGED_ATTEMPTS,
         Self::AVAILABLE_BELOW,
     ]);
 

@@ -1,7 +1,6 @@
-//! The figures of a queue, each declared once. A [`Figures`] is a total or a change to one.
+//! The figures of a queue. A [`Figures`] is a total or a change to one.
 
 mod activity;
-mod gauge;
 mod marks;
 mod preemption;
 mod settings;
@@ -9,15 +8,14 @@ mod sign;
 mod sum;
 mod usage;
 
-pub(crate) use self::activity::Activity;
-pub(crate) use self::gauge::{CapabilityGauge, GuaranteedGauge, MaxCapacityGauge, ResourceGauge};
+pub(crate) use self::activity::{Activity, Apps};
 pub(crate) use self::marks::Marks;
-pub(crate) use self::preemption::Preemption;
+pub(crate) use self::preemption::{Losses, Preemption};
 pub(crate) use self::settings::{FairShares, Ratios, Settings};
 pub(crate) use self::sign::Sign;
 pub(crate) use self::sum::Sum;
 use self::sum::{Latest, sum_of_fields};
-pub(crate) use self::usage::Usage;
+pub(crate) use self::usage::{Holding, Usage};
 use crate::Resource;
 
 /// The figures for one queue and partition, of one user or of all.

@@ -4,7 +4,6 @@ use std::sync::Arc;
 
 use metrics2::{Metrics, MutableRate};
 
-use super::ResourceGauge;
 use crate::Resource;
 
 #[derive(Clone, Debug, Default)]
@@ -22,20 +21,12 @@ pub(crate) struct Settings {
     pub(crate) first_allocation_delay: Option<Arc<MutableRate>>,
 }
 
-#[derive(Clone, Debug, Default, Metrics)]
+#[derive(Clone, Debug, Default)]
 pub(crate) struct FairShares {
-    /// The queue's share among the active queues.
-    #[metric]
-    pub(crate) fair_share: ResourceGauge,
-    /// The queue's share among all queues.
-    #[metric]
-    pub(crate) steady_fair_share: ResourceGauge,
-    /// The most that application masters may hold.
-    #[metric(name = "MaxAMShare", int)]
-    pub(crate) max_am_share: ResourceGauge,
-    /// Held by application masters.
-    #[metric(int)]
-    pub(crate) am_resource_usage: ResourceGauge,
+    pub(crate) fair_share: Resource,
+    pub(crate) steady_fair_share: Resource,
+    pub(crate) max_am_share: Resource,
+    pub(crate) am_resource_usage: Resource,
 }
 
 #[derive(Clone, Debug, Default, Metrics)]
@@ -81,21 +72,5 @@ impl Settings {
         for (name, _) in limit.custom() {
             *seen = std::mem::take(seen).with(name, 1);
         }
-    }
-}
-
-impl FairShares {
-    /// A copy that shows every one of `types`.
-    pub(crate) fn with_types(&self, types: &Resource) -> Self {
-        let mut copy = self.clone();
-        for gauge in [
-            &mut copy.fair_share,
-            &mut copy.steady_fair_share,
-            &mut copy.max_am_share,
-            &mut copy.am_resource_usage,
-        ] {
-            gauge.0.include_types(types);
-        }
-        copy
     }
 }

@@ -1,31 +1,18 @@
 //! Containers and the resources in them.
 
-use metrics2::{MetricValue, Metrics, MetricsInfo, MutableMetric, RecordBuilder};
-
+use super::Sign;
 use super::sum::sum_of_fields;
-use super::{ResourceGauge, Sign};
 use crate::{Containers, Resource};
 
-#[derive(Clone, Debug, Default, Metrics)]
+#[derive(Clone, Debug, Default)]
 pub(crate) struct Usage {
-    /// Held by running containers.
-    #[metric(int)]
     pub(crate) allocated: Holding,
-    /// Asked for and not yet granted.
-    #[metric(int)]
     pub(crate) pending: Holding,
-    /// Set aside on nodes for containers that do not fit yet.
-    #[metric(int)]
     pub(crate) reserved: Holding,
-    /// Containers allocated so far.
-    #[metric(counter)]
     pub(crate) aggregate_containers_allocated: u64,
-    /// Containers released so far.
-    #[metric(counter)]
     pub(crate) aggregate_containers_released: u64,
 }
 
-/// Emits `<Name>Containers`, then its resources.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Holding {
     pub(crate) containers: i64,
@@ -43,15 +30,6 @@ impl Usage {
     pub(crate) fn holds_nothing(&self) -> bool {
         self.holdings().iter().all(|(_, holding)| holding.is_zero())
     }
-
-    /// A copy that shows every one of `types`.
-    pub(crate) fn with_types(&self, types: &Resource) -> Self {
-        let mut usage = self.clone();
-        for holding in [&mut usage.allocated, &mut usage.pending, &mut usage.reserved] {
-            holding.resource.include_types(types);
-        }
-        usage
-    }
 }
 
 impl Holding {
@@ -68,12 +46,5 @@ impl Holding {
 
     pub(crate) fn to_containers(&self) -> Containers {
         Containers::total(self.containers.cast_unsigned(), self.resource.clone())
-    }
-}
-
-impl MutableMetric for Holding {
-    fn snapshot(&self, info: &MetricsInfo, record: &mut RecordBuilder<'_>, _all: bool) {
-        record.value(info.part(&["Containers"], "containers"), MetricValue::GaugeInt(self.containers));
-        <ResourceGauge>::emit(&self.resource, info, record);
     }
 }

@@ -4,13 +4,13 @@ mod page;
 
 use std::sync::Arc;
 
-use metrics2::http::{Handler, Request, Response, accept_weight, query_parameter, respond};
-use metrics2::prometheus;
+use metrics2::http::{Handler, Request, Response, Unavailable, accept_weight, query_parameter, respond};
 use parking_lot::Mutex;
 
 use crate::tree::WeakTree;
 use crate::{ClusterMetricsInfo, QueueTree, YuniKornEncoder};
 
+const NO_TREE: &str = "There is no queue tree now.";
 const JSON: &str = "application/json";
 const XML: &str = "application/xml";
 const PLAIN_TEXT: &str = "text/plain; charset=utf-8";
@@ -44,7 +44,7 @@ pub struct Routes {
     yunikorn: YuniKornEncoder,
 }
 
-type View = fn(&Routes, &QueueTree, &Request<()>) -> Response<Vec<u8>>;
+type View = fn(&QueueTree, &Request<()>) -> Response<Vec<u8>>;
 
 impl Routes {
     /// The routes of `tree`.
@@ -64,21 +64,21 @@ impl Routes {
 
     /// Adds the routes to `handler`.
     pub fn add_to(&self, handler: Handler) -> Handler {
-        let views: [(&str, View); 4] = [
-            ("/ws/v1/cluster/metrics", |_, tree, request| cluster_metrics(tree, request)),
-            ("/ws/v1/metrics", |routes, tree, _| {
-                respond(200, prometheus::CONTENT_TYPE, routes.yunikorn.encode(tree))
-            }),
-            ("/cluster", |_, tree, request| status_page(tree, request)),
-            ("/", |_, tree, request| status_page(tree, request)),
-        ];
+        let views: [(&str, View); 3] =
+            [("/ws/v1/cluster/metrics", cluster_metrics), ("/cluster", status_page), ("/", status_page)];
+        let routes = self.clone();
+        let handler = handler.route_families("/ws/v1/metrics", move |families| {
+            let tree = routes.tree.lock().upgrade().ok_or_else(|| Unavailable::new(NO_TREE))?;
+            routes.yunikorn.add_tree(&tree, families);
+            Ok(())
+        });
         views.into_iter().fold(handler, |handler, (path, view)| {
             let routes = self.clone();
             handler.route(path, move |request| {
                 let tree = routes.tree.lock().upgrade();
                 tree.map_or_else(
-                    || respond(503, PLAIN_TEXT, "There is no queue tree now.\n"),
-                    |tree| view(&routes, &tree, request),
+                    || respond(503, PLAIN_TEXT, format!("{NO_TREE}\n")),
+                    |tree| view(&tree, request),
                 )
             })
         })

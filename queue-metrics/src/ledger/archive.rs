@@ -15,8 +15,8 @@ use crate::resource_types::ResourceTypes;
 use crate::spare_room::SpareRoom;
 
 pub(super) struct Archive {
-    /// Boxed, so that a vacant place costs little.
-    files: HashMap<QueueId, Box<QueueFile>>,
+    /// A file that is being rolled up is copied at a write, so a roll-up needs no lock and nobody waits for one.
+    files: HashMap<QueueId, Arc<QueueFile>>,
     /// The queues at which each user has figures. Only kept if users expire.
     homes: Option<HashMap<Arc<str>, HashSet<QueueId>>>,
     spares: Spares,
@@ -40,6 +40,14 @@ pub(crate) struct Seniority {
     pub(crate) first_container: Option<Revision>,
 }
 
+/// A queue and all below it, as they stood at one moment.
+pub(super) struct Branch {
+    pub(super) file: Arc<QueueFile>,
+    /// By name.
+    pub(super) children: Vec<Branch>,
+}
+
+#[derive(Clone)]
 pub(super) struct QueueFile {
     info: Arc<QueueInfo>,
     live: bool,
@@ -72,15 +80,20 @@ impl Archive {
         }
     }
 
-    pub(super) fn file(&self, queue: QueueId) -> &QueueFile {
-        &self.files[&queue]
+    pub(super) fn branch(&self, top: QueueId) -> Branch {
+        let file = Arc::clone(&self.files[&top]);
+        Branch { children: file.children.values().map(|&child| self.branch(child)).collect(), file }
+    }
+
+    fn file_mut(&mut self, queue: QueueId) -> Option<&mut QueueFile> {
+        self.files.get_mut(&queue).map(Arc::make_mut)
     }
 
     /// The live queue at `path`.
     pub(super) fn find(&self, path: &str) -> Option<QueueId> {
         let queue = path::lineage(path)
-            .try_fold(CLUSTER, |parent, path| self.file(parent).children.get(path).copied())?;
-        self.file(queue).live.then_some(queue)
+            .try_fold(CLUSTER, |parent, path| self.files[&parent].children.get(path).copied())?;
+        self.files[&queue].live.then_some(queue)
     }
 
     pub(super) fn revision(&self) -> Revision {
@@ -110,19 +123,20 @@ impl Archive {
     fn open_file(&mut self, info: &Arc<QueueInfo>, live: bool) {
         // A parent is listed before its first child, so it has a file by now.
         if !self.files.contains_key(&info.id())
-            && let Some(parent) = self.files.get_mut(&info.parent())
+            && let Some(parent) = self.file_mut(info.parent())
         {
             parent.children.insert(Arc::clone(info.path()), info.id());
         }
         let file =
             self.files.entry(info.id()).or_insert_with(|| QueueFile::new(info, self.revision.advance()));
-        if std::mem::replace(&mut file.live, live) != live {
-            file.seniority.opened = self.revision.advance();
+        if file.live != live {
+            let file = Arc::make_mut(file);
+            (file.live, file.seniority.opened) = (live, self.revision.advance());
         }
     }
 
     fn enter(&mut self, queue: QueueId, owner: Owner, change: &Change) {
-        let Some(file) = self.files.get_mut(&queue) else { return };
+        let Some(file) = self.files.get_mut(&queue).map(Arc::make_mut) else { return };
         let mut add = |own: &mut OwnFigures, is_owner: bool| {
             let before = own.figures.written();
             own.figures.add_rolling(&change.figures);
@@ -151,7 +165,7 @@ impl Archive {
     fn forget_user(&mut self, user: &str) {
         let Some(homes) = &mut self.homes else { return };
         for queue in homes.remove(user).unwrap_or_default() {
-            if let Some(file) = self.files.get_mut(&queue) {
+            if let Some(file) = self.files.get_mut(&queue).map(Arc::make_mut) {
                 file.users.remove(user);
             }
         }
@@ -175,7 +189,7 @@ impl Archive {
         }
         for queue in removal.forgotten {
             if let Some(file) = self.files.remove(&queue)
-                && let Some(parent) = self.files.get_mut(&file.info.parent())
+                && let Some(parent) = self.file_mut(file.info.parent())
             {
                 parent.children.remove(file.info.path());
             }
@@ -187,14 +201,14 @@ impl Archive {
     /// Empties a removed queue. What it has counted goes to its heir, so that no ancestor's counter falls.
     fn retire(&mut self, Retired { queue, heir }: Retired) {
         self.spares.remove(queue);
-        let Some(file) = self.files.get_mut(&queue) else { return };
+        let Some(file) = self.files.get_mut(&queue).map(Arc::make_mut) else { return };
         let (own, users) = (std::mem::take(&mut file.own), std::mem::take(&mut file.users));
         file.seniority.first_container = None;
         for own in own.iter().filter(|own| own.origin == Origin::WrittenHere) {
             Arc::make_mut(file.before_removal.get_or_insert_default()).add(own.figures.activity());
         }
 
-        let Some(file) = self.files.get_mut(&heir) else { return };
+        let Some(file) = self.files.get_mut(&heir).map(Arc::make_mut) else { return };
         file.own.inherit(&own);
         for (user, own) in users {
             if let Some(homes) = self.homes.as_mut().and_then(|homes| homes.get_mut(&user)) {
@@ -208,8 +222,8 @@ impl Archive {
 }
 
 impl QueueFile {
-    fn new(info: &Arc<QueueInfo>, made: Revision) -> Box<Self> {
-        Box::new(Self {
+    fn new(info: &Arc<QueueInfo>, made: Revision) -> Arc<Self> {
+        Arc::new(Self {
             info: Arc::clone(info),
             live: true,
             seniority: Seniority { made, opened: made, first_container: None },
@@ -230,11 +244,6 @@ impl QueueFile {
 
     pub(super) fn seniority(&self) -> Seniority {
         self.seniority
-    }
-
-    /// By name.
-    pub(super) fn children(&self) -> impl Iterator<Item = QueueId> {
-        self.children.values().copied()
     }
 
     pub(super) fn own(&self) -> &OwnList {

@@ -56,6 +56,9 @@ impl Book {
 
     fn shift_app_gauge(&mut self, cell: CellId, app: &App, attempt: Attempt, sign: Sign) {
         self.open_apps_mut().shift_attempts(sign);
+        if app.is_unmanaged() {
+            self.apply(cell, |figures| _ = figures.mark(Marks::UNMANAGED_ATTEMPTS));
+        }
         self.apply(cell, |figures| match attempt {
             Attempt::Pending => figures
                 .mark(Marks::APPS_PENDING)
@@ -94,7 +97,9 @@ impl Book {
     }
 
     pub(crate) fn shift_active_apps(&mut self, cell: CellId, sign: Sign) {
-        self.apply(cell, |figures| figures.activity_mut().active_applications += sign.step());
+        self.apply(cell, |figures| {
+            figures.mark(Marks::APPS_ACTIVE).activity_mut().active_applications += sign.step()
+        });
     }
 
     pub(crate) fn shift_active_users(&mut self, sign: Sign) {
@@ -156,8 +161,25 @@ impl Book {
         });
     }
 
-    pub(crate) fn count_preempted(&mut self, containers: u64, total: &Resource, ran_for: Duration) {
-        self.apply(CellId::QUEUE, |figures| figures.preemption_mut().count(containers, total, ran_for));
+    /// `cell` is in the default partition, wherever the containers were.
+    pub(crate) fn count_preempted(
+        &mut self,
+        cell: CellId,
+        containers: u64,
+        total: &Resource,
+        ran_for: Duration,
+    ) {
+        self.apply(cell, |figures| figures.preemption_mut().anywhere.count(containers, total, ran_for));
+    }
+
+    pub(crate) fn count_preempted_in_partition(
+        &mut self,
+        cell: CellId,
+        containers: u64,
+        total: &Resource,
+        ran_for: Duration,
+    ) {
+        self.apply(cell, |figures| figures.preemption_mut().in_partition.count(containers, total, ran_for));
     }
 
     pub(crate) fn set_preempting(&mut self, preempting: &Resource) {
@@ -177,7 +199,9 @@ impl Book {
     }
 
     pub(crate) fn shift_am_used(&mut self, cell: CellId, amount: &Resource, sign: Sign) {
-        self.apply_to_user(cell, |figures| figures.local_mut().am_used.add_times(amount, sign.step()));
+        self.apply_to_user(cell, |figures| {
+            figures.mark(Marks::AM_USED).local_mut().am_used.add_times(amount, sign.step())
+        });
         self.shift_queue_am_used(amount, sign);
     }
 

@@ -34,7 +34,7 @@ mod totals;
 mod tree;
 mod users;
 
-use std::sync::Arc;
+use std::sync::{Arc, Weak};
 use std::time::{Duration, SystemTime};
 
 use metrics2::Clock;
@@ -64,6 +64,7 @@ pub(crate) const DEFAULT_PARTITION: &str = "";
 pub(crate) struct Options {
     pub(crate) scheduler: Scheduler,
     pub(crate) user_metrics: bool,
+    pub(crate) lean: bool,
     pub(crate) max_users: usize,
     pub(crate) user_expiry: Option<Duration>,
     /// Where the running-time buckets after the first begin, in minutes, rising.
@@ -79,23 +80,29 @@ pub(crate) struct Ledger {
     gate: Mutex<Gate>,
 }
 
-/// The archive with every write so far, locked. Reports that are made from it show one moment.
+/// The archive with every write so far, locked until a report is begun from it.
 pub(crate) struct Reading<'a> {
     ledger: &'a Ledger,
     archive: MutexGuard<'a, Archive>,
 }
 
 impl Ledger {
-    pub(crate) fn new(options: Options) -> Self {
-        let gate = Gate::new(&options);
-        let types: Arc<ResourceTypes> = Arc::default();
-        Self {
-            cluster: Arc::new(ClusterMetrics::new(Arc::clone(&options.clock), Arc::clone(&types))),
-            archive: Mutex::new(Archive::new(gate.cluster(), options.user_expiry.is_some())),
-            gate: Mutex::new(gate),
-            types,
-            options,
-        }
+    pub(crate) fn new(options: Options) -> Arc<Self> {
+        Arc::new_cyclic(|ledger: &Weak<Self>| {
+            let (gate, ledger) = (Gate::new(&options), ledger.clone());
+            let types = Arc::new(ResourceTypes::new(move || {
+                if let Some(ledger) = ledger.upgrade() {
+                    ledger.read();
+                }
+            }));
+            Self {
+                cluster: Arc::new(ClusterMetrics::new(Arc::clone(&options.clock), Arc::clone(&types))),
+                archive: Mutex::new(Archive::new(gate.cluster(), options.user_expiry.is_some())),
+                gate: Mutex::new(gate),
+                types,
+                options,
+            }
+        })
     }
 
     /// Milliseconds since the epoch.
@@ -244,18 +251,19 @@ impl Move<'_> {
 
 impl Reading<'_> {
     /// The whole tree. `finish` gets each queue when it is complete, and may drop users from it to save memory.
-    pub(crate) fn whole(&self, users: UserScope<'_>, finish: impl FnMut(&mut QueueReport)) -> Report {
+    pub(crate) fn whole(self, users: UserScope<'_>, finish: impl FnMut(&mut QueueReport)) -> Report {
         self.report(CLUSTER, users, finish)
     }
 
     /// A queue and all below it.
-    pub(crate) fn below(&self, queue: &Lease, users: UserScope<'_>) -> Report {
+    pub(crate) fn below(self, queue: &Lease, users: UserScope<'_>) -> Report {
         self.report(queue.info().id(), users, |_| {})
     }
 
     /// The live queue at `path`, and all below it.
-    pub(crate) fn below_path(&self, path: &str, users: UserScope<'_>) -> Option<Report> {
-        Some(self.report(self.archive.find(path)?, users, |_| {}))
+    pub(crate) fn below_path(self, path: &str, users: UserScope<'_>) -> Option<Report> {
+        let top = self.archive.find(path)?;
+        Some(self.report(top, users, |_| {}))
     }
 
     /// False if no queue's and no user's own figure is below zero. Then no sum of them is either.
@@ -268,9 +276,11 @@ impl Reading<'_> {
         self.archive.revision()
     }
 
-    fn report(&self, top: QueueId, users: UserScope<'_>, finish: impl FnMut(&mut QueueReport)) -> Report {
-        let (bucket_minutes, now_millis) = (&self.ledger.options.bucket_minutes, self.ledger.now_millis());
-        let queues = RollUp { archive: &self.archive, users, bucket_minutes, now_millis }.queues(top, finish);
-        Report { queues, types: self.ledger.types.get() }
+    fn report(self, top: QueueId, users: UserScope<'_>, finish: impl FnMut(&mut QueueReport)) -> Report {
+        let Self { ledger, archive } = self;
+        let (branch, types, now_millis) = (archive.branch(top), ledger.types.get(), ledger.now_millis());
+        drop(archive);
+        let roll_up = RollUp { users, bucket_minutes: &ledger.options.bucket_minutes, now_millis };
+        Report { queues: roll_up.queues(branch, finish), types }
     }
 }

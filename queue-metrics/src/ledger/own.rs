@@ -7,7 +7,7 @@ use foldhash::HashMap;
 use crate::figures::Figures;
 
 /// Running attempts, counted by their start in milliseconds. In a change, a count may be negative.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(super) struct Starts(Option<Box<HashMap<u64, i64>>>);
 
 impl Starts {
@@ -38,6 +38,7 @@ impl Starts {
 }
 
 /// A queue's or a user's figures in one partition.
+#[derive(Clone)]
 pub(super) struct OwnFigures {
     pub(super) partition: Arc<str>,
     pub(super) origin: Origin,
@@ -53,7 +54,7 @@ pub(super) enum Origin {
 }
 
 /// By partition, then origin.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(super) struct OwnList(Vec<OwnFigures>);
 
 impl OwnList {

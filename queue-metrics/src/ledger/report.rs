@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 use std::ops::Bound;
 use std::sync::Arc;
 
-use super::archive::{Archive, QueueFile, Seniority};
-use super::info::{QueueId, QueueInfo};
+use super::archive::{Branch, QueueFile, Seniority};
+use super::info::QueueInfo;
 use super::own::{Origin, OwnFigures};
 use super::rows::Rows;
 use crate::Resource;
@@ -61,7 +61,6 @@ impl Report {
 
 /// Makes the queues of a report.
 pub(super) struct RollUp<'a> {
-    pub(super) archive: &'a Archive,
     pub(super) users: UserScope<'a>,
     /// Where the running-time buckets after the first begin.
     pub(super) bucket_minutes: &'a [u32],
@@ -72,7 +71,7 @@ type Users = BTreeMap<Arc<str>, UserReport>;
 
 impl RollUp<'_> {
     /// `finish` gets each queue once nothing more is needed of it, and may drop the users that a view does not show.
-    pub(super) fn queues(&self, top: QueueId, mut finish: impl FnMut(&mut QueueReport)) -> Vec<QueueReport> {
+    pub(super) fn queues(&self, top: Branch, mut finish: impl FnMut(&mut QueueReport)) -> Vec<QueueReport> {
         let mut queues = Vec::new();
         self.add_queue(top, None, &mut queues, &mut finish);
         finish(&mut queues[0]);
@@ -81,18 +80,19 @@ impl RollUp<'_> {
 
     fn add_queue(
         &self,
-        queue: QueueId,
+        branch: Branch,
         parent: Option<usize>,
         queues: &mut Vec<QueueReport>,
         finish: &mut impl FnMut(&mut QueueReport),
     ) {
-        let (file, position) = (self.archive.file(queue), queues.len());
-        queues.push(self.own_report(file, parent));
+        let (Branch { file, children }, position) = (branch, queues.len());
+        queues.push(self.own_report(&file, parent));
         // The cluster has no sources for users.
         let has_users = !file.info().is_cluster();
-        let mut users = if has_users { self.own_users(file) } else { Users::new() };
+        let mut users = if has_users { self.own_users(&file) } else { Users::new() };
+        drop(file);
 
-        for child in file.children() {
+        for child in children {
             let child_position = queues.len();
             self.add_queue(child, Some(position), queues, finish);
             let (above, below) = queues.split_at_mut(child_position);

@@ -84,7 +84,9 @@ impl QueueMetrics {
 
     /// Adds a sample, in this queue alone, of how long an attempt waited for its first container.
     pub fn add_app_attempt_first_container_allocation_delay(&self, delay: Duration) {
-        self.change_settings(|settings| settings.first_allocation_delay.get_or_insert_default().add(delay));
+        self.change_settings(|settings| {
+            settings.first_allocation_delay.get_or_insert_with(|| self.tree.sources().new_rate()).add(delay);
+        });
     }
 
     pub(crate) fn is_running(&self, app: &App) -> bool {

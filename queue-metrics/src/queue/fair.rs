@@ -42,8 +42,8 @@ macro_rules! shares {
     ($($name:ident, $what:literal;)*) => {
         shares! {$(
             $name, $what,
-            |queue, resource| queue.set(resource, |settings, resource| settings.fair.$name.0 = resource.clone()),
-            |queue| queue.settings().fair.$name.0.clone();
+            |queue, resource| queue.set(resource, |settings, resource| settings.fair.$name = resource.clone()),
+            |queue| queue.settings().fair.$name.clone();
         )*}
     };
 }

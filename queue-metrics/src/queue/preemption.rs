@@ -1,14 +1,15 @@
 use std::time::Duration;
 
 use super::total_getters;
+use crate::ledger::CellId;
 use crate::{QueueMetrics, Resource};
 
-/// Preemption, in any partition. It reaches ancestors, but no user's figures.
+/// Preemption, in any partition. These calls reach ancestors, but no user's or partition's figures.
 impl QueueMetrics {
     /// Counts a container of `size` as preempted after it `ran_for` so long. It must be released apart from this.
     pub fn preempt_container(&self, size: &Resource, ran_for: Duration) {
         self.tree.ledger().types.declare(size);
-        self.write([], |book, []| book.count_preempted(1, size, ran_for));
+        self.write([], |book, []| book.count_preempted(CellId::QUEUE, 1, size, ran_for));
     }
 
     /// Replaces this queue's own resources that are marked for preemption. Only YuniKorn's series show them.
@@ -20,15 +21,15 @@ impl QueueMetrics {
         /// Resources marked for preemption, here and below.
         preempting_resources -> Resource = |figures| figures.preemption().preempting.clone();
         /// Containers preempted so far.
-        aggregate_containers_preempted -> u64 = |figures| figures.preemption().aggregate_containers_preempted;
+        aggregate_containers_preempted -> u64 = |figures| figures.preemption().anywhere.containers;
         /// Memory preempted so far, in MB.
-        aggregate_memory_mb_preempted -> u64 = |figures| figures.preemption().aggregate_memory_mb_preempted();
+        aggregate_memory_mb_preempted -> u64 = |figures| figures.preemption().anywhere.amounts.memory_mb();
         /// Virtual cores preempted so far.
-        aggregate_vcores_preempted -> u64 = |figures| figures.preemption().vcores();
+        aggregate_vcores_preempted -> u64 = |figures| figures.preemption().anywhere.amounts.vcores();
         /// Each preempted container's MB times the seconds that it had run, summed.
         aggregate_memory_mb_seconds_preempted -> u64 =
-            |figures| figures.preemption().aggregate_memory_mb_seconds_preempted();
+            |figures| figures.preemption().anywhere.work.memory_mb();
         /// Each preempted container's virtual cores times the seconds that it had run, summed.
-        aggregate_vcore_seconds_preempted -> u64 = |figures| figures.preemption().aggregate_vcore_seconds_preempted();
+        aggregate_vcore_seconds_preempted -> u64 = |figures| figures.preemption().anywhere.work.vcores();
     }
 }

@@ -1,6 +1,7 @@
 //! What one tracked app holds, and where. Its lock is taken before any of the ledger's.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use parking_lot::Mutex;
 
@@ -48,7 +49,7 @@ pub(super) struct Entry<'a> {
     app: &'a App,
     held: &'a mut Held,
     partition: usize,
-    pub(super) book: &'a mut Book,
+    book: &'a mut Book,
 }
 
 impl Account {
@@ -190,6 +191,13 @@ impl Entry<'_> {
         if let Some(locality) = locality {
             self.book.count_locality(self.held.partitions[DEFAULT].cell, locality, containers);
         }
+    }
+
+    pub(super) fn count_preempted(&mut self, containers: &Containers, ran_for: Duration) {
+        let (cell_in, total) =
+            (|partition: usize| self.held.partitions[partition].cell, containers.total_resources());
+        self.book.count_preempted(cell_in(DEFAULT), containers.count, &total, ran_for);
+        self.book.count_preempted_in_partition(cell_in(self.partition), containers.count, &total, ran_for);
     }
 
     pub(super) fn resize(&mut self, from: &Resource, to: &Resource) {

@@ -179,7 +179,7 @@ impl Allocation {
     /// Releases the containers and counts them as preempted, after they `ran_for` so long, in one step.
     pub fn preempt(mut self, ran_for: Duration) {
         self.0.enter(|entry, containers| {
-            entry.book.count_preempted(containers.count, &containers.total_resources(), ran_for);
+            entry.count_preempted(containers, ran_for);
             entry.shift_allocated(containers, Sign::Minus);
         });
         self.0.containers.count = 0;

@@ -15,7 +15,7 @@ use crate::{App, Containers, Error, FinalState, QueueMetrics, Resource};
 ///
 /// Its [`Request`]s, [`Reservation`]s and [`Allocation`]s are owned values that give back what they hold exactly
 /// once: when they are dropped, or when the app ends, whichever comes first. The app counts as active while it has
-/// a request open, and its user as active in the queue while they have such an app there.
+/// containers pending, and its user as active in the queue while they have such an app there.
 ///
 /// An app that is dropped without [`finish`](Self::finish) counts as killed.
 ///

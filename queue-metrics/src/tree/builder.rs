@@ -40,6 +40,7 @@ impl Scheduler {
 pub struct QueueTreeBuilder {
     scheduler: Scheduler,
     user_metrics: Option<bool>,
+    lean: bool,
     max_users: usize,
     user_expiry: Option<Duration>,
     bucket_minutes: BTreeSet<u32>,
@@ -52,6 +53,7 @@ impl Default for QueueTreeBuilder {
         Self {
             scheduler: Scheduler::default(),
             user_metrics: None,
+            lean: false,
             max_users: 10_000,
             user_expiry: None,
             bucket_minutes: [60, 300, 1440].into(),
@@ -70,6 +72,15 @@ impl QueueTreeBuilder {
     /// Whether each user has sources of their own. By default they do only under the fair scheduler.
     pub fn user_metrics(self, enabled: bool) -> Self {
         Self { user_metrics: Some(enabled), ..self }
+    }
+
+    /// Whether Hadoop's sources leave out the series that say nothing new. By default they do not.
+    ///
+    /// A lean tree has no sources for the default partition, which copy the plain ones. It lists a user only at a top
+    /// queue and at the queues that they wrote to, and only with the figures that were written for them. The
+    /// queues' own series all stay, and so does any series for as long as its source does.
+    pub fn lean(self, enabled: bool) -> Self {
+        Self { lean: enabled, ..self }
     }
 
     /// Sets how many users are kept apart; the default is 10,000. Any more count as one user, [`metrics2::OVERFLOW`].
@@ -108,14 +119,15 @@ impl QueueTreeBuilder {
     ///
     /// If `system` already has a tree, or a source with one of its names.
     pub fn register(self, system: &MetricsSystem) -> Result<QueueTree, Error> {
-        let ledger = Arc::new(Ledger::new(Options {
+        let ledger = Ledger::new(Options {
+            lean: self.lean,
             scheduler: self.scheduler,
             user_metrics: self.user_metrics.unwrap_or(self.scheduler == Scheduler::Fair),
             max_users: self.max_users,
             user_expiry: self.user_expiry,
             bucket_minutes: self.bucket_minutes.into_iter().collect(),
             clock: self.clock.unwrap_or_else(|| system.clock()),
-        }));
+        });
         ledger.types.declare(&self.types);
         let sources = Arc::new(Sources::new(Arc::clone(&ledger)));
         let registration = system.register_group(&SOURCE_KINDS, Arc::clone(&sources) as _)?;

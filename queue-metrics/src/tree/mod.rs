@@ -87,7 +87,6 @@ impl QueueTree {
     /// Removes a queue with its sources and gauges. Its ancestors' counters keep what it has counted.
     ///
     /// Handles to it still work: what they write counts in its parent, and in the queue itself if it is made again.
-    /// This waits for a collection that is under way.
     ///
     /// # Errors
     ///

@@ -63,9 +63,10 @@ impl fmt::Display for Finding {
 /// Children come before their parents, so that the first finding is the nearest to the fault.
 pub(crate) fn audit(ledger: &Ledger) -> Vec<Finding> {
     let mut reading = ledger.read();
-    let report = reading.has_figure_below_zero().then(|| reading.whole(UserScope::All, |_| {}));
-    drop(reading);
-    let mut findings = report.map(|report| in_queues(&report)).unwrap_or_default();
+    let mut findings = reading
+        .has_figure_below_zero()
+        .then(|| in_queues(&reading.whole(UserScope::All, |_| {})))
+        .unwrap_or_default();
     for state in NodeState::ALL {
         let value = ledger.cluster.num_nodes(state);
         if value < 0 {

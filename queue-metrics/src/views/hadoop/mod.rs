@@ -1,40 +1,62 @@
-//! Hadoop's sources: which exist, and how each is found by its name.
+//! Hadoop's sources: how they are collected, and how each is found by its name.
 
 mod changes;
+mod collected;
 mod name;
 mod record;
+mod sections;
 mod source;
 
-use std::sync::Arc;
+use std::sync::{Arc, Weak};
 
-use metrics2::{GroupCollector, MetricsCollector, MetricsSource, SourceGroup};
+use metrics2::{GroupCollector, MetricsCollector, MetricsSource, MutableRate, SourceGroup};
+use parking_lot::Mutex;
 
 use self::changes::LastReads;
+use self::collected::Collected;
 use self::name::Address;
-use self::record::RecordWriter;
-use self::source::{CLUSTER_KIND, PARTITION_KIND, QUEUE_KIND, Source};
-use super::ROOT;
-use crate::figures::Marks;
-use crate::ledger::{DEFAULT_PARTITION, Lease, Ledger, QueueReport, Report, Row, UserReport, UserScope};
+use self::record::{CONTEXT, FIRST_DELAY, RecordWriter, metrics_of};
+use self::source::{CLUSTER_KIND, Detail, Listing, PARTITION_KIND, QUEUE_KIND, Source};
+use crate::ledger::{Lease, Ledger, Report, Revision, UserScope};
 
 pub(crate) const SOURCE_KINDS: [&str; 3] = [QUEUE_KIND, PARTITION_KIND, CLUSTER_KIND];
 
 /// A ledger as a group of sources.
 pub(crate) struct Sources {
     ledger: Arc<Ledger>,
+    detail: Detail,
     last_reads: LastReads,
+    /// The queues' stats, so that a publish can end their intervals without a look at the queues.
+    rates: Mutex<Vec<Weak<MutableRate>>>,
+    last_count: Mutex<Option<(Revision, usize)>>,
 }
 
 impl SourceGroup for Sources {
     fn collect(&self, collector: &mut GroupCollector<'_>) {
-        self.ledger.cluster.get_metrics(collector.add_source(CLUSTER_KIND), true);
-        let report = self.ledger.report(UserScope::All);
-        let writer = RecordWriter::new(&self.ledger.options, &report.types);
-        for queue in report.queues.iter().filter(|queue| queue.live) {
-            let path_keys = name::path_keys(queue.info.path());
-            for source in sources_of(&report, queue) {
-                writer.write(&source, collector.add_source(name::of(&source, &path_keys)));
+        let wants = |kind| collector.wants_key("name", Some(kind)) && collector.wants_tag("Context", CONTEXT);
+        let (wants_cluster, wants_queues) = (wants(CLUSTER_KIND), wants(QUEUE_KIND) || wants(PARTITION_KIND));
+        let wants_user =
+            |user: &str| collector.wants_key("user", Some(user)) && collector.wants_tag("User", user);
+        let report = wants_queues.then(|| {
+            self.ledger.read().whole(UserScope::Matching(&wants_user), |queue| self.detail.prune(queue))
+        });
+
+        // Its stats have intervals to end, so it is collected whether or not it is wanted.
+        let types = match &report {
+            Some(report) => report.types.clone(),
+            None if wants_cluster => self.ledger.types.caught_up(),
+            None => self.ledger.types.get(),
+        };
+        self.ledger.cluster.add_record(types, collector.add_source(CLUSTER_KIND), true);
+        if collector.ends_interval() {
+            for rate in self.live_rates() {
+                collector.read(&FIRST_DELAY, &rate);
             }
+        }
+        if let Some(report) = report {
+            let writer = self.writer(&report);
+            let collected = Collected::new(Listing::new(report, self.detail), writer, collector);
+            collector.add_deferred(collected);
         }
     }
 
@@ -44,47 +66,34 @@ impl SourceGroup for Sources {
         }
         let address = Address::parse(name)?;
         // Comparing names also turns away a name with needless quotes, or with keys in another order.
-        let exists =
-            self.visit(&address, |source, _| name::of(source, &name::path_keys(&address.path)) == name)?;
+        let exists = self.visit(&address, |source, _| name::of(source) == name)?;
         exists.then(|| Arc::new(FoundSource { sources: self, address }) as Arc<dyn MetricsSource>)
     }
-}
 
-/// Every source of one queue. The cluster has only the partitions' own.
-fn sources_of<'a>(report: &'a Report, queue: &'a QueueReport) -> impl Iterator<Item = Source<'a>> {
-    let is_cluster = queue.info.is_cluster();
-    // A partition's own source shows what is available to `root`.
-    let holder =
-        if is_cluster { report.live_queues().find(|top| &**top.info.path() == ROOT) } else { Some(queue) };
-
-    let source = move |user: Option<&'a Arc<str>>, partition: Option<&'a Arc<str>>, row: &'a Row| {
-        let setter =
-            if is_cluster { holder.and_then(|root| root.rows.get(&row.partition)) } else { Some(row) };
-        Source {
-            queue,
-            user,
-            partition,
-            row,
-            available: setter.map(|row| row.figures.local().available.get()),
+    fn source_count(&self) -> Option<usize> {
+        let reading = self.ledger.read();
+        let revision = reading.revision();
+        if let Some((counted_at, count)) = *self.last_count.lock()
+            && counted_at == revision
+        {
+            return Some(count);
         }
-    };
-    let plain = (!is_cluster).then(|| source(None, None, queue.rows.plain()));
-    let is_set_by_holder = move |row: &Row| {
-        holder.and_then(|root| root.rows.get(&row.partition)).is_some_and(|set| set.figures.has_available())
-    };
-    let labelled = queue.rows.iter().filter(move |row| match is_cluster {
-        true => row.figures.has(Marks::USAGE) || is_set_by_holder(row),
-        false => row.figures.uses_partition(),
-    });
-    let of_user = move |UserReport { name: user, rows, .. }: &'a UserReport| {
-        let plain = rows.get(DEFAULT_PARTITION).map(|row| source(Some(user), None, row));
-        let labelled = rows.iter().filter(|row| row.figures.user_uses_partition());
-        plain.into_iter().chain(labelled.map(move |row| source(Some(user), Some(&row.partition), row)))
-    };
-    plain
-        .into_iter()
-        .chain(labelled.map(move |row| source(None, Some(&row.partition), row)))
-        .chain(queue.users.iter().flat_map(of_user))
+        // Each queue's users are counted and dropped, so they are never all in memory.
+        let mut of_users = 0;
+        let report = reading.whole(UserScope::All, |queue| {
+            self.detail.prune(queue);
+            of_users += std::mem::take(&mut queue.users)
+                .iter()
+                .flat_map(|user| self.detail.sources_of_user(user))
+                .count();
+        });
+        let listing = Listing::new(report, self.detail);
+        let live = listing.report().queues.iter().enumerate().filter(|(_, queue)| queue.live);
+        let of_queues = live.flat_map(|(position, _)| listing.places(position)).count();
+        let count = of_queues + of_users + 1; // ClusterMetrics is the one more.
+        *self.last_count.lock() = Some((revision, count));
+        Some(count)
+    }
 }
 
 /// A source that was looked up by name. It yields no record once its queue or user has gone.
@@ -102,14 +111,39 @@ impl MetricsSource for FoundSource {
 
 impl Sources {
     pub(crate) fn new(ledger: Arc<Ledger>) -> Self {
-        Self { ledger, last_reads: LastReads::default() }
+        let detail = if ledger.options.lean { Detail::Lean } else { Detail::Full };
+        Self {
+            ledger,
+            detail,
+            last_reads: LastReads::default(),
+            rates: Mutex::default(),
+            last_count: Mutex::default(),
+        }
+    }
+
+    /// A stat for a queue, whose interval each publish ends.
+    pub(crate) fn new_rate(&self) -> Arc<MutableRate> {
+        let (rate, mut rates) = (Arc::default(), self.rates.lock());
+        if rates.len() == rates.capacity() {
+            rates.retain(|rate| rate.strong_count() > 0);
+            let live = rates.len();
+            rates.reserve(live);
+        }
+        rates.push(Arc::downgrade(&rate));
+        rate
+    }
+
+    fn live_rates(&self) -> Vec<Arc<MutableRate>> {
+        let mut rates = self.rates.lock();
+        rates.retain(|rate| rate.strong_count() > 0);
+        rates.iter().filter_map(Weak::upgrade).collect()
     }
 
     /// The record of a queue's own source.
     pub(crate) fn collect_queue(&self, queue: &Lease, collector: &mut MetricsCollector, all: bool) {
-        let report = self.ledger.read().below(queue, UserScope::Nobody);
-        if let Some(source) = sources_of(&report, &report.queues[0]).next() {
-            self.collect_one(&source, &report, collector, all);
+        let listing = Listing::new(self.ledger.read().below(queue, UserScope::Nobody), self.detail);
+        if let Some(place) = listing.places(0).next() {
+            self.collect_one(&listing.source(place), listing.report(), collector, all);
         }
     }
 
@@ -117,25 +151,31 @@ impl Sources {
     fn visit<R>(&self, address: &Address, visit: impl FnOnce(&Source<'_>, &Report) -> R) -> Option<R> {
         let Address { path, user, partition } = address;
         let users = user.as_deref().map_or(UserScope::Nobody, UserScope::Only);
-        let report = match path.as_str() {
+        let mut report = match path.as_str() {
             "" => self.ledger.report(users),
             path => self.ledger.read().below_path(path, users)?,
         };
+        self.detail.prune(&mut report.queues[0]);
+        let listing = Listing::new(report, self.detail);
         let is_wanted = |source: &Source<'_>| {
             source.user.map(|user| &**user) == user.as_deref()
                 && source.partition.map(|label| &**label) == partition.as_deref()
         };
-        let source = sources_of(&report, &report.queues[0]).find(is_wanted)?;
-        Some(visit(&source, &report))
+        let source = listing.places(0).map(|place| listing.source(place)).find(is_wanted)?;
+        Some(visit(&source, listing.report()))
     }
 
     fn collect_one(&self, source: &Source<'_>, report: &Report, collector: &mut MetricsCollector, all: bool) {
-        let writer = RecordWriter::new(&self.ledger.options, &report.types);
+        let first_delay =
+            source.queue.settings.first_allocation_delay.as_ref().map(|rate| metrics_of(&FIRST_DELAY, rate));
+        let write = |collector: &mut MetricsCollector| {
+            self.writer(report).write(source, first_delay.as_deref(), collector)
+        };
         if all {
-            return writer.write(source, collector);
+            return write(collector);
         }
         let mut whole = MetricsCollector::new();
-        writer.write(source, &mut whole);
+        write(&mut whole);
         for record in whole.records() {
             self.last_reads.add_changes(
                 Address::of(source),
@@ -145,5 +185,9 @@ impl Sources {
             );
         }
         self.last_reads.sweep(|address| self.visit(address, |_, _| ()).is_some());
+    }
+
+    fn writer(&self, report: &Report) -> RecordWriter {
+        RecordWriter::new(&self.ledger.options, self.detail, report.types.clone())
     }
 }

@@ -1,27 +1,38 @@
 //! Source names, such as `PartitionQueueMetrics,partition=x,q0=root,q1=a,user=alice`.
 
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
-use metrics2::SourceName;
+use metrics2::{GroupCollector, SourceName};
 
 use super::source::{PARTITION_KIND, QUEUE_KIND, Source};
+use crate::path::MAX_DEPTH;
 
-/// `,q0=root,q1=a` for `root.a`, which all of a queue's sources share.
-pub(super) fn path_keys(path: &str) -> String {
-    let names = path.split('.').filter(|name| !name.is_empty()).enumerate();
-    names.fold(SourceName::new(""), |keys, (level, name)| keys.with(&format!("q{level}"), name)).into()
+/// `q0`, `q1` and so on, and one more than a path can have.
+static LEVEL_KEYS: LazyLock<Vec<String>> =
+    LazyLock::new(|| (0..=MAX_DEPTH).map(|level| format!("q{level}")).collect());
+
+fn levels(path: &str) -> impl Iterator<Item = &str> {
+    path.split('.').filter(|name| !name.is_empty())
 }
 
-pub(super) fn of(source: &Source<'_>, path_keys: &str) -> String {
+pub(super) fn of(source: &Source<'_>) -> String {
     let mut name = match source.partition {
-        Some(label) => SourceName::new(PARTITION_KIND).with("partition", label).into(),
-        None => QUEUE_KIND.to_owned(),
+        Some(label) => SourceName::new(PARTITION_KIND).with("partition", label),
+        None => SourceName::new(QUEUE_KIND),
     };
-    name.push_str(path_keys);
-    match source.user {
-        Some(user) => SourceName::new(&name).with("user", user).into(),
-        None => name,
+    for (key, level) in LEVEL_KEYS.iter().zip(levels(source.queue.info.path())) {
+        name = name.with(key, level);
     }
+    if let Some(user) = source.user {
+        name = name.with("user", user);
+    }
+    name.into()
+}
+
+/// False if `collector` wants no source of the queue at `path`.
+pub(super) fn is_path_wanted(path: &str, collector: &GroupCollector<'_>) -> bool {
+    let values = levels(path).map(Some).chain([None]);
+    LEVEL_KEYS.iter().zip(values).all(|(key, value)| collector.wants_key(key, value))
 }
 
 /// What a name would have to be about. Whether it is well formed is settled by making the name again.

@@ -149,7 +149,7 @@ impl ClusterMetricsInfo {
         };
         let percent = |part: i64, whole: i64| if whole > 0 { part * 100 / whole } else { 0 };
         let mut cluster = ledger.cluster.figures();
-        let utilized = cluster.utilized.0.clone();
+        let utilized = cluster.utilized.clone();
 
         let mut info = Self {
             apps_submitted: apps.submitted,
@@ -175,10 +175,10 @@ impl ClusterMetricsInfo {
             utilized_virtual_cores: utilized.vcores(),
             utilized_mb_percent: percent(utilized.memory_mb(), total(Resource::memory_mb)),
             utilized_virtual_cores_percent: percent(utilized.vcores(), total(Resource::vcores)),
-            rm_scheduler_busy_percent: cluster.busy_percent(),
-            container_assigned_per_second: cluster.container_assigned_per_second,
-            rm_event_queue_size: cluster.rm_dispatcher_event_queue_size,
-            scheduler_event_queue_size: cluster.scheduler_dispatcher_event_queue_size,
+            rm_scheduler_busy_percent: cluster.load.busy_percent(),
+            container_assigned_per_second: cluster.load.container_assigned_per_second,
+            rm_event_queue_size: cluster.load.rm_dispatcher_event_queue_size,
+            scheduler_event_queue_size: cluster.load.scheduler_dispatcher_event_queue_size,
             ..Self::default()
         };
         info.add_nodes(&mut cluster);

@@ -1,0 +1,302 @@
+//! The parts of a queue source's record, with Hadoop's names in Hadoop's order.
+//!
+//! Each takes its figures apart with a pattern that has no `..`, so a new figure must be named here to compile.
+
+use metrics2::{MetricValue, Metrics, MetricsInfo, MutableMetric, RecordBuilder};
+
+use crate::Resource;
+use crate::figures::{self, FairShares, Figures, Holding, Marks, Ratios, Settings};
+use crate::resource_metric::{ResourceGauge, Spelling, TypeNames, Types};
+
+/// Turns figures into metrics. With [`Types::Written`] it leaves out whatever was never written.
+#[derive(Clone, Copy)]
+pub(super) struct Shown<'a> {
+    pub(super) names: &'a TypeNames,
+    pub(super) types: Types,
+}
+
+struct Number(MetricValue);
+
+impl MutableMetric for Number {
+    #[inline]
+    fn snapshot(&self, info: &MetricsInfo, record: &mut RecordBuilder<'_>, _all: bool) {
+        record.value(info, self.0.clone());
+    }
+}
+
+/// Emits `<Name>Containers`, then its resources.
+struct Held<'a> {
+    containers: i64,
+    resource: ResourceGauge<'a>,
+}
+
+impl MutableMetric for Held<'_> {
+    fn snapshot(&self, info: &MetricsInfo, record: &mut RecordBuilder<'_>, all: bool) {
+        record.value(info.part(&["Containers"], "containers"), MetricValue::GaugeInt(self.containers));
+        self.resource.snapshot(info, record, all);
+    }
+}
+
+#[derive(Metrics)]
+struct Activity {
+    /// Apps
+    #[metric]
+    apps: Apps,
+    /// Unmanaged apps
+    #[metric]
+    unmanaged_apps: Apps,
+    /// Apps that are asking for resources.
+    #[metric(int)]
+    active_applications: Option<Number>,
+    /// Containers placed on a node that holds their data, so far.
+    #[metric]
+    aggregate_node_local_containers_allocated: Option<Number>,
+    /// Containers placed in a rack that holds their data, so far.
+    #[metric]
+    aggregate_rack_local_containers_allocated: Option<Number>,
+    /// Containers placed away from their data, so far.
+    #[metric]
+    aggregate_off_switch_containers_allocated: Option<Number>,
+    /// Users of this very queue who are asking for resources.
+    #[metric(int)]
+    active_users: Option<Number>,
+}
+
+#[derive(Metrics)]
+struct Apps {
+    /// submitted so far
+    #[metric(int)]
+    submitted: Option<Number>,
+    /// waiting to start
+    #[metric(int)]
+    pending: Option<Number>,
+    /// running now
+    #[metric(int)]
+    running: Option<Number>,
+    /// completed so far
+    #[metric(int)]
+    completed: Option<Number>,
+    /// failed so far
+    #[metric(int)]
+    failed: Option<Number>,
+    /// killed so far
+    #[metric(int)]
+    killed: Option<Number>,
+}
+
+#[derive(Metrics)]
+struct Usage<'a> {
+    /// Held by running containers.
+    #[metric(int)]
+    allocated: Option<Held<'a>>,
+    /// Asked for and not yet granted.
+    #[metric(int)]
+    pending: Option<Held<'a>>,
+    /// Set aside on nodes for containers that do not fit yet.
+    #[metric(int)]
+    reserved: Option<Held<'a>>,
+    /// Containers allocated so far.
+    #[metric]
+    aggregate_containers_allocated: Option<Number>,
+    /// Containers released so far.
+    #[metric]
+    aggregate_containers_released: Option<Number>,
+    /// Free for use, as the scheduler last set it.
+    #[metric(int)]
+    available: Option<ResourceGauge<'a>>,
+}
+
+#[derive(Metrics)]
+struct Losses<Amounts, Work> {
+    /// Containers preempted so far.
+    #[metric(counter)]
+    aggregate_containers_preempted: u64,
+    /// Preempted so far.
+    #[metric]
+    aggregate_preempted_resource: Amounts,
+    /// Work lost to preemption, in units times seconds.
+    #[metric]
+    aggregate_preempted_seconds: Work,
+    /// Memory preempted so far, in MB.
+    #[metric(counter)]
+    aggregate_memory_mb_preempted: u64,
+    /// Virtual cores preempted so far.
+    #[metric(counter, name = "AggregateVcoresPreempted")]
+    vcores: u64,
+    /// Work lost to preemption, in MB-seconds.
+    #[metric(counter)]
+    aggregate_memory_mb_seconds_preempted: u64,
+    /// Work lost to preemption, in vcore-seconds.
+    #[metric(counter)]
+    aggregate_vcore_seconds_preempted: u64,
+}
+
+/// What a queue of the fair scheduler adds.
+#[derive(Metrics)]
+struct Fair<'a> {
+    /// How the queue orders its apps.
+    #[metric(tag)]
+    scheduling_policy: &'a Option<std::sync::Arc<str>>,
+    /// The queue's share among the active queues.
+    #[metric]
+    fair_share: ResourceGauge<'a>,
+    /// The queue's share among all queues.
+    #[metric]
+    steady_fair_share: ResourceGauge<'a>,
+    /// The most that application masters may hold.
+    #[metric(name = "MaxAMShare", int)]
+    max_am_share: ResourceGauge<'a>,
+    /// Held by application masters.
+    #[metric(int)]
+    am_resource_usage: ResourceGauge<'a>,
+    /// Guaranteed to the queue.
+    #[metric]
+    min_share: ResourceGauge<'a>,
+    /// The most that the queue may hold.
+    #[metric]
+    max_share: ResourceGauge<'a>,
+    /// The most apps that may run at once.
+    #[metric(gauge, int)]
+    max_apps: i64,
+}
+
+/// What a queue of the capacity scheduler adds, and each of its users.
+#[derive(Metrics)]
+struct Masters<'a> {
+    /// The most that application masters may hold.
+    #[metric(name = "AMResourceLimit")]
+    limit: Option<ResourceGauge<'a>>,
+    /// Held by application masters.
+    #[metric(name = "UsedAMResource")]
+    used: Option<ResourceGauge<'a>>,
+}
+
+/// The rest of that. It is always 0 for a user.
+#[derive(Metrics)]
+struct Capacity<'a> {
+    /// Guaranteed to the queue.
+    #[metric(int)]
+    guaranteed: ResourceGauge<'a>,
+    /// The most that the queue may hold.
+    #[metric(int)]
+    max_capacity: ResourceGauge<'a>,
+    #[metric(flatten)]
+    ratios: &'a Ratios,
+}
+
+impl<'a> Shown<'a> {
+    pub(super) fn activity(self, figures: &Figures) -> impl MutableMetric {
+        let figures::Activity {
+            apps,
+            unmanaged_apps,
+            active_applications,
+            aggregate_node_local_containers_allocated: node_local,
+            aggregate_rack_local_containers_allocated: rack_local,
+            aggregate_off_switch_containers_allocated: off_switch,
+            rejected: _,
+            tracked: _,
+        } = figures.activity();
+        let apps_of = |apps: &figures::Apps, has_attempts: bool| {
+            let figures::Apps { submitted, pending, running, completed, failed, killed } = *apps;
+            Apps {
+                submitted: self.counter(submitted),
+                pending: self.level(has_attempts && figures.has(Marks::APPS_PENDING), pending),
+                running: self.level(has_attempts && figures.has(Marks::APPS_RUNNING), running),
+                completed: self.counter(completed),
+                failed: self.counter(failed),
+                killed: self.counter(killed),
+            }
+        };
+        Activity {
+            apps: apps_of(apps, true),
+            unmanaged_apps: apps_of(unmanaged_apps, figures.has(Marks::UNMANAGED_ATTEMPTS)),
+            active_applications: self.level(figures.has(Marks::APPS_ACTIVE), *active_applications),
+            aggregate_node_local_containers_allocated: self.counter(*node_local),
+            aggregate_rack_local_containers_allocated: self.counter(*rack_local),
+            aggregate_off_switch_containers_allocated: self.counter(*off_switch),
+            active_users: self.level(false, figures.local().active_users),
+        }
+    }
+
+    pub(super) fn usage(self, figures: &'a Figures, available: Option<&'a Resource>) -> impl MutableMetric {
+        let figures::Usage {
+            allocated,
+            pending,
+            reserved,
+            aggregate_containers_allocated,
+            aggregate_containers_released,
+        } = &figures.usage;
+        let held = |mark: Marks, Holding { containers, resource }: &'a Holding| {
+            self.shows(figures.has(mark))
+                .then(|| Held { containers: *containers, resource: self.gauge(Some(resource)) })
+        };
+        Usage {
+            allocated: held(Marks::ALLOCATED, allocated),
+            pending: held(Marks::PENDING, pending),
+            reserved: held(Marks::RESERVED, reserved),
+            aggregate_containers_allocated: self.counter(*aggregate_containers_allocated),
+            aggregate_containers_released: self.counter(*aggregate_containers_released),
+            available: self.shows(available.is_some()).then(|| self.gauge(available)),
+        }
+    }
+
+    pub(super) fn losses(self, losses: &'a figures::Losses) -> impl MutableMetric {
+        let figures::Losses { containers, amounts, work } = losses;
+        Losses {
+            aggregate_containers_preempted: *containers,
+            aggregate_preempted_resource: self.names.counters(self.types, |name| amounts.custom(name)),
+            aggregate_preempted_seconds: self.names.counters(self.types, |name| work.custom(name)),
+            aggregate_memory_mb_preempted: amounts.memory_mb(),
+            vcores: amounts.vcores(),
+            aggregate_memory_mb_seconds_preempted: work.memory_mb(),
+            aggregate_vcore_seconds_preempted: work.vcores(),
+        }
+    }
+
+    pub(super) fn fair(self, settings: &'a Settings) -> impl MutableMetric {
+        let FairShares { fair_share, steady_fair_share, max_am_share, am_resource_usage } = &settings.fair;
+        Fair {
+            scheduling_policy: &settings.scheduling_policy,
+            fair_share: self.gauge(Some(fair_share)),
+            steady_fair_share: self.gauge(Some(steady_fair_share)),
+            max_am_share: self.gauge(Some(max_am_share)),
+            am_resource_usage: self.gauge(Some(am_resource_usage)),
+            min_share: self.gauge(settings.guaranteed.as_ref()),
+            max_share: self.gauge(settings.max.as_ref()),
+            max_apps: settings.max_apps,
+        }
+    }
+
+    pub(super) fn masters(self, figures: &'a Figures) -> impl MutableMetric {
+        let local = figures.local();
+        Masters {
+            limit: self.shows(local.am_limit.is_set()).then(|| self.gauge(Some(local.am_limit.get()))),
+            used: self.shows(figures.has(Marks::AM_USED)).then(|| self.gauge(Some(&local.am_used))),
+        }
+    }
+
+    pub(super) fn capacity(self, settings: &'a Settings) -> impl MutableMetric {
+        Capacity {
+            guaranteed: self.gauge(settings.guaranteed.as_ref()).spelled(Spelling::GUARANTEED),
+            max_capacity: self.gauge(settings.max.as_ref()).spelled(Spelling::BARE),
+            ratios: &settings.ratios,
+        }
+    }
+
+    pub(super) fn shows(self, was_written: bool) -> bool {
+        was_written || self.types == Types::All
+    }
+
+    fn gauge(self, resource: Option<&'a Resource>) -> ResourceGauge<'a> {
+        self.names.gauge(resource, self.types)
+    }
+
+    /// A counter that has been written is above 0.
+    fn counter(self, total: u64) -> Option<Number> {
+        self.shows(total > 0).then_some(Number(MetricValue::CounterLong(total)))
+    }
+
+    fn level(self, was_written: bool, level: i64) -> Option<Number> {
+        self.shows(was_written).then_some(Number(MetricValue::GaugeLong(level)))
+    }
+}
