@@ -9,6 +9,7 @@ mod queues;
 mod race;
 mod scaling;
 mod scrape;
+mod serve;
 mod updates;
 
 use crate::hadoop::Hadoop;
@@ -16,12 +17,13 @@ use crate::hadoop::Hadoop;
 fn main() {
     let wanted: Vec<String> = std::env::args().skip(1).collect();
     let hadoop = Hadoop::measure();
-    let groups: [(&str, &dyn Fn()); 8] = [
+    let groups: [(&str, &dyn Fn()); 9] = [
         ("counters", &updates::counters),
         ("gauges", &updates::gauges),
         ("samples", &|| updates::samples(hadoop.as_ref())),
         ("families", &families::run),
         ("queues", &queues::run),
+        ("serve", &serve::run),
         ("scrape", &|| scrape::run(hadoop.as_ref())),
         ("scaling", &scaling::run),
         ("pauses", &pauses::run),

@@ -46,6 +46,7 @@ impl Cluster {
             }
             cluster.system.snapshot();
         }
+        assert!(cluster.system.snapshot().sources().count() > 100_000);
         cluster
     }
 
@@ -64,12 +65,11 @@ fn write_beside_scrapes(written: &Cluster, scraped: &MetricsSystem) -> (f64, f64
     let mut expected = written.root.allocated_mb();
     std::thread::scope(|scope| {
         scope.spawn(|| {
-            let mut text = String::new();
             while scrape.load(Relaxed) < SCRAPES {
-                let snapshot = scraped.snapshot();
-                assert!(snapshot.sources().count() > 100_000);
-                text.clear();
-                prometheus::Encoder::new().encode(snapshot, &mut text);
+                prometheus::Encoder::new()
+                    .text(&scraped.snapshot())
+                    .write_to(std::io::sink())
+                    .expect("a sink takes anything");
                 scrape.fetch_add(1, Relaxed);
             }
         });

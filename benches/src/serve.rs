@@ -1,0 +1,250 @@
+//! Scrapes a real tree through `queue-metrics serve`, and reads its memory and CPU time from `/proc`. Linux only.
+
+use std::fmt::Write as _;
+use std::io::{BufRead, BufReader, Read, Write};
+use std::net::{SocketAddr, TcpStream};
+use std::path::{Path, PathBuf};
+use std::process::{Child, Command, Stdio};
+use std::time::{Duration, Instant};
+
+use prometheus_client::metrics::family::Family;
+use prometheus_client::metrics::gauge::Gauge;
+
+use crate::race::{at_least, at_most, median};
+
+const LEAVES: usize = 400;
+const USERS: usize = 2000;
+const ROUNDS: usize = 7;
+const ROOT_BEAN: &str = "/jmx?qry=Hadoop:service=ResourceManager,name=QueueMetrics,q0=root";
+
+const YARN_SITE: &str = r#"<configuration>
+  <property name="yarn.resourcemanager.scheduler.class" value="FifoScheduler"/>
+  <property name="yarn.scheduler.capacity.user-metrics.enable" value="true"/>
+  <property name="yarn.resource-types" value="yarn.io/gpu"/>
+</configuration>"#;
+
+/// The command, and the folder with its input.
+struct Rig {
+    command: PathBuf,
+    folder: tempfile::TempDir,
+}
+
+struct Serving {
+    child: Child,
+    address: SocketAddr,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+struct Cpu {
+    user: Duration,
+    kernel: Duration,
+}
+
+impl Cpu {
+    fn all(self) -> Duration {
+        self.user + self.kernel
+    }
+}
+
+pub(crate) fn run() {
+    let rig = Rig::new();
+    let serving = rig.serve(&[]);
+    let tree_bytes = serving.peak_bytes();
+    let series = count_series(serving.address, "/prom");
+    println!(
+        "\nserve: {LEAVES} leaves, {USERS} users, {series} series, {:.1} MB before the first scrape",
+        tree_bytes / 1e6
+    );
+    let added = |serving: &Serving| (serving.peak_bytes() - tree_bytes) / series as f64;
+    at_most("added peak memory of one /prom, in bytes a series", added(&serving), 32.0);
+
+    let (peer, peer_series) = peer();
+    let mut rounds = Vec::new();
+    for _ in 0..ROUNDS {
+        let (scrape, bean) = (serving.cpu_for("/prom", 4), serving.cpu_for(ROOT_BEAN, 100));
+        let peer = peer().as_secs_f64() * series as f64 / peer_series as f64;
+        let (own, all) = (scrape.user.as_secs_f64(), scrape.all().as_secs_f64());
+        rounds.push([own * 1e3, all * 1e3, peer / own, peer / all, 100.0 * bean.all().as_secs_f64() / all]);
+    }
+    let [own, all, own_lead, lead, share] =
+        std::array::from_fn(|figure| median(rounds.iter().map(|round| round[figure]).collect()));
+    println!("  a scrape takes {all:.0} ms of CPU, of which {own:.0} ms are outside the kernel");
+    at_least("series a second of CPU, over prometheus-client's encoder", lead, 5.0);
+    at_least("the same outside the kernel, since that encoder writes to no socket", own_lead, 5.0);
+    at_most("root's bean, in percent of a scrape's CPU", share, 2.0);
+
+    let serving = rig.serve(&[]);
+    let ask_and_wait = |_| {
+        let reader = ask(serving.address, "/prom");
+        // Apart, so that they cannot all share one collection.
+        std::thread::sleep(Duration::from_millis(300));
+        reader
+    };
+    let _stalled: Vec<TcpStream> = (0..12).map(ask_and_wait).collect();
+    assert_eq!(count_series(serving.address, "/prom"), series, "the 13th reader's series");
+    at_most("the same with 12 readers that never read", added(&serving), 128.0);
+
+    let serving = rig.serve(&[]);
+    for _ in 0..20 {
+        drop(ask(serving.address, "/prom"));
+    }
+    let asked = Instant::now();
+    count_series(serving.address, "/ws/v1/cluster/metrics");
+    at_most(
+        "ms for the cluster document after 20 readers hang up",
+        asked.elapsed().as_secs_f64() * 1e3,
+        20.0,
+    );
+
+    let serving = rig.serve(&["--metrics-config", "ticks.properties"]);
+    std::thread::sleep(Duration::from_millis(3500));
+    at_most("peak memory after three idle ticks, over the tree's", serving.peak_bytes() / tree_bytes, 1.2);
+
+    let lean = count_series(rig.serve(&["--lean"]).address, "/prom");
+    at_most(
+        &format!("the {lean} series of --lean, in percent"),
+        100.0 * lean as f64 / series as f64,
+        100.0 / 6.0,
+    );
+}
+
+impl Rig {
+    /// Builds the command, unless `QUEUE_METRICS` names one.
+    fn new() -> Self {
+        let command = std::env::var_os("QUEUE_METRICS").map(PathBuf::from).unwrap_or_else(|| {
+            let built = Command::new(env!("CARGO"))
+                .args(["build", "--quiet", "--release", "-p", "queue-metrics-cli"])
+                .status();
+            assert!(built.is_ok_and(|status| status.success()), "cannot build the command");
+            std::env::current_exe().expect("this program has a path").with_file_name("queue-metrics")
+        });
+        let folder = tempfile::tempdir().expect("a scratch folder");
+        for (name, text) in
+            [("log", &*log()), ("yarn-site.xml", YARN_SITE), ("ticks.properties", "*.period=1")]
+        {
+            std::fs::write(folder.path().join(name), text).expect("a scratch file");
+        }
+        Self { command, folder }
+    }
+
+    /// Returns once the log has been applied, without having asked the command anything.
+    fn serve(&self, arguments: &[&str]) -> Serving {
+        let mut command = Command::new(&self.command);
+        command.current_dir(&self.folder).args(["serve", "log", "--conf", "yarn-site.xml", "--listen", "0"]);
+        let mut child =
+            command.args(arguments).stderr(Stdio::piped()).spawn().expect("cannot run the command");
+        let mut messages = BufReader::new(child.stderr.take().expect("a pipe")).lines().map_while(Result::ok);
+        let address = messages.next().and_then(|first| first.split('/').nth(2)?.parse().ok());
+        let serving = Serving { child, address: address.expect("the command names its address first") };
+        let mut cpu = None;
+        while cpu.replace(serving.cpu()) != cpu {
+            std::thread::sleep(Duration::from_millis(200));
+        }
+        serving
+    }
+}
+
+/// Each user holds memory and a GPU in three leaves, in the default partition and in one more.
+fn log() -> String {
+    let mut log = String::new();
+    for (user, turn) in (0..USERS).flat_map(|user| (0..3).map(move |turn| (user, turn))) {
+        let leaf = (user * 7 + turn * 6) % LEAVES;
+        let place = format!(
+            r#""queue":"root.d{}.t{}.q{}","user":"user{user}""#,
+            leaf / 100,
+            leaf / 10 % 10,
+            leaf % 10
+        );
+        let held =
+            r#""containers":1,"each":{"memory-mb":2048,"vcores":1,"yarn.io/gpu":1},"decr_pending":false"#;
+        for partition in ["", "gpu"] {
+            _ = writeln!(log, r#"{{"op":"allocate_resources",{place},"partition":"{partition}",{held}}}"#);
+        }
+    }
+    log
+}
+
+impl Serving {
+    fn proc_file(&self, name: &str) -> String {
+        std::fs::read_to_string(Path::new("/proc").join(self.child.id().to_string()).join(name))
+            .expect("Linux")
+    }
+
+    fn peak_bytes(&self) -> f64 {
+        let kilobytes = self
+            .proc_file("status")
+            .split_once("VmHWM:")
+            .and_then(|(_, rest)| rest.split_whitespace().next()?.parse::<f64>().ok());
+        1024.0 * kilobytes.expect("the peak of resident memory")
+    }
+
+    /// Linux gives it in hundredths of a second.
+    fn cpu(&self) -> Cpu {
+        let stat = self.proc_file("stat");
+        let ticks = |field| stat.split_whitespace().nth(field).and_then(|ticks| ticks.parse::<u64>().ok());
+        let [user, kernel] =
+            [13, 14].map(|field| Duration::from_millis(10 * ticks(field).expect("a number")));
+        Cpu { user, kernel }
+    }
+
+    /// The mean over several requests, since one may take less than a tick.
+    fn cpu_for(&self, path: &str, requests: u32) -> Cpu {
+        let (before, mut buffer) = (self.cpu(), vec![0; 1 << 20]);
+        for _ in 0..requests {
+            let mut reader = ask(self.address, path);
+            while reader.read(&mut buffer).expect("a whole answer") > 0 {}
+        }
+        let after = self.cpu();
+        Cpu { user: (after.user - before.user) / requests, kernel: (after.kernel - before.kernel) / requests }
+    }
+}
+
+impl Drop for Serving {
+    fn drop(&mut self) {
+        _ = self.child.kill();
+        _ = self.child.wait();
+    }
+}
+
+fn ask(address: SocketAddr, path: &str) -> TcpStream {
+    let mut stream = TcpStream::connect(address).expect("the command listens");
+    stream.write_all(format!("GET {path} HTTP/1.0\r\n\r\n").as_bytes()).expect("the command reads");
+    stream
+}
+
+fn count_series(address: SocketAddr, path: &str) -> usize {
+    let lines = BufReader::with_capacity(1 << 20, ask(address, path))
+        .split(b'\n')
+        .map(|line| line.expect("a whole answer"));
+    lines.skip_while(|line| line != b"\r").skip(1).filter(|line| !line.starts_with(b"#")).count()
+}
+
+/// The time that prometheus-client takes to encode its series, which have four labels like ours, into a kept buffer.
+fn peer() -> (impl Fn() -> Duration, usize) {
+    const FAMILIES: usize = 47;
+    const SETS: usize = 10_000;
+    let mut registry = prometheus_client::registry::Registry::default();
+    let sets: Vec<[(&str, &str); 4]> = (0..SETS)
+        .map(|number| {
+            let user = &*format!("user{}", number % 2003).leak();
+            let queue = format!("root.d{}.t{}.q{}", number / 100 % 4, number / 10 % 10, number % 10).leak();
+            [("queue", &*queue), ("user", user), ("context", "yarn"), ("hostname", "node1")]
+        })
+        .collect();
+    for number in 0..FAMILIES {
+        let family = Family::<[(&str, &str); 4], Gauge>::default();
+        for labels in &sets {
+            family.get_or_create(labels).set(if number % 10 == 0 { 2048 } else { 0 });
+        }
+        registry.register(format!("queue_metrics_aggregate_figure_number_{number}"), "A figure", family);
+    }
+    let text = std::cell::RefCell::new(String::new());
+    let encode = move || {
+        let (mut text, started) = (text.borrow_mut(), Instant::now());
+        text.clear();
+        prometheus_client::encoding::text::encode(&mut *text, &registry).expect("a string takes any text");
+        started.elapsed()
+    };
+    encode();
+    (encode, FAMILIES * SETS)
+}
