@@ -22,7 +22,7 @@ macro_rules! late_atomic {
 
         impl Default for $name {
             fn default() -> Self {
-                Self(0, loom::sync::atomic::$name::new(0).into())
+                Self(Default::default(), loom::sync::atomic::$name::default().into())
             }
         }
 
@@ -36,6 +36,7 @@ macro_rules! late_atomic {
     };
 }
 
+late_atomic!(AtomicBool, bool);
 late_atomic!(AtomicU32, u32);
 late_atomic!(AtomicU64, u64);
 

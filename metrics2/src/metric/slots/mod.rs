@@ -14,7 +14,7 @@ mod thread_index;
 
 use std::sync::atomic::Ordering::Relaxed;
 
-pub(super) use self::sync::AtomicU64;
+pub(super) use self::sync::{AtomicBool, AtomicU64, fence, yield_now};
 use self::sync::{AtomicU32, OnceLock};
 use self::thread_index::INDICES;
 pub(super) use self::thread_index::ThreadIndex;

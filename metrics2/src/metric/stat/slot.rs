@@ -5,12 +5,11 @@
 //! hands over any sample that slipped in meanwhile, and starts afresh.
 
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
-use std::sync::atomic::{AtomicBool, fence};
 
 use parking_lot::Mutex;
 
 use super::summary::{Range, Summary};
-use crate::metric::slots::{AtomicU64, Float};
+use crate::metric::slots::{AtomicBool, AtomicU64, Float, fence, yield_now};
 
 pub(super) struct Slot {
     open: AtomicBool,
@@ -116,7 +115,48 @@ impl Slot {
                 return (sums, min, max);
             }
             // The slot is closed, so its thread stops after the sample in hand.
-            std::thread::yield_now();
+            yield_now();
         }
+    }
+}
+
+/// Run with `RUSTFLAGS="--cfg loom" cargo test -p metrics2 --lib loom`.
+#[cfg(all(test, loom))]
+mod loom_tests {
+    use std::sync::Arc;
+
+    use super::*;
+
+    #[test]
+    fn a_reader_takes_each_sample_once_and_whole() {
+        let mut builder = loom::model::Builder::new();
+        builder.preemption_bound = Some(3);
+        builder.check(|| {
+            let (slot, stat) = (Arc::new(Slot::new()), Arc::new(loom::sync::Mutex::new(Summary::EMPTY)));
+            // This also makes every atomic before a thread starts.
+            slot.reopen(1.0);
+            let (own_slot, own_stat) = (Arc::clone(&slot), Arc::clone(&stat));
+            let writer = loom::thread::spawn(move || {
+                for sample in [3.0, 8.0] {
+                    if !own_slot.try_add(sample) {
+                        let mut stat = own_stat.lock().unwrap();
+                        stat.merge(&own_slot.take());
+                        own_slot.reopen(sample);
+                    }
+                }
+            });
+            let read = || {
+                let mut stat = stat.lock().unwrap();
+                stat.merge(&slot.take());
+                (stat.count, stat.mean, stat.range.or_zero())
+            };
+            let seen = read();
+            assert!(
+                [(1, 1.0, (1.0, 1.0)), (2, 2.0, (1.0, 3.0)), (3, 4.0, (1.0, 8.0))].contains(&seen),
+                "{seen:?}"
+            );
+            writer.join().unwrap();
+            assert_eq!(read(), (3, 4.0, (1.0, 8.0)));
+        });
     }
 }
