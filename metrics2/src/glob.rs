@@ -12,7 +12,7 @@ pub(crate) enum Token {
     AnyLetter,
     /// `*`
     AnyRun,
-    /// `[a-c]` or `[!a-c]`
+    /// `[a-c]`, or negated `[!a-c]` or `[^a-c]`
     Class {
         negated: bool,
         ranges: std::sync::Arc<[RangeInclusive<char>]>,

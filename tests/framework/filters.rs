@@ -9,6 +9,10 @@ fn globs_match_whole_names() {
         ("{a,b{c,d}}x", "bdx", true),
         ("?", "é", true),
         ("[!a-c]*", "bar", false),
+        ("[^a]x", "ax", false),
+        ("[^a]x", "bx", true),
+        ("[a^]", "^", true),
+        ("[^]", "^", true),
         ("[]a-]", "-", true),
         (r"a\*", "ab", false),
         ("a,b}", "a,b}", true),
@@ -39,7 +43,7 @@ proptest! {
     #![proptest_config(seeded(512))]
 
     #[test]
-    fn a_glob_agrees_with_its_regular_expression(glob in r"([abé*?]|\[!?[ab]{1,2}\]|\{[ab*]{0,2},[ab?]{0,2}\}){0,5}", name in "[abé]{0,5}") {
+    fn a_glob_agrees_with_its_regular_expression(glob in r"([abé*?]|\[[!^]?[ab]{1,2}\]|\{[ab*]{0,2},[ab?]{0,2}\}){0,5}", name in "[abé]{0,5}") {
         let regex = [("*", ".*"), ("?", "."), ("[!", "[^"), ("{", "(?:"), (",", "|"), ("}", ")")]
             .iter()
             .fold(glob.clone(), |text, (from, to)| text.replace(from, to));

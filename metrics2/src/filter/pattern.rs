@@ -112,7 +112,19 @@ fn check_count(choices: usize) -> Result<(), String> {
 }
 
 fn class(letters: &mut Letters<'_>) -> Result<Token, String> {
+    let mut ahead = letters.clone();
+    // In `[^]` there is nothing to negate, so `^` stands for itself.
+    if ahead.next() == Some('^')
+        && let Ok(negated) = members(&mut ahead, true)
+    {
+        *letters = ahead;
+        return Ok(negated);
+    }
     let negated = letters.next_if_eq(&'!').is_some();
+    members(letters, negated)
+}
+
+fn members(letters: &mut Letters<'_>, negated: bool) -> Result<Token, String> {
     let mut ranges = Vec::new();
     loop {
         let first = match letters.next().ok_or("has a `[` that is never closed")? {
