@@ -179,6 +179,29 @@ fn a_histogram_counts_a_bound_in_its_own_bucket() {
     );
 }
 
+/// grafana/grafana#83975
+#[test]
+fn computed_bounds_are_the_decimals_that_one_would_write() {
+    for (histogram, expected) in [
+        (MutableHistogram::linear(0.3, 0.3, 3), &[0.3, 0.6, 0.9][..]),
+        (MutableHistogram::linear(-0.3, 0.1, 5), &[-0.3, -0.2, -0.1, 0.0, 0.1]),
+        (MutableHistogram::linear(0.05, 100.0, 2), &[0.05, 100.05]),
+        (MutableHistogram::linear(0.0, 1.0 / 3.0, 4), &[0.0, 1.0 / 3.0, 2.0 / 3.0, 1.0]),
+        (MutableHistogram::linear(1e-300, 1e300, 2), &[1e-300, 1e300]),
+        (MutableHistogram::exponential(0.3, 3.0, 3), &[0.3, 0.9, 2.7]),
+        (MutableHistogram::exponential(100.0, 1.1, 3), &[100.0, 110.0, 121.0]),
+        (MutableHistogram::exponential(1.0, f64::NAN, 3), &[1.0]),
+    ] {
+        for &bound in expected {
+            histogram.add(bound);
+        }
+        let buckets: Vec<_> = histogram.value().buckets().take(expected.len()).collect();
+        assert_eq!(buckets, expected.iter().copied().zip(1..).collect::<Vec<_>>());
+    }
+    let doubling = MutableHistogram::exponential(1.0, 2.0, 200).value();
+    assert!(doubling.buckets().zip(0..200).all(|((bound, _), power)| bound == 2_f64.powi(power)));
+}
+
 #[test]
 fn a_registry_makes_metrics_at_run_time_on_the_systems_clock() {
     let (clock, system, all) = registered();

@@ -4,6 +4,7 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use parking_lot::Mutex;
 
+use super::bounds;
 use super::changed::LastRead;
 use super::sample::timed;
 use super::slots::{AtomicU64, Float, Slots, ThreadIndex, add_alone};
@@ -53,12 +54,14 @@ impl MutableHistogram {
 
     /// A histogram with `count` bounds: `first`, and each one after it `factor` times the last.
     pub fn exponential(first: f64, factor: f64, count: u16) -> Self {
-        Self::new((0..count).map(|step| first * factor.powi(step.into())))
+        Self::new((0..count).map(|step| bounds::exponential(first, factor, step)))
     }
 
     /// A histogram with `count` bounds: `first`, and each one after it `width` above the last.
+    ///
+    /// Here and in [`exponential`](Self::exponential) the arithmetic is decimal: `linear(0.3, 0.3, 3)` ends at 0.9.
     pub fn linear(first: f64, width: f64, count: u16) -> Self {
-        Self::new((0..count).map(|step| first + width * f64::from(step)))
+        Self::new((0..count).map(|step| bounds::linear(first, width, step)))
     }
 
     /// Adds a sample.

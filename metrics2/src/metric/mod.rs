@@ -1,5 +1,6 @@
 //! The metrics that a program updates.
 
+mod bounds;
 mod changed;
 mod counter;
 mod family;
