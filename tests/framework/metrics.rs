@@ -125,8 +125,48 @@ fn quantiles_describe_the_last_finished_window() {
     assert_eq!(names.map(|name| get_gauge(name, system.snapshot())), [0; 4]);
 }
 
+/// metrics-rs/metrics#60
+#[test]
+fn quantiles_keep_fractions_and_whole_samples_give_whole_numbers() {
+    let (clock, system, all) = registered();
+    for _ in 0..100 {
+        all.up.add(Duration::from_micros(400));
+    }
+    clock.advance(SECOND);
+    assert_eq!(get_value("Up50thPercentileTime", system.snapshot()), MetricValue::GaugeDouble(0.4));
+    all.up.add(Duration::from_millis(3));
+    all.up.add(-0.5);
+    clock.advance(SECOND);
+    let values = ["Up50thPercentileTime", "Up99thPercentileTime"].map(|it| get_value(it, system.snapshot()));
+    assert_eq!(values, [MetricValue::GaugeLong(0), MetricValue::GaugeLong(3)]);
+}
+
 proptest! {
     #![proptest_config(seeded(16))]
+
+    #[test]
+    fn quantiles_of_fractions_keep_their_stated_error(count in 1..5000_usize, whole_share in 0.0..1.0, top in -10..30, seed: u64) {
+        let ((clock, system, all), mut rng) = (registered(), fastrand::Rng::with_seed(seed));
+        let mut sample = || match 2_f64.powf(-14.0 + rng.f64() * f64::from(top + 14)) {
+            sample if rng.f64() < whole_share => sample.round(),
+            sample => sample,
+        };
+        // A second window shows that nothing of the first is left.
+        for _ in 0..2 {
+            let mut samples: Vec<f64> = (0..count).map(|_| sample()).collect();
+            for &sample in &samples {
+                all.up.add(sample);
+            }
+            clock.advance(SECOND);
+            samples.sort_by(f64::total_cmp);
+            prop_assert_eq!(get_gauge("UpNumOps", system.snapshot()), count as i64);
+            for percent in [50, 75, 90, 95, 99] {
+                let exact = samples[(percent * count).div_ceil(100) - 1];
+                let ours = get_value(&format!("Up{percent}thPercentileTime"), system.snapshot()).as_f64().unwrap();
+                prop_assert!((ours - exact).abs() <= if count <= 1024 { 0.0 } else { exact / 100.0 }, "{ours} for {exact}");
+            }
+        }
+    }
 
     #[test]
     fn quantiles_keep_their_stated_error_and_memory(count in 1..20_000_usize, bits in 1..63_u32, seed: u64) {
@@ -224,6 +264,7 @@ fn updates_do_not_allocate_in_the_steady_state() {
             all.level.set(sample);
             all.stat.add(sample);
             all.up.add(sample);
+            all.down.add(f64::from(sample) / 7.0);
             all.rates.add("call", sample);
             all.peers.add("peer", sample);
             all.sizes.add(sample);

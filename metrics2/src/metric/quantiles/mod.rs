@@ -1,20 +1,18 @@
+mod samples;
+
 use std::time::Duration;
 
-use hdrhistogram::Histogram as Sketch;
 use parking_lot::Mutex;
 
+use self::samples::{Figures, Samples};
 use super::changed::should_emit;
 use super::sample::timed;
 use super::window::Windows;
 use crate::info::Options;
-use crate::{MetricsInfo, MutableMetric, RecordBuilder, Sample};
+use crate::{MetricValue, MetricsInfo, MutableMetric, RecordBuilder, Sample};
 
 pub(crate) const PERCENTILES: [(u64, &str); 5] =
     [(50, "50th"), (75, "75th"), (90, "90th"), (95, "95th"), (99, "99th")];
-
-/// A window keeps this many samples as they are, before it moves them into the sketch.
-const EXACT_SAMPLES: usize = 1024;
-const SKETCH_DIGITS: u8 = 2;
 
 /// The 50th, 75th, 90th, 95th and 99th percentile of the last finished window.
 ///
@@ -22,8 +20,9 @@ const SKETCH_DIGITS: u8 = 2;
 /// and after an empty one. A window lasts 10 seconds, or the option `interval`. With the option `inverse`,
 /// `<Name>90thInversePercentileTime` is the value that 90% of samples reach.
 ///
-/// Samples are rounded to whole numbers, and negative ones count as 0. Up to 1,024 samples a window, the result is
-/// exact (by nearest rank). Beyond that it is within 1% of the exact value, in at most 128 KB.
+/// Up to 1,024 samples a window, the result is exact (by nearest rank). Beyond that it is within 1% of the exact value
+/// or within 0.000001, in at most 160 KB. Negative samples count as 0. The percentiles are integers if all of the
+/// window's samples are whole numbers, and otherwise fractions.
 ///
 /// ```
 /// use std::time::Duration;
@@ -51,39 +50,16 @@ pub struct MutableQuantiles(Mutex<State>);
 #[derive(Debug)]
 struct State {
     windows: Windows,
-    exact: Vec<u64>,
-    sketch: Option<Sketch<u64>>,
+    open: Samples,
     finished: Figures,
     last_read: Option<Figures>,
-}
-
-#[derive(Clone, Debug, PartialEq)]
-struct Figures {
-    count: u64,
-    rising: [u64; PERCENTILES.len()],
-    inverse: [u64; PERCENTILES.len()],
-}
-
-impl Figures {
-    const EMPTY: Self = Self { count: 0, rising: [0; PERCENTILES.len()], inverse: [0; PERCENTILES.len()] };
-
-    fn of(count: u64, percentile: impl Fn(u64) -> u64) -> Self {
-        let rising = PERCENTILES.map(|(percent, _)| percentile(percent));
-        Self { count, rising, inverse: PERCENTILES.map(|(percent, _)| percentile(100 - percent)) }
-    }
 }
 
 impl MutableQuantiles {
     /// Quantiles with no samples.
     pub const fn new() -> Self {
         let windows = Windows::new(Duration::from_secs(10));
-        Self(Mutex::new(State {
-            windows,
-            exact: Vec::new(),
-            sketch: None,
-            finished: Figures::EMPTY,
-            last_read: None,
-        }))
+        Self(Mutex::new(State { windows, open: Samples::new(), finished: Figures::EMPTY, last_read: None }))
     }
 
     /// Adds a sample to the open window.
@@ -92,10 +68,7 @@ impl MutableQuantiles {
         if sample.is_finite() {
             let mut state = self.0.lock();
             state.roll();
-            if state.exact.len() == EXACT_SAMPLES {
-                state.move_to_sketch();
-            }
-            state.exact.push((sample.round() as i64).max(0).cast_unsigned());
+            state.open.add(sample);
         }
     }
 }
@@ -106,45 +79,9 @@ impl State {
     fn roll(&mut self) {
         let ended = self.windows.advance();
         if ended > 0 {
-            let figures = self.take_figures();
+            let figures = self.open.take_figures();
             self.finished = if ended == 1 { figures } else { Figures::EMPTY };
         }
-    }
-
-    fn move_to_sketch(&mut self) {
-        if self.sketch.is_none() {
-            self.sketch = Sketch::new(SKETCH_DIGITS).ok();
-        }
-        if let Some(sketch) = &mut self.sketch {
-            // The sketch grows to fit any `i64`, so recording cannot fail.
-            for sample in self.exact.drain(..) {
-                _ = sketch.record(sample);
-            }
-        }
-    }
-
-    /// The figures of the open window, which is left empty.
-    fn take_figures(&mut self) -> Figures {
-        if self.sketch.as_ref().is_some_and(|sketch| !sketch.is_empty()) {
-            self.move_to_sketch();
-        }
-        let figures = match &mut self.sketch {
-            Some(sketch) if !sketch.is_empty() => {
-                let middle =
-                    |percent: u64| sketch.median_equivalent(sketch.value_at_percentile(percent as f64));
-                let figures = Figures::of(sketch.len(), middle);
-                sketch.reset();
-                figures
-            }
-            _ if self.exact.is_empty() => Figures::EMPTY,
-            _ => {
-                self.exact.sort_unstable();
-                let count = self.exact.len() as u64;
-                Figures::of(count, |percent| self.exact[(percent * count).div_ceil(100) as usize - 1])
-            }
-        };
-        self.exact.clear();
-        figures
     }
 }
 
@@ -162,7 +99,12 @@ impl MutableMetric for MutableQuantiles {
         let (kind, values) =
             if inverse { ("InversePercentile", finished.inverse) } else { ("Percentile", finished.rising) };
         for ((_, ordinal), value) in PERCENTILES.into_iter().zip(values) {
-            record.gauge(info.part(&[ordinal, kind, value_name], "percentile of the last window"), value);
+            let value = if finished.has_fractions {
+                MetricValue::GaugeDouble(value)
+            } else {
+                MetricValue::GaugeLong(value as i64)
+            };
+            record.value(info.part(&[ordinal, kind, value_name], "percentile of the last window"), value);
         }
     }
 }
