@@ -59,6 +59,45 @@ fn a_cap_keeps_totals_exact_and_removal_frees_a_place() {
     );
 }
 
+/// open-telemetry/opentelemetry-rust#1815
+#[test]
+fn a_gauge_is_lowered_where_it_was_raised_even_after_a_place_is_freed() {
+    let web = Web { open: Family::default().with_cap(1), ..Web::default() };
+    let open = |user| web.open.get_or_create(&tenant(user));
+    // The first to overflow makes the series, and the second finds it.
+    for user in ["ann", "bob", "cy"] {
+        open(user).incr();
+    }
+    open("ann").decr();
+    web.open.remove(&tenant("ann"));
+    open("bob").decr();
+    open("cy").decr();
+    assert!(web.open.is_empty());
+    assert_gauge("Open", 0, with_tag("user", OVERFLOW, get_metrics(&web)));
+    assert_eq!(measure(|| drop(open("bob"))).count_total, 0);
+
+    web.open.clear();
+    open("bob").incr();
+    assert_gauge("Open", 1, with_tag("user", "bob", get_metrics(&web)));
+}
+
+#[test]
+fn after_a_burst_of_overflow_nearly_every_new_key_still_gets_a_freed_place() {
+    let family = Family::<Tenant<'static>, MutableGaugeLong>::default().with_cap(1);
+    let burst = measure(|| {
+        for user in 0..=100_000 {
+            family.get_or_create(&tenant(&user.to_string()));
+        }
+    });
+    assert!(burst.bytes_current < 260 << 10, "{burst:?}");
+    family.remove(&tenant("0"));
+    let placed = (0..1000).map(|user| format!("new{user}")).filter(|user| {
+        family.get_or_create(&tenant(user));
+        family.remove(&tenant(user))
+    });
+    assert!(placed.count() > 970);
+}
+
 /// metrics-rs/metrics#704
 #[test]
 fn a_held_series_is_never_evicted() {

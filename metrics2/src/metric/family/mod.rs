@@ -1,5 +1,7 @@
+mod overflow;
+mod series;
+
 use std::fmt;
-use std::hash::{BuildHasher, Hasher};
 use std::marker::PhantomData;
 use std::sync::Arc;
 
@@ -7,6 +9,8 @@ use foldhash::fast::RandomState;
 use hashbrown::HashTable;
 use parking_lot::RwLock;
 
+use self::overflow::Overflow;
+use self::series::{Series, hash_of, values_of};
 use super::DEFAULT_CAP;
 use super::window::FirstLook;
 use crate::__private::{Flatten, Place};
@@ -16,6 +20,11 @@ use crate::{Labels, MetricsInfo, MetricsTag, MutableMetric, OVERFLOW, RecordBuil
 ///
 /// Each series is emitted as a record of its own: the labels as tags, then the tags of the record that holds the
 /// family. Past a cap of 10,000 series, new label sets share one series whose labels are all [`OVERFLOW`].
+///
+/// A label set that has overflowed stays in that series until [`clear`](Self::clear), so that a gauge is lowered where
+/// it was raised. Places that [`remove`](Self::remove) frees go to new label sets. Those that have overflowed are
+/// remembered approximately, in 256 KiB: after 100,000 of them up to 3% of new sets are taken for one, and after
+/// millions nearly all are.
 ///
 /// ```
 /// use metrics2::testing::{assert_counter, get_metrics, with_tag};
@@ -50,16 +59,7 @@ pub struct Family<L, M> {
 
 struct Table<M> {
     series: HashTable<Series<M>>,
-    overflow: Option<Arc<M>>,
-}
-
-/// The text of each label.
-type Values = Arc<[Arc<str>]>;
-
-struct Series<M> {
-    hash: u64,
-    values: Values,
-    metric: Arc<M>,
+    overflow: Option<Overflow<M>>,
 }
 
 impl<L: Labels, M: MutableMetric> Family<L, M> {
@@ -88,7 +88,7 @@ impl<L: Labels, M: MutableMetric> Family<L, M> {
     #[inline(always)]
     pub fn get_or_create(&self, labels: &impl Labels<Static = L>) -> Arc<M> {
         let hash = self.hash(labels);
-        let found = self.table.read().find(hash, labels, self.cap).cloned();
+        let found = self.find(&self.table.read(), hash, labels).cloned();
         found.unwrap_or_else(|| self.insert(hash, labels))
     }
 
@@ -134,9 +134,23 @@ impl<L: Labels, M: MutableMetric> Family<L, M> {
 
     #[inline]
     fn hash(&self, labels: &impl Labels) -> u64 {
-        let mut hasher = self.hasher.build_hasher();
-        labels.visit(&mut |value| hasher.write(value.as_bytes()));
-        hasher.finish()
+        hash_of(labels, &self.hasher)
+    }
+
+    /// The series itself or, if these labels can have none, the overflow series.
+    #[inline]
+    fn find<'a>(&self, table: &'a Table<M>, hash: u64, labels: &impl Labels) -> Option<&'a Arc<M>> {
+        if let Some(series) = table.series.find(hash, |series| series.has(labels)) {
+            return Some(&series.metric);
+        }
+        let overflow = table.overflow.as_ref()?;
+        if !overflow.remembers(hash) {
+            if table.series.len() < self.cap {
+                return None;
+            }
+            overflow.remember(hash);
+        }
+        overflow.find()
     }
 
     #[cold]
@@ -144,17 +158,18 @@ impl<L: Labels, M: MutableMetric> Family<L, M> {
         // Made before the lock is taken, since `make` is the caller's code. It is dropped if another thread wins.
         let metric = Arc::new((self.make)());
         self.first_look.give(None, &*metric);
-        let mut values: Vec<Arc<str>> = Vec::with_capacity(self.names.len());
-        labels.visit(&mut |value| values.push(value.into()));
+        let values = values_of(labels);
 
         let mut table = self.table.write();
-        if let Some(existing) = table.find(hash, labels, self.cap) {
+        if let Some(existing) = self.find(&table, hash, labels) {
             return Arc::clone(existing);
         }
         if table.series.len() >= self.cap || values.iter().all(|value| &**value == OVERFLOW) {
-            return Arc::clone(table.overflow.get_or_insert_with(|| Arc::clone(&metric)));
+            let overflow = table.overflow.get_or_insert_with(Overflow::new);
+            overflow.remember(hash);
+            return overflow.insert(&metric);
         }
-        let series = Series { hash, values: values.into(), metric: Arc::clone(&metric) };
+        let series = Series { hash, values, metric: Arc::clone(&metric) };
         table.series.insert_unique(hash, series, |series| series.hash);
         metric
     }
@@ -162,12 +177,8 @@ impl<L: Labels, M: MutableMetric> Family<L, M> {
     /// Calls `fill` for each series in the order of its labels, with no lock held.
     fn each_series(&self, record: &mut RecordBuilder<'_>, fill: impl Fn(&M, &mut RecordBuilder<'_>)) {
         let table = self.table.read();
-        let mut all: Vec<(Values, Arc<M>)> = table
-            .series
-            .iter()
-            .map(|series| (Arc::clone(&series.values), Arc::clone(&series.metric)))
-            .collect();
-        let overflow = table.overflow.clone();
+        let mut all: Vec<_> = table.series.iter().map(Series::parts).collect();
+        let overflow = table.overflow.as_ref().and_then(Overflow::find).cloned();
         drop(table);
         all.sort_unstable_by(|left, right| left.0.cmp(&right.0));
         if let Some(metric) = overflow {
@@ -183,40 +194,6 @@ impl<L: Labels, M: MutableMetric> Family<L, M> {
             record.add_series(&tags, |record| fill(&metric, record));
         }
     }
-}
-
-impl<M> Table<M> {
-    /// The series itself or, when no more can be made, the overflow series.
-    #[inline]
-    fn find(&self, hash: u64, labels: &impl Labels, cap: usize) -> Option<&Arc<M>> {
-        match self.series.find(hash, |series| series.has(labels)) {
-            Some(series) => Some(&series.metric),
-            None => self.overflow.as_ref().filter(|_| self.series.len() >= cap),
-        }
-    }
-}
-
-impl<M> Series<M> {
-    #[inline]
-    fn has(&self, labels: &impl Labels) -> bool {
-        let (mut values, mut equal) = (self.values.iter(), true);
-        labels.visit(&mut |value| equal = equal && values.next().is_some_and(|own| same_text(own, value)));
-        equal
-    }
-}
-
-/// Labels are mostly short, and for those a call to `memcmp` would be a fifth of a lookup.
-#[inline]
-fn same_text(left: &str, right: &str) -> bool {
-    fn ends<const N: usize>(text: &str) -> (Option<&[u8; N]>, Option<&[u8; N]>) {
-        (text.as_bytes().first_chunk(), text.as_bytes().last_chunk())
-    }
-    left.len() == right.len()
-        && match left.len() {
-            4..8 => ends::<4>(left) == ends::<4>(right),
-            8..=16 => ends::<8>(left) == ends::<8>(right),
-            _ => left == right,
-        }
 }
 
 impl<L: Labels, M: MutableMetric + Default + 'static> Default for Family<L, M> {
@@ -250,18 +227,5 @@ impl<L, M> fmt::Debug for Family<L, M> {
             .field("labels", &self.names)
             .field("series", &series)
             .finish_non_exhaustive()
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    #[test]
-    fn texts_that_differ_in_any_one_place_are_not_the_same() {
-        for text in (1..20).map(|length| "a".repeat(length)) {
-            assert!(super::same_text(&text, &text.clone()) && !super::same_text(&text, &text[1..]));
-            for place in 0..text.len() {
-                assert!(!super::same_text(&text, &format!("{}b{}", &text[..place], &text[place + 1..])));
-            }
-        }
     }
 }
