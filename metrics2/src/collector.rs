@@ -2,6 +2,7 @@ use std::sync::Arc;
 use std::time::SystemTime;
 
 use crate::info::{Described, Options};
+use crate::metric::Repeats;
 use crate::{
     Clock, CounterValue, GaugeValue, Metric, MetricValue, MetricsInfo, MetricsRecord, MetricsTag,
     MutableMetric, TagValue,
@@ -62,6 +63,7 @@ impl MetricsCollector {
             tags: own_tags,
             metrics: own_metrics,
             series: Vec::new(),
+            repeats: None,
         }
     }
 
@@ -115,6 +117,8 @@ pub struct RecordBuilder<'a> {
     metrics: Vec<Metric>,
     /// Labelled series, which become records of their own once all of this one's tags are known.
     series: Vec<(Vec<MetricsTag>, Vec<Metric>)>,
+    /// Set by a metric that makes names at run time.
+    pub(crate) repeats: Option<Arc<Repeats>>,
 }
 
 impl RecordBuilder<'_> {
@@ -207,7 +211,10 @@ impl Drop for RecordBuilder<'_> {
             tags.extend_from_slice(&self.tags);
         }
         let own = (std::mem::take(&mut self.tags), std::mem::take(&mut self.metrics));
-        for (tags, metrics) in std::iter::once(own).chain(self.series.drain(..)) {
+        for (mut tags, mut metrics) in std::iter::once(own).chain(self.series.drain(..)) {
+            if let Some(repeats) = &self.repeats {
+                repeats.remove(&self.info, &mut tags, &mut metrics);
+            }
             self.collector.records.push(MetricsRecord { info: self.info.clone(), timestamp, tags, metrics });
         }
     }

@@ -5,6 +5,7 @@ use foldhash::HashMap;
 use parking_lot::RwLock;
 
 use super::DEFAULT_CAP;
+use super::run_time_names::RunTimeNames;
 use crate::info::capitalized;
 use crate::{MetricsInfo, MutableMetric, MutableRate, OVERFLOW, RecordBuilder, Sample};
 
@@ -12,6 +13,9 @@ use crate::{MetricsInfo, MutableMetric, MutableRate, OVERFLOW, RecordBuilder, Sa
 ///
 /// The name `getFile` emits `GetFileNumOps` and `GetFileAvgTime`, whatever the field is called. Names past 10,000
 /// count under [`OVERFLOW`]. This stands for Hadoop's `MutableRates` and `MutableRatesWithAggregation` alike.
+///
+/// If two fields of a struct are given one name, only the first is published, and a warning is logged. Keep them
+/// apart with [`with_prefix`](Self::with_prefix).
 ///
 /// ```
 /// let calls = metrics2::MutableRates::new();
@@ -22,6 +26,7 @@ use crate::{MetricsInfo, MutableMetric, MutableRate, OVERFLOW, RecordBuilder, Sa
 pub struct MutableRates {
     prefix: String,
     names: RwLock<Names>,
+    run_time_names: RunTimeNames,
 }
 
 #[derive(Debug, Default)]
@@ -69,6 +74,7 @@ impl MutableRates {
 
 impl MutableMetric for MutableRates {
     fn snapshot(&self, info: &MetricsInfo, record: &mut RecordBuilder<'_>, all: bool) {
+        self.run_time_names.guard(record);
         let rates = self.names.read().as_emitted.clone();
         for (name, rate) in rates {
             rate.snapshot(

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 
+use super::run_time_names::RunTimeNames;
 use super::window::FirstLook;
 use crate::{
     Error, MetricsCollector, MetricsInfo, MetricsSource, MetricsTag, MutableMetric, RecordBuilder, TagValue,
@@ -29,6 +30,7 @@ pub struct MetricsRegistry {
     info: MetricsInfo,
     contents: Mutex<Contents>,
     first_look: FirstLook,
+    run_time_names: RunTimeNames,
 }
 
 #[derive(Clone, Default)]
@@ -44,7 +46,12 @@ impl<M: MutableMetric + Any + Send + Sync> Stored for M {}
 impl MetricsRegistry {
     /// An empty registry. `info` names its record when it is a source of its own.
     pub fn new(info: impl Into<MetricsInfo>) -> Self {
-        Self { info: info.into(), contents: Mutex::default(), first_look: FirstLook::default() }
+        Self {
+            info: info.into(),
+            contents: Mutex::default(),
+            first_look: FirstLook::default(),
+            run_time_names: RunTimeNames::new(),
+        }
     }
 
     /// Adds a metric of any type, and returns it for updates.
@@ -127,6 +134,7 @@ impl Contents {
 impl MutableMetric for MetricsRegistry {
     fn snapshot(&self, info: &MetricsInfo, record: &mut RecordBuilder<'_>, all: bool) {
         self.first_look.remember(info, record);
+        self.run_time_names.guard(record);
         let Contents { tags, metrics } = self.contents.lock().clone();
         for MetricsTag { info, value } in tags {
             record.tag(info, value);

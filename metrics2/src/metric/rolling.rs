@@ -5,6 +5,7 @@ use parking_lot::Mutex;
 
 use super::DEFAULT_CAP;
 use super::changed::should_emit;
+use super::run_time_names::RunTimeNames;
 use super::window::Windows;
 use crate::info::capitalized;
 use crate::{MetricsInfo, MutableMetric, OVERFLOW, RecordBuilder, Sample};
@@ -17,7 +18,10 @@ const KEPT_WINDOWS: u64 = 36;
 /// It emits the gauge `[<Key>]RollingAvgTime` for each key with samples in those windows, whatever its own name.
 /// A window lasts 5 minutes, or the option `interval`. Keys past 10,000 count under [`OVERFLOW`].
 #[derive(Debug)]
-pub struct MutableRollingAverages(Mutex<State>);
+pub struct MutableRollingAverages {
+    state: Mutex<State>,
+    run_time_names: RunTimeNames,
+}
 
 #[derive(Debug)]
 struct State {
@@ -39,7 +43,8 @@ impl MutableRollingAverages {
     /// Averages with no keys.
     pub const fn new() -> Self {
         let windows = Windows::new(Duration::from_secs(300));
-        Self(Mutex::new(State { windows, current: 0, keys: BTreeMap::new(), last_read: None }))
+        let state = State { windows, current: 0, keys: BTreeMap::new(), last_read: None };
+        Self { state: Mutex::new(state), run_time_names: RunTimeNames::new() }
     }
 
     /// Adds a sample for `key` to the open window.
@@ -48,7 +53,7 @@ impl MutableRollingAverages {
         if !sum.is_finite() {
             return;
         }
-        let mut state = self.0.lock();
+        let mut state = self.state.lock();
         state.roll();
         let key = if state.keys.len() < DEFAULT_CAP || state.keys.contains_key(key) { key } else { OVERFLOW };
         let first = Window { number: state.current, count: 1, sum };
@@ -65,7 +70,7 @@ impl MutableRollingAverages {
 
     /// The mean of each key that has more than `min_samples` samples in the finished windows.
     pub fn averages(&self, min_samples: u64) -> BTreeMap<String, f64> {
-        let totals = self.0.lock().totals(str::to_owned);
+        let totals = self.state.lock().totals(str::to_owned);
         let enough = totals.into_iter().filter(|(_, (count, _))| *count > min_samples);
         enough.map(|(key, (count, sum))| (key, sum / count as f64)).collect()
     }
@@ -100,7 +105,8 @@ impl State {
 
 impl MutableMetric for MutableRollingAverages {
     fn snapshot(&self, info: &MetricsInfo, record: &mut RecordBuilder<'_>, all: bool) {
-        let mut state = self.0.lock();
+        self.run_time_names.guard(record);
+        let mut state = self.state.lock();
         state.windows.adopt(info, record.collection());
         let totals = state.totals(capitalized);
         if should_emit(&mut state.last_read, &totals, all) {
