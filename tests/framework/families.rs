@@ -44,7 +44,7 @@ fn finding_a_series_does_not_allocate() {
     assert!(web.open.get(&tenant("bob")).is_none() && web.open.len() == 1);
 }
 
-/// metrics-rs/metrics#243, apollographql/router#6445
+/// metrics-rs/metrics#243
 #[test]
 fn a_cap_keeps_totals_exact_and_removal_frees_a_place() {
     let web = Web { open: Family::default().with_cap(2), ..Web::default() };
@@ -57,6 +57,47 @@ fn a_cap_keeps_totals_exact_and_removal_frees_a_place() {
         records.iter().filter_map(|record| record.tag("user")).collect::<Vec<_>>(),
         ["1", "new", OVERFLOW]
     );
+}
+
+/// apollographql/router#6445
+#[test]
+fn kept_labels_have_exact_totals_past_the_cap() {
+    let web = Web { open: Family::default().with_cap(2).with_kept_labels(["port"]), ..Web::default() };
+    let open = |user: &str, port| web.open.get_or_create(&Tenant { user, port });
+    for user in 0..3000 {
+        open(&user.to_string(), [80, 443, 443][user % 3]).incr();
+    }
+    web.open.remove(&tenant("0"));
+    open("2", 443).decr();
+    open(OVERFLOW, 22).incr();
+    open("new", 80).incr();
+    assert_eq!(measure(|| drop(open("2", 443))).count_total, 0);
+
+    let records = get_metrics(&web);
+    let series = records
+        .iter()
+        .filter_map(|it| Some((it.tag("user")?, it.tag("port")?, it.metric("Open")?.as_i128()?)));
+    assert_eq!(
+        series.collect::<Vec<_>>(),
+        [
+            ("1", "443", 1),
+            ("new", "80", 1),
+            (OVERFLOW, "22", 1),
+            (OVERFLOW, "443", 1998),
+            (OVERFLOW, "80", 999)
+        ]
+    );
+}
+
+#[test]
+fn kept_labels_have_a_cap_of_their_own() {
+    let web = Web { open: Family::default().with_cap(0).with_kept_labels(["port"]), ..Web::default() };
+    for port in (0..10_005).chain([0]) {
+        web.open.get_or_create(&Tenant { user: "ann", port }).incr();
+    }
+    let records = get_metrics(&web);
+    assert_gauge("Open", 2, with_tag("port", "0", &records));
+    assert_gauge("Open", 5, with_tag("port", OVERFLOW, &records));
 }
 
 /// open-telemetry/opentelemetry-rust#1815

@@ -99,3 +99,17 @@ fn registries_rolling_averages_and_the_series_of_a_family_give_each_name_once() 
     let records = assert_warns(&["twice", "twice"], || get_metrics(&registry));
     assert_eq!(names(&records), ["OpenNumOps", "OpenAvgTime", "DiskSyncNumOps", "DiskSyncAvgTime"]);
 }
+
+#[test]
+fn kept_labels_that_cannot_work_are_named() {
+    #[derive(Labels)]
+    struct Caller {
+        user: u8,
+    }
+    for (label, warning) in [("usr", "no label `usr`"), ("user", "all of its labels")] {
+        let family = Family::<Caller, MutableCounterLong>::default();
+        let family = assert_warns(&[warning], || family.with_kept_labels([label]));
+        family.get_or_create(&Caller { user: 1 });
+        assert_eq!(family.len(), 1);
+    }
+}

@@ -9,17 +9,18 @@ use foldhash::fast::RandomState;
 use hashbrown::HashTable;
 use parking_lot::RwLock;
 
-use self::overflow::Overflow;
+use self::overflow::{KeptLabels, Overflow};
 use self::series::{Series, hash_of, values_of};
 use super::DEFAULT_CAP;
 use super::window::FirstLook;
 use crate::__private::{Flatten, Place};
-use crate::{Labels, MetricsInfo, MetricsTag, MutableMetric, OVERFLOW, RecordBuilder};
+use crate::{Labels, MetricsInfo, MetricsTag, MutableMetric, RecordBuilder};
 
 /// A metric, or a derived struct of them, for each set of label values.
 ///
 /// Each series is emitted as a record of its own: the labels as tags, then the tags of the record that holds the
-/// family. Past a cap of 10,000 series, new label sets share one series whose labels are all [`OVERFLOW`].
+/// family. Past a cap of 10,000 series, new label sets share one series whose labels are all
+/// [`OVERFLOW`](crate::OVERFLOW), unless you [keep some of them](Self::with_kept_labels).
 ///
 /// A label set that has overflowed stays in that series until [`clear`](Self::clear), so that a gauge is lowered where
 /// it was raised. Places that [`remove`](Self::remove) frees go to new label sets. Those that have overflowed are
@@ -52,6 +53,7 @@ pub struct Family<L, M> {
     hasher: RandomState,
     make: Box<dyn Fn() -> M + Send + Sync>,
     cap: usize,
+    kept: KeptLabels,
     names: Vec<MetricsInfo>,
     first_look: FirstLook,
     labels: PhantomData<fn(L)>,
@@ -70,6 +72,7 @@ impl<L: Labels, M: MutableMetric> Family<L, M> {
             hasher: RandomState::default(),
             make: Box::new(make),
             cap: DEFAULT_CAP,
+            kept: KeptLabels::default(),
             names: L::NAMES.iter().map(|&name| name.into()).collect(),
             first_look: FirstLook::default(),
             labels: PhantomData,
@@ -80,6 +83,16 @@ impl<L: Labels, M: MutableMetric> Family<L, M> {
     #[must_use]
     pub fn with_cap(self, cap: usize) -> Self {
         Self { cap, ..self }
+    }
+
+    /// Lets these labels keep their values past the cap, so that totals by them stay exact. With `["queue"]`, the
+    /// users who do not fit share one overflow series for each queue.
+    ///
+    /// There are at most 10,000 such series, or as many as the cap if that is more. A name that is no label is logged
+    /// and ignored, and so is a choice of all the labels.
+    #[must_use]
+    pub fn with_kept_labels<'a>(self, names: impl IntoIterator<Item = &'a str>) -> Self {
+        Self { kept: KeptLabels::among(L::NAMES, names), ..self }
     }
 
     /// The series with these labels, made if it is new. Finding one that exists does not allocate.
@@ -150,7 +163,7 @@ impl<L: Labels, M: MutableMetric> Family<L, M> {
             }
             overflow.remember(hash);
         }
-        overflow.find()
+        overflow.find(labels, &self.kept)
     }
 
     #[cold]
@@ -164,10 +177,13 @@ impl<L: Labels, M: MutableMetric> Family<L, M> {
         if let Some(existing) = self.find(&table, hash, labels) {
             return Arc::clone(existing);
         }
-        if table.series.len() >= self.cap || values.iter().all(|value| &**value == OVERFLOW) {
-            let overflow = table.overflow.get_or_insert_with(Overflow::new);
+        if table.series.len() >= self.cap
+            || self.kept.is_overflow(&values)
+            || table.overflow.as_ref().is_some_and(|overflow| overflow.remembers(hash))
+        {
+            let overflow = table.overflow.get_or_insert_with(|| Overflow::new(self.cap.max(DEFAULT_CAP)));
             overflow.remember(hash);
-            return overflow.insert(&metric);
+            return overflow.insert(labels, &self.kept, &metric);
         }
         let series = Series { hash, values, metric: Arc::clone(&metric) };
         table.series.insert_unique(hash, series, |series| series.hash);
@@ -177,17 +193,16 @@ impl<L: Labels, M: MutableMetric> Family<L, M> {
     /// Calls `fill` for each series in the order of its labels, with no lock held.
     fn each_series(&self, record: &mut RecordBuilder<'_>, fill: impl Fn(&M, &mut RecordBuilder<'_>)) {
         let table = self.table.read();
-        let mut all: Vec<_> = table.series.iter().map(Series::parts).collect();
-        let overflow = table.overflow.as_ref().and_then(Overflow::find).cloned();
+        let mut own: Vec<_> = table.series.iter().map(Series::parts).collect();
+        let mut overflow: Vec<_> = table.overflow.iter().flat_map(|it| it.series(L::NAMES.len())).collect();
         drop(table);
-        all.sort_unstable_by(|left, right| left.0.cmp(&right.0));
-        if let Some(metric) = overflow {
-            all.push((self.names.iter().map(|_| OVERFLOW.into()).collect(), metric));
+        for series in [&mut own, &mut overflow] {
+            series.sort_unstable_by(|left, right| left.0.cmp(&right.0));
         }
 
         let mut tags: Vec<MetricsTag> =
             self.names.iter().map(|info| MetricsTag { info: info.clone(), value: None }).collect();
-        for (values, metric) in all {
+        for (values, metric) in own.into_iter().chain(overflow) {
             for (tag, value) in tags.iter_mut().zip(&*values) {
                 tag.value = Some(Arc::clone(value));
             }
