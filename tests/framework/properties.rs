@@ -106,6 +106,7 @@ fn a_bad_value_names_its_file_and_key() {
         ("GraphiteSink", "p.sink.s.server_port=70000\np.sink.s.server_host=127.0.0.1", "expected a port"),
         ("RollingFileSystemSink", "p.sink.s.roll-interval=30s", "minutes, hours or days"),
         ("RollingFileSystemSink", "p.sink.s.basepath=hdfs://cluster/logs", "only a local folder"),
+        ("GangliaSink31", "p.sink.s.datagrams_per_second=0\np.sink.s.servers=127.0.0.1:1", "above 0"),
         ("GangliaSink31", "p.sink.s.servers=127.0.0.1:x", "host:port"),
         ("GangliaSink31", "p.sink.s.slope=m=steep\np.sink.s.servers=127.0.0.1:1", "zero, positive"),
     ] {

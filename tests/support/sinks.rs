@@ -42,7 +42,11 @@ pub struct UdpListener(UdpSocket);
 
 impl UdpListener {
     pub fn bind() -> Self {
-        let socket = UdpSocket::bind("127.0.0.1:0").unwrap();
+        Self::bind_to(0)
+    }
+
+    pub fn bind_to(port: u16) -> Self {
+        let socket = UdpSocket::bind(("127.0.0.1", port)).unwrap();
         socket.set_read_timeout(Some(PATIENCE)).unwrap();
         Self(socket)
     }
@@ -65,5 +69,9 @@ impl UdpListener {
 
     pub fn received_text(&self) -> Vec<String> {
         self.received().into_iter().map(|datagram| String::from_utf8(datagram).unwrap()).collect()
+    }
+
+    pub fn received_lines(&self) -> Vec<String> {
+        self.received_text().iter().flat_map(|datagram| datagram.lines()).map(str::to_owned).collect()
     }
 }

@@ -21,9 +21,10 @@ built_in! {
     "RollingFileSystemSink" => RollingFileSink,
         "basepath source roll-interval roll-offset-interval-millis allow-append ignore-error";
     "GraphiteSink" => GraphiteSink, "server_host server_port metrics_prefix dots_as_levels";
-    "StatsDSink" => StatsDSink, "server.host server.port service.name host.name skip.hostname";
+    "StatsDSink" => StatsDSink, "server.host server.port service.name host.name skip.hostname datagrams_per_second";
     "ganglia.GangliaSink31" => GangliaSink,
-        "servers slave.host.name supportsparse multicast multicast.ttl tagsForPrefix.* units slope tmax dmax";
+        "servers slave.host.name supportsparse multicast multicast.ttl tagsForPrefix.* units slope tmax dmax \
+        datagrams_per_second";
 }
 
 const COMMON_OPTIONS: &str = "class description period periodMillis context queue.capacity retry.delay retry.backoff \

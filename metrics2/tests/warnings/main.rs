@@ -1,6 +1,7 @@
 //! What is logged when a figure is left out or a file is suspect. The logger is global, so this is a program of its own.
 
 mod names;
+mod sinks;
 
 use std::cell::RefCell;
 

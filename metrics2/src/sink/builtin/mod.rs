@@ -1,9 +1,12 @@
 //! The sinks that Hadoop has. None connects before its first batch, so a server may be down at the start.
 
+mod datagrams;
 mod file;
 mod ganglia;
 mod graphite;
+mod left_out;
 mod net;
+mod pace;
 mod rolling;
 mod spelling;
 mod statsd;

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use super::{GangliaSink, Slope};
+use super::{GangliaSink, Pace, Slope};
 use crate::config::{ConfigError, SinkConfig};
 
 const DEFAULT_PORT: u16 = 8649;
@@ -34,6 +34,11 @@ impl GangliaSink {
         }
         if sink.servers.is_empty() {
             sink = sink.with_server("localhost", DEFAULT_PORT);
+        }
+        if let Some(pace) = Pace::from_config(config)? {
+            for server in &mut sink.servers {
+                server.datagrams.pace = pace;
+            }
         }
         sink.host = config.get("slave.host.name").map(str::to_owned);
         if config.get_bool("multicast")? == Some(true) {

@@ -6,12 +6,18 @@ use std::io;
 use std::time::Duration;
 
 use self::xdr::Sample;
-use super::net::{Datagrams, Endpoint};
+use super::datagrams::Datagrams;
+use super::left_out::{LeftOut, Reason};
+use super::net::Endpoint;
+use super::pace::Pace;
 use super::spelling::{DOTTED_VALUE, Spelling, numbers};
 use crate::{MetricValue, MetricsRecord, MetricsSink, MetricsTag};
 
 /// gmond's buffer.
 const MAX_DATAGRAM_BYTES: usize = 1500;
+
+/// A metric takes two small datagrams, of which Linux's default buffer holds about 160.
+const PACE: Pace = Pace::per_second(10_000);
 
 /// What dense mode remembers for one record name.
 const MAX_TAG_SETS: usize = 1000;
@@ -25,10 +31,13 @@ const NAME: Spelling = Spelling { escape: '%', kept: " ._-/:=[]@", replaced: &[]
 /// As in Hadoop, tags are not part of a name unless [`with_tags`](Self::with_tags) chooses them. In their values,
 /// each byte other than an ASCII letter, digit or one of `._-@` becomes `%` and two hex digits. A metric whose name
 /// is too long for a datagram is left out, and logged.
+///
+/// It sends each server 10,000 datagrams a second, two for each metric. A batch fails at
+/// [`flush`](MetricsSink::flush) if every server's port is closed; if only some are, that is logged.
 #[derive(Debug)]
 #[must_use]
 pub struct GangliaSink {
-    servers: Vec<Datagrams>,
+    servers: Vec<Server>,
     host: Option<String>,
     multicast_ttl: Option<u8>,
     /// By context in lower case.
@@ -37,6 +46,14 @@ pub struct GangliaSink {
     metadata: HashMap<String, Metadata>,
     /// What dense mode has seen, by record name and then tags. `None` in sparse mode.
     seen: Option<HashMap<String, HashMap<TagSet, LastValues>>>,
+    left_out: LeftOut,
+}
+
+#[derive(Debug)]
+struct Server {
+    datagrams: Datagrams,
+    /// Whether its present outage has been logged.
+    is_known_down: bool,
 }
 
 type TagSet = Vec<(String, Option<String>)>;
@@ -79,12 +96,14 @@ impl GangliaSink {
             tags,
             metadata,
             seen: Some(HashMap::new()),
+            left_out: LeftOut::new("Ganglia"),
         }
     }
 
     /// Sends to one more gmond.
     pub fn with_server(mut self, host: impl Into<String>, port: u16) -> Self {
-        self.servers.push(Datagrams::new(Endpoint { host: host.into(), port }));
+        let datagrams = Datagrams::new(Endpoint { host: host.into(), port }, PACE);
+        self.servers.push(Server { datagrams, is_known_down: false });
         self
     }
 
@@ -177,37 +196,40 @@ impl GangliaSink {
 impl MetricsSink for GangliaSink {
     fn put_metrics(&mut self, record: &MetricsRecord) -> io::Result<()> {
         let (group, plain) = (self.group_of(record), Metadata::default());
-        let mut datagrams = Vec::new();
         for (metric, value) in self.metrics_of(record) {
             let mut name = format!("{group}.");
             NAME.push(&mut name, &metric);
             let host = self.host.as_deref().or(record.tag("Hostname")).unwrap_or("localhost");
             let metadata = self.metadata.get(&name).unwrap_or(&plain);
-            match (Sample { host, group: &group, name: &name, value: &value, metadata }).datagrams() {
-                pair if pair.iter().all(|datagram| datagram.len() <= MAX_DATAGRAM_BYTES) => {
-                    datagrams.extend(pair)
+            let pair = Sample { host, group: &group, name: &name, value: &value, metadata }.datagrams();
+            if pair.iter().any(|datagram| datagram.len() > MAX_DATAGRAM_BYTES) {
+                self.left_out.note(&name, Reason::TooLong);
+                continue;
+            }
+            for server in &mut self.servers {
+                for datagram in &pair {
+                    server.datagrams.send(datagram, self.multicast_ttl);
                 }
-                _ => log::warn!("a metric is left out: its name is too long for Ganglia: {name:.80}"),
             }
         }
-        // One server that cannot be reached must not starve the others.
-        let ttl = self.multicast_ttl;
-        let send_all =
-            |server: &mut Datagrams| datagrams.iter().try_for_each(|datagram| server.send(datagram, ttl));
-        let outcomes: Vec<io::Result<()>> = self.servers.iter_mut().map(send_all).collect();
-        if outcomes.iter().any(Result::is_ok) {
-            for error in outcomes.into_iter().filter_map(Result::err) {
-                log::warn!("cannot reach Ganglia at {error}");
-            }
-            return Ok(());
-        }
-        outcomes.into_iter().collect()
+        Ok(())
     }
 
     fn flush(&mut self) -> io::Result<()> {
+        // One server that cannot be reached must not fail the batch for the others.
+        let is_delivered = self.servers.iter().any(|server| !server.datagrams.has_failed());
+        let mut outcome = Ok(());
         for server in &mut self.servers {
-            server.close();
+            match server.datagrams.end_batch() {
+                Ok(()) => server.is_known_down = false,
+                Err(error) if !is_delivered => outcome = outcome.and(Err(error)),
+                Err(_) if server.is_known_down => {}
+                Err(error) => {
+                    server.is_known_down = true;
+                    log::warn!("one Ganglia server misses batches until it is back: {error}");
+                }
+            }
         }
-        Ok(())
+        outcome
     }
 }

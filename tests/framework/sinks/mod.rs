@@ -1,5 +1,8 @@
 //! The built-in sinks, against files and listeners on loopback.
 
+mod ganglia;
+mod statsd;
+
 use std::collections::BTreeSet;
 use std::fs;
 use std::io::{BufRead, BufReader, Read};
@@ -190,7 +193,7 @@ proptest! {
         prop_assert_eq!((paths.len(), lines.lines().count()), (users.len(), users.len()));
 
         write(Box::new(StatsDSink::new("127.0.0.1", udp.port())));
-        let keys: BTreeSet<String> = udp.received_text().iter().map(|it| it.strip_suffix(":1|g").unwrap().to_owned()).collect();
+        let keys: BTreeSet<String> = udp.received_lines().iter().map(|it| it.strip_suffix(":1|g").unwrap().to_owned()).collect();
         prop_assert!(keys.iter().all(|key| key.bytes().all(|it| it.is_ascii_alphanumeric() || b"._-".contains(&it)) && !key.contains("..")));
         prop_assert_eq!(keys.len(), users.len());
 

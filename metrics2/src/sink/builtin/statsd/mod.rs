@@ -1,13 +1,23 @@
-use std::collections::HashMap;
+mod counters;
+
 use std::io;
 
-use super::net::{Datagrams, Endpoint};
+use self::counters::Counters;
+use super::datagrams::Datagrams;
+use super::left_out::{LeftOut, Reason};
+use super::net::Endpoint;
+use super::pace::Pace;
 use super::spelling::{Spelling, is_finite, numbers};
 use crate::config::{ConfigError, SinkConfig};
 use crate::{MetricValue, MetricsRecord, MetricsSink};
 
+/// What an Ethernet frame carries whole, over IPv6 too. A longer line goes in a datagram of its own.
+const PACKED_BYTES: usize = 1432;
 /// The most that one UDP datagram holds.
 const MAX_DATAGRAM_BYTES: usize = 65_507;
+
+/// Linux's default buffer holds about 90 full datagrams, so a server may pause for 90 ms.
+const PACE: Pace = Pace::per_second(1000);
 
 /// A server drops whatever is not a letter, digit, `_`, `-` or `.` from a name, so `-` has to be the escape.
 const VALUE: Spelling = Spelling { escape: '-', kept: "", replaced: &[('.', '_')] };
@@ -17,12 +27,15 @@ const RECORD: Spelling = Spelling { replaced: &[(' ', '_'), ('.', '-')], ..NAME 
 /// These are elsewhere in a name.
 const PLACED_TAGS: [&str; 3] = ["Context", "Hostname", "ProcessName"];
 
-/// Sends each metric to StatsD as a datagram: `<host>.<service>.<context>.<record>.<Tag>.<value>….<metric>:<number>|g`.
+/// Sends each metric to StatsD as a line: `<host>.<service>.<context>.<record>.<Tag>.<value>….<metric>:<number>|g`.
 ///
 /// A counter is sent as its rise since the last batch (`|c`), and a negative gauge after a 0, so that the server
 /// arrives at the true figures. The host and service come from the tags `Hostname` and `ProcessName` if a record has
 /// them. In a tag's value `.` becomes `_`, and each byte other than an ASCII letter or digit becomes `-` and two hex
-/// digits; an empty value is `-`. Numbers that are not finite are left out.
+/// digits; an empty value is `-`. Numbers that are not finite are left out, and logged.
+///
+/// Lines are packed into datagrams of up to 1,432 bytes, of which it sends 1,000 a second. If the server's port is
+/// closed, the batch fails at [`flush`](MetricsSink::flush), and its rises go out with the next one that gets through.
 #[derive(Debug)]
 #[must_use]
 pub struct StatsDSink {
@@ -30,19 +43,27 @@ pub struct StatsDSink {
     service: Option<String>,
     host: Option<String>,
     skips_host: bool,
-    /// Each counter's total as it was last sent, and the number of that batch.
-    totals: HashMap<String, (u64, u64)>,
-    batch: u64,
+    counters: Counters,
+    /// The lines of the next datagram.
+    lines: String,
+    /// The counters that rise in those lines.
+    rises: Vec<(String, u64)>,
+    left_out: LeftOut,
 }
-
-/// A counter's total is kept for this many batches without it, in case its source has only failed for a while.
-const REMEMBERED_BATCHES: u64 = 30;
 
 impl StatsDSink {
     /// A sink for the server at `host` and `port`.
     pub fn new(host: impl Into<String>, port: u16) -> Self {
-        let server = Datagrams::new(Endpoint { host: host.into(), port });
-        Self { server, service: None, host: None, skips_host: false, totals: HashMap::new(), batch: 0 }
+        Self {
+            server: Datagrams::new(Endpoint { host: host.into(), port }, PACE),
+            service: None,
+            host: None,
+            skips_host: false,
+            counters: Counters::default(),
+            lines: String::new(),
+            rises: Vec::new(),
+            left_out: LeftOut::new("StatsD"),
+        }
     }
 
     /// Names the service, for records without a `ProcessName` tag. By default their names have no such part.
@@ -62,7 +83,7 @@ impl StatsDSink {
     }
 
     pub(in crate::sink) fn from_config(config: &SinkConfig) -> Result<Self, ConfigError> {
-        Ok(Self {
+        let mut sink = Self {
             service: config.get("service.name").map(str::to_owned),
             host: config.get("host.name").map(str::to_owned),
             skips_host: config.get_bool("skip.hostname")?.unwrap_or(false),
@@ -70,7 +91,9 @@ impl StatsDSink {
                 config.require::<String>("server.host", "a host")?,
                 config.require("server.port", "a port")?,
             )
-        })
+        };
+        sink.server.pace = Pace::from_config(config)?.unwrap_or(PACE);
+        Ok(sink)
     }
 
     fn prefix_of(&self, record: &MetricsRecord) -> String {
@@ -96,46 +119,75 @@ impl StatsDSink {
         prefix
     }
 
-    fn send(&mut self, datagram: &str) -> io::Result<()> {
-        if datagram.len() > MAX_DATAGRAM_BYTES {
-            log::warn!("a metric is left out: its name is too long for StatsD: {datagram:.80}");
-            return Ok(());
+    fn push_gauge(&mut self, name: &str, value: &MetricValue) {
+        if !is_finite(value) {
+            self.left_out.note(name, Reason::NotFinite);
+        } else if value.as_f64().is_some_and(f64::is_sign_negative) {
+            // With a sign, a gauge is a change. One datagram keeps the two lines in order.
+            self.push(name, &format!("{name}:0|g\n{name}:{value}|g"));
+        } else {
+            self.push(name, &format!("{name}:{value}|g"));
         }
-        self.server.send(datagram.as_bytes(), None)
+    }
+
+    fn push_rise(&mut self, name: String, rise: u64) {
+        if self.push(&name, &format!("{name}:{rise}|c")) && rise > 0 {
+            self.rises.push((name, rise));
+        }
+    }
+
+    /// False if the metric fits no datagram.
+    fn push(&mut self, name: &str, line: &str) -> bool {
+        if line.len() > MAX_DATAGRAM_BYTES {
+            self.left_out.note(name, Reason::TooLong);
+            return false;
+        }
+        if self.lines.len() + "\n".len() + line.len() > PACKED_BYTES {
+            self.send_lines();
+        }
+        if !self.lines.is_empty() {
+            self.lines.push('\n');
+        }
+        self.lines.push_str(line);
+        true
+    }
+
+    fn send_lines(&mut self) {
+        if !self.lines.is_empty() && !self.server.send(self.lines.as_bytes(), None) {
+            for (name, rise) in &self.rises {
+                self.counters.give_back(name, *rise);
+            }
+        }
+        self.lines.clear();
+        self.rises.clear();
     }
 }
 
 impl MetricsSink for StatsDSink {
+    /// A failure waits for `flush`, because every counter of the batch must be seen even if none can be sent.
     fn put_metrics(&mut self, record: &MetricsRecord) -> io::Result<()> {
         let prefix = self.prefix_of(record);
-        for (metric, value) in numbers(record).iter().filter(|(_, value)| is_finite(value)) {
+        for (metric, value) in numbers(record) {
             let mut name = prefix.clone();
-            NAME.push(&mut name, metric);
-            match *value {
-                MetricValue::CounterInt(total) | MetricValue::CounterLong(total) => {
-                    // A total that has fallen belongs to a new source under an old name.
-                    let rise = self
-                        .totals
-                        .get(&name)
-                        .and_then(|&(sent, _)| total.checked_sub(sent))
-                        .unwrap_or(total);
-                    self.send(&format!("{name}:{rise}|c"))?;
-                    self.totals.insert(name, (total, self.batch));
-                }
-                // With a sign, a gauge is a change. One datagram keeps the two lines in order.
-                _ if value.as_f64().is_some_and(f64::is_sign_negative) => {
-                    self.send(&format!("{name}:0|g\n{name}:{value}|g"))?
-                }
-                _ => self.send(&format!("{name}:{value}|g"))?,
+            NAME.push(&mut name, &metric);
+            if let MetricValue::CounterInt(total) | MetricValue::CounterLong(total) = value {
+                let rise = self.counters.take_rise(&name, total);
+                self.push_rise(name, rise);
+            } else {
+                self.push_gauge(&name, &value);
             }
         }
         Ok(())
     }
 
     fn flush(&mut self) -> io::Result<()> {
-        self.totals.retain(|_, (_, sent_in)| self.batch - *sent_in < REMEMBERED_BATCHES);
-        self.batch += 1;
-        self.server.close();
-        Ok(())
+        if !self.server.has_failed() {
+            for (name, rise) in self.counters.take_unsent() {
+                self.push_rise(name, rise);
+            }
+        }
+        self.send_lines();
+        self.counters.end_batch();
+        self.server.end_batch()
     }
 }

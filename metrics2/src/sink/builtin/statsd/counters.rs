@@ -1,0 +1,95 @@
+//! Turns counters' totals into the rises that StatsD adds up, and keeps each rise until it has been sent.
+
+use std::collections::HashMap;
+
+/// A counter's total is kept for this many batches without it, in case its source has only failed for a while.
+const REMEMBERED_BATCHES: u64 = 30;
+/// After that it is kept only for an unsent rise, and only so many are.
+const MAX_DEPARTED: usize = 100_000;
+
+#[derive(Debug, Default)]
+pub(super) struct Counters {
+    by_name: HashMap<String, Counter>,
+    /// The number of the batch in hand.
+    batch: u64,
+}
+
+#[derive(Debug, Default)]
+struct Counter {
+    /// Two sources may give one name, so there is a total for each time that a batch has it.
+    totals: Vec<u64>,
+    last_batch: u64,
+    times_in_batch: usize,
+    unsent: u64,
+}
+
+impl Counters {
+    /// What is to be sent for a counter that now has this total. If sending fails, [give it back](Self::give_back).
+    pub(super) fn take_rise(&mut self, name: &str, total: u64) -> u64 {
+        let counter = match self.by_name.get_mut(name) {
+            Some(counter) => counter,
+            None => self.by_name.entry(name.to_owned()).or_default(),
+        };
+        if counter.last_batch != self.batch {
+            (counter.last_batch, counter.times_in_batch) = (self.batch, 0);
+        }
+        if counter.times_in_batch == counter.totals.len() {
+            counter.totals.push(0);
+        }
+        let before = std::mem::replace(&mut counter.totals[counter.times_in_batch], total);
+        counter.times_in_batch += 1;
+        // A total that has fallen belongs to a new source under an old name.
+        let rise = total.checked_sub(before).unwrap_or(total);
+        rise.saturating_add(std::mem::take(&mut counter.unsent))
+    }
+
+    /// The unsent rises of counters that this batch did not have.
+    pub(super) fn take_unsent(&mut self) -> Vec<(String, u64)> {
+        let unsent = self.by_name.iter_mut().filter(|(_, counter)| counter.unsent > 0);
+        unsent.map(|(name, counter)| (name.clone(), std::mem::take(&mut counter.unsent))).collect()
+    }
+
+    pub(super) fn give_back(&mut self, name: &str, rise: u64) {
+        if let Some(counter) = self.by_name.get_mut(name) {
+            counter.unsent = counter.unsent.saturating_add(rise);
+        }
+    }
+
+    pub(super) fn end_batch(&mut self) {
+        let mut departed = 0;
+        self.by_name.retain(|_, counter| {
+            if self.batch - counter.last_batch < REMEMBERED_BATCHES {
+                return true;
+            }
+            departed += usize::from(counter.unsent > 0);
+            counter.unsent > 0 && departed <= MAX_DEPARTED
+        });
+        if departed > MAX_DEPARTED {
+            let lost = departed - MAX_DEPARTED;
+            log::warn!(
+                "StatsD has been down so long that the last rises of {lost} removed counters are lost"
+            );
+        }
+        self.batch += 1;
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_long_outage_keeps_a_bounded_number_of_departed_counters() {
+        let mut counters = Counters::default();
+        for name in (0..MAX_DEPARTED + 5).map(|number| number.to_string()) {
+            let rise = counters.take_rise(&name, 1);
+            counters.give_back(&name, rise);
+        }
+        for _ in 0..=REMEMBERED_BATCHES {
+            counters.end_batch();
+        }
+        assert_eq!(counters.take_unsent().len(), MAX_DEPARTED);
+        counters.end_batch();
+        assert!(counters.by_name.is_empty());
+    }
+}

@@ -1,0 +1,92 @@
+use std::io;
+
+use metrics2::sink::StatsDSink;
+use metrics2::testing::assert_counter;
+use metrics2::{MetricsCollector, MetricsSink};
+use support::sinks::UdpListener;
+
+use super::Running;
+
+/// A batch with a record `R` for each counter.
+fn send(sink: &mut StatsDSink, counters: &[(&str, u64)]) -> io::Result<()> {
+    let mut collector = MetricsCollector::new();
+    for &(name, total) in counters {
+        collector.add_record("R").counter(name, total);
+    }
+    collector.records().iter().try_for_each(|record| sink.put_metrics(record))?;
+    sink.flush()
+}
+
+fn running(port: u16, more: &[(&str, &str)]) -> Running {
+    let port = port.to_string();
+    let options = [
+        ("class", "StatsDSink"),
+        ("server.host", "127.0.0.1"),
+        ("server.port", &port),
+        ("metric.filter.include", "Calls"),
+    ];
+    Running::with(&[&options, more].concat())
+}
+
+#[test]
+fn lines_fill_datagrams_and_a_negative_gauge_stays_with_its_zero() {
+    let (server, mut collector) = (UdpListener::bind(), MetricsCollector::new());
+    let mut sink = StatsDSink::new("127.0.0.1", server.port());
+    for user in 100..400 {
+        collector.add_record("R").tag("User", user.to_string()).gauge("Level", -1);
+    }
+    collector.add_record("R").gauge("L".repeat(2000), 1).gauge("Last", 1);
+    for record in collector.records() {
+        sink.put_metrics(record).unwrap();
+    }
+    sink.flush().unwrap();
+
+    let datagrams = server.received_text();
+    let [packed @ .., long, last] = &datagrams[..] else { panic!("{datagrams:?}") };
+    let pair = |user| format!("default.R.User.{user}.Level:0|g\ndefault.R.User.{user}.Level:-1|g");
+    let pairs: Vec<String> = (100..400).map(pair).collect();
+    let in_a_datagram = (1432 + 1) / (pairs[0].len() + 1);
+    assert_eq!(packed, pairs.chunks(in_a_datagram).map(|pairs| pairs.join("\n")).collect::<Vec<_>>());
+    assert_eq!((long.len(), last.as_str()), (2014, "default.R.Last:1|g"));
+}
+
+#[test]
+fn a_server_that_is_down_costs_counted_batches_and_no_rise() {
+    let port = UdpListener::bind().port();
+    let running = running(port, &[]);
+    for round in 1..=2 {
+        for _ in 0..3 {
+            running.rpc.calls.incr_by(2);
+            running.publish();
+        }
+        assert_counter("Sink_sDropped", round * 3, running.system.snapshot());
+        let server = UdpListener::bind_to(port);
+        running.publish();
+        running.publish();
+        assert_eq!(server.received_lines(), ["h.rpc.Rpc.Calls:6|c", "h.rpc.Rpc.Calls:0|c"]);
+    }
+}
+
+#[test]
+fn unsent_rises_outlast_a_source_that_goes_or_starts_again() {
+    let port = UdpListener::bind().port();
+    let mut sink = StatsDSink::new("127.0.0.1", port);
+    send(&mut sink, &[("Gone", 4), ("Again", 5)]).unwrap_err();
+    for _ in 0..40 {
+        send(&mut sink, &[("Again", 2)]).unwrap_err();
+    }
+    let server = UdpListener::bind_to(port);
+    send(&mut sink, &[("Again", 3)]).unwrap();
+    send(&mut sink, &[("Again", 3)]).unwrap();
+    assert_eq!(server.received_text(), ["default.R.Again:8|c\ndefault.R.Gone:4|c", "default.R.Again:0|c"]);
+}
+
+#[test]
+fn counters_of_one_name_add_up() {
+    let server = UdpListener::bind();
+    let mut sink = StatsDSink::new("127.0.0.1", server.port());
+    for totals in [[5, 3], [5, 3], [6, 7]] {
+        send(&mut sink, &totals.map(|total| ("Calls", total))).unwrap();
+    }
+    assert_eq!(server.received_lines(), [5, 3, 0, 0, 1, 4].map(|rise| format!("default.R.Calls:{rise}|c")));
+}
