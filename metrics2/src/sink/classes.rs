@@ -27,8 +27,9 @@ built_in! {
         datagrams_per_second";
 }
 
+/// Any sink may be told that its first batch is a baseline. Only one that sends rises has anything to do about it.
 const COMMON_OPTIONS: &str = "class description period periodMillis context queue.capacity retry.delay retry.backoff \
-    retry.count source.filter.* record.filter.* metric.filter.*";
+    retry.count source.filter.* record.filter.* metric.filter.* first_batch_is_baseline";
 
 /// `class` is a whole name or its last part, in any case.
 pub(crate) fn build(class: &str, config: &SinkConfig) -> Result<Box<dyn MetricsSink>, ConfigError> {

@@ -2,8 +2,9 @@
 
 use std::net::UdpSocket;
 
+use metrics2::config::MetricsConfig;
 use metrics2::sink::{GangliaSink, StatsDSink};
-use metrics2::{MetricsCollector, MetricsSink};
+use metrics2::{MetricsCollector, MetricsSink, MetricsSystem};
 
 use crate::assert_warns;
 
@@ -53,4 +54,14 @@ fn ganglia_names_a_server_that_is_down_once_for_each_outage() {
         let _back = UdpSocket::bind(("127.0.0.1", down_port)).unwrap();
         assert_warns(&[], || send_thrice(&mut sink, &batch));
     }
+}
+
+#[test]
+fn any_sink_takes_the_option_for_a_baseline() {
+    let (file, mut config) = (tempfile::NamedTempFile::new().unwrap(), MetricsConfig::new());
+    config.set("p.sink.s.class", ["FileSink"]);
+    config.set("p.sink.s.filename", file.path().to_str());
+    config.set("p.sink.s.first_batch_is_baseline", ["true"]);
+    config.set("p.sink.*.first_batch_is_baseline", ["true"]);
+    assert!(assert_warns(&[], || MetricsSystem::new("p").start(&config)).unwrap().is_empty());
 }

@@ -2,7 +2,7 @@ use std::io;
 
 use metrics2::sink::StatsDSink;
 use metrics2::testing::assert_counter;
-use metrics2::{MetricsCollector, MetricsSink};
+use metrics2::{MetricsCollector, MetricsRegistry, MetricsSink, MutableCounterLong};
 use support::sinks::UdpListener;
 
 use super::Running;
@@ -89,4 +89,26 @@ fn counters_of_one_name_add_up() {
         send(&mut sink, &totals.map(|total| ("Calls", total))).unwrap();
     }
     assert_eq!(server.received_lines(), [5, 3, 0, 0, 1, 4].map(|rise| format!("default.R.Calls:{rise}|c")));
+}
+
+#[test]
+fn a_baseline_is_remembered_and_not_sent_even_if_the_server_is_down() {
+    for starts_late in [false, true] {
+        let early = UdpListener::bind();
+        let port = early.port();
+        let early = (!starts_late).then_some(early);
+        let running = running(port, &[("first_batch_is_baseline", "true")]);
+        running.rpc.calls.incr_by(500);
+        running.publish();
+
+        let server = early.unwrap_or_else(|| UdpListener::bind_to(port));
+        running.rpc.calls.incr_by(2);
+        let later = running.system.register("Later", MetricsRegistry::new("Later")).unwrap();
+        later.set_context("rpc");
+        later.insert("Calls", MutableCounterLong::new()).unwrap().incr_by(7);
+        running.publish();
+        let mut rises = server.received_lines();
+        rises.retain(|line| !line.ends_with(":0|c"));
+        assert_eq!(rises, ["h.rpc.Rpc.Calls:2|c", "h.rpc.Later.Calls:7|c"]);
+    }
 }

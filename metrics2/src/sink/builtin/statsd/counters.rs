@@ -12,6 +12,8 @@ pub(super) struct Counters {
     by_name: HashMap<String, Counter>,
     /// The number of the batch in hand.
     batch: u64,
+    /// The first batch's totals were counted by an earlier process, and are no rises.
+    first_batch_is_baseline: bool,
 }
 
 #[derive(Debug, Default)]
@@ -24,6 +26,10 @@ struct Counter {
 }
 
 impl Counters {
+    pub(super) fn new(first_batch_is_baseline: bool) -> Self {
+        Self { first_batch_is_baseline, ..Self::default() }
+    }
+
     /// What is to be sent for a counter that now has this total. If sending fails, [give it back](Self::give_back).
     pub(super) fn take_rise(&mut self, name: &str, total: u64) -> u64 {
         let counter = match self.by_name.get_mut(name) {
@@ -38,6 +44,9 @@ impl Counters {
         }
         let before = std::mem::replace(&mut counter.totals[counter.times_in_batch], total);
         counter.times_in_batch += 1;
+        if self.first_batch_is_baseline && self.batch == 0 {
+            return 0;
+        }
         // A total that has fallen belongs to a new source under an old name.
         let rise = total.checked_sub(before).unwrap_or(total);
         rise.saturating_add(std::mem::take(&mut counter.unsent))

@@ -87,6 +87,7 @@ impl StatsDSink {
             service: config.get("service.name").map(str::to_owned),
             host: config.get("host.name").map(str::to_owned),
             skips_host: config.get_bool("skip.hostname")?.unwrap_or(false),
+            counters: Counters::new(config.get_bool("first_batch_is_baseline")?.unwrap_or(false)),
             ..Self::new(
                 config.require::<String>("server.host", "a host")?,
                 config.require("server.port", "a port")?,
