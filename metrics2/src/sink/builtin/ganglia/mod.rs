@@ -1,10 +1,12 @@
 mod config;
+mod overwrites;
 mod xdr;
 
 use std::collections::{BTreeMap, HashMap};
 use std::io;
 use std::time::Duration;
 
+use self::overwrites::Overwrites;
 use self::xdr::Sample;
 use super::datagrams::Datagrams;
 use super::left_out::{LeftOut, Reason};
@@ -13,8 +15,8 @@ use super::pace::Pace;
 use super::spelling::{DOTTED_VALUE, Spelling, numbers};
 use crate::{MetricValue, MetricsRecord, MetricsSink, MetricsTag};
 
-/// gmond's buffer.
-const MAX_DATAGRAM_BYTES: usize = 1500;
+/// gmond's buffer: an Ethernet frame, less the IP and UDP headers.
+const MAX_DATAGRAM_BYTES: usize = 1472;
 
 /// A metric takes two small datagrams, of which Linux's default buffer holds about 160.
 const PACE: Pace = Pace::per_second(10_000);
@@ -47,6 +49,7 @@ pub struct GangliaSink {
     /// What dense mode has seen, by record name and then tags. `None` in sparse mode.
     seen: Option<HashMap<String, HashMap<TagSet, LastValues>>>,
     left_out: LeftOut,
+    overwrites: Overwrites,
 }
 
 #[derive(Debug)]
@@ -97,6 +100,7 @@ impl GangliaSink {
             metadata,
             seen: Some(HashMap::new()),
             left_out: LeftOut::new("Ganglia"),
+            overwrites: Overwrites::default(),
         }
     }
 
@@ -107,7 +111,9 @@ impl GangliaSink {
         self
     }
 
-    /// Names the reporting host, in place of each record's `Hostname` tag.
+    /// Sets the host that datagrams name, in place of each record's `Hostname` tag.
+    ///
+    /// gmond itself takes no notice of it, from Hadoop either: it files a metric under the address that sent it.
     pub fn with_hostname(self, host: impl Into<String>) -> Self {
         Self { host: Some(host.into()), ..self }
     }
@@ -123,6 +129,8 @@ impl GangliaSink {
     }
 
     /// Puts these tags, or with `"*"` all tags, into the names of this context's metrics, as `.<Tag>=<value>`.
+    ///
+    /// Records that differ only in other tags overwrite each other, which is logged once. `"*"` rules that out.
     pub fn with_tags<S: Into<String>>(mut self, context: &str, tags: impl IntoIterator<Item = S>) -> Self {
         self.tags.insert(context.to_ascii_lowercase(), tags.into_iter().map(Into::into).collect());
         self
@@ -196,6 +204,7 @@ impl GangliaSink {
 impl MetricsSink for GangliaSink {
     fn put_metrics(&mut self, record: &MetricsRecord) -> io::Result<()> {
         let (group, plain) = (self.group_of(record), Metadata::default());
+        self.overwrites.check(&group, record);
         for (metric, value) in self.metrics_of(record) {
             let mut name = format!("{group}.");
             NAME.push(&mut name, &metric);
@@ -216,6 +225,7 @@ impl MetricsSink for GangliaSink {
     }
 
     fn flush(&mut self) -> io::Result<()> {
+        self.overwrites.end_batch();
         // One server that cannot be reached must not fail the batch for the others.
         let is_delivered = self.servers.iter().any(|server| !server.datagrams.has_failed());
         let mut outcome = Ok(());
