@@ -1,6 +1,7 @@
 //! The built-in sinks, against files and listeners on loopback.
 
 mod ganglia;
+mod graphite;
 mod statsd;
 
 use std::collections::BTreeSet;

@@ -1,8 +1,10 @@
-use std::fmt::Write as _;
-use std::io::{self, ErrorKind, Write};
-use std::net::TcpStream;
+mod connection;
 
-use super::net::{Endpoint, IO_TIMEOUT};
+use std::fmt::Write as _;
+use std::io;
+
+use self::connection::Connection;
+use super::net::Endpoint;
 use super::spelling::{DOTTED_VALUE, Spelling, is_finite, numbers, since_epoch};
 use crate::config::{ConfigError, SinkConfig};
 use crate::{MetricsRecord, MetricsSink};
@@ -18,21 +20,24 @@ const VALUE: Spelling = Spelling { escape: '%', kept: "-@", replaced: &[('.', '_
 /// A tag's value is one level of the path: `.` becomes `_`, and each byte other than an ASCII letter, digit, `-` or
 /// `@` becomes `%` and two hex digits, so no two values meet. Numbers that are not finite are left out. It connects
 /// again whenever the connection is lost.
+///
+/// Graphite acknowledges nothing. So every 30 seconds, and with each batch after a reset or a stall, the sink ends
+/// its side of the connection and waits for the server to end the other, which shows that it has read everything.
+/// If that does not happen within 10 seconds, the batch fails.
 #[derive(Debug)]
 #[must_use]
 pub struct GraphiteSink {
-    server: Endpoint,
+    connection: Connection,
     prefix: String,
     dots_as_levels: bool,
-    connection: Option<TcpStream>,
     lines: String,
 }
 
 impl GraphiteSink {
     /// A sink for the server at `host` and `port`, with no prefix.
     pub fn new(host: impl Into<String>, port: u16) -> Self {
-        let server = Endpoint { host: host.into(), port };
-        Self { server, prefix: String::new(), dots_as_levels: false, connection: None, lines: String::new() }
+        let connection = Connection::new(Endpoint { host: host.into(), port });
+        Self { connection, prefix: String::new(), dots_as_levels: false, lines: String::new() }
     }
 
     /// Starts each path with `prefix`.
@@ -72,20 +77,10 @@ impl GraphiteSink {
         path
     }
 
-    fn send(&mut self) -> io::Result<()> {
-        let lines = std::mem::take(&mut self.lines);
-        let mut connection = self.connection.take().filter(is_open).map_or_else(|| self.connect(), Ok)?;
-        connection.write_all(lines.as_bytes())?;
-        self.connection = Some(connection);
-        Ok(())
-    }
-
-    fn connect(&self) -> io::Result<TcpStream> {
-        let mut outcome = Err(ErrorKind::AddrNotAvailable.into());
-        for address in self.server.resolve()? {
-            outcome = outcome.or_else(|_| TcpStream::connect_timeout(&address, IO_TIMEOUT));
-        }
-        outcome.and_then(|connection| connection.set_write_timeout(Some(IO_TIMEOUT)).map(|()| connection))
+    fn send_lines(&mut self) -> io::Result<()> {
+        let sent = self.connection.write(self.lines.as_bytes());
+        self.lines.clear();
+        sent
     }
 }
 
@@ -97,23 +92,16 @@ impl MetricsSink for GraphiteSink {
             NAME.push(&mut self.lines, name);
             _ = writeln!(self.lines, " {value} {seconds}");
         }
-        if self.lines.len() < CHUNK_BYTES { Ok(()) } else { self.flush() }
+        if self.lines.len() < CHUNK_BYTES { Ok(()) } else { self.send_lines() }
     }
 
     fn flush(&mut self) -> io::Result<()> {
-        self.send().map_err(|error| self.server.blame(error))
+        self.send_lines()?;
+        self.connection.end_batch()
     }
 
     fn close(&mut self) -> io::Result<()> {
-        self.connection = None;
+        self.connection.close();
         Ok(())
     }
-}
-
-/// The first write to a connection that the server has closed succeeds, and is lost. Graphite never answers, so
-/// anything to read means that it has gone.
-fn is_open(connection: &TcpStream) -> bool {
-    connection.set_nonblocking(true).is_ok()
-        && connection.peek(&mut [0]).is_err_and(|error| error.kind() == ErrorKind::WouldBlock)
-        && connection.set_nonblocking(false).is_ok()
 }
