@@ -1,9 +1,9 @@
 //! What a sink leaves out is logged once, and not with each batch.
 
-use std::net::UdpSocket;
+use std::net::{TcpListener, UdpSocket};
 
 use metrics2::config::MetricsConfig;
-use metrics2::sink::{GangliaSink, StatsDSink};
+use metrics2::sink::{GangliaSink, GraphiteSink, StatsDSink};
 use metrics2::{MetricsCollector, MetricsSink, MetricsSystem};
 
 use crate::assert_warns;
@@ -76,4 +76,12 @@ fn ganglia_names_what_is_too_long_and_what_overwrites_another() {
     let sink = |tag| GangliaSink::new("127.0.0.1", port).with_tags("yarn", [tag]);
     assert_warns(&["too long", "tagsForPrefix.yarn=*"], || send_thrice(&mut sink("Queue"), &batch));
     assert_warns(&["too long"], || send_thrice(&mut sink("*"), &batch));
+}
+
+#[test]
+fn graphite_names_what_it_cannot_send() {
+    let (server, mut batch) = (TcpListener::bind("127.0.0.1:0").unwrap(), MetricsCollector::new());
+    batch.add_record("R").gauge("Ratio", f64::INFINITY).gauge("level.".repeat(700), 1);
+    let mut sink = GraphiteSink::new("127.0.0.1", server.local_addr().unwrap().port());
+    assert_warns(&["default.R.Ratio", "too long"], || send_thrice(&mut sink, &batch));
 }

@@ -1,6 +1,9 @@
+use std::collections::BTreeSet;
 use std::net::TcpListener;
 
+use metrics2::sink::GraphiteSink;
 use metrics2::testing::assert_counter_gt;
+use metrics2::{MetricsCollector, MetricsSink};
 
 use super::Running;
 
@@ -19,4 +22,27 @@ fn a_server_that_resets_each_connection_costs_counted_batches() {
     }
     // The first reset may come after its batch has ended. It is then only logged.
     assert_counter_gt("Sink_sDropped", 4, running.system.snapshot());
+}
+
+#[test]
+fn levels_fit_a_file_name_and_stay_distinct() {
+    let (server, mut collector) = (TcpListener::bind("127.0.0.1:0").unwrap(), MetricsCollector::new());
+    let (long, longest_kept) = ("я".repeat(42), "u".repeat(250));
+    for user in [&long, &format!("{long}a"), &format!("{long}b"), &longest_kept] {
+        collector.add_record("R").tag("User", user).gauge("M".repeat(251), 1).gauge("M".repeat(252), 1);
+    }
+    let mut sink = GraphiteSink::new("127.0.0.1", server.local_addr().unwrap().port());
+    for record in collector.records() {
+        sink.put_metrics(record).unwrap();
+    }
+    sink.flush().unwrap();
+    drop(sink);
+
+    let lines = std::io::read_to_string(server.accept().unwrap().0).unwrap();
+    let paths: BTreeSet<&str> = lines.lines().filter_map(|line| line.split(' ').next()).collect();
+    assert_eq!(paths.len(), 8);
+    for path in &paths {
+        assert!((path.replace('.', "/") + ".wsp").split('/').all(|file| file.len() <= 255), "{path}");
+    }
+    assert!(paths.contains(&*format!("default.R.User={longest_kept}.{}", "M".repeat(251))));
 }

@@ -1,9 +1,12 @@
 mod connection;
+mod levels;
 
 use std::fmt::Write as _;
 use std::io;
 
 use self::connection::Connection;
+use self::levels::{MAX_PATH_BYTES, fit_levels, fit_metric_name};
+use super::left_out::{LeftOut, Reason};
 use super::net::Endpoint;
 use super::spelling::{DOTTED_VALUE, Spelling, is_finite, numbers, since_epoch};
 use crate::config::{ConfigError, SinkConfig};
@@ -18,8 +21,9 @@ const VALUE: Spelling = Spelling { escape: '%', kept: "-@", replaced: &[('.', '_
 /// Sends `<prefix>.<context>.<record>.<Tag>=<value>….<metric> <number> <seconds>` lines to Graphite, over TCP.
 ///
 /// A tag's value is one level of the path: `.` becomes `_`, and each byte other than an ASCII letter, digit, `-` or
-/// `@` becomes `%` and two hex digits, so no two values meet. Numbers that are not finite are left out. It connects
-/// again whenever the connection is lost.
+/// `@` becomes `%` and two hex digits, so no two values meet. A level that is too long for a file's name is
+/// cut short, and ends in `~` and a hash of all of it. Numbers that are not finite, and paths over 4,000 bytes, are left
+/// out and logged. It connects again whenever the connection is lost.
 ///
 /// Graphite acknowledges nothing. So every 30 seconds, and with each batch after a reset or a stall, the sink ends
 /// its side of the connection and waits for the server to end the other, which shows that it has read everything.
@@ -31,13 +35,20 @@ pub struct GraphiteSink {
     prefix: String,
     dots_as_levels: bool,
     lines: String,
+    left_out: LeftOut,
 }
 
 impl GraphiteSink {
     /// A sink for the server at `host` and `port`, with no prefix.
     pub fn new(host: impl Into<String>, port: u16) -> Self {
         let connection = Connection::new(Endpoint { host: host.into(), port });
-        Self { connection, prefix: String::new(), dots_as_levels: false, lines: String::new() }
+        Self {
+            connection,
+            prefix: String::new(),
+            dots_as_levels: false,
+            lines: String::new(),
+            left_out: LeftOut::new("Graphite"),
+        }
     }
 
     /// Starts each path with `prefix`.
@@ -74,7 +85,7 @@ impl GraphiteSink {
             path.push('=');
             if self.dots_as_levels { DOTTED_VALUE } else { VALUE }.push_segment(&mut path, value);
         }
-        path
+        fit_levels(&path)
     }
 
     fn send_lines(&mut self) -> io::Result<()> {
@@ -86,11 +97,19 @@ impl GraphiteSink {
 
 impl MetricsSink for GraphiteSink {
     fn put_metrics(&mut self, record: &MetricsRecord) -> io::Result<()> {
-        let (path, seconds) = (self.path_of(record), since_epoch(record).as_secs());
-        for (name, value) in numbers(record).iter().filter(|(_, value)| is_finite(value)) {
-            self.lines.push_str(&path);
-            NAME.push(&mut self.lines, name);
-            _ = writeln!(self.lines, " {value} {seconds}");
+        let (mut path, seconds) = (self.path_of(record), since_epoch(record).as_secs());
+        let record_length = path.len();
+        for (name, value) in numbers(record) {
+            path.truncate(record_length);
+            NAME.push(&mut path, &name);
+            fit_metric_name(&mut path, record_length);
+            if path.len() > MAX_PATH_BYTES {
+                self.left_out.note(&path, Reason::TooLong);
+            } else if !is_finite(&value) {
+                self.left_out.note(&path, Reason::NotFinite);
+            } else {
+                _ = writeln!(self.lines, "{path} {value} {seconds}");
+            }
         }
         if self.lines.len() < CHUNK_BYTES { Ok(()) } else { self.send_lines() }
     }
