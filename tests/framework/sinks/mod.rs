@@ -1,5 +1,6 @@
 //! The built-in sinks, against files and listeners on loopback.
 
+mod files;
 mod ganglia;
 mod graphite;
 mod statsd;

@@ -5,6 +5,7 @@ mod file;
 mod ganglia;
 mod graphite;
 mod left_out;
+mod lines;
 mod net;
 mod pace;
 mod rolling;

@@ -4,7 +4,7 @@ use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, UNIX_EPOCH};
 
-use super::file::{append, push_line};
+use super::lines::{BatchWriter, blame};
 use super::spelling::{DOTTED_VALUE, since_epoch};
 use crate::config::{ConfigError, SinkConfig};
 use crate::{MetricsRecord, MetricsSink};
@@ -21,11 +21,18 @@ pub struct RollingFileSink {
     interval_minutes: u64,
     appends: bool,
     ignores_errors: bool,
-    lines: String,
-    /// The start of the batch's interval in minutes since the epoch, and the batch's host.
-    batch: Option<(u64, String)>,
+    batch: Batch,
     /// The file in use, and the start of its interval.
     current: Option<(u64, PathBuf)>,
+}
+
+#[derive(Debug, Default)]
+enum Batch {
+    #[default]
+    NotBegun,
+    Writing(BatchWriter),
+    /// An error was ignored, and so is the rest of the batch.
+    GivenUp,
 }
 
 impl RollingFileSink {
@@ -37,8 +44,7 @@ impl RollingFileSink {
             interval_minutes: 60,
             appends: false,
             ignores_errors: false,
-            lines: String::new(),
-            batch: None,
+            batch: Batch::NotBegun,
             current: None,
         }
     }
@@ -80,15 +86,26 @@ impl RollingFileSink {
         })
     }
 
-    fn write(&mut self, start: u64, host: &str, lines: &str) -> io::Result<()> {
+    /// The whole batch goes to the file for the time and host of its first record.
+    fn begin_batch(&mut self, first: &MetricsRecord) -> io::Result<BatchWriter> {
+        let start = since_epoch(first).as_secs() / 60 / self.interval_minutes * self.interval_minutes;
         let folder = self.base.join(folder_name(start)?);
-        fs::create_dir_all(&folder)
-            .map_err(|error| io::Error::new(error.kind(), format!("{}: {error}", folder.display())))?;
+        fs::create_dir_all(&folder).map_err(|error| blame(&folder, error))?;
         let file = match self.current.take() {
             Some((own_start, file)) if own_start == start => file,
-            _ => self.claim_file(&folder, host)?,
+            _ => self.claim_file(&folder, first.tag("Hostname").unwrap_or("unknown"))?,
         };
-        append(&self.current.insert((start, file)).1, lines)
+        BatchWriter::to_file(&self.current.insert((start, file)).1)
+    }
+
+    fn write(&mut self, record: &MetricsRecord) -> io::Result<Batch> {
+        let mut writer = match std::mem::take(&mut self.batch) {
+            Batch::NotBegun => self.begin_batch(record)?,
+            Batch::Writing(writer) => writer,
+            Batch::GivenUp => return Ok(Batch::GivenUp),
+        };
+        writer.put(record)?;
+        Ok(Batch::Writing(writer))
     }
 
     fn claim_file(&self, folder: &Path, host: &str) -> io::Result<PathBuf> {
@@ -108,15 +125,16 @@ impl RollingFileSink {
 
 impl MetricsSink for RollingFileSink {
     fn put_metrics(&mut self, record: &MetricsRecord) -> io::Result<()> {
-        let start = since_epoch(record).as_secs() / 60 / self.interval_minutes * self.interval_minutes;
-        self.batch.get_or_insert_with(|| (start, record.tag("Hostname").unwrap_or("unknown").to_owned()));
-        push_line(&mut self.lines, record);
+        self.batch = match self.write(record) {
+            Err(_) if self.ignores_errors => Batch::GivenUp,
+            outcome => outcome?,
+        };
         Ok(())
     }
 
     fn flush(&mut self) -> io::Result<()> {
-        let lines = std::mem::take(&mut self.lines);
-        let written = self.batch.take().map_or(Ok(()), |(start, host)| self.write(start, &host, &lines));
+        let Batch::Writing(writer) = std::mem::take(&mut self.batch) else { return Ok(()) };
+        let written = writer.finish();
         if self.ignores_errors { Ok(()) } else { written }
     }
 }
