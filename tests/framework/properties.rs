@@ -73,6 +73,15 @@ fn includes_are_relative_to_their_file() {
 }
 
 #[test]
+fn an_include_may_be_a_file_uri() {
+    let folder = Folder::new();
+    let (first, second) = (folder.write("first", "a=1"), folder.write("second", "b=2"));
+    let config =
+        read(format!("include=file:{}\nincludeoptional=file://{}", first.display(), second.display()));
+    assert_eq!(config.unwrap().keys().collect::<Vec<_>>(), ["a", "b"]);
+}
+
+#[test]
 fn a_bad_file_is_refused_with_its_line() {
     let doubling: String =
         (0..19).map(|level| format!("k{level}={}\n", format!("${{k{}}}", level + 1).repeat(9))).collect();

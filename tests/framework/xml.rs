@@ -52,6 +52,26 @@ fn later_files_win_and_a_bad_one_changes_nothing() {
 }
 
 #[test]
+fn an_include_may_be_a_file_uri() {
+    let folder = Folder::new();
+    folder.write("my conf/inner.xml", "<c><property name='k' value='1'/></c>");
+    folder.write("50%25/inner.xml", "<c><property name='k' value='1'/></c>");
+    let path = folder.0.path().display();
+    for href in [
+        format!("file:{path}/my conf/inner.xml"),
+        format!("file://{path}/my%20conf/inner.xml"),
+        format!("FILE://localhost{path}/my conf/inner.xml"),
+        format!("file://{path}/50%25/inner.xml"),
+        "file:my%20conf/inner.xml".to_owned(),
+    ] {
+        let mut configuration = Configuration::new();
+        let site = format!("<c><include href='{href}'><fallback/></include></c>");
+        configuration.add_file(folder.write("site.xml", site)).unwrap();
+        assert_eq!(configuration.get_int("k").unwrap(), Some(1), "{href}");
+    }
+}
+
+#[test]
 fn nothing_outside_is_read_and_nothing_expands_without_end() {
     let entities: String = (0..12)
         .map(|level| format!("<!ENTITY e{level} '{}'>", format!("&e{};", level + 1).repeat(10)))

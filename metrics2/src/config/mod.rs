@@ -3,11 +3,13 @@
 mod error;
 mod properties;
 mod text;
+mod uri;
 mod xml;
 
 pub use error::ConfigError;
 pub(crate) use properties::{DEFAULT_PERIOD, SourceFilters};
 pub use properties::{MetricsConfig, SinkConfig};
+pub(crate) use uri::local_path;
 pub use xml::Configuration;
 
 fn parse_bool(text: &str) -> Option<bool> {

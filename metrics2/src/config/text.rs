@@ -5,6 +5,7 @@ use std::io::{self, ErrorKind, Read};
 use std::path::{Path, PathBuf};
 
 use super::error::{ConfigError, Place};
+use super::uri::included_file;
 
 /// For one file, and again for all that it includes.
 const MAX_BYTES: usize = 16 << 20;
@@ -54,7 +55,7 @@ impl Includes {
         if self.count > MAX_INCLUDES {
             return Err(place.error(format!("more than {MAX_INCLUDES} includes")));
         }
-        let file = place.file.parent().unwrap_or(Path::new("")).join(path);
+        let file = included_file(place.file.parent().unwrap_or(Path::new("")), path);
         let text = match read_text(&file) {
             Ok(text) => text,
             Err(error) if error.io_kind() == Some(ErrorKind::NotFound) => return Ok((file, None)),

@@ -1,5 +1,6 @@
 //! What is logged when a figure is left out or a file is suspect. The logger is global, so this is a program of its own.
 
+mod files;
 mod names;
 mod sinks;
 

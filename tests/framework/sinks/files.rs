@@ -4,6 +4,7 @@ use allocation_counter::measure;
 use metrics2::sink::{FileSink, RollingFileSink};
 use metrics2::{MetricsCollector, MetricsSink};
 
+use super::Running;
 use crate::Folder;
 
 const RECORDS: usize = 4000;
@@ -69,4 +70,17 @@ fn a_batch_that_fills_the_disk_is_taken_back_whole() {
         .unwrap();
     assert!(String::from_utf8_lossy(&child.stdout).contains("ok. 1 passed"), "{child:?}");
     assert_eq!(fs::read_to_string(file).unwrap(), "older\n");
+}
+
+#[test]
+fn a_file_uri_is_a_path() {
+    for start in ["file:", "file://", "file://localhost"] {
+        let folder = Folder::new();
+        let uri = |name| format!("{start}{}/{name}", folder.0.path().display());
+        Running::with(&[("class", "FileSink"), ("filename", &uri("out"))]).publish();
+        Running::with(&[("class", "RollingFileSystemSink"), ("basepath", &uri("logs"))]).publish();
+        for file in ["out", "logs/202311142200/unknown-h.example.log"] {
+            assert!(fs::read_to_string(folder.0.path().join(file)).unwrap().contains("Calls=0"), "{start}");
+        }
+    }
 }

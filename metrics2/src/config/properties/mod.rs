@@ -17,6 +17,7 @@ pub use self::sink::SinkConfig;
 use self::variables::Variables;
 use super::error::{ConfigError, Place, invalid};
 use super::text::{Includes, check_decoded, read_text};
+use super::uri::is_remote;
 
 pub(crate) const DEFAULT_PERIOD: Duration = Duration::from_secs(10);
 
@@ -189,6 +190,14 @@ impl MetricsConfig {
                 match includes.open(&path, &place)? {
                     (file, Some(text)) => {
                         self.add_text(&file, &text, includes, item_count).map(|()| includes.close())?
+                    }
+                    (_, None) if is_remote(&path) => {
+                        let refusal =
+                            place.error(format!("cannot include {path:?}: only local files are read"));
+                        if !is_optional {
+                            return Err(refusal);
+                        }
+                        log::warn!("{refusal}");
                     }
                     (_, None) if is_optional => {}
                     (file, None) => {

@@ -12,6 +12,7 @@ use super::entities::Entities;
 use super::{Place, Property, parse_bool};
 use crate::config::ConfigError;
 use crate::config::text::{check_decoded, read_text};
+use crate::config::uri::is_remote;
 
 const MAX_ELEMENT_DEPTH: usize = 64;
 const MAX_ENTITY_DEPTH: usize = 16;
@@ -129,11 +130,10 @@ impl Document<'_> {
         let href =
             self.attribute(element, "href")?.ok_or_else(|| self.place.error("an include needs `href`"))?;
         let href = href.trim();
-        let path = href.strip_prefix("file://").filter(|path| path.starts_with('/')).unwrap_or(href);
-        if path.contains("://") {
+        if is_remote(href) {
             return Err(self.place.error(format!("cannot include {href:?}: only local files are read")));
         }
-        match self.budget.includes.open(path, &self.place)? {
+        match self.budget.includes.open(href, &self.place)? {
             (file, None) => Ok(Role::Missing(file)),
             (file, Some(text)) => {
                 read(&file, &text, self.properties, self.budget)?;

@@ -2,7 +2,7 @@ use std::io;
 use std::path::PathBuf;
 
 use super::lines::BatchWriter;
-use crate::config::{ConfigError, SinkConfig};
+use crate::config::{ConfigError, SinkConfig, local_path};
 use crate::{MetricsRecord, MetricsSink};
 
 /// Appends a line for each record: `<ms> <context>.<record>: Tag=value, Metric=value`.
@@ -28,7 +28,7 @@ impl FileSink {
     }
 
     pub(in crate::sink) fn from_config(config: &SinkConfig) -> Result<Self, ConfigError> {
-        let Some(path) = config.get("filename") else { return Ok(Self::stdout()) };
+        let Some(path) = config.get("filename").map(local_path) else { return Ok(Self::stdout()) };
         BatchWriter::to_file(path.as_ref())
             .map_err(|error| config.invalid("filename", format!("cannot open {error}")))?;
         Ok(Self::new(path))

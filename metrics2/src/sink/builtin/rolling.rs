@@ -6,7 +6,7 @@ use std::time::{Duration, UNIX_EPOCH};
 
 use super::lines::{BatchWriter, blame};
 use super::spelling::{DOTTED_VALUE, since_epoch};
-use crate::config::{ConfigError, SinkConfig};
+use crate::config::{ConfigError, SinkConfig, local_path};
 use crate::{MetricsRecord, MetricsSink};
 
 /// Writes the lines of a [`FileSink`](super::FileSink) to `<base>/<yyyyMMddHHmm>/<source>-<host>.log`, on a local
@@ -65,12 +65,7 @@ impl RollingFileSink {
     }
 
     pub(in crate::sink) fn from_config(config: &SinkConfig) -> Result<Self, ConfigError> {
-        let base = config.get("basepath").unwrap_or("/tmp").trim_start_matches("file://");
-        if base.contains("://") {
-            return Err(
-                config.invalid("basepath", format!("only a local folder can be written, not {base:?}"))
-            );
-        }
+        let base = base_folder(config)?;
         let interval = config.get("roll-interval").unwrap_or("1h");
         let refuse = || {
             config.invalid(
@@ -137,6 +132,21 @@ impl MetricsSink for RollingFileSink {
         let written = writer.finish();
         if self.ignores_errors { Ok(()) } else { written }
     }
+}
+
+fn base_folder(config: &SinkConfig) -> Result<&str, ConfigError> {
+    let written = local_path(config.get("basepath").unwrap_or("/tmp"));
+    let base = written.trim_start_matches("file://");
+    if base.contains("://") {
+        return Err(config.invalid("basepath", format!("only a local folder can be written, not {base:?}")));
+    }
+    // As in `hdfs:/logs` or `file://host/logs`.
+    if written.contains(":/") && Path::new(base).is_relative() {
+        let cause =
+            format!("not a local URI, so it is taken for the folder {base:?} in the working directory");
+        log::warn!("{}", config.invalid("basepath", cause));
+    }
+    Ok(base)
 }
 
 /// `5m`, `2 hours`, `1 day`. A bare number is hours.
