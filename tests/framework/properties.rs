@@ -88,7 +88,6 @@ fn a_bad_file_is_refused_with_its_line() {
     let keys: String = (0..10_001).map(|number| format!("k{number}=\n")).collect();
     for (contents, cause) in [
         (&b"a=1\nb=\\u12"[..], ":2: `\\u` needs four hex digits"),
-        (b"# caf\xe9\na=caf\xe9", ":2: this is not UTF-8"),
         (b"a\0=\x001\0", ":1: this is not UTF-8"),
         (b"a=${b}\nb=${a}", ":1: a: its variables form a cycle"),
         (b"include=none", ":1: cannot include"),

@@ -34,6 +34,27 @@ fn a_file_as_people_save_it_reads_like_a_clean_one() {
 }
 
 #[test]
+fn a_file_is_read_in_the_encoding_that_it_declares() {
+    for (encoding, value, expected) in [
+        ("ISO-8859-1", &b"caf\xe9"[..], "café"),
+        ("windows-1251", b"\xff", "я"),
+        ("Shift_JIS", b"\x95\x5c", "表"),
+        // An editor has saved these as UTF-8, and left the declaration.
+        ("ISO-8859-1", "café".as_bytes(), "café"),
+        ("UTF-16", "café".as_bytes(), "café"),
+    ] {
+        let start = format!("\n<?xml version='1.0' encoding='{encoding}'?><c><property name='k' value='");
+        let (folder, mut configuration) = (Folder::new(), Configuration::new());
+        let inner = folder.write("inner.xml", [start.as_bytes(), value, b"'/></c>"].concat());
+        for file in [folder.write("outer.xml", "<c><include href='inner.xml'/></c>"), inner] {
+            configuration.add_file(file).unwrap();
+            assert_eq!(configuration.get("k").unwrap().unwrap(), expected, "{encoding}");
+        }
+    }
+    read(b"<?xml version='1.0' encoding='UTF-16'?><!-- caf\xe9 --><c/>").unwrap();
+}
+
+#[test]
 fn later_files_win_and_a_bad_one_changes_nothing() {
     let (folder, mut configuration) = (Folder::new(), Configuration::new());
     let site = |value: u8| format!("<c><property name='k' value='{value}'/></c>");

@@ -22,3 +22,12 @@ fn a_uri_that_is_not_of_a_local_file_is_named() {
         assert!(problems.unwrap().is_empty());
     }
 }
+
+#[test]
+fn latin_1_properties_open_and_only_a_setting_with_such_a_letter_is_named() {
+    let config = assert_warns(&[":2: p.sink.s.description: this is not UTF-8"], || {
+        properties(b"# caf\xe9\np.sink.s.description=caf\xe9\n*.period=30\nname=caf\\u00e9")
+    });
+    assert_eq!(config.period("p").unwrap().as_secs(), 30);
+    assert_eq!(config.get("name").unwrap(), ["café"]);
+}

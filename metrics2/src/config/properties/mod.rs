@@ -16,7 +16,7 @@ use self::scope::Scope;
 pub use self::sink::SinkConfig;
 use self::variables::Variables;
 use super::error::{ConfigError, Place, invalid};
-use super::text::{Includes, check_decoded, read_text};
+use super::text::{Includes, read_bytes};
 use super::uri::is_remote;
 
 pub(crate) const DEFAULT_PERIOD: Duration = Duration::from_secs(10);
@@ -66,7 +66,7 @@ impl MetricsConfig {
     /// If a file cannot be read, an escape is malformed, variables form a cycle, or a limit is passed.
     pub fn from_file(path: impl AsRef<Path>) -> Result<Self, ConfigError> {
         let mut written = Self::new();
-        written.add_text(path.as_ref(), &read_text(path.as_ref())?, &mut Includes::default(), &mut 0)?;
+        written.add_file(path.as_ref(), &read_bytes(path.as_ref())?, &mut Includes::default(), &mut 0)?;
 
         let (mut config, mut variables) = (written.clone(), Variables::of(&written));
         for Setting { key, items, place } in config.settings.values_mut() {
@@ -159,22 +159,19 @@ impl MetricsConfig {
         found.map(move |(_, setting)| (&setting.key[length..], setting))
     }
 
-    fn add_text(
+    fn add_file(
         &mut self,
         file: &Path,
-        text: &str,
+        bytes: &[u8],
         includes: &mut Includes,
         item_count: &mut usize,
     ) -> Result<(), ConfigError> {
         let mut place = Place { file: file.into(), line: 0 };
-        for line in syntax::lines(text) {
+        let (text, ..) = encoding_rs::UTF_8.decode(bytes);
+        for line in syntax::lines(&text) {
             place.line = line.number;
             let (key, items) = line.key_and_items().map_err(|cause| place.error(cause))?;
-            items
-                .iter()
-                .map(String::as_str)
-                .chain([""])
-                .try_for_each(|item| check_decoded(&key, item, &place))?;
+            check_decoded(&key, &items, &place)?;
             *item_count += items.len();
             if *item_count > MAX_ITEMS {
                 return Err(place.error(too_many_items()));
@@ -188,8 +185,8 @@ impl MetricsConfig {
             for item in items {
                 let path = Variables::of(self).expand(&item).map_err(|cause| place.error(cause))?;
                 match includes.open(&path, &place)? {
-                    (file, Some(text)) => {
-                        self.add_text(&file, &text, includes, item_count).map(|()| includes.close())?
+                    (file, Some(bytes)) => {
+                        self.add_file(&file, &bytes, includes, item_count).map(|()| includes.close())?
                     }
                     (_, None) if is_remote(&path) => {
                         let refusal =
@@ -227,6 +224,19 @@ impl MetricsConfig {
         }
         Ok(())
     }
+}
+
+/// A properties file declares no encoding. A letter in another one, such as Latin-1, spoils only its own setting.
+fn check_decoded(key: &str, items: &[String], place: &Place) -> Result<(), ConfigError> {
+    let has = |letter: char| key.contains(letter) || items.iter().any(|item| item.contains(letter));
+    if has('\0') {
+        return Err(place.error("this is not UTF-8; save the file as UTF-8, or as UTF-16 with a BOM"));
+    }
+    if has(char::REPLACEMENT_CHARACTER) {
+        let cause = "this is not UTF-8, so a letter is lost; save the file as UTF-8, or write an escape such as `\\u00e9`";
+        log::warn!("{}", place.error(cause).for_key(key));
+    }
+    Ok(())
 }
 
 fn too_many_items() -> String {

@@ -8,10 +8,11 @@ use quick_xml::events::{BytesRef, BytesStart, Event};
 use quick_xml::{Reader, XmlVersion};
 
 use super::budget::Budget;
+use super::encoding::{check_decoded, decode};
 use super::entities::Entities;
 use super::{Place, Property, parse_bool};
 use crate::config::ConfigError;
-use crate::config::text::{check_decoded, read_text};
+use crate::config::text::read_bytes;
 use crate::config::uri::is_remote;
 
 const MAX_ELEMENT_DEPTH: usize = 64;
@@ -47,20 +48,20 @@ enum Role {
 
 pub(super) fn read_properties(file: &Path) -> Result<Vec<Property>, ConfigError> {
     let mut properties = Vec::new();
-    read(file, &read_text(file)?, &mut properties, &mut Budget::default())?;
+    read(file, &read_bytes(file)?, &mut properties, &mut Budget::default())?;
     Ok(properties)
 }
 
 fn read(
     file: &Path,
-    text: &str,
+    bytes: &[u8],
     properties: &mut Vec<Property>,
     budget: &mut Budget,
 ) -> Result<(), ConfigError> {
     let place = Place { file: file.into(), line: 1 };
     let mut document =
         Document { properties, budget, place, entities: Rc::default(), open: Vec::new(), has_root: false };
-    document.read_events(text, 0)?;
+    document.read_events(&decode(bytes), 0)?;
     match document.open.last() {
         Some(open) => Err(open.place.error(format!("`<{}>` is never closed", open.name))),
         None if document.has_root => Ok(()),
@@ -135,8 +136,8 @@ impl Document<'_> {
         }
         match self.budget.includes.open(href, &self.place)? {
             (file, None) => Ok(Role::Missing(file)),
-            (file, Some(text)) => {
-                read(&file, &text, self.properties, self.budget)?;
+            (file, Some(bytes)) => {
+                read(&file, &bytes, self.properties, self.budget)?;
                 self.budget.includes.close();
                 Ok(Role::Ignored)
             }

@@ -2,6 +2,7 @@
 
 mod budget;
 mod document;
+mod encoding;
 mod entities;
 mod variables;
 
