@@ -55,6 +55,15 @@ fn a_file_is_read_in_the_encoding_that_it_declares() {
 }
 
 #[test]
+fn variables_name_the_processs_user_and_home() {
+    let configuration = read("<c><property name='k' value='${user.name} ${user.home}/logs'/></c>").unwrap();
+    let value = configuration.get("k").unwrap().unwrap();
+    let (user, logs) = value.split_once(' ').unwrap();
+    assert!(!user.is_empty() && !user.contains('$'), "{user}");
+    assert_eq!(logs, format!("{}/logs", std::env::home_dir().unwrap().display()));
+}
+
+#[test]
 fn later_files_win_and_a_bad_one_changes_nothing() {
     let (folder, mut configuration) = (Folder::new(), Configuration::new());
     let site = |value: u8| format!("<c><property name='k' value='{value}'/></c>");

@@ -54,8 +54,6 @@ fn our_outcome(case: &Value) -> Result<Value, &'static str> {
         name if name.starts_with("include by URL") => return Err("only local files"),
         "blank line before the declaration" => expected = json!({"values": {}, "final": []}),
         "deprecated key" => expected["values"] = json!({"fs.default.name": "x"}),
-        // There are no system properties to come before the file's own key.
-        "variables" => expected["values"]["sys"] = json!("file"),
         // `TRUE` is true.
         "later wins, final locks" => {
             expected["values"]["c"] = json!("1");

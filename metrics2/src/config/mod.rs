@@ -2,6 +2,7 @@
 
 mod error;
 mod properties;
+mod system_properties;
 mod text;
 mod uri;
 mod xml;

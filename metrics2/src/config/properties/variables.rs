@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 
 use super::MetricsConfig;
+use crate::config::system_properties::system_property;
 
 const MAX_DEPTH: usize = 20;
 const MAX_EXPANDED_BYTES: usize = 16 << 20;
@@ -61,16 +62,4 @@ impl<'a> Variables<'a> {
         };
         value.or_else(|| default.map(|default| default.to_owned().into()))
     }
-}
-
-/// Those of Java's system properties that mean something outside it.
-fn system_property(name: &str) -> Option<String> {
-    let folder = match name {
-        "user.name" => return std::env::var("USER").ok(),
-        "user.home" => std::env::home_dir()?,
-        "user.dir" => std::env::current_dir().ok()?,
-        "java.io.tmpdir" => std::env::temp_dir(),
-        _ => return None,
-    };
-    Some(folder.to_string_lossy().into_owned())
 }

@@ -15,7 +15,8 @@ use super::parse_bool;
 /// Keys and values from Hadoop's XML files, such as `yarn-site.xml`.
 ///
 /// It knows `final`, properties written as attributes, entities that the file defines, and includes of local
-/// files. `${key}` and `${env.NAME}` are replaced when a value is read. Nothing is ever fetched from the network.
+/// files. `${key}`, `${env.NAME}`, `${user.name}` and `${user.home}` are replaced when a value is read. Nothing is ever
+/// fetched from the network.
 ///
 /// ```
 /// # let folder = tempfile::tempdir()?;

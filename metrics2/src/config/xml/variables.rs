@@ -1,7 +1,9 @@
-//! `${key}` and `${env.NAME}` in values.
+//! `${key}`, `${env.NAME}` and `${user.name}` in values.
 
 use std::borrow::Cow;
 use std::ops::Range;
+
+use crate::config::system_properties::system_property;
 
 /// Hadoop's limit.
 const MAX_REPLACEMENTS: usize = 20;
@@ -16,9 +18,8 @@ pub(super) fn expand<'a>(text: &str, value_of: impl Fn(&str) -> Option<&'a str>)
         };
         let variable = &expanded[range.clone()];
         let name = &variable[2..variable.len() - 1];
-        let Some(value) =
-            from_environment(name).map(Cow::Owned).or_else(|| value_of(name).map(Cow::Borrowed))
-        else {
+        let from_process = from_environment(name).or_else(|| system_property(name));
+        let Some(value) = from_process.map(Cow::Owned).or_else(|| value_of(name).map(Cow::Borrowed)) else {
             return Ok(expanded);
         };
         // Hadoop leaves the whole value as written when a variable holds itself.
