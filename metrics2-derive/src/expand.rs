@@ -6,6 +6,7 @@ use syn::spanned::Spanned;
 use syn::{DeriveInput, Generics, Ident, Path, parse_quote};
 
 use crate::ast::{Entry, Origin, Role, Source};
+use crate::idle_options;
 use crate::naming::runtime_crate;
 
 pub(crate) fn source(input: &DeriveInput, source: &Source<'_>) -> TokenStream {
@@ -110,7 +111,12 @@ fn emit(runtime: &Path, entry: &Entry<'_>) -> TokenStream {
     };
     let Entry { name, description, .. } = entry;
     let options = options(runtime, entry);
+    let warnings = match &entry.origin {
+        Origin::Field(_, field_type) => idle_options::warnings(field_type, &entry.keys),
+        Origin::Method(_) => TokenStream::new(),
+    };
     quote! {{
+        #warnings
         static __INFO: #runtime::__private::Described = #runtime::__private::Described::new(#name, #description, #options);
         let __info = __place.info(&__INFO);
         #call

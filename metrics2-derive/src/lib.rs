@@ -3,6 +3,7 @@
 mod ast;
 mod attr;
 mod expand;
+mod idle_options;
 mod labels;
 mod naming;
 

@@ -131,3 +131,14 @@ fn works_inside_a_macro_and_beside_shadowed_names() {
     counters!(Made: record MutableCounterLong, all MutableGaugeLong, collector MutableGaugeInt);
     assert_eq!(metric_names(&get_metrics(&Made::default())), ["Record", "All", "Collector"]);
 }
+
+#[test]
+#[expect(deprecated, reason = "the derive warns of each of these options")]
+fn an_option_that_a_metric_has_no_use_for_still_compiles() {
+    #[derive(Default, Metrics)]
+    struct Disk {
+        #[metric(extended, interval = 5, inverse)]
+        reads: MutableCounterLong,
+    }
+    assert_eq!(metric_names(&get_metrics(&Disk::default())), ["Reads"]);
+}
