@@ -139,18 +139,6 @@ fn after_a_burst_of_overflow_nearly_every_new_key_still_gets_a_freed_place() {
     assert!(placed.count() > 970);
 }
 
-/// metrics-rs/metrics#704
-#[test]
-fn a_held_series_is_never_evicted() {
-    let clock = ManualClock::new();
-    let system = MetricsSystem::with_clock("Test", clock.clone());
-    let held = system.register("Web", Web::default()).unwrap().open.get_or_create(&tenant("alice"));
-    clock.advance(Duration::from_secs(365 * 86_400));
-    system.publish_now();
-    held.incr();
-    assert_gauge("Open", 1, system.snapshot());
-}
-
 /// prometheus/client_rust#231
 #[test]
 fn two_series_can_be_made_in_one_statement() {

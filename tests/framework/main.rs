@@ -6,6 +6,7 @@ mod encoders;
 mod families;
 mod filters;
 mod http;
+mod idle_and_stale;
 mod metrics;
 mod properties;
 mod running;
