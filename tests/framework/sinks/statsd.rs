@@ -1,8 +1,10 @@
 use std::io;
+use std::net::UdpSocket;
 
 use metrics2::sink::StatsDSink;
 use metrics2::testing::assert_counter;
 use metrics2::{MetricsCollector, MetricsRegistry, MetricsSink, MutableCounterLong};
+use support::PATIENCE;
 use support::sinks::UdpListener;
 
 use super::Running;
@@ -79,6 +81,26 @@ fn unsent_rises_outlast_a_source_that_goes_or_starts_again() {
     send(&mut sink, &[("Again", 3)]).unwrap();
     send(&mut sink, &[("Again", 3)]).unwrap();
     assert_eq!(server.received_text(), ["default.R.Again:8|c\ndefault.R.Gone:4|c", "default.R.Again:0|c"]);
+}
+
+#[test]
+fn a_large_batch_sends_its_later_rises_last_and_once() {
+    let server = UdpSocket::bind("127.0.0.1:0").unwrap();
+    server.set_read_timeout(Some(PATIENCE)).unwrap();
+    let mut sink = StatsDSink::new("127.0.0.1", server.local_addr().unwrap().port());
+    // Each of these fills a datagram.
+    let idle: Vec<String> = (0..85).map(|number| format!("{number:01415}")).collect();
+    let mut counters: Vec<_> = idle.iter().map(|name| (name.as_str(), 0)).collect();
+    counters.insert(82, ("Late", 2));
+    counters.insert(0, ("Early", 1));
+    std::thread::scope(|scope| {
+        scope.spawn(|| send(&mut sink, &counters).unwrap());
+        let mut buffer = [0; 1500];
+        let mut next = || server.recv(&mut buffer).map(|length| buffer[..length].to_vec()).unwrap();
+        assert_eq!(next(), b"default.R.Early:1|c");
+        assert!(idle.iter().all(|_| next().ends_with(b":0|c")));
+        assert_eq!(next(), b"default.R.Late:2|c");
+    });
 }
 
 #[test]

@@ -20,17 +20,22 @@ struct StatsD {
 
 impl StatsD {
     fn new() -> Self {
+        Self::with("flushInterval: 3600000, backends: ['./backends/console']")
+    }
+
+    fn with(flushing: &str) -> Self {
         let (folder, port) = (tempfile::tempdir().unwrap(), free_port());
         let settings = format!(
-            "{{address: '127.0.0.1', port: {port}, mgmt_address: '127.0.0.1', mgmt_port: {port}, flushInterval: 3600000, backends: ['./backends/console']}}"
+            "{{address: '127.0.0.1', port: {port}, mgmt_address: '127.0.0.1', mgmt_port: {port}, {flushing}}}"
         );
         fs::write(folder.path().join("statsd.js"), settings).unwrap();
         Self { folder, port }
     }
 
     fn start(&self) -> Process {
-        let settings = self.folder.path().join("statsd.js");
-        listening(Command::new("node").arg(tool("node_modules/statsd/stats.js")).arg(settings), self.port)
+        let mut command = Command::new("node");
+        command.current_dir(&self.folder).arg(tool("node_modules/statsd/stats.js")).arg("statsd.js");
+        listening(&mut command, self.port)
     }
 
     fn publisher(&self, filters: &str) -> Publisher {
@@ -102,4 +107,29 @@ fn statsd_adds_up_every_counter_across_a_late_start_and_a_restart() {
         assert_eq!(counters["yarn.QueueMetrics.Queue.root.AppsSubmitted"], 1000.0);
         at_earlier_server = sum;
     }
+}
+
+/// While it flushes 50,000 metrics, StatsD reads nothing for some tenths of a second.
+#[test]
+#[ignore = "needs statsd"]
+fn statsd_loses_no_rise_to_its_own_flushes() {
+    const SUMMING_BACKEND: &str = "
+        let sum = 0;
+        exports.init = (_started, _config, events) => events.on('flush', (_time, { counters }) => {
+            for (const name in counters) sum += name.startsWith('rm1.') ? counters[name] : 0;
+            require('fs').writeFileSync(__dirname + '/sum', String(sum));
+        });";
+    // With no host, the Graphite backend does all of its work but the sending.
+    let statsd =
+        StatsD::with("flushInterval: 2000, backends: ['./backends/graphite', process.cwd() + '/sum.js']");
+    fs::write(statsd.folder.path().join("sum.js"), SUMMING_BACKEND).unwrap();
+    let publisher = statsd.publisher("");
+    let _server = statsd.start();
+    let mut sum = 0.0;
+    for _ in 0..2 {
+        publisher.keep_cluster_busy();
+        (_, sum) = counters_of(&publisher.publish());
+    }
+    let flushed = || fs::read_to_string(statsd.folder.path().join("sum")).ok()?.parse().ok();
+    eventually(&format!("rises that come to {sum}"), || (flushed() == Some(sum)).then_some(()));
 }

@@ -31,6 +31,11 @@ impl Pace {
         std::thread::sleep(self.delay(Instant::now()));
     }
 
+    /// Sends nothing for as long as so many datagrams would take.
+    pub(super) fn rest(&self, datagrams: u32) {
+        std::thread::sleep(self.between_bursts * (datagrams / BURST));
+    }
+
     /// Time that has gone unused is not made up for: a machine that stalled the sender may have stalled the server too.
     fn delay(&mut self, now: Instant) -> Duration {
         if self.left_in_burst > 0 {

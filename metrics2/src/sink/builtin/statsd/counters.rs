@@ -52,7 +52,7 @@ impl Counters {
         rise.saturating_add(std::mem::take(&mut counter.unsent))
     }
 
-    /// The unsent rises of counters that this batch did not have.
+    /// The rises that were given back, in this batch or before their counter went.
     pub(super) fn take_unsent(&mut self) -> Vec<(String, u64)> {
         let unsent = self.by_name.iter_mut().filter(|(_, counter)| counter.unsent > 0);
         unsent.map(|(name, counter)| (name.clone(), std::mem::take(&mut counter.unsent))).collect()

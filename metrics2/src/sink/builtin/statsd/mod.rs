@@ -19,6 +19,13 @@ const MAX_DATAGRAM_BYTES: usize = 65_507;
 /// Linux's default buffer holds about 90 full datagrams, so a server may pause for 90 ms.
 const PACE: Pace = Pace::per_second(1000);
 
+/// StatsD reads nothing while it flushes, which takes longer than that. A gauge that is lost then is put right by the
+/// next batch, but a rise would be lost for good. So rises go only among this many datagrams in a row, which the
+/// buffer holds, and before more of them the sink rests.
+const BUFFERED_DATAGRAMS: u32 = 80;
+/// The rest, as a number of datagrams at the sink's pace: 0.8 seconds by default.
+const REST_DATAGRAMS: u32 = 800;
+
 /// A server drops whatever is not a letter, digit, `_`, `-` or `.` from a name, so `-` has to be the escape.
 const VALUE: Spelling = Spelling { escape: '-', kept: "", replaced: &[('.', '_')] };
 const NAME: Spelling = Spelling { escape: '-', kept: "._-/[]", replaced: &[(' ', '_')] };
@@ -36,6 +43,7 @@ const PLACED_TAGS: [&str; 3] = ["Context", "Hostname", "ProcessName"];
 ///
 /// Lines are packed into datagrams of up to 1,432 bytes, of which it sends 1,000 a second. If the server's port is
 /// closed, the batch fails at [`flush`](MetricsSink::flush), and its rises go out with the next one that gets through.
+/// In a large batch, rises come last and ten times more slowly, so that a pause of the server loses none.
 #[derive(Debug)]
 #[must_use]
 pub struct StatsDSink {
@@ -48,6 +56,8 @@ pub struct StatsDSink {
     lines: String,
     /// The counters that rise in those lines.
     rises: Vec<(String, u64)>,
+    /// Datagrams since the batch began or the sink rested.
+    sent_in_a_row: u32,
     left_out: LeftOut,
 }
 
@@ -62,6 +72,7 @@ impl StatsDSink {
             counters: Counters::default(),
             lines: String::new(),
             rises: Vec::new(),
+            sent_in_a_row: 0,
             left_out: LeftOut::new("StatsD"),
         }
     }
@@ -154,7 +165,15 @@ impl StatsDSink {
     }
 
     fn send_lines(&mut self) {
-        if !self.lines.is_empty() && !self.server.send(self.lines.as_bytes(), None) {
+        if self.lines.is_empty() {
+            return;
+        }
+        if !self.rises.is_empty() && self.sent_in_a_row >= BUFFERED_DATAGRAMS && !self.server.has_failed() {
+            self.server.pace.rest(REST_DATAGRAMS);
+            self.sent_in_a_row = 0;
+        }
+        self.sent_in_a_row = self.sent_in_a_row.saturating_add(1);
+        if !self.server.send(self.lines.as_bytes(), None) {
             for (name, rise) in &self.rises {
                 self.counters.give_back(name, *rise);
             }
@@ -173,7 +192,12 @@ impl MetricsSink for StatsDSink {
             NAME.push(&mut name, &metric);
             if let MetricValue::CounterInt(total) | MetricValue::CounterLong(total) = value {
                 let rise = self.counters.take_rise(&name, total);
-                self.push_rise(name, rise);
+                // This line may end one datagram and begin the next.
+                if rise > 0 && self.sent_in_a_row >= BUFFERED_DATAGRAMS - 1 {
+                    self.counters.give_back(&name, rise);
+                } else {
+                    self.push_rise(name, rise);
+                }
             } else {
                 self.push_gauge(&name, &value);
             }
@@ -188,6 +212,7 @@ impl MetricsSink for StatsDSink {
             }
         }
         self.send_lines();
+        self.sent_in_a_row = 0;
         self.counters.end_batch();
         self.server.end_batch()
     }
