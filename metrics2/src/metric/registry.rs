@@ -1,7 +1,9 @@
 use std::any::Any;
+use std::collections::BTreeMap;
 use std::fmt;
 use std::sync::Arc;
 
+use foldhash::HashMap;
 use parking_lot::Mutex;
 
 use super::run_time_names::RunTimeNames;
@@ -33,10 +35,12 @@ pub struct MetricsRegistry {
     run_time_names: RunTimeNames,
 }
 
-#[derive(Clone, Default)]
+#[derive(Default)]
 struct Contents {
     tags: Vec<MetricsTag>,
-    metrics: Vec<(MetricsInfo, Arc<dyn Stored>)>,
+    /// By serial number, which is the order of insertion.
+    metrics: BTreeMap<u64, (MetricsInfo, Arc<dyn Stored>)>,
+    serials: HashMap<String, u64>,
 }
 
 trait Stored: MutableMetric + Any + Send + Sync {}
@@ -70,17 +74,19 @@ impl MetricsRegistry {
         let metric = Arc::new(metric);
         self.first_look.give(Some(&info), &*metric);
         let mut contents = self.contents.lock();
-        if contents.position(info.name()).is_some() {
+        if contents.serials.contains_key(info.name()) {
             return Err(Error::DuplicateMetric(info.name().to_owned()));
         }
-        contents.metrics.push((info, Arc::clone(&metric) as Arc<dyn Stored>));
+        let serial = contents.metrics.last_key_value().map_or(0, |(last, _)| last + 1);
+        contents.serials.insert(info.name().to_owned(), serial);
+        contents.metrics.insert(serial, (info, Arc::clone(&metric) as Arc<dyn Stored>));
         Ok(metric)
     }
 
     /// The metric `name`, if there is one of type `M`.
     pub fn get<M: MutableMetric + Send + Sync + 'static>(&self, name: &str) -> Option<Arc<M>> {
         let contents = self.contents.lock();
-        let metric = Arc::clone(&contents.metrics[contents.position(name)?].1);
+        let metric = Arc::clone(&contents.metrics[contents.serials.get(name)?].1);
         (metric as Arc<dyn Any + Send + Sync>).downcast().ok()
     }
 
@@ -104,7 +110,7 @@ impl MetricsRegistry {
     /// Removes the metric `name`, and says whether there was one.
     pub fn remove(&self, name: &str) -> bool {
         let mut contents = self.contents.lock();
-        let removed = contents.position(name).map(|at| contents.metrics.remove(at));
+        let removed = contents.serials.remove(name).and_then(|serial| contents.metrics.remove(&serial));
         drop(contents);
         removed.is_some()
     }
@@ -125,17 +131,14 @@ impl MetricsRegistry {
     }
 }
 
-impl Contents {
-    fn position(&self, name: &str) -> Option<usize> {
-        self.metrics.iter().position(|(info, _)| info.name() == name)
-    }
-}
-
 impl MutableMetric for MetricsRegistry {
     fn snapshot(&self, info: &MetricsInfo, record: &mut RecordBuilder<'_>, all: bool) {
         self.first_look.remember(info, record);
         self.run_time_names.guard(record);
-        let Contents { tags, metrics } = self.contents.lock().clone();
+        let contents = self.contents.lock();
+        let (tags, metrics): (_, Vec<_>) =
+            (contents.tags.clone(), contents.metrics.values().cloned().collect());
+        drop(contents);
         for MetricsTag { info, value } in tags {
             record.tag(info, value);
         }
