@@ -44,3 +44,10 @@ fn false_claims_say_what_was_there() {
         assert!(message.contains(part), "{message}");
     }
 }
+
+#[test]
+fn a_percentile_can_be_read_as_an_integer_whatever_its_samples() {
+    let mut collector = metrics2::MetricsCollector::new();
+    collector.add_record("Disk").gauge("Sync99thPercentileTime", 1.6);
+    assert_eq!(metrics2::testing::get_gauge("Sync99thPercentileTime", &collector), 2);
+}

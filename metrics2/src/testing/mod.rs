@@ -167,14 +167,27 @@ macro_rules! getters {
 getters! {
     /// The value of the counter `name`.
     get_counter -> u64: Counter, MetricValue::CounterInt(count) | MetricValue::CounterLong(count) => count;
-    /// The value of the integer gauge `name`.
-    get_gauge -> i64: Gauge, MetricValue::GaugeInt(level) | MetricValue::GaugeLong(level) => level;
     /// The value of the 32-bit fractional gauge `name`.
     get_float_gauge -> f32: Gauge, MetricValue::GaugeFloat(level) => level;
     /// The value of the 64-bit fractional gauge `name`, such as an average.
     get_double_gauge -> f64: Gauge, MetricValue::GaugeDouble(level) => level;
     /// The value of the histogram `name`.
     get_histogram -> Histogram: Any, MetricValue::Histogram(ref histogram) => Histogram::clone(histogram);
+}
+
+/// The value of the integer gauge `name`. A percentile of samples with fractions is rounded.
+///
+/// # Panics
+///
+/// If the records do not have exactly one metric of that name and type.
+#[track_caller]
+pub fn get_gauge(name: &str, records: impl AsRef<[MetricsRecord]>) -> i64 {
+    match *find_metric(name, Kind::Gauge, records.as_ref()) {
+        MetricValue::GaugeInt(level) | MetricValue::GaugeLong(level) => level,
+        // Its type follows its samples, which a test of timed code cannot choose.
+        MetricValue::GaugeDouble(level) if name.contains("Percentile") => level.round() as i64,
+        ref other => panic!("`{name}` is {other:?}, which `get_gauge` cannot read"),
+    }
 }
 
 /// The value of the tag `name`, or `None` if it is there but unset.
