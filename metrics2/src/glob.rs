@@ -50,6 +50,23 @@ impl Glob {
             }
         }
     }
+
+    /// False if it matches no text that begins with `start`.
+    pub(crate) fn may_match_start(&self, start: &str) -> bool {
+        let mut tokens = self.0.iter();
+        for letter in start.chars() {
+            match tokens.next() {
+                Some(Token::AnyRun) => return true,
+                Some(token) if token.takes(letter) => {}
+                _ => return false,
+            }
+        }
+        true
+    }
+
+    pub(crate) fn matches_all_that_start(&self, start: &str) -> bool {
+        self.0.last() == Some(&Token::AnyRun) && self.matches(start)
+    }
 }
 
 impl Token {

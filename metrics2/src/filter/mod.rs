@@ -98,6 +98,12 @@ impl Filter {
         self.accepts(record.name()) && self.tags.accept(matches)
     }
 
+    /// False if every name that begins with `start` is rejected.
+    pub(crate) fn may_accept_start(&self, start: &str) -> bool {
+        self.names.include.iter().any(|pattern| pattern.may_match_start(start))
+            || self.names.accept(|pattern| pattern.matches_all_that_start(start))
+    }
+
     /// False if every record with this tag is rejected, whatever its other tags are.
     pub(crate) fn may_accept_tag(&self, tag: &str, value: &str) -> bool {
         let may_be_included = self.tags.include.iter().any(|(name, _)| name != tag);

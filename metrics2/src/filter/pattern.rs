@@ -48,6 +48,24 @@ impl Syntax {
 }
 
 impl Pattern {
+    /// False if it matches no text that begins with `start`.
+    pub(super) fn may_match_start(&self, start: &str) -> bool {
+        self.globs().is_none_or(|globs| globs.iter().any(|glob| glob.may_match_start(start)))
+    }
+
+    /// True only if it matches every text that begins with `start`.
+    pub(super) fn matches_all_that_start(&self, start: &str) -> bool {
+        self.globs().is_some_and(|globs| globs.iter().any(|glob| glob.matches_all_that_start(start)))
+    }
+
+    fn globs(&self) -> Option<&[Glob]> {
+        match self {
+            Self::Globs(globs) => Some(globs),
+            #[cfg(feature = "regex")]
+            Self::Regex(_) => None,
+        }
+    }
+
     pub(super) fn matches(&self, text: &str) -> bool {
         match self {
             Self::Globs(globs) => globs.iter().any(|glob| glob.matches(text)),

@@ -167,6 +167,13 @@ impl Worker {
         (name == STATS_SOURCE || passes(&self.sampled)) && passes(&self.options.source_filter)
     }
 
+    fn may_take_kind(&self, kind: &str) -> bool {
+        [&self.sampled, &self.options.source_filter]
+            .into_iter()
+            .flatten()
+            .all(|filter| filter.may_accept_start(kind))
+    }
+
     fn takes_context(&self, context: &str) -> bool {
         self.options.context.as_deref().is_none_or(|own| own == context)
     }
@@ -185,8 +192,9 @@ impl Interest for Takers<'_> {
         self.0.iter().any(|worker| worker.takes_source(name))
     }
 
-    fn wants_key(&self, _key: &str, _value: Option<&str>) -> bool {
-        !self.0.is_empty()
+    fn wants_key(&self, key: &str, value: Option<&str>) -> bool {
+        let kind = value.filter(|_| key == "name");
+        self.0.iter().any(|worker| kind.is_none_or(|kind| worker.may_take_kind(kind)))
     }
 
     fn wants_tag(&self, tag: &str, value: &str) -> bool {

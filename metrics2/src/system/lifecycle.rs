@@ -189,7 +189,10 @@ impl MetricsSystem {
         let former = self.0.lifecycle.lock().sinks.clone();
         let mut sinks = Vec::new();
         let named: Vec<SinkConfig> = config.sinks(self.prefix()).collect();
-        if named.is_empty() && config.keys().any(|key| key.to_lowercase().contains(".sink")) {
+        // A key for every sink at once does not say that there is one.
+        let is_for_a_sink =
+            |key: &str| key.to_lowercase().contains(".sink") && !key.to_lowercase().contains(".sink.*.");
+        if named.is_empty() && config.keys().any(is_for_a_sink) {
             log::warn!(
                 "the configuration starts no sink: no key starts with `{}.sink.`",
                 self.prefix().to_lowercase()

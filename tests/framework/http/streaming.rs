@@ -216,8 +216,13 @@ fn a_query_collects_only_what_it_can_match() {
 #[test]
 fn a_tick_collects_only_what_some_sink_would_take() {
     let filtered = |filter| Some(SinkOptions::new().with_record_filter(filter));
+    let sources = |filter| Some(SinkOptions::new().with_source_filter(filter));
     for (options, expected) in [
         (None, [false; 4]),
+        (sources(Filter::glob().include("Other*").unwrap()), [false, true, true, true]),
+        (sources(Filter::glob().exclude("M*").unwrap()), [false, true, true, true]),
+        (sources(Filter::glob().include("Many,n=1").unwrap().exclude("M*").unwrap()), [true; 4]),
+        (sources(Filter::glob().exclude("*,n=1").unwrap()), [true; 4]),
         (Some(SinkOptions::new()), [true; 4]),
         (filtered(Filter::glob().exclude_tag("User", "*").unwrap()), [true, true, true, false]),
         (
