@@ -92,7 +92,7 @@ where
     }
 }
 
-/// The samples of a [`MutableHistogram`](crate::MutableHistogram) since it was made.
+/// Samples counted in buckets, such as those of a [`MutableHistogram`](crate::MutableHistogram) since it was made.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Histogram {
     pub(crate) bounds: Arc<[f64]>,
@@ -102,6 +102,34 @@ pub struct Histogram {
 }
 
 impl Histogram {
+    /// A histogram of samples that were counted elsewhere. `counts` has the samples of each bucket alone, and last
+    /// those above every bound.
+    ///
+    /// `None` unless the bounds are finite and rising, and there is one more count than there are bounds.
+    ///
+    /// ```
+    /// use metrics2::Histogram;
+    ///
+    /// let waits = Histogram::new([1.0, 10.0], [2, 0, 1], 31.5).unwrap();
+    /// assert_eq!(waits.buckets().collect::<Vec<_>>(), [(1.0, 2), (10.0, 2), (f64::INFINITY, 3)]);
+    /// assert!(Histogram::new([1.0, 1.0], [0, 0, 0], 0.0).is_none() && Histogram::new([1.0], [0], 0.0).is_none());
+    /// ```
+    pub fn new(
+        bounds: impl Into<Arc<[f64]>>,
+        counts: impl IntoIterator<Item = u64>,
+        sum: f64,
+    ) -> Option<Self> {
+        let (bounds, mut total) = (bounds.into(), 0_u64);
+        let cumulative = counts.into_iter().map(|count| {
+            total = total.saturating_add(count);
+            total
+        });
+        let counts: Vec<u64> = cumulative.take(bounds.len() + 2).collect();
+        let is_sound =
+            bounds.iter().all(|bound| bound.is_finite()) && bounds.is_sorted_by(|lower, upper| lower < upper);
+        (is_sound && counts.len() == bounds.len() + 1).then_some(Self { bounds, counts, sum })
+    }
+
     /// Each upper bound, rising and with infinity last, and the number of samples at or below it.
     pub fn buckets(&self) -> impl Iterator<Item = (f64, u64)> {
         self.bounds.iter().copied().chain([f64::INFINITY]).zip(self.counts.iter().copied())
