@@ -1,7 +1,8 @@
 //! Resources and containers in a log. The ledger's sums wrap, so whatever overflows is refused here.
 
-use super::error::Cause;
-use super::fields::{self, Fields, excerpt};
+use super::error::{Cause, excerpt};
+use super::fields::Fields;
+use super::numbers;
 use crate::resource::{BYTES_PER_MB, MEMORY_BYTES, MEMORY_MB, MILLICORES, MILLICORES_PER_VCORE, VCORES};
 use crate::{Containers, Resource};
 
@@ -19,7 +20,7 @@ pub(super) fn resource(types: &Resource) -> impl Fn(&str) -> Result<Resource, Ca
                 return Err(format!("`{name}` is given twice"));
             }
             resource =
-                resource.with(name, fields::whole(json).map_err(|cause| format!("`{name}`: {cause}"))?);
+                resource.with(name, numbers::count(json).map_err(|cause| format!("`{name}`: {cause}"))?);
         }
         Ok(resource)
     }
@@ -27,7 +28,7 @@ pub(super) fn resource(types: &Resource) -> impl Fn(&str) -> Result<Resource, Ca
 
 /// Takes `containers`, and `each` or `total`.
 pub(super) fn containers(fields: &mut Fields<'_>, types: &Resource) -> Result<Containers, Cause> {
-    let count = fields.required("containers", fields::whole)?;
+    let count = fields.required("containers", numbers::count)?;
     match (fields.optional("each", resource(types))?, fields.optional("total", resource(types))?) {
         (Some(each), None) if each.amounts().any(|amount| amount.checked_mul(count).is_none()) => {
             Err(format!("`each` times {count} containers overflows 64 bits"))
@@ -41,12 +42,8 @@ pub(super) fn containers(fields: &mut Fields<'_>, types: &Resource) -> Result<Co
 
 /// The amount in the `fine` unit, of which `scale` make a `coarse` one.
 fn in_either_unit(amounts: &mut Fields<'_>, coarse: &str, scale: i64, fine: &str) -> Result<i64, Cause> {
-    let whole_units = |json: &str| {
-        fields::whole(json).map_err(|cause| {
-            if json.contains('.') { format!("{cause}; for a part, use `{fine}`") } else { cause }
-        })
-    };
-    match (amounts.optional(coarse, whole_units)?, amounts.optional(fine, fields::whole)?) {
+    let whole_units = |json| numbers::amount(json, || format!("; for a part, use `{fine}`"));
+    match (amounts.optional(coarse, whole_units)?, amounts.optional(fine, numbers::count)?) {
         (Some(_), Some(_)) => Err(format!("give `{coarse}` or `{fine}`, not both")),
         (Some(amount), None) => amount
             .checked_mul(scale)

@@ -2,9 +2,8 @@
 
 use std::collections::{HashMap, HashSet};
 
-use super::error::Fault;
+use super::error::{Fault, excerpt};
 use super::event::{Attempt, CapacityCall, Event, FairCall, QueueCall, ResourceCall};
-use super::fields::excerpt;
 use crate::{CSQueueMetrics, Partition, QueueMetrics, QueueTree, Resource, Scheduler};
 
 const MAX_PARTITIONS: usize = 1000;

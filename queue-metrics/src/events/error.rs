@@ -83,3 +83,20 @@ impl From<crate::Error> for Fault {
         Self::refused(error.to_string())
     }
 }
+
+pub(super) fn expected(kind: &str, json: &str) -> Cause {
+    format!("expected {kind}, found {}", excerpt(json))
+}
+
+/// The start of some input, fit for a message.
+pub(super) fn excerpt(text: &str) -> String {
+    let mut shown = String::new();
+    for (index, letter) in text.chars().enumerate() {
+        match letter {
+            _ if index == 60 => return shown + "...",
+            '"' | '\'' | '\\' => shown.push(letter),
+            _ => shown.extend(letter.escape_debug()),
+        }
+    }
+    shown
+}

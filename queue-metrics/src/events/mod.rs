@@ -20,11 +20,15 @@
 mod amounts;
 mod apply;
 mod clock;
+mod decimal;
 mod error;
 mod event;
 mod fields;
 mod lines;
+mod numbers;
 mod parse;
+mod times;
+mod words;
 
 use std::io::Read;
 

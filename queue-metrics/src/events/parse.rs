@@ -3,9 +3,11 @@
 use std::time::SystemTime;
 
 use super::amounts::{containers, resource};
-use super::error::Cause;
+use super::error::{Cause, excerpt};
 use super::event::{Attempt, CapacityCall, Event, FairCall, Name, QueueCall, ResourceCall, Setter};
-use super::fields::{self, Fields, excerpt, flag, name, one_of};
+use super::fields::Fields;
+use super::words::{self, flag, name, one_of};
+use super::{numbers, times};
 use crate::{
     App, CSQueueMetrics, ClusterMetrics, Containers, FSQueueMetrics, FinalState, Locality, NodeState,
     QueueMetrics, Resource,
@@ -44,7 +46,7 @@ const OPS: &[(&str, Op)] = &[
     ("set_max_apps", |line| line.set_max_apps()),
     ("move_node", |line| line.move_node()),
     ("set_cluster_resource", |line| line.set_cluster_resource()),
-    ("snapshot", |line| Ok(Event::Snapshot { label: line.fields.optional("label", fields::text)? })),
+    ("snapshot", |line| Ok(Event::Snapshot { label: line.fields.optional("label", words::id)? })),
 ];
 
 const FINAL_STATES: [(&str, FinalState); 3] =
@@ -104,17 +106,17 @@ pub(super) fn parse<'a>(
     mut fields: Fields<'a>,
     types: &Resource,
 ) -> Result<(Event<'a>, Option<SystemTime>), Cause> {
-    let op = fields.required("op", fields::keyword)?;
-    let at = fields.optional("at", fields::time)?;
-    let (_, read) = OPS.iter().find(|(known, _)| *known == op).ok_or_else(|| unknown_op(&op))?;
+    let op = fields.required("op", words::text)?;
+    let at = fields.optional("at", times::time)?;
+    let (op, read) = words::find(OPS, &op).ok_or_else(|| unknown_op(&op))?;
     let mut line = Line { fields, types };
     let event = read(&mut line)?;
-    line.fields.finish(&op)?;
+    line.fields.finish(op)?;
     Ok((event, at))
 }
 
 fn unknown_op(op: &str) -> Cause {
-    let shown = excerpt(op);
+    let shown = excerpt(&op.trim().to_ascii_lowercase());
     let nearest =
         OPS.iter().map(|&(known, _)| known).min_by_key(|known| strsim::damerau_levenshtein(known, &shown));
     format!("unknown op `{shown}`; the nearest is `{}`", nearest.unwrap_or_default())
@@ -129,7 +131,7 @@ struct Line<'a, 't> {
 /// The fields that several ops have.
 impl<'a> Line<'a, '_> {
     fn queue(&mut self) -> Result<Name<'a>, Cause> {
-        self.fields.required("queue", fields::path)
+        self.fields.required("queue", words::path)
     }
 
     fn user(&mut self) -> Result<Name<'a>, Cause> {
@@ -197,7 +199,7 @@ impl<'a> Line<'a, '_> {
     }
 
     fn move_app(&mut self) -> Parsed<'a> {
-        Ok(Event::MoveApp { attempt: self.attempt()?, to: self.fields.required("to", fields::path)? })
+        Ok(Event::MoveApp { attempt: self.attempt()?, to: self.fields.required("to", words::path)? })
     }
 
     fn set_available(&mut self) -> Parsed<'a> {
@@ -214,12 +216,12 @@ impl<'a> Line<'a, '_> {
     }
 
     fn preempt(&mut self) -> Parsed<'a> {
-        let (size, ran_for) = (self.resource()?, self.fields.required("seconds", fields::seconds)?);
+        let (size, ran_for) = (self.resource()?, self.fields.required("seconds", times::seconds)?);
         Ok(Event::Queue(self.queue()?, QueueCall::Preempt { size, ran_for }))
     }
 
     fn first_allocation_delay(&mut self) -> Parsed<'a> {
-        let delay = self.fields.required("millis", fields::millis)?;
+        let delay = self.fields.required("millis", times::millis)?;
         Ok(Event::Queue(self.queue()?, QueueCall::AddFirstAllocationDelay(delay)))
     }
 
@@ -241,7 +243,7 @@ impl<'a> Line<'a, '_> {
 
     fn set_ratio(&mut self) -> Parsed<'a> {
         let set = self.fields.required("kind", one_of(&RATIOS))?;
-        let ratio = self.fields.required("value", fields::ratio)?;
+        let ratio = self.fields.required("value", numbers::ratio)?;
         Ok(Event::Capacity(self.queue()?, CapacityCall::SetRatio(set, ratio)))
     }
 
@@ -251,7 +253,7 @@ impl<'a> Line<'a, '_> {
     }
 
     fn set_max_apps(&mut self) -> Parsed<'a> {
-        let max_apps = self.fields.required("value", fields::whole)?;
+        let max_apps = self.fields.required("value", numbers::count)?;
         Ok(Event::Queue(self.queue()?, QueueCall::SetMaxApps(max_apps)))
     }
 

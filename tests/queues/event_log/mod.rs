@@ -1,3 +1,5 @@
+mod numbers;
+
 use std::io::{self, Read};
 use std::time::Duration;
 
@@ -5,7 +7,7 @@ use metrics2::testing::assert_gauge;
 use metrics2::{ManualClock, MetricsSystem, jmx};
 use proptest::prelude::*;
 use queue_metrics::events::{LogErrorKind, Replay};
-use queue_metrics::{QueueTree, Scheduler};
+use queue_metrics::{QueueMetrics, QueueTree, Resource, Scheduler};
 use support::{as_people_save, seeded};
 
 const LOG: &str = r#"{"op":"submit_app_attempt","queue":"root.é","user":"alice","unmanaged":"true"}
@@ -28,6 +30,36 @@ fn replayed(log: impl Read) -> (String, Vec<String>) {
     let (system, mut replay) = start(ManualClock::new());
     let errors = replay.read(log).filter_map(Result::err).map(|error| error.to_string()).collect();
     (jmx::encode(&system.snapshot()), errors)
+}
+
+/// The queue `root` after a log that has no bad line.
+#[track_caller]
+fn root_after(log: &str) -> QueueMetrics {
+    let (_system, mut replay) = start(ManualClock::new());
+    for step in replay.read(log.as_bytes()) {
+        step.unwrap();
+    }
+    replay.tree().queue("root").unwrap()
+}
+
+/// The error for one line, which must change nothing.
+#[track_caller]
+fn refusal(line: &str) -> String {
+    let (document, mut errors) = replayed(line.as_bytes());
+    assert_eq!((errors.len(), document), (1, replayed(io::empty()).0), "{line}");
+    errors.remove(0)
+}
+
+/// A line that allocates one container in `root`.
+fn allocation(resource: &str) -> String {
+    format!(
+        r#"{{"op":"allocate_resources","queue":"root","user":"ann","containers":1,"each":{resource},"decr_pending":false}}"#
+    )
+}
+
+#[track_caller]
+fn allocated(resource: &str) -> Resource {
+    root_after(&allocation(resource)).allocated_resources()
 }
 
 #[test]

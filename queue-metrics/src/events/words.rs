@@ -1,0 +1,71 @@
+//! Reads a field's JSON as a name, or as one of the format's own words.
+
+use std::borrow::Cow;
+
+use super::decimal::Decimal;
+use super::error::{Cause, excerpt, expected};
+use crate::path::MAX_NAME_BYTES;
+
+/// Up to here a double holds every whole number.
+const MAX_EXACT_DOUBLE: i128 = 1 << 53;
+
+pub(super) fn text(json: &str) -> Result<Cow<'_, str>, Cause> {
+    match unquoted(json) {
+        Some(plain) if !plain.contains('\\') => Ok(plain.into()),
+        _ => serde_json::from_str::<String>(json).map(Cow::Owned).map_err(|_| expected("a string", json)),
+    }
+}
+
+/// What stands between the quotes, if `json` is a string.
+pub(super) fn unquoted(json: &str) -> Option<&str> {
+    json.strip_prefix('"')?.strip_suffix('"')
+}
+
+/// A string, or a whole number that stands for its digits.
+pub(super) fn id(json: &str) -> Result<Cow<'_, str>, Cause> {
+    if json.starts_with('"') {
+        return text(json);
+    }
+    if json.trim_start_matches('-').bytes().all(|byte| byte.is_ascii_digit()) {
+        return Ok(json.into());
+    }
+    let number = Decimal::parse(json).ok_or_else(|| expected("a string", json))?;
+    if number.is_whole() && number.truncated().abs() <= MAX_EXACT_DOUBLE {
+        Ok(number.truncated().to_string().into())
+    } else {
+        Err(format!("the number {} may have lost digits; write it as a string", excerpt(json)))
+    }
+}
+
+pub(super) fn name(json: &str) -> Result<Cow<'_, str>, Cause> {
+    Some(id(json)?)
+        .filter(|name| name.len() <= MAX_NAME_BYTES)
+        .ok_or_else(|| format!("longer than {MAX_NAME_BYTES} bytes"))
+}
+
+pub(super) fn path(json: &str) -> Result<Cow<'_, str>, Cause> {
+    let path = id(json)?;
+    crate::path::check(&path).map_err(|error| error.to_string())?;
+    Ok(path)
+}
+
+/// The choice that `word` names, in any case and with any space around it.
+pub(super) fn find<'c, T>(choices: &'c [(&str, T)], word: &str) -> Option<&'c (&'c str, T)> {
+    let word = word.trim();
+    choices.iter().find(|(name, _)| name.eq_ignore_ascii_case(word))
+}
+
+pub(super) fn one_of<T: Copy>(choices: &[(&str, T)]) -> impl Fn(&str) -> Result<T, Cause> {
+    move |json| {
+        find(choices, &text(json)?).map(|&(_, choice)| choice).ok_or_else(|| {
+            let names: Vec<&str> = choices.iter().map(|&(name, _)| name).collect();
+            expected(&format!("one of {}", names.join(", ")), json)
+        })
+    }
+}
+
+pub(super) fn flag(json: &str) -> Result<bool, Cause> {
+    let word = if json.starts_with('"') { text(json)? } else { json.into() };
+    let choice = find(&[("true", true), ("false", false)], &word);
+    choice.map(|&(_, flag)| flag).ok_or_else(|| expected("true or false", json))
+}
