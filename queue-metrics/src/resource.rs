@@ -21,6 +21,9 @@ pub(crate) const MILLICORES: &str = "millicores";
 /// It holds bytes and millicores, so Kubernetes sizes are exact. Sums wrap and never panic, so that a release always
 /// undoes its allocation.
 ///
+/// For a limit or a share, `i64::MAX` means unbounded, as in Hadoop. It reads back as `i64::MAX` in either unit, and so
+/// does any amount that is too large to hold in bytes or millicores.
+///
 /// ```
 /// use queue_metrics::{GB, Resource};
 ///
@@ -80,13 +83,13 @@ impl Resource {
     /// Memory in megabytes, rounded toward zero.
     #[inline]
     pub fn memory_mb(&self) -> i64 {
-        self.bytes / BYTES_PER_MB
+        whole_units(self.bytes, BYTES_PER_MB)
     }
 
     /// Virtual cores, rounded toward zero.
     #[inline]
     pub fn vcores(&self) -> i64 {
-        self.millicores / MILLICORES_PER_VCORE
+        whole_units(self.millicores, MILLICORES_PER_VCORE)
     }
 
     /// Memory in bytes.
@@ -168,6 +171,11 @@ impl Resource {
         self.clear();
         *self += other;
     }
+}
+
+#[inline]
+fn whole_units(parts: i64, parts_per_unit: i64) -> i64 {
+    if parts == i64::MAX { i64::MAX } else { parts / parts_per_unit }
 }
 
 fn entry<'a>(custom: &'a mut Vec<Custom>, name: &str, own_name: impl FnOnce() -> Arc<str>) -> &'a mut i64 {

@@ -2,25 +2,25 @@
 
 use super::error::{Cause, excerpt};
 use super::fields::Fields;
-use super::numbers;
+use super::numbers::{self, Range};
 use crate::resource::{BYTES_PER_MB, MEMORY_BYTES, MEMORY_MB, MILLICORES, MILLICORES_PER_VCORE, VCORES};
 use crate::{Containers, Resource};
 
 /// Reads a resource whose custom types are among `types`.
-pub(super) fn resource(types: &Resource) -> impl Fn(&str) -> Result<Resource, Cause> {
+pub(super) fn resource(types: &Resource, range: Range) -> impl Fn(&str) -> Result<Resource, Cause> {
     move |json| {
         let mut amounts = Fields::parse(json)?;
         let mut resource = Resource::exact(
-            in_either_unit(&mut amounts, MEMORY_MB, BYTES_PER_MB, MEMORY_BYTES)?,
-            in_either_unit(&mut amounts, VCORES, MILLICORES_PER_VCORE, MILLICORES)?,
+            in_either_unit(&mut amounts, MEMORY_MB, BYTES_PER_MB, MEMORY_BYTES, range)?,
+            in_either_unit(&mut amounts, VCORES, MILLICORES_PER_VCORE, MILLICORES, range)?,
         );
         for (name, json) in &amounts.0 {
             let name = declared(name.trim(), types)?;
             if resource.entries().iter().any(|(own, _)| **own == *name) {
                 return Err(format!("`{name}` is given twice"));
             }
-            resource =
-                resource.with(name, numbers::count(json).map_err(|cause| format!("`{name}`: {cause}"))?);
+            resource = resource
+                .with(name, range.whole(json, String::new).map_err(|cause| format!("`{name}`: {cause}"))?);
         }
         Ok(resource)
     }
@@ -29,7 +29,10 @@ pub(super) fn resource(types: &Resource) -> impl Fn(&str) -> Result<Resource, Ca
 /// Takes `containers`, and `each` or `total`.
 pub(super) fn containers(fields: &mut Fields<'_>, types: &Resource) -> Result<Containers, Cause> {
     let count = fields.required("containers", numbers::count)?;
-    match (fields.optional("each", resource(types))?, fields.optional("total", resource(types))?) {
+    match (
+        fields.optional("each", resource(types, Range::Held))?,
+        fields.optional("total", resource(types, Range::Held))?,
+    ) {
         (Some(each), None) if each.amounts().any(|amount| amount.checked_mul(count).is_none()) => {
             Err(format!("`each` times {count} containers overflows 64 bits"))
         }
@@ -41,10 +44,20 @@ pub(super) fn containers(fields: &mut Fields<'_>, types: &Resource) -> Result<Co
 }
 
 /// The amount in the `fine` unit, of which `scale` make a `coarse` one.
-fn in_either_unit(amounts: &mut Fields<'_>, coarse: &str, scale: i64, fine: &str) -> Result<i64, Cause> {
-    let whole_units = |json| numbers::amount(json, || format!("; for a part, use `{fine}`"));
-    match (amounts.optional(coarse, whole_units)?, amounts.optional(fine, numbers::count)?) {
+fn in_either_unit(
+    amounts: &mut Fields<'_>,
+    coarse: &str,
+    scale: i64,
+    fine: &str,
+    range: Range,
+) -> Result<i64, Cause> {
+    let whole_units = |json| range.whole(json, || format!("; for a part, use `{fine}`"));
+    match (
+        amounts.optional(coarse, whole_units)?,
+        amounts.optional(fine, |json| range.whole(json, String::new))?,
+    ) {
         (Some(_), Some(_)) => Err(format!("give `{coarse}` or `{fine}`, not both")),
+        (Some(i64::MAX), None) if range == Range::Limit => Ok(i64::MAX),
         (Some(amount), None) => amount
             .checked_mul(scale)
             .ok_or_else(|| format!("`{coarse}`: {amount} overflows 64 bits as `{fine}`")),

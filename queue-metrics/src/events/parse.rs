@@ -6,8 +6,9 @@ use super::amounts::{containers, resource};
 use super::error::{Cause, excerpt};
 use super::event::{Attempt, CapacityCall, Event, FairCall, Name, QueueCall, ResourceCall, Setter};
 use super::fields::Fields;
+use super::numbers::{self, Range};
+use super::times;
 use super::words::{self, flag, name, one_of};
-use super::{numbers, times};
 use crate::{
     App, CSQueueMetrics, ClusterMetrics, Containers, FSQueueMetrics, FinalState, Locality, NodeState,
     QueueMetrics, Resource,
@@ -76,18 +77,18 @@ enum ResourceKind {
     AmUsed,
 }
 
-const RESOURCES: [(&str, ResourceKind); 11] = [
-    ("guaranteed", ResourceKind::Any(QueueMetrics::set_guaranteed_resources)),
-    ("max", ResourceKind::Any(QueueMetrics::set_max_resources)),
-    ("preempting", ResourceKind::Any(QueueMetrics::set_preempting_resources)),
-    ("fair_share", ResourceKind::Fair(FSQueueMetrics::set_fair_share)),
-    ("steady_fair_share", ResourceKind::Fair(FSQueueMetrics::set_steady_fair_share)),
-    ("min_share", ResourceKind::Fair(FSQueueMetrics::set_min_share)),
-    ("max_share", ResourceKind::Fair(FSQueueMetrics::set_max_share)),
-    ("max_am_share", ResourceKind::Fair(FSQueueMetrics::set_max_am_share)),
-    ("am_resource_usage", ResourceKind::Fair(FSQueueMetrics::set_am_resource_usage)),
-    ("am_limit", ResourceKind::AmLimit),
-    ("am_used", ResourceKind::AmUsed),
+const RESOURCES: [(&str, (ResourceKind, Range)); 11] = [
+    ("guaranteed", (ResourceKind::Any(QueueMetrics::set_guaranteed_resources), Range::Limit)),
+    ("max", (ResourceKind::Any(QueueMetrics::set_max_resources), Range::Limit)),
+    ("preempting", (ResourceKind::Any(QueueMetrics::set_preempting_resources), Range::Held)),
+    ("fair_share", (ResourceKind::Fair(FSQueueMetrics::set_fair_share), Range::Limit)),
+    ("steady_fair_share", (ResourceKind::Fair(FSQueueMetrics::set_steady_fair_share), Range::Limit)),
+    ("min_share", (ResourceKind::Fair(FSQueueMetrics::set_min_share), Range::Limit)),
+    ("max_share", (ResourceKind::Fair(FSQueueMetrics::set_max_share), Range::Limit)),
+    ("max_am_share", (ResourceKind::Fair(FSQueueMetrics::set_max_am_share), Range::Limit)),
+    ("am_resource_usage", (ResourceKind::Fair(FSQueueMetrics::set_am_resource_usage), Range::Held)),
+    ("am_limit", (ResourceKind::AmLimit, Range::Limit)),
+    ("am_used", (ResourceKind::AmUsed, Range::Held)),
 ];
 
 type RatioSetter = fn(&CSQueueMetrics, f32);
@@ -138,8 +139,8 @@ impl<'a> Line<'a, '_> {
         self.fields.required("user", name)
     }
 
-    fn resource(&mut self) -> Result<Resource, Cause> {
-        self.fields.required("resource", resource(self.types))
+    fn resource(&mut self, range: Range) -> Result<Resource, Cause> {
+        self.fields.required("resource", resource(self.types, range))
     }
 
     fn named_app(&mut self) -> Result<App, Cause> {
@@ -186,7 +187,7 @@ impl<'a> Line<'a, '_> {
     }
 
     fn on_reservation(&mut self, call: fn(Name<'a>, Resource) -> ResourceCall<'a>) -> Parsed<'a> {
-        let call = call(self.user()?, self.resource()?);
+        let call = call(self.user()?, self.resource(Range::Held)?);
         self.on_partition(call)
     }
 }
@@ -203,7 +204,8 @@ impl<'a> Line<'a, '_> {
     }
 
     fn set_available(&mut self) -> Parsed<'a> {
-        let call = ResourceCall::SetAvailable(self.fields.optional("user", name)?, self.resource()?);
+        let call =
+            ResourceCall::SetAvailable(self.fields.optional("user", name)?, self.resource(Range::Available)?);
         self.on_partition(call)
     }
 
@@ -216,7 +218,7 @@ impl<'a> Line<'a, '_> {
     }
 
     fn preempt(&mut self) -> Parsed<'a> {
-        let (size, ran_for) = (self.resource()?, self.fields.required("seconds", times::seconds)?);
+        let (size, ran_for) = (self.resource(Range::Held)?, self.fields.required("seconds", times::seconds)?);
         Ok(Event::Queue(self.queue()?, QueueCall::Preempt { size, ran_for }))
     }
 
@@ -226,7 +228,8 @@ impl<'a> Line<'a, '_> {
     }
 
     fn set_resource(&mut self) -> Parsed<'a> {
-        let (kind, amount) = (self.fields.required("kind", one_of(&RESOURCES))?, self.resource()?);
+        let (kind, range) = self.fields.required("kind", one_of(&RESOURCES))?;
+        let amount = self.resource(range)?;
         let (user, queue) = (self.fields.optional("user", name)?, self.queue()?);
         Ok(match (kind, user) {
             (ResourceKind::Any(set), None) => Event::Queue(queue, QueueCall::Set(set, amount)),
@@ -268,6 +271,9 @@ impl<'a> Line<'a, '_> {
     }
 
     fn set_cluster_resource(&mut self) -> Parsed<'a> {
-        Ok(Event::SetCluster(self.fields.required("kind", one_of(&CLUSTER_RESOURCES))?, self.resource()?))
+        Ok(Event::SetCluster(
+            self.fields.required("kind", one_of(&CLUSTER_RESOURCES))?,
+            self.resource(Range::Held)?,
+        ))
     }
 }

@@ -1,3 +1,4 @@
+mod limits;
 mod numbers;
 
 use std::io::{self, Read};
