@@ -16,6 +16,18 @@ pub(crate) const VCORES: &str = "vcores";
 pub(crate) const MEMORY_BYTES: &str = "memory-bytes";
 pub(crate) const MILLICORES: &str = "millicores";
 
+/// The built-in type that someone who writes `name` most likely means.
+pub(crate) fn built_in_type_like(name: &str) -> Option<&'static str> {
+    let is_among = |spellings: &[&str]| spellings.iter().any(|spelling| spelling.eq_ignore_ascii_case(name));
+    if is_among(&["memory", "mem", "memory_mb", "memorymb"]) {
+        Some(MEMORY_MB)
+    } else if is_among(&["cpu", "cpus", "cores", "vcore"]) {
+        Some(VCORES)
+    } else {
+        None
+    }
+}
+
 /// Amounts of memory, CPU and custom types such as `yarn.io/gpu`. A cheap clone.
 ///
 /// It holds bytes and millicores, so Kubernetes sizes are exact. Sums wrap and never panic, so that a release always

@@ -1,27 +1,67 @@
 //! Resources and containers in a log. The ledger's sums wrap, so whatever overflows is refused here.
 
-use super::error::{Cause, excerpt};
+use super::error::{Cause, excerpt, expected};
 use super::fields::Fields;
 use super::numbers::{self, Range};
-use crate::resource::{BYTES_PER_MB, MEMORY_BYTES, MEMORY_MB, MILLICORES, MILLICORES_PER_VCORE, VCORES};
+use super::quantity;
+use super::words::unquoted;
+use crate::resource::{
+    BYTES_PER_MB, MEMORY_BYTES, MEMORY_MB, MILLICORES, MILLICORES_PER_VCORE, VCORES, built_in_type_like,
+};
 use crate::{Containers, Resource};
+
+/// One of the two types that every resource has, with the three names that a log may give it.
+struct BuiltIn {
+    coarse: &'static str,
+    fine: &'static str,
+    fine_per_coarse: i64,
+    kubernetes: &'static str,
+    /// The places by which the point moves, from Kubernetes' unit to the fine one.
+    kubernetes_places: i32,
+}
+
+const MEMORY: BuiltIn = BuiltIn {
+    coarse: MEMORY_MB,
+    fine: MEMORY_BYTES,
+    fine_per_coarse: BYTES_PER_MB,
+    kubernetes: "memory",
+    kubernetes_places: 0,
+};
+
+const CPU: BuiltIn = BuiltIn {
+    coarse: VCORES,
+    fine: MILLICORES,
+    fine_per_coarse: MILLICORES_PER_VCORE,
+    kubernetes: "cpu",
+    kubernetes_places: 3,
+};
 
 /// Reads a resource whose custom types are among `types`.
 pub(super) fn resource(types: &Resource, range: Range) -> impl Fn(&str) -> Result<Resource, Cause> {
     move |json| {
         let mut amounts = Fields::parse(json)?;
-        let mut resource = Resource::exact(
-            in_either_unit(&mut amounts, MEMORY_MB, BYTES_PER_MB, MEMORY_BYTES, range)?,
-            in_either_unit(&mut amounts, VCORES, MILLICORES_PER_VCORE, MILLICORES, range)?,
-        );
+        let (mut bytes, mut millicores) = (MEMORY.take(&mut amounts, range)?, CPU.take(&mut amounts, range)?);
+        let mut resource = Resource::default();
         for (name, json) in &amounts.0 {
-            let name = declared(name.trim(), types)?;
-            if resource.entries().iter().any(|(own, _)| **own == *name) {
-                return Err(format!("`{name}` is given twice"));
+            let name = name.trim();
+            let in_field = |cause| format!("`{}`: {cause}", excerpt(name));
+            match declared(name, types) {
+                Some(name) if resource.entries().iter().any(|(own, _)| **own == *name) => {
+                    return Err(format!("`{name}` is given twice"));
+                }
+                Some(name) => {
+                    resource = resource.with(name, custom_amount(name, json, range).map_err(in_field)?)
+                }
+                None if MEMORY.is_quantity(name, json) => {
+                    bytes = Some(MEMORY.quantity(json, bytes, range).map_err(in_field)?);
+                }
+                None if CPU.is_quantity(name, json) => {
+                    millicores = Some(CPU.quantity(json, millicores, range).map_err(in_field)?);
+                }
+                None => return Err(undeclared(name, types)),
             }
-            resource = resource
-                .with(name, range.whole(json, String::new).map_err(|cause| format!("`{name}`: {cause}"))?);
         }
+        resource += &Resource::exact(bytes.unwrap_or(0), millicores.unwrap_or(0));
         Ok(resource)
     }
 }
@@ -43,40 +83,74 @@ pub(super) fn containers(fields: &mut Fields<'_>, types: &Resource) -> Result<Co
     }
 }
 
-/// The amount in the `fine` unit, of which `scale` make a `coarse` one.
-fn in_either_unit(
-    amounts: &mut Fields<'_>,
-    coarse: &str,
-    scale: i64,
-    fine: &str,
-    range: Range,
-) -> Result<i64, Cause> {
-    let whole_units = |json| range.whole(json, || format!("; for a part, use `{fine}`"));
-    match (
-        amounts.optional(coarse, whole_units)?,
-        amounts.optional(fine, |json| range.whole(json, String::new))?,
-    ) {
-        (Some(_), Some(_)) => Err(format!("give `{coarse}` or `{fine}`, not both")),
-        (Some(i64::MAX), None) if range == Range::Limit => Ok(i64::MAX),
-        (Some(amount), None) => amount
-            .checked_mul(scale)
-            .ok_or_else(|| format!("`{coarse}`: {amount} overflows 64 bits as `{fine}`")),
-        (None, amount) => Ok(amount.unwrap_or(0)),
+impl BuiltIn {
+    /// Takes the amount under either of Hadoop's names, and gives it in the fine unit.
+    fn take(&self, amounts: &mut Fields<'_>, range: Range) -> Result<Option<i64>, Cause> {
+        let Self { coarse, fine, .. } = self;
+        let in_coarse =
+            amounts.optional(coarse, |json| range.whole(json, || format!("; for a part, use `{fine}`")))?;
+        match (in_coarse, amounts.optional(fine, |json| range.whole(json, String::new))?) {
+            (Some(_), Some(_)) => Err(format!("give `{coarse}` or `{fine}`, not both")),
+            (Some(i64::MAX), None) if range == Range::Limit => Ok(Some(i64::MAX)),
+            (Some(amount), None) => match amount.checked_mul(self.fine_per_coarse) {
+                None => Err(format!("`{coarse}`: {amount} overflows 64 bits as `{fine}`")),
+                in_fine => Ok(in_fine),
+            },
+            (None, in_fine) => Ok(in_fine),
+        }
+    }
+
+    fn is_quantity(&self, name: &str, json: &str) -> bool {
+        name.eq_ignore_ascii_case(self.kubernetes) && unquoted(json).is_some()
+    }
+
+    /// A quantity in the fine unit, rounded up as Kubernetes does, unless the line has `given` the amount already.
+    fn quantity(&self, json: &str, given: Option<i64>, range: Range) -> Result<i64, Cause> {
+        if given.is_some() {
+            return Err(format!(
+                "give one quantity or one of `{}` and `{}`, not both",
+                self.coarse, self.fine
+            ));
+        }
+        let quantity = quantity::parse(numbers::bare(json))
+            .ok_or_else(|| expected(r#"a Kubernetes quantity, such as "2Gi" or "500m""#, json))?;
+        range.admit(quantity.times_ten_to(self.kubernetes_places).rounded_up(), json)
     }
 }
 
+/// A whole number or quantity. A type that is called like a built-in one has no known unit, so it takes no quantity.
+fn custom_amount(name: &str, json: &str, range: Range) -> Result<i64, Cause> {
+    const REMEDY: &str = "; to share a resource, count it in a smaller unit, such as thousandths";
+    match unquoted(json).filter(|_| built_in_type_like(name).is_none()).and_then(quantity::parse) {
+        Some(quantity) if quantity.is_whole() => range.admit(quantity.truncated(), json),
+        Some(_) => Err(format!("{} is not whole{REMEDY}", excerpt(json))),
+        None => range.whole(json, || REMEDY.to_owned()),
+    }
+}
+
+fn names(types: &Resource) -> impl Iterator<Item = &str> {
+    types.entries().iter().map(|(name, _)| &**name)
+}
+
 /// The declared type that `name` spells: exactly, or else in another case if only one type fits.
-fn declared<'a>(name: &str, types: &'a Resource) -> Result<&'a str, Cause> {
-    let names = || types.entries().iter().map(|(own, _)| &**own);
-    let alike: Vec<&str> = names().filter(|own| own.eq_ignore_ascii_case(name)).collect();
-    let only = alike.first().copied().filter(|_| alike.len() == 1);
-    only.or_else(|| names().find(|&own| own == name)).ok_or_else(|| {
-        let known: Vec<&str> =
-            [MEMORY_MB, VCORES, MEMORY_BYTES, MILLICORES].into_iter().chain(names()).collect();
-        format!(
-            "`{}` is not declared in yarn.resource-types of the XML configuration; the known types are {}",
-            excerpt(name),
-            known.join(", ")
-        )
+fn declared<'a>(name: &str, types: &'a Resource) -> Option<&'a str> {
+    names(types).find(|&own| own == name).or_else(|| {
+        let mut alike = names(types).filter(|own| own.eq_ignore_ascii_case(name));
+        alike.next().filter(|_| alike.next().is_none())
     })
+}
+
+fn undeclared(name: &str, types: &Resource) -> Cause {
+    let shown = excerpt(name);
+    if let Some(built_in) = built_in_type_like(name) {
+        return format!(
+            r#"`{shown}` is no resource type; write `{built_in}`, or Kubernetes quantities in quotes, as in {{"memory":"2Gi","cpu":"2"}}"#
+        );
+    }
+    let known: Vec<&str> =
+        [MEMORY_MB, VCORES, MEMORY_BYTES, MILLICORES].into_iter().chain(names(types)).collect();
+    format!(
+        "`{shown}` is not declared in yarn.resource-types of the XML configuration; the known types are {}",
+        known.join(", ")
+    )
 }

@@ -36,8 +36,8 @@ impl Decimal {
         Self { exponent: self.exponent.saturating_add(power), ..self }
     }
 
-    pub(super) fn is_negative(self) -> bool {
-        self.is_negative
+    pub(super) fn times_two_to(self, power: u32) -> Option<Self> {
+        Some(Self { digits: self.digits.checked_mul(1 << power)?, ..self })
     }
 
     pub(super) fn is_whole(self) -> bool {
@@ -48,6 +48,12 @@ impl Decimal {
     pub(super) fn truncated(self) -> i128 {
         let size = i128::try_from(self.split().0).unwrap_or(i128::MAX);
         if self.is_negative { -size } else { size }
+    }
+
+    /// Rounded away from zero.
+    pub(super) fn rounded_up(self) -> i128 {
+        let step = if self.is_negative { -1 } else { 1 };
+        if self.is_whole() { self.truncated() } else { self.truncated().saturating_add(step) }
     }
 
     fn push(&mut self, digit: u32) {

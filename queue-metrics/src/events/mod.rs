@@ -27,6 +27,7 @@ mod fields;
 mod lines;
 mod numbers;
 mod parse;
+mod quantity;
 mod times;
 mod words;
 

@@ -1,5 +1,6 @@
 mod limits;
 mod numbers;
+mod quantities;
 
 use std::io::{self, Read};
 use std::time::Duration;
