@@ -39,6 +39,9 @@ const CPU: BuiltIn = BuiltIn {
 /// Reads a resource whose custom types are among `types`.
 pub(super) fn resource(types: &Resource, range: Range) -> impl Fn(&str) -> Result<Resource, Cause> {
     move |json| {
+        if !json.starts_with('{') {
+            return Err(expected(r#"an object, such as {"memory-mb":2048}"#, json));
+        }
         let mut amounts = Fields::parse(json)?;
         let (mut bytes, mut millicores) = (MEMORY.take(&mut amounts, range)?, CPU.take(&mut amounts, range)?);
         let mut resource = Resource::default();

@@ -7,7 +7,8 @@ use serde::Deserialize;
 use serde::de::{Deserializer, MapAccess, Visitor};
 use serde_json::value::RawValue;
 
-use super::error::{Cause, excerpt, expected};
+use super::error::{Cause, excerpt};
+use super::syntax;
 
 /// Each name with its value, which stays JSON text until its type is known. Those that are `null` are left out.
 pub(super) struct Fields<'a>(pub(super) Vec<(Cow<'a, str>, &'a str)>);
@@ -38,14 +39,11 @@ impl<'a> Visitor<'a> for ObjectVisitor {
 impl<'a> Fields<'a> {
     pub(super) fn parse(json: &'a str) -> Result<Self, Cause> {
         if !json.trim_start().starts_with('{') {
-            return Err(expected("a JSON object on one line", json));
+            return Err(syntax::not_an_object(json));
         }
         let mut parser = serde_json::Deserializer::from_str(json);
         let fields = parser.deserialize_map(ObjectVisitor).and_then(|fields| parser.end().map(|()| fields));
-        fields.map_err(|error| {
-            format!("not valid JSON, or not one object a line: {error}")
-                .replace(" at line 1 column ", " at column ")
-        })
+        fields.map_err(|error| syntax::not_json(json, &error))
     }
 
     /// Takes a field.

@@ -28,6 +28,7 @@ mod lines;
 mod numbers;
 mod parse;
 mod quantity;
+mod syntax;
 mod times;
 mod words;
 

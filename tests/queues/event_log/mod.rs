@@ -1,4 +1,5 @@
 mod limits;
+mod not_json;
 mod numbers;
 mod quantities;
 

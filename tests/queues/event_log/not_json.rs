@@ -1,0 +1,24 @@
+//! Lines that are not one JSON object.
+
+use super::{allocation, refusal};
+
+#[test]
+fn the_error_names_the_cause_and_the_remedy() {
+    let utf16_without_bom: String = allocation("{}").chars().flat_map(|letter| [letter, '\0']).collect();
+    for (line, cause, remedy) in [
+        (r#"[{"op":"snapshot"}]"#, "an array", "jq -c '.[]'"),
+        ("[", "an array", "jq -c '.[]'"),
+        ("{", "pretty-printed", "jq -c ."),
+        (r#"{ "op": "snapshot","#, "pretty-printed", "jq -c ."),
+        (r#"  "op": "snapshot","#, "pretty-printed", "jq -c ."),
+        (&allocation(r#"{"gpu":NaN}"#), "NaN", "null"),
+        (&allocation(r#"{"gpu": -Infinity}"#), "Infinity", "9223372036854775807"),
+        (&allocation(r#"{"gpu":Infinity}"#), "Infinity", "9223372036854775807"),
+        (&allocation("[2048]"), "expected an object", "memory-mb"),
+        ("{'op': 'snapshot'}", "single quotes", "json.dumps"),
+        (&utf16_without_bom, "NUL", "UTF-8"),
+    ] {
+        let error = refusal(line);
+        assert!(error.contains(cause) && error.contains(remedy), "{line}: {error}");
+    }
+}
