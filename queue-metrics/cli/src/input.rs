@@ -31,6 +31,10 @@ impl Input {
         };
         let name = path.display().to_string();
         let file = File::open(path).with_context(|| name.clone())?;
+        #[cfg(unix)]
+        if std::os::unix::fs::FileTypeExt::is_char_device(&file.metadata()?.file_type()) {
+            return Ok(Self::new(&name, Device(file)));
+        }
         let progress = ProgressBar::hidden().with_finish(ProgressFinish::AndClear);
         progress.set_length(file.metadata()?.len());
         let counted = progress.wrap_read(file);
@@ -50,6 +54,21 @@ impl Input {
             self.progress.set_draw_target(ProgressDrawTarget::stderr());
         }
         Ok(())
+    }
+}
+
+/// A device has no holes. Its NUL bytes become spaces, so that the limit on a line's length holds for them.
+#[cfg(unix)]
+struct Device(File);
+
+#[cfg(unix)]
+impl Read for Device {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let length = self.0.read(buffer)?;
+        for byte in buffer[..length].iter_mut().filter(|byte| **byte == 0) {
+            *byte = b' ';
+        }
+        Ok(length)
     }
 }
 

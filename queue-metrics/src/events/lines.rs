@@ -1,18 +1,38 @@
-//! Cuts a stream into lines of bounded length.
+//! Cuts a stream into lines of bounded length, and gets past what rotation and crashes leave between them.
 
 use std::io::{self, BufRead, BufReader, Read};
+use std::str::Utf8Error;
 
 use encoding_rs_io::{DecodeReaderBytes, DecodeReaderBytesBuilder};
+use memchr::{memchr2, memrchr_iter};
 
 use super::error::Fault;
 
 const MAX_LINE_BYTES: usize = 1 << 20;
 
+/// More objects than an event holds. It bounds the search for the start of one.
+const MAX_OBJECTS: usize = 16;
+
+/// The start of a hole inside a line. One NUL alone is more likely UTF-16.
+const HOLE: &[u8] = &[0, 0];
+
 pub(super) struct Lines<R> {
     reader: BufReader<DecodeReaderBytes<R, Vec<u8>>>,
-    has_failed: bool,
     line: Vec<u8>,
+    end: End,
     number: u64,
+}
+
+/// What ended the last line.
+enum End {
+    Newline,
+    Input,
+    /// A run of NUL bytes. It is left where a file was truncated under a writer that kept its place.
+    Hole,
+    Limit,
+    Failure,
+    /// The start of this event.
+    Event(Vec<u8>),
 }
 
 impl<R: Read> Lines<R> {
@@ -21,8 +41,8 @@ impl<R: Read> Lines<R> {
         let text = DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(log);
         Self {
             reader: BufReader::with_capacity(1 << 16, text),
-            has_failed: false,
             line: Vec::new(),
+            end: End::Newline,
             number: 0,
         }
     }
@@ -32,48 +52,89 @@ impl<R: Read> Lines<R> {
         self.number
     }
 
-    /// The next line that is not blank.
-    pub(super) fn next_line(&mut self) -> Option<Result<&str, Fault>> {
-        if self.has_failed {
-            return None;
-        }
+    /// Moves to the next line that is not blank. False if there is none.
+    pub(super) fn advance(&mut self) -> io::Result<bool> {
         loop {
-            match self.read() {
-                Err(error) => {
-                    self.has_failed = true;
-                    return Some(Err(error.into()));
+            // An error in reading leaves this in place.
+            match std::mem::replace(&mut self.end, End::Failure) {
+                End::Input | End::Failure => return Ok(false),
+                End::Event(event) => {
+                    (self.line, self.end) = (event, End::Newline);
+                    return Ok(true);
                 }
-                Ok(0) => return None,
-                Ok(_) if self.is_cut_short() => {
-                    return Some(Err(Fault::malformed(format!(
-                        "the line is longer than {} MiB",
-                        MAX_LINE_BYTES >> 20
-                    ))));
+                End::Hole => {}
+                End::Newline => self.number += 1,
+                // The rest of a long line is skipped only now, so that its refusal does not wait for its end.
+                End::Limit => {
+                    self.reader.skip_until(b'\n')?;
+                    self.number += 1;
                 }
-                Ok(_) if self.line.trim_ascii().is_empty() => {}
-                Ok(_) => break,
+            }
+            self.end = self.read()?;
+            if matches!(self.end, End::Limit) || !self.line.trim_ascii().is_empty() {
+                return Ok(true);
             }
         }
-        let not_text = |error: std::str::Utf8Error| {
-            format!(
-                "byte {} is not UTF-8; unpack the log, or save it as UTF-8 or as UTF-16 with a BOM",
-                error.valid_up_to() + 1
-            )
-        };
-        Some(std::str::from_utf8(&self.line).map(str::trim_end).map_err(not_text).map_err(Fault::malformed))
     }
 
-    fn read(&mut self) -> io::Result<usize> {
-        // The rest of a long line is skipped only now, so that its refusal does not wait for its end.
-        if self.is_cut_short() {
-            self.reader.skip_until(b'\n')?;
+    pub(super) fn text(&self) -> Result<&str, Fault> {
+        if matches!(self.end, End::Limit) {
+            return Err(Fault::malformed(format!("the line is longer than {} MiB", MAX_LINE_BYTES >> 20)));
         }
-        self.line.clear();
-        self.number += 1;
-        self.reader.by_ref().take(MAX_LINE_BYTES as u64 + 1).read_until(b'\n', &mut self.line)
+        std::str::from_utf8(&self.line).map(str::trim_end).map_err(not_text)
     }
 
-    fn is_cut_short(&self) -> bool {
-        self.line.len() > MAX_LINE_BYTES && !self.line.ends_with(b"\n")
+    /// If the line ends in an event that did not start it, makes that event the next line.
+    ///
+    /// That is what a writer leaves that died in the middle of a line, once its successor has written.
+    pub(super) fn split_off(&mut self, is_event: impl Fn(&str) -> bool) -> bool {
+        if !matches!(self.end, End::Newline | End::Input) || !self.line.trim_ascii_start().starts_with(b"{") {
+            return false;
+        }
+        let first = self.line.len() - self.line.trim_ascii_start().len();
+        let mut starts = memrchr_iter(b'{', &self.line).take(MAX_OBJECTS).filter(|&start| start > first);
+        let found = starts.find(|&start| std::str::from_utf8(&self.line[start..]).is_ok_and(&is_event));
+        if let Some(start) = found {
+            self.end = End::Event(self.line.split_off(start));
+        }
+        found.is_some()
     }
+
+    fn read(&mut self) -> io::Result<End> {
+        self.line.clear();
+        loop {
+            let buffer = match self.reader.fill_buf() {
+                Err(error) if error.kind() == io::ErrorKind::Interrupted => continue,
+                Ok([]) => return Ok(End::Input),
+                filled => filled?,
+            };
+            if self.line.is_empty() && buffer[0] == 0 {
+                let hole = buffer.iter().take_while(|&&byte| byte == 0).count();
+                self.reader.consume(hole);
+                continue;
+            }
+            let fitting = &buffer[..buffer.len().min(MAX_LINE_BYTES + 1 - self.line.len())];
+            let length = memchr2(b'\n', 0, fitting).map_or(fitting.len(), |last| last + 1);
+            self.line.extend_from_slice(&fitting[..length]);
+            self.reader.consume(length);
+            if self.line.ends_with(b"\n") {
+                return Ok(End::Newline);
+            } else if self.line.ends_with(HOLE) {
+                self.line.truncate(self.line.len() - HOLE.len());
+                return Ok(End::Hole);
+            } else if self.line.len() > MAX_LINE_BYTES {
+                return Ok(End::Limit);
+            }
+        }
+    }
+}
+
+fn not_text(error: Utf8Error) -> Fault {
+    Fault::malformed(match error.error_len() {
+        None => "the line was cut short in the middle of a letter".to_owned(),
+        Some(_) => format!(
+            "byte {} is not UTF-8; unpack the log, or save it as UTF-8 or as UTF-16 with a BOM",
+            error.valid_up_to() + 1
+        ),
+    })
 }

@@ -95,18 +95,27 @@ impl Replay {
 
     /// Applies one line of `log` at each step, holding only that line in memory.
     ///
-    /// It goes on after a bad line, and ends after an error in reading.
+    /// It goes on after a bad line, and ends after an error in reading. A run of NUL bytes between lines is skipped.
+    /// Where a line breaks off and a whole event follows on it, each of the two is a step.
     #[must_use = "nothing is applied until the steps are taken"]
     pub fn read(&mut self, log: impl Read) -> impl Iterator<Item = Result<Step, LogError>> {
         let mut lines = Lines::new(log);
         std::iter::from_fn(move || {
-            let outcome = lines.next_line()?.and_then(|text| self.apply(text));
+            let outcome = match lines.advance() {
+                Ok(false) => return None,
+                Ok(true) => match self.apply(&lines) {
+                    Err(_) if lines.split_off(is_event) => self.apply(&lines),
+                    outcome => outcome,
+                },
+                Err(error) => Err(error.into()),
+            };
             let line = lines.number();
             Some(outcome.map(|published| Step { line, published }).map_err(|fault| fault.at_line(line)))
         })
     }
 
-    fn apply(&mut self, line: &str) -> Result<Option<Published>, Fault> {
+    fn apply(&mut self, lines: &Lines<impl Read>) -> Result<Option<Published>, Fault> {
+        let line = lines.text()?;
         let respelled;
         let fields = match Fields::parse(line) {
             Ok(fields) => fields,
@@ -128,6 +137,10 @@ impl Replay {
         let Event::Snapshot { label } = event else { return Ok(None) };
         Ok(Some(Published { snapshot: self.system.publish_now(), label: label.map(String::from) }))
     }
+}
+
+fn is_event(json: &str) -> bool {
+    Fields::parse(json).is_ok_and(|mut fields| fields.required("op", words::text).is_ok())
 }
 
 impl Step {

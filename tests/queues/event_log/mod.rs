@@ -1,3 +1,4 @@
+mod damage;
 mod limits;
 mod not_json;
 mod numbers;
