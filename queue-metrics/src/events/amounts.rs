@@ -4,6 +4,7 @@ use super::error::{Cause, excerpt, expected};
 use super::fields::Fields;
 use super::numbers::{self, Range};
 use super::quantity;
+use super::warning::Warning;
 use super::words::unquoted;
 use crate::resource::{
     BYTES_PER_MB, MEMORY_BYTES, MEMORY_MB, MILLICORES, MILLICORES_PER_VCORE, VCORES, built_in_type_like,
@@ -37,45 +38,52 @@ const CPU: BuiltIn = BuiltIn {
 };
 
 /// Reads a resource whose custom types are among `types`.
-pub(super) fn resource(types: &Resource, range: Range) -> impl Fn(&str) -> Result<Resource, Cause> {
-    move |json| {
-        if !json.starts_with('{') {
-            return Err(expected(r#"an object, such as {"memory-mb":2048}"#, json));
-        }
-        let mut amounts = Fields::parse(json)?;
-        let (mut bytes, mut millicores) = (MEMORY.take(&mut amounts, range)?, CPU.take(&mut amounts, range)?);
-        let mut resource = Resource::default();
-        for (name, json) in &amounts.0 {
-            let name = name.trim();
-            let in_field = |cause| format!("`{}`: {cause}", excerpt(name));
-            match declared(name, types) {
-                Some(name) if resource.entries().iter().any(|(own, _)| **own == *name) => {
-                    return Err(format!("`{name}` is given twice"));
-                }
-                Some(name) => {
-                    resource = resource.with(name, custom_amount(name, json, range).map_err(in_field)?)
-                }
-                None if MEMORY.is_quantity(name, json) => {
-                    bytes = Some(MEMORY.quantity(json, bytes, range).map_err(in_field)?);
-                }
-                None if CPU.is_quantity(name, json) => {
-                    millicores = Some(CPU.quantity(json, millicores, range).map_err(in_field)?);
-                }
-                None => return Err(undeclared(name, types)),
-            }
-        }
-        resource += &Resource::exact(bytes.unwrap_or(0), millicores.unwrap_or(0));
-        Ok(resource)
+pub(super) fn resource(
+    json: &str,
+    types: &Resource,
+    range: Range,
+    warnings: &mut Vec<Warning>,
+) -> Result<Resource, Cause> {
+    if !json.starts_with('{') {
+        return Err(expected(r#"an object, such as {"memory-mb":2048}"#, json));
     }
+    let mut amounts = Fields::parse(json)?;
+    let (mut bytes, mut millicores) = (MEMORY.take(&mut amounts, range)?, CPU.take(&mut amounts, range)?);
+    let mut resource = Resource::default();
+    for (name, json) in &amounts.0 {
+        let name = name.trim();
+        let in_field = |cause| format!("`{}`: {cause}", excerpt(name));
+        match declared(name, types) {
+            Some(name) if resource.entries().iter().any(|(own, _)| **own == *name) => {
+                return Err(format!("`{name}` is given twice"));
+            }
+            Some(name) => resource = resource.with(name, custom_amount(name, json, range).map_err(in_field)?),
+            None if MEMORY.is_quantity(name, json) => {
+                let amount = MEMORY.quantity(json, bytes, range).map_err(in_field)?;
+                if (1..BYTES_PER_MB).contains(&amount) {
+                    warnings.push(Warning::TinyMemory);
+                }
+                bytes = Some(amount);
+            }
+            None if CPU.is_quantity(name, json) => {
+                millicores = Some(CPU.quantity(json, millicores, range).map_err(in_field)?);
+            }
+            None => return Err(undeclared(name, types)),
+        }
+    }
+    resource += &Resource::exact(bytes.unwrap_or(0), millicores.unwrap_or(0));
+    Ok(resource)
 }
 
 /// Takes `containers`, and `each` or `total`.
-pub(super) fn containers(fields: &mut Fields<'_>, types: &Resource) -> Result<Containers, Cause> {
+pub(super) fn containers(
+    fields: &mut Fields<'_>,
+    types: &Resource,
+    warnings: &mut Vec<Warning>,
+) -> Result<Containers, Cause> {
     let count = fields.required("containers", numbers::count)?;
-    match (
-        fields.optional("each", resource(types, Range::Held))?,
-        fields.optional("total", resource(types, Range::Held))?,
-    ) {
+    let mut size = |name| fields.optional(name, |json| resource(json, types, Range::Held, warnings));
+    match (size("each")?, size("total")?) {
         (Some(each), None) if each.amounts().any(|amount| amount.checked_mul(count).is_none()) => {
             Err(format!("`each` times {count} containers overflows 64 bits"))
         }

@@ -87,3 +87,23 @@ pub(super) struct Attempt<'a> {
     /// Whether the line says that it is pending, if it says.
     pub(super) pending: Option<bool>,
 }
+
+impl Event<'_> {
+    /// The paths of the queues that it makes, if they are new.
+    pub(super) fn queues(&self) -> [Option<&str>; 2] {
+        match self {
+            Self::Queue(queue, _)
+            | Self::Fair(queue, _)
+            | Self::Capacity(queue, _)
+            | Self::Resources { queue, .. }
+            | Self::FinishAttempt(Attempt { queue, .. }) => [Some(queue), None],
+            Self::MoveApp { attempt, to } => [Some(&attempt.queue), Some(to)],
+            Self::RemoveQueue(_)
+            | Self::AddNode(_)
+            | Self::MoveNode { .. }
+            | Self::RemoveNode(_)
+            | Self::SetCluster(..)
+            | Self::Snapshot { .. } => [None; 2],
+        }
+    }
+}

@@ -7,7 +7,7 @@ use serde::Deserialize;
 use serde::de::{Deserializer, MapAccess, Visitor};
 use serde_json::value::RawValue;
 
-use super::error::{Cause, excerpt};
+use super::error::Cause;
 use super::syntax;
 
 /// Each name with its value, which stays JSON text until its type is known. Those that are `null` are left out.
@@ -66,10 +66,6 @@ impl<'a> Fields<'a> {
         read: impl FnOnce(&'a str) -> Result<T, Cause>,
     ) -> Result<T, Cause> {
         self.optional(name, read)?.ok_or_else(|| format!("`{name}` is missing"))
-    }
-
-    pub(super) fn finish(self, op: &str) -> Result<(), Cause> {
-        self.0.first().map_or(Ok(()), |(name, _)| Err(format!("`{op}` has no field `{}`", excerpt(name))))
     }
 }
 

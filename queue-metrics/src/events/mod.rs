@@ -30,6 +30,8 @@ mod parse;
 mod quantity;
 mod syntax;
 mod times;
+mod warning;
+mod watch;
 mod words;
 
 use std::io::Read;
@@ -43,7 +45,10 @@ pub use self::error::{LogError, LogErrorKind};
 use self::event::Event;
 use self::fields::Fields;
 use self::lines::Lines;
-use crate::{Error, QueueTree, QueueTreeBuilder, Resource};
+use self::parse::Dialect;
+pub use self::times::TimeUnit;
+use self::watch::Watch;
+use crate::{Error, QueueTree, QueueTreeBuilder};
 
 /// A queue tree that event logs drive.
 #[derive(Debug)]
@@ -51,8 +56,8 @@ pub struct Replay {
     system: MetricsSystem,
     applier: Applier,
     clock: LogClock,
-    /// The custom resource types that a log may use.
-    types: Resource,
+    dialect: Dialect,
+    watch: Watch,
 }
 
 /// A line that has been applied.
@@ -60,6 +65,7 @@ pub struct Replay {
 pub struct Step {
     line: u64,
     published: Option<Published>,
+    warnings: Vec<String>,
 }
 
 #[derive(Debug)]
@@ -82,10 +88,26 @@ impl Replay {
         let tree = builder.clock(clock.clone()).register(system)?;
         Ok(Self {
             system: system.clone(),
-            types: tree.ledger().types.get(),
+            dialect: Dialect { types: tree.ledger().types.get(), ..Dialect::default() },
+            watch: Watch::default(),
             applier: Applier::new(tree),
             clock,
         })
+    }
+
+    /// Sets what a number in `at` counts. The default is milliseconds.
+    #[must_use]
+    pub fn time_unit(mut self, unit: TimeUnit) -> Self {
+        self.dialect.time_unit = unit;
+        self
+    }
+
+    /// Whether to skip the fields that an op does not have, such as those that a log shipper adds. By default they
+    /// are errors, since most are typos.
+    #[must_use]
+    pub fn ignore_unknown_fields(mut self, ignore: bool) -> Self {
+        self.dialect.ignores_unknown_fields = ignore;
+        self
     }
 
     /// The tree.
@@ -109,12 +131,11 @@ impl Replay {
                 },
                 Err(error) => Err(error.into()),
             };
-            let line = lines.number();
-            Some(outcome.map(|published| Step { line, published }).map_err(|fault| fault.at_line(line)))
+            Some(outcome.map_err(|fault| fault.at_line(lines.number())))
         })
     }
 
-    fn apply(&mut self, lines: &Lines<impl Read>) -> Result<Option<Published>, Fault> {
+    fn apply(&mut self, lines: &Lines<impl Read>) -> Result<Step, Fault> {
         let line = lines.text()?;
         let respelled;
         let fields = match Fields::parse(line) {
@@ -124,18 +145,27 @@ impl Replay {
                 Fields::parse(&respelled).map_err(|_| Fault::malformed(cause))?
             }
         };
-        let (event, at) = parse::parse(fields, &self.types).map_err(Fault::malformed)?;
+        let mut warnings = Vec::new();
+        let (event, at) = parse::parse(fields, &self.dialect, &mut warnings).map_err(Fault::malformed)?;
+        self.watch.check_event(&event, self.tree(), &mut warnings);
 
         let before = self.clock.setting();
         if let Some(time) = at {
+            self.watch.check_time(time, self.dialect.time_unit, self.tree(), &mut warnings);
             self.clock.set(time);
         }
         if let Err(fault) = self.applier.apply(&event) {
             self.clock.restore(before);
             return Err(fault);
         }
-        let Event::Snapshot { label } = event else { return Ok(None) };
-        Ok(Some(Published { snapshot: self.system.publish_now(), label: label.map(String::from) }))
+        let warnings = self.watch.note(&event, at, warnings);
+        let published = match event {
+            Event::Snapshot { label } => {
+                Some(Published { snapshot: self.system.publish_now(), label: label.map(String::from) })
+            }
+            _ => None,
+        };
+        Ok(Step { line: lines.number(), published, warnings })
     }
 }
 
@@ -147,6 +177,11 @@ impl Step {
     /// The line's number, counted from 1.
     pub fn line(&self) -> u64 {
         self.line
+    }
+
+    /// What is suspect about the line, each with a remedy. A replay gives each kind of warning only once.
+    pub fn warnings(&self) -> impl Iterator<Item = &str> {
+        self.warnings.iter().map(String::as_str)
     }
 
     /// What the system published, if the line is a `snapshot`.

@@ -7,7 +7,8 @@ use super::error::{Cause, excerpt};
 use super::event::{Attempt, CapacityCall, Event, FairCall, Name, QueueCall, ResourceCall, Setter};
 use super::fields::Fields;
 use super::numbers::{self, Range};
-use super::times;
+use super::times::{self, TimeUnit};
+use super::warning::Warning;
 use super::words::{self, flag, name, one_of};
 use crate::{
     App, CSQueueMetrics, ClusterMetrics, Containers, FSQueueMetrics, FinalState, Locality, NodeState,
@@ -102,18 +103,48 @@ const RATIOS: [(&str, RatioSetter); 6] = [
     ("max_absolute_capacity", CSQueueMetrics::set_max_absolute_capacity),
 ];
 
-/// The event with its time, if it has one. It may use the custom resource types of `types`.
+/// The optional fields that change a figure without an error if they are misspelled and ignored.
+const EASILY_MISSED: [&str; 4] = ["partition", "decr_pending", "locality", "unmanaged"];
+
+/// How one log is written.
+#[derive(Debug, Default)]
+pub(super) struct Dialect {
+    /// The custom resource types that it may use.
+    pub(super) types: Resource,
+    pub(super) time_unit: TimeUnit,
+    pub(super) ignores_unknown_fields: bool,
+}
+
+/// The event with its time, if it has one. What is suspect about its spelling is added to `warnings`.
 pub(super) fn parse<'a>(
     mut fields: Fields<'a>,
-    types: &Resource,
+    dialect: &Dialect,
+    warnings: &mut Vec<Warning>,
 ) -> Result<(Event<'a>, Option<SystemTime>), Cause> {
     let op = fields.required("op", words::text)?;
-    let at = fields.optional("at", times::time)?;
+    let at = fields.optional("at", |json| times::time(json, dialect.time_unit))?;
     let (op, read) = words::find(OPS, &op).ok_or_else(|| unknown_op(&op))?;
-    let mut line = Line { fields, types };
+    let mut line = Line { fields, dialect, warnings };
     let event = read(&mut line)?;
-    line.fields.finish(op)?;
+    for (name, _) in &line.fields.0 {
+        if !dialect.ignores_unknown_fields {
+            let name = excerpt(name);
+            return Err(format!(
+                "`{op}` has no field `{name}`; to skip such fields, use --ignore-unknown-fields"
+            ));
+        }
+        if let Some(meant) = EASILY_MISSED.into_iter().find(|known| is_misspelling(name, known)) {
+            line.warnings.push(Warning::IgnoredField { name: name.to_string(), meant });
+        }
+    }
     Ok((event, at))
+}
+
+/// The lengths and first letters are compared first, since a shipper adds its fields to every line.
+fn is_misspelling(name: &str, known: &str) -> bool {
+    name.len().abs_diff(known.len()) <= 1
+        && name.as_bytes()[0].eq_ignore_ascii_case(&known.as_bytes()[0])
+        && strsim::osa_distance(&name.to_ascii_lowercase(), known) == 1
 }
 
 fn unknown_op(op: &str) -> Cause {
@@ -126,7 +157,8 @@ fn unknown_op(op: &str) -> Cause {
 /// The fields of a line that have not been taken yet.
 struct Line<'a, 't> {
     fields: Fields<'a>,
-    types: &'t Resource,
+    dialect: &'t Dialect,
+    warnings: &'t mut Vec<Warning>,
 }
 
 /// The fields that several ops have.
@@ -140,7 +172,7 @@ impl<'a> Line<'a, '_> {
     }
 
     fn resource(&mut self, range: Range) -> Result<Resource, Cause> {
-        self.fields.required("resource", resource(self.types, range))
+        self.fields.required("resource", |json| resource(json, &self.dialect.types, range, self.warnings))
     }
 
     fn named_app(&mut self) -> Result<App, Cause> {
@@ -182,7 +214,7 @@ impl<'a> Line<'a, '_> {
     }
 
     fn on_containers(&mut self, call: impl FnOnce(Name<'a>, Containers) -> ResourceCall<'a>) -> Parsed<'a> {
-        let call = call(self.user()?, containers(&mut self.fields, self.types)?);
+        let call = call(self.user()?, containers(&mut self.fields, &self.dialect.types, self.warnings)?);
         self.on_partition(call)
     }
 

@@ -3,6 +3,8 @@ mod limits;
 mod not_json;
 mod numbers;
 mod quantities;
+mod times;
+mod warnings;
 
 use std::io::{self, Read};
 use std::time::Duration;

@@ -1,0 +1,104 @@
+//! Looks out for events that are valid, but unlikely to say what was meant.
+
+use std::mem::{Discriminant, discriminant};
+use std::time::{Duration, SystemTime};
+
+use super::event::{Event, QueueCall};
+use super::times::TimeUnit;
+use super::warning::Warning;
+use crate::QueueTree;
+
+/// A longer step of the clock is more likely a mistake than a quiet spell.
+const LONG_STEP: Duration = Duration::from_secs(30 * 24 * 3600);
+
+/// The default partition, as people and YARN's pages spell it.
+const DEFAULT_LABELS: [&str; 3] = ["default", "DEFAULT_PARTITION", "<DEFAULT_PARTITION>"];
+
+#[derive(Debug, Default)]
+pub(super) struct Watch {
+    given: Vec<Discriminant<Warning>>,
+    last_time: Option<SystemTime>,
+    has_root: bool,
+    first_outside_root: Option<String>,
+}
+
+impl Watch {
+    /// Adds what is suspect about setting the clock to `time`, before that is done.
+    pub(super) fn check_time(
+        &self,
+        time: SystemTime,
+        read_as: TimeUnit,
+        tree: &QueueTree,
+        warnings: &mut Vec<Warning>,
+    ) {
+        if self.last_time.is_some_and(|last| !is_long_step(last, time)) {
+            return;
+        }
+        if let Some(likely) = read_as.likelier_for(time) {
+            warnings.push(Warning::OtherTimeUnit { likely, read_as });
+        }
+        if self.last_time.is_none()
+            && is_long_step(tree.ledger().options.clock.now(), time)
+            && tree.queues().any(|queue| queue.apps_running() > 0)
+        {
+            warnings.push(Warning::RanBeforeFirstTime);
+        }
+    }
+
+    /// Adds what is suspect about `event`, before it is applied.
+    pub(super) fn check_event(&self, event: &Event<'_>, tree: &QueueTree, warnings: &mut Vec<Warning>) {
+        match event {
+            Event::Queue(queue, QueueCall::RunAttempt(app))
+                if tree.get(queue).is_some_and(|queue| queue.is_running(app)) =>
+            {
+                warnings.push(Warning::RunningAlready { app: app.id().to_owned() });
+            }
+            Event::Resources { partition, .. }
+                if DEFAULT_LABELS.iter().any(|label| label.eq_ignore_ascii_case(partition)) =>
+            {
+                warnings.push(Warning::PartitionCalledDefault { label: partition.to_string() });
+            }
+            _ => {}
+        }
+    }
+
+    /// Remembers an event that has been applied. Returns the text of each of its warnings whose kind is new.
+    pub(super) fn note(
+        &mut self,
+        event: &Event<'_>,
+        at: Option<SystemTime>,
+        mut warnings: Vec<Warning>,
+    ) -> Vec<String> {
+        self.last_time = at.or(self.last_time);
+        for path in event.queues().into_iter().flatten() {
+            if let Some(warning) = self.note_queue(path) {
+                warnings.push(warning);
+            }
+        }
+        let mut texts = Vec::new();
+        for warning in warnings {
+            if !self.given.contains(&discriminant(&warning)) {
+                self.given.push(discriminant(&warning));
+                texts.push(warning.to_string());
+            }
+        }
+        texts
+    }
+
+    /// The cluster's figures are those of `root` if there is one, and only else the sum of the top queues.
+    fn note_queue(&mut self, path: &str) -> Option<Warning> {
+        let is_in_root = path == "root" || path.starts_with("root.");
+        if is_in_root && !self.has_root {
+            self.has_root = true;
+        } else if !is_in_root && self.first_outside_root.is_none() {
+            self.first_outside_root = Some(path.to_owned());
+        } else {
+            return None;
+        }
+        self.first_outside_root.clone().filter(|_| self.has_root).map(|queue| Warning::OutsideRoot { queue })
+    }
+}
+
+fn is_long_step(from: SystemTime, to: SystemTime) -> bool {
+    to.duration_since(from).unwrap_or_else(|back| back.duration()) > LONG_STEP
+}

@@ -1,0 +1,123 @@
+//! Lines that are applied as they stand, though they are unlikely to say what was meant.
+
+use metrics2::ManualClock;
+use queue_metrics::events::{Replay, TimeUnit};
+
+use super::{LOG, allocation, root_after, start};
+
+fn warnings_of(mut replay: Replay, lines: &[impl AsRef<str>]) -> Vec<String> {
+    let log: String = lines.iter().flat_map(|line| [line.as_ref(), "\n"]).collect();
+    let mut warnings = Vec::new();
+    for step in replay.read(log.as_bytes()).flatten() {
+        warnings.extend(step.warnings().map(|warning| format!("{}: {warning}", step.line())));
+    }
+    warnings
+}
+
+fn warnings(lines: &[impl AsRef<str>]) -> Vec<String> {
+    warnings_of(start(ManualClock::new()).1, lines)
+}
+
+#[track_caller]
+fn assert_one(warnings: Vec<String>, line: u64, parts: &[&str]) {
+    let fits = |it: &str| it.starts_with(&format!("{line}: ")) && parts.iter().all(|part| it.contains(part));
+    assert!(matches!(&warnings[..], [warning] if fits(warning)), "{warnings:?}");
+}
+
+fn at(time: &str) -> String {
+    format!(r#"{{"op":"add_queue","queue":"root","at":{time}}}"#)
+}
+
+fn attempt(op: &str) -> String {
+    format!(r#"{{"op":"{op}","queue":"root","user":"ann","app":"a"}}"#)
+}
+
+#[test]
+fn an_ordinary_log_has_none() {
+    assert_eq!(warnings(&[LOG]), [""; 0]);
+    let (run, finish) = (attempt("run_app_attempt"), attempt("finish_app_attempt"));
+    assert_eq!(warnings(&[&run, &finish, &at("1767254400000"), &run]), [""; 0]);
+    // Its times count from its own start, and go on for weeks.
+    assert_eq!(warnings(&[run, at("3600000"), at("1767254400")]), [""; 0]);
+}
+
+#[test]
+fn an_attempt_that_runs_twice_counts_as_in_hadoop() {
+    let lines = ["submit_app_attempt", "run_app_attempt", "run_app_attempt", "run_app_attempt"].map(attempt);
+    assert_one(warnings(&lines), 3, &["is running already", "finish_app_attempt"]);
+    let root = root_after(&lines[..3].join("\n"));
+    assert_eq!((root.apps_pending(), root.apps_running()), (-1, 2));
+}
+
+#[test]
+fn a_time_in_another_unit_names_that_unit() {
+    for (time, flag) in [("1767254400.5", "s "), ("1767254400000000", "us "), ("1767254400000000000", "ns ")]
+    {
+        assert_one(warnings(&[at(time), at(time)]), 1, &[&format!("--time-unit {flag}")]);
+    }
+    assert_one(warnings(&[at("1767254400000"), at("1767254401")]), 2, &["looks like seconds"]);
+    let in_seconds = start(ManualClock::new()).1.time_unit(TimeUnit::Seconds);
+    assert_one(warnings_of(in_seconds, &[at("1767254400000")]), 1, &["--time-unit ms"]);
+}
+
+#[test]
+fn an_app_that_runs_before_the_first_time() {
+    let lines = [attempt("run_app_attempt"), at("1767254400000"), at("1867254400000")];
+    assert_one(warnings(&lines), 2, &["before the first `at`", "first line"]);
+}
+
+#[test]
+fn a_partition_that_is_called_default() {
+    for label in ["default", "DEFAULT_PARTITION", "<DEFAULT_PARTITION>"] {
+        let line = allocation(&format!(r#"{{"vcores":1}},"partition":"{label}""#));
+        assert_one(warnings(&[&line, &line]), 1, &[label, "leave `partition` out"]);
+        let root = root_after(&line);
+        assert_eq!((root.allocated_vcores(), root.partition(label).allocated_vcores()), (0, 1));
+    }
+}
+
+#[test]
+fn a_queue_beside_root_whichever_comes_first() {
+    let add = |queue: &str| format!(r#"{{"op":"add_queue","queue":"{queue}"}}"#);
+    for queues in [["root.default", "default", "other"], ["default", "root.default", "default"]] {
+        assert_one(warnings(&queues.map(add)), 2, &["`default`", "`root.default`"]);
+    }
+    let moved = r#"{"op":"move_app","queue":"root.a","to":"rooted","user":"ann","app":"a"}"#;
+    assert_one(warnings(&[moved]), 1, &["`root.rooted`"]);
+    assert_one(warnings(&["root", "Root.a"].map(add)), 2, &["`root.a`"]);
+    assert_eq!(warnings(&["default", "other"].map(add)), [""; 0]);
+}
+
+#[test]
+fn a_quantity_of_memory_below_one_megabyte() {
+    for memory in ["2048", "512m"] {
+        let line = allocation(&format!(r#"{{"memory":"{memory}"}}"#));
+        assert_one(warnings(&[&line, &line]), 1, &["in bytes", "memory-mb"]);
+    }
+    assert_eq!(warnings(&[r#"{"memory":"0"}"#, r#"{"memory":"1Mi"}"#].map(allocation)), [""; 0]);
+}
+
+#[test]
+fn a_refused_line_does_not_use_up_a_warning() {
+    let refused = r#"{"op":"remove_queue","queue":"none","at":1767254400}"#;
+    assert_one(warnings(&[refused, &at("1767254400")]), 2, &["looks like seconds"]);
+}
+
+#[test]
+fn unknown_fields_can_be_ignored_and_a_misspelled_one_is_pointed_out() {
+    let lenient = || start(ManualClock::new()).1.ignore_unknown_fields(true);
+    let shipped = allocation(r#"{"vcores":1},"@timestamp":"now","host":{"name":"h"},"app":"a""#);
+    assert!(super::refusal(&shipped).contains("--ignore-unknown-fields"));
+
+    let mut replay = lenient();
+    let log = [shipped, allocation(r#"{"fpga":1}"#)].join("\n");
+    let warned: Vec<_> =
+        replay.read(log.as_bytes()).map(|step| Some(step.ok()?.warnings().count())).collect();
+    assert_eq!(warned, [Some(0), None]);
+    assert_eq!(replay.tree().queue("root").unwrap().allocated_vcores(), 1);
+
+    for (field, meant) in [("partiton", "`partition`"), ("decrPending", "`decr_pending`")] {
+        let line = allocation(&format!(r#"{{}},"{field}":"x""#));
+        assert_one(warnings_of(lenient(), &[&line, &line]), 1, &[field, meant]);
+    }
+}
