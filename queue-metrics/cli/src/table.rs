@@ -43,7 +43,8 @@ pub(crate) fn render(tree: &QueueTree, label: Option<&str>) -> String {
 
 fn row(queue: &QueueOverview) -> [String; 8] {
     let name = queue.path.rsplit('.').next().unwrap_or_default();
-    let limit = |amount: i64| if amount > 0 { amount.to_string() } else { "-".to_owned() };
+    let limit =
+        |amount: i64| if (1..i64::MAX).contains(&amount) { amount.to_string() } else { "-".to_owned() };
     let users: Vec<String> = queue.top_users().map(|(user, _)| printable(user)).collect();
     [
         "  ".repeat(queue.depth) + &printable(name),
@@ -67,12 +68,32 @@ fn bar(fractions: [f64; 3]) -> String {
     cells.concat()
 }
 
-/// A name must not be able to steer the terminal.
+/// A name must not be able to steer the terminal, or to pass for another.
 fn printable(text: &str) -> String {
     let spell = |letter: char| {
-        if letter.is_control() { letter.escape_default().to_string() } else { letter.to_string() }
+        if letter.is_control() || is_invisible(letter) {
+            letter.escape_default().to_string()
+        } else {
+            letter.to_string()
+        }
     };
     text.chars().map(spell).collect()
+}
+
+/// What breaks a line, turns its direction or takes no room. The two joiners are left out, since words need them.
+fn is_invisible(letter: char) -> bool {
+    matches!(
+        letter,
+        '\u{ad}'
+            | '\u{61c}'
+            | '\u{200b}'
+            | '\u{200e}'..='\u{200f}'
+            | '\u{2028}'..='\u{202e}'
+            | '\u{2060}'..='\u{206f}'
+            | '\u{feff}'
+            | '\u{fff9}'..='\u{fffb}'
+            | '\u{e0000}'..='\u{e007f}'
+    )
 }
 
 /// Colour comes last, so that it does not count in the widths of columns.

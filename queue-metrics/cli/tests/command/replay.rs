@@ -11,9 +11,11 @@ use crate::COMMAND;
 const SNAPSHOT: &str = r#"{"op":"snapshot","label":"noon"}"#;
 
 /// The status, output and messages of the command, in a folder with these files. The first is its standard input.
-fn run(arguments: &str, files: &[(&str, &[u8])]) -> (i32, String, String) {
+pub(crate) fn run(arguments: &str, files: &[(&str, &[u8])]) -> (i32, String, String) {
     let folder = tempfile::tempdir().unwrap();
-    files.iter().for_each(|(name, contents)| fs::write(folder.path().join(name), contents).unwrap());
+    for (name, contents) in files {
+        fs::write(folder.path().join(name), contents).unwrap();
+    }
     let input = files
         .first()
         .map_or(Stdio::null(), |(name, _)| fs::File::open(folder.path().join(name)).unwrap().into());
@@ -32,7 +34,7 @@ fn run(arguments: &str, files: &[(&str, &[u8])]) -> (i32, String, String) {
     )
 }
 
-fn replay(options: &str, lines: &[&str]) -> (i32, String, String) {
+pub(crate) fn replay(options: &str, lines: &[&str]) -> (i32, String, String) {
     run(&format!("replay {options}"), &[("log", lines.join("\n").as_bytes())])
 }
 
@@ -186,4 +188,27 @@ fn the_sample_logs_of_the_help_and_the_docs_keep_their_books() {
         let lines: Vec<&str> = text.lines().filter(|line| line.trim().starts_with("{\"op\"")).collect();
         assert_eq!((lines.len() > 1, replay("--check", &lines).0), (true, 0), "{lines:?}");
     }
+}
+
+#[test]
+fn names_cannot_reorder_break_or_hide_in_the_table() {
+    for letter in
+        ['\u{202e}', '\u{2028}', '\u{2029}', '\u{2066}', '\u{200f}', '\u{61c}', '\u{200b}', '\u{feff}']
+    {
+        let name = format!("a{letter}b");
+        let snapshot = format!(r#"{{"op":"snapshot","label":"{name}"}}"#);
+        let table = replay("-", &[&allocation(&name, &name, 1), &snapshot]).1;
+        assert_eq!(table.matches(&format!("a{}b", letter.escape_unicode())).count(), 3, "{table}");
+    }
+    for name in ["Rene\u{301}", "हिन्दी", "می\u{200c}رود", "שלום"] {
+        assert!(replay("-", &[&allocation("root", name, 1)]).1.contains(name), "{name}");
+    }
+}
+
+#[test]
+fn the_table_shows_an_unbounded_limit_as_none() {
+    let unbounded = r#"{"op":"set_resource","queue":"root","kind":"max",
+        "resource":{"memory-mb":9223372036854775807,"vcores":9223372036854775807}}"#;
+    let table = replay("-", &[&unbounded.replace('\n', ""), &allocation("root", "alice", 1)]).1;
+    assert!(table.contains(" 1/- ") && !table.contains("922"), "{table}");
 }
