@@ -35,7 +35,12 @@ impl Serving {
     pub fn start(command: impl AsRef<Path>, arguments: &[&str]) -> Self {
         let mut command = Command::new(command.as_ref());
         let mut process = Process::spawn(
-            command.args(arguments).args(["--listen", "0"]).stdin(Stdio::piped()).stderr(Stdio::piped()),
+            command
+                .args(arguments)
+                .args(["--listen", "0"])
+                .stdin(Stdio::piped())
+                .stdout(Stdio::null())
+                .stderr(Stdio::piped()),
         );
         let mut messages = BufReader::new(process.0.stderr.take().unwrap()).lines();
         let first = messages.next().unwrap().unwrap();
@@ -63,16 +68,26 @@ impl Serving {
         body
     }
 
-    pub fn wait_for(&self, source: &str, metric: &str, value: i64) {
-        eventually(metric, || {
-            let found = self.get(&format!("/jmx?qry=Hadoop:service=ResourceManager,name={source}"));
-            (serde_json::from_str::<Value>(&found).unwrap()["beans"][0][metric] == value).then_some(())
-        });
+    /// A metric that is a whole number, if its source exists.
+    pub fn figure(&self, source: &str, metric: &str) -> Option<i64> {
+        let found = self.get(&format!("/jmx?qry=Hadoop:service=ResourceManager,name={source}"));
+        serde_json::from_str::<Value>(&found).unwrap()["beans"][0][metric].as_i64()
     }
 
-    pub fn signal(&mut self, name: &str) -> ExitStatus {
+    #[track_caller]
+    pub fn wait_for(&self, source: &str, metric: &str, value: i64) {
+        eventually(metric, || self.figure(source, metric).filter(|&found| found == value));
+    }
+
+    /// Sends a signal.
+    pub fn raise(&self, name: &str) {
         let kill = format!("kill -s {name} {}", self.process.0.id());
         assert!(Command::new("sh").args(["-c", &kill]).status().unwrap().success());
+    }
+
+    /// Sends a signal, and waits for the command to end.
+    pub fn signal(&mut self, name: &str) -> ExitStatus {
+        self.raise(name);
         eventually("the command to end", || self.process.0.try_wait().unwrap())
     }
 }

@@ -5,11 +5,13 @@ use std::net::{Ipv4Addr, SocketAddr, ToSocketAddrs};
 use std::path::PathBuf;
 use std::time::Duration;
 
-use clap::{Args, Parser, Subcommand};
-use metrics2::config::{ConfigError, Configuration};
-use queue_metrics::{QueueTree, QueueTreeBuilder};
+use clap::{Args, Parser, Subcommand, ValueEnum};
+use queue_metrics::QueueTree;
+use queue_metrics::events::TimeUnit;
 
+use crate::conf;
 use crate::format::Format;
+use crate::settings::Settings;
 
 const AFTER_HELP: &str = r#"An event log has one JSON object a line:
   {"op":"incr_pending_resources","queue":"root.batch","user":"alice","containers":5,"each":{"memory-mb":2048}}
@@ -57,14 +59,15 @@ pub(crate) enum Command {
 
 #[derive(Debug, Args)]
 pub(crate) struct Log {
-    /// The event log, unpacked if its name ends in .gz; standard input if it is - or left out
-    pub(crate) file: Option<PathBuf>,
-    /// Hadoop's XML configuration, such as yarn-site.xml; may be repeated, and later files win
+    /// The files of the event log, oldest first; - is standard input, and a name that ends in .gz is unpacked
+    #[arg(value_name = "FILE", default_value = "-")]
+    pub(crate) files: Vec<PathBuf>,
+    /// Hadoop's XML configuration, such as yarn-site.xml, or its folder; may be repeated, and later files win
     ///
     /// It gives the scheduler, user metrics, resource types and running-time buckets. Without it, the tree is plain
     /// QueueMetrics with user metrics on. With it, Hadoop's defaults hold: the capacity scheduler, and no user metrics
     /// unless yarn.scheduler.capacity.user-metrics.enable is true.
-    #[arg(long, value_name = "FILE")]
+    #[arg(long, value_name = "FILE|DIR")]
     conf: Vec<PathBuf>,
     /// Keep this many users apart, and count any more as __overflow__ [default: 10000]
     #[arg(long, value_name = "COUNT")]
@@ -72,6 +75,24 @@ pub(crate) struct Log {
     /// Forget a user who has held nothing for this long, such as 30m
     #[arg(long, value_name = "TIME", value_parser = humantime::parse_duration)]
     user_expiry: Option<Duration>,
+    /// What a number in the field at counts, since the epoch
+    #[arg(long, value_name = "UNIT", value_enum, ignore_case = true, default_value_t = Unit::Milliseconds)]
+    time_unit: Unit,
+    /// Skip the fields that an op does not have, such as those that a log shipper adds
+    #[arg(long)]
+    ignore_unknown_fields: bool,
+}
+
+#[derive(Clone, Copy, Debug, ValueEnum)]
+enum Unit {
+    #[value(name = "s", alias = "seconds")]
+    Seconds,
+    #[value(name = "ms", alias = "milliseconds")]
+    Milliseconds,
+    #[value(name = "us", alias = "microseconds")]
+    Microseconds,
+    #[value(name = "ns", alias = "nanoseconds")]
+    Nanoseconds,
 }
 
 #[derive(Clone, Copy, Debug, Args)]
@@ -98,12 +119,10 @@ pub(crate) struct Service {
 }
 
 impl Log {
-    pub(crate) fn tree(&self) -> Result<QueueTreeBuilder, ConfigError> {
-        let mut configuration = Configuration::new();
-        self.conf.iter().try_for_each(|file| configuration.add_file(file))?;
+    pub(crate) fn settings(&self) -> anyhow::Result<Settings> {
         let mut tree = match self.conf[..] {
             [] => QueueTree::builder().user_metrics(true),
-            _ => QueueTree::builder().configure(&configuration)?,
+            _ => QueueTree::builder().configure(&conf::load(&self.conf)?)?,
         };
         if let Some(max_users) = self.max_users {
             tree = tree.max_users(max_users);
@@ -111,7 +130,22 @@ impl Log {
         if let Some(idle) = self.user_expiry {
             tree = tree.user_expiry(idle);
         }
-        Ok(tree)
+        Ok(Settings {
+            tree,
+            time_unit: self.time_unit.into(),
+            ignore_unknown_fields: self.ignore_unknown_fields,
+        })
+    }
+}
+
+impl From<Unit> for TimeUnit {
+    fn from(unit: Unit) -> Self {
+        match unit {
+            Unit::Seconds => Self::Seconds,
+            Unit::Milliseconds => Self::Milliseconds,
+            Unit::Microseconds => Self::Microseconds,
+            Unit::Nanoseconds => Self::Nanoseconds,
+        }
     }
 }
 

@@ -7,7 +7,6 @@ use std::path::Path;
 use anyhow::Context;
 use flate2::read::MultiGzDecoder;
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressFinish, ProgressStyle};
-use queue_metrics::events::LogError;
 
 /// A file of this size takes long enough to be worth a progress bar.
 const LONG_FILE_BYTES: u64 = 4 << 20;
@@ -25,10 +24,10 @@ impl Input {
         Self { name: name.to_owned(), bytes: Box::new(bytes), progress: ProgressBar::hidden() }
     }
 
-    pub(crate) fn open(path: Option<&Path>) -> anyhow::Result<Self> {
-        let Some(path) = path.filter(|path| path.as_os_str() != "-") else {
+    pub(crate) fn open(path: &Path) -> anyhow::Result<Self> {
+        if is_stdin(path) {
             return Ok(Self::new("<stdin>", io::stdin()));
-        };
+        }
         let name = path.display().to_string();
         let file = File::open(path).with_context(|| name.clone())?;
         #[cfg(unix)]
@@ -37,13 +36,7 @@ impl Input {
         }
         let progress = ProgressBar::hidden().with_finish(ProgressFinish::AndClear);
         progress.set_length(file.metadata()?.len());
-        let counted = progress.wrap_read(file);
-        let is_packed = path.extension().is_some_and(|ending| ending.eq_ignore_ascii_case("gz"));
-        Ok(Self {
-            name,
-            bytes: if is_packed { Box::new(MultiGzDecoder::new(counted)) } else { Box::new(counted) },
-            progress,
-        })
+        Ok(Self { name, bytes: unpacked(path, progress.wrap_read(file)), progress })
     }
 
     /// Shows a bar, if this is a long file and standard error is a terminal.
@@ -55,6 +48,18 @@ impl Input {
         }
         Ok(())
     }
+}
+
+pub(crate) fn is_stdin(path: &Path) -> bool {
+    path.as_os_str() == "-"
+}
+
+pub(crate) fn is_packed(path: &Path) -> bool {
+    path.extension().is_some_and(|ending| ending.eq_ignore_ascii_case("gz"))
+}
+
+pub(crate) fn unpacked<'a>(path: &Path, bytes: impl Read + Send + 'a) -> Box<dyn Read + Send + 'a> {
+    if is_packed(path) { Box::new(MultiGzDecoder::new(bytes)) } else { Box::new(bytes) }
 }
 
 /// A device has no holes. Its NUL bytes become spaces, so that the limit on a line's length holds for them.
@@ -70,9 +75,4 @@ impl Read for Device {
         }
         Ok(length)
     }
-}
-
-/// `file:line: cause`
-pub(crate) fn describe(name: &str, error: &LogError) -> String {
-    format!("{name}:{}: {}", error.line(), error.reason())
 }

@@ -1,29 +1,27 @@
 //! The `queue-metrics` command.
 
 mod args;
+mod conf;
 mod demo;
 mod format;
 mod input;
+mod messages;
 mod replay;
 mod serve;
+mod settings;
 mod table;
 
-use std::fmt::Display;
-use std::io::{self, ErrorKind, Write};
+use std::io::{self, ErrorKind};
 use std::process::ExitCode;
 
 use clap::Parser;
 
 use crate::args::{Cli, Command};
 use crate::input::Input;
-
-/// The service in `/jmx`, and the prefix in `hadoop-metrics2.properties`.
-const SERVICE: &str = "ResourceManager";
+use crate::messages::report;
 
 fn main() -> ExitCode {
-    env_logger::Builder::from_env(env_logger::Env::default().default_filter_or("warn"))
-        .format(|line, record| writeln!(line, "queue-metrics: {}", record.args()))
-        .init();
+    messages::start_logger();
     match run(Cli::parse().command) {
         Ok(status) => status,
         // The reader of the output has seen enough, as `head` does.
@@ -42,19 +40,17 @@ fn main() -> ExitCode {
 fn run(command: Command) -> anyhow::Result<ExitCode> {
     match command {
         Command::Replay { log, output } => {
-            replay::run(log.tree()?, Input::open(log.file.as_deref())?, output)
+            replay::run(log.settings()?, log.files.iter().map(|file| Input::open(file)), output)
         }
-        Command::Serve { log, listen, service } => {
-            serve::run(log.tree()?, Input::open(log.file.as_deref())?, listen, &service)
-        }
-        Command::Demo { output, listen: None } => replay::run(demo::tree(), demo::log(), output),
+        Command::Serve { log, listen, service } => serve::run(
+            log.settings()?,
+            log.files.iter().map(|file| Input::open(file)).collect::<Result<_, _>>()?,
+            listen,
+            &service,
+        ),
+        Command::Demo { output, listen: None } => replay::run(demo::settings(), [Ok(demo::log())], output),
         Command::Demo { listen: Some(listen), .. } => {
-            serve::run(demo::tree(), demo::log(), listen, &Default::default())
+            serve::run(demo::settings(), vec![demo::log()], listen, &Default::default())
         }
     }
-}
-
-/// Writes to standard error. Unlike `eprintln!`, it does not panic if that is closed.
-fn report(message: impl Display) {
-    _ = writeln!(io::stderr(), "queue-metrics: {message}");
 }

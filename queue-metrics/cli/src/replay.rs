@@ -4,48 +4,60 @@ use std::io::{self, Write};
 use std::process::ExitCode;
 
 use anyhow::{Context, anyhow};
-use indicatif::ProgressBar;
 use metrics2::{ManualClock, MetricsSystem, Snapshot};
-use queue_metrics::events::{Replay, Step};
-use queue_metrics::{QueueTree, QueueTreeBuilder};
+use queue_metrics::QueueTree;
 
 use crate::args::Output;
-use crate::input::{Input, describe};
-use crate::{SERVICE, report};
+use crate::format::Format;
+use crate::input::Input;
+use crate::messages::{self, report};
+use crate::settings::{SERVICE, Settings};
 
 const BELOW_ZERO: u8 = 3;
 
-pub(crate) fn run(tree: QueueTreeBuilder, input: Input, output: Output) -> anyhow::Result<ExitCode> {
+pub(crate) fn run(
+    settings: Settings,
+    inputs: impl IntoIterator<Item = anyhow::Result<Input>>,
+    output: Output,
+) -> anyhow::Result<ExitCode> {
     let system = MetricsSystem::with_clock(SERVICE, ManualClock::new());
-    let mut replay = Replay::new(tree, &system)?;
+    let mut replay = settings.register(&system)?;
     let tree = replay.tree().clone();
-    input.show_progress()?;
-    let Input { name, bytes, progress } = input;
-    let print = |snapshot: &Snapshot, label: Option<&str>| {
-        let document = output.format.document(&tree, snapshot, label);
-        progress.suspend(|| io::stdout().write_all(document.as_bytes())).context("cannot write the output")
-    };
 
     let mut ends_in_snapshot = false;
-    for step in replay.read(bytes) {
-        let step = step.map_err(|error| anyhow!(describe(&name, &error)))?;
-        if output.check && audit(&tree, &name, &step, &progress) {
-            return Ok(BELOW_ZERO.into());
+    for input in inputs {
+        let input = input?;
+        input.show_progress()?;
+        let Input { name, bytes, progress } = input;
+        for step in replay.read(bytes) {
+            let step = step.map_err(|error| anyhow!("{name}:{}: {}", error.line(), error.reason()))?;
+            for warning in step.warnings() {
+                progress.suspend(|| report(format_args!("{name}:{}: warning: {warning}", step.line())));
+            }
+            let findings = if output.check { tree.audit() } else { Vec::new() };
+            for finding in &findings {
+                progress.suspend(|| report(format_args!("{name}:{}: {finding}", step.line())));
+            }
+            if !findings.is_empty() {
+                return Ok(BELOW_ZERO.into());
+            }
+            if let Some(snapshot) = step.snapshot() {
+                progress.suspend(|| print(output.format, &tree, snapshot, step.label()))?;
+            }
+            ends_in_snapshot = step.snapshot().is_some();
         }
-        ends_in_snapshot =
-            step.snapshot().map(|snapshot| print(snapshot, step.label())).transpose()?.is_some();
     }
     if !ends_in_snapshot {
-        print(&system.publish_now(), None)?;
+        print(output.format, &tree, &system.publish_now(), None)?;
+    }
+    if let Some(finding) = tree.audit().first() {
+        report(messages::below_zero(finding));
     }
     Ok(ExitCode::SUCCESS)
 }
 
-/// Reports each figure that is below zero after `step`, and says whether there is one.
-pub(crate) fn audit(tree: &QueueTree, name: &str, step: &Step, progress: &ProgressBar) -> bool {
-    let findings = tree.audit();
-    for finding in &findings {
-        progress.suspend(|| report(format_args!("{name}:{}: {finding}", step.line())));
-    }
-    !findings.is_empty()
+fn print(format: Format, tree: &QueueTree, snapshot: &Snapshot, label: Option<&str>) -> anyhow::Result<()> {
+    io::stdout()
+        .write_all(format.document(tree, snapshot, label).as_bytes())
+        .context("cannot write the output")
 }

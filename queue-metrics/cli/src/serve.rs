@@ -9,14 +9,14 @@ use anyhow::Context;
 use metrics2::config::MetricsConfig;
 use metrics2::http::{Handler, Server};
 use metrics2::{Metrics, MetricsSystem, MutableCounterLong, MutableGaugeInt, ProcessMetrics};
+use queue_metrics::YuniKornEncoder;
 use queue_metrics::events::Replay;
 use queue_metrics::http::Routes;
-use queue_metrics::{QueueTreeBuilder, YuniKornEncoder};
 
 use crate::args::Service;
-use crate::input::{Input, describe};
-use crate::replay::audit;
-use crate::{SERVICE, report};
+use crate::input::Input;
+use crate::messages::report;
+use crate::settings::{SERVICE, Settings};
 
 /// For the sinks, and again for open requests.
 const STOP_TIMEOUT: Duration = Duration::from_secs(5);
@@ -37,15 +37,15 @@ struct EventLog {
 }
 
 pub(crate) fn run(
-    tree: QueueTreeBuilder,
-    input: Input,
+    settings: Settings,
+    inputs: Vec<Input>,
     address: SocketAddr,
     service: &Service,
 ) -> anyhow::Result<ExitCode> {
     let config =
         service.metrics_config.as_ref().map(MetricsConfig::from_file).transpose()?.unwrap_or_default();
     let system = MetricsSystem::new(SERVICE);
-    let replay = Replay::new(tree, &system)?;
+    let replay = settings.register(&system)?;
     // Keeps the tree registered after the input has ended.
     let tree = replay.tree().clone();
     let log = system.register("EventLog", EventLog::default())?;
@@ -71,7 +71,7 @@ pub(crate) fn run(
     // Never joined: it may be waiting for input when the signal comes.
     std::thread::Builder::new()
         .name("events".to_owned())
-        .spawn(move || follow(replay, input, &log, checks))?;
+        .spawn(move || follow(replay, inputs, &log, checks))?;
     signalled.recv()?;
     if !system.stop(STOP_TIMEOUT) {
         report("a sink did not take the last publish in time");
@@ -80,17 +80,24 @@ pub(crate) fn run(
     Ok(ExitCode::SUCCESS)
 }
 
-fn follow(mut replay: Replay, input: Input, log: &EventLog, mut checks: bool) {
+fn follow(mut replay: Replay, inputs: Vec<Input>, log: &EventLog, mut checks: bool) {
     let tree = replay.tree().clone();
-    for step in replay.read(input.bytes) {
-        match step {
-            Ok(step) => {
-                checks = checks && !audit(&tree, &input.name, &step, &input.progress);
-                log.events.incr();
-            }
-            Err(error) => {
-                report(describe(&input.name, &error));
-                log.bad_lines.incr();
+    for input in inputs {
+        for step in replay.read(input.bytes) {
+            match step {
+                Ok(step) => {
+                    if checks {
+                        for finding in tree.audit() {
+                            report(format_args!("{}:{}: {finding}", input.name, step.line()));
+                            checks = false;
+                        }
+                    }
+                    log.events.incr();
+                }
+                Err(error) => {
+                    report(format_args!("{}:{}: {}", input.name, error.line(), error.reason()));
+                    log.bad_lines.incr();
+                }
             }
         }
     }

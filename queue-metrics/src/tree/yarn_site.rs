@@ -5,6 +5,7 @@ use std::time::Duration;
 use metrics2::config::{ConfigError, Configuration};
 
 use crate::path::MAX_NAME_BYTES;
+use crate::resource::built_in_type_like;
 use crate::{QueueTreeBuilder, Scheduler};
 
 const SCHEDULER_CLASS: &str = "yarn.resourcemanager.scheduler.class";
@@ -63,6 +64,15 @@ fn resource_types(configuration: &Configuration) -> Result<Vec<String>, ConfigEr
         return Err(
             configuration.invalid(RESOURCE_TYPES, format!("a name is longer than {MAX_NAME_BYTES} bytes"))
         );
+    }
+    for name in &names {
+        if let Some(built_in) = built_in_type_like(name) {
+            let cause = format!(
+                "`{name}` becomes a custom type, whose amounts do not count as `{built_in}`; \
+                 unless that is meant, leave it out here and write `{built_in}` in resources"
+            );
+            log::warn!("{}", configuration.invalid(RESOURCE_TYPES, cause));
+        }
     }
     Ok(names)
 }

@@ -1,5 +1,6 @@
 //! The command, as a user runs it.
 
+mod reading;
 mod replay;
 #[cfg(unix)]
 mod serve;
