@@ -49,6 +49,9 @@ pub(crate) enum Command {
     Serve {
         #[command(flatten)]
         log: Log,
+        /// Keep reading the last file as it grows and is rotated, and start the sinks after catching up
+        #[arg(long)]
+        follow: bool,
         /// HOST:PORT, or a PORT of 127.0.0.1; port 0 takes a free one
         #[arg(long, value_name = "ADDR", value_parser = address, default_value = "127.0.0.1:8088")]
         listen: SocketAddr,

@@ -14,15 +14,16 @@ mod table;
 use std::io::{self, ErrorKind};
 use std::process::ExitCode;
 
-use clap::Parser;
+use clap::{CommandFactory, Parser};
 
 use crate::args::{Cli, Command};
 use crate::input::Input;
 use crate::messages::report;
+use crate::serve::Sources;
 
 fn main() -> ExitCode {
     messages::start_logger();
-    match run(Cli::parse().command) {
+    let status = match run(Cli::parse().command) {
         Ok(status) => status,
         // The reader of the output has seen enough, as `head` does.
         Err(error)
@@ -34,7 +35,9 @@ fn main() -> ExitCode {
             report(format_args!("{error:#}"));
             ExitCode::FAILURE
         }
-    }
+    };
+    messages::flush();
+    status
 }
 
 fn run(command: Command) -> anyhow::Result<ExitCode> {
@@ -42,15 +45,18 @@ fn run(command: Command) -> anyhow::Result<ExitCode> {
         Command::Replay { log, output } => {
             replay::run(log.settings()?, log.files.iter().map(|file| Input::open(file)), output)
         }
-        Command::Serve { log, listen, service } => serve::run(
-            log.settings()?,
-            log.files.iter().map(|file| Input::open(file)).collect::<Result<_, _>>()?,
-            listen,
-            &service,
-        ),
+        Command::Serve { log, follow: true, .. }
+            if log.files.last().is_some_and(|last| input::is_packed(last)) =>
+        {
+            let cause = "--follow cannot follow a packed file; name the file that is being written last";
+            Cli::command().error(clap::error::ErrorKind::ArgumentConflict, cause).exit()
+        }
+        Command::Serve { log, follow, listen, service } => {
+            serve::run(log.settings()?, Sources::open(&log.files, follow)?, listen, &service)
+        }
         Command::Demo { output, listen: None } => replay::run(demo::settings(), [Ok(demo::log())], output),
         Command::Demo { listen: Some(listen), .. } => {
-            serve::run(demo::settings(), vec![demo::log()], listen, &Default::default())
+            serve::run(demo::settings(), Sources::fixed(demo::log()), listen, &Default::default())
         }
     }
 }

@@ -1,5 +1,9 @@
 //! The command, as a user runs it.
 
+#[cfg(unix)]
+mod follow;
+#[cfg(unix)]
+mod producers;
 mod reading;
 mod replay;
 #[cfg(unix)]

@@ -1,0 +1,138 @@
+//! `queue-metrics serve`
+
+mod audit;
+mod event_log;
+mod feed;
+#[cfg(unix)]
+mod fifo;
+mod follow;
+#[cfg(unix)]
+mod hangup;
+mod sources;
+
+use std::net::SocketAddr;
+use std::process::ExitCode;
+use std::sync::Arc;
+use std::sync::mpsc::{self, RecvTimeoutError, Sender};
+use std::time::Duration;
+
+use anyhow::Context;
+use metrics2::config::MetricsConfig;
+use metrics2::http::{Handler, Server};
+use metrics2::{MetricsSystem, ProcessMetrics};
+use queue_metrics::http::Routes;
+use queue_metrics::{QueueTree, YuniKornEncoder};
+
+use self::audit::Audit;
+use self::event_log::EventLog;
+use self::feed::Feed;
+pub(crate) use self::sources::Sources;
+use crate::args::Service;
+use crate::messages::{self, report};
+use crate::settings::{SERVICE, Settings};
+
+/// For the sinks, and again for open requests.
+const STOP_TIMEOUT: Duration = Duration::from_secs(5);
+
+const AUDIT_PERIOD: Duration = Duration::from_secs(1);
+
+/// With it, a sink that sends the rises of counters only remembers those of its first batch.
+const BASELINE_KEY: &str = "resourcemanager.sink.*.first_batch_is_baseline";
+
+/// What the main thread waits for. Only it starts and stops the system, so the two cannot cross.
+enum Notice {
+    Signal,
+    /// The reader waits until `resume` is dropped.
+    CaughtUp {
+        resume: Sender<()>,
+    },
+}
+
+pub(crate) fn run(
+    settings: Settings,
+    sources: Sources,
+    address: SocketAddr,
+    service: &Service,
+) -> anyhow::Result<ExitCode> {
+    #[cfg(unix)]
+    hangup::keep_ignored()?;
+    let config =
+        service.metrics_config.as_ref().map(MetricsConfig::from_file).transpose()?.unwrap_or_default();
+    let system = MetricsSystem::new(SERVICE);
+    let replay = settings.register(&system)?;
+    let log = system.register("EventLog", EventLog::default())?;
+    system.register("ProcessMetrics", ProcessMetrics::new(SERVICE))?;
+    log.catching_up.set(sources.catches_up().into());
+    let counted = Arc::clone(&log);
+    messages::stop_waiting(move |dropped| counted.dropped_messages.incr_by(dropped))?;
+
+    let (notify, notices) = mpsc::channel();
+    let signal = notify.clone();
+    ctrlc::set_handler(move || _ = signal.send(Notice::Signal))?;
+    let server = listen(&system, replay.tree(), address, service)?;
+    if !sources.catches_up() {
+        // The logger has shown each of them.
+        let _problems = system.start(&config)?;
+    }
+
+    // It also keeps the tree registered after the input has ended.
+    let audit = Arc::new(Audit::new(replay.tree().clone(), Arc::clone(&log), service.check));
+    let feed = Feed::new(replay, Arc::clone(&log), Arc::clone(&audit));
+    let caught_up = move || {
+        let (resume, resumed) = mpsc::channel();
+        _ = notify.send(Notice::CaughtUp { resume });
+        _ = resumed.recv();
+    };
+    // Never joined: it may be waiting for input when the signal comes.
+    std::thread::Builder::new()
+        .name("events".to_owned())
+        .spawn(move || sources.read_into(feed, caught_up))?;
+
+    loop {
+        match notices.recv_timeout(AUDIT_PERIOD) {
+            Ok(Notice::CaughtUp { resume }) => {
+                log.catching_up.set(0);
+                start_from_baseline(&system, config.clone())?;
+                drop(resume);
+            }
+            Err(RecvTimeoutError::Timeout) => audit.now_and_then(),
+            Ok(Notice::Signal) | Err(RecvTimeoutError::Disconnected) => break,
+        }
+    }
+    if !system.stop(STOP_TIMEOUT) {
+        report("a sink did not take the last publish in time");
+    }
+    server.shutdown(STOP_TIMEOUT);
+    Ok(ExitCode::SUCCESS)
+}
+
+fn listen(
+    system: &MetricsSystem,
+    tree: &QueueTree,
+    address: SocketAddr,
+    service: &Service,
+) -> anyhow::Result<Server> {
+    let yunikorn = if service.yunikorn_legacy {
+        YuniKornEncoder::new().with_legacy_names()
+    } else {
+        YuniKornEncoder::new()
+    };
+    let handler = Routes::new(tree).with_yunikorn(yunikorn).add_to(Handler::new(system));
+    let server = Server::builder()
+        .address(address)
+        .start(handler)
+        .with_context(|| format!("cannot listen on {address}"))?;
+    report(format_args!("serving http://{}/cluster", server.local_addr()));
+    Ok(server)
+}
+
+/// Starts the sinks on the figures so far, which an earlier run of the command has most likely sent already.
+fn start_from_baseline(system: &MetricsSystem, mut config: MetricsConfig) -> Result<(), metrics2::Error> {
+    // With no sink, the key would be reported as a mistake.
+    if config.sinks(SERVICE).next().is_some() && config.get(BASELINE_KEY).is_none() {
+        config.set(BASELINE_KEY, ["true"]);
+    }
+    let _problems = system.start(&config)?;
+    system.publish_now();
+    Ok(())
+}
