@@ -8,5 +8,7 @@ mod reading;
 mod replay;
 #[cfg(unix)]
 mod serve;
+#[cfg(unix)]
+mod soak;
 
 const COMMAND: &str = env!("CARGO_BIN_EXE_queue-metrics");
