@@ -1,5 +1,6 @@
 //! Faults that were reported against Hadoop's and YuniKorn's queue metrics. Each test names its report.
 
+use metrics2::testing::assert_gauge;
 use queue_metrics::{App, ClusterMetricsInfo, Containers, FinalState, NodeState, Scheduler, UserMetricsInfo};
 
 use crate::yunikorn::series;
@@ -99,15 +100,28 @@ fn a_states_gauge_is_the_number_of_apps_in_it() {
     assert_eq!(states(), [0.0; 3]);
 }
 
-/// YARN-2523
+/// YARN-2523. Nodes become decommissioned in two ways: from the exclude list at the start, and by leaving.
 #[test]
 fn every_node_is_in_one_state() {
+    use NodeState::{Active, Decommissioned};
     let rig = Rig::new();
-    rig.tree.cluster().add_node(NodeState::Active);
-    rig.tree.cluster().move_node(NodeState::Active, NodeState::Decommissioned);
-    rig.tree.cluster().move_node(NodeState::Decommissioned, NodeState::Active);
-    let info = ClusterMetricsInfo::new(&rig.tree);
-    assert_eq!((info.total_nodes, info.active_nodes, info.decommissioned_nodes), (1, 1, 0));
+    let cluster = rig.tree.cluster();
+    let counts = || {
+        let info = ClusterMetricsInfo::new(&rig.tree);
+        assert_gauge("NumDecommissionedNMs", info.decommissioned_nodes, rig.source("ClusterMetrics"));
+        (info.active_nodes, info.decommissioned_nodes, info.total_nodes)
+    };
+    cluster.add_node(Active);
+    cluster.move_node(Active, Decommissioned);
+    cluster.add_node(Decommissioned);
+    assert_eq!(counts(), (0, 2, 2));
+    for returned in 1..=2 {
+        cluster.move_node(Decommissioned, Active);
+        assert_eq!((counts(), rig.findings()), ((returned, 2 - returned, 2), vec![]));
+    }
+    // What Hadoop did: the emptied list took a node out, and so did its return.
+    cluster.remove_node(Decommissioned);
+    assert_eq!(rig.findings(), ["cluster: NumDecommissionedNMs is -1"]);
 }
 
 /// YARN-1166
@@ -198,12 +212,14 @@ fn a_removed_queues_gauges_go_with_it() {
 #[test]
 fn only_the_placed_queue_counts_a_new_app() {
     let rig = Rig::new();
-    rig.queue("root.asked").reject_app(&App::new("rejected", "bob"));
-    let _app = rig.queue("root.placed").track(alices());
-    assert_eq!(
-        ["root", "root.asked", "root.placed"].map(|queue| series(&rig, "app", queue, "new")),
-        [None, None, Some(1.0)]
-    );
+    let new_apps =
+        || ["root", "root.asked", "root.placed"].map(|it| series(&rig, "app", it, "new").unwrap_or(0.0));
+    let mut app = rig.queue("root.asked").track(alices());
+    assert_eq!(new_apps(), [0.0, 1.0, 0.0]);
+    app.move_to(&rig.queue("root.placed")).unwrap();
+    assert_eq!(new_apps(), [0.0, 0.0, 1.0]);
+    app.submit_attempt();
+    assert_eq!(new_apps(), [0.0; 3]);
 }
 
 /// YARN-6248. `finish` consumes the app, so only its requests can be used late.
