@@ -18,6 +18,10 @@ pub(super) fn not_json(line: &str, error: &serde_json::Error) -> Cause {
     let at_fault = line.get(error.column().saturating_sub(1)..).unwrap_or_default();
     let cause = if line.contains('\0') {
         "it holds a NUL byte, as UTF-16 does; save the log as UTF-8".to_owned()
+    } else if line.contains("}\r{") {
+        "its lines end in a carriage return alone; pass the log through `jq -c .`".to_owned()
+    } else if at_fault.starts_with('{') && line[..line.len() - at_fault.len()].trim_end().ends_with('}') {
+        "several objects stand on one line; pass the log through `jq -c .`".to_owned()
     } else if error.is_eof() {
         format!("the object does not end on this line, so it was cut short; or {ONE_LINE_EACH}")
     } else if at_fault.starts_with("NaN") {

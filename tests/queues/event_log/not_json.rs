@@ -1,6 +1,6 @@
 //! Lines that are not one JSON object.
 
-use super::{allocation, refusal};
+use super::{LOG, allocation, refusal, replayed};
 
 #[test]
 fn the_error_names_the_cause_and_the_remedy() {
@@ -20,5 +20,13 @@ fn the_error_names_the_cause_and_the_remedy() {
     ] {
         let error = refusal(line);
         assert!(error.contains(cause) && error.contains(remedy), "{line}: {error}");
+    }
+}
+
+#[test]
+fn events_without_line_feeds_between_them_are_pointed_out() {
+    for (separator, cause) in [("\r", "a carriage return alone"), ("", "several objects")] {
+        let errors = replayed(LOG.replace('\n', separator).as_bytes()).1;
+        assert!(errors[0].contains(cause) && errors[0].contains("jq -c ."), "{errors:?}");
     }
 }
