@@ -184,7 +184,7 @@ fn endless_input_is_refused_under_a_cap_on_memory() {
 
 #[test]
 fn the_sample_logs_of_the_help_and_the_docs_keep_their_books() {
-    for text in [&*run("--help", &[]).1, include_str!("../../../../docs/http.md")] {
+    for text in [&*run("--help", &[]).1, include_str!("../../../../docs/event-log.md")] {
         let lines: Vec<&str> = text.lines().filter(|line| line.trim().starts_with("{\"op\"")).collect();
         assert_eq!((lines.len() > 1, replay("--check", &lines).0), (true, 0), "{lines:?}");
     }
