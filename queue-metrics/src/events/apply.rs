@@ -102,12 +102,12 @@ impl Applier {
 
     fn call_capacity(&mut self, queue: &CSQueueMetrics, call: &CapacityCall<'_>) {
         match call {
-            CapacityCall::SetAmLimit { user: None, limit } => queue.set_am_resource_limit(limit),
-            CapacityCall::SetAmLimit { user: Some(user), limit } => {
+            CapacityCall::AmLimit { user: None, limit } => queue.set_am_resource_limit(limit),
+            CapacityCall::AmLimit { user: Some(user), limit } => {
                 queue.set_am_resource_limit_for_user(user, limit)
             }
-            CapacityCall::SetAmUsed { user: None, used } => queue.set_used_am_resource(used),
-            CapacityCall::SetAmUsed { user: Some(user), used } => {
+            CapacityCall::AmUsed { user: None, used } => queue.set_used_am_resource(used),
+            CapacityCall::AmUsed { user: Some(user), used } => {
                 let users = self.am_used.entry(queue.path().to_owned()).or_default();
                 let mut change = used.clone();
                 change -= &users.remove(&**user).unwrap_or_default();
@@ -116,7 +116,7 @@ impl Applier {
                     users.insert(user.to_string(), used.clone());
                 }
             }
-            CapacityCall::SetRatio(set, ratio) => set(queue, *ratio),
+            CapacityCall::Ratio(set, ratio) => set(queue, *ratio),
         }
     }
 }

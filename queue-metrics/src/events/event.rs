@@ -64,9 +64,9 @@ pub(super) enum FairCall<'a> {
 }
 
 pub(super) enum CapacityCall<'a> {
-    SetAmLimit { user: Option<Name<'a>>, limit: Resource },
-    SetAmUsed { user: Option<Name<'a>>, used: Resource },
-    SetRatio(fn(&CSQueueMetrics, f32), f32),
+    AmLimit { user: Option<Name<'a>>, limit: Resource },
+    AmUsed { user: Option<Name<'a>>, used: Resource },
+    Ratio(fn(&CSQueueMetrics, f32), f32),
 }
 
 /// A call about one partition. The name is the user's.

@@ -267,10 +267,10 @@ impl<'a> Line<'a, '_> {
             (ResourceKind::Any(set), None) => Event::Queue(queue, QueueCall::Set(set, amount)),
             (ResourceKind::Fair(set), None) => Event::Fair(queue, FairCall::Set(set, amount)),
             (ResourceKind::AmLimit, user) => {
-                Event::Capacity(queue, CapacityCall::SetAmLimit { user, limit: amount })
+                Event::Capacity(queue, CapacityCall::AmLimit { user, limit: amount })
             }
             (ResourceKind::AmUsed, user) => {
-                Event::Capacity(queue, CapacityCall::SetAmUsed { user, used: amount })
+                Event::Capacity(queue, CapacityCall::AmUsed { user, used: amount })
             }
             (_, Some(_)) => return Err("only the kinds am_limit and am_used take a `user`".to_owned()),
         })
@@ -279,7 +279,7 @@ impl<'a> Line<'a, '_> {
     fn set_ratio(&mut self) -> Parsed<'a> {
         let set = self.fields.required("kind", one_of(&RATIOS))?;
         let ratio = self.fields.required("value", numbers::ratio)?;
-        Ok(Event::Capacity(self.queue()?, CapacityCall::SetRatio(set, ratio)))
+        Ok(Event::Capacity(self.queue()?, CapacityCall::Ratio(set, ratio)))
     }
 
     fn set_scheduling_policy(&mut self) -> Parsed<'a> {
