@@ -54,7 +54,8 @@ impl Watch {
                 warnings.push(Warning::RunningAlready { app: app.id().to_owned() });
             }
             Event::Resources { partition, .. }
-                if DEFAULT_LABELS.iter().any(|label| label.eq_ignore_ascii_case(partition)) =>
+                if !partition.is_empty()
+                    && DEFAULT_LABELS.iter().any(|label| label.eq_ignore_ascii_case(partition)) =>
             {
                 warnings.push(Warning::PartitionCalledDefault { label: partition.to_string() });
             }
