@@ -76,3 +76,18 @@ fn available_resources_may_be_below_zero() {
     assert_eq!(root.available_resources(), Resource::new(-4096, -2).with("gpu", -1));
     assert!(refusal(&set("max", "-1")).contains("0 or more"));
 }
+
+#[test]
+#[ignore = "needs saturating sums in views/rest/cluster.rs"]
+fn the_cluster_document_takes_unbounded_amounts_anywhere() {
+    let rig = Rig::new();
+    let unbounded = Resource::new(i64::MAX, i64::MAX);
+    rig.queue("root").set_available_resources(&unbounded);
+    rig.queue("root").allocate_resources("alice", &small(1));
+    rig.tree.cluster().set_utilized(&unbounded);
+    let info = ClusterMetricsInfo::new(&rig.tree);
+    assert_eq!(
+        (info.total_mb, info.total_virtual_cores, info.utilized_mb_percent),
+        (i64::MAX, i64::MAX, 100)
+    );
+}
