@@ -87,7 +87,7 @@ fn limit(queue: &QueueReport, figures: &Figures, inherited: &Resource) -> Resour
         reach += &figures.usage.reserved.resource;
     }
     let pick = |amount: fn(&Resource) -> i64| {
-        let set = [amount(&max), amount(inherited)].into_iter().filter(|&limit| limit > 0);
+        let set = [amount(&max), amount(inherited)].into_iter().filter(|limit| (1..i64::MAX).contains(limit));
         set.min().unwrap_or(amount(&reach).max(0))
     };
     Resource::exact(pick(Resource::memory_bytes), pick(Resource::millicores))

@@ -78,7 +78,6 @@ fn available_resources_may_be_below_zero() {
 }
 
 #[test]
-#[ignore = "needs saturating sums in views/rest/cluster.rs"]
 fn the_cluster_document_takes_unbounded_amounts_anywhere() {
     let rig = Rig::new();
     let unbounded = Resource::new(i64::MAX, i64::MAX);

@@ -145,9 +145,15 @@ impl ClusterMetricsInfo {
         let is_capacity = ledger.options.scheduler == Scheduler::Capacity;
         let total = |amount: fn(&Resource) -> i64| {
             let reserved = if is_capacity { amount(&reserved.resource) } else { 0 };
-            amount(&available) + amount(&allocated.resource) + reserved
+            amount(&available).saturating_add(amount(&allocated.resource)).saturating_add(reserved)
         };
-        let percent = |part: i64, whole: i64| if whole > 0 { part * 100 / whole } else { 0 };
+        let percent = |part: i64, whole: i64| {
+            if whole > 0 {
+                (i128::from(part) * 100 / i128::from(whole)).try_into().unwrap_or(i64::MAX)
+            } else {
+                0
+            }
+        };
         let mut cluster = ledger.cluster.figures();
         let utilized = cluster.utilized.clone();
 
