@@ -112,7 +112,6 @@ fn what_cannot_work_is_refused_at_the_start() {
 }
 
 #[test]
-#[ignore = "needs StatsDSink's option first_batch_is_baseline"]
 fn statsd_counts_only_what_came_after_the_start() {
     let (folder, statsd) = (Folder::new(), UdpSocket::bind("127.0.0.1:0").unwrap());
     statsd.set_read_timeout(Some(PATIENCE)).unwrap();
