@@ -78,6 +78,9 @@ pub(crate) struct Log {
     /// Forget a user who has held nothing for this long, such as 30m
     #[arg(long, value_name = "TIME", value_parser = humantime::parse_duration)]
     user_expiry: Option<Duration>,
+    /// Leave out the series that say nothing new, which are most of those of users
+    #[arg(long)]
+    lean: bool,
     /// What a number in the field at counts, since the epoch
     #[arg(long, value_name = "UNIT", value_enum, ignore_case = true, default_value_t = Unit::Milliseconds)]
     time_unit: Unit,
@@ -134,7 +137,7 @@ impl Log {
             tree = tree.user_expiry(idle);
         }
         Ok(Settings {
-            tree,
+            tree: tree.lean(self.lean),
             time_unit: self.time_unit.into(),
             ignore_unknown_fields: self.ignore_unknown_fields,
         })

@@ -212,3 +212,17 @@ fn the_table_shows_an_unbounded_limit_as_none() {
     let table = replay("-", &[&unbounded.replace('\n', ""), &allocation("root", "alice", 1)]).1;
     assert!(table.contains(" 1/- ") && !table.contains("922"), "{table}");
 }
+
+#[test]
+fn lean_keeps_the_series_of_queues_and_what_a_user_wrote() {
+    let line = r#"{"op":"submit_app","queue":"root.a","user":"ann"}"#;
+    let [full, lean] = ["", " --lean"].map(|flag| replay(&format!("--format prometheus{flag}"), &[line]).1);
+    let series = |page: &str, of_users: bool| -> Vec<String> {
+        let lines = page.lines().filter(|line| !line.starts_with('#') && line.contains("user=") == of_users);
+        lines.map(String::from).collect()
+    };
+    assert_eq!(series(&lean, false), series(&full, false));
+    assert!(series(&full, true).len() > 50);
+    assert_eq!(series(&lean, true).len(), 2, "{lean}");
+    assert!(series(&lean, true).iter().all(|line| line.starts_with("queue_metrics_apps_submitted{")));
+}
