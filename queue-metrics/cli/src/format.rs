@@ -1,5 +1,7 @@
 //! The documents that `replay` prints.
 
+use std::io::{self, Write};
+
 use clap::ValueEnum;
 use metrics2::{Snapshot, jmx, prometheus};
 use queue_metrics::{ClusterMetricsInfo, QueueTree, YuniKornEncoder};
@@ -24,16 +26,36 @@ pub(crate) enum Format {
     ClusterXml,
 }
 
-impl Format {
-    pub(crate) fn document(self, tree: &QueueTree, snapshot: &Snapshot, label: Option<&str>) -> String {
-        match self {
-            Self::Table => table::render(tree, label),
-            Self::Jmx => jmx::encode(snapshot) + "\n",
-            Self::Prometheus => prometheus::encode(snapshot),
-            Self::Yunikorn => YuniKornEncoder::new().encode(tree),
-            Self::YunikornLegacy => YuniKornEncoder::new().with_legacy_names().encode(tree),
-            Self::ClusterJson => ClusterMetricsInfo::new(tree).to_json() + "\n",
-            Self::ClusterXml => ClusterMetricsInfo::new(tree).to_xml() + "\n",
+/// Writes the documents of one replay. The encoders are kept, so that a contested name stays with its first holder.
+pub(crate) struct Printer {
+    format: Format,
+    prometheus: prometheus::Encoder,
+    yunikorn: YuniKornEncoder,
+}
+
+impl Printer {
+    pub(crate) fn new(format: Format) -> Self {
+        let yunikorn = match format {
+            Format::YunikornLegacy => YuniKornEncoder::new().with_legacy_names(),
+            _ => YuniKornEncoder::new(),
+        };
+        Self { format, prometheus: prometheus::Encoder::new(), yunikorn }
+    }
+
+    pub(crate) fn write(
+        &self,
+        tree: &QueueTree,
+        snapshot: &Snapshot,
+        label: Option<&str>,
+        mut out: impl Write,
+    ) -> io::Result<()> {
+        match self.format {
+            Format::Table => out.write_all(table::render(tree, label).as_bytes()),
+            Format::Jmx => jmx::write(snapshot, &mut out).and_then(|()| writeln!(out)),
+            Format::Prometheus => self.prometheus.text(snapshot).write_to(out),
+            Format::Yunikorn | Format::YunikornLegacy => self.yunikorn.text(tree).write_to(out),
+            Format::ClusterJson => writeln!(out, "{}", ClusterMetricsInfo::new(tree).to_json()),
+            Format::ClusterXml => writeln!(out, "{}", ClusterMetricsInfo::new(tree).to_xml()),
         }
     }
 }

@@ -1,14 +1,13 @@
 //! `queue-metrics replay`
 
-use std::io::{self, Write};
+use std::io;
 use std::process::ExitCode;
 
 use anyhow::{Context, anyhow};
 use metrics2::{ManualClock, MetricsSystem, Snapshot};
-use queue_metrics::QueueTree;
 
 use crate::args::Output;
-use crate::format::Format;
+use crate::format::Printer;
 use crate::input::Input;
 use crate::messages::{self, report};
 use crate::settings::{SERVICE, Settings};
@@ -23,6 +22,10 @@ pub(crate) fn run(
     let system = MetricsSystem::with_clock(SERVICE, ManualClock::new());
     let mut replay = settings.register(&system)?;
     let tree = replay.tree().clone();
+    let printer = Printer::new(output.format);
+    let print = |snapshot: &Snapshot, label: Option<&str>| {
+        printer.write(&tree, snapshot, label, io::stdout().lock()).context("cannot write the output")
+    };
 
     let mut ends_in_snapshot = false;
     for input in inputs {
@@ -42,22 +45,16 @@ pub(crate) fn run(
                 return Ok(BELOW_ZERO.into());
             }
             if let Some(snapshot) = step.snapshot() {
-                progress.suspend(|| print(output.format, &tree, snapshot, step.label()))?;
+                progress.suspend(|| print(snapshot, step.label()))?;
             }
             ends_in_snapshot = step.snapshot().is_some();
         }
     }
     if !ends_in_snapshot {
-        print(output.format, &tree, &system.publish_now(), None)?;
+        print(&system.publish_now(), None)?;
     }
     if let Some(finding) = tree.audit().first() {
         report(messages::below_zero(finding));
     }
     Ok(ExitCode::SUCCESS)
-}
-
-fn print(format: Format, tree: &QueueTree, snapshot: &Snapshot, label: Option<&str>) -> anyhow::Result<()> {
-    io::stdout()
-        .write_all(format.document(tree, snapshot, label).as_bytes())
-        .context("cannot write the output")
 }
