@@ -31,8 +31,10 @@ use crate::args::Service;
 use crate::messages::{self, report};
 use crate::settings::{SERVICE, Settings};
 
-/// For the sinks, and again for open requests.
-const STOP_TIMEOUT: Duration = Duration::from_secs(5);
+/// A paced sink needs seconds for one batch of a large tree.
+const SINKS_STOP_TIMEOUT: Duration = Duration::from_secs(30);
+
+const SERVER_STOP_TIMEOUT: Duration = Duration::from_secs(5);
 
 const AUDIT_PERIOD: Duration = Duration::from_secs(1);
 
@@ -99,10 +101,10 @@ pub(crate) fn run(
             Ok(Notice::Signal) | Err(RecvTimeoutError::Disconnected) => break,
         }
     }
-    if !system.stop(STOP_TIMEOUT) {
+    if !system.stop(SINKS_STOP_TIMEOUT) {
         report("a sink did not take the last publish in time");
     }
-    server.shutdown(STOP_TIMEOUT);
+    server.shutdown(SERVER_STOP_TIMEOUT);
     Ok(ExitCode::SUCCESS)
 }
 
@@ -128,8 +130,7 @@ fn listen(
 
 /// Starts the sinks on the figures so far, which an earlier run of the command has most likely sent already.
 fn start_from_baseline(system: &MetricsSystem, mut config: MetricsConfig) -> Result<(), metrics2::Error> {
-    // With no sink, the key would be reported as a mistake.
-    if config.sinks(SERVICE).next().is_some() && config.get(BASELINE_KEY).is_none() {
+    if config.get(BASELINE_KEY).is_none() {
         config.set(BASELINE_KEY, ["true"]);
     }
     let _problems = system.start(&config)?;
