@@ -11,6 +11,7 @@ mod names;
 mod quirks;
 mod reference;
 mod removal;
+mod resource;
 mod routes;
 mod scale;
 mod scenarios;

@@ -1,5 +1,6 @@
-use std::fmt;
-use std::ops::{AddAssign, SubAssign};
+mod text;
+
+use std::ops::{Add, AddAssign, Sub, SubAssign};
 use std::sync::Arc;
 
 /// Megabytes in a gigabyte.
@@ -35,6 +36,8 @@ pub(crate) fn built_in_type_like(name: &str) -> Option<&'static str> {
 ///
 /// For a limit or a share, `i64::MAX` means unbounded, as in Hadoop. It reads back as `i64::MAX` in either unit, and so
 /// does any amount that is too large to hold in bytes or millicores.
+///
+/// With serde it is a map from type to amount, as in an event log: `{"memory-mb":2048,"vcores":1}`.
 ///
 /// ```
 /// use queue_metrics::{GB, Resource};
@@ -122,6 +125,24 @@ impl Resource {
     /// Whether every amount is 0.
     pub fn is_zero(&self) -> bool {
         self.amounts().all(|amount| amount == 0)
+    }
+
+    /// Whether `room` has at least as much of every type that this has any of.
+    ///
+    /// ```
+    /// use queue_metrics::{GB, Resource};
+    ///
+    /// let (node, container) = (Resource::new(8 * GB, 4), Resource::new(6 * GB, 1));
+    /// assert!(container.fits_in(&node) && !container.fits_in(&(&node - &container)));
+    /// ```
+    pub fn fits_in(&self, room: &Self) -> bool {
+        self.by_type().all(|(name, amount)| amount <= 0 || amount <= room.get(name))
+    }
+
+    /// Every amount in its finest unit, under the name that [`get`](Self::get) knows it by.
+    pub(crate) fn by_type(&self) -> impl Iterator<Item = (&str, i64)> {
+        let custom = self.entries().iter().map(|(name, amount)| (&**name, *amount));
+        [(MEMORY_BYTES, self.bytes), (MILLICORES, self.millicores)].into_iter().chain(custom)
     }
 
     pub(crate) fn amounts(&self) -> impl Iterator<Item = i64> {
@@ -212,6 +233,47 @@ impl SubAssign<&Resource> for Resource {
     }
 }
 
+/// Gives an operator every mix of owned and borrowed operands.
+macro_rules! operator {
+    ($name:ident, $method:ident, $assign:tt) => {
+        impl $name<&Resource> for Resource {
+            type Output = Resource;
+
+            fn $method(mut self, other: &Resource) -> Resource {
+                self $assign other;
+                self
+            }
+        }
+
+        impl $name<Resource> for Resource {
+            type Output = Resource;
+
+            fn $method(self, other: Resource) -> Resource {
+                self.$method(&other)
+            }
+        }
+
+        impl $name<&Resource> for &Resource {
+            type Output = Resource;
+
+            fn $method(self, other: &Resource) -> Resource {
+                self.clone().$method(other)
+            }
+        }
+
+        impl $name<Resource> for &Resource {
+            type Output = Resource;
+
+            fn $method(self, other: Resource) -> Resource {
+                self.clone().$method(&other)
+            }
+        }
+    };
+}
+
+operator!(Add, add, +=);
+operator!(Sub, sub, -=);
+
 impl PartialEq for Resource {
     fn eq(&self, other: &Self) -> bool {
         (self.bytes, self.millicores) == (other.bytes, other.millicores) && self.custom().eq(other.custom())
@@ -219,10 +281,3 @@ impl PartialEq for Resource {
 }
 
 impl Eq for Resource {}
-
-impl fmt::Debug for Resource {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let fixed = [(MEMORY_BYTES, self.bytes), (MILLICORES, self.millicores)];
-        formatter.debug_map().entries(fixed).entries(self.custom()).finish()
-    }
-}
