@@ -7,6 +7,7 @@ mod settings;
 mod sign;
 mod sum;
 mod usage;
+mod wide;
 
 pub(crate) use self::activity::{Activity, Apps};
 pub(crate) use self::marks::Marks;
