@@ -1,4 +1,5 @@
 use crate::Resource;
+use crate::figures::Sign;
 
 /// A number of containers and their size. Zero containers have no size.
 ///
@@ -54,6 +55,12 @@ impl Containers {
     #[inline]
     pub fn total_resources(&self) -> Resource {
         self.size.times(self.multiplier)
+    }
+
+    /// By how many times `size` a sum changes when they enter or leave it.
+    #[inline]
+    pub(crate) fn times(&self, sign: Sign) -> i64 {
+        self.multiplier.wrapping_mul(sign.step())
     }
 }
 

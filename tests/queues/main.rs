@@ -12,6 +12,7 @@ mod quirks;
 mod reference;
 mod removal;
 mod resource;
+mod resource_seconds;
 mod routes;
 mod scale;
 mod scenarios;
@@ -45,6 +46,14 @@ impl Rig {
         let system = MetricsSystem::with_clock("ResourceManager", clock.clone());
         let tree = settings(QueueTree::builder().user_metrics(true)).register(&system).unwrap();
         Self { clock, system, tree }
+    }
+
+    fn timed() -> Self {
+        Self::with(|tree| tree.timing(true))
+    }
+
+    fn pass(&self, seconds: u64) {
+        self.clock.advance(Duration::from_secs(seconds));
     }
 
     fn queue(&self, path: &str) -> QueueMetrics {

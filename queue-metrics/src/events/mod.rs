@@ -152,11 +152,15 @@ impl Replay {
         let before = self.clock.setting();
         if let Some(time) = at {
             self.watch.check_time(time, self.dialect.time_unit, self.tree(), &mut warnings);
-            self.clock.set(time);
+            self.change_clock(before.is_none(), || self.clock.set(time));
         }
         if let Err(fault) = self.applier.apply(&event) {
-            self.clock.restore(before);
+            self.change_clock(before.is_none(), || self.clock.restore(before));
             return Err(fault);
+        }
+        if at.is_some() {
+            // So that durations depend on the log's times alone, and not on which of them a reader has seen.
+            self.tree().ledger().timeline.now();
         }
         let warnings = self.watch.note(&event, at, warnings);
         let published = match event {
@@ -166,6 +170,11 @@ impl Replay {
             _ => None,
         };
         Ok(Step { line: lines.number(), published, warnings })
+    }
+
+    /// No time passes between the system's clock and a log's first time, however far apart they are.
+    fn change_clock(&self, is_first_time: bool, change: impl FnOnce()) {
+        if is_first_time { self.tree().ledger().timeline.skip(change) } else { change() }
     }
 }
 

@@ -12,6 +12,7 @@ pub(super) enum Warning {
     IgnoredField { name: String, meant: &'static str },
     OtherTimeUnit { likely: TimeUnit, read_as: TimeUnit },
     RanBeforeFirstTime,
+    LongJump { days: u64 },
     RunningAlready { app: String },
     PartitionCalledDefault { label: String },
     OutsideRoot { queue: String },
@@ -42,6 +43,11 @@ impl fmt::Display for Warning {
             Self::RanBeforeFirstTime => formatter.write_str(
                 "an app began to run before the first `at`, which moves the clock by more than 30 days, \
                  so its running time is wrong; give the log's first line an `at`",
+            ),
+            Self::LongJump { days } => write!(
+                formatter,
+                "`at` jumps ahead by {days} days, which count in resource-seconds and waits; \
+                 if no such time has passed, correct it and read the log again"
             ),
             Self::RunningAlready { app } => write!(
                 formatter,

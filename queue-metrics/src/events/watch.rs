@@ -8,8 +8,10 @@ use super::times::TimeUnit;
 use super::warning::Warning;
 use crate::QueueTree;
 
+const DAY: Duration = Duration::from_secs(24 * 3600);
+
 /// A longer step of the clock is more likely a mistake than a quiet spell.
-const LONG_STEP: Duration = Duration::from_secs(30 * 24 * 3600);
+const LONG_STEP: Duration = DAY.saturating_mul(30);
 
 /// The default partition, as people and YARN's pages spell it.
 const DEFAULT_LABELS: [&str; 3] = ["default", "DEFAULT_PARTITION", "<DEFAULT_PARTITION>"];
@@ -36,6 +38,11 @@ impl Watch {
         }
         if let Some(likely) = read_as.likelier_for(time) {
             warnings.push(Warning::OtherTimeUnit { likely, read_as });
+        }
+        if tree.ledger().options.timing
+            && let Some(jump) = self.last_time.and_then(|last| time.duration_since(last).ok())
+        {
+            warnings.push(Warning::LongJump { days: jump.as_secs() / DAY.as_secs() });
         }
         if self.last_time.is_none()
             && is_long_step(tree.ledger().options.clock.now(), time)

@@ -20,6 +20,7 @@ impl Marks {
     pub(crate) const APPS_ACTIVE: Self = Self(1 << 11);
     pub(crate) const UNMANAGED_ATTEMPTS: Self = Self(1 << 12);
     pub(crate) const AM_USED: Self = Self(1 << 13);
+    pub(super) const TIMING: Self = Self(1 << 14);
 
     pub(crate) const USAGE: Self = Self::all_of(&[Self::ALLOCATED, Self::PENDING, Self::RESERVED]);
 
@@ -34,6 +35,7 @@ impl Marks {
         Self::APPS_ACTIVE,
         Self::UNMANAGED_ATTEMPTS,
         Self::AVAILABLE_BELOW,
+        Self::TIMING,
     ]);
 
     const fn all_of(members: &[Self]) -> Self {

@@ -6,6 +6,7 @@ mod preemption;
 mod settings;
 mod sign;
 mod sum;
+mod timing;
 mod usage;
 mod wide;
 
@@ -16,8 +17,11 @@ pub(crate) use self::settings::{FairShares, Ratios, Settings};
 pub(crate) use self::sign::Sign;
 pub(crate) use self::sum::Sum;
 use self::sum::{Latest, sum_of_fields};
+pub(crate) use self::timing::Timing;
 pub(crate) use self::usage::{Holding, Usage};
+pub use self::wide::ResourceSeconds;
 use crate::Resource;
+use crate::timeline::Moment;
 
 /// The figures for one queue and partition, of one user or of all.
 ///
@@ -29,6 +33,7 @@ pub(crate) struct Figures {
     marks: Marks,
     activity: Option<Box<Activity>>,
     preemption: Option<Box<Preemption>>,
+    timing: Option<Box<Timing>>,
     local: Option<Box<Local>>,
 }
 
@@ -64,6 +69,7 @@ impl Figures {
     parts! {
         activity, activity_mut: Activity, ACTIVITY;
         preemption, preemption_mut: Preemption, PREEMPTION;
+        timing, timing_mut: Timing, TIMING;
         local, local_mut: Local, LOCAL;
     }
 
@@ -118,13 +124,16 @@ impl Figures {
     /// Adds the figures of `other` that pass to ancestors.
     #[inline]
     pub(crate) fn add_rolling(&mut self, other: &Self) {
-        let Self { usage, marks, activity, preemption, local: _ } = other;
+        let Self { usage, marks, activity, preemption, timing, local: _ } = other;
         self.mark(marks.rolling()).usage.add(usage);
         if marks.any(Marks::ACTIVITY) {
             add_part(&mut self.activity, activity);
         }
         if marks.any(Marks::PREEMPTION) {
             add_part(&mut self.preemption, preemption);
+        }
+        if marks.any(Marks::TIMING) {
+            add_part(&mut self.timing, timing);
         }
     }
 
@@ -139,14 +148,22 @@ impl Figures {
     /// Back to unwritten, keeping every allocation for the next change.
     #[inline]
     pub(crate) fn clear(&mut self) {
-        let Self { usage, marks, activity, preemption, local } = self;
+        let Self { usage, marks, activity, preemption, timing, local } = self;
         usage.clear();
         let written = std::mem::take(marks);
-        if written.any(Marks::ACTIVITY | Marks::PREEMPTION | Marks::LOCAL) {
+        if written.any(Marks::ACTIVITY | Marks::PREEMPTION | Marks::TIMING | Marks::LOCAL) {
             clear_part(activity);
             clear_part(preemption);
+            clear_part(timing);
             clear_part(local);
         }
+    }
+
+    pub(crate) fn resource_seconds(&self, now: Moment) -> ResourceSeconds {
+        if !self.has(Marks::TIMING) {
+            return ResourceSeconds::default();
+        }
+        self.timing().allocations.integral(&self.usage.allocated.resource, now)
     }
 
     /// Every resource in the figures.

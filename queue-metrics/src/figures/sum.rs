@@ -51,6 +51,7 @@ macro_rules! numbers {
 numbers! {
     /// A gauge wraps, so that a release always undoes its allocation.
     i64 => wrapping_add;
+    i128 => wrapping_add;
     /// A counter stops at its maximum, so that it never falls.
     u64 => saturating_add;
     u128 => saturating_add;

@@ -37,7 +37,7 @@ impl Holding {
     pub(crate) fn shift(&mut self, containers: &Containers, sign: Sign) {
         self.containers =
             self.containers.wrapping_add(containers.count.cast_signed().wrapping_mul(sign.step()));
-        self.resource.add_times(&containers.size, containers.multiplier.wrapping_mul(sign.step()));
+        self.resource.add_times(&containers.size, containers.times(sign));
     }
 
     pub(crate) fn is_zero(&self) -> bool {

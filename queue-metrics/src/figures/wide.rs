@@ -5,7 +5,8 @@ use std::sync::Arc;
 
 use super::sum::{Sum, sum_of_fields};
 use crate::Resource;
-use crate::resource::{BYTES_PER_MB, MILLICORES_PER_VCORE};
+use crate::resource::{BYTES_PER_MB, MEMORY_BYTES, MEMORY_MB, MILLICORES, MILLICORES_PER_VCORE, VCORES};
+use crate::timeline::Moment;
 
 /// Resources that only add up, in `1 / SCALE` of their unit.
 #[derive(Clone, Debug, Default)]
@@ -15,8 +16,38 @@ pub(crate) struct Sums<const SCALE: u128> {
     custom: ByType<u128>,
 }
 
+/// The sum of each change to an amount times the moment of that change.
+///
+/// The amount's integral over time is the amount times now, less this. So it needs no update while nothing changes,
+/// and rolls up like any sum.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct TimedChanges {
+    bytes: i128,
+    millicores: i128,
+    custom: ByType<i128>,
+}
+
+/// Resources times the seconds for which they were allocated.
+///
+/// ```
+/// use std::time::Duration;
+/// use metrics2::{ManualClock, MetricsSystem};
+/// use queue_metrics::{Containers, QueueTree, Resource};
+///
+/// let clock = ManualClock::new();
+/// let tree = QueueTree::builder().timing(true).register(&MetricsSystem::with_clock("Test", clock.clone()))?;
+/// let queue = tree.queue("root.ml")?;
+/// queue.allocate_resources("alice", &Containers::each(2, Resource::new(1024, 1).with("gpu", 4)));
+/// clock.advance(Duration::from_secs(1800));
+/// assert_eq!(queue.resource_seconds().hours("gpu"), 4.0);
+/// # Ok::<(), queue_metrics::Error>(())
+/// ```
+#[derive(Clone, Debug, Default)]
+pub struct ResourceSeconds(pub(crate) Sums<1000>);
+
 type ByType<N> = BTreeMap<Arc<str>, N>;
 
+sum_of_fields!(TimedChanges: bytes, millicores, custom);
 sum_of_fields!(Sums<1>: bytes, millicores, custom);
 sum_of_fields!(Sums<1000>: bytes, millicores, custom);
 
@@ -60,5 +91,65 @@ impl<const SCALE: u128> Sums<SCALE> {
 
     fn whole(sum: u128) -> u64 {
         u64::try_from(sum / SCALE).unwrap_or(u64::MAX)
+    }
+}
+
+impl TimedChanges {
+    /// Notes that the amount changed by `size` times `multiplier`.
+    pub(crate) fn note(&mut self, size: &Resource, multiplier: i64, at: Moment) {
+        // The first product wraps in 64 bits, as the amount does.
+        let timed = |amount: i64| i128::from(amount.wrapping_mul(multiplier)) * i128::from(at.millis());
+        self.bytes.add(&timed(size.memory_bytes()));
+        self.millicores.add(&timed(size.millicores()));
+        for (name, amount) in size.entries() {
+            match self.custom.get_mut(name) {
+                Some(sum) => sum.add(&timed(*amount)),
+                None => _ = self.custom.insert(Arc::clone(name), timed(*amount)),
+            }
+        }
+    }
+
+    /// The integral up to `now` of an amount that has come to `held`. It is 0 where releases have outrun allocations.
+    pub(crate) fn integral(&self, held: &Resource, now: Moment) -> ResourceSeconds {
+        let integral = |amount: i64, changes: i128| {
+            u128::try_from((i128::from(amount) * i128::from(now.millis())).wrapping_sub(changes)).unwrap_or(0)
+        };
+        let of_type =
+            |(name, changes): (&Arc<str>, &i128)| (Arc::clone(name), integral(held.get(name), *changes));
+        ResourceSeconds(Sums {
+            bytes: integral(held.memory_bytes(), self.bytes),
+            millicores: integral(held.millicores(), self.millicores),
+            custom: self.custom.iter().map(of_type).collect(),
+        })
+    }
+}
+
+impl ResourceSeconds {
+    /// Whole MB-seconds.
+    pub fn memory_mb(&self) -> u64 {
+        self.0.memory_mb()
+    }
+
+    /// Whole vcore-seconds.
+    pub fn vcores(&self) -> u64 {
+        self.0.vcores()
+    }
+
+    /// Each custom type that was ever allocated, by name, with its whole unit-seconds.
+    pub fn custom(&self) -> impl Iterator<Item = (&str, u64)> {
+        self.0.custom.iter().map(|(name, sum)| (&**name, Sums::<1000>::whole(*sum)))
+    }
+
+    /// The unit-hours of a type, by the name that [`Resource::get`] knows it by.
+    pub fn hours(&self, name: &str) -> f64 {
+        let Sums { bytes, millicores, custom } = &self.0;
+        let (sum, unit) = match name {
+            MEMORY_MB => (*bytes, BYTES_PER_MB),
+            VCORES => (*millicores, MILLICORES_PER_VCORE),
+            MEMORY_BYTES => (*bytes, 1),
+            MILLICORES => (*millicores, 1),
+            _ => (custom.get(name).copied().unwrap_or(0), 1),
+        };
+        sum as f64 / unit as f64 / 3_600_000.0
     }
 }

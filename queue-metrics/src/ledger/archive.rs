@@ -5,11 +5,12 @@ use std::sync::Arc;
 
 use foldhash::{HashMap, HashSet};
 
+use super::book::CellKey;
 use super::changes::{Change, Owner, Spares, Swap, SwappedBook};
 use super::gate::{Removal, Retired};
 use super::info::{CLUSTER, QueueId, QueueInfo};
 use super::own::{Origin, OwnFigures, OwnList};
-use crate::figures::{Activity, Sum};
+use crate::figures::{Activity, Figures, Sum};
 use crate::path;
 use crate::resource_types::ResourceTypes;
 use crate::spare_room::SpareRoom;
@@ -83,6 +84,24 @@ impl Archive {
     pub(super) fn branch(&self, top: QueueId) -> Branch {
         let file = Arc::clone(&self.files[&top]);
         Branch { children: file.children.values().map(|&child| self.branch(child)).collect(), file }
+    }
+
+    /// One row of a roll-up, without the cost of the others.
+    pub(super) fn sum(&self, top: QueueId, key: CellKey<'_>) -> Figures {
+        let (mut sum, mut queues) = (Figures::default(), vec![top]);
+        while let Some(queue) = queues.pop() {
+            let file = &self.files[&queue];
+            let list = key.user.map_or(Some(&file.own), |user| file.users.get(user));
+            for own in list.into_iter().flat_map(OwnList::iter).filter(|own| *own.partition == *key.partition)
+            {
+                sum.add_rolling(&own.figures);
+                if queue == top {
+                    sum.add_local(&own.figures);
+                }
+            }
+            queues.extend(file.children.values());
+        }
+        sum
     }
 
     fn file_mut(&mut self, queue: QueueId) -> Option<&mut QueueFile> {

@@ -13,6 +13,7 @@ use super::changes::{Change, Changes, Owner};
 use super::open_apps::OpenApps;
 use super::presence::{ExpiryRules, Presence};
 use crate::figures::{Figures, Sign};
+use crate::timeline::{Moment, Timeline};
 
 /// Whose figures a write is about. With no user, or with user metrics off, they are the queue's alone.
 #[derive(Clone, Copy)]
@@ -45,6 +46,8 @@ impl CellId {
 pub(super) struct BookRules {
     pub(super) tracks_users: bool,
     pub(super) expiry: Option<Arc<ExpiryRules>>,
+    /// `None` without timing.
+    pub(super) timeline: Option<Arc<Timeline>>,
 }
 
 /// Which of the dirty lists a book is on. A writer may go ahead without the gate only if it is on both.
@@ -65,6 +68,7 @@ pub(crate) struct Book {
     users: Slab<Option<Arc<str>>>,
     changes: Changes,
     presence: Option<Box<Presence>>,
+    timeline: Option<Arc<Timeline>>,
     open_apps: OpenApps<CellId>,
 }
 
@@ -88,6 +92,7 @@ impl Book {
             users: Slab::new(),
             changes: Changes::default(),
             presence: rules.expiry.as_ref().map(|rules| Box::new(Presence::new(rules))),
+            timeline: rules.timeline.clone(),
             open_apps: OpenApps::new(),
         };
         book.open_partition(DEFAULT_PARTITION);
@@ -208,6 +213,13 @@ impl Book {
 
 /// Writing cells, and reading what was written.
 impl Book {
+    /// The time of a write, with timing. It is read under the book's lock, and a reader's once that has closed every
+    /// book, so no reader finds a write from its future or misses one from its past.
+    #[inline(always)]
+    pub(crate) fn now(&self) -> Option<Moment> {
+        self.timeline.as_ref().map(|timeline| timeline.now())
+    }
+
     /// Applies a change that rolls up: to the cell, and to the queue's totals.
     #[inline(always)]
     pub(crate) fn apply(&mut self, cell: CellId, change: impl Fn(&mut Figures)) {
@@ -222,8 +234,9 @@ impl Book {
         }
     }
 
+    /// Applies a change that the queue's totals have no use for.
     #[inline(always)]
-    fn apply_to_cell(&mut self, cell: CellId, change: impl Fn(&mut Figures)) {
+    pub(super) fn apply_to_cell(&mut self, cell: CellId, change: impl Fn(&mut Figures)) {
         change(&mut self.change(cell).figures);
         if let Some(presence) = &mut self.presence {
             presence.apply(cell.index, change);

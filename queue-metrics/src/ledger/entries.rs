@@ -5,6 +5,7 @@ use std::time::Duration;
 use super::book::{Book, CellId};
 use super::open_apps::Run;
 use crate::figures::{Marks, Sign, Sum};
+use crate::timeline::Moment;
 use crate::{App, Containers, FinalState, Locality, Resource};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -127,9 +128,18 @@ impl Book {
         self.apply(cell, |figures| figures.mark(Marks::RESERVED).usage.reserved.shift(containers, sign));
     }
 
-    /// Allocates or releases.
+    /// Allocates or releases. `now` is the book's.
     #[inline]
-    pub(crate) fn shift_allocated(&mut self, cell: CellId, containers: &Containers, sign: Sign) {
+    pub(crate) fn shift_allocated(
+        &mut self,
+        cell: CellId,
+        containers: &Containers,
+        sign: Sign,
+        now: Option<Moment>,
+    ) {
+        if let Some(now) = now {
+            self.note_time(cell, &containers.size, containers.times(sign), now);
+        }
         self.apply(cell, |figures| {
             let usage = &mut figures.mark(Marks::ALLOCATED).usage;
             usage.allocated.shift(containers, sign);
@@ -140,7 +150,16 @@ impl Book {
         });
     }
 
-    pub(crate) fn resize(&mut self, cell: CellId, from: &Resource, to: &Resource) {
+    #[inline(never)]
+    fn note_time(&mut self, cell: CellId, size: &Resource, multiplier: i64, now: Moment) {
+        self.apply_to_cell(cell, |figures| figures.timing_mut().allocations.note(size, multiplier, now));
+    }
+
+    pub(crate) fn resize(&mut self, cell: CellId, from: &Resource, to: &Resource, now: Option<Moment>) {
+        if let Some(now) = now {
+            self.note_time(cell, from, -1, now);
+            self.note_time(cell, to, 1, now);
+        }
         self.apply(cell, |figures| {
             let allocated = &mut figures.mark(Marks::ALLOCATED).usage.allocated.resource;
             *allocated -= from;

@@ -14,6 +14,7 @@ use super::tree::Tree;
 use super::users::Users;
 use super::{DEFAULT_PARTITION, Options};
 use crate::figures::Figures;
+use crate::timeline::Timeline;
 use crate::{Error, InUse};
 
 pub(super) struct Gate {
@@ -38,9 +39,13 @@ pub(super) struct Retired {
 
 /// Writing and reading.
 impl Gate {
-    pub(super) fn new(options: &Options) -> Self {
+    pub(super) fn new(options: &Options, timeline: &Arc<Timeline>) -> Self {
         let users = Users::new(options);
-        let rules = BookRules { tracks_users: options.user_metrics, expiry: users.expiry_rules() };
+        let rules = BookRules {
+            tracks_users: options.user_metrics,
+            expiry: users.expiry_rules(),
+            timeline: options.timing.then(|| Arc::clone(timeline)),
+        };
         Self { tree: Tree::new(rules), dirty: DirtyLists::default(), totals: Totals::default(), users }
     }
 

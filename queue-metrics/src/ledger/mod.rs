@@ -54,6 +54,7 @@ use self::sync::{Mutex, MutexGuard};
 use crate::cluster::ClusterMetrics;
 use crate::figures::Figures;
 use crate::resource_types::ResourceTypes;
+use crate::timeline::{Moment, Timeline};
 use crate::{Error, Scheduler};
 
 /// The label of the default partition.
@@ -65,6 +66,7 @@ pub(crate) struct Options {
     pub(crate) scheduler: Scheduler,
     pub(crate) user_metrics: bool,
     pub(crate) lean: bool,
+    pub(crate) timing: bool,
     pub(crate) max_users: usize,
     pub(crate) user_expiry: Option<Duration>,
     /// Where the running-time buckets after the first begin, in minutes, rising.
@@ -76,6 +78,7 @@ pub(crate) struct Ledger {
     pub(crate) options: Options,
     pub(crate) cluster: Arc<ClusterMetrics>,
     pub(crate) types: Arc<ResourceTypes>,
+    pub(crate) timeline: Arc<Timeline>,
     archive: Mutex<Archive>,
     gate: Mutex<Gate>,
 }
@@ -84,12 +87,14 @@ pub(crate) struct Ledger {
 pub(crate) struct Reading<'a> {
     ledger: &'a Ledger,
     archive: MutexGuard<'a, Archive>,
+    now: Moment,
 }
 
 impl Ledger {
     pub(crate) fn new(options: Options) -> Arc<Self> {
         Arc::new_cyclic(|ledger: &Weak<Self>| {
-            let (gate, ledger) = (Gate::new(&options), ledger.clone());
+            let timeline = Arc::new(Timeline::new(Arc::clone(&options.clock)));
+            let (gate, ledger) = (Gate::new(&options, &timeline), ledger.clone());
             let types = Arc::new(ResourceTypes::new(move || {
                 if let Some(ledger) = ledger.upgrade() {
                     ledger.read();
@@ -100,6 +105,7 @@ impl Ledger {
                 archive: Mutex::new(Archive::new(gate.cluster(), options.user_expiry.is_some())),
                 gate: Mutex::new(gate),
                 types,
+                timeline,
                 options,
             }
         })
@@ -225,9 +231,12 @@ impl Ledger {
             // The gate is taken for one user at a time, so that writers wait only briefly.
             while self.gate.lock().expire_next_user(now) {}
         }
-        let swap = self.gate.lock().swap_changes(archive.spares());
+        let mut gate = self.gate.lock();
+        let swap = gate.swap_changes(archive.spares());
+        let now = if self.options.timing { self.timeline.now() } else { Moment::default() };
+        drop(gate);
         archive.absorb(swap, &self.types);
-        Reading { ledger: self, archive }
+        Reading { ledger: self, archive, now }
     }
 }
 
@@ -266,6 +275,11 @@ impl Reading<'_> {
         Some(self.report(top, users, |_| {}))
     }
 
+    /// The figures of one queue and partition, of one user or of all, and the moment that they are of.
+    pub(crate) fn sum(self, queue: &Lease, key: CellKey<'_>) -> (Figures, Moment) {
+        (self.archive.sum(queue.info().id(), key), self.now)
+    }
+
     /// False if no queue's and no user's own figure is below zero. Then no sum of them is either.
     pub(crate) fn has_figure_below_zero(&mut self) -> bool {
         self.archive.has_figure_below_zero()
@@ -277,10 +291,10 @@ impl Reading<'_> {
     }
 
     fn report(self, top: QueueId, users: UserScope<'_>, finish: impl FnMut(&mut QueueReport)) -> Report {
-        let Self { ledger, archive } = self;
+        let Self { ledger, archive, now } = self;
         let (branch, types, now_millis) = (archive.branch(top), ledger.types.get(), ledger.now_millis());
         drop(archive);
         let roll_up = RollUp { users, bucket_minutes: &ledger.options.bucket_minutes, now_millis };
-        Report { queues: roll_up.queues(branch, finish), types }
+        Report { queues: roll_up.queues(branch, finish), types, now }
     }
 }

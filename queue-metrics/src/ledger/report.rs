@@ -10,6 +10,7 @@ use super::own::{Origin, OwnFigures};
 use super::rows::Rows;
 use crate::Resource;
 use crate::figures::{Activity, Figures, Settings};
+use crate::timeline::Moment;
 
 /// Whose rows a report includes.
 #[derive(Clone, Copy)]
@@ -26,6 +27,8 @@ pub(crate) struct Report {
     pub(crate) queues: Vec<QueueReport>,
     /// Every custom resource type, at 0.
     pub(crate) types: Resource,
+    /// The moment that it is of, with timing.
+    pub(crate) now: Moment,
 }
 
 pub(crate) struct QueueReport {

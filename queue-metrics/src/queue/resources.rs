@@ -1,7 +1,7 @@
 use super::{resource_getters, total_getters};
 use crate::figures::{Figures, Sign};
 use crate::ledger::{CellKey, DEFAULT_PARTITION};
-use crate::{Containers, QueueMetrics, Resource};
+use crate::{Containers, QueueMetrics, Resource, ResourceSeconds};
 
 /// A queue's resource calls and getters for one node label.
 ///
@@ -60,7 +60,7 @@ macro_rules! resource_calls {
         pub fn allocate_resources(&self, user: &str, containers: &Containers) {
             let (queue, [key]) = self.cell_of(Some(user));
             let allocate = |book: &mut crate::ledger::Book, cell| {
-                book.shift_allocated(cell, containers, Sign::Plus);
+                book.shift_allocated(cell, containers, Sign::Plus, book.now());
                 if containers.lowers_pending {
                     book.shift_pending(cell, containers, Sign::Minus);
                 }
@@ -77,13 +77,13 @@ macro_rules! resource_calls {
         /// Counts containers as released.
         pub fn release_resources(&self, user: &str, containers: &Containers) {
             let (queue, key) = self.cell_of(Some(user));
-            queue.write(key, |book, [cell]| book.shift_allocated(cell, containers, Sign::Minus));
+            queue.write(key, |book, [cell]| book.shift_allocated(cell, containers, Sign::Minus, book.now()));
         }
 
         /// Changes the size of an allocated container. Release it at its new size.
         pub fn resize_container(&self, user: &str, from: &Resource, to: &Resource) {
             let (queue, key) = self.cell_of(Some(user));
-            queue.write(key, |book, [cell]| book.resize(cell, from, to));
+            queue.write(key, |book, [cell]| book.resize(cell, from, to, book.now()));
         }
 
         /// Counts one container of this size as reserved.
@@ -135,6 +135,14 @@ macro_rules! resource_calls {
             aggregate_containers_allocated -> u64 = |figures| figures.usage.aggregate_containers_allocated;
             /// Containers released so far.
             aggregate_containers_released -> u64 = |figures| figures.usage.aggregate_containers_released;
+        }
+
+        /// Allocated resources times the seconds for which they were, live containers included. It needs
+        /// [`timing`](crate::QueueTreeBuilder::timing), and takes time for each queue below this one.
+        pub fn resource_seconds(&self) -> ResourceSeconds {
+            let (queue, [key]) = self.cell_of(None);
+            let (figures, now) = queue.tree.ledger().read().sum(&queue.lease, key);
+            figures.resource_seconds(now)
         }
 
         resource_getters!(allocated, allocated_resources);

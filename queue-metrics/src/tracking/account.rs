@@ -150,7 +150,7 @@ impl Held {
                 book.shift_reserved(*cell, &usage.reserved.to_containers(), sign);
             }
             if !usage.allocated.is_zero() {
-                book.shift_allocated(*cell, &usage.allocated.to_containers(), sign);
+                book.shift_allocated(*cell, &usage.allocated.to_containers(), sign, book.now());
             }
         }
     }
@@ -183,7 +183,7 @@ impl Entry<'_> {
     pub(super) fn shift_allocated(&mut self, containers: &Containers, sign: Sign) {
         let Holdings { cell, usage, .. } = &mut self.held.partitions[self.partition];
         usage.allocated.shift(containers, sign);
-        self.book.shift_allocated(*cell, containers, sign);
+        self.book.shift_allocated(*cell, containers, sign, self.book.now());
     }
 
     #[inline]
@@ -204,6 +204,6 @@ impl Entry<'_> {
         let Holdings { cell, usage, .. } = &mut self.held.partitions[self.partition];
         usage.allocated.resource -= from;
         usage.allocated.resource += to;
-        self.book.resize(*cell, from, to);
+        self.book.resize(*cell, from, to, self.book.now());
     }
 }

@@ -41,6 +41,7 @@ pub struct QueueTreeBuilder {
     scheduler: Scheduler,
     user_metrics: Option<bool>,
     lean: bool,
+    timing: bool,
     max_users: usize,
     user_expiry: Option<Duration>,
     bucket_minutes: BTreeSet<u32>,
@@ -54,6 +55,7 @@ impl Default for QueueTreeBuilder {
             scheduler: Scheduler::default(),
             user_metrics: None,
             lean: false,
+            timing: false,
             max_users: 10_000,
             user_expiry: None,
             bucket_minutes: [60, 300, 1440].into(),
@@ -81,6 +83,14 @@ impl QueueTreeBuilder {
     /// queues' own series all stay, and so does any series for as long as its source does.
     pub fn lean(self, enabled: bool) -> Self {
         Self { lean: enabled, ..self }
+    }
+
+    /// Whether the tree keeps the figures that need a clock: resource-seconds, waits, the age of the oldest request
+    /// and `Starved`. Waits need [handles](crate::TrackedApp), which then also feed Hadoop's delays.
+    ///
+    /// It is off by default, because reading the clock costs about as much as the rest of a write.
+    pub fn timing(self, enabled: bool) -> Self {
+        Self { timing: enabled, ..self }
     }
 
     /// Sets how many users are kept apart; the default is 10,000. Any more count as one user, [`metrics2::OVERFLOW`].
@@ -121,6 +131,7 @@ impl QueueTreeBuilder {
     pub fn register(self, system: &MetricsSystem) -> Result<QueueTree, Error> {
         let ledger = Ledger::new(Options {
             lean: self.lean,
+            timing: self.timing,
             scheduler: self.scheduler,
             user_metrics: self.user_metrics.unwrap_or(self.scheduler == Scheduler::Fair),
             max_users: self.max_users,

@@ -6,6 +6,7 @@ mod name;
 mod record;
 mod sections;
 mod source;
+mod timed;
 
 use std::sync::{Arc, Weak};
 
@@ -188,6 +189,6 @@ impl Sources {
     }
 
     fn writer(&self, report: &Report) -> RecordWriter {
-        RecordWriter::new(&self.ledger.options, self.detail, report.types.clone())
+        RecordWriter::new(&self.ledger.options, self.detail, report)
     }
 }

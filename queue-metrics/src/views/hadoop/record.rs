@@ -8,10 +8,11 @@ use metrics2::{
 
 use super::sections::Shown;
 use super::source::{Detail, PARTITION_KIND, QUEUE_KIND, Source};
+use super::timed::TimedWriter;
+use crate::Scheduler;
 use crate::figures::{Figures, Losses, Marks, Settings};
-use crate::ledger::Options;
+use crate::ledger::{Options, Report};
 use crate::resource_metric::{TypeNames, Types};
-use crate::{Resource, Scheduler};
 
 pub(super) const CONTEXT: &str = "yarn";
 
@@ -30,6 +31,7 @@ pub(super) struct RecordWriter {
     buckets: Vec<MetricsInfo>,
     names: Names,
     zeros: Zeros,
+    timed: Option<TimedWriter>,
 }
 
 struct Names {
@@ -51,7 +53,7 @@ struct Zeros {
 }
 
 impl RecordWriter {
-    pub(super) fn new(options: &Options, detail: Detail, types: Resource) -> Self {
+    pub(super) fn new(options: &Options, detail: Detail, report: &Report) -> Self {
         let starts = std::iter::once(&0).chain(&options.bucket_minutes);
         let ends =
             options.bucket_minutes.iter().map(|end| format!(" and under {end}")).chain([String::new()]);
@@ -62,7 +64,7 @@ impl RecordWriter {
             )
         };
         let (types, unwritten, unprefixed) =
-            (TypeNames::new(types), Figures::default(), MetricsInfo::from(""));
+            (TypeNames::new(report.types.clone()), Figures::default(), MetricsInfo::from(""));
         let all = Shown { names: &types, types: Types::All };
         let zeros = Zeros {
             masters: metrics_of(&unprefixed, &all.masters(&unwritten)),
@@ -86,6 +88,7 @@ impl RecordWriter {
             buckets: starts.zip(ends).map(bucket).collect(),
             names,
             zeros,
+            timed: options.timing.then(|| TimedWriter::new(report.now)),
         }
     }
 
@@ -128,6 +131,9 @@ impl RecordWriter {
         sections.add(losses.containers > 0, || shown.losses(losses), &self.zeros.losses);
         if !is_lean {
             sections.record.metrics(first_delay.filter(|_| is_queue).unwrap_or(&self.zeros.first_delay));
+        }
+        if let Some(timed) = &self.timed {
+            timed.write(source, shown, &mut sections.record);
         }
     }
 

@@ -1,0 +1,125 @@
+use std::time::{Duration, UNIX_EPOCH};
+
+use metrics2::testing::{assert_counter, get_counter};
+use metrics2::{Clock, ManualClock, MetricsSystem};
+use queue_metrics::events::Replay;
+use queue_metrics::{App, Containers, GB, QueueTree, Resource};
+
+use crate::{MINUTE, Rig, size, small};
+
+const CORES: &str = "AggregateVcoreSeconds";
+
+#[test]
+fn every_type_counts_by_queue_user_and_partition_while_it_is_allocated() {
+    let rig = Rig::timed();
+    let (leaf, gpu) = (rig.queue("root.a"), Containers::each(2, size(1).with("gpu", 3)).leave_pending());
+    rig.pass(7);
+    leaf.allocate_resources("ann", &gpu);
+    leaf.partition("x").allocate_resources("bob", &small(1));
+    rig.pass(10);
+    leaf.resize_container("ann", &size(1), &size(4));
+    rig.pass(10);
+    leaf.resize_container("ann", &size(4), &size(1));
+    leaf.release_resources("ann", &gpu);
+    rig.pass(5);
+
+    for keys in ["", ",q1=a", ",user=ann", ",q1=a,user=ann"] {
+        let names = ["AggregateMemoryMBSeconds", CORES, "AggregateResourceSeconds.gpu"];
+        assert_eq!(names.map(|name| rig.counter(keys, name)), [70 * GB as u64, 70, 120], "{keys}");
+    }
+    for keys in ["", ",q0=root", ",q0=root,q1=a,user=bob"] {
+        assert_counter(CORES, 25, rig.source(&format!("PartitionQueueMetrics,partition=x{keys}")));
+    }
+    let root = rig.queue("root");
+    assert_eq!(root.resource_seconds().custom().collect::<Vec<_>>(), [("gpu", 120)]);
+    assert_eq!(root.partition("x").resource_seconds().memory_mb(), 25 * GB as u64);
+}
+
+#[test]
+fn without_timing_there_are_no_such_figures() {
+    let rig = Rig::new();
+    rig.queue("root").allocate_resources("ann", &small(1));
+    rig.pass(10);
+    assert!(rig.source("QueueMetrics,q0=root")[0].metric(CORES).is_none());
+    assert_eq!(rig.queue("root").resource_seconds().vcores(), 0);
+}
+
+#[test]
+fn parts_of_units_and_of_seconds_add_up() {
+    let rig = Rig::timed();
+    let (root, tenth) = (rig.queue("root"), Containers::each(1, Resource::exact(0, 100)));
+    for _ in 0..1000 {
+        root.allocate_resources("ann", &tenth);
+        rig.clock.advance(Duration::from_millis(30));
+        root.release_resources("ann", &tenth);
+    }
+    assert_eq!(rig.counter("", CORES), 3);
+}
+
+#[test]
+fn a_move_leaves_past_seconds_where_they_were_earned() {
+    let rig = Rig::timed();
+    let mut app = rig.queue("root.a").track(App::new("app", "ann"));
+    let _held = app.allocate(&small(1));
+    rig.pass(10);
+    app.move_to(&rig.queue("root.b")).unwrap();
+    rig.pass(3);
+    assert_eq!(["", ",q1=a", ",q1=b"].map(|keys| rig.counter(keys, CORES)), [13, 10, 3]);
+}
+
+#[test]
+fn seconds_stay_when_their_queue_is_removed_or_their_user_expires() {
+    let rig = Rig::with(|tree| tree.timing(true).user_expiry(MINUTE));
+    rig.queue("root.a").allocate_resources("ann", &small(2));
+    rig.pass(10);
+    rig.queue("root.a").release_resources("ann", &small(2));
+    rig.tree.remove_queue("root.a").unwrap();
+    assert_eq!(rig.counter(",user=ann", CORES), 20);
+    rig.pass(100);
+    assert_eq!((rig.has(",user=ann"), rig.counter("", CORES)), (false, 20));
+}
+
+#[test]
+fn a_short_step_back_is_waited_out_and_a_long_one_starts_anew() {
+    let rig = Rig::timed();
+    rig.pass(10_000);
+    rig.queue("root").allocate_resources("ann", &small(1));
+    let after = |step: i64| {
+        let (now, length) = (rig.clock.now(), Duration::from_secs(step.unsigned_abs()));
+        rig.clock.set(if step < 0 { now - length } else { now + length });
+        rig.counter("", CORES)
+    };
+    assert_eq!([100, -60, 59, 2, -61, 5, -5000, 1].map(after), [100, 100, 100, 101, 101, 106, 106, 107]);
+}
+
+#[test]
+fn a_logs_first_time_counts_as_none_and_a_long_jump_is_counted_with_a_warning() {
+    let system = MetricsSystem::with_clock("ResourceManager", ManualClock::new());
+    let mut replay = Replay::new(QueueTree::builder().timing(true), &system).unwrap();
+    let mut after = |line: &str| {
+        let step = replay.read(line.as_bytes()).next().unwrap();
+        let warnings = step.map_or(Vec::new(), |step| step.warnings().map(String::from).collect());
+        let root = system.snapshot().source("QueueMetrics,q0=root").unwrap().to_vec();
+        (get_counter(CORES, root), warnings)
+    };
+    after(r#"{"op":"allocate_resources","queue":"root","user":"ann","containers":1,"each":{"vcores":1}}"#);
+    assert_eq!(after(r#"{"op":"remove_queue","queue":"root.none","at":1000000000000}"#), (0, vec![]));
+    assert_eq!(after(r#"{"op":"snapshot","at":1767254400000}"#), (0, vec![]));
+    assert_eq!(after(r#"{"op":"remove_queue","queue":"root.none","at":1867254400000}"#), (0, vec![]));
+    assert_eq!(after(r#"{"op":"snapshot","at":1767254405000}"#), (5, vec![]));
+
+    let (seconds, warnings) = after(r#"{"op":"snapshot","at":1769932805000}"#);
+    assert_eq!(seconds, 5 + 31 * 24 * 3600);
+    assert!(warnings[0].contains("jumps ahead by 31 days"), "{warnings:?}");
+}
+
+#[test]
+fn the_latest_time_that_a_clock_can_hold_does_not_freeze_the_figures() {
+    let rig = Rig::timed();
+    rig.clock.set(UNIX_EPOCH + Duration::from_secs(i64::MAX as u64));
+    rig.system.snapshot();
+    rig.clock.set(UNIX_EPOCH);
+    rig.queue("root").allocate_resources("ann", &small(1));
+    rig.pass(3);
+    assert_eq!(rig.counter("", CORES), 3);
+}
