@@ -51,7 +51,7 @@ pub use cluster::{ClusterMetrics, NodeState};
 pub use containers::{Containers, Locality};
 pub use error::{Error, InUse};
 pub use figures::ResourceSeconds;
-pub use queue::{CSQueueMetrics, FSQueueMetrics, Partition, QueueMetrics};
+pub use queue::{CSQueueMetrics, FSQueueMetrics, Partition, QueueMetrics, QueueUser};
 pub use resource::{GB, Resource};
 pub use tracking::{Allocation, AppPartition, Request, Reservation, TrackedApp};
 pub use tree::{QueueTree, QueueTreeBuilder, Scheduler};

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use queue_metrics::App;
 
-use crate::{MINUTE, Rig, small};
+use crate::{MINUTE, Rig, size, small};
 
 const OVERFLOW: &str = ",user=__overflow__";
 
@@ -124,4 +124,28 @@ fn users_expire_alike_whether_or_not_anybody_reads() {
         )
     };
     assert_eq!([false, true].map(outcome), [(false, [1, 1, 400]); 2]);
+}
+
+#[test]
+fn a_users_getters_give_what_their_sources_show() {
+    let rig = Rig::timed();
+    let (root, leaf) = (rig.queue("root"), rig.queue("root.a.b"));
+    let mut app = leaf.track(queue_metrics::App::new("app", "ann"));
+    app.run_attempt();
+    let _held = (app.request(3, &size(1)), app.allocate(&small(2)), app.partition("x").reserve(&size(5)));
+    app.allocate(&small(1)).preempt(MINUTE);
+    rig.queue("root.c").allocate_resources("ann", &small(4));
+    rig.queue("root.c").allocate_resources("bob", &small(8));
+    leaf.set_available_resources_to_user("ann", &size(7));
+    rig.pass(10);
+
+    let ann = root.user("ann");
+    assert_eq!((ann.allocated_vcores(), ann.pending_containers(), ann.apps_running()), (6, 3, 1));
+    assert_eq!(ann.allocated_mb(), rig.gauge(",user=ann", "AllocatedMB"));
+    assert_eq!((ann.aggregate_vcore_seconds_preempted(), ann.resource_seconds().vcores()), (60, 60));
+    assert_eq!((ann.reserved_vcores(), ann.partition("x").reserved_vcores()), (0, 5));
+    assert_eq!((ann.available_vcores(), leaf.user("ann").available_vcores()), (0, 7));
+    assert_eq!((leaf.user("ann").allocated_vcores(), leaf.user("bob").allocated_vcores()), (2, 0));
+    assert_eq!(root.user("nobody").apps_submitted(), 0);
+    assert!(!rig.has(",user=nobody"));
 }

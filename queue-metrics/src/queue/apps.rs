@@ -5,6 +5,42 @@ use crate::figures::Sign;
 use crate::ledger::{Attempt, CellId, CellKey};
 use crate::{App, Error, FinalState, QueueMetrics};
 
+/// The getters that a queue and a user both have.
+macro_rules! app_getters {
+    () => {
+        total_getters! {
+            /// Apps submitted so far.
+            apps_submitted -> u64 = |figures| figures.activity().apps.submitted;
+            /// Apps whose attempt waits to start.
+            apps_pending -> i64 = |figures| figures.activity().apps.pending;
+            /// Apps whose attempt is running.
+            apps_running -> i64 = |figures| figures.activity().apps.running;
+            /// Apps completed so far.
+            apps_completed -> u64 = |figures| figures.activity().apps.completed;
+            /// Apps failed so far.
+            apps_failed -> u64 = |figures| figures.activity().apps.failed;
+            /// Apps killed so far.
+            apps_killed -> u64 = |figures| figures.activity().apps.killed;
+            /// Unmanaged apps submitted so far.
+            unmanaged_apps_submitted -> u64 = |figures| figures.activity().unmanaged_apps.submitted;
+            /// Unmanaged apps whose attempt waits to start.
+            unmanaged_apps_pending -> i64 = |figures| figures.activity().unmanaged_apps.pending;
+            /// Unmanaged apps whose attempt is running.
+            unmanaged_apps_running -> i64 = |figures| figures.activity().unmanaged_apps.running;
+            /// Unmanaged apps completed so far.
+            unmanaged_apps_completed -> u64 = |figures| figures.activity().unmanaged_apps.completed;
+            /// Unmanaged apps failed so far.
+            unmanaged_apps_failed -> u64 = |figures| figures.activity().unmanaged_apps.failed;
+            /// Unmanaged apps killed so far.
+            unmanaged_apps_killed -> u64 = |figures| figures.activity().unmanaged_apps.killed;
+            /// Apps that are asking for resources.
+            active_apps -> i64 = |figures| figures.activity().active_applications;
+        }
+    };
+}
+
+pub(super) use app_getters;
+
 /// Apps and their attempts.
 impl QueueMetrics {
     /// Counts an app as submitted.
@@ -93,35 +129,11 @@ impl QueueMetrics {
         self.tree.ledger().peek(&self.lease, |book| book.is_running(app))
     }
 
+    app_getters!();
+
     total_getters! {
-        /// Apps submitted so far.
-        apps_submitted -> u64 = |figures| figures.activity().apps.submitted;
-        /// Apps whose attempt waits to start.
-        apps_pending -> i64 = |figures| figures.activity().apps.pending;
-        /// Apps whose attempt is running.
-        apps_running -> i64 = |figures| figures.activity().apps.running;
-        /// Apps completed so far.
-        apps_completed -> u64 = |figures| figures.activity().apps.completed;
-        /// Apps failed so far.
-        apps_failed -> u64 = |figures| figures.activity().apps.failed;
-        /// Apps killed so far.
-        apps_killed -> u64 = |figures| figures.activity().apps.killed;
         /// Apps rejected so far.
         apps_rejected -> u64 = |figures| figures.activity().rejected;
-        /// Unmanaged apps submitted so far.
-        unmanaged_apps_submitted -> u64 = |figures| figures.activity().unmanaged_apps.submitted;
-        /// Unmanaged apps whose attempt waits to start.
-        unmanaged_apps_pending -> i64 = |figures| figures.activity().unmanaged_apps.pending;
-        /// Unmanaged apps whose attempt is running.
-        unmanaged_apps_running -> i64 = |figures| figures.activity().unmanaged_apps.running;
-        /// Unmanaged apps completed so far.
-        unmanaged_apps_completed -> u64 = |figures| figures.activity().unmanaged_apps.completed;
-        /// Unmanaged apps failed so far.
-        unmanaged_apps_failed -> u64 = |figures| figures.activity().unmanaged_apps.failed;
-        /// Unmanaged apps killed so far.
-        unmanaged_apps_killed -> u64 = |figures| figures.activity().unmanaged_apps.killed;
-        /// Apps that are asking for resources.
-        active_apps -> i64 = |figures| figures.activity().active_applications;
         /// Active users of this queue alone.
         active_users -> i64 = |figures| figures.local().active_users;
     }

@@ -6,6 +6,7 @@ mod fair;
 mod limits;
 mod preemption;
 mod resources;
+mod user;
 
 use std::fmt;
 use std::hash::{Hash, Hasher};
@@ -16,6 +17,7 @@ use metrics2::{MetricsCollector, MetricsSource};
 pub use self::capacity::CSQueueMetrics;
 pub use self::fair::FSQueueMetrics;
 pub use self::resources::Partition;
+pub use self::user::QueueUser;
 use crate::figures::{Figures, Settings};
 use crate::ledger::{Book, CellId, CellKey, DEFAULT_PARTITION, Lease};
 use crate::{App, Error, QueueTree, Resource, Scheduler, TrackedApp};

@@ -17,8 +17,8 @@ use crate::{Containers, QueueMetrics, Resource, ResourceSeconds};
 /// ```
 #[derive(Clone, Copy, Debug)]
 pub struct Partition<'a> {
-    queue: &'a QueueMetrics,
-    label: &'a str,
+    pub(super) queue: &'a QueueMetrics,
+    pub(super) label: &'a str,
 }
 
 impl<'a> Partition<'a> {
@@ -33,6 +33,60 @@ impl<'a> Partition<'a> {
     }
 }
 
+/// The getters that a queue, a partition and a user all have.
+macro_rules! usage_getters {
+    () => {
+        total_getters! {
+            /// Resources in allocated containers.
+            allocated_resources -> Resource = |figures| figures.usage.allocated.resource.clone();
+            /// Resources asked for and not yet allocated.
+            pending_resources -> Resource = |figures| figures.usage.pending.resource.clone();
+            /// Resources in reserved containers.
+            reserved_resources -> Resource = |figures| figures.usage.reserved.resource.clone();
+            /// Containers that are allocated.
+            allocated_containers -> i64 = |figures| figures.usage.allocated.containers;
+            /// Containers that are pending.
+            pending_containers -> i64 = |figures| figures.usage.pending.containers;
+            /// Containers that are reserved.
+            reserved_containers -> i64 = |figures| figures.usage.reserved.containers;
+            /// Containers allocated so far.
+            aggregate_containers_allocated -> u64 = |figures| figures.usage.aggregate_containers_allocated;
+            /// Containers released so far.
+            aggregate_containers_released -> u64 = |figures| figures.usage.aggregate_containers_released;
+        }
+
+        /// Allocated resources times the seconds for which they were, live containers included. It needs
+        /// [`timing`](crate::QueueTreeBuilder::timing), and takes time for each queue below this one.
+        pub fn resource_seconds(&self) -> ResourceSeconds {
+            let (queue, key) = self.cell();
+            let (figures, now) = queue.tree.ledger().read().sum(&queue.lease, key);
+            figures.resource_seconds(now)
+        }
+
+        resource_getters!(allocated, allocated_resources);
+        resource_getters!(pending, pending_resources);
+        resource_getters!(reserved, reserved_resources);
+    };
+}
+
+macro_rules! locality_getters {
+    () => {
+        total_getters! {
+            /// Containers placed on a node with their data, so far and in any partition.
+            aggregate_node_local_containers_allocated -> u64 =
+                |figures| figures.activity().aggregate_node_local_containers_allocated;
+            /// Containers placed in a rack with their data, so far and in any partition.
+            aggregate_rack_local_containers_allocated -> u64 =
+                |figures| figures.activity().aggregate_rack_local_containers_allocated;
+            /// Containers placed away from their data, so far and in any partition.
+            aggregate_off_switch_containers_allocated -> u64 =
+                |figures| figures.activity().aggregate_off_switch_containers_allocated;
+        }
+    };
+}
+
+pub(super) use {locality_getters, usage_getters};
+
 /// The calls that a queue and a partition both have. `$scope` yields the queue and the label.
 macro_rules! resource_calls {
     (|$this:ident| $scope:expr) => {
@@ -41,6 +95,11 @@ macro_rules! resource_calls {
             let $this = self;
             let (queue, partition) = $scope;
             (queue, [CellKey { partition, user }])
+        }
+
+        fn cell(&self) -> (&QueueMetrics, CellKey<'_>) {
+            let (queue, [key]) = self.cell_of(None);
+            (queue, key)
         }
 
         /// Adds to what the user is waiting for.
@@ -116,38 +175,13 @@ macro_rules! resource_calls {
             });
         }
 
+        usage_getters!();
+
         total_getters! {
-            /// Resources in allocated containers.
-            allocated_resources -> Resource = |figures| figures.usage.allocated.resource.clone();
-            /// Resources asked for and not yet allocated.
-            pending_resources -> Resource = |figures| figures.usage.pending.resource.clone();
-            /// Resources in reserved containers.
-            reserved_resources -> Resource = |figures| figures.usage.reserved.resource.clone();
             /// Resources available to this queue, as last set.
             available_resources -> Resource = |figures| figures.local().available.get().clone();
-            /// Containers that are allocated.
-            allocated_containers -> i64 = |figures| figures.usage.allocated.containers;
-            /// Containers that are pending.
-            pending_containers -> i64 = |figures| figures.usage.pending.containers;
-            /// Containers that are reserved.
-            reserved_containers -> i64 = |figures| figures.usage.reserved.containers;
-            /// Containers allocated so far.
-            aggregate_containers_allocated -> u64 = |figures| figures.usage.aggregate_containers_allocated;
-            /// Containers released so far.
-            aggregate_containers_released -> u64 = |figures| figures.usage.aggregate_containers_released;
         }
 
-        /// Allocated resources times the seconds for which they were, live containers included. It needs
-        /// [`timing`](crate::QueueTreeBuilder::timing), and takes time for each queue below this one.
-        pub fn resource_seconds(&self) -> ResourceSeconds {
-            let (queue, [key]) = self.cell_of(None);
-            let (figures, now) = queue.tree.ledger().read().sum(&queue.lease, key);
-            figures.resource_seconds(now)
-        }
-
-        resource_getters!(allocated, allocated_resources);
-        resource_getters!(pending, pending_resources);
-        resource_getters!(reserved, reserved_resources);
         resource_getters!(available, available_resources);
     };
 }
@@ -160,15 +194,5 @@ impl Partition<'_> {
 impl QueueMetrics {
     resource_calls!(|queue| (queue, DEFAULT_PARTITION));
 
-    total_getters! {
-        /// Containers placed on a node with their data, so far and in any partition.
-        aggregate_node_local_containers_allocated -> u64 =
-            |figures| figures.activity().aggregate_node_local_containers_allocated;
-        /// Containers placed in a rack with their data, so far and in any partition.
-        aggregate_rack_local_containers_allocated -> u64 =
-            |figures| figures.activity().aggregate_rack_local_containers_allocated;
-        /// Containers placed away from their data, so far and in any partition.
-        aggregate_off_switch_containers_allocated -> u64 =
-            |figures| figures.activity().aggregate_off_switch_containers_allocated;
-    }
+    locality_getters!();
 }

@@ -1,0 +1,65 @@
+use super::apps::app_getters;
+use super::preemption::preemption_getters;
+use super::resources::{locality_getters, usage_getters};
+use super::{resource_getters, total_getters};
+use crate::figures::Figures;
+use crate::ledger::{CellKey, DEFAULT_PARTITION};
+use crate::{QueueMetrics, Resource, ResourceSeconds};
+
+/// One user's figures in a queue and all below it, from [`QueueMetrics::user`]. It has the getters that a queue has.
+///
+/// Each getter sees every write that came before it, and takes time for each queue below this one. Every figure is 0
+/// with user metrics off, and for a user who is unknown, has expired or came past the cap.
+///
+/// ```
+/// # use queue_metrics::{Containers, QueueTree, Resource};
+/// let tree = QueueTree::builder().user_metrics(true).register(&metrics2::MetricsSystem::new("Test"))?;
+/// tree.queue("root.ml")?.partition("gpu").allocate_resources("alice", &Containers::each(2, Resource::new(1024, 1)));
+///
+/// let root = tree.queue("root")?;
+/// assert_eq!(root.user("alice").partition("gpu").allocated_mb(), 2048);
+/// assert_eq!((root.user("alice").allocated_mb(), root.user("bob").allocated_mb()), (0, 0));
+/// # Ok::<(), queue_metrics::Error>(())
+/// ```
+#[derive(Clone, Copy, Debug)]
+pub struct QueueUser<'a> {
+    queue: &'a QueueMetrics,
+    user: &'a str,
+    partition: &'a str,
+}
+
+impl QueueMetrics {
+    /// The getters for one user. Asking does not create the user.
+    pub fn user<'a>(&'a self, user: &'a str) -> QueueUser<'a> {
+        QueueUser { queue: self, user, partition: DEFAULT_PARTITION }
+    }
+}
+
+impl<'a> QueueUser<'a> {
+    /// The same user on the nodes with this label. Apps, locality and preemption belong to no label, and are 0 there.
+    #[must_use]
+    pub fn partition(self, label: &'a str) -> Self {
+        Self { partition: label, ..self }
+    }
+
+    fn cell(&self) -> (&QueueMetrics, CellKey<'_>) {
+        (self.queue, CellKey { partition: self.partition, user: Some(self.user) })
+    }
+
+    fn total<R>(&self, read: impl FnOnce(&Figures) -> R) -> R {
+        let (queue, key) = self.cell();
+        read(&queue.tree.ledger().read().sum(&queue.lease, key).0)
+    }
+
+    app_getters!();
+    usage_getters!();
+    locality_getters!();
+    preemption_getters!();
+
+    total_getters! {
+        /// Resources available to the user in this very queue, as last set.
+        available_resources -> Resource = |figures| figures.local().available.get().clone();
+    }
+
+    resource_getters!(available, available_resources);
+}
