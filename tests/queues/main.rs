@@ -5,6 +5,7 @@ mod event_log;
 mod failover;
 mod handles;
 mod known_faults;
+mod limits;
 mod memory;
 mod model;
 mod names;

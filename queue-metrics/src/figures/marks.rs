@@ -13,8 +13,8 @@ impl Marks {
     pub(crate) const PREEMPTING: Self = Self(1 << 5);
     pub(crate) const APPS_PENDING: Self = Self(1 << 6);
     pub(crate) const APPS_RUNNING: Self = Self(1 << 7);
-    /// Available resources were set here or below, which makes the partition's source for each queue above.
-    pub(super) const AVAILABLE_BELOW: Self = Self(1 << 8);
+    /// Available resources or a label's limits were set here or below, which makes the partition's source.
+    pub(crate) const SET_BELOW: Self = Self(1 << 8);
     pub(crate) const LOCAL: Self = Self(1 << 9);
     pub(crate) const APPS_NEW: Self = Self(1 << 10);
     pub(crate) const APPS_ACTIVE: Self = Self(1 << 11);
@@ -34,7 +34,7 @@ impl Marks {
         Self::APPS_RUNNING,
         Self::APPS_ACTIVE,
         Self::UNMANAGED_ATTEMPTS,
-        Self::AVAILABLE_BELOW,
+        Self::SET_BELOW,
         Self::TIMING,
     ]);
 

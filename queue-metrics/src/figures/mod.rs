@@ -1,6 +1,7 @@
 //! The figures of a queue. A [`Figures`] is a total or a change to one.
 
 mod activity;
+mod limits;
 mod marks;
 mod preemption;
 mod settings;
@@ -11,6 +12,7 @@ mod usage;
 mod wide;
 
 pub(crate) use self::activity::{Activity, Apps};
+pub(crate) use self::limits::{Limit, Limits};
 pub(crate) use self::marks::Marks;
 pub(crate) use self::preemption::{Losses, Preemption};
 pub(crate) use self::settings::{FairShares, Ratios, Settings};
@@ -96,7 +98,7 @@ impl Figures {
 
     /// Whether a queue with these figures has a source for their partition.
     pub(crate) fn uses_partition(&self) -> bool {
-        self.has(Marks::USAGE | Marks::AVAILABLE_BELOW)
+        self.has(Marks::USAGE | Marks::SET_BELOW)
     }
 
     /// Whether a user with these figures has a source in each queue above.
@@ -114,7 +116,7 @@ impl Figures {
     }
 
     pub(crate) fn set_available(&mut self, available: &Resource) {
-        self.mark(Marks::AVAILABLE_BELOW).local_mut().available.set(available);
+        self.mark(Marks::SET_BELOW).local_mut().available.set(available);
     }
 
     pub(crate) fn set_am_limit(&mut self, limit: &Resource) {

@@ -1,17 +1,20 @@
 //! The figures of a queue that its scheduler sets outright. None of them rolls up.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use metrics2::{Metrics, MutableRate};
 
+use super::limits::{Limit, Limits};
+use super::usage::Usage;
 use crate::Resource;
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Settings {
-    /// The fair scheduler calls these two its minimum and maximum share. `None` until set.
-    pub(crate) guaranteed: Option<Resource>,
-    pub(crate) max: Option<Resource>,
-    /// Not 0 for each type that either of them has ever had: YuniKorn shows those types in both.
+    /// In the default partition.
+    pub(crate) limits: Limits,
+    labelled_limits: BTreeMap<Box<str>, Limits>,
+    /// Not 0 for each type that a guarantee or maximum has ever had: YuniKorn shows those types in both.
     pub(crate) limited_types: Resource,
     pub(crate) max_apps: i64,
     pub(crate) fair: FairShares,
@@ -23,10 +26,10 @@ pub(crate) struct Settings {
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct FairShares {
-    pub(crate) fair_share: Resource,
-    pub(crate) steady_fair_share: Resource,
-    pub(crate) max_am_share: Resource,
-    pub(crate) am_resource_usage: Resource,
+    pub(crate) fair_share: Option<Resource>,
+    pub(crate) steady_fair_share: Option<Resource>,
+    pub(crate) max_am_share: Option<Resource>,
+    pub(crate) am_resource_usage: Option<Resource>,
 }
 
 #[derive(Clone, Debug, Default, Metrics)]
@@ -52,25 +55,62 @@ pub(crate) struct Ratios {
 }
 
 impl Settings {
-    pub(crate) fn set_guaranteed(&mut self, guaranteed: &Resource) {
-        self.guaranteed = Some(guaranteed.clone());
-        self.note_types(guaranteed);
+    /// `None` for a label that has had neither a guarantee nor a maximum.
+    pub(crate) fn limits_in(&self, partition: &str) -> Option<&Limits> {
+        if partition.is_empty() { Some(&self.limits) } else { self.labelled_limits.get(partition) }
     }
 
-    pub(crate) fn set_max(&mut self, max: &Resource) {
-        self.max = Some(max.clone());
-        self.note_types(max);
+    pub(crate) fn all_limits(&self) -> impl Iterator<Item = &Limits> {
+        std::iter::once(&self.limits).chain(self.labelled_limits.values())
     }
 
-    fn note_types(&mut self, limit: &Resource) {
-        let seen = &mut self.limited_types;
-        let is_new = |seen: i64, amount: i64| i64::from(seen == 0 && amount != 0);
-        *seen += &Resource::exact(
-            is_new(seen.memory_bytes(), limit.memory_bytes()),
-            is_new(seen.millicores(), limit.millicores()),
-        );
-        for (name, _) in limit.custom() {
-            *seen = std::mem::take(seen).with(name, 1);
+    pub(crate) fn has_labelled_limits(&self) -> bool {
+        !self.labelled_limits.is_empty()
+    }
+
+    pub(crate) fn guaranteed_in(&self, partition: &str) -> Option<&Resource> {
+        self.limits_in(partition)?.guaranteed.as_ref()
+    }
+
+    pub(crate) fn set_guaranteed(&mut self, partition: &str, guaranteed: &Resource) {
+        self.note_types(guaranteed.by_type().filter(|&(_, amount)| amount != 0));
+        self.limits_mut(partition).guaranteed = Some(guaranteed.clone());
+    }
+
+    pub(crate) fn set_max(&mut self, partition: &str, max: &Resource) {
+        self.note_types(max.by_type().filter(|&(_, amount)| amount != 0));
+        let limits = self.limits_mut(partition);
+        (limits.max, limits.limit) = (Some(max.clone()), Limit::unless_zero(max));
+    }
+
+    pub(crate) fn set_limit(&mut self, partition: &str, max: &Resource) {
+        let limit = Limit::exactly(max);
+        self.note_types(limit.by_type());
+        let limits = self.limits_mut(partition);
+        (limits.max, limits.limit) = (Some(max.clone()), limit);
+    }
+
+    /// Whether `usage` waits for a type of which it holds less than the queue's guarantee or fair share. `None` if
+    /// the queue has neither in the partition.
+    pub(crate) fn starves(&self, partition: &str, usage: &Usage) -> Option<bool> {
+        let share = self.fair.fair_share.as_ref().filter(|_| partition.is_empty());
+        let lacks = |due: &Resource| {
+            let mut wanted = usage.pending.resource.by_type().filter(|&(_, pending)| pending > 0);
+            wanted.any(|(name, _)| usage.allocated.resource.get(name).max(0) < due.get(name))
+        };
+        [self.guaranteed_in(partition), share].into_iter().flatten().map(lacks).max()
+    }
+
+    fn limits_mut(&mut self, partition: &str) -> &mut Limits {
+        if partition.is_empty() {
+            &mut self.limits
+        } else {
+            self.labelled_limits.entry(partition.into()).or_default()
         }
+    }
+
+    fn note_types<'a>(&mut self, amounts: impl Iterator<Item = (&'a str, i64)>) {
+        self.limited_types =
+            amounts.fold(std::mem::take(&mut self.limited_types), |seen, (name, _)| seen.with(name, 1));
     }
 }

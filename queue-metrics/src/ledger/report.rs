@@ -62,6 +62,14 @@ impl Report {
     }
 }
 
+impl QueueReport {
+    /// In any partition. `None` if it has no guarantee and no fair share.
+    pub(crate) fn is_starved(&self) -> Option<bool> {
+        let rows = std::iter::once(self.rows.plain()).chain(self.rows.iter());
+        rows.filter_map(|row| self.settings.starves(&row.partition, &row.figures.usage)).max()
+    }
+}
+
 /// Makes the queues of a report.
 pub(super) struct RollUp<'a> {
     pub(super) users: UserScope<'a>,

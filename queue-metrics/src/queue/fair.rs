@@ -42,8 +42,8 @@ macro_rules! shares {
     ($($name:ident, $what:literal;)*) => {
         shares! {$(
             $name, $what,
-            |queue, resource| queue.set(resource, |settings, resource| settings.fair.$name = resource.clone()),
-            |queue| queue.settings().fair.$name.clone();
+            |queue, resource| queue.set(resource, |settings, resource| settings.fair.$name = Some(resource.clone())),
+            |queue| queue.settings().fair.$name.clone().unwrap_or_default();
         )*}
     };
 }

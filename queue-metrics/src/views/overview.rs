@@ -80,7 +80,7 @@ pub(crate) fn overview(report: &Report) -> Vec<QueueOverview> {
 }
 
 fn limit(queue: &QueueReport, figures: &Figures, inherited: &Resource) -> Resource {
-    let max = queue.settings.max.clone().unwrap_or_default();
+    let max = queue.settings.limits.max.clone().unwrap_or_default();
     let mut reach = queue.rows.available_across_partitions();
     if queue.rows.iter().any(|row| row.figures.has_available()) {
         reach += &figures.usage.allocated.resource;

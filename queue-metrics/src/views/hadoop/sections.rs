@@ -15,7 +15,7 @@ pub(super) struct Shown<'a> {
     pub(super) types: Types,
 }
 
-struct Number(MetricValue);
+pub(super) struct Number(pub(super) MetricValue);
 
 impl MutableMetric for Number {
     #[inline]
@@ -174,14 +174,21 @@ struct Masters<'a> {
 /// The rest of that. It is always 0 for a user.
 #[derive(Metrics)]
 struct Capacity<'a> {
+    #[metric(flatten)]
+    limits: Limits<'a>,
+    #[metric(flatten)]
+    ratios: &'a Ratios,
+}
+
+/// A label's source has these too, under any scheduler, once either has been set for it.
+#[derive(Metrics)]
+pub(super) struct Limits<'a> {
     /// Guaranteed to the queue.
     #[metric(int)]
     guaranteed: ResourceGauge<'a>,
     /// The most that the queue may hold.
     #[metric(int)]
     max_capacity: ResourceGauge<'a>,
-    #[metric(flatten)]
-    ratios: &'a Ratios,
 }
 
 impl<'a> Shown<'a> {
@@ -257,12 +264,12 @@ impl<'a> Shown<'a> {
         let FairShares { fair_share, steady_fair_share, max_am_share, am_resource_usage } = &settings.fair;
         Fair {
             scheduling_policy: &settings.scheduling_policy,
-            fair_share: self.gauge(Some(fair_share)),
-            steady_fair_share: self.gauge(Some(steady_fair_share)),
-            max_am_share: self.gauge(Some(max_am_share)),
-            am_resource_usage: self.gauge(Some(am_resource_usage)),
-            min_share: self.gauge(settings.guaranteed.as_ref()),
-            max_share: self.gauge(settings.max.as_ref()),
+            fair_share: self.gauge(fair_share.as_ref()),
+            steady_fair_share: self.gauge(steady_fair_share.as_ref()),
+            max_am_share: self.gauge(max_am_share.as_ref()),
+            am_resource_usage: self.gauge(am_resource_usage.as_ref()),
+            min_share: self.gauge(settings.limits.guaranteed.as_ref()),
+            max_share: self.gauge(settings.limits.max.as_ref()),
             max_apps: settings.max_apps,
         }
     }
@@ -276,10 +283,13 @@ impl<'a> Shown<'a> {
     }
 
     pub(super) fn capacity(self, settings: &'a Settings) -> impl MutableMetric {
-        Capacity {
-            guaranteed: self.gauge(settings.guaranteed.as_ref()).spelled(Spelling::GUARANTEED),
-            max_capacity: self.gauge(settings.max.as_ref()).spelled(Spelling::BARE),
-            ratios: &settings.ratios,
+        Capacity { limits: self.limits(&settings.limits), ratios: &settings.ratios }
+    }
+
+    pub(super) fn limits(self, limits: &'a figures::Limits) -> Limits<'a> {
+        Limits {
+            guaranteed: self.gauge(limits.guaranteed.as_ref()).spelled(Spelling::GUARANTEED),
+            max_capacity: self.gauge(limits.max.as_ref()).spelled(Spelling::BARE),
         }
     }
 

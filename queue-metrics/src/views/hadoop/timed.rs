@@ -1,8 +1,8 @@
 //! The parts of a queue source's record that a tree has only with `timing`. Hadoop has none of them.
 
-use metrics2::{Metrics, MetricsInfo, RecordBuilder};
+use metrics2::{MetricValue, Metrics, MetricsInfo, RecordBuilder};
 
-use super::sections::Shown;
+use super::sections::{Number, Shown};
 use super::source::Source;
 use crate::figures::{Marks, Timing};
 use crate::timeline::Moment;
@@ -18,6 +18,14 @@ struct Seconds<Custom> {
     /// Units times the seconds for which they were allocated.
     #[metric]
     aggregate_resource_seconds: Custom,
+}
+
+/// Only a queue's own sources have these, each from when it first means something.
+#[derive(Metrics)]
+struct Waits {
+    /// 1 while the queue waits for a type of which it holds less than its guarantee or fair share.
+    #[metric(int)]
+    starved: Option<Number>,
 }
 
 pub(super) struct TimedWriter {
@@ -43,5 +51,18 @@ impl TimedWriter {
             };
             record.metric(&self.unprefixed, &section, true);
         }
+        if source.user.is_none() {
+            record.metric(&self.unprefixed, &self.waits(source), true);
+        }
+    }
+
+    /// A queue's plain source covers all partitions here, so that one alert sees every wait.
+    fn waits(&self, source: &Source<'_>) -> Waits {
+        let Source { queue, row, .. } = source;
+        let starved = match source.partition {
+            Some(label) => queue.settings.starves(label, &row.figures.usage),
+            None => queue.is_starved(),
+        };
+        Waits { starved: starved.map(|starved| Number(MetricValue::GaugeInt(starved.into()))) }
     }
 }

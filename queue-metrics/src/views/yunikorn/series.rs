@@ -79,7 +79,10 @@ fn resources(queue: &QueueReport, types: &Resource, renames: &BTreeMap<String, S
         *sums.entry((state, name)).or_default() += i128::from(amount)
     };
 
-    for (state, limit) in [("guaranteed", &settings.guaranteed), ("max", &settings.max)] {
+    // Summed over partitions, as what is allocated is.
+    let limits =
+        settings.all_limits().flat_map(|limits| [("guaranteed", &limits.guaranteed), ("max", &limits.max)]);
+    for (state, limit) in limits {
         if let Some(limit) = limit {
             for (name, _) in amounts(&settings.limited_types).filter(|&(_, seen)| seen != 0) {
                 add(
