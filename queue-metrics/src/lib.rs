@@ -35,6 +35,7 @@ mod figures;
 #[cfg(feature = "http")]
 pub mod http;
 mod ledger;
+mod node;
 mod path;
 mod queue;
 mod resource;
@@ -47,10 +48,11 @@ mod tree;
 mod views;
 
 pub use app::{App, FinalState};
-pub use cluster::{ClusterMetrics, NodeState};
+pub use cluster::ClusterMetrics;
 pub use containers::{Containers, Locality};
 pub use error::{Error, InUse};
 pub use figures::ResourceSeconds;
+pub use node::NodeState;
 pub use queue::{CSQueueMetrics, FSQueueMetrics, Partition, QueueMetrics, QueueUser};
 pub use resource::{GB, Resource};
 pub use tracking::{Allocation, AppPartition, Request, Reservation, TrackedApp};

@@ -5,8 +5,7 @@ use std::sync::Arc;
 use foldhash::HashMap;
 
 use super::info::{QueueId, QueueInfo};
-use super::own::Starts;
-use crate::figures::Figures;
+use crate::figures::{Figures, Starts};
 use crate::spare_room::SpareRoom;
 
 /// The change in each cell. A reader swaps it for an empty one of its own, so neither side allocates again.

@@ -2,40 +2,7 @@
 
 use std::sync::Arc;
 
-use foldhash::HashMap;
-
-use crate::figures::Figures;
-
-/// Running attempts, counted by their start in milliseconds. In a change, a count may be negative.
-#[derive(Clone, Default)]
-pub(super) struct Starts(Option<Box<HashMap<u64, i64>>>);
-
-impl Starts {
-    pub(super) fn shift(&mut self, since: u64, step: i64) {
-        let counts = self.0.get_or_insert_default();
-        let count = counts.entry(since).or_default();
-        *count += step;
-        if *count == 0 {
-            counts.remove(&since);
-        }
-    }
-
-    pub(super) fn iter(&self) -> impl Iterator<Item = (u64, i64)> {
-        self.0.iter().flat_map(|counts| counts.iter()).map(|(&since, &count)| (since, count))
-    }
-
-    pub(super) fn add(&mut self, change: &Self) {
-        for (since, count) in change.iter() {
-            self.shift(since, count);
-        }
-    }
-
-    pub(super) fn clear(&mut self) {
-        if let Some(counts) = &mut self.0 {
-            counts.clear();
-        }
-    }
-}
+use crate::figures::{Figures, Starts};
 
 /// A queue's or a user's figures in one partition.
 #[derive(Clone)]
