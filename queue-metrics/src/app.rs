@@ -1,6 +1,6 @@
 use std::sync::Arc;
 
-/// An application: its id and its user. A cheap clone.
+/// An application: its id, its user, and what people know it by. A cheap clone.
 ///
 /// ```
 /// let app = queue_metrics::App::new("application_1700000000_0001", "alice").unmanaged();
@@ -10,19 +10,58 @@ use std::sync::Arc;
 pub struct App {
     pub(crate) id: Arc<str>,
     pub(crate) user: Arc<str>,
-    unmanaged: bool,
+    pub(crate) unmanaged: bool,
+    labels: Option<Arc<Labels>>,
+}
+
+/// What only the table of apps shows. The plain calls make an [`App`] for each event, so it is kept apart.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+struct Labels {
+    name: Option<Box<str>>,
+    app_type: Option<Box<str>>,
+    tags: Vec<String>,
+    priority: i32,
 }
 
 impl App {
     /// An app whose master the scheduler launches.
     pub fn new(id: impl Into<Arc<str>>, user: impl Into<Arc<str>>) -> Self {
-        Self { id: id.into(), user: user.into(), unmanaged: false }
+        Self { id: id.into(), user: user.into(), unmanaged: false, labels: None }
     }
 
     /// Marks an app whose master runs outside the cluster. It counts in the `UnmanagedApps*` metrics too.
     #[must_use]
     pub fn unmanaged(self) -> Self {
         Self { unmanaged: true, ..self }
+    }
+
+    /// Gives it a name for people to read.
+    #[must_use]
+    pub fn with_name(self, name: &str) -> Self {
+        self.labelled(|labels| labels.name = Some(name.into()))
+    }
+
+    /// Says what kind of program it is, such as `SPARK`.
+    #[must_use]
+    pub fn with_type(self, app_type: &str) -> Self {
+        self.labelled(|labels| labels.app_type = Some(app_type.into()))
+    }
+
+    /// Replaces its tags.
+    #[must_use]
+    pub fn with_tags(self, tags: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        self.labelled(|labels| labels.tags = tags.into_iter().map(Into::into).collect())
+    }
+
+    /// Sets its priority; the default is 0.
+    #[must_use]
+    pub fn with_priority(self, priority: i32) -> Self {
+        self.labelled(|labels| labels.priority = priority)
+    }
+
+    fn labelled(mut self, change: impl FnOnce(&mut Labels)) -> Self {
+        change(Arc::make_mut(self.labels.get_or_insert_default()));
+        self
     }
 
     /// The app's id.
@@ -39,6 +78,40 @@ impl App {
     pub fn is_unmanaged(&self) -> bool {
         self.unmanaged
     }
+
+    /// Its [name](Self::with_name).
+    pub fn name(&self) -> Option<&str> {
+        self.labels.as_ref()?.name.as_deref()
+    }
+
+    /// Its [type](Self::with_type).
+    pub fn app_type(&self) -> Option<&str> {
+        self.labels.as_ref()?.app_type.as_deref()
+    }
+
+    /// Its [tags](Self::with_tags).
+    pub fn tags(&self) -> impl Iterator<Item = &str> {
+        self.labels.iter().flat_map(|labels| &labels.tags).map(String::as_str)
+    }
+
+    /// Its [priority](Self::with_priority).
+    pub fn priority(&self) -> i32 {
+        self.labels.as_ref().map_or(0, |labels| labels.priority)
+    }
+}
+
+/// Where a tracked app is in its life.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum AppState {
+    /// It has been submitted, and has no attempt under way.
+    New,
+    /// Its attempt waits to start.
+    Pending,
+    /// Its attempt is running.
+    Running,
+    /// It has ended.
+    Ended(FinalState),
 }
 
 /// How an app ended.

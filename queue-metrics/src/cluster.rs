@@ -1,12 +1,14 @@
+use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
 use metrics2::{Clock, Metrics, MetricsCollector, MetricsSource, MutableRate};
 use parking_lot::Mutex;
 
+use crate::figures::Sign;
 use crate::resource_metric::{ResourceGauge, Spelling, TypeNames, Types};
 use crate::resource_types::ResourceTypes;
-use crate::{NodeState, Resource};
+use crate::{Node, NodeState, Resource};
 
 /// The figures of the cluster as a whole: the source `ClusterMetrics`, from [`QueueTree::cluster`](crate::QueueTree::cluster).
 ///
@@ -31,10 +33,18 @@ pub struct ClusterMetrics {
 #[derive(Clone, Debug, Default)]
 pub(crate) struct ClusterFigures {
     nodes: NodeCounts,
-    capability: Resource,
-    pub(crate) utilized: Resource,
+    /// These two are `None` until the scheduler sets them, and then they win over the tracked nodes' sums.
+    capability: Option<Resource>,
+    utilized: Option<Resource>,
+    pub(crate) sizes: Sizes,
+    utilized_by_nodes: Resource,
     pub(crate) load: Load,
+    /// Once the scheduler reports this delay, the handles leave it alone.
+    reports_allocation_delay: bool,
 }
+
+/// What the tracked nodes of each partition offer. A partition stays once it has had a node.
+pub(crate) type Sizes = Arc<BTreeMap<Arc<str>, Resource>>;
 
 #[derive(Clone, Debug, Default, Metrics)]
 struct NodeCounts {
@@ -149,29 +159,34 @@ impl ClusterMetrics {
     /// Replaces what all nodes offer.
     pub fn set_capability(&self, capability: &Resource) {
         self.types.declare(capability);
-        self.figures.lock().capability = capability.clone();
+        self.figures.lock().capability = Some(capability.clone());
     }
 
-    /// What all nodes offer.
+    /// What all nodes offer, as last set, or else summed over the tracked nodes.
     pub fn capability(&self) -> Resource {
-        self.figures.lock().capability.clone()
+        self.figures.lock().capability()
     }
 
     /// Replaces what the nodes measure as in use.
     pub fn set_utilized(&self, utilized: &Resource) {
         self.types.declare(utilized);
-        self.figures.lock().utilized = utilized.clone();
+        self.figures.lock().utilized = Some(utilized.clone());
     }
 
-    /// What the nodes measure as in use.
+    /// What the nodes measure as in use, as last set, or else summed over the tracked nodes.
     pub fn utilized(&self) -> Resource {
-        self.figures.lock().utilized.clone()
+        self.figures.lock().utilized()
     }
 
-    /// Counts a container as assigned now, for `ContainerAssignedPerSecond`.
+    /// Counts a container as assigned now, for `ContainerAssignedPerSecond`. With `timing`, handles do this themselves.
     pub fn incr_num_container_assigned(&self) {
-        let now = self.clock.now();
-        self.figures.lock().load.advance_to(now).assigned_this_second += 1;
+        self.count_assigned(1);
+    }
+
+    pub(crate) fn count_assigned(&self, containers: u64) {
+        let (now, mut figures) = (self.clock.now(), self.figures.lock());
+        let assigned = &mut figures.load.advance_to(now).assigned_this_second;
+        *assigned = assigned.saturating_add_unsigned(containers);
     }
 
     /// Replaces the number of events that wait for the resource manager.
@@ -192,8 +207,17 @@ impl ClusterMetrics {
     }
 
     /// Adds a sample of how long an application master waited for its container.
+    ///
+    /// With `timing`, handles add such samples themselves until this is first called.
     pub fn add_am_container_allocation_delay(&self, delay: Duration) {
+        self.figures.lock().reports_allocation_delay = true;
         self.delays.allocation.add(delay);
+    }
+
+    pub(crate) fn add_measured_allocation_delay(&self, delay: Duration) {
+        if !self.figures.lock().reports_allocation_delay {
+            self.delays.allocation.add(delay);
+        }
     }
 
     /// Adds a sample of how long an application master took to launch.
@@ -206,6 +230,24 @@ impl ClusterMetrics {
         self.delays.register.add(delay);
     }
 
+    /// Counts a tracked node as it is now, in place of how it was, in one step.
+    pub(crate) fn replace_node(&self, before: Option<&Node>, after: Option<&Node>) {
+        for node in after.iter() {
+            self.types.declare(&node.capability);
+            self.types.declare(node.utilized.as_ref().unwrap_or(&node.capability));
+        }
+        let mut figures = self.figures.lock();
+        for (node, sign) in [(before, Sign::Minus), (after, Sign::Plus)] {
+            if let Some(node) = node {
+                figures.shift_node(node, sign);
+            }
+        }
+    }
+
+    pub(crate) fn sizes(&self) -> Sizes {
+        Arc::clone(&self.figures.lock().sizes)
+    }
+
     pub(crate) fn figures(&self) -> ClusterFigures {
         let now = self.clock.now();
         let mut figures = self.figures.lock();
@@ -214,8 +256,14 @@ impl ClusterMetrics {
     }
 
     /// Adds the record. `types` may lack those that the cluster's own figures have just been given.
-    pub(crate) fn add_record(&self, mut types: Resource, collector: &mut MetricsCollector, all: bool) {
-        let ClusterFigures { nodes, capability, utilized, load } = &self.figures();
+    pub(crate) fn add_record(
+        &self,
+        figures: &ClusterFigures,
+        mut types: Resource,
+        collector: &mut MetricsCollector,
+        all: bool,
+    ) {
+        let (capability, utilized) = (&figures.capability(), &figures.utilized());
         types.include_types(capability);
         types.include_types(utilized);
         let names = TypeNames::new(types);
@@ -224,10 +272,10 @@ impl ClusterMetrics {
         ClusterRecord {
             cluster_metrics: "ResourceManager",
             delays: &self.delays,
-            nodes,
+            nodes: &figures.nodes,
             capability,
             utilized,
-            load,
+            load: &figures.load,
         }
         .get_metrics(collector, all);
     }
@@ -235,11 +283,31 @@ impl ClusterMetrics {
 
 impl MetricsSource for ClusterMetrics {
     fn get_metrics(&self, collector: &mut MetricsCollector, all: bool) {
-        self.add_record(self.types.caught_up(), collector, all);
+        self.add_record(&self.figures(), self.types.caught_up(), collector, all);
     }
 }
 
 impl ClusterFigures {
+    pub(crate) fn capability(&self) -> Resource {
+        let of_nodes = || self.sizes.values().fold(Resource::default(), |sum, size| sum + size);
+        self.capability.clone().unwrap_or_else(of_nodes)
+    }
+
+    pub(crate) fn utilized(&self) -> Resource {
+        self.utilized.as_ref().unwrap_or(&self.utilized_by_nodes).clone()
+    }
+
+    fn shift_node(&mut self, node: &Node, sign: Sign) {
+        *self.nodes(node.state) += sign.step();
+        let size = Arc::make_mut(&mut self.sizes).entry(Arc::clone(&node.partition)).or_default();
+        if node.state.offers() {
+            size.add_times(&node.capability, sign.step());
+            if let Some(utilized) = &node.utilized {
+                self.utilized_by_nodes.add_times(utilized, sign.step());
+            }
+        }
+    }
+
     pub(crate) fn nodes(&mut self, state: NodeState) -> &mut i64 {
         match state {
             NodeState::Active => &mut self.nodes.active,

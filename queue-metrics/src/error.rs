@@ -31,6 +31,9 @@ pub enum Error {
     /// An app can move only between queues of one tree.
     #[error("the queue `{0}` belongs to another tree")]
     OtherTree(String),
+    /// A node with this id is tracked already, and has not left.
+    #[error("the node `{0}` is tracked already")]
+    NodeIsLive(String),
     /// The system refused the tree, because it already has one.
     #[error(transparent)]
     System(#[from] metrics2::Error),

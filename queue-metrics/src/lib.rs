@@ -47,17 +47,19 @@ mod tracking;
 mod tree;
 mod views;
 
-pub use app::{App, FinalState};
+pub use app::{App, AppState, FinalState};
 pub use cluster::ClusterMetrics;
 pub use containers::{Containers, Locality};
 pub use error::{Error, InUse};
 pub use figures::ResourceSeconds;
-pub use node::NodeState;
+pub use node::{Node, NodeState};
 pub use queue::{CSQueueMetrics, FSQueueMetrics, Partition, QueueMetrics, QueueUser};
 pub use resource::{GB, Resource};
-pub use tracking::{Allocation, AppPartition, Request, Reservation, TrackedApp};
-pub use tree::{QueueTree, QueueTreeBuilder, Scheduler};
+pub use tracking::{
+    Allocation, AppInfo, AppPartition, NodeInfo, Request, Reservation, TrackedApp, TrackedNode,
+};
+pub use tree::{QueueTree, QueueTreeBuilder, Scheduler, TreeSnapshot};
 pub use views::{
-    ClusterMetricsInfo, Finding, QueueOverview, ResourceInfo, ResourceInformation, UserMetricsInfo,
-    YuniKornEncoder,
+    ClusterMetricsInfo, Consumption, Finding, QueueOverview, ResourceInfo, ResourceInformation,
+    UserMetricsInfo, YuniKornEncoder,
 };

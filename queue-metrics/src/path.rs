@@ -2,6 +2,9 @@
 
 use crate::Error;
 
+/// The top queue that stands for the whole cluster, where there are several.
+pub(crate) const ROOT: &str = "root";
+
 pub(crate) const MAX_DEPTH: usize = 64;
 const MAX_PATH_BYTES: usize = 4096;
 
@@ -27,4 +30,9 @@ pub(crate) fn check(path: &str) -> Result<(), Error> {
 /// `root`, `root.a`, `root.a.b` for `root.a.b`.
 pub(crate) fn lineage(path: &str) -> impl Iterator<Item = &str> {
     path.match_indices('.').map(|(dot, _)| &path[..dot]).chain([path])
+}
+
+/// Whether `path` is `top` or a queue below it.
+pub(crate) fn is_within(path: &str, top: &str) -> bool {
+    path.strip_prefix(top).is_some_and(|rest| rest.is_empty() || rest.starts_with('.'))
 }

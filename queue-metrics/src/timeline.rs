@@ -23,6 +23,10 @@ impl Moment {
         self.0
     }
 
+    pub(crate) fn minus(self, duration: Duration) -> Self {
+        Self(self.0 - duration.as_millis().min(LATEST_MILLIS as u128) as i64)
+    }
+
     /// Zero if `earlier` is in fact later.
     pub(crate) fn since(self, earlier: Self) -> Duration {
         Duration::from_millis(self.0.saturating_sub(earlier.0).try_into().unwrap_or(0))

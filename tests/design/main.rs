@@ -1,4 +1,4 @@
-//! The two programs that are the API's contract. They stay as they are.
+//! The programs that are the API's contract. They stay as they are.
 
 #![allow(clippy::needless_borrows_for_generic_args, reason = "records may be passed by value or borrowed")]
 
@@ -6,3 +6,5 @@
 mod framework;
 #[rustfmt::skip]
 mod queues;
+#[rustfmt::skip]
+mod time;

@@ -1,6 +1,8 @@
 //! The queue tree, through its public API.
 
+mod apps;
 mod audit;
+mod derived;
 mod event_log;
 mod failover;
 mod handles;
@@ -9,7 +11,9 @@ mod limits;
 mod memory;
 mod model;
 mod names;
+mod nodes;
 mod quirks;
+mod recovery;
 mod reference;
 mod removal;
 mod resource;
@@ -19,6 +23,7 @@ mod scale;
 mod scenarios;
 mod threads;
 mod users;
+mod waits;
 mod yarn_site;
 mod yunikorn;
 
@@ -26,7 +31,7 @@ use std::time::Duration;
 
 use metrics2::testing::{get_counter, get_gauge, get_metrics};
 use metrics2::{ManualClock, MetricsRecord, MetricsSystem};
-use queue_metrics::{Containers, GB, QueueMetrics, QueueTree, QueueTreeBuilder, Resource};
+use queue_metrics::{Containers, GB, Node, QueueMetrics, QueueTree, QueueTreeBuilder, Resource, TrackedNode};
 
 const MINUTE: Duration = Duration::from_secs(60);
 
@@ -59,6 +64,16 @@ impl Rig {
 
     fn queue(&self, path: &str) -> QueueMetrics {
         self.tree.queue(path).unwrap()
+    }
+
+    /// A node of as many GB as virtual cores.
+    fn node(&self, id: &str, partition: &str, amount: i64) -> TrackedNode {
+        self.tree.track_node(Node::new(id, size(amount)).with_partition(partition)).unwrap()
+    }
+
+    #[track_caller]
+    fn cluster_gauge(&self, name: &str) -> i64 {
+        get_gauge(name, self.source("ClusterMetrics"))
     }
 
     #[track_caller]

@@ -96,6 +96,10 @@ fn a_dropped_tree_leaks_nothing() {
 #[test]
 fn queues_that_are_removed_while_held_are_freed_with_their_handles() {
     let rig = Rig::new();
+    // The table of ended apps is full beforehand, so that only queues are measured.
+    for _ in 0..1000 {
+        rig.queue("other").track(App::new("app", "bob")).finish(FinalState::Completed);
+    }
     let mut handles = Vec::new();
     let made = growth(|| {
         handles.extend((0..20_000).map(|number| rig.queue(&format!("root.q{number}"))));

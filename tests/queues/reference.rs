@@ -3,10 +3,10 @@
 use std::fmt::Write;
 use std::fs;
 
-use metrics2::MetricsRecord;
-use queue_metrics::Scheduler;
+use metrics2::{MetricValue, MetricsRecord};
+use queue_metrics::{App, Scheduler};
 
-use crate::Rig;
+use crate::{Rig, size};
 
 const MARKER: &str = "<!-- The rest is written by tests/queues/reference.rs. -->\n";
 
@@ -16,12 +16,26 @@ fn record(scheduler: Scheduler, source: &str) -> MetricsRecord {
     rig.source(source).remove(0)
 }
 
+/// A record with every figure that needs timing.
+fn timed_record() -> MetricsRecord {
+    let rig = Rig::with(|tree| tree.timing(true).resource_types(["R"]));
+    rig.queue("root").set_guaranteed_resources(&size(1));
+    let mut app = rig.queue("root").track(App::new("app", "ann"));
+    app.run_attempt();
+    drop(app.request(1, &size(1)).allocate(1));
+    rig.source("QueueMetrics,q0=root").remove(0)
+}
+
 fn table(title: &str, record: &MetricsRecord, without: Option<&MetricsRecord>) -> String {
     let mut text = format!("\n## {title}\n\n| metric | type | meaning |\n|---|---|---|\n");
     for metric in
         record.metrics().iter().filter(|it| without.is_none_or(|common| common.metric(it.name()).is_none()))
     {
-        let kind = if metric.value().is_counter() { "counter" } else { "gauge" };
+        let kind = match metric.value() {
+            MetricValue::Histogram(_) => "histogram",
+            value if value.is_counter() => "counter",
+            _ => "gauge",
+        };
         writeln!(
             text,
             "| `{}` | {kind} | {} |",
@@ -41,6 +55,7 @@ fn the_metric_reference_lists_what_the_sources_emit() {
         table("Every queue, user and partition", &common, None),
         table("A fair queue adds", &queue(Scheduler::Fair), Some(&common)),
         table("A capacity queue and its users add", &queue(Scheduler::Capacity), Some(&common)),
+        table("Timing adds", &timed_record(), Some(&common)),
         table("ClusterMetrics", &record(Scheduler::Fifo, "ClusterMetrics"), None),
     ];
     let file = concat!(env!("CARGO_MANIFEST_DIR"), "/../docs/metric-reference.md");

@@ -21,6 +21,8 @@ impl Marks {
     pub(crate) const UNMANAGED_ATTEMPTS: Self = Self(1 << 12);
     pub(crate) const AM_USED: Self = Self(1 << 13);
     pub(super) const TIMING: Self = Self(1 << 14);
+    /// A request has been timed.
+    pub(crate) const WAITING: Self = Self(1 << 15);
 
     pub(crate) const USAGE: Self = Self::all_of(&[Self::ALLOCATED, Self::PENDING, Self::RESERVED]);
 
@@ -36,6 +38,7 @@ impl Marks {
         Self::UNMANAGED_ATTEMPTS,
         Self::SET_BELOW,
         Self::TIMING,
+        Self::WAITING,
     ]);
 
     const fn all_of(members: &[Self]) -> Self {

@@ -16,14 +16,15 @@ pub(crate) use self::activity::{Activity, Apps};
 pub(crate) use self::limits::{Limit, Limits};
 pub(crate) use self::marks::Marks;
 pub(crate) use self::preemption::{Losses, Preemption};
-pub(crate) use self::settings::{FairShares, Ratios, Settings};
+pub(crate) use self::settings::{FairShares, Ratio, Ratios, Settings};
 pub(crate) use self::sign::Sign;
 pub(crate) use self::starts::Starts;
 pub(crate) use self::sum::Sum;
 use self::sum::{Latest, sum_of_fields};
-pub(crate) use self::timing::Timing;
+pub(crate) use self::timing::{Timing, Waits};
 pub(crate) use self::usage::{Holding, Usage};
 pub use self::wide::ResourceSeconds;
+pub(crate) use self::wide::TimedChanges;
 use crate::Resource;
 use crate::timeline::Moment;
 
@@ -119,6 +120,11 @@ impl Figures {
 
     pub(crate) fn set_available(&mut self, available: &Resource) {
         self.mark(Marks::SET_BELOW).local_mut().available.set(available);
+    }
+
+    /// For a report, where the scheduler has set none. Unlike a setting, it makes no source.
+    pub(crate) fn derive_available(&mut self, available: &Resource) {
+        self.local_mut().available.set(available);
     }
 
     pub(crate) fn set_am_limit(&mut self, limit: &Resource) {

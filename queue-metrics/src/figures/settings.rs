@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use metrics2::{Metrics, MutableRate};
+use metrics2::MutableRate;
 
 use super::limits::{Limit, Limits};
 use super::usage::Usage;
@@ -32,26 +32,33 @@ pub(crate) struct FairShares {
     pub(crate) am_resource_usage: Option<Resource>,
 }
 
-#[derive(Clone, Debug, Default, Metrics)]
-pub(crate) struct Ratios {
-    /// Resources in use, as a fraction of those guaranteed.
-    #[metric(gauge)]
-    pub(crate) used_capacity: f32,
-    /// Resources in use, as a fraction of the cluster.
-    #[metric(gauge)]
-    pub(crate) absolute_used_capacity: f32,
-    /// Guaranteed resources, as a fraction of the parent's.
-    #[metric(gauge)]
-    pub(crate) guaranteed_capacity: f32,
-    /// Guaranteed resources, as a fraction of the cluster.
-    #[metric(gauge)]
-    pub(crate) guaranteed_absolute_capacity: f32,
-    /// The limit, as a fraction of the parent's.
-    #[metric(gauge)]
-    pub(crate) max_capacity: f32,
-    /// The limit, as a fraction of the cluster.
-    #[metric(gauge)]
-    pub(crate) max_absolute_capacity: f32,
+/// The capacity scheduler's six.
+#[derive(Clone, Copy)]
+pub(crate) enum Ratio {
+    Used,
+    AbsoluteUsed,
+    Guaranteed,
+    AbsoluteGuaranteed,
+    Max,
+    AbsoluteMax,
+}
+
+/// Each is `None` until set.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Ratios([Option<f32>; 6]);
+
+impl Ratios {
+    pub(crate) fn get(&self, ratio: Ratio) -> Option<f32> {
+        self.0[ratio as usize]
+    }
+
+    pub(crate) fn set(&mut self, ratio: Ratio, value: f32) {
+        self.0[ratio as usize] = Some(value);
+    }
+
+    pub(crate) fn set_if_unset(&mut self, ratio: Ratio, value: f32) {
+        self.0[ratio as usize].get_or_insert(value);
+    }
 }
 
 impl Settings {

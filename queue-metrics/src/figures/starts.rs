@@ -1,21 +1,30 @@
+use std::hash::Hash;
+
 use foldhash::HashMap;
 
-/// Running attempts, counted by their start in milliseconds. In a change, a count may be negative.
-#[derive(Clone, Default)]
-pub(crate) struct Starts(Option<Box<HashMap<u64, i64>>>);
+use crate::spare_room::SpareRoom;
 
-impl Starts {
-    pub(crate) fn shift(&mut self, since: u64, step: i64) {
+/// Things that are under way, counted by the time `T` at which they began. In a change, a count may be negative.
+#[derive(Clone, Default)]
+pub(crate) struct Starts<T>(Option<Box<HashMap<T, i64>>>);
+
+impl<T: Copy + Ord + Hash> Starts<T> {
+    pub(crate) fn shift(&mut self, since: T, step: i64) {
         let counts = self.0.get_or_insert_default();
         let count = counts.entry(since).or_default();
-        *count += step;
+        *count = count.wrapping_add(step);
         if *count == 0 {
             counts.remove(&since);
+            counts.free_spare_room();
         }
     }
 
-    pub(crate) fn iter(&self) -> impl Iterator<Item = (u64, i64)> {
+    pub(crate) fn iter(&self) -> impl Iterator<Item = (T, i64)> {
         self.0.iter().flat_map(|counts| counts.iter()).map(|(&since, &count)| (since, count))
+    }
+
+    pub(crate) fn earliest(&self) -> Option<T> {
+        self.iter().map(|(since, _)| since).min()
     }
 
     pub(crate) fn add(&mut self, change: &Self) {

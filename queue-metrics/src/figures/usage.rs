@@ -40,6 +40,10 @@ impl Holding {
         self.resource.add_times(&containers.size, containers.times(sign));
     }
 
+    pub(crate) fn shift_by(&mut self, other: &Self, sign: Sign) {
+        self.shift(&other.to_containers(), sign);
+    }
+
     pub(crate) fn is_zero(&self) -> bool {
         self.containers == 0 && self.resource.is_zero()
     }

@@ -24,7 +24,8 @@ const CPU: Unit =
 /// The page from the queue `top`, or for the whole tree. `None` if there is no such queue.
 pub(super) fn render(tree: &QueueTree, top: Option<&str>) -> Option<String> {
     let report = tree.ledger().report(UserScope::All);
-    let (info, all) = (ClusterMetricsInfo::of(tree.ledger(), &report), views::overview(&report));
+    let (info, all) =
+        (ClusterMetricsInfo::of(tree.ledger(), &report), views::overview(tree.ledger(), &report));
     let queues = match top {
         Some(path) => subtree(&all[all.iter().position(|queue| queue.path == path)?..]),
         None => &all,

@@ -160,6 +160,7 @@ impl Archive {
             let before = own.figures.written();
             own.figures.add_rolling(&change.figures);
             own.starts.add(&change.starts);
+            own.waiting.add(&change.waiting);
             if is_owner {
                 own.figures.add_local(&change.figures);
             }

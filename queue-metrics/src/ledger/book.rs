@@ -12,7 +12,7 @@ use super::DEFAULT_PARTITION;
 use super::changes::{Change, Changes, Owner};
 use super::open_apps::OpenApps;
 use super::presence::{ExpiryRules, Presence};
-use crate::figures::{Figures, Sign};
+use crate::figures::{Figures, Marks, Sign};
 use crate::timeline::{Moment, Timeline};
 
 /// Whose figures a write is about. With no user, or with user metrics off, they are the queue's alone.
@@ -42,6 +42,16 @@ impl CellId {
     pub(crate) const QUEUE: Self = Self { index: 0, partition: 0 };
 }
 
+/// Counts the readings that also list a tree's apps and nodes. A write is before such a reading if its cut is lower.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct Cut(u64);
+
+impl Cut {
+    pub(super) fn next(self) -> Self {
+        Self(self.0 + 1)
+    }
+}
+
 /// What every book of a tree is made with.
 pub(super) struct BookRules {
     pub(super) tracks_users: bool,
@@ -60,6 +70,7 @@ pub(super) struct Listed {
 pub(crate) struct Book {
     listed: Listed,
     tracks_users: bool,
+    cut: Cut,
     /// The default partition is first. There are few, so they are searched in order.
     partitions: Vec<PartitionBook>,
     hasher: RandomState,
@@ -86,6 +97,7 @@ impl Book {
         let mut book = Self {
             listed: Listed::default(),
             tracks_users: rules.tracks_users,
+            cut: Cut::default(),
             partitions: Vec::with_capacity(1),
             hasher: RandomState::default(),
             user_cells: HashTable::new(),
@@ -105,7 +117,8 @@ impl Book {
 
     /// Begins a write under the gate. Returns the lists that the book was on already.
     #[inline]
-    pub(super) fn open_for_writing(&mut self) -> Listed {
+    pub(super) fn open_for_writing(&mut self, cut: Cut) -> Listed {
+        self.cut = cut;
         if let Some(presence) = &mut self.presence {
             presence.begin_write();
         }
@@ -181,7 +194,7 @@ impl Book {
     /// What the cell has counted since the last swap stays with the queue.
     pub(super) fn remove_cell(&mut self, cell: CellId) {
         if let Some(left) = self.changes.take(cell.index) {
-            let heir = self.change(self.partitions[cell.partition as usize].queue_cell);
+            let heir = self.change(self.queue_cell(cell));
             heir.figures.add_rolling(&left.figures);
             heir.starts.add(&left.starts);
         }
@@ -218,6 +231,24 @@ impl Book {
     #[inline(always)]
     pub(crate) fn now(&self) -> Option<Moment> {
         self.timeline.as_ref().map(|timeline| timeline.now())
+    }
+
+    /// That of the write in hand. A reading closes every book, and the gate gives each the new cut as it lets it in.
+    #[inline]
+    pub(crate) fn cut(&self) -> Cut {
+        self.cut
+    }
+
+    /// The queue's own cell in the partition of `cell`.
+    pub(super) fn queue_cell(&self, cell: CellId) -> CellId {
+        self.partitions[cell.partition as usize].queue_cell
+    }
+
+    /// Counts `step` more containers as pending since a moment, in the partition of `cell`.
+    pub(crate) fn shift_waiting(&mut self, cell: CellId, since: Moment, step: i64) {
+        let change = self.change(self.queue_cell(cell));
+        change.figures.mark(Marks::WAITING);
+        change.waiting.shift(since, step);
     }
 
     /// Applies a change that rolls up: to the cell, and to the queue's totals.

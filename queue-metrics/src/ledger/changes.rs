@@ -7,6 +7,7 @@ use foldhash::HashMap;
 use super::info::{QueueId, QueueInfo};
 use crate::figures::{Figures, Starts};
 use crate::spare_room::SpareRoom;
+use crate::timeline::Moment;
 
 /// The change in each cell. A reader swaps it for an empty one of its own, so neither side allocates again.
 #[derive(Default)]
@@ -21,7 +22,10 @@ pub(super) struct Change {
     owner: Option<Owner>,
     is_listed: bool,
     pub(super) figures: Figures,
-    pub(super) starts: Starts,
+    /// Running attempts, by their start in milliseconds after the epoch.
+    pub(super) starts: Starts<u64>,
+    /// Pending containers, by the moment of their request. Only a queue's own cells have them.
+    pub(super) waiting: Starts<Moment>,
 }
 
 /// Whose figures a cell has. With no user, they are the queue's alone.
@@ -73,6 +77,7 @@ impl Changes {
             change.is_listed = false;
             change.figures.clear();
             change.starts.clear();
+            change.waiting.clear();
         }
     }
 }

@@ -1,6 +1,6 @@
 //! The lists of books that have changed, so that a read costs as much as was written.
 
-use super::book::Book;
+use super::book::{Book, Cut};
 use super::info::QueueId;
 use super::node::QueueNode;
 use super::sync::MutexGuard;
@@ -11,6 +11,7 @@ pub(super) struct DirtyLists {
     totals: Vec<QueueId>,
     /// Emptied by a collection.
     cells: Vec<QueueId>,
+    cut: Cut,
 }
 
 impl DirtyLists {
@@ -18,7 +19,7 @@ impl DirtyLists {
     #[inline]
     pub(super) fn enter<'a>(&mut self, node: &'a QueueNode) -> MutexGuard<'a, Book> {
         let mut book = node.book();
-        let before = book.open_for_writing();
+        let before = book.open_for_writing(self.cut);
         if !before.totals {
             self.totals.push(node.info().id());
         }
@@ -26,6 +27,12 @@ impl DirtyLists {
             self.cells.push(node.info().id());
         }
         book
+    }
+
+    /// No book may be listed for cells, so that each must come here before its next write.
+    pub(super) fn advance_cut(&mut self) -> Cut {
+        self.cut = self.cut.next();
+        self.cut
     }
 
     #[inline]

@@ -1,10 +1,10 @@
 //! What each call enters in a book. The plain calls and the tracking handles both end here.
 
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 
 use super::book::{Book, CellId};
 use super::open_apps::Run;
-use crate::figures::{Marks, Sign, Sum};
+use crate::figures::{Marks, Sign, Sum, Timing, Waits};
 use crate::timeline::Moment;
 use crate::{App, Containers, FinalState, Locality, Resource};
 
@@ -13,6 +13,16 @@ pub(crate) enum Attempt {
     Pending,
     /// Since this many milliseconds after the epoch.
     Running(u64),
+}
+
+impl Attempt {
+    pub(crate) fn running_since(start: SystemTime) -> Self {
+        Self::Running(millis_since_epoch(start))
+    }
+}
+
+pub(super) fn millis_since_epoch(time: SystemTime) -> u64 {
+    time.duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default().as_millis().try_into().unwrap_or(u64::MAX)
 }
 
 /// Apps.
@@ -147,6 +157,35 @@ impl Book {
                 Sign::Plus => usage.aggregate_containers_allocated.add(&containers.count),
                 Sign::Minus => usage.aggregate_containers_released.add(&containers.count),
             }
+        });
+    }
+
+    /// Adds or takes containers without counting them as allocated or released, as for a recovery.
+    pub(crate) fn shift_held(
+        &mut self,
+        cell: CellId,
+        containers: &Containers,
+        sign: Sign,
+        now: Option<Moment>,
+    ) {
+        if let Some(now) = now {
+            self.note_time(cell, &containers.size, containers.times(sign), now);
+        }
+        self.apply(cell, |figures| figures.mark(Marks::ALLOCATED).usage.allocated.shift(containers, sign));
+    }
+
+    /// Counts `count` waits of one length, which falls in `bucket`.
+    pub(crate) fn count_waits(
+        &mut self,
+        cell: CellId,
+        of: fn(&mut Timing) -> &mut Waits,
+        wait: Duration,
+        bucket: usize,
+        count: u64,
+    ) {
+        self.apply_to_cell(cell, |figures| of(figures.timing_mut()).add_to_mean(wait, count));
+        self.apply_to_cell(self.queue_cell(cell), |figures| {
+            of(figures.timing_mut()).add_to_bucket(bucket, count)
         });
     }
 

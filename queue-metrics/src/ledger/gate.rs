@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::SystemTime;
 
-use super::book::{Book, BookRules, CellId, CellKey};
+use super::book::{Book, BookRules, CellId, CellKey, Cut};
 use super::changes::{Spares, Swap, SwappedBook};
 use super::dirty::DirtyLists;
 use super::info::{CLUSTER, QueueId, QueueInfo};
@@ -124,6 +124,11 @@ impl Gate {
             SwappedBook { info: Arc::clone(node.info()), live: self.tree.is_live(queue), changes }
         };
         Swap { books: self.dirty.drain_cells().map(swap).collect(), expired: self.users.take_expired() }
+    }
+
+    /// For straight after a swap.
+    pub(super) fn advance_cut(&mut self) -> Cut {
+        self.dirty.advance_cut()
     }
 }
 

@@ -15,14 +15,20 @@ pub(crate) const CLUSTER: QueueId = 0;
 /// The part of a queue that handles, the archive and reports all hold.
 pub(crate) struct QueueInfo {
     id: QueueId,
-    parent: QueueId,
+    /// `None` for the cluster.
+    parent: Option<Arc<QueueInfo>>,
     path: Arc<str>,
     /// Copied at a write, so that a report can keep them as they were.
     settings: Mutex<Arc<Settings>>,
 }
 
 impl QueueInfo {
-    pub(super) fn new(id: QueueId, parent: QueueId, path: &str, settings: Arc<Settings>) -> Self {
+    pub(super) fn new(
+        id: QueueId,
+        parent: Option<Arc<QueueInfo>>,
+        path: &str,
+        settings: Arc<Settings>,
+    ) -> Self {
         Self { id, parent, path: path.into(), settings: Mutex::new(settings) }
     }
 
@@ -32,7 +38,12 @@ impl QueueInfo {
     }
 
     pub(super) fn parent(&self) -> QueueId {
-        self.parent
+        self.parent.as_ref().map_or(CLUSTER, |parent| parent.id)
+    }
+
+    /// `None` for a top queue.
+    pub(super) fn parent_queue(&self) -> Option<&Self> {
+        self.parent.as_deref().filter(|parent| !parent.is_cluster())
     }
 
     pub(crate) fn is_cluster(&self) -> bool {

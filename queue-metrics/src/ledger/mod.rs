@@ -11,11 +11,12 @@
 //! A reader holds it while it empties every listed book, so each book that it has passed is closed to writers until
 //! it is done: what it sees is one moment.
 //!
-//! Locks are taken in the order archive, gate, book. Only the gate's holder locks more than one book.
+//! Locks are taken in the order archive, gate, book; those of `tracking` come between the first two. Only the gate's holder locks more than one book.
 
 mod archive;
 mod book;
 mod changes;
+mod derived;
 mod dirty;
 mod entries;
 mod expiry;
@@ -27,6 +28,7 @@ mod node;
 mod open_apps;
 mod own;
 mod presence;
+mod rates;
 mod report;
 mod rows;
 mod sync;
@@ -35,23 +37,26 @@ mod tree;
 mod users;
 
 use std::sync::{Arc, Weak};
-use std::time::{Duration, SystemTime};
+use std::time::Duration;
 
 use metrics2::Clock;
 
 use self::archive::Archive;
 pub(crate) use self::archive::{Revision, Seniority};
-pub(crate) use self::book::{Book, CellId, CellKey};
+pub(crate) use self::book::{Book, CellId, CellKey, Cut};
+use self::changes::Swap;
+pub(crate) use self::derived::Deriver;
 pub(crate) use self::entries::Attempt;
+use self::entries::millis_since_epoch;
 use self::gate::Gate;
 use self::info::{CLUSTER, QueueId};
-pub(crate) use self::node::Lease;
-use self::node::QueueNode;
+pub(crate) use self::node::{Lease, QueueNode};
+use self::rates::Rates;
 use self::report::RollUp;
 pub(crate) use self::report::{QueueReport, Report, UserReport, UserScope};
 pub(crate) use self::rows::Row;
 use self::sync::{Mutex, MutexGuard};
-use crate::cluster::ClusterMetrics;
+use crate::cluster::{ClusterFigures, ClusterMetrics};
 use crate::figures::Figures;
 use crate::resource_types::ResourceTypes;
 use crate::timeline::{Moment, Timeline};
@@ -59,6 +64,8 @@ use crate::{Error, Scheduler};
 
 /// The label of the default partition.
 pub(crate) const DEFAULT_PARTITION: &str = "";
+
+pub(crate) type Shape = (Revision, usize);
 
 /// What a tree is built with.
 #[derive(Debug)]
@@ -71,6 +78,8 @@ pub(crate) struct Options {
     pub(crate) user_expiry: Option<Duration>,
     /// Where the running-time buckets after the first begin, in minutes, rising.
     pub(crate) bucket_minutes: Vec<u32>,
+    /// Where each bucket of waits but the last ends, rising.
+    pub(crate) wait_bounds: Vec<Duration>,
     pub(crate) clock: Arc<dyn Clock>,
 }
 
@@ -79,6 +88,7 @@ pub(crate) struct Ledger {
     pub(crate) cluster: Arc<ClusterMetrics>,
     pub(crate) types: Arc<ResourceTypes>,
     pub(crate) timeline: Arc<Timeline>,
+    pub(crate) rates: Rates,
     archive: Mutex<Archive>,
     gate: Mutex<Gate>,
 }
@@ -88,6 +98,7 @@ pub(crate) struct Reading<'a> {
     ledger: &'a Ledger,
     archive: MutexGuard<'a, Archive>,
     now: Moment,
+    cluster: ClusterFigures,
 }
 
 impl Ledger {
@@ -104,17 +115,12 @@ impl Ledger {
                 cluster: Arc::new(ClusterMetrics::new(Arc::clone(&options.clock), Arc::clone(&types))),
                 archive: Mutex::new(Archive::new(gate.cluster(), options.user_expiry.is_some())),
                 gate: Mutex::new(gate),
+                rates: Rates::default(),
                 types,
                 timeline,
                 options,
             }
         })
-    }
-
-    /// Milliseconds since the epoch.
-    pub(crate) fn now_millis(&self) -> u64 {
-        let since_epoch = self.options.clock.now().duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default();
-        u64::try_from(since_epoch.as_millis()).unwrap_or(u64::MAX)
     }
 
     pub(crate) fn open_queue(&self, path: &str) -> Result<Lease, Error> {
@@ -155,7 +161,7 @@ impl Ledger {
     #[inline]
     pub(crate) fn write<const N: usize, R>(
         &self,
-        queue: &Lease,
+        queue: &QueueNode,
         keys: [CellKey<'_>; N],
         entry: impl FnOnce(&mut Book, [CellId; N]) -> R,
     ) -> R {
@@ -185,7 +191,7 @@ impl Ledger {
     }
 
     /// Runs `entry` on two different queues' books, as one step for every reader.
-    pub(crate) fn write_both(&self, from: &Lease, to: &Lease, entry: impl FnOnce(&mut Move<'_>)) {
+    pub(crate) fn write_both(&self, from: &QueueNode, to: &QueueNode, entry: impl FnOnce(&mut Move<'_>)) {
         let mut gate = self.gate_for_writing();
         let ids = [from, to].map(|queue| queue.info().id());
         let (mut from, mut to) = (gate.enter(from), gate.enter(to));
@@ -201,6 +207,17 @@ impl Ledger {
             while gate.expire_next_user(now) {}
         }
         gate
+    }
+
+    pub(crate) fn add_first_allocation_delay(&self, queue: &QueueNode, delay: Duration) {
+        queue.info().change_settings(|settings| {
+            settings.first_allocation_delay.get_or_insert_with(|| self.rates.add()).add(delay);
+        });
+    }
+
+    /// `None` for a tree that derives nothing.
+    pub(crate) fn deriver(&self) -> Option<Deriver> {
+        Deriver::new(self.cluster.sizes(), self.options.scheduler)
     }
 
     /// Reads a book without writing it.
@@ -225,18 +242,45 @@ impl Ledger {
     }
 
     pub(crate) fn read(&self) -> Reading<'_> {
-        let mut archive = self.archive.lock();
+        let mut archive = self.caught_up_archive();
+        let (swap, now, ()) = self.swap(&mut archive, |_| ());
+        let cluster = self.cluster.figures();
+        archive.absorb(swap, &self.types);
+        Reading { ledger: self, archive, now, cluster }
+    }
+
+    /// A reading at a new cut. What `lock` returns is held from before that moment until `copy` has used it.
+    pub(crate) fn read_at_cut<L, T>(
+        &self,
+        lock: impl FnOnce() -> L,
+        copy: impl FnOnce(L, Cut) -> T,
+    ) -> (Reading<'_>, T) {
+        let mut archive = self.caught_up_archive();
+        let locked = lock();
+        let (swap, now, cut) = self.swap(&mut archive, Gate::advance_cut);
+        let cluster = self.cluster.figures();
+        let copied = copy(locked, cut);
+        archive.absorb(swap, &self.types);
+        (Reading { ledger: self, archive, now, cluster }, copied)
+    }
+
+    /// Locks the archive, and expires the users who are due.
+    fn caught_up_archive(&self) -> MutexGuard<'_, Archive> {
+        let archive = self.archive.lock();
         if self.options.user_expiry.is_some() {
             let now = self.options.clock.now();
             // The gate is taken for one user at a time, so that writers wait only briefly.
             while self.gate.lock().expire_next_user(now) {}
         }
+        archive
+    }
+
+    /// Takes every book's changes. The time is read, and `then` is run, before any book can be written again.
+    fn swap<T>(&self, archive: &mut Archive, then: impl FnOnce(&mut Gate) -> T) -> (Swap, Moment, T) {
         let mut gate = self.gate.lock();
         let swap = gate.swap_changes(archive.spares());
         let now = if self.options.timing { self.timeline.now() } else { Moment::default() };
-        drop(gate);
-        archive.absorb(swap, &self.types);
-        Reading { ledger: self, archive, now }
+        (swap, now, then(&mut gate))
     }
 }
 
@@ -275,6 +319,11 @@ impl Reading<'_> {
         Some(self.report(top, users, |_| {}))
     }
 
+    /// The moment that it is of, with timing.
+    pub(crate) fn now(&self) -> Moment {
+        self.now
+    }
+
     /// The figures of one queue and partition, of one user or of all, and the moment that they are of.
     pub(crate) fn sum(self, queue: &Lease, key: CellKey<'_>) -> (Figures, Moment) {
         (self.archive.sum(queue.info().id(), key), self.now)
@@ -285,16 +334,23 @@ impl Reading<'_> {
         self.archive.has_figure_below_zero()
     }
 
-    /// The same for as long as the same queues, users and figures exist.
-    pub(crate) fn revision(&self) -> Revision {
-        self.archive.revision()
+    /// The same for as long as the same queues, users, figures and partitions of nodes exist.
+    pub(crate) fn shape(&self) -> Shape {
+        (self.archive.revision(), self.cluster.sizes.len())
     }
 
     fn report(self, top: QueueId, users: UserScope<'_>, finish: impl FnMut(&mut QueueReport)) -> Report {
-        let Self { ledger, archive, now } = self;
-        let (branch, types, now_millis) = (archive.branch(top), ledger.types.get(), ledger.now_millis());
+        let Self { ledger, archive, now, cluster } = self;
+        let (branch, types, now_millis) =
+            (archive.branch(top), ledger.types.get(), millis_since_epoch(ledger.options.clock.now()));
         drop(archive);
         let roll_up = RollUp { users, bucket_minutes: &ledger.options.bucket_minutes, now_millis };
-        Report { queues: roll_up.queues(branch, finish), types, now }
+        let mut queues = roll_up.queues(branch, finish);
+        if let Some(deriver) = Deriver::new(Arc::clone(&cluster.sizes), ledger.options.scheduler) {
+            for queue in queues.iter_mut().filter(|queue| queue.live) {
+                deriver.complete(queue);
+            }
+        }
+        Report { queues, types, now, cluster }
     }
 }

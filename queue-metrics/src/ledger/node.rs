@@ -67,6 +67,11 @@ impl Lease {
         self.0.state.fetch_sub(ONE_LEASE, AcqRel) == ONE_LEASE | OVERDUE
     }
 
+    /// For a holder who keeps the queue in use by other means.
+    pub(crate) fn node(&self) -> Arc<QueueNode> {
+        Arc::clone(&self.0)
+    }
+
     pub(crate) fn is_same_queue(&self, other: &Self) -> bool {
         Arc::ptr_eq(&self.0, &other.0)
     }

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use crate::figures::{Figures, Starts};
+use crate::timeline::Moment;
 
 /// A queue's or a user's figures in one partition.
 #[derive(Clone)]
@@ -10,7 +11,8 @@ pub(super) struct OwnFigures {
     pub(super) partition: Arc<str>,
     pub(super) origin: Origin,
     pub(super) figures: Figures,
-    pub(super) starts: Starts,
+    pub(super) starts: Starts<u64>,
+    pub(super) waiting: Starts<Moment>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -31,8 +33,9 @@ impl OwnList {
         let position = found.unwrap_or_else(|position| {
             // Most have one or two, where a `Vec` would make room for four.
             self.0.reserve_exact(1);
-            let (partition, figures, starts) = (Arc::clone(partition), Figures::default(), Starts::default());
-            self.0.insert(position, OwnFigures { partition, origin, figures, starts });
+            let (partition, figures) = (Arc::clone(partition), Figures::default());
+            let (starts, waiting) = Default::default();
+            self.0.insert(position, OwnFigures { partition, origin, figures, starts, waiting });
             position
         });
         &mut self.0[position]

@@ -9,6 +9,7 @@ use super::info::QueueInfo;
 use super::own::{Origin, OwnFigures};
 use super::rows::Rows;
 use crate::Resource;
+use crate::cluster::ClusterFigures;
 use crate::figures::{Activity, Figures, Settings};
 use crate::timeline::Moment;
 
@@ -29,6 +30,7 @@ pub(crate) struct Report {
     pub(crate) types: Resource,
     /// The moment that it is of, with timing.
     pub(crate) now: Moment,
+    pub(crate) cluster: ClusterFigures,
 }
 
 pub(crate) struct QueueReport {
@@ -108,11 +110,11 @@ impl RollUp<'_> {
             self.add_queue(child, Some(position), queues, finish);
             let (above, below) = queues.split_at_mut(child_position);
             for row in below[0].rows.iter() {
-                above[position].rows.add(&row.partition, &row.figures, &row.running);
+                above[position].rows.add(row);
             }
             for user in below[0].users.iter().filter(|_| has_users) {
                 for row in user.rows.iter().filter(|row| row.figures.reaches_ancestors()) {
-                    open_user(&mut users, &user.name).rows.add(&row.partition, &row.figures, &row.running);
+                    open_user(&mut users, &user.name).rows.add(row);
                 }
             }
             finish(&mut below[0]);
@@ -170,7 +172,9 @@ impl RollUp<'_> {
             running.resize(self.bucket_minutes.len() + 1, 0);
             running[self.bucket_minutes.partition_point(|&start| u64::from(start) <= ran_minutes)] += count;
         }
-        rows.add(&own.partition, &own.figures, &running).figures.add_local(&own.figures);
+        let row = rows.open(&own.partition);
+        row.add(&own.figures, &running, own.waiting.earliest());
+        row.figures.add_local(&own.figures);
     }
 }
 

@@ -142,6 +142,7 @@ impl Tree {
     }
 
     fn add(&mut self, path: &str, parent: QueueId) -> QueueId {
+        let parent = self.queues.get(parent).map(|parent| Arc::clone(parent.node.info()));
         let info = QueueInfo::new(self.queues.vacant_key(), parent, path, Arc::clone(&self.unset));
         let node = Arc::new(QueueNode::new(info, Book::new(&self.rules)));
         self.queues.insert(Box::new(Queue {

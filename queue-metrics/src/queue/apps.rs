@@ -64,7 +64,7 @@ impl QueueMetrics {
 
     /// Counts the app's pending attempt as running, from now.
     pub fn run_app_attempt(&self, app: &App) {
-        let running = Attempt::Running(self.tree.ledger().now_millis());
+        let running = Attempt::running_since(self.tree.ledger().options.clock.now());
         self.write([CellKey::user(app.user())], |book, [cell]| {
             book.shift_attempt(cell, app, Attempt::Pending, Sign::Minus);
             book.add_attempt(cell, app, running);
@@ -118,11 +118,10 @@ impl QueueMetrics {
         self.write([], |book, []| book.shift_active_users(Sign::Minus));
     }
 
-    /// Adds a sample, in this queue alone, of how long an attempt waited for its first container.
+    /// Adds a sample, in this queue alone, of how long an attempt waited for its first container. With
+    /// `timing`, a tracked app adds its own.
     pub fn add_app_attempt_first_container_allocation_delay(&self, delay: Duration) {
-        self.change_settings(|settings| {
-            settings.first_allocation_delay.get_or_insert_with(|| self.tree.sources().new_rate()).add(delay);
-        });
+        self.tree.ledger().add_first_allocation_delay(&self.lease, delay);
     }
 
     pub(crate) fn is_running(&self, app: &App) -> bool {

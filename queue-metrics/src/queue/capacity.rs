@@ -3,7 +3,7 @@ use std::ops::Deref;
 use metrics2::{MetricsCollector, MetricsSource};
 
 use super::{resource_getters, total_getters};
-use crate::figures::Sign;
+use crate::figures::{Ratio, Sign};
 use crate::ledger::{CellId, CellKey};
 use crate::{QueueMetrics, Resource};
 
@@ -27,15 +27,15 @@ use crate::{QueueMetrics, Resource};
 pub struct CSQueueMetrics(pub(super) QueueMetrics);
 
 macro_rules! ratios {
-    ($($name:ident, $what:literal;)*) => {paste::paste! {$(
+    ($($name:ident, $ratio:ident, $what:literal;)*) => {paste::paste! {$(
         #[doc = "Replaces " $what "."]
         pub fn [<set_ $name>](&self, ratio: f32) {
-            self.change_settings(|settings| settings.ratios.$name = ratio);
+            self.change_settings(|settings| settings.ratios.set(Ratio::$ratio, ratio));
         }
 
-        #[doc = "Returns " $what "."]
+        #[doc = "Returns " $what ", as last set, or else as worked out from the tree's nodes."]
         pub fn $name(&self) -> f32 {
-            self.settings().ratios.$name
+            self.ratio(Ratio::$ratio)
         }
     )*}};
 }
@@ -78,13 +78,22 @@ impl CSQueueMetrics {
     resource_getters!(am_resource_limit, am_resource_limit);
     resource_getters!(used_am_resource, used_am_resource);
 
+    fn ratio(&self, ratio: Ratio) -> f32 {
+        let derived = || {
+            let deriver = self.tree.ledger().deriver()?;
+            let usage = self.total(|figures| figures.usage.clone());
+            deriver.ratios(self.lease.info(), &self.settings(), &usage).get(ratio)
+        };
+        self.settings().ratios.get(ratio).or_else(derived).unwrap_or(0.0)
+    }
+
     ratios! {
-        used_capacity, "the resources in use, as a fraction of those guaranteed";
-        absolute_used_capacity, "the resources in use, as a fraction of the cluster";
-        guaranteed_capacity, "the guaranteed resources, as a fraction of the parent's";
-        guaranteed_absolute_capacity, "the guaranteed resources, as a fraction of the cluster";
-        max_capacity, "the limit, as a fraction of the parent's";
-        max_absolute_capacity, "the limit, as a fraction of the cluster";
+        used_capacity, Used, "the resources in use, as a fraction of those guaranteed";
+        absolute_used_capacity, AbsoluteUsed, "the resources in use, as a fraction of the cluster";
+        guaranteed_capacity, Guaranteed, "the guaranteed resources, as a fraction of the parent's";
+        guaranteed_absolute_capacity, AbsoluteGuaranteed, "the guaranteed resources, as a fraction of the cluster";
+        max_capacity, Max, "the limit, as a fraction of the parent's";
+        max_absolute_capacity, AbsoluteMax, "the limit, as a fraction of the cluster";
     }
 }
 

@@ -11,6 +11,7 @@ mod user;
 use std::fmt;
 use std::hash::{Hash, Hasher};
 use std::sync::Arc;
+use std::time::SystemTime;
 
 use metrics2::{MetricsCollector, MetricsSource};
 
@@ -61,7 +62,15 @@ impl QueueMetrics {
 
     /// Counts `app` as submitted here, and returns the handle that keeps its books from now on.
     pub fn track(&self, app: App) -> TrackedApp {
-        TrackedApp::submit(self, app)
+        TrackedApp::new(self, app, None)
+    }
+
+    /// As [`track`](Self::track), for an app that was submitted at `since`, before the scheduler restarted. It does not
+    /// count as submitted again.
+    ///
+    /// State what it had then with [`TrackedApp::recover_attempt`] and [`TrackedApp::recovered`].
+    pub fn recover(&self, app: App, since: SystemTime) -> TrackedApp {
+        TrackedApp::new(self, app, Some(since))
     }
 
     /// The resource calls and getters for the nodes with this label. `""` is the default partition.

@@ -177,9 +177,11 @@ macro_rules! resource_calls {
 
         usage_getters!();
 
-        total_getters! {
-            /// Resources available to this queue, as last set.
-            available_resources -> Resource = |figures| figures.local().available.get().clone();
+        /// Resources available to this queue, as last set, or else as worked out from the
+        /// [tree's nodes](crate::QueueTree::track_node).
+        pub fn available_resources(&self) -> Resource {
+            let (queue, key) = self.cell();
+            queue.available_in(key.partition)
         }
 
         resource_getters!(available, available_resources);
@@ -195,4 +197,13 @@ impl QueueMetrics {
     resource_calls!(|queue| (queue, DEFAULT_PARTITION));
 
     locality_getters!();
+
+    fn available_in(&self, partition: &str) -> Resource {
+        let ledger = self.tree.ledger();
+        let (set, usage) = ledger.total(&self.lease, partition, |figures| {
+            (figures.has_available().then(|| figures.local().available.get().clone()), figures.usage.clone())
+        });
+        set.or_else(|| ledger.deriver()?.available(self.path(), &self.settings(), partition, &usage))
+            .unwrap_or_default()
+    }
 }

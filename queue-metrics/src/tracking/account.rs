@@ -1,209 +1,198 @@
-//! What one tracked app holds, and where. Its lock is taken before any of the ledger's.
+//! The way from a handle to its app's record and books: locks, cells and the app's place in the table.
 
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 
 use parking_lot::Mutex;
+use slab::Slab;
 
-use crate::figures::{Sign, Usage};
-use crate::ledger::{Attempt, Book, CellId, CellKey, DEFAULT_PARTITION};
-use crate::{App, Containers, FinalState, Locality, QueueMetrics, Resource};
+use super::app_info::Story;
+use super::app_record::{
+    AppRecord, DEFAULT, End, FirstContainer, Held, Holdings, Place, Placement, Standing,
+};
+use super::entry::{Counted, Entry};
+use super::frozen::Frozen;
+use super::node_info::NodeLoad;
+use super::node_record::{NodeRecord, Resident};
+use super::serial::Serial;
+use super::tables::Tables;
+use crate::App;
+use crate::figures::Sign;
+use crate::ledger::{CellKey, DEFAULT_PARTITION, Lease, Ledger, QueueNode};
 
-/// The position of the default partition in an account.
-pub(super) const DEFAULT: usize = 0;
-
+/// The table holds the record and not this, so there is no cycle.
 pub(super) struct Account {
-    pub(super) app: App,
-    /// `None` once the app has ended.
-    open: Mutex<Option<Open>>,
+    pub(super) tables: Arc<Tables>,
+    pub(super) record: Arc<AppRecord>,
 }
 
-/// One partition of one app.
-#[derive(Clone)]
-pub(super) struct Scope {
-    pub(super) account: Arc<Account>,
-    /// Its position in the account.
-    pub(super) partition: usize,
-}
-
-struct Open {
-    queue: QueueMetrics,
-    held: Held,
-}
-
-struct Held {
-    attempt: Option<Attempt>,
-    /// Whether the app counts as active.
-    asking: bool,
-    partitions: Vec<Holdings>,
-}
-
-struct Holdings {
-    label: Box<str>,
-    cell: CellId,
-    usage: Usage,
-}
-
-/// An app's holdings in one partition and its queue's book, which every change goes to alike.
-pub(super) struct Entry<'a> {
-    app: &'a App,
-    held: &'a mut Held,
-    partition: usize,
-    book: &'a mut Book,
+/// Where containers are to count.
+#[derive(Clone, Copy)]
+pub(crate) enum Site<'a> {
+    Partition(&'a str),
+    Node(&'a Arc<NodeRecord>),
 }
 
 impl Account {
-    pub(super) fn open(queue: &QueueMetrics, app: App) -> Self {
-        let cell = queue.write([CellKey::user(app.user())], |book, [cell]| {
-            book.submit_app(cell, &app);
-            book.apply(cell, |figures| figures.activity_mut().tracked += 1);
-            cell
+    /// An app that was submitted `since` is recovered, and not counted as submitted.
+    pub(super) fn open(tables: &Arc<Tables>, queue: &Lease, app: App, since: Option<SystemTime>) -> Self {
+        let ledger = &tables.ledger;
+        let (submitted_at, age) = past(ledger, since);
+        // The table is locked meanwhile, so that a listing has every app that the books of its moment count.
+        let record = tables.lock_apps().add(|serial| {
+            let (cell, cut, now) = ledger.write(queue, [CellKey::user(app.user())], |book, [cell]| {
+                match since {
+                    None => book.submit_app(cell, &app),
+                    Some(_) => book.shift_new_apps(Sign::Plus),
+                }
+                book.apply(cell, |figures| figures.activity_mut().tracked += 1);
+                (cell, book.cut(), book.now())
+            });
+            let (id, submitted) = (Arc::clone(&app.id), now.map(|now| now.minus(age)));
+            let held = Held {
+                story: Story::new(app, Arc::clone(queue.info().path()), submitted_at),
+                attempt: None,
+                end: None,
+                asking: false,
+                partitions: vec![Holdings::new(DEFAULT_PARTITION, cell)],
+                placements: Slab::new(),
+                waits_since: submitted,
+                first_container: submitted.map(|attempted| FirstContainer { attempted, requested: None }),
+            };
+            let standing = Standing { queue: Some(queue.node()), frozen: Frozen::new(cut), held };
+            AppRecord { id, serial, standing: Mutex::new(standing) }
         });
-        let partitions = vec![Holdings { label: DEFAULT_PARTITION.into(), cell, usage: Usage::default() }];
-        let held = Held { attempt: None, asking: false, partitions };
-        Self { app, open: Mutex::new(Some(Open { queue: queue.clone(), held })) }
+        Self { tables: Arc::clone(tables), record }
     }
 
-    /// The position of a partition, which is added if it is new.
-    pub(super) fn partition(&self, label: &str) -> usize {
-        let Some(Open { queue, held }) = &mut *self.open.lock() else {
-            return DEFAULT;
-        };
+    pub(super) fn find(tables: &Arc<Tables>, serial: Serial) -> Option<Self> {
+        Some(Self { record: tables.lock_apps().get(serial)?, tables: Arc::clone(tables) })
+    }
+
+    #[inline]
+    pub(super) fn ledger(&self) -> &Ledger {
+        &self.tables.ledger
+    }
+
+    /// The place for containers at `site`. One on a node must be given at least one container next.
+    #[inline]
+    pub(super) fn place(&self, site: Site<'_>) -> Place {
+        match site {
+            Site::Partition(DEFAULT_PARTITION) => Place::Partition(DEFAULT),
+            _ => self.open_place(site).unwrap_or(Place::Partition(DEFAULT)),
+        }
+    }
+
+    /// The place for containers that are in the partition of `site`, and on no node.
+    #[inline]
+    pub(super) fn partition(&self, site: Site<'_>) -> Place {
+        match site {
+            Site::Partition(_) => self.place(site),
+            Site::Node(node) => self.place(Site::Partition(&node.partition())),
+        }
+    }
+
+    /// `None` if the app has ended.
+    fn open_place(&self, site: Site<'_>) -> Option<Place> {
+        let Standing { queue, held, .. } = &mut *self.record.standing.lock();
+        let queue = queue.as_ref()?;
+        Some(match site {
+            Site::Partition(label) => Place::Partition(self.open_partition(queue, held, label)),
+            Site::Node(node) => {
+                let placement = held.placements.vacant_key();
+                let (resident, label) = node.admit(Resident { app: self.record.serial, placement });
+                let partition = self.open_partition(queue, held, &label);
+                let (node, load) = (Arc::clone(node), NodeLoad::default());
+                Place::Node(held.placements.insert(Placement { node, resident, partition, load }))
+            }
+        })
+    }
+
+    fn open_partition(&self, queue: &QueueNode, held: &mut Held, label: &str) -> usize {
         held.partitions.iter().position(|holdings| *holdings.label == *label).unwrap_or_else(|| {
-            let cell =
-                queue.write([CellKey { partition: label, user: Some(self.app.user()) }], |_, [cell]| cell);
-            held.partitions.push(Holdings { label: label.into(), cell, usage: Usage::default() });
+            let key = CellKey { partition: label, user: Some(held.story.app.user()) };
+            let cell = self.ledger().write(queue, [key], |_, [cell]| cell);
+            held.partitions.push(Holdings::new(label, cell));
             held.partitions.len() - 1
         })
     }
 
-    /// Makes one change to a partition's holdings. False, with nothing done, if the app has ended.
+    /// Makes one write. False, with nothing done, if the app has ended.
     #[inline]
-    pub(super) fn enter(&self, partition: usize, change: impl FnOnce(&mut Entry<'_>)) -> bool {
-        let Some(Open { queue, held }) = &mut *self.open.lock() else {
+    pub(super) fn enter(&self, change: impl FnOnce(&mut Entry<'_>)) -> bool {
+        self.write(&mut self.record.standing.lock(), change)
+    }
+
+    #[inline]
+    fn write(&self, standing: &mut Standing, change: impl FnOnce(&mut Entry<'_>)) -> bool {
+        let Standing { queue: Some(queue), frozen, held } = standing else {
             return false;
         };
-        queue.write([], |book, []| change(&mut Entry { app: &self.app, held, partition, book }));
+        let ledger = self.ledger();
+        ledger.write(queue, [], |book, []| {
+            frozen.keep(book.cut(), || held.info());
+            change(&mut Entry { ledger, queue, held, now: book.now(), book });
+        });
         true
     }
 
-    pub(super) fn change_attempt(&self, next: impl FnOnce(Option<Attempt>) -> Option<Attempt>) {
-        self.enter(DEFAULT, |Entry { app, held, book, .. }| {
-            held.shift_attempt(book, app, Sign::Minus);
-            held.attempt = next(held.attempt);
-            held.shift_attempt(book, app, Sign::Plus);
-        });
+    /// Changes what no book counts.
+    pub(super) fn change_story(&self, change: impl FnOnce(&mut Story)) {
+        change(&mut self.record.standing.lock().held.story);
     }
 
-    pub(super) fn move_to(&self, target: &QueueMetrics) {
-        let Some(Open { queue, held }) = &mut *self.open.lock() else {
+    /// Brings a placement, if it still exists, into the partition that its node is in now.
+    pub(super) fn follow_node(&self, placement: usize) {
+        let standing = &mut *self.record.standing.lock();
+        if let Some((queue, Placement { node, partition, .. })) =
+            standing.queue.as_ref().zip(standing.held.placements.get(placement))
+        {
+            let (label, from) = (node.partition(), *partition);
+            let to = self.open_partition(queue, &mut standing.held, &label);
+            if to != from {
+                self.write(standing, |entry| entry.move_placement(placement, to));
+            }
+        }
+    }
+
+    pub(super) fn move_to(&self, target: &Lease) {
+        let Standing { queue: Some(queue), frozen, held } = &mut *self.record.standing.lock() else {
             return;
         };
-        queue.tree.ledger().write_both(&queue.lease, &target.lease, |books| {
-            held.shift_attempt(books.from, &self.app, Sign::Minus);
-            held.shift_holdings(books.from, &self.app, Sign::Minus);
+        let ledger = self.ledger();
+        ledger.write_both(queue, target, |books| {
+            frozen.keep(books.from.cut(), || held.info());
+            let now = books.from.now();
+            Entry { ledger, queue, held, book: books.from, now }.shift_all(Sign::Minus, Counted::Yes);
             for holdings in &mut held.partitions {
                 holdings.cell =
-                    books.new_cell(CellKey { partition: &holdings.label, user: Some(self.app.user()) });
+                    books.new_cell(CellKey { partition: &holdings.label, user: Some(held.story.app.user()) });
             }
-            held.shift_attempt(books.to, &self.app, Sign::Plus);
-            held.shift_holdings(books.to, &self.app, Sign::Plus);
+            Entry { ledger, queue: target, held, book: books.to, now }.shift_all(Sign::Plus, Counted::Yes);
         });
-        *queue = target.clone();
+        (*queue, held.story.queue) = (target.node(), Arc::clone(target.info().path()));
     }
 
     /// Ends the app, unless it has ended.
-    pub(super) fn close(&self, state: FinalState) {
-        // The lock is held to the end, so that whoever finds the app ended also finds its holdings given back.
-        let mut open = self.open.lock();
-        if let Some(Open { queue, held }) = open.take() {
-            queue.write([], |book, []| {
-                held.shift_attempt(book, &self.app, Sign::Minus);
-                held.shift_holdings(book, &self.app, Sign::Minus);
-                // An app ends from between attempts.
-                book.shift_new_apps(Sign::Plus);
-                book.finish_app(held.partitions[DEFAULT].cell, &self.app, state);
-            });
+    pub(super) fn close(&self, end: End) {
+        // The lock is held throughout, so that whoever finds the app ended also finds its holdings given back.
+        let mut standing = self.record.standing.lock();
+        if self.write(&mut standing, |entry| entry.close(end)) {
+            (standing.queue, standing.held.story.finished_at) =
+                (None, Some(self.ledger().options.clock.now()));
+            drop(standing);
+            self.tables.lock_apps().end(&self.record, end);
         }
+    }
+
+    /// Leaves the app as it is for good, with all that it holds.
+    pub(super) fn abandon(&self) {
+        self.record.standing.lock().queue = None;
     }
 }
 
-impl Held {
-    fn shift_attempt(&self, book: &mut Book, app: &App, sign: Sign) {
-        match self.attempt {
-            Some(attempt) => book.shift_attempt(self.partitions[DEFAULT].cell, app, attempt, sign),
-            None => book.shift_new_apps(sign),
-        }
-    }
-
-    fn shift_holdings(&self, book: &mut Book, app: &App, sign: Sign) {
-        book.apply(self.partitions[DEFAULT].cell, |figures| figures.activity_mut().tracked += sign.step());
-        if self.asking {
-            book.shift_asking(self.partitions[DEFAULT].cell, app, sign);
-        }
-        // Only what is held is written, so that a move makes no source for a partition that the app has left.
-        for Holdings { cell, usage, .. } in &self.partitions {
-            if !usage.pending.is_zero() {
-                book.shift_pending(*cell, &usage.pending.to_containers(), sign);
-            }
-            if !usage.reserved.is_zero() {
-                book.shift_reserved(*cell, &usage.reserved.to_containers(), sign);
-            }
-            if !usage.allocated.is_zero() {
-                book.shift_allocated(*cell, &usage.allocated.to_containers(), sign, book.now());
-            }
-        }
-    }
-}
-
-impl Entry<'_> {
-    #[inline]
-    pub(super) fn shift_pending(&mut self, containers: &Containers, sign: Sign) {
-        let Holdings { cell, usage, .. } = &mut self.held.partitions[self.partition];
-        usage.pending.shift(containers, sign);
-        self.book.shift_pending(*cell, containers, sign);
-
-        let asking = self.held.partitions.iter().any(|holdings| holdings.usage.pending.containers != 0);
-        if asking != std::mem::replace(&mut self.held.asking, asking) {
-            self.book.shift_asking(
-                self.held.partitions[DEFAULT].cell,
-                self.app,
-                if asking { Sign::Plus } else { Sign::Minus },
-            );
-        }
-    }
-
-    pub(super) fn shift_reserved(&mut self, containers: &Containers, sign: Sign) {
-        let Holdings { cell, usage, .. } = &mut self.held.partitions[self.partition];
-        usage.reserved.shift(containers, sign);
-        self.book.shift_reserved(*cell, containers, sign);
-    }
-
-    #[inline]
-    pub(super) fn shift_allocated(&mut self, containers: &Containers, sign: Sign) {
-        let Holdings { cell, usage, .. } = &mut self.held.partitions[self.partition];
-        usage.allocated.shift(containers, sign);
-        self.book.shift_allocated(*cell, containers, sign, self.book.now());
-    }
-
-    #[inline]
-    pub(super) fn count_locality(&mut self, locality: Option<Locality>, containers: u64) {
-        if let Some(locality) = locality {
-            self.book.count_locality(self.held.partitions[DEFAULT].cell, locality, containers);
-        }
-    }
-
-    pub(super) fn count_preempted(&mut self, containers: &Containers, ran_for: Duration) {
-        let (cell_in, total) =
-            (|partition: usize| self.held.partitions[partition].cell, containers.total_resources());
-        self.book.count_preempted(cell_in(DEFAULT), containers.count, &total, ran_for);
-        self.book.count_preempted_in_partition(cell_in(self.partition), containers.count, &total, ran_for);
-    }
-
-    pub(super) fn resize(&mut self, from: &Resource, to: &Resource) {
-        let Holdings { cell, usage, .. } = &mut self.held.partitions[self.partition];
-        usage.allocated.resource -= from;
-        usage.allocated.resource += to;
-        self.book.resize(*cell, from, to, self.book.now());
-    }
+/// A time that has passed, and how long ago. None, and one in the future, is now.
+pub(super) fn past(ledger: &Ledger, time: Option<SystemTime>) -> (SystemTime, Duration) {
+    let now = ledger.options.clock.now();
+    time.and_then(|time| Some((time, now.duration_since(time).ok()?))).unwrap_or((now, Duration::ZERO))
 }

@@ -1,109 +1,18 @@
-//! The owned values that a tracked app hands out.
+//! The owned values for what an app has been given.
 
-use std::fmt;
+use std::sync::Arc;
 use std::time::Duration;
 
-use super::account::{Entry, Scope};
+use super::account::{Account, Site};
+use super::claim::Claim;
+use super::entry::Counted;
 use crate::figures::Sign;
-use crate::{Containers, Locality, Resource};
+use crate::{Containers, Resource};
 
-/// Containers in one partition of one app.
-struct Claim {
-    scope: Scope,
-    containers: Containers,
-}
-
-impl Claim {
-    #[inline]
-    fn new(scope: Scope, containers: Containers) -> Self {
-        Self { scope, containers }
-    }
-
-    /// For containers of one size.
-    #[inline]
-    fn deduct(&mut self, count: u64) {
-        self.containers.count -= count;
-        self.containers.multiplier = self.containers.count.cast_signed();
-    }
-
-    /// Does nothing for no containers, or if the app has ended.
-    #[inline]
-    fn enter(&self, change: impl FnOnce(&mut Entry<'_>, &Containers)) -> bool {
-        self.containers.count > 0
-            && self.scope.account.enter(self.scope.partition, |entry| change(entry, &self.containers))
-    }
-}
-
-impl fmt::Debug for Claim {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let (count, total) = (self.containers.count, self.containers.total_resources());
-        write!(formatter, "{count} containers of {}, {total:?} in all", self.scope.account.app.id())
-    }
-}
-
-/// Containers that an app is waiting for. Those still pending when it is dropped are given up.
-#[must_use = "the request is given up when this is dropped"]
-#[derive(Debug)]
-pub struct Request(Claim);
-
-impl Request {
-    pub(super) fn open(scope: Scope, count: u64, size: &Resource) -> Self {
-        let claim = Claim::new(scope, Containers::each(count, size.clone()));
-        claim.enter(|entry, containers| entry.shift_pending(containers, Sign::Plus));
-        Self(claim)
-    }
-
-    /// How many containers have been neither allocated nor cancelled.
-    pub fn remaining(&self) -> u64 {
-        self.0.containers.count
-    }
-
-    /// The size of each container.
-    pub fn size(&self) -> &Resource {
-        &self.0.containers.size
-    }
-
-    /// Turns `count` of the pending containers into allocated ones, in one step.
-    ///
-    /// `None`, with nothing changed, if `count` is 0 or more than remain, or if the app has ended.
-    #[must_use = "the containers are released when the allocation is dropped"]
-    pub fn allocate(&mut self, count: u64) -> Option<Allocation> {
-        self.grant(count, None)
-    }
-
-    /// As [`allocate`](Self::allocate), and counts the containers as placed this near their data.
-    #[must_use = "the containers are released when the allocation is dropped"]
-    pub fn allocate_with_locality(&mut self, count: u64, locality: Locality) -> Option<Allocation> {
-        self.grant(count, Some(locality))
-    }
-
-    /// Gives up `count` of the pending containers, or all of them if fewer remain.
-    pub fn cancel(&mut self, count: u64) {
-        let cancelled = Containers::each(count.min(self.remaining()), self.size().clone());
-        self.0.enter(|entry, _| entry.shift_pending(&cancelled, Sign::Minus));
-        self.0.deduct(cancelled.count);
-    }
-
-    #[inline]
-    fn grant(&mut self, count: u64, locality: Option<Locality>) -> Option<Allocation> {
-        let granted = Containers::each(count, self.size().clone());
-        let entered = (1..=self.remaining()).contains(&count)
-            && self.0.enter(|entry, _| {
-                entry.shift_pending(&granted, Sign::Minus);
-                entry.shift_allocated(&granted, Sign::Plus);
-                entry.count_locality(locality, count);
-            });
-        entered.then(|| {
-            self.0.deduct(count);
-            Allocation(Claim::new(self.0.scope.clone(), granted))
-        })
-    }
-}
-
-impl Drop for Request {
-    fn drop(&mut self) {
-        self.0.enter(|entry, containers| entry.shift_pending(containers, Sign::Minus));
-    }
+#[inline]
+fn claim(account: &Arc<Account>, site: Site<'_>, containers: Containers) -> Claim {
+    let place = if containers.count == 0 { account.partition(site) } else { account.place(site) };
+    Claim { account: Arc::clone(account), place, containers }
 }
 
 /// A container that is set aside for an app, until this is dropped.
@@ -112,9 +21,9 @@ impl Drop for Request {
 pub struct Reservation(Claim);
 
 impl Reservation {
-    pub(super) fn open(scope: Scope, size: &Resource) -> Self {
-        let claim = Claim::new(scope, Containers::each(1, size.clone()));
-        claim.enter(|entry, containers| entry.shift_reserved(containers, Sign::Plus));
+    pub(super) fn open(account: &Arc<Account>, site: Site<'_>, containers: Containers) -> Self {
+        let claim = claim(account, site, containers);
+        claim.enter(|entry, place, containers| entry.shift_reserved(place, containers, Sign::Plus));
         Self(claim)
     }
 
@@ -126,7 +35,7 @@ impl Reservation {
 
 impl Drop for Reservation {
     fn drop(&mut self) {
-        self.0.enter(|entry, containers| entry.shift_reserved(containers, Sign::Minus));
+        self.0.enter(|entry, place, containers| entry.shift_reserved(place, containers, Sign::Minus));
     }
 }
 
@@ -136,13 +45,31 @@ impl Drop for Reservation {
 pub struct Allocation(Claim);
 
 impl Allocation {
+    /// Containers with an `age` are recovered, and have run for so long.
     #[inline]
-    pub(super) fn open(scope: Scope, containers: &Containers) -> Self {
-        let claim = Claim::new(scope, containers.clone());
-        claim.enter(|entry, containers| {
-            entry.shift_allocated(containers, Sign::Plus);
-            entry.count_locality(containers.locality, containers.count);
+    pub(super) fn open(
+        account: &Arc<Account>,
+        site: Site<'_>,
+        containers: &Containers,
+        age: Option<Duration>,
+    ) -> Self {
+        let claim = claim(account, site, containers.clone());
+        claim.enter(|entry, place, containers| match age {
+            Some(age) => entry.recover(place, containers, age),
+            None => {
+                entry.allocate(place, containers, containers.locality);
+                // Work that is admitted at once has waited 0. Left out, it would make every percentile too high.
+                if entry.now.is_some() {
+                    entry.count_container_waits(place, Duration::ZERO, containers.count);
+                }
+            }
         });
+        Self(claim)
+    }
+
+    /// For containers that have been entered already.
+    #[inline]
+    pub(super) fn of(claim: Claim) -> Self {
         Self(claim)
     }
 
@@ -161,33 +88,49 @@ impl Allocation {
     /// `None` if there are fewer, or if only their [total](Containers::total) size is known.
     #[must_use = "the containers are released when the allocation is dropped"]
     pub fn split_off(&mut self, count: u64) -> Option<Allocation> {
-        let Claim { scope, containers } = &self.0;
+        let Claim { account, place, containers } = &self.0;
         let is_each = containers.multiplier == containers.count.cast_signed();
-        let part = (is_each && count <= containers.count)
-            .then(|| Claim::new(scope.clone(), Containers::each(count, containers.size.clone())))?;
-        self.0.deduct(count);
+        let part = (is_each && count <= containers.count).then(|| Claim {
+            account: Arc::clone(account),
+            place: *place,
+            containers: Containers::each(count, containers.size.clone()),
+        })?;
+        self.0.set_count(self.count() - count);
         Some(Self(part))
     }
 
     /// Changes each container to `size`.
     pub fn resize(&mut self, size: &Resource) {
-        let resized = Containers::each(self.count(), size.clone());
-        self.0.enter(|entry, old| entry.resize(&old.total_resources(), &resized.total_resources()));
-        self.0.containers = resized;
+        self.change(size, None);
     }
 
     /// Releases the containers and counts them as preempted, after they `ran_for` so long, in one step.
     pub fn preempt(mut self, ran_for: Duration) {
-        self.0.enter(|entry, containers| {
-            entry.count_preempted(containers, ran_for);
-            entry.shift_allocated(containers, Sign::Minus);
+        self.0.enter(|entry, place, containers| {
+            entry.count_preempted(place, containers, ran_for);
+            entry.shift_allocated(place, containers, Sign::Minus, Counted::Yes);
         });
         self.0.containers.count = 0;
+    }
+
+    /// Gives the containers another size, and perhaps another site. They count as neither released nor allocated.
+    pub(crate) fn change(&mut self, size: &Resource, site: Option<Site<'_>>) {
+        let changed = Containers::each(self.count(), size.clone());
+        let place =
+            site.filter(|_| changed.count > 0).map_or(self.0.place, |site| self.0.account.place(site));
+        self.0.enter(|entry, old_place, old| {
+            // In this order, because a place on a node ends with its last container.
+            entry.shift_allocated(place, &changed, Sign::Plus, Counted::No);
+            entry.shift_allocated(old_place, old, Sign::Minus, Counted::No);
+        });
+        (self.0.containers, self.0.place) = (changed, place);
     }
 }
 
 impl Drop for Allocation {
     fn drop(&mut self) {
-        self.0.enter(|entry, containers| entry.shift_allocated(containers, Sign::Minus));
+        self.0.enter(|entry, place, containers| {
+            entry.shift_allocated(place, containers, Sign::Minus, Counted::Yes)
+        });
     }
 }

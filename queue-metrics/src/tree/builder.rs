@@ -7,8 +7,15 @@ use parking_lot::Mutex;
 
 use super::{QueueTree, Registered};
 use crate::ledger::{Ledger, Options};
+use crate::tracking::Tables;
 use crate::views::{SOURCE_KINDS, Sources};
 use crate::{Error, Resource};
+
+/// From a tenth of a second to a week.
+const WAIT_SECONDS: [f64; 15] = [
+    0.1, 1.0, 5.0, 15.0, 30.0, 60.0, 300.0, 900.0, 1800.0, 3600.0, 10_800.0, 28_800.0, 86_400.0, 259_200.0,
+    604_800.0,
+];
 
 /// Which of YARN's schedulers a tree stands for. That decides the metrics that its queues add to the common ones.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -45,6 +52,7 @@ pub struct QueueTreeBuilder {
     max_users: usize,
     user_expiry: Option<Duration>,
     bucket_minutes: BTreeSet<u32>,
+    wait_bounds: BTreeSet<Duration>,
     types: Resource,
     clock: Option<Arc<dyn Clock>>,
 }
@@ -59,6 +67,7 @@ impl Default for QueueTreeBuilder {
             max_users: 10_000,
             user_expiry: None,
             bucket_minutes: [60, 300, 1440].into(),
+            wait_bounds: WAIT_SECONDS.map(Duration::from_secs_f64).into(),
             types: Resource::default(),
             clock: None,
         }
@@ -113,6 +122,16 @@ impl QueueTreeBuilder {
         Self { bucket_minutes: minutes.filter(|&minutes| minutes > 0).collect(), ..self }
     }
 
+    /// Sets where the buckets of `AppWaitSeconds` and `ContainerWaitSeconds` end, in any order. The default is 15
+    /// bounds from a tenth of a second to a week.
+    ///
+    /// Waits are measured in milliseconds, so each bound is rounded down to a whole one.
+    pub fn wait_buckets(self, bounds: impl IntoIterator<Item = Duration>) -> Self {
+        // Past 2^52 milliseconds, two bounds could be published as one number of seconds.
+        let whole = |bound: Duration| Duration::from_millis(bound.as_millis().min(1 << 52) as u64);
+        Self { wait_bounds: bounds.into_iter().map(whole).collect(), ..self }
+    }
+
     /// Declares custom resource types, so that they show as 0 from the start. Any other shows from its first use.
     pub fn resource_types<S: AsRef<str>>(self, names: impl IntoIterator<Item = S>) -> Self {
         Self { types: names.into_iter().fold(self.types, |types, name| types.with(name.as_ref(), 0)), ..self }
@@ -137,11 +156,18 @@ impl QueueTreeBuilder {
             max_users: self.max_users,
             user_expiry: self.user_expiry,
             bucket_minutes: self.bucket_minutes.into_iter().collect(),
+            wait_bounds: self.wait_bounds.into_iter().collect(),
             clock: self.clock.unwrap_or_else(|| system.clock()),
         });
         ledger.types.declare(&self.types);
         let sources = Arc::new(Sources::new(Arc::clone(&ledger)));
         let registration = system.register_group(&SOURCE_KINDS, Arc::clone(&sources) as _)?;
-        Ok(QueueTree(Arc::new(Registered { ledger, sources, registration: Mutex::new(Some(registration)) })))
+        let tables = Arc::new(Tables::new(Arc::clone(&ledger)));
+        Ok(QueueTree(Arc::new(Registered {
+            ledger,
+            tables,
+            sources,
+            registration: Mutex::new(Some(registration)),
+        })))
     }
 }

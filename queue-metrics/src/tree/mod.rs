@@ -1,4 +1,5 @@
 mod builder;
+mod tables;
 mod yarn_site;
 
 use std::fmt;
@@ -8,9 +9,11 @@ use metrics2::Registration;
 use parking_lot::Mutex;
 
 pub use self::builder::{QueueTreeBuilder, Scheduler};
-use crate::ledger::{Lease, Ledger};
+pub use self::tables::TreeSnapshot;
+use crate::ledger::{Lease, Ledger, UserScope};
+use crate::tracking::Tables;
 use crate::views::Sources;
-use crate::{ClusterMetrics, Error, Finding, QueueMetrics, QueueOverview, views};
+use crate::{ClusterMetrics, Consumption, Error, Finding, QueueMetrics, QueueOverview, views};
 
 /// A scheduler's queues, registered with a `MetricsSystem`. A cheap clone.
 ///
@@ -36,6 +39,7 @@ pub struct QueueTree(Arc<Registered>);
 /// The system holds the ledger but not this, so there is no cycle.
 struct Registered {
     ledger: Arc<Ledger>,
+    tables: Arc<Tables>,
     sources: Arc<Sources>,
     registration: Mutex<Option<Registration>>,
 }
@@ -126,7 +130,13 @@ impl QueueTree {
 
     /// The main figures of every queue as of one moment, parents before their children, for a status display.
     pub fn overview(&self) -> Vec<QueueOverview> {
-        views::overview(&self.ledger().report(crate::ledger::UserScope::All))
+        views::overview(self.ledger(), &self.ledger().report(UserScope::All))
+    }
+
+    /// What each queue, and each user in it, has used so far over all partitions. Parents come before their
+    /// children, and a queue before its users.
+    pub fn consumption(&self) -> Vec<Consumption> {
+        views::consumption(&self.ledger().report(UserScope::All))
     }
 
     /// Takes the tree's sources out of the system now, so that another tree can be registered while handles to this
@@ -139,6 +149,10 @@ impl QueueTree {
     #[inline]
     pub(crate) fn ledger(&self) -> &Arc<Ledger> {
         &self.0.ledger
+    }
+
+    pub(crate) fn tables(&self) -> &Arc<Tables> {
+        &self.0.tables
     }
 
     pub(crate) fn sources(&self) -> &Sources {

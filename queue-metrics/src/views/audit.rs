@@ -63,10 +63,11 @@ impl fmt::Display for Finding {
 /// Children come before their parents, so that the first finding is the nearest to the fault.
 pub(crate) fn audit(ledger: &Ledger) -> Vec<Finding> {
     let mut reading = ledger.read();
-    let mut findings = reading
-        .has_figure_below_zero()
-        .then(|| in_queues(&reading.whole(UserScope::All, |_| {})))
-        .unwrap_or_default();
+    let mut findings = if reading.has_figure_below_zero() {
+        in_queues(&reading.whole(UserScope::All, |_| {}))
+    } else {
+        Vec::new()
+    };
     for state in NodeState::ALL {
         let value = ledger.cluster.num_nodes(state);
         if value < 0 {

@@ -1,10 +1,13 @@
 //! The few figures of each queue that a person wants to see first.
 
 use std::cmp::Reverse;
+use std::time::Duration;
 
+use super::reach::reaches;
 use crate::Resource;
-use crate::figures::Figures;
-use crate::ledger::{QueueReport, Report};
+use crate::figures::Limit;
+use crate::ledger::{Ledger, QueueReport, Report};
+use crate::resource::{MEMORY_BYTES, MILLICORES};
 
 const TOP_USERS: usize = 3;
 
@@ -29,12 +32,23 @@ pub struct QueueOverview {
     /// Resources in reserved containers.
     pub reserved: Resource,
     /// The memory and CPU that the queue can reach: its maximum if that is set and lower than its parent's limit.
-    /// A top queue without a maximum has what is available to it, allocated and reserved. 0 if none is known.
+    /// A top queue without a maximum has what the nodes offer, or else what is available to it, allocated and reserved.
+    /// 0 if none is known.
     pub limit: Resource,
+    /// Whether, in some partition, it waits for a type of which it holds less than its guarantee or fair share.
+    pub is_starved: bool,
+    /// The age of the oldest request that is still pending here or below. It needs `timing` and handles.
+    pub oldest_pending: Option<Duration>,
+    limit_by_type: Limit,
     top_users: Vec<(String, Resource)>,
 }
 
 impl QueueOverview {
+    /// As the field `limit`, for any type by its name. It tells a limit of 0 from none.
+    pub fn limit_on(&self, resource_type: &str) -> Option<i64> {
+        self.limit_by_type.get(resource_type)
+    }
+
     /// The few users who hold most memory, then most CPU, with their allocations.
     pub fn top_users(&self) -> impl Iterator<Item = (&str, &Resource)> {
         self.top_users.iter().map(|(user, allocated)| (user.as_str(), allocated))
@@ -54,15 +68,12 @@ impl QueueOverview {
     }
 }
 
-pub(crate) fn overview(report: &Report) -> Vec<QueueOverview> {
-    let mut limits: Vec<Resource> = Vec::with_capacity(report.queues.len());
+pub(crate) fn overview(ledger: &Ledger, report: &Report) -> Vec<QueueOverview> {
     let mut lines = Vec::new();
-    for queue in &report.queues {
-        let figures = queue.rows.across_partitions();
-        let inherited: Resource = queue.parent.map(|parent| limits[parent].clone()).unwrap_or_default();
-        let limit = limit(queue, &figures, &inherited);
-        limits.push(limit.clone());
+    for (queue, reach) in report.queues.iter().zip(reaches(ledger, report)) {
         if queue.live && !queue.info.is_cluster() {
+            let (figures, limit) = (queue.rows.across_partitions(), reach.across_partitions());
+            let known = |name| limit.get(name).unwrap_or(0);
             lines.push(QueueOverview {
                 path: queue.info.path().to_string(),
                 depth: queue.info.path().matches('.').count(),
@@ -71,26 +82,15 @@ pub(crate) fn overview(report: &Report) -> Vec<QueueOverview> {
                 allocated: figures.usage.allocated.resource,
                 pending: figures.usage.pending.resource,
                 reserved: figures.usage.reserved.resource,
-                limit,
+                limit: Resource::exact(known(MEMORY_BYTES), known(MILLICORES)),
+                is_starved: queue.is_starved() == Some(true),
+                oldest_pending: queue.rows.oldest_pending().map(|since| report.now.since(since)),
+                limit_by_type: limit,
                 top_users: top_users(queue),
             });
         }
     }
     lines
-}
-
-fn limit(queue: &QueueReport, figures: &Figures, inherited: &Resource) -> Resource {
-    let max = queue.settings.limits.max.clone().unwrap_or_default();
-    let mut reach = queue.rows.available_across_partitions();
-    if queue.rows.iter().any(|row| row.figures.has_available()) {
-        reach += &figures.usage.allocated.resource;
-        reach += &figures.usage.reserved.resource;
-    }
-    let pick = |amount: fn(&Resource) -> i64| {
-        let set = [amount(&max), amount(inherited)].into_iter().filter(|limit| (1..i64::MAX).contains(limit));
-        set.min().unwrap_or(amount(&reach).max(0))
-    };
-    Resource::exact(pick(Resource::memory_bytes), pick(Resource::millicores))
 }
 
 fn top_users(queue: &QueueReport) -> Vec<(String, Resource)> {

@@ -8,9 +8,9 @@ mod sections;
 mod source;
 mod timed;
 
-use std::sync::{Arc, Weak};
+use std::sync::Arc;
 
-use metrics2::{GroupCollector, MetricsCollector, MetricsSource, MutableRate, SourceGroup};
+use metrics2::{GroupCollector, MetricsCollector, MetricsSource, SourceGroup};
 use parking_lot::Mutex;
 
 use self::changes::LastReads;
@@ -18,7 +18,7 @@ use self::collected::Collected;
 use self::name::Address;
 use self::record::{CONTEXT, FIRST_DELAY, RecordWriter, metrics_of};
 use self::source::{CLUSTER_KIND, Detail, Listing, PARTITION_KIND, QUEUE_KIND, Source};
-use crate::ledger::{Lease, Ledger, Report, Revision, UserScope};
+use crate::ledger::{Lease, Ledger, Report, Shape, UserScope};
 
 pub(crate) const SOURCE_KINDS: [&str; 3] = [QUEUE_KIND, PARTITION_KIND, CLUSTER_KIND];
 
@@ -27,9 +27,7 @@ pub(crate) struct Sources {
     ledger: Arc<Ledger>,
     detail: Detail,
     last_reads: LastReads,
-    /// The queues' stats, so that a publish can end their intervals without a look at the queues.
-    rates: Mutex<Vec<Weak<MutableRate>>>,
-    last_count: Mutex<Option<(Revision, usize)>>,
+    last_count: Mutex<Option<(Shape, usize)>>,
 }
 
 impl SourceGroup for Sources {
@@ -43,14 +41,14 @@ impl SourceGroup for Sources {
         });
 
         // Its stats have intervals to end, so it is collected whether or not it is wanted.
-        let types = match &report {
-            Some(report) => report.types.clone(),
-            None if wants_cluster => self.ledger.types.caught_up(),
-            None => self.ledger.types.get(),
+        let (figures, types) = match &report {
+            Some(report) => (report.cluster.clone(), report.types.clone()),
+            None if wants_cluster => (self.ledger.cluster.figures(), self.ledger.types.caught_up()),
+            None => (self.ledger.cluster.figures(), self.ledger.types.get()),
         };
-        self.ledger.cluster.add_record(types, collector.add_source(CLUSTER_KIND), true);
+        self.ledger.cluster.add_record(&figures, types, collector.add_source(CLUSTER_KIND), true);
         if collector.ends_interval() {
-            for rate in self.live_rates() {
+            for rate in self.ledger.rates.live() {
                 collector.read(&FIRST_DELAY, &rate);
             }
         }
@@ -73,9 +71,9 @@ impl SourceGroup for Sources {
 
     fn source_count(&self) -> Option<usize> {
         let reading = self.ledger.read();
-        let revision = reading.revision();
+        let shape = reading.shape();
         if let Some((counted_at, count)) = *self.last_count.lock()
-            && counted_at == revision
+            && counted_at == shape
         {
             return Some(count);
         }
@@ -92,7 +90,7 @@ impl SourceGroup for Sources {
         let live = listing.report().queues.iter().enumerate().filter(|(_, queue)| queue.live);
         let of_queues = live.flat_map(|(position, _)| listing.places(position)).count();
         let count = of_queues + of_users + 1; // ClusterMetrics is the one more.
-        *self.last_count.lock() = Some((revision, count));
+        *self.last_count.lock() = Some((shape, count));
         Some(count)
     }
 }
@@ -113,31 +111,7 @@ impl MetricsSource for FoundSource {
 impl Sources {
     pub(crate) fn new(ledger: Arc<Ledger>) -> Self {
         let detail = if ledger.options.lean { Detail::Lean } else { Detail::Full };
-        Self {
-            ledger,
-            detail,
-            last_reads: LastReads::default(),
-            rates: Mutex::default(),
-            last_count: Mutex::default(),
-        }
-    }
-
-    /// A stat for a queue, whose interval each publish ends.
-    pub(crate) fn new_rate(&self) -> Arc<MutableRate> {
-        let (rate, mut rates) = (Arc::default(), self.rates.lock());
-        if rates.len() == rates.capacity() {
-            rates.retain(|rate| rate.strong_count() > 0);
-            let live = rates.len();
-            rates.reserve(live);
-        }
-        rates.push(Arc::downgrade(&rate));
-        rate
-    }
-
-    fn live_rates(&self) -> Vec<Arc<MutableRate>> {
-        let mut rates = self.rates.lock();
-        rates.retain(|rate| rate.strong_count() > 0);
-        rates.iter().filter_map(Weak::upgrade).collect()
+        Self { ledger, detail, last_reads: LastReads::default(), last_count: Mutex::default() }
     }
 
     /// The record of a queue's own source.

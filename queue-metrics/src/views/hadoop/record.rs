@@ -88,7 +88,7 @@ impl RecordWriter {
             buckets: starts.zip(ends).map(bucket).collect(),
             names,
             zeros,
-            timed: options.timing.then(|| TimedWriter::new(report.now)),
+            timed: options.timing.then(|| TimedWriter::new(report.now, &options.wait_bounds)),
         }
     }
 

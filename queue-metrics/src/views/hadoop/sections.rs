@@ -5,7 +5,7 @@
 use metrics2::{MetricValue, Metrics, MetricsInfo, MutableMetric, RecordBuilder};
 
 use crate::Resource;
-use crate::figures::{self, FairShares, Figures, Holding, Marks, Ratios, Settings};
+use crate::figures::{self, FairShares, Figures, Holding, Marks, Ratio, Settings};
 use crate::resource_metric::{ResourceGauge, Spelling, TypeNames, Types};
 
 /// Turns figures into metrics. With [`Types::Written`] it leaves out whatever was never written.
@@ -101,7 +101,7 @@ struct Usage<'a> {
     /// Containers released so far.
     #[metric]
     aggregate_containers_released: Option<Number>,
-    /// Free for use, as the scheduler last set it.
+    /// Free for use, as the scheduler last set it, or else as worked out from the nodes.
     #[metric(int)]
     available: Option<ResourceGauge<'a>>,
 }
@@ -176,8 +176,24 @@ struct Masters<'a> {
 struct Capacity<'a> {
     #[metric(flatten)]
     limits: Limits<'a>,
-    #[metric(flatten)]
-    ratios: &'a Ratios,
+    /// Resources in use, as a fraction of those guaranteed.
+    #[metric(gauge)]
+    used_capacity: f32,
+    /// Resources in use, as a fraction of the cluster.
+    #[metric(gauge)]
+    absolute_used_capacity: f32,
+    /// Guaranteed resources, as a fraction of the parent's.
+    #[metric(gauge)]
+    guaranteed_capacity: f32,
+    /// Guaranteed resources, as a fraction of the cluster.
+    #[metric(gauge)]
+    guaranteed_absolute_capacity: f32,
+    /// The limit, as a fraction of the parent's.
+    #[metric(gauge)]
+    max_capacity: f32,
+    /// The limit, as a fraction of the cluster.
+    #[metric(gauge)]
+    max_absolute_capacity: f32,
 }
 
 /// A label's source has these too, under any scheduler, once either has been set for it.
@@ -283,7 +299,16 @@ impl<'a> Shown<'a> {
     }
 
     pub(super) fn capacity(self, settings: &'a Settings) -> impl MutableMetric {
-        Capacity { limits: self.limits(&settings.limits), ratios: &settings.ratios }
+        let ratio = |ratio: Ratio| settings.ratios.get(ratio).unwrap_or(0.0);
+        Capacity {
+            limits: self.limits(&settings.limits),
+            used_capacity: ratio(Ratio::Used),
+            absolute_used_capacity: ratio(Ratio::AbsoluteUsed),
+            guaranteed_capacity: ratio(Ratio::Guaranteed),
+            guaranteed_absolute_capacity: ratio(Ratio::AbsoluteGuaranteed),
+            max_capacity: ratio(Ratio::Max),
+            max_absolute_capacity: ratio(Ratio::AbsoluteMax),
+        }
     }
 
     pub(super) fn limits(self, limits: &'a figures::Limits) -> Limits<'a> {

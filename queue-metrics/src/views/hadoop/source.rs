@@ -5,7 +5,7 @@ use std::sync::Arc;
 use crate::Resource;
 use crate::figures::Marks;
 use crate::ledger::{DEFAULT_PARTITION, QueueReport, Report, Row, UserReport};
-use crate::views::ROOT;
+use crate::path::ROOT;
 
 pub(super) const QUEUE_KIND: &str = "QueueMetrics";
 pub(super) const PARTITION_KIND: &str = "PartitionQueueMetrics";

@@ -1,10 +1,13 @@
 //! The parts of a queue source's record that a tree has only with `timing`. Hadoop has none of them.
 
-use metrics2::{MetricValue, Metrics, MetricsInfo, RecordBuilder};
+use std::sync::Arc;
+use std::time::Duration;
+
+use metrics2::{Histogram, MetricValue, Metrics, MetricsInfo, RecordBuilder};
 
 use super::sections::{Number, Shown};
 use super::source::Source;
-use crate::figures::{Marks, Timing};
+use crate::figures::{Marks, Timing, Waits};
 use crate::timeline::Moment;
 
 #[derive(Metrics)]
@@ -22,7 +25,16 @@ struct Seconds<Custom> {
 
 /// Only a queue's own sources have these, each from when it first means something.
 #[derive(Metrics)]
-struct Waits {
+struct QueueWaits {
+    /// How long apps waited from their submission to their first run, in seconds.
+    #[metric]
+    app_wait_seconds: Option<Number>,
+    /// How long containers waited from their request to their allocation, in seconds.
+    #[metric]
+    container_wait_seconds: Option<Number>,
+    /// The age of the oldest request that is still pending, in seconds.
+    #[metric]
+    oldest_pending_seconds: Option<Number>,
     /// 1 while the queue waits for a type of which it holds less than its guarantee or fair share.
     #[metric(int)]
     starved: Option<Number>,
@@ -30,18 +42,21 @@ struct Waits {
 
 pub(super) struct TimedWriter {
     now: Moment,
+    bounds: Arc<[f64]>,
     unprefixed: MetricsInfo,
 }
 
 impl TimedWriter {
-    pub(super) fn new(now: Moment) -> Self {
-        Self { now, unprefixed: MetricsInfo::from("") }
+    pub(super) fn new(now: Moment, bounds: &[Duration]) -> Self {
+        Self {
+            now,
+            bounds: bounds.iter().map(Duration::as_secs_f64).collect(),
+            unprefixed: MetricsInfo::from(""),
+        }
     }
 
     pub(super) fn write(&self, source: &Source<'_>, shown: Shown<'_>, record: &mut RecordBuilder<'_>) {
         let figures = &source.row.figures;
-        // A new figure must be named here to compile.
-        let Timing { allocations: _ } = figures.timing();
         if shown.shows(figures.has(Marks::ALLOCATED)) {
             let seconds = figures.resource_seconds(self.now).0;
             let section = Seconds {
@@ -57,12 +72,31 @@ impl TimedWriter {
     }
 
     /// A queue's plain source covers all partitions here, so that one alert sees every wait.
-    fn waits(&self, source: &Source<'_>) -> Waits {
-        let Source { queue, row, .. } = source;
-        let starved = match source.partition {
-            Some(label) => queue.settings.starves(label, &row.figures.usage),
-            None => queue.is_starved(),
+    fn waits(&self, source: &Source<'_>) -> QueueWaits {
+        let Source { queue, row, partition, .. } = source;
+        let (figures, oldest, starved) = match partition {
+            Some(label) => {
+                (&row.figures, row.oldest_pending, queue.settings.starves(label, &row.figures.usage))
+            }
+            None => (&queue.rows.across_partitions(), queue.rows.oldest_pending(), queue.is_starved()),
         };
-        Waits { starved: starved.map(|starved| Number(MetricValue::GaugeInt(starved.into()))) }
+        let Timing { allocations: _, app_waits, container_waits } = figures.timing();
+        let age = oldest.map_or(0, |since| self.now.since(since).as_secs().cast_signed());
+        QueueWaits {
+            app_wait_seconds: self.histogram(app_waits).filter(|_| partition.is_none()),
+            container_wait_seconds: self.histogram(container_waits),
+            oldest_pending_seconds: figures
+                .has(Marks::WAITING)
+                .then_some(Number(MetricValue::GaugeLong(age))),
+            starved: starved.map(|starved| Number(MetricValue::GaugeInt(starved.into()))),
+        }
+    }
+
+    /// `None` before the first wait.
+    fn histogram(&self, waits: &Waits) -> Option<Number> {
+        waits.mean()?;
+        let counts = waits.buckets().take(self.bounds.len() + 1);
+        let histogram = Histogram::new(Arc::clone(&self.bounds), counts, waits.total_seconds())?;
+        Some(Number(MetricValue::Histogram(histogram.into())))
     }
 }

@@ -1,8 +1,12 @@
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
 use super::rooted::document;
 use super::{ResourceInfo, json, sum, top_queues, xml};
 use crate::cluster::ClusterFigures;
 use crate::figures::Usage;
-use crate::ledger::{Ledger, QueueReport, Report, UserScope};
+use crate::ledger::{DEFAULT_PARTITION, Deriver, Ledger, QueueReport, Report, UserScope};
+use crate::path::ROOT;
 use crate::{NodeState, QueueTree, Resource, Scheduler};
 
 document! {
@@ -136,10 +140,8 @@ impl ClusterMetricsInfo {
     pub(crate) fn of(ledger: &Ledger, report: &Report) -> Self {
         let tops = top_queues(report);
         let root = sum(tops.iter().map(|top| &top.rows.plain().figures));
-        let mut available = Resource::default();
-        for top in &tops {
-            available += top.rows.plain().figures.local().available.get();
-        }
+        let deriver = Deriver::new(Arc::clone(&report.cluster.sizes), ledger.options.scheduler);
+        let available = available_in(DEFAULT_PARTITION, &tops, deriver.as_ref());
         let (apps, Usage { allocated, pending, reserved, .. }) = (&root.activity().apps, &root.usage);
 
         let is_capacity = ledger.options.scheduler == Scheduler::Capacity;
@@ -154,8 +156,8 @@ impl ClusterMetricsInfo {
                 0
             }
         };
-        let mut cluster = ledger.cluster.figures();
-        let utilized = cluster.utilized.clone();
+        let mut cluster = report.cluster.clone();
+        let utilized = cluster.utilized();
 
         let mut info = Self {
             apps_submitted: apps.submitted,
@@ -189,7 +191,7 @@ impl ClusterMetricsInfo {
         };
         info.add_nodes(&mut cluster);
         if is_capacity {
-            info.add_across_partitions(&tops, &report.types);
+            info.add_across_partitions(&tops, deriver.as_ref(), &report.types);
         }
         info
     }
@@ -209,13 +211,15 @@ impl ClusterMetricsInfo {
         }
     }
 
-    fn add_across_partitions(&mut self, tops: &[&QueueReport], types: &Resource) {
+    fn add_across_partitions(&mut self, tops: &[&QueueReport], deriver: Option<&Deriver>, types: &Resource) {
         let Usage { allocated, reserved, .. } =
             sum(tops.iter().flat_map(|top| top.rows.iter()).map(|row| &row.figures)).usage;
         let mut whole = allocated.resource.clone();
         whole += &reserved.resource;
-        for top in tops {
-            whole += &top.rows.available_across_partitions();
+        let written = tops.iter().flat_map(|top| top.rows.iter()).map(|row| &row.partition);
+        let labels: BTreeSet<_> = written.chain(deriver.into_iter().flat_map(Deriver::partitions)).collect();
+        for label in labels {
+            whole += &available_in(label, tops, deriver);
         }
 
         self.total_used_resources_across_partition = Some(ResourceInfo::new(&allocated.resource, types));
@@ -223,5 +227,14 @@ impl ClusterMetricsInfo {
         self.total_reserved_resources_across_partition = Some(ResourceInfo::new(&reserved.resource, types));
         self.total_allocated_containers_across_partition = allocated.containers;
         self.cross_partition_metrics_available = true;
+    }
+}
+
+/// Root's. Without a root it is what the nodes have left, or else the sum of what the top queues were given.
+fn available_in(partition: &str, tops: &[&QueueReport], deriver: Option<&Deriver>) -> Resource {
+    let rows = tops.iter().filter_map(|top| top.rows.get(partition)).map(|row| &row.figures);
+    match deriver.filter(|_| tops.iter().all(|top| &**top.info.path() != ROOT)) {
+        Some(deriver) => deriver.free(partition, &sum(rows).usage),
+        None => rows.fold(Resource::default(), |sum, figures| sum + figures.local().available.get()),
     }
 }

@@ -10,9 +10,9 @@ use serde::Serialize;
 pub use self::cluster::ClusterMetricsInfo;
 pub use self::resource::{ResourceInfo, ResourceInformation};
 pub use self::user::UserMetricsInfo;
-use super::ROOT;
 use crate::figures::Figures;
 use crate::ledger::{QueueReport, Report};
+use crate::path::ROOT;
 
 /// The queue `root`. Without one, every top queue.
 fn top_queues(report: &Report) -> Vec<&QueueReport> {

@@ -1,0 +1,273 @@
+//! One write for an app: each change goes to its own holdings, its queue's book and its node alike.
+
+use std::time::Duration;
+
+use super::app_record::{End, FirstContainer, Held, Holdings, Place};
+use super::node_info::NodeLoad;
+use crate::figures::{Holding, Sign, Timing, Waits};
+use crate::ledger::{Attempt, Book, CellId, Ledger, QueueNode};
+use crate::timeline::Moment;
+use crate::{Containers, Locality};
+
+pub(super) struct Entry<'a> {
+    pub(super) ledger: &'a Ledger,
+    pub(super) queue: &'a QueueNode,
+    pub(super) held: &'a mut Held,
+    pub(super) book: &'a mut Book,
+    /// `None` without timing.
+    pub(super) now: Option<Moment>,
+}
+
+/// Whether containers that come or go count as allocated or released. Recovered and detached ones do not.
+#[derive(Clone, Copy)]
+pub(super) enum Counted {
+    Yes,
+    No,
+}
+
+/// Containers.
+impl Entry<'_> {
+    #[inline]
+    pub(super) fn shift_pending(&mut self, place: Place, containers: &Containers, sign: Sign) {
+        let partition = self.held.partition_of(place);
+        let Holdings { cell, usage, .. } = &mut self.held.partitions[partition];
+        usage.pending.shift(containers, sign);
+        self.book.shift_pending(*cell, containers, sign);
+
+        let asking = self.held.partitions.iter().any(|holdings| holdings.usage.pending.containers != 0);
+        if asking != std::mem::replace(&mut self.held.asking, asking) {
+            let sign = if asking { Sign::Plus } else { Sign::Minus };
+            self.book.shift_asking(self.held.plain_cell(), &self.held.story.app, sign);
+        }
+    }
+
+    /// Counts pending containers as asked for at `since`, or no longer.
+    pub(super) fn shift_waiting(&mut self, place: Place, since: Moment, count: u64, sign: Sign) {
+        let (partition, step) =
+            (self.held.partition_of(place), count.cast_signed().wrapping_mul(sign.step()));
+        let Holdings { cell, waiting, .. } = &mut self.held.partitions[partition];
+        waiting.shift(since, step);
+        self.book.shift_waiting(*cell, since, step);
+        if let Some(first) = &mut self.held.first_container {
+            first.requested.get_or_insert(since);
+        }
+    }
+
+    pub(super) fn shift_reserved(&mut self, place: Place, containers: &Containers, sign: Sign) {
+        let partition = self.held.partition_of(place);
+        let Holdings { cell, usage, .. } = &mut self.held.partitions[partition];
+        usage.reserved.shift(containers, sign);
+        self.book.shift_reserved(*cell, containers, sign);
+        if let Place::Node(placement) = place {
+            self.shift_on_node(placement, |load| load.reserved.shift(containers, sign));
+        }
+    }
+
+    #[inline]
+    pub(super) fn shift_allocated(
+        &mut self,
+        place: Place,
+        containers: &Containers,
+        sign: Sign,
+        counted: Counted,
+    ) {
+        let partition = self.held.partition_of(place);
+        let Holdings { cell, usage, .. } = &mut self.held.partitions[partition];
+        usage.allocated.shift(containers, sign);
+        shift_allocated(self.book, *cell, containers, sign, counted, self.now);
+        if let Some(now) = self.now {
+            self.note_time(containers, sign, now);
+        }
+        if let Place::Node(placement) = place {
+            self.shift_on_node(placement, |load| load.allocated.shift(containers, sign));
+        }
+    }
+
+    #[inline]
+    pub(super) fn allocate(&mut self, place: Place, containers: &Containers, locality: Option<Locality>) {
+        self.shift_allocated(place, containers, Sign::Plus, Counted::Yes);
+        if let Some(locality) = locality {
+            self.book.count_locality(self.held.plain_cell(), locality, containers.count);
+        }
+        if let Some(now) = self.now {
+            self.feed_delays(containers.count, now);
+        }
+    }
+
+    /// Takes in containers that have run for `age`. Only the app's own resource-seconds include that time.
+    pub(super) fn recover(&mut self, place: Place, containers: &Containers, age: Duration) {
+        self.shift_allocated(place, containers, Sign::Plus, Counted::No);
+        self.held.first_container = None;
+        if let Some(now) = self.now {
+            self.note_time(containers, Sign::Minus, now);
+            self.note_time(containers, Sign::Plus, now.minus(age));
+        }
+    }
+
+    pub(super) fn count_preempted(&mut self, place: Place, containers: &Containers, ran_for: Duration) {
+        let (cell, total) =
+            (self.held.partitions[self.held.partition_of(place)].cell, containers.total_resources());
+        self.book.count_preempted(self.held.plain_cell(), containers.count, &total, ran_for);
+        self.book.count_preempted_in_partition(cell, containers.count, &total, ran_for);
+    }
+
+    pub(super) fn count_container_waits(&mut self, place: Place, wait: Duration, count: u64) {
+        let cell = self.held.partitions[self.held.partition_of(place)].cell;
+        self.count_waits(cell, |timing| &mut timing.container_waits, wait, count);
+    }
+
+    /// Moves a placement's containers to the partition that its node has joined.
+    pub(super) fn move_placement(&mut self, placement: usize, to: usize) {
+        let placement = &mut self.held.placements[placement];
+        let (from, NodeLoad { allocated, reserved }) =
+            (std::mem::replace(&mut placement.partition, to), placement.load.clone());
+        for (place, sign) in [(Place::Partition(from), Sign::Minus), (Place::Partition(to), Sign::Plus)] {
+            if let Some(allocated) = containers_in(&allocated) {
+                self.shift_allocated(place, &allocated, sign, Counted::No);
+            }
+            if let Some(reserved) = containers_in(&reserved) {
+                self.shift_reserved(place, &reserved, sign);
+            }
+        }
+    }
+
+    /// A placement ends with its last container.
+    #[inline(never)]
+    fn shift_on_node(&mut self, position: usize, change: impl Fn(&mut NodeLoad)) {
+        let placement = &mut self.held.placements[position];
+        change(&mut placement.load);
+        let is_over = placement.load.allocated.containers == 0 && placement.load.reserved.containers == 0;
+        placement.node.write(self.book.cut(), is_over.then_some(placement.resident), change);
+        if is_over {
+            self.held.placements.remove(position);
+        }
+    }
+
+    #[inline(never)]
+    fn note_time(&mut self, containers: &Containers, sign: Sign, at: Moment) {
+        self.held.story.allocations.get_or_insert_default().note(
+            &containers.size,
+            containers.times(sign),
+            at,
+        );
+    }
+
+    #[inline(never)]
+    fn feed_delays(&mut self, containers: u64, now: Moment) {
+        self.ledger.cluster.count_assigned(containers);
+        if let Some(FirstContainer { attempted, requested }) = self.held.first_container.take() {
+            self.ledger.add_first_allocation_delay(self.queue, now.since(requested.unwrap_or(attempted)));
+            // An attempt's first container is its master's, unless that runs outside the cluster.
+            if !self.held.story.app.is_unmanaged() {
+                self.ledger.cluster.add_measured_allocation_delay(now.since(attempted));
+            }
+        }
+    }
+
+    fn count_waits(&mut self, cell: CellId, of: fn(&mut Timing) -> &mut Waits, wait: Duration, count: u64) {
+        let bucket = self.ledger.options.wait_bounds.partition_point(|&bound| bound < wait);
+        self.book.count_waits(cell, of, wait, bucket, count);
+    }
+}
+
+/// The app as a whole.
+impl Entry<'_> {
+    /// Ends the attempt that is under way, if any, and begins `next`.
+    pub(super) fn replace_attempt(&mut self, next: Option<Attempt>) {
+        self.shift_attempt(Sign::Minus);
+        self.held.attempt = next;
+        self.shift_attempt(Sign::Plus);
+    }
+
+    /// Starts the wait for an attempt's first container.
+    pub(super) fn await_first_container(&mut self) {
+        let asking = self.held.asking;
+        self.held.first_container =
+            self.now.map(|now| FirstContainer { attempted: now, requested: asking.then_some(now) });
+    }
+
+    /// Does nothing after the first run.
+    pub(super) fn count_app_wait(&mut self) {
+        if let Some((now, since)) = self.now.zip(self.held.waits_since.take()) {
+            self.count_waits(self.held.plain_cell(), |timing| &mut timing.app_waits, now.since(since), 1);
+        }
+    }
+
+    pub(super) fn shift_attempt(&mut self, sign: Sign) {
+        match self.held.attempt {
+            Some(attempt) => {
+                self.book.shift_attempt(self.held.plain_cell(), &self.held.story.app, attempt, sign)
+            }
+            None => self.book.shift_new_apps(sign),
+        }
+    }
+
+    /// Enters the app with all that it holds in this book, or takes it out. Its own holdings stay as they are.
+    pub(super) fn shift_all(&mut self, sign: Sign, counted: Counted) {
+        self.shift_attempt(sign);
+        let Self { held, book, now, .. } = self;
+        book.apply(held.plain_cell(), |figures| figures.activity_mut().tracked += sign.step());
+        if held.asking {
+            book.shift_asking(held.plain_cell(), &held.story.app, sign);
+        }
+        // Only what is held is written, so that a move makes no source for a partition that the app has left.
+        for Holdings { cell, usage, waiting, .. } in &held.partitions {
+            if let Some(pending) = containers_in(&usage.pending) {
+                book.shift_pending(*cell, &pending, sign);
+            }
+            if let Some(reserved) = containers_in(&usage.reserved) {
+                book.shift_reserved(*cell, &reserved, sign);
+            }
+            if let Some(allocated) = containers_in(&usage.allocated) {
+                shift_allocated(book, *cell, &allocated, sign, counted, *now);
+            }
+            for (since, count) in waiting.iter() {
+                book.shift_waiting(*cell, since, count.wrapping_mul(sign.step()));
+            }
+        }
+    }
+
+    /// Gives back all that the app holds.
+    pub(super) fn close(&mut self, end: End) {
+        match end {
+            End::Detached => self.shift_all(Sign::Minus, Counted::No),
+            End::Finished(state) => {
+                self.shift_all(Sign::Minus, Counted::Yes);
+                // An app ends from between attempts.
+                self.book.shift_new_apps(Sign::Plus);
+                self.book.finish_app(self.held.plain_cell(), &self.held.story.app, state);
+            }
+        }
+        for (_, placement) in std::mem::take(&mut self.held.placements) {
+            placement.node.write(self.book.cut(), Some(placement.resident), |load| {
+                load.allocated.shift_by(&placement.load.allocated, Sign::Minus);
+                load.reserved.shift_by(&placement.load.reserved, Sign::Minus);
+            });
+        }
+        for holdings in std::mem::take(&mut self.held.partitions) {
+            if let Some((now, allocated)) = self.now.zip(containers_in(&holdings.usage.allocated)) {
+                self.note_time(&allocated, Sign::Minus, now);
+            }
+        }
+        self.held.end = Some(end);
+    }
+}
+
+#[inline]
+fn shift_allocated(
+    book: &mut Book,
+    cell: CellId,
+    containers: &Containers,
+    sign: Sign,
+    counted: Counted,
+    now: Option<Moment>,
+) {
+    match counted {
+        Counted::Yes => book.shift_allocated(cell, containers, sign, now),
+        Counted::No => book.shift_held(cell, containers, sign, now),
+    }
+}
+
+fn containers_in(holding: &Holding) -> Option<Containers> {
+    (!holding.is_zero()).then(|| holding.to_containers())
+}

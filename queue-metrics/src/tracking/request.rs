@@ -1,0 +1,207 @@
+use std::collections::VecDeque;
+use std::sync::Arc;
+use std::time::Duration;
+
+use super::account::{Account, Site};
+use super::app_record::Place;
+use super::claim::Claim;
+use super::entry::Entry;
+use crate::figures::Sign;
+use crate::timeline::Moment;
+use crate::{Allocation, Containers, Locality, Resource, TrackedNode};
+
+/// Containers that an app is waiting for. Those still pending when it is dropped are given up.
+#[must_use = "the request is given up when this is dropped"]
+#[derive(Debug)]
+pub struct Request {
+    claim: Claim,
+    batches: Batches,
+}
+
+/// With timing, how many of the pending containers were asked for at each moment, oldest first.
+#[derive(Debug, Default)]
+struct Batches(VecDeque<(Moment, u64)>);
+
+impl Request {
+    /// The containers have been waited for since `age` ago.
+    pub(super) fn open(
+        account: &Arc<Account>,
+        site: Site<'_>,
+        count: u64,
+        size: &Resource,
+        age: Duration,
+    ) -> Self {
+        let containers = Containers::each(0, size.clone());
+        let claim = Claim { account: Arc::clone(account), place: account.partition(site), containers };
+        let mut request = Self { claim, batches: Batches::default() };
+        request.add(count, age);
+        request
+    }
+
+    /// How many containers have been neither allocated nor cancelled.
+    pub fn remaining(&self) -> u64 {
+        self.claim.containers.count
+    }
+
+    /// The size of each container.
+    pub fn size(&self) -> &Resource {
+        &self.claim.containers.size
+    }
+
+    /// Asks for `count` more containers. They wait from now, and the older ones are allocated first.
+    pub fn grow(&mut self, count: u64) {
+        self.add(count, Duration::ZERO);
+    }
+
+    /// Turns `count` of the pending containers into allocated ones, in one step.
+    ///
+    /// `None`, with nothing changed, if `count` is 0 or more than remain, or if the app has ended.
+    #[must_use = "the containers are released when the allocation is dropped"]
+    pub fn allocate(&mut self, count: u64) -> Option<Allocation> {
+        self.grant(count, None, None)
+    }
+
+    /// As [`allocate`](Self::allocate), and counts the containers as placed this near their data.
+    #[must_use = "the containers are released when the allocation is dropped"]
+    pub fn allocate_with_locality(&mut self, count: u64, locality: Locality) -> Option<Allocation> {
+        self.grant(count, None, Some(locality))
+    }
+
+    /// As [`allocate`](Self::allocate), on `node`. The containers count in the node's partition, and no longer as
+    /// pending in the request's. Whether they fit is for the scheduler to say.
+    ///
+    /// Also `None` if the node belongs to another tree.
+    #[must_use = "the containers are released when the allocation is dropped"]
+    pub fn allocate_on(&mut self, node: &TrackedNode, count: u64) -> Option<Allocation> {
+        self.grant(count, Some(self.site_of(node)?), None)
+    }
+
+    /// As [`allocate_on`](Self::allocate_on), and counts the containers as placed this near their data.
+    #[must_use = "the containers are released when the allocation is dropped"]
+    pub fn allocate_on_with_locality(
+        &mut self,
+        node: &TrackedNode,
+        count: u64,
+        locality: Locality,
+    ) -> Option<Allocation> {
+        self.grant(count, Some(self.site_of(node)?), Some(locality))
+    }
+
+    /// Gives up `count` of the pending containers, newest first, or all of them if fewer remain.
+    pub fn cancel(&mut self, count: u64) {
+        let cancelled = Containers::each(count.min(self.remaining()), self.size().clone());
+        self.claim.enter(|entry, place, _| {
+            entry.shift_pending(place, &cancelled, Sign::Minus);
+            self.batches.take(cancelled.count, Age::Newest, |since, count| {
+                entry.shift_waiting(place, since, count, Sign::Minus)
+            });
+        });
+        self.claim.set_count(self.remaining() - cancelled.count);
+    }
+
+    /// Allocates at `site`, or else in the request's own partition.
+    #[inline]
+    pub(crate) fn grant(
+        &mut self,
+        count: u64,
+        site: Option<Site<'_>>,
+        locality: Option<Locality>,
+    ) -> Option<Allocation> {
+        if !(1..=self.remaining()).contains(&count) {
+            return None;
+        }
+        let containers = Containers::each(count, self.size().clone());
+        let place = site.map_or(self.claim.place, |site| self.claim.account.place(site));
+        let entered = self.claim.enter(|entry, asked_in, _| {
+            entry.shift_pending(asked_in, &containers, Sign::Minus);
+            if let Some(now) = entry.now {
+                self.batches.end_waits(entry, asked_in, count, now);
+            }
+            entry.allocate(place, &containers, locality);
+        });
+        entered.then(|| {
+            self.claim.set_count(self.remaining() - count);
+            Allocation::of(Claim { account: Arc::clone(&self.claim.account), place, containers })
+        })
+    }
+
+    /// Gives the containers another size and partition. They go on waiting from when they were asked for.
+    pub(crate) fn change(&mut self, size: &Resource, site: Site<'_>) {
+        let (changed, place) =
+            (Containers::each(self.remaining(), size.clone()), self.claim.account.partition(site));
+        self.claim.enter(|entry, old_place, old| {
+            for (place, containers, sign) in [(place, &changed, Sign::Plus), (old_place, old, Sign::Minus)] {
+                entry.shift_pending(place, containers, sign);
+                for &(since, count) in &self.batches.0 {
+                    entry.shift_waiting(place, since, count, sign);
+                }
+            }
+        });
+        (self.claim.containers, self.claim.place) = (changed, place);
+    }
+
+    fn add(&mut self, count: u64, age: Duration) {
+        let added = Containers::each(count.min(u64::MAX - self.remaining()), self.size().clone());
+        if added.count == 0 {
+            return;
+        }
+        self.claim.set_count(self.remaining() + added.count);
+        self.claim.enter(|entry, place, _| {
+            entry.shift_pending(place, &added, Sign::Plus);
+            if let Some(since) = entry.now.map(|now| now.minus(age)) {
+                entry.shift_waiting(place, since, added.count, Sign::Plus);
+                self.batches.add(since, added.count);
+            }
+        });
+    }
+
+    fn site_of<'n>(&self, node: &'n TrackedNode) -> Option<Site<'n>> {
+        Arc::ptr_eq(&node.tables, &self.claim.account.tables).then(|| Site::Node(node.record()))
+    }
+}
+
+impl Drop for Request {
+    fn drop(&mut self) {
+        self.cancel(self.remaining());
+    }
+}
+
+#[derive(Clone, Copy)]
+enum Age {
+    Oldest,
+    Newest,
+}
+
+impl Batches {
+    fn add(&mut self, since: Moment, count: u64) {
+        match self.0.back_mut() {
+            Some((last, sum)) if *last == since => *sum += count,
+            _ => self.0.push_back((since, count)),
+        }
+    }
+
+    #[inline(never)]
+    fn end_waits(&mut self, entry: &mut Entry<'_>, place: Place, count: u64, now: Moment) {
+        self.take(count, Age::Oldest, |since, count| {
+            entry.shift_waiting(place, since, count, Sign::Minus);
+            entry.count_container_waits(place, now.since(since), count);
+        });
+    }
+
+    /// Takes `count` containers, and passes those of each moment to `each`.
+    fn take(&mut self, mut count: u64, first: Age, mut each: impl FnMut(Moment, u64)) {
+        while count > 0 && !self.0.is_empty() {
+            let position = match first {
+                Age::Oldest => 0,
+                Age::Newest => self.0.len() - 1,
+            };
+            let (since, left) = &mut self.0[position];
+            let taken = count.min(*left);
+            each(*since, taken);
+            (count, *left) = (count - taken, *left - taken);
+            if *left == 0 {
+                self.0.remove(position);
+            }
+        }
+    }
+}

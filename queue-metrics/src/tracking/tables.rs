@@ -1,0 +1,77 @@
+//! A tree's apps and nodes, beside its ledger.
+//!
+//! Locks are taken in the order listing, archive, apps, nodes, one app, gate, book, one node.
+
+use std::sync::Arc;
+
+use parking_lot::{Mutex, MutexGuard};
+
+use super::app_table::AppTable;
+use super::node_record::NodeRecord;
+use super::node_table::NodeTable;
+use crate::ledger::{Ledger, Reading};
+use crate::{AppInfo, NodeInfo};
+
+pub(crate) struct Tables {
+    pub(super) ledger: Arc<Ledger>,
+    apps: Mutex<AppTable>,
+    nodes: Mutex<NodeTable>,
+    /// Listings take turns, so that an app never has to keep more than one past state.
+    listing: Mutex<()>,
+}
+
+/// The tables, and what was read of the ledger at the same moment.
+pub(crate) struct Listed<R> {
+    pub(crate) read: R,
+    pub(crate) apps: Vec<AppInfo>,
+    pub(crate) nodes: Vec<NodeInfo>,
+}
+
+impl Tables {
+    pub(crate) fn new(ledger: Arc<Ledger>) -> Self {
+        Self { ledger, apps: Mutex::default(), nodes: Mutex::default(), listing: Mutex::default() }
+    }
+
+    pub(super) fn lock_apps(&self) -> MutexGuard<'_, AppTable> {
+        self.apps.lock()
+    }
+
+    pub(super) fn lock_nodes(&self) -> MutexGuard<'_, NodeTable> {
+        self.nodes.lock()
+    }
+
+    pub(crate) fn app(&self, id: &str) -> Option<AppInfo> {
+        let record = self.apps.lock().find(id)?;
+        record.info(|| self.ledger.timeline.now())
+    }
+
+    /// Whether an app with this id has ended, and is remembered.
+    pub(crate) fn has_ended(&self, id: &str) -> bool {
+        self.apps.lock().has_ended(id)
+    }
+
+    pub(crate) fn node(&self, id: &str) -> Option<Arc<NodeRecord>> {
+        self.nodes.lock().find(id)
+    }
+
+    pub(crate) fn nodes(&self) -> Vec<NodeInfo> {
+        self.nodes.lock().list()
+    }
+
+    /// Only the beginning and end of an app, and a change to a node, wait while the tables are copied.
+    pub(crate) fn list<R>(&self, read: impl FnOnce(Reading<'_>) -> R) -> Listed<R> {
+        let _turn = self.listing.lock();
+        let (reading, (records, nodes, cut)) = self.ledger.read_at_cut(
+            || (self.apps.lock(), self.nodes.lock()),
+            |(apps, mut nodes), cut| {
+                let records = apps.newest_first();
+                drop(apps);
+                (records, nodes.list_at(cut), cut)
+            },
+        );
+        let now = reading.now();
+        let read = read(reading);
+        let apps = records.into_iter().filter_map(|record| record.info_at(cut, now)).collect();
+        Listed { read, apps, nodes }
+    }
+}
