@@ -2,20 +2,16 @@
 
 use std::time::SystemTime;
 
-use super::amounts::{containers, resource};
 use super::error::{Cause, excerpt};
-use super::event::{Attempt, CapacityCall, Event, FairCall, Name, QueueCall, ResourceCall, Setter};
+use super::event::{CapacityCall, Event, FairCall, QueueCall, ResourceCall, Setter};
 use super::fields::Fields;
+use super::line::{Dialect, LOCALITIES, Line, NODE_STATES, Parsed};
 use super::numbers::{self, Range};
-use super::times::{self, TimeUnit};
+use super::times;
 use super::warning::Warning;
 use super::words::{self, flag, name, one_of};
-use crate::{
-    App, CSQueueMetrics, ClusterMetrics, Containers, FSQueueMetrics, FinalState, Locality, NodeState,
-    QueueMetrics, Resource,
-};
+use crate::{CSQueueMetrics, ClusterMetrics, Containers, FSQueueMetrics, FinalState, QueueMetrics};
 
-type Parsed<'a> = Result<Event<'a>, Cause>;
 type Op = for<'a> fn(&mut Line<'a, '_>) -> Parsed<'a>;
 
 /// Every op, with how to read its fields.
@@ -53,19 +49,6 @@ const OPS: &[(&str, Op)] = &[
 
 const FINAL_STATES: [(&str, FinalState); 3] =
     [("completed", FinalState::Completed), ("failed", FinalState::Failed), ("killed", FinalState::Killed)];
-
-const LOCALITIES: [(&str, Locality); 3] =
-    [("node", Locality::Node), ("rack", Locality::Rack), ("off_switch", Locality::OffSwitch)];
-
-const NODE_STATES: [(&str, NodeState); 7] = [
-    ("active", NodeState::Active),
-    ("decommissioning", NodeState::Decommissioning),
-    ("decommissioned", NodeState::Decommissioned),
-    ("lost", NodeState::Lost),
-    ("unhealthy", NodeState::Unhealthy),
-    ("rebooted", NodeState::Rebooted),
-    ("shutdown", NodeState::Shutdown),
-];
 
 const CLUSTER_RESOURCES: [(&str, Setter<ClusterMetrics>); 2] =
     [("capability", ClusterMetrics::set_capability), ("utilized", ClusterMetrics::set_utilized)];
@@ -106,15 +89,6 @@ const RATIOS: [(&str, RatioSetter); 6] = [
 /// The optional fields that change a figure without an error if they are misspelled and ignored.
 const EASILY_MISSED: [&str; 4] = ["partition", "decr_pending", "locality", "unmanaged"];
 
-/// How one log is written.
-#[derive(Debug, Default)]
-pub(super) struct Dialect {
-    /// The custom resource types that it may use.
-    pub(super) types: Resource,
-    pub(super) time_unit: TimeUnit,
-    pub(super) ignores_unknown_fields: bool,
-}
-
 /// The event with its time, if it has one. What is suspect about its spelling is added to `warnings`.
 pub(super) fn parse<'a>(
     mut fields: Fields<'a>,
@@ -152,76 +126,6 @@ fn unknown_op(op: &str) -> Cause {
     let nearest =
         OPS.iter().map(|&(known, _)| known).min_by_key(|known| strsim::damerau_levenshtein(known, &shown));
     format!("unknown op `{shown}`; the nearest is `{}`", nearest.unwrap_or_default())
-}
-
-/// The fields of a line that have not been taken yet.
-struct Line<'a, 't> {
-    fields: Fields<'a>,
-    dialect: &'t Dialect,
-    warnings: &'t mut Vec<Warning>,
-}
-
-/// The fields that several ops have.
-impl<'a> Line<'a, '_> {
-    fn queue(&mut self) -> Result<Name<'a>, Cause> {
-        self.fields.required("queue", words::path)
-    }
-
-    fn user(&mut self) -> Result<Name<'a>, Cause> {
-        self.fields.required("user", name)
-    }
-
-    fn resource(&mut self, range: Range) -> Result<Resource, Cause> {
-        self.fields.required("resource", |json| resource(json, &self.dialect.types, range, self.warnings))
-    }
-
-    fn named_app(&mut self) -> Result<App, Cause> {
-        let id = self.fields.required("app", name)?;
-        self.app(&id)
-    }
-
-    /// For the ops that accept an app's id and do not need it.
-    fn any_app(&mut self) -> Result<App, Cause> {
-        let id = self.fields.optional("app", name)?.unwrap_or_default();
-        self.app(&id)
-    }
-
-    fn app(&mut self, id: &str) -> Result<App, Cause> {
-        let app = App::new(id, self.user()?);
-        Ok(if self.fields.optional("unmanaged", flag)? == Some(true) { app.unmanaged() } else { app })
-    }
-
-    fn attempt(&mut self) -> Result<Attempt<'a>, Cause> {
-        Ok(Attempt {
-            queue: self.queue()?,
-            app: self.named_app()?,
-            pending: self.fields.optional("pending", flag)?,
-        })
-    }
-
-    fn on_queue(&mut self, read: impl FnOnce(&mut Self) -> Result<QueueCall<'a>, Cause>) -> Parsed<'a> {
-        let call = read(self)?;
-        Ok(Event::Queue(self.queue()?, call))
-    }
-
-    fn on_partition(&mut self, call: ResourceCall<'a>) -> Parsed<'a> {
-        let queue = self.queue()?;
-        Ok(Event::Resources {
-            queue,
-            partition: self.fields.optional("partition", name)?.unwrap_or_default(),
-            call,
-        })
-    }
-
-    fn on_containers(&mut self, call: impl FnOnce(Name<'a>, Containers) -> ResourceCall<'a>) -> Parsed<'a> {
-        let call = call(self.user()?, containers(&mut self.fields, &self.dialect.types, self.warnings)?);
-        self.on_partition(call)
-    }
-
-    fn on_reservation(&mut self, call: fn(Name<'a>, Resource) -> ResourceCall<'a>) -> Parsed<'a> {
-        let call = call(self.user()?, self.resource(Range::Held)?);
-        self.on_partition(call)
-    }
 }
 
 /// The ops with fields of their own.
