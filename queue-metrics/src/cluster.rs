@@ -6,9 +6,10 @@ use metrics2::{Clock, Metrics, MetricsCollector, MetricsSource, MutableRate};
 use parking_lot::Mutex;
 
 use crate::figures::Sign;
+use crate::latency::Latencies;
 use crate::resource_metric::{ResourceGauge, Spelling, TypeNames, Types};
 use crate::resource_types::ResourceTypes;
-use crate::{Node, NodeState, Resource};
+use crate::{Latency, Node, NodeState, Resource};
 
 /// The figures of the cluster as a whole: the source `ClusterMetrics`, from [`QueueTree::cluster`](crate::QueueTree::cluster).
 ///
@@ -26,6 +27,7 @@ pub struct ClusterMetrics {
     /// Under one lock, so that no snapshot shows a node in two states or in none.
     figures: Mutex<ClusterFigures>,
     delays: Delays,
+    pub(crate) latencies: Latencies,
     clock: Arc<dyn Clock>,
     types: Arc<ResourceTypes>,
 }
@@ -131,7 +133,13 @@ struct ClusterRecord<'a> {
 
 impl ClusterMetrics {
     pub(crate) fn new(clock: Arc<dyn Clock>, types: Arc<ResourceTypes>) -> Self {
-        Self { figures: Mutex::default(), delays: Delays::default(), clock, types }
+        Self {
+            figures: Mutex::default(),
+            delays: Delays::default(),
+            latencies: Latencies::default(),
+            clock,
+            types,
+        }
     }
 
     /// Counts a new node.
@@ -228,6 +236,11 @@ impl ClusterMetrics {
     /// Adds a sample of how long an application master took to register.
     pub fn add_am_register_delay(&self, delay: Duration) {
         self.delays.register.add(delay);
+    }
+
+    /// Adds a sample of how long a part of the scheduler's work took. Only YuniKorn's series show these.
+    pub fn add_latency(&self, of: Latency, time: Duration) {
+        self.latencies.add(of, time);
     }
 
     /// Counts a tracked node as it is now, in place of how it was, in one step.

@@ -34,6 +34,7 @@ pub mod events;
 mod figures;
 #[cfg(feature = "http")]
 pub mod http;
+mod latency;
 mod ledger;
 mod node;
 mod path;
@@ -52,6 +53,7 @@ pub use cluster::ClusterMetrics;
 pub use containers::{Containers, Locality};
 pub use error::{Error, InUse};
 pub use figures::ResourceSeconds;
+pub use latency::Latency;
 pub use node::{Node, NodeState};
 pub use queue::{CSQueueMetrics, FSQueueMetrics, Partition, QueueMetrics, QueueUser};
 pub use resource::{GB, Resource};

@@ -16,6 +16,8 @@ pub struct Node {
     pub(crate) partition: Arc<str>,
     pub(crate) rack: Option<Arc<str>>,
     pub(crate) state: NodeState,
+    /// What a log last gave, while the node counts as shut down only because a restatement left it out.
+    pub(crate) stated_state: Option<NodeState>,
     pub(crate) report: Option<Arc<str>>,
     pub(crate) utilized: Option<Resource>,
 }
@@ -29,6 +31,7 @@ impl Node {
             partition: Arc::default(),
             rack: None,
             state: NodeState::Active,
+            stated_state: None,
             report: None,
             utilized: None,
         }

@@ -21,6 +21,7 @@ mod resource_seconds;
 mod routes;
 mod scale;
 mod scenarios;
+mod state_lines;
 mod threads;
 mod users;
 mod waits;

@@ -154,3 +154,64 @@ proptest! {
         assert_eq!(root.aggregate_containers_allocated(), root.aggregate_containers_released());
     }
 }
+
+#[test]
+fn no_counter_falls_while_threads_write_and_scrape() {
+    use std::collections::HashMap;
+    use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+    use std::time::Duration;
+
+    use metrics2::{Clock, MetricValue};
+
+    let rig = crate::Rig::timed();
+    let (queues, node) = (["root.a", "root.b"].map(|path| rig.queue(path)), rig.node("n", "", 64));
+    let (is_done, one) = (AtomicBool::new(false), crate::size(1).with("gpu", 1));
+    let write = |seed| {
+        let mut random = fastrand::Rng::with_seed(seed);
+        while !is_done.load(Relaxed) {
+            let mut app = queues[random.usize(..2)].track(queue_metrics::App::new("app", "ann"));
+            let _held = app.request(3, &one).allocate_on(&node, 2);
+            queues[0].allocate_resources("bob", &crate::small(50));
+            // Mostly forward, and back by both a little and a lot.
+            rig.clock.advance(Duration::from_secs(200));
+            rig.clock.set(rig.clock.now() - Duration::from_secs(random.u64(..=1) * random.u64(..200)));
+            app.run_attempt();
+            app.move_to(&queues[random.usize(..2)]).unwrap();
+            queues[0].release_resources("bob", &crate::small(50));
+        }
+    };
+    let scrape = || {
+        let (mut last, mut rises) = (HashMap::new(), 0);
+        while rises < 100 {
+            for (source, records) in rig.system.snapshot().sources() {
+                for metric in records[0].metrics() {
+                    let total = match metric.value() {
+                        MetricValue::CounterLong(total) => *total as f64,
+                        MetricValue::Histogram(waits) => waits.sum(),
+                        _ => continue,
+                    };
+                    let before =
+                        last.insert((source.to_owned(), metric.name().to_owned()), total).unwrap_or(0.0);
+                    if total < before {
+                        return Some(format!("{} of {source} fell from {before} to {total}", metric.name()));
+                    }
+                    rises += usize::from(
+                        total > before
+                            && (source, metric.name()) == ("QueueMetrics,q0=root", "AggregateVcoreSeconds"),
+                    );
+                }
+            }
+        }
+        None
+    };
+    rig.pass(1_000_000);
+    let falls = std::thread::scope(|scope| {
+        for seed in 0..3 {
+            scope.spawn(move || write(seed));
+        }
+        let falls = [scope.spawn(scrape), scope.spawn(scrape)].map(|scraper| scraper.join());
+        is_done.store(true, Relaxed);
+        falls.map(Result::unwrap)
+    });
+    assert_eq!(falls, [None, None]);
+}

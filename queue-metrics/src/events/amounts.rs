@@ -44,6 +44,22 @@ pub(super) fn resource(
     range: Range,
     warnings: &mut Vec<Warning>,
 ) -> Result<Resource, Cause> {
+    amounts_or(0, json, types, range, warnings)
+}
+
+/// Reads the resource of `set_limit`, in which a type that is left out has no limit.
+pub(super) fn limit(json: &str, types: &Resource, warnings: &mut Vec<Warning>) -> Result<Resource, Cause> {
+    amounts_or(i64::MAX, json, types, Range::Limit, warnings)
+}
+
+/// Memory and CPU are `left_out` unless they are given.
+fn amounts_or(
+    left_out: i64,
+    json: &str,
+    types: &Resource,
+    range: Range,
+    warnings: &mut Vec<Warning>,
+) -> Result<Resource, Cause> {
     if !json.starts_with('{') {
         return Err(expected(r#"an object, such as {"memory-mb":2048}"#, json));
     }
@@ -71,7 +87,7 @@ pub(super) fn resource(
             None => return Err(undeclared(name, types)),
         }
     }
-    resource += &Resource::exact(bytes.unwrap_or(0), millicores.unwrap_or(0));
+    resource += &Resource::exact(bytes.unwrap_or(left_out), millicores.unwrap_or(left_out));
     Ok(resource)
 }
 

@@ -4,6 +4,7 @@ use std::collections::{HashMap, HashSet};
 
 use super::error::{Fault, excerpt};
 use super::event::{Attempt, CapacityCall, Event, FairCall, QueueCall, ResourceCall};
+use super::state::Stated;
 use crate::{CSQueueMetrics, Partition, QueueMetrics, QueueTree, Resource, Scheduler};
 
 const MAX_PARTITIONS: usize = 1000;
@@ -12,6 +13,7 @@ const MAX_PARTITIONS: usize = 1000;
 #[derive(Debug)]
 pub(super) struct Applier {
     pub(super) tree: QueueTree,
+    stated: Stated,
     partitions: HashSet<String>,
     /// By queue, then user. A log sets these, where the API adds to them.
     am_used: HashMap<String, HashMap<String, Resource>>,
@@ -19,10 +21,22 @@ pub(super) struct Applier {
 
 impl Applier {
     pub(super) fn new(tree: QueueTree) -> Self {
-        Self { tree, partitions: HashSet::new(), am_used: HashMap::new() }
+        Self { stated: Stated::new(tree.clone()), tree, partitions: HashSet::new(), am_used: HashMap::new() }
     }
 
     pub(super) fn apply(&mut self, event: &Event<'_>) -> Result<(), Fault> {
+        let new_label = event.partition().filter(|&label| !self.partitions.contains(label));
+        if new_label.is_some() && self.partitions.len() == MAX_PARTITIONS {
+            return Err(Fault::refused(format!("a log may name at most {MAX_PARTITIONS} partitions")));
+        }
+        self.call(event)?;
+        if let Some(label) = new_label {
+            self.partitions.insert(label.to_owned());
+        }
+        Ok(())
+    }
+
+    fn call(&mut self, event: &Event<'_>) -> Result<(), Fault> {
         match event {
             Event::Queue(queue, call) => call_queue(&self.tree.queue(queue)?, call),
             Event::Fair(queue, call) => {
@@ -36,7 +50,7 @@ impl Applier {
                 self.call_capacity(&self.queue_of(Scheduler::Capacity, queue, QueueMetrics::capacity)?, call);
             }
             Event::Resources { queue, partition, call } => {
-                call_partition(self.queue_in(queue, partition)?.partition(partition), call);
+                call_partition(self.tree.queue(queue)?.partition(partition), call);
             }
             Event::FinishAttempt(attempt) => self.queue_with(attempt)?.finish_app_attempt(&attempt.app),
             Event::MoveApp { attempt, to } => {
@@ -50,6 +64,9 @@ impl Applier {
             Event::MoveNode { from, to } => self.tree.cluster().move_node(*from, *to),
             Event::RemoveNode(state) => self.tree.cluster().remove_node(*state),
             Event::SetCluster(set, amount) => set(self.tree.cluster(), amount),
+            Event::AddDelay(add, delay) => add(self.tree.cluster(), *delay),
+            Event::AddLatency(of, time) => self.tree.cluster().add_latency(*of, *time),
+            Event::State(statement) => self.stated.apply(statement)?,
             // It changes no figure. The replay publishes, since only that has the system.
             Event::Snapshot { .. } => {}
         }
@@ -70,19 +87,6 @@ impl Applier {
                 scheduler.name()
             ))
         })
-    }
-
-    /// The queue, once `partition` has been found to be within the limit.
-    fn queue_in(&mut self, path: &str, partition: &str) -> Result<QueueMetrics, Fault> {
-        let is_new = !partition.is_empty() && !self.partitions.contains(partition);
-        if is_new && self.partitions.len() == MAX_PARTITIONS {
-            return Err(Fault::refused(format!("a log may name at most {MAX_PARTITIONS} partitions")));
-        }
-        let queue = self.tree.queue(path)?;
-        if is_new {
-            self.partitions.insert(partition.to_owned());
-        }
-        Ok(queue)
     }
 
     /// The attempt's queue, unless the ledger knows better than its `pending` field.
@@ -154,5 +158,6 @@ fn call_partition(partition: Partition<'_>, call: &ResourceCall<'_>) {
             partition.set_available_resources_to_user(user, available)
         }
         ResourceCall::SetAvailable(None, available) => partition.set_available_resources(available),
+        ResourceCall::SetLimit(set, amount) => set(partition, amount),
     }
 }

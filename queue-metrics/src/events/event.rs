@@ -3,15 +3,18 @@
 use std::borrow::Cow;
 use std::time::Duration;
 
+use super::statement::Statement;
 use crate::{
-    App, CSQueueMetrics, ClusterMetrics, Containers, FSQueueMetrics, FinalState, NodeState, QueueMetrics,
-    Resource,
+    App, CSQueueMetrics, ClusterMetrics, Containers, FSQueueMetrics, FinalState, Latency, NodeState,
+    Partition, QueueMetrics, Resource,
 };
 
 pub(super) type Name<'a> = Cow<'a, str>;
 
 /// The call of `Q` that replaces one of its figures.
 pub(super) type Setter<Q> = fn(&Q, &Resource);
+
+pub(super) type LimitSetter = fn(Partition<'_>, &Resource);
 
 pub(super) enum Event<'a> {
     /// A call that a queue of any scheduler takes.
@@ -36,6 +39,9 @@ pub(super) enum Event<'a> {
     },
     RemoveNode(NodeState),
     SetCluster(Setter<ClusterMetrics>, Resource),
+    AddDelay(fn(&ClusterMetrics, Duration), Duration),
+    AddLatency(Latency, Duration),
+    State(Statement<'a>),
     Snapshot {
         label: Option<Name<'a>>,
     },
@@ -78,6 +84,7 @@ pub(super) enum ResourceCall<'a> {
     Reserve(Name<'a>, Resource),
     Unreserve(Name<'a>, Resource),
     SetAvailable(Option<Name<'a>>, Resource),
+    SetLimit(LimitSetter, Resource),
 }
 
 /// An attempt that is under way.
@@ -89,6 +96,16 @@ pub(super) struct Attempt<'a> {
 }
 
 impl Event<'_> {
+    /// The label that it names, unless that is the default partition's.
+    pub(super) fn partition(&self) -> Option<&str> {
+        let label = match self {
+            Self::Resources { partition, .. } => partition,
+            Self::State(statement) => statement.partition()?,
+            _ => return None,
+        };
+        (!label.is_empty()).then_some(label)
+    }
+
     /// The paths of the queues that it makes, if they are new.
     pub(super) fn queues(&self) -> [Option<&str>; 2] {
         match self {
@@ -98,7 +115,11 @@ impl Event<'_> {
             | Self::Resources { queue, .. }
             | Self::FinishAttempt(Attempt { queue, .. }) => [Some(queue), None],
             Self::MoveApp { attempt, to } => [Some(&attempt.queue), Some(to)],
+            Self::State(Statement::App(app)) => [app.queue.as_deref(), None],
             Self::RemoveQueue(_)
+            | Self::State(_)
+            | Self::AddDelay(..)
+            | Self::AddLatency(..)
             | Self::AddNode(_)
             | Self::MoveNode { .. }
             | Self::RemoveNode(_)

@@ -1,16 +1,18 @@
 //! Reads a line into an [`Event`]. Nothing here looks at the tree, so a bad line changes nothing.
 
-use std::time::SystemTime;
+use std::time::{Duration, SystemTime};
 
+use super::amounts;
 use super::error::{Cause, excerpt};
-use super::event::{CapacityCall, Event, FairCall, QueueCall, ResourceCall, Setter};
+use super::event::{CapacityCall, Event, FairCall, LimitSetter, QueueCall, ResourceCall, Setter};
 use super::fields::Fields;
 use super::line::{Dialect, LOCALITIES, Line, NODE_STATES, Parsed};
 use super::numbers::{self, Range};
+use super::statement::Statement;
 use super::times;
 use super::warning::Warning;
 use super::words::{self, flag, name, one_of};
-use crate::{CSQueueMetrics, ClusterMetrics, Containers, FSQueueMetrics, FinalState, QueueMetrics};
+use crate::{CSQueueMetrics, ClusterMetrics, Containers, FSQueueMetrics, FinalState, Latency, QueueMetrics};
 
 type Op = for<'a> fn(&mut Line<'a, '_>) -> Parsed<'a>;
 
@@ -44,6 +46,13 @@ const OPS: &[(&str, Op)] = &[
     ("set_max_apps", |line| line.set_max_apps()),
     ("move_node", |line| line.move_node()),
     ("set_cluster_resource", |line| line.set_cluster_resource()),
+    ("set_limit", |line| line.set_limit()),
+    ("add_latency", |line| line.add_latency()),
+    ("set_node", |line| line.set_node()),
+    ("set_app", |line| line.set_app()),
+    ("set_container", |line| line.set_container()),
+    ("begin_restate", |_| Ok(Event::State(Statement::BeginRestate))),
+    ("end_restate", |_| Ok(Event::State(Statement::EndRestate))),
     ("snapshot", |line| Ok(Event::Snapshot { label: line.fields.optional("label", words::id)? })),
 ];
 
@@ -55,6 +64,7 @@ const CLUSTER_RESOURCES: [(&str, Setter<ClusterMetrics>); 2] =
 
 #[derive(Clone, Copy)]
 enum ResourceKind {
+    Limit(LimitSetter),
     Any(Setter<QueueMetrics>),
     Fair(Setter<FSQueueMetrics>),
     AmLimit,
@@ -62,8 +72,8 @@ enum ResourceKind {
 }
 
 const RESOURCES: [(&str, (ResourceKind, Range)); 11] = [
-    ("guaranteed", (ResourceKind::Any(QueueMetrics::set_guaranteed_resources), Range::Limit)),
-    ("max", (ResourceKind::Any(QueueMetrics::set_max_resources), Range::Limit)),
+    ("guaranteed", (ResourceKind::Limit(|queue, it| queue.set_guaranteed_resources(it)), Range::Limit)),
+    ("max", (ResourceKind::Limit(|queue, it| queue.set_max_resources(it)), Range::Limit)),
     ("preempting", (ResourceKind::Any(QueueMetrics::set_preempting_resources), Range::Held)),
     ("fair_share", (ResourceKind::Fair(FSQueueMetrics::set_fair_share), Range::Limit)),
     ("steady_fair_share", (ResourceKind::Fair(FSQueueMetrics::set_steady_fair_share), Range::Limit)),
@@ -86,8 +96,27 @@ const RATIOS: [(&str, RatioSetter); 6] = [
     ("max_absolute_capacity", CSQueueMetrics::set_max_absolute_capacity),
 ];
 
+#[derive(Clone, Copy)]
+enum Timer {
+    Hadoop(fn(&ClusterMetrics, Duration)),
+    YuniKorn(Latency),
+}
+
+const TIMERS: [(&str, Timer); 10] = [
+    ("am_launch", Timer::Hadoop(ClusterMetrics::add_am_launch_delay)),
+    ("am_register", Timer::Hadoop(ClusterMetrics::add_am_register_delay)),
+    ("am_container_allocation", Timer::Hadoop(ClusterMetrics::add_am_container_allocation_delay)),
+    ("scheduling", Timer::YuniKorn(Latency::Scheduling)),
+    ("scheduling_cycle", Timer::YuniKorn(Latency::SchedulingCycle)),
+    ("try_node", Timer::YuniKorn(Latency::TryNode)),
+    ("try_node_evaluation", Timer::YuniKorn(Latency::TryNodeEvaluation)),
+    ("try_preemption", Timer::YuniKorn(Latency::TryPreemption)),
+    ("sort_apps", Timer::YuniKorn(Latency::SortApps)),
+    ("sort_queues", Timer::YuniKorn(Latency::SortQueues)),
+];
+
 /// The optional fields that change a figure without an error if they are misspelled and ignored.
-const EASILY_MISSED: [&str; 4] = ["partition", "decr_pending", "locality", "unmanaged"];
+const EASILY_MISSED: [&str; 6] = ["partition", "decr_pending", "locality", "unmanaged", "count", "since"];
 
 /// The event with its time, if it has one. What is suspect about its spelling is added to `warnings`.
 pub(super) fn parse<'a>(
@@ -166,7 +195,11 @@ impl<'a> Line<'a, '_> {
     fn set_resource(&mut self) -> Parsed<'a> {
         let (kind, range) = self.fields.required("kind", one_of(&RESOURCES))?;
         let amount = self.resource(range)?;
-        let (user, queue) = (self.fields.optional("user", name)?, self.queue()?);
+        let user = self.fields.optional("user", name)?;
+        if let (ResourceKind::Limit(set), None) = (kind, &user) {
+            return self.on_partition(ResourceCall::SetLimit(set, amount));
+        }
+        let queue = self.queue()?;
         Ok(match (kind, user) {
             (ResourceKind::Any(set), None) => Event::Queue(queue, QueueCall::Set(set, amount)),
             (ResourceKind::Fair(set), None) => Event::Fair(queue, FairCall::Set(set, amount)),
@@ -176,7 +209,23 @@ impl<'a> Line<'a, '_> {
             (ResourceKind::AmUsed, user) => {
                 Event::Capacity(queue, CapacityCall::AmUsed { user, used: amount })
             }
-            (_, Some(_)) => return Err("only the kinds am_limit and am_used take a `user`".to_owned()),
+            _ => return Err("only the kinds am_limit and am_used take a `user`".to_owned()),
+        })
+    }
+
+    fn set_limit(&mut self) -> Parsed<'a> {
+        let limit = self
+            .fields
+            .required("resource", |json| amounts::limit(json, &self.dialect.types, self.warnings))?;
+        self.on_partition(ResourceCall::SetLimit(|queue, it| queue.set_limit(it), limit))
+    }
+
+    fn add_latency(&mut self) -> Parsed<'a> {
+        let timer = self.fields.required("kind", one_of(&TIMERS))?;
+        let time = self.fields.required("millis", times::millis)?;
+        Ok(match timer {
+            Timer::Hadoop(add) => Event::AddDelay(add, time),
+            Timer::YuniKorn(latency) => Event::AddLatency(latency, time),
         })
     }
 

@@ -54,19 +54,15 @@ impl Watch {
 
     /// Adds what is suspect about `event`, before it is applied.
     pub(super) fn check_event(&self, event: &Event<'_>, tree: &QueueTree, warnings: &mut Vec<Warning>) {
-        match event {
-            Event::Queue(queue, QueueCall::RunAttempt(app))
-                if tree.get(queue).is_some_and(|queue| queue.is_running(app)) =>
-            {
-                warnings.push(Warning::RunningAlready { app: app.id().to_owned() });
-            }
-            Event::Resources { partition, .. }
-                if !partition.is_empty()
-                    && DEFAULT_LABELS.iter().any(|label| label.eq_ignore_ascii_case(partition)) =>
-            {
-                warnings.push(Warning::PartitionCalledDefault { label: partition.to_string() });
-            }
-            _ => {}
+        if let Event::Queue(queue, QueueCall::RunAttempt(app)) = event
+            && tree.get(queue).is_some_and(|queue| queue.is_running(app))
+        {
+            warnings.push(Warning::RunningAlready { app: app.id().to_owned() });
+        }
+        if let Some(partition) = event.partition()
+            && DEFAULT_LABELS.iter().any(|label| label.eq_ignore_ascii_case(partition))
+        {
+            warnings.push(Warning::PartitionCalledDefault { label: partition.to_owned() });
         }
     }
 

@@ -33,6 +33,16 @@ pub(crate) enum Site<'a> {
     Node(&'a Arc<NodeRecord>),
 }
 
+impl PartialEq for Site<'_> {
+    fn eq(&self, other: &Self) -> bool {
+        match (self, other) {
+            (Self::Partition(own), Self::Partition(other)) => own == other,
+            (Self::Node(own), Self::Node(other)) => Arc::ptr_eq(own, other),
+            _ => false,
+        }
+    }
+}
+
 impl Account {
     /// An app that was submitted `since` is recovered, and not counted as submitted.
     pub(super) fn open(tables: &Arc<Tables>, queue: &Lease, app: App, since: Option<SystemTime>) -> Self {
@@ -192,7 +202,7 @@ impl Account {
 }
 
 /// A time that has passed, and how long ago. None, and one in the future, is now.
-pub(super) fn past(ledger: &Ledger, time: Option<SystemTime>) -> (SystemTime, Duration) {
+pub(crate) fn past(ledger: &Ledger, time: Option<SystemTime>) -> (SystemTime, Duration) {
     let now = ledger.options.clock.now();
     time.and_then(|time| Some((time, now.duration_since(time).ok()?))).unwrap_or((now, Duration::ZERO))
 }

@@ -20,7 +20,7 @@ mod request;
 mod serial;
 mod tables;
 
-pub(crate) use self::account::Site;
+pub(crate) use self::account::{Site, past};
 pub use self::app::{AppPartition, TrackedApp};
 pub use self::app_info::AppInfo;
 pub(crate) use self::app_table::REMEMBERED_APPS;

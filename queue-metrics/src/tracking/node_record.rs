@@ -37,6 +37,10 @@ impl NodeRecord {
         Self { id, standing: Mutex::new(Standing { info, frozen: Frozen::new(cut), residents: Slab::new() }) }
     }
 
+    pub(crate) fn id(&self) -> &Arc<str> {
+        &self.id
+    }
+
     pub(crate) fn info(&self) -> NodeInfo {
         self.standing.lock().info.clone()
     }

@@ -1,5 +1,6 @@
 //! YuniKorn's queue series, as Prometheus text.
 
+mod scheduler;
 mod series;
 
 use std::collections::{BTreeMap, HashSet};
@@ -112,6 +113,7 @@ impl YuniKornEncoder {
                 add(RESOURCE.open(&prefix, families), None, &series.resources, families);
             }
         }
+        scheduler::add_latencies(tree.cluster(), families);
     }
 
     /// When the queue first had a series under a name of its own, if it has one.

@@ -1,0 +1,140 @@
+//! `set_app`
+
+use std::sync::Arc;
+use std::time::SystemTime;
+
+use foldhash::HashSet;
+
+use super::{Id, Named, Stated, needed};
+use crate::events::error::{Fault, excerpt};
+use crate::events::statement::{AppLine, AppPhase};
+use crate::spare_room::SpareRoom;
+use crate::{App, TrackedApp};
+
+pub(super) struct StatedApp {
+    pub(super) handle: TrackedApp,
+    pub(super) containers: HashSet<Id>,
+    phase: AppPhase,
+}
+
+impl Stated {
+    pub(super) fn set_app(&mut self, line: &AppLine<'_>) -> Result<(), Fault> {
+        match self.apps.get_mut(&*line.id) {
+            Some(Named { thing: app, round }) => {
+                app.update(line)?;
+                *round = self.round;
+            }
+            None if line.state == Some(AppPhase::Detached) || self.tree.tables().has_ended(&line.id) => {
+                return Ok(());
+            }
+            None => self.add_app(line)?,
+        }
+        if let Some(end @ (AppPhase::Ended(_) | AppPhase::Detached)) = line.state {
+            self.end_app(&line.id, end);
+        }
+        Ok(())
+    }
+
+    fn add_app(&mut self, line: &AppLine<'_>) -> Result<(), Fault> {
+        let queue = needed(line.queue.as_deref(), "queue", "app", &line.id)?;
+        let user = needed(line.user.as_deref(), "user", "app", &line.id)?;
+        let phase = needed(line.state, "state", "app", &line.id)?;
+        let (queue, app) = (self.tree.queue(queue)?, described(App::new(&*line.id, user), line));
+
+        let id = Arc::clone(&app.id);
+        let handle = TrackedApp::new(&queue, app, line.since);
+        let mut app = StatedApp { handle, containers: HashSet::default(), phase: AppPhase::New };
+        app.set_remarks(line);
+        app.enter(phase, line.since);
+        self.apps.insert(id, Named { thing: app, round: self.round });
+        Ok(())
+    }
+
+    pub(super) fn end_app(&mut self, id: &str, end: AppPhase) {
+        let Some(Named { thing: StatedApp { handle, containers, .. }, .. }) = self.apps.remove(id) else {
+            return;
+        };
+        self.apps.free_spare_room();
+        // The app ends first and in one step, after which its containers' handles do nothing.
+        match end {
+            AppPhase::Ended(state) => handle.finish(state),
+            _ => handle.detach(),
+        }
+        for container in &containers {
+            self.take_container(container);
+        }
+        if end != AppPhase::Detached {
+            self.orphans.add(containers);
+        }
+    }
+}
+
+impl StatedApp {
+    fn update(&mut self, line: &AppLine<'_>) -> Result<(), Fault> {
+        let user = self.handle.app().user();
+        if line.user.as_deref().is_some_and(|other| other != user) {
+            let (app, user) = (excerpt(&line.id), excerpt(user));
+            return Err(Fault::refused(format!(
+                "the app `{app}` is `{user}`'s, and an app's user never changes"
+            )));
+        }
+        if let Some(path) = line.queue.as_deref().filter(|&path| path != self.handle.queue().path()) {
+            self.handle.move_to(&self.handle.queue().tree.queue(path)?)?;
+        }
+        let app = described(self.handle.app().clone(), line);
+        if app != *self.handle.app() {
+            self.handle.describe(app);
+        }
+        self.set_remarks(line);
+        self.enter(line.state.unwrap_or(self.phase), None);
+        Ok(())
+    }
+
+    fn set_remarks(&self, line: &AppLine<'_>) {
+        if let Some(progress) = line.progress {
+            self.handle.set_progress(progress);
+        }
+        if let Some(diagnostics) = &line.diagnostics {
+            self.handle.set_diagnostics(diagnostics);
+        }
+        if let Some(url) = &line.url {
+            self.handle.set_url(url);
+        }
+    }
+
+    /// Takes the steps to `phase`, unless that is an end. An app that has been running `since` is recovered.
+    fn enter(&mut self, phase: AppPhase, since: Option<SystemTime>) {
+        match (std::mem::replace(&mut self.phase, phase), phase) {
+            (before, now) if before == now => {}
+            (_, AppPhase::New) => self.handle.finish_attempt(),
+            (_, AppPhase::Pending) => self.handle.submit_attempt(),
+            (before, AppPhase::Running) => {
+                if before == AppPhase::New {
+                    self.handle.submit_attempt();
+                }
+                match since {
+                    Some(since) => self.handle.recover_attempt(since),
+                    None => self.handle.run_attempt(),
+                }
+            }
+            (_, AppPhase::Ended(_) | AppPhase::Detached) => {}
+        }
+    }
+}
+
+fn described(mut app: App, line: &AppLine<'_>) -> App {
+    if let Some(name) = &line.name {
+        app = app.with_name(name);
+    }
+    if let Some(app_type) = &line.app_type {
+        app = app.with_type(app_type);
+    }
+    if let Some(tags) = &line.tags {
+        app = app.with_tags(tags);
+    }
+    if let Some(priority) = line.priority {
+        app = app.with_priority(priority);
+    }
+    app.unmanaged = line.unmanaged.unwrap_or(app.unmanaged);
+    app
+}

@@ -1,0 +1,192 @@
+//! The identical containers under one id, and the handles that hold them.
+
+use std::sync::Arc;
+use std::time::SystemTime;
+
+use super::Id;
+use crate::events::statement::{ContainerLine, ContainerPhase, ContainerState};
+use crate::timeline::Moment;
+use crate::tracking::{NodeRecord, Site, past};
+use crate::{Allocation, Containers, Locality, QueueTree, Request, Reservation, Resource, TrackedApp};
+
+pub(super) struct Container {
+    facts: Facts,
+    handles: Handles,
+}
+
+/// All that the lines have said.
+#[derive(Clone)]
+pub(super) struct Facts {
+    pub(super) app: Id,
+    pub(super) size: Resource,
+    pub(super) count: u64,
+    pub(super) node: Option<Arc<NodeRecord>>,
+    phase: ContainerPhase,
+    partition: Arc<str>,
+    locality: Option<Locality>,
+}
+
+enum Handles {
+    /// A reserved container is also still pending.
+    Waiting { request: Request, reservation: Option<Reservation> },
+    /// Oldest first. There are several if the count has grown.
+    Running(Vec<Run>),
+}
+
+struct Run {
+    allocation: Allocation,
+    since: Moment,
+}
+
+impl Facts {
+    pub(super) fn new(app: Id) -> Self {
+        Self {
+            app,
+            size: Resource::default(),
+            count: 1,
+            node: None,
+            phase: ContainerPhase::Pending,
+            partition: Arc::default(),
+            locality: None,
+        }
+    }
+
+    /// Takes all that the line gives but its app and node.
+    pub(super) fn update(&mut self, line: &ContainerLine<'_>) {
+        if let Some(ContainerState::Live(phase)) = line.state {
+            self.phase = phase;
+        }
+        if let Some(size) = &line.resource {
+            self.size = size.clone();
+        }
+        if let Some(partition) = &line.partition {
+            self.partition = partition.as_ref().into();
+        }
+        self.count = line.count.unwrap_or(self.count);
+        self.locality = line.locality.or(self.locality);
+    }
+
+    pub(super) fn reserved_on(&self) -> Option<&Id> {
+        self.node.as_ref().filter(|_| self.phase == ContainerPhase::Reserved).map(|node| node.id())
+    }
+
+    /// A pending container is on no node, though it remembers the one that it was last given.
+    fn site(&self) -> Site<'_> {
+        match &self.node {
+            Some(node) if self.phase != ContainerPhase::Pending => Site::Node(node),
+            _ => Site::Partition(&self.partition),
+        }
+    }
+
+    fn has_size_and_site_of(&self, other: &Self) -> bool {
+        self.size == other.size && self.site() == other.site()
+    }
+
+    fn waiting(&self, request: Request, app: &TrackedApp) -> Handles {
+        let reserve = || app.at(self.site(), None).reserve_many(self.count, &self.size);
+        Handles::Waiting { request, reservation: (self.phase == ContainerPhase::Reserved).then(reserve) }
+    }
+
+    /// Allocates containers that were never pending. Those that have run `since` are recovered.
+    fn start(&self, count: u64, app: &TrackedApp, since: Option<SystemTime>) -> Option<Run> {
+        let ledger = app.queue().tree.ledger();
+        let containers = Containers { locality: self.locality, ..Containers::each(count, self.size.clone()) };
+        (count > 0).then(|| Run {
+            allocation: app.at(self.site(), since).allocate(&containers),
+            since: ledger.timeline.now().minus(past(ledger, since).1),
+        })
+    }
+}
+
+impl Container {
+    pub(super) fn new(facts: Facts, app: &TrackedApp, since: Option<SystemTime>) -> Self {
+        let handles = match facts.phase {
+            ContainerPhase::Running => {
+                Handles::Running(facts.start(facts.count, app, since).into_iter().collect())
+            }
+            _ => facts.waiting(app.at(facts.site(), since).request(facts.count, &facts.size), app),
+        };
+        Self { facts, handles }
+    }
+
+    pub(super) fn facts(&self) -> &Facts {
+        &self.facts
+    }
+
+    pub(super) fn change(self, new: Facts, app: &TrackedApp) -> Self {
+        let Self { facts: old, handles } = self;
+        let is_alike = new.has_size_and_site_of(&old);
+        let handles = match (handles, new.phase) {
+            (handles, phase) if is_alike && (phase, new.count) == (old.phase, old.count) => handles,
+            (Handles::Running(mut runs), ContainerPhase::Running) => {
+                release_newest(&mut runs, old.count.saturating_sub(new.count));
+                if !is_alike {
+                    for run in &mut runs {
+                        run.allocation.change(&new.size, Some(new.site()));
+                    }
+                }
+                runs.extend(new.start(new.count.saturating_sub(old.count), app, None));
+                Handles::Running(runs)
+            }
+            (Handles::Running(runs), _) => {
+                drop(runs);
+                return Self::new(new, app, None);
+            }
+            (Handles::Waiting { mut request, reservation }, phase) => {
+                drop(reservation);
+                request.cancel(old.count.saturating_sub(new.count));
+                if phase == ContainerPhase::Running {
+                    Handles::Running(grant(request, &old, &new, app))
+                } else {
+                    if !is_alike {
+                        request.change(&new.size, new.site());
+                    }
+                    request.grow(new.count.saturating_sub(old.count));
+                    new.waiting(request, app)
+                }
+            }
+        };
+        Self { facts: new, handles }
+    }
+
+    /// For a reserved container whose node has joined another partition.
+    pub(super) fn follow_node(&mut self) {
+        if let Handles::Waiting { request, .. } = &mut self.handles {
+            request.change(&self.facts.size, self.facts.site());
+        }
+    }
+
+    /// One that was not running is only given up.
+    pub(super) fn preempt(self, tree: &QueueTree) {
+        if let Handles::Running(runs) = self.handles {
+            let now = tree.ledger().timeline.now();
+            for Run { allocation, since } in runs {
+                allocation.preempt(now.since(since));
+            }
+        }
+    }
+}
+
+/// Allocates all that `request` has left, and as many more as the new count needs.
+fn grant(mut request: Request, old: &Facts, new: &Facts, app: &TrackedApp) -> Vec<Run> {
+    if new.size != old.size {
+        request.change(&new.size, old.site());
+    }
+    let (waited, since) = (request.remaining(), app.queue().tree.ledger().timeline.now());
+    let granted =
+        request.grant(waited, Some(new.site()), new.locality).map(|allocation| Run { allocation, since });
+    granted.into_iter().chain(new.start(new.count - waited, app, None)).collect()
+}
+
+fn release_newest(runs: &mut Vec<Run>, mut count: u64) {
+    while count > 0
+        && let Some(Run { allocation, .. }) = runs.last_mut()
+    {
+        let released = count.min(allocation.count());
+        drop(allocation.split_off(released));
+        count -= released;
+        if allocation.count() == 0 {
+            runs.pop();
+        }
+    }
+}

@@ -1,0 +1,124 @@
+//! `set_container`
+
+use std::sync::Arc;
+
+use super::container::{Container, Facts};
+use super::{Id, Named, Stated, needed};
+use crate::events::error::{Fault, excerpt};
+use crate::events::statement::{ContainerLine, ContainerState};
+use crate::spare_room::SpareRoom;
+use crate::tracking::NodeRecord;
+
+impl Stated {
+    pub(super) fn set_container(&mut self, line: &ContainerLine<'_>) -> Result<(), Fault> {
+        let known = self.containers.get(&*line.id).map(|named| named.thing.facts());
+        if known.is_none() && self.is_over(line) {
+            return Ok(());
+        }
+        let facts = self.facts_after(line, known)?;
+        match line.state {
+            Some(ContainerState::Preempted) => {
+                if let Some(container) = self.take_container(&line.id) {
+                    container.preempt(&self.tree);
+                }
+            }
+            Some(ContainerState::Finished) => drop(self.take_container(&line.id)),
+            Some(ContainerState::Live(_)) | None => self.put_container(line, facts),
+        }
+        if let Some(app) = line.app.as_deref().and_then(|app| self.apps.get_mut(app)) {
+            app.round = self.round;
+        }
+        if let Some(node) = line.node.as_deref().and_then(|node| self.nodes.get_mut(node)) {
+            node.round = self.round;
+        }
+        Ok(())
+    }
+
+    /// For a container that is not known: whether the line is its end, or comes after its app's.
+    fn is_over(&self, line: &ContainerLine<'_>) -> bool {
+        matches!(line.state, Some(ContainerState::Finished | ContainerState::Preempted))
+            || match line.app.as_deref() {
+                Some(app) => !self.apps.contains_key(app) && self.tree.tables().has_ended(app),
+                None => self.orphans.has(&line.id),
+            }
+    }
+
+    fn facts_after(&self, line: &ContainerLine<'_>, known: Option<&Facts>) -> Result<Facts, Fault> {
+        let mut facts = match known {
+            Some(facts) if line.app.as_deref().is_some_and(|app| app != &*facts.app) => {
+                let (container, app) = (excerpt(&line.id), excerpt(&facts.app));
+                return Err(Fault::refused(format!(
+                    "the container `{container}` is of the app `{app}`, and a container's app never changes"
+                )));
+            }
+            Some(facts) => facts.clone(),
+            None => {
+                let app = needed(line.app.as_deref(), "app", "container", &line.id)?;
+                needed(line.resource.as_ref(), "resource", "container", &line.id)?;
+                needed(line.state, "state", "container", &line.id)?;
+                let (app, _) = self.apps.get_key_value(app).ok_or_else(|| unknown("app", app))?;
+                Facts::new(Arc::clone(app))
+            }
+        };
+        if let Some(node) = &line.node {
+            facts.node = self.node_named(node, facts.node.take())?;
+        }
+        facts.update(line);
+        if facts.size.amounts().any(|amount| amount.checked_mul(facts.count.cast_signed()).is_none()) {
+            return Err(Fault::refused(format!(
+                "`resource` times {} containers overflows 64 bits",
+                facts.count
+            )));
+        }
+        Ok(facts)
+    }
+
+    /// A container may outlast the tree's memory of its `own` node.
+    fn node_named(&self, id: &str, own: Option<Arc<NodeRecord>>) -> Result<Option<Arc<NodeRecord>>, Fault> {
+        if id.is_empty() {
+            return Ok(None);
+        }
+        let node = self.tree.tables().node(id).or(own.filter(|own| **own.id() == *id));
+        node.map(Some).ok_or_else(|| unknown("node", id))
+    }
+
+    fn put_container(&mut self, line: &ContainerLine<'_>, facts: Facts) {
+        let Some(Named { thing: app, .. }) = self.apps.get_mut(&facts.app) else { return };
+        let reserved_on = facts.reserved_on().cloned();
+        let (id, container) = match self.containers.remove_entry(&*line.id) {
+            Some((id, Named { thing: container, .. })) => {
+                if let Some(node) = container.facts().reserved_on() {
+                    self.reserved.remove(&(Arc::clone(node), Arc::clone(&id)));
+                }
+                (id, container.change(facts, &app.handle))
+            }
+            None => {
+                let id = Id::from(&*line.id);
+                app.containers.insert(Arc::clone(&id));
+                (id, Container::new(facts, &app.handle, line.since))
+            }
+        };
+        if let Some(node) = reserved_on {
+            self.reserved.insert((node, Arc::clone(&id)));
+        }
+        self.containers.insert(id, Named { thing: container, round: self.round });
+    }
+
+    /// Forgets a container. It is given back when the result is dropped.
+    pub(super) fn take_container(&mut self, id: &str) -> Option<Container> {
+        let (id, Named { thing: container, .. }) = self.containers.remove_entry(id)?;
+        self.containers.free_spare_room();
+        if let Some(Named { thing: app, .. }) = self.apps.get_mut(&container.facts().app) {
+            app.containers.remove(&id);
+            app.containers.free_spare_room();
+        }
+        if let Some(node) = container.facts().reserved_on() {
+            self.reserved.remove(&(Arc::clone(node), id));
+        }
+        Some(container)
+    }
+}
+
+fn unknown(kind: &str, id: &str) -> Fault {
+    Fault::refused(format!("the {kind} `{}` is not known; state it with set_{kind} first", excerpt(id)))
+}

@@ -1,0 +1,126 @@
+//! Keeps a handle for each thing that state lines have made, and turns a line into the calls that bring it up to date.
+//!
+//! Whatever can refuse a line is checked before anything changes.
+
+mod apps;
+mod container;
+mod containers;
+mod nodes;
+mod orphans;
+
+use std::collections::BTreeSet;
+use std::fmt;
+use std::sync::Arc;
+
+use foldhash::HashMap;
+
+use self::apps::StatedApp;
+use self::container::Container;
+use self::orphans::Orphans;
+use super::error::{Fault, excerpt};
+use super::statement::{AppPhase, Statement};
+use crate::{QueueTree, TrackedNode};
+
+type Id = Arc<str>;
+
+pub(super) struct Stated {
+    tree: QueueTree,
+    /// Those that have not left. The tree remembers the others.
+    nodes: HashMap<Id, Named<TrackedNode>>,
+    apps: HashMap<Id, Named<StatedApp>>,
+    containers: HashMap<Id, Named<Container>>,
+    /// Each reserved container after its node. Its request follows the node into another partition.
+    reserved: BTreeSet<(Id, Id)>,
+    orphans: Orphans,
+    round: Round,
+    is_restating: bool,
+}
+
+/// Counts the lines `begin_restate`.
+#[derive(Clone, Copy, Default, PartialEq)]
+struct Round(u64);
+
+/// A thing, and the last round in which a line named it.
+struct Named<T> {
+    thing: T,
+    round: Round,
+}
+
+impl Stated {
+    pub(super) fn new(tree: QueueTree) -> Self {
+        Self {
+            tree,
+            nodes: HashMap::default(),
+            apps: HashMap::default(),
+            containers: HashMap::default(),
+            reserved: BTreeSet::new(),
+            orphans: Orphans::default(),
+            round: Round::default(),
+            is_restating: false,
+        }
+    }
+
+    pub(super) fn apply(&mut self, statement: &Statement<'_>) -> Result<(), Fault> {
+        match statement {
+            Statement::Node(line) => self.set_node(line),
+            Statement::App(line) => self.set_app(line),
+            Statement::Container(line) => self.set_container(line),
+            Statement::BeginRestate => {
+                (self.round, self.is_restating) = (Round(self.round.0 + 1), true);
+                Ok(())
+            }
+            Statement::EndRestate => self.end_restate(),
+        }
+    }
+
+    fn end_restate(&mut self) -> Result<(), Fault> {
+        if !std::mem::take(&mut self.is_restating) {
+            return Err(Fault::refused("`end_restate` has no `begin_restate` before it".to_owned()));
+        }
+        // Apps first, since the containers of one that is let go of do not count as released.
+        for app in unnamed(&self.apps, self.round) {
+            self.end_app(&app, AppPhase::Detached);
+        }
+        for container in unnamed(&self.containers, self.round) {
+            self.take_container(&container);
+        }
+        for node in unnamed(&self.nodes, self.round) {
+            self.presume_shut_down(&node);
+        }
+        Ok(())
+    }
+}
+
+/// In order, so that a replay gives the same figures each time.
+fn unnamed<T>(things: &HashMap<Id, Named<T>>, round: Round) -> BTreeSet<Id> {
+    things.iter().filter(|(_, named)| named.round != round).map(|(id, _)| Arc::clone(id)).collect()
+}
+
+/// The field's value, which the first line about a thing must have.
+fn needed<T>(value: Option<T>, field: &str, kind: &str, id: &str) -> Result<T, Fault> {
+    value.ok_or_else(|| {
+        Fault::refused(format!(
+            "the {kind} `{}` is not known, and its first line needs `{field}`",
+            excerpt(id)
+        ))
+    })
+}
+
+/// The end of a log ends nothing, so the tree keeps what was last stated.
+impl Drop for Stated {
+    fn drop(&mut self) {
+        for app in self.apps.values() {
+            app.thing.handle.abandon();
+        }
+        for node in self.nodes.values() {
+            node.thing.abandon();
+        }
+    }
+}
+
+impl fmt::Debug for Stated {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let (nodes, apps, containers) = (self.nodes.len(), self.apps.len(), self.containers.len());
+        write!(formatter, "{nodes} nodes, {apps} apps and {containers} containers")
+    }
+}

@@ -1,0 +1,78 @@
+//! `set_node`
+
+use std::sync::Arc;
+
+use super::{Id, Named, Stated, needed};
+use crate::events::error::Fault;
+use crate::events::statement::NodeLine;
+use crate::spare_room::SpareRoom;
+use crate::{Node, NodeState, Resource};
+
+impl Stated {
+    pub(super) fn set_node(&mut self, line: &NodeLine<'_>) -> Result<(), Fault> {
+        let known = self.tree.tables().node(&line.id).map(|record| record.node());
+        let old_partition = known.as_ref().map(|node| Arc::clone(&node.partition));
+        if known.is_none() && line.state.is_none_or(NodeState::offers) {
+            needed(line.resource.as_ref(), "resource", "node", &line.id)?;
+        }
+        let mut node = known.unwrap_or_else(|| Node::new(&*line.id, Resource::default()));
+        update(&mut node, line);
+        let (id, has_left) = (Arc::clone(&node.id), node.state.has_left());
+        let has_moved = old_partition.is_some_and(|old| old != node.partition);
+
+        let handle = match self.nodes.remove(&id) {
+            Some(Named { thing: handle, .. }) => {
+                handle.change(|old| *old = node);
+                handle
+            }
+            None => self.tree.track_node(node)?,
+        };
+        if has_moved {
+            self.bring_reserved_along(&id);
+        }
+        if has_left {
+            self.nodes.free_spare_room();
+        } else {
+            self.nodes.insert(id, Named { thing: handle, round: self.round });
+        }
+        Ok(())
+    }
+
+    pub(super) fn presume_shut_down(&mut self, id: &str) {
+        if let Some(node) = self.nodes.remove(id) {
+            node.thing.change(|node| {
+                node.stated_state = Some(std::mem::replace(&mut node.state, NodeState::Shutdown))
+            });
+        }
+        self.nodes.free_spare_room();
+    }
+
+    fn bring_reserved_along(&mut self, node: &Id) {
+        let reserved =
+            self.reserved.range((Arc::clone(node), Id::default())..).take_while(|(on, _)| on == node);
+        for (_, id) in reserved {
+            if let Some(container) = self.containers.get_mut(id) {
+                container.thing.follow_node();
+            }
+        }
+    }
+}
+
+fn update(node: &mut Node, line: &NodeLine<'_>) {
+    let NodeLine { id: _, state, resource, partition, rack, report, utilized } = line;
+    node.state = state.or(node.stated_state.take()).unwrap_or(node.state);
+    if let Some(resource) = resource {
+        node.capability = resource.clone();
+    }
+    if let Some(partition) = partition {
+        node.partition = partition.as_ref().into();
+    }
+    for (field, text) in [(&mut node.rack, rack), (&mut node.report, report)] {
+        if let Some(text) = text {
+            *field = (!text.is_empty()).then(|| text.as_ref().into());
+        }
+    }
+    if utilized.is_some() {
+        node.utilized.clone_from(utilized);
+    }
+}
