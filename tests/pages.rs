@@ -14,4 +14,5 @@ pages! {
     queue_metrics: "docs/queue-metrics.md",
     configuration: "docs/configuration.md",
     http: "docs/http.md",
+    queue_files: "docs/queue-files.md",
 }

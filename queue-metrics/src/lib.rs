@@ -29,6 +29,7 @@
 mod app;
 mod cluster;
 mod containers;
+mod definitions;
 mod error;
 pub mod events;
 mod figures;
@@ -51,6 +52,7 @@ mod views;
 pub use app::{App, AppState, FinalState};
 pub use cluster::ClusterMetrics;
 pub use containers::{Containers, Locality};
+pub use definitions::{DefinitionError, QueueDefinitions};
 pub use error::{Error, InUse};
 pub use figures::ResourceSeconds;
 pub use latency::Latency;

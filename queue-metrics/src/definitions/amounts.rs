@@ -1,0 +1,95 @@
+//! Amounts by resource type, in the whole megabytes and cores that YARN counts in.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use crate::Resource;
+use crate::path::MAX_NAME_BYTES;
+use crate::resource::{MEMORY_BYTES, MEMORY_MB, MILLICORES, VCORES};
+
+const MAX_CUSTOM_TYPES: usize = 256;
+
+/// The most that a queue may have, for each type that has a bound. A bound of 0 means that it may have none.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub(crate) struct Limit(Vec<(Arc<str>, i64)>);
+
+impl Limit {
+    /// By Hadoop's name for the type. `None` if there is no limit.
+    pub(crate) fn get(&self, name: &str) -> Option<i64> {
+        self.iter().find_map(|(own, amount)| (own == name).then_some(amount))
+    }
+
+    pub(crate) fn iter(&self) -> impl Iterator<Item = (&str, i64)> {
+        self.0.iter().map(|(name, amount)| (&**name, *amount))
+    }
+}
+
+/// The custom types that a file names.
+#[derive(Debug, Default)]
+pub(super) struct CustomTypes(BTreeSet<Arc<str>>);
+
+impl CustomTypes {
+    /// Hadoop's name for the type that is written so.
+    pub(super) fn note(&mut self, written: &str) -> Result<Arc<str>, String> {
+        match written.to_ascii_lowercase().as_str() {
+            "memory" | MEMORY_MB => return Ok(MEMORY_MB.into()),
+            VCORES => return Ok(VCORES.into()),
+            MEMORY_BYTES | MILLICORES => {
+                return Err(format!("write `{MEMORY_MB}` or `{VCORES}`, not `{written}`"));
+            }
+            _ => {}
+        }
+        if !(1..=MAX_NAME_BYTES).contains(&written.len()) {
+            return Err(format!("the name of a resource type must have 1 to {MAX_NAME_BYTES} bytes"));
+        }
+        let name = self.0.get(written).cloned().unwrap_or_else(|| written.into());
+        self.0.insert(Arc::clone(&name));
+        if self.0.len() > MAX_CUSTOM_TYPES {
+            return Err(format!("there are more than {MAX_CUSTOM_TYPES} custom resource types"));
+        }
+        Ok(name)
+    }
+}
+
+/// The types of one calculation. Its lists of amounts are in this order.
+pub(super) struct Types(Vec<Arc<str>>);
+
+impl Types {
+    pub(super) const MEMORY: usize = 0;
+
+    pub(super) fn new(named: &CustomTypes, size: &Resource) -> Self {
+        let mut custom = named.0.clone();
+        custom.extend(size.entries().iter().map(|(name, _)| Arc::clone(name)));
+        Self([MEMORY_MB.into(), VCORES.into()].into_iter().chain(custom).collect())
+    }
+
+    pub(super) fn names(&self) -> impl Iterator<Item = &str> {
+        self.0.iter().map(|name| &**name)
+    }
+
+    /// An amount below zero counts as none.
+    pub(super) fn amounts(&self, resource: &Resource) -> Vec<i64> {
+        self.names().map(|name| resource.get(name).max(0)).collect()
+    }
+
+    pub(super) fn resource(&self, amounts: impl IntoIterator<Item = i64>) -> Resource {
+        let held = self.names().zip(amounts).filter(|&(_, amount)| amount != 0);
+        held.fold(Resource::default(), |resource, (name, amount)| resource.with(name, amount))
+    }
+
+    pub(super) fn limit(&self, bounds: impl IntoIterator<Item = Option<i64>>) -> Limit {
+        Limit(
+            self.0.iter().zip(bounds).filter_map(|(name, bound)| Some((Arc::clone(name), bound?))).collect(),
+        )
+    }
+}
+
+/// Rounded down.
+pub(super) fn percent_of(amount: i64, percent: f64) -> i64 {
+    if percent == 100.0 { amount } else { (amount as f64 * percent / 100.0) as i64 }
+}
+
+/// A finite number, as YARN's 32 bits can hold it.
+pub(super) fn parse_number(text: &str) -> Option<f64> {
+    text.trim().parse().ok().filter(|&number: &f64| (number as f32).is_finite())
+}

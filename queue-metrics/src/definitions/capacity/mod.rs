@@ -1,0 +1,163 @@
+//! The queues of `capacity-scheduler.xml`.
+
+mod keys;
+mod portion;
+mod read;
+mod shares;
+mod validate;
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+use self::portion::{Portion, Portions};
+pub(crate) use self::shares::Share;
+use super::Outline;
+use super::amounts::CustomTypes;
+use crate::Resource;
+use crate::resource::MEMORY_MB;
+
+/// The name of the partition of nodes with no label.
+const DEFAULT_PARTITION: &str = "";
+
+#[derive(Debug)]
+pub(crate) struct CapacityQueues {
+    pub(crate) outline: Outline,
+    pub(crate) queues: Vec<CapacityQueue>,
+    /// The default partition, and every label for which some queue has a capacity or a maximum.
+    pub(crate) partitions: BTreeSet<String>,
+    types: CustomTypes,
+    is_legacy: bool,
+    calculator: Calculator,
+    max_applications: u32,
+    queue_max_applications: Option<u32>,
+}
+
+/// How two resources are compared.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Calculator {
+    Memory,
+    Dominant,
+}
+
+/// What holds for a queue in a cluster of any size.
+#[derive(Debug)]
+pub(crate) struct CapacityQueue {
+    pub(crate) state: QueueState,
+    pub(crate) labels: NodeLabels,
+    /// Running apps. `None` for no limit.
+    pub(crate) max_parallel_apps: Option<u32>,
+    /// A percentage.
+    pub(crate) user_limit: f32,
+    /// -1 for no limit.
+    pub(crate) user_limit_factor: f32,
+    max_applications: Option<u32>,
+    /// By partition, as far as they are written.
+    capacities: BTreeMap<String, Portions>,
+    maximums: BTreeMap<String, Portions>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum QueueState {
+    Running,
+    Stopped,
+}
+
+/// The labelled nodes that a queue may use.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) enum NodeLabels {
+    Any,
+    Only(Arc<BTreeSet<String>>),
+}
+
+/// The form in which a capacity is written.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Mode {
+    Percentage,
+    Weight,
+    Absolute,
+    Mixed,
+}
+
+/// Bounds on the apps of a leaf, running and waiting together.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct AppLimits {
+    pub(crate) total: u32,
+    pub(crate) per_user: u32,
+}
+
+impl QueueState {
+    /// As `/ws/v1/cluster/scheduler` spells it.
+    pub(crate) fn name(self) -> &'static str {
+        match self {
+            Self::Running => "RUNNING",
+            Self::Stopped => "STOPPED",
+        }
+    }
+}
+
+impl Mode {
+    /// As `/ws/v1/cluster/scheduler` spells it.
+    pub(crate) fn name(self) -> &'static str {
+        match self {
+            Self::Percentage => "percentage",
+            Self::Weight => "weight",
+            Self::Absolute => "absolute",
+            Self::Mixed => "mixed",
+        }
+    }
+}
+
+impl CapacityQueue {
+    /// In the default partition.
+    pub(crate) fn mode(&self) -> Mode {
+        self.capacities.get(DEFAULT_PARTITION).map_or(Mode::Percentage, Portions::mode)
+    }
+
+    /// `None` unless its capacity in `partition` is made of weights.
+    pub(crate) fn weight(&self, partition: &str) -> Option<f32> {
+        let portions = self.capacities.get(partition).filter(|portions| portions.mode() == Mode::Weight)?;
+        match portions.of(MEMORY_MB)? {
+            Portion::Weight(weight) => Some(weight as f32),
+            _ => None,
+        }
+    }
+
+    fn is_in(&self, partition: &str) -> bool {
+        partition == DEFAULT_PARTITION
+            || self.capacities.contains_key(partition)
+            || match &self.labels {
+                NodeLabels::Any => true,
+                NodeLabels::Only(labels) => labels.contains(partition),
+            }
+    }
+}
+
+impl CapacityQueues {
+    /// For each queue, and `None` for a parent. `size_of` gives the size of a partition by its name.
+    pub(crate) fn app_limits(&self, size_of: impl Fn(&str) -> Resource) -> Vec<Option<AppLimits>> {
+        let mut largest = vec![0.0_f32; self.queues.len()];
+        for partition in &self.partitions {
+            for (largest, share) in largest.iter_mut().zip(self.shares(partition, &size_of(partition))) {
+                *largest = largest.max(share.map_or(0.0, |share| share.absolute_capacity));
+            }
+        }
+        let limits = |(position, (queue, largest))| {
+            self.outline.children(position).is_empty().then(|| self.leaf_limits(queue, largest))
+        };
+        self.queues.iter().zip(largest).enumerate().map(limits).collect()
+    }
+
+    fn leaf_limits(&self, queue: &CapacityQueue, absolute_capacity: f32) -> AppLimits {
+        let part_of = |all: u32| ((all as f32 * absolute_capacity) as u32).min(all);
+        let total = queue.max_applications.unwrap_or(match self.queue_max_applications {
+            Some(each) if queue.mode() == Mode::Absolute => part_of(each),
+            Some(each) => each,
+            None => part_of(self.max_applications),
+        });
+        let per_user = match queue.user_limit_factor {
+            -1.0 => total,
+            factor => total.min((total as f32 * (queue.user_limit / 100.0) * factor) as u32),
+        };
+        AppLimits { total, per_user }
+    }
+}

@@ -1,0 +1,175 @@
+//! Reads the queues from their keys, top down.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+use foldhash::HashMap;
+use metrics2::config::{ConfigError, Configuration};
+
+use super::keys::{CAPACITY, LABELS, MAXIMUM, PREFIX, Values, global_key, partition_key, queue_key};
+use super::portion::Portions;
+use super::{Calculator, CapacityQueue, CapacityQueues, DEFAULT_PARTITION, NodeLabels, QueueState, validate};
+use crate::definitions::Outline;
+use crate::definitions::amounts::CustomTypes;
+use crate::definitions::error::unexpected;
+use crate::path::MAX_NAME_BYTES;
+
+const MAX_LABELS: usize = 256;
+const DEFAULT_MAX_APPLICATIONS: u32 = 10_000;
+
+impl CapacityQueues {
+    pub(in crate::definitions) fn read(configuration: &Configuration) -> Result<Self, ConfigError> {
+        let values = Values::new(configuration);
+        let outline = outline(&values)?;
+        let mut reader = Reader {
+            values: &values,
+            labels_by_path: labels_by_path(configuration),
+            types: CustomTypes::default(),
+            partitions: BTreeSet::from([DEFAULT_PARTITION.to_owned()]),
+        };
+        let mut queues = Vec::with_capacity(outline.len());
+        for position in 0..outline.len() {
+            let queue =
+                reader.queue(outline.path(position), outline.parent(position).map(|it| &queues[it]))?;
+            queues.push(queue);
+        }
+        let calculator = values.text(&global_key("resource-calculator"))?.unwrap_or_default();
+        let is_dominant = calculator.to_ascii_lowercase().ends_with("dominantresourcecalculator");
+        let read = Self {
+            outline,
+            queues,
+            partitions: reader.partitions,
+            types: reader.types,
+            is_legacy: configuration.get_bool(&global_key("legacy-queue-mode.enabled"))?.unwrap_or(true),
+            calculator: if is_dominant { Calculator::Dominant } else { Calculator::Memory },
+            max_applications: values
+                .count(&global_key("maximum-applications"))?
+                .unwrap_or(DEFAULT_MAX_APPLICATIONS),
+            queue_max_applications: values
+                .count(&global_key("global-queue-max-application"))?
+                .filter(|&count| count > 0),
+        };
+        if read.is_legacy {
+            validate::legacy_rules(&read, configuration)?;
+        }
+        Ok(read)
+    }
+}
+
+fn outline(values: &Values<'_>) -> Result<Outline, ConfigError> {
+    let (mut outline, mut parent) = (Outline::new(), Outline::ROOT);
+    while parent < outline.len() {
+        let key = queue_key(outline.path(parent), "queues");
+        let refuse = |cause: String| values.configuration.invalid(&key, cause);
+        for name in values.list(&key)?.unwrap_or_default() {
+            let next = outline.len();
+            if outline.add(parent, &name).map_err(refuse)? != next {
+                return Err(refuse(format!("{name:?} is listed twice")));
+            }
+        }
+        if outline.len() == 1 {
+            return Err(refuse("root must have child queues".to_owned()));
+        }
+        parent += 1;
+    }
+    Ok(outline)
+}
+
+/// The labels for which each queue has a capacity or a maximum, found in one pass over the keys.
+fn labels_by_path(configuration: &Configuration) -> HashMap<&str, BTreeSet<&str>> {
+    let (mut labels, middle) = (HashMap::<_, BTreeSet<_>>::default(), format!(".{LABELS}."));
+    for key in configuration.keys().filter_map(|key| key.strip_prefix(PREFIX)) {
+        if let Some((path, rest)) = key.split_once(&middle)
+            && let Some((label, CAPACITY | MAXIMUM)) = rest.split_once('.')
+        {
+            labels.entry(path).or_default().insert(label);
+        }
+    }
+    labels
+}
+
+struct Reader<'a> {
+    values: &'a Values<'a>,
+    labels_by_path: HashMap<&'a str, BTreeSet<&'a str>>,
+    types: CustomTypes,
+    partitions: BTreeSet<String>,
+}
+
+impl Reader<'_> {
+    fn queue(&mut self, path: &str, parent: Option<&CapacityQueue>) -> Result<CapacityQueue, ConfigError> {
+        let values = self.values;
+        let own_or_global = |name| match values.text(&queue_key(path, name))? {
+            Some(text) if !text.is_empty() => Ok::<_, ConfigError>(queue_key(path, name)),
+            _ => Ok(global_key(name)),
+        };
+        let mut queue = CapacityQueue {
+            state: self.state(path, parent)?,
+            labels: parent.map_or(Ok(NodeLabels::Any), |parent| self.labels(path, &parent.labels))?,
+            max_parallel_apps: values.count(&own_or_global("max-parallel-apps")?)?,
+            user_limit: values.number(&own_or_global("minimum-user-limit-percent")?)?.unwrap_or(100.0),
+            user_limit_factor: values.number(&own_or_global("user-limit-factor")?)?.unwrap_or(1.0),
+            max_applications: values.count(&queue_key(path, "maximum-applications"))?,
+            capacities: BTreeMap::new(),
+            maximums: BTreeMap::new(),
+        };
+        let labels = self.labels_by_path.remove(path).unwrap_or_default();
+        for partition in [DEFAULT_PARTITION].into_iter().chain(labels) {
+            // Root has the whole of the default partition, whatever its keys say.
+            if parent.is_some() || partition != DEFAULT_PARTITION {
+                self.add_partition(&mut queue, path, partition)?;
+            }
+        }
+        Ok(queue)
+    }
+
+    fn add_partition(
+        &mut self,
+        queue: &mut CapacityQueue,
+        path: &str,
+        partition: &str,
+    ) -> Result<(), ConfigError> {
+        let [capacity_key, maximum_key] =
+            [CAPACITY, MAXIMUM].map(|name| partition_key(path, partition, name));
+        self.partitions.insert(partition.to_owned());
+        if self.partitions.len() > MAX_LABELS + 1 || partition.len() > MAX_NAME_BYTES {
+            return Err(self.values.configuration.invalid(&capacity_key, too_many_labels()));
+        }
+        let capacity =
+            self.values.parsed(&capacity_key, |it| Portions::parse_capacity(it, &mut self.types))?;
+        let maximum = self.values.parsed(&maximum_key, |it| Portions::parse_maximum(it, &mut self.types))?;
+        queue.capacities.extend(capacity.map(|capacity| (partition.to_owned(), capacity)));
+        queue.maximums.extend(maximum.map(|maximum| (partition.to_owned(), maximum)));
+        Ok(())
+    }
+
+    fn state(&self, path: &str, parent: Option<&CapacityQueue>) -> Result<QueueState, ConfigError> {
+        let inherited = parent.map_or(QueueState::Running, |parent| parent.state);
+        let parse = |text: &str| match (text.to_ascii_uppercase().as_str(), inherited) {
+            ("STOPPED", _) => Ok(QueueState::Stopped),
+            ("RUNNING", QueueState::Running) => Ok(QueueState::Running),
+            ("RUNNING", QueueState::Stopped) => Err("a queue cannot run under a stopped parent".to_owned()),
+            _ => Err(unexpected("RUNNING or STOPPED", text)),
+        };
+        Ok(self.values.parsed(&queue_key(path, "state"), parse)?.unwrap_or(inherited))
+    }
+
+    fn labels(&self, path: &str, of_parent: &NodeLabels) -> Result<NodeLabels, ConfigError> {
+        let key = queue_key(path, LABELS);
+        let Some(labels) = self.values.list(&key)? else { return Ok(of_parent.clone()) };
+        if labels.len() > MAX_LABELS || labels.iter().any(|label| label.len() > MAX_NAME_BYTES) {
+            return Err(self.values.configuration.invalid(&key, too_many_labels()));
+        }
+        if let NodeLabels::Only(allowed) = of_parent
+            && let Some(label) = labels.iter().find(|&label| !allowed.contains(label))
+        {
+            let cause = format!("{label:?} is not among the parent's labels");
+            return Err(self.values.configuration.invalid(&key, cause));
+        }
+        let is_any = labels.iter().any(|label| label == "*");
+        Ok(if is_any { NodeLabels::Any } else { NodeLabels::Only(Arc::new(labels.into_iter().collect())) })
+    }
+}
+
+fn too_many_labels() -> String {
+    format!("there may be at most {MAX_LABELS} labels, of at most {MAX_NAME_BYTES} bytes each")
+}

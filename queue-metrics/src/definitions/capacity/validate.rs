@@ -1,0 +1,164 @@
+//! What YARN demands of capacities in legacy mode.
+
+use std::collections::BTreeMap;
+
+use metrics2::config::{ConfigError, Configuration};
+
+use super::keys::{CAPACITY, MAXIMUM, partition_key, queue_key};
+use super::portion::{Portion, Portions};
+use super::{CapacityQueues, DEFAULT_PARTITION, Mode};
+use crate::definitions::Outline;
+
+/// In percent.
+const SUM_TOLERANCE: f64 = 0.05;
+
+const NEEDS_NEW_MODE: &str = "unless yarn.scheduler.capacity.legacy-queue-mode.enabled is false";
+
+pub(super) fn legacy_rules(
+    queues: &CapacityQueues,
+    configuration: &Configuration,
+) -> Result<(), ConfigError> {
+    let rules = Rules { queues, configuration };
+    for (parent, children) in queues.outline.families() {
+        for &child in children {
+            rules.brackets_hold_amounts(child)?;
+            rules.maximums_fit(parent, child)?;
+        }
+        match rules.common_mode(parent, children)? {
+            Mode::Percentage => rules.percentages_add_up(parent, children)?,
+            Mode::Absolute if parent != Outline::ROOT => rules.amounts_fit(parent, children)?,
+            _ => {}
+        }
+    }
+    Ok(())
+}
+
+struct Rules<'a> {
+    queues: &'a CapacityQueues,
+    configuration: &'a Configuration,
+}
+
+impl Rules<'_> {
+    fn brackets_hold_amounts(&self, queue: usize) -> Result<(), ConfigError> {
+        let own = &self.queues.queues[queue];
+        for (name, by_partition) in [(CAPACITY, &own.capacities), (MAXIMUM, &own.maximums)] {
+            for (partition, portions) in by_partition {
+                if matches!(portions, Portions::ByType(_)) && portions.mode() != Mode::Absolute {
+                    let cause = format!("only amounts may stand in brackets, {NEEDS_NEW_MODE}");
+                    return Err(self.fault(queue, partition, name, cause));
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn maximums_fit(&self, parent: usize, child: usize) -> Result<(), ConfigError> {
+        let (above, own) = (&self.queues.queues[parent], &self.queues.queues[child]);
+        for (partition, maximum) in &own.maximums {
+            for (name, most) in maximum.amounts() {
+                let cause = match (
+                    amount(&own.capacities, partition, name),
+                    amount(&above.maximums, partition, name),
+                ) {
+                    (Some(least), _) if most < least => {
+                        format!("{most} {name} is below the capacity of {least}")
+                    }
+                    (_, Some(bound)) if most > bound => {
+                        format!("{most} {name} is above the parent's maximum of {bound}")
+                    }
+                    _ => continue,
+                };
+                return Err(self.fault(child, partition, MAXIMUM, cause));
+            }
+        }
+        Ok(())
+    }
+
+    fn common_mode(&self, parent: usize, children: &[usize]) -> Result<Mode, ConfigError> {
+        let mut written = children.iter().flat_map(|&child| self.forms(child));
+        let Some((first, partition, mode)) = written.next() else { return Ok(Mode::Percentage) };
+        if let Some((other, partition, other_mode)) = written.find(|&(_, _, own)| own != mode) {
+            let (own, sibling, first) = (other_mode.name(), mode.name(), self.queues.outline.path(first));
+            let cause = format!(
+                "its form is {own}, where {first} has {sibling}; siblings must use one form, {NEEDS_NEW_MODE}"
+            );
+            return Err(self.fault(other, partition, CAPACITY, cause));
+        }
+        let parent_has_amounts = self.forms(parent).any(|(_, _, mode)| mode == Mode::Absolute);
+        if parent != Outline::ROOT && parent_has_amounts != (mode == Mode::Absolute) {
+            let cause = format!("a queue and its parent must both use amounts or neither, {NEEDS_NEW_MODE}");
+            return Err(self.fault(first, partition, CAPACITY, cause));
+        }
+        Ok(mode)
+    }
+
+    /// The form of each of a queue's capacities. A plain 0 goes with any, and is left out.
+    fn forms(&self, queue: usize) -> impl Iterator<Item = (usize, &str, Mode)> {
+        self.queues.queues[queue]
+            .capacities
+            .iter()
+            .filter(|(_, portions)| percent(portions) != Some(0.0))
+            .map(move |(partition, portions)| (queue, partition.as_str(), portions.mode()))
+    }
+
+    fn percentages_add_up(&self, parent: usize, children: &[usize]) -> Result<(), ConfigError> {
+        let (own, path) = (&self.queues.queues[parent], self.queues.outline.path(parent));
+        let partitions = own.capacities.keys().map(String::as_str).chain([DEFAULT_PARTITION]);
+        let mut sums: BTreeMap<_, _> = partitions.map(|partition| (partition, 0.0)).collect();
+        for (partition, portions) in children.iter().flat_map(|&child| &self.queues.queues[child].capacities)
+        {
+            *sums.entry(partition).or_default() += percent(portions).unwrap_or(0.0);
+        }
+        let allows_zero =
+            self.configuration.get_bool(&queue_key(path, "allow-zero-capacity-sum"))? == Some(true);
+        for (partition, sum) in sums {
+            let has_some = match own.capacities.get(partition) {
+                Some(portions) => portions.mode() != Mode::Weight && percent(portions) != Some(0.0),
+                None => parent == Outline::ROOT && partition == DEFAULT_PARTITION,
+            };
+            // In 32 bits, so that 99.95 is not a hair too far off.
+            let is_near = |goal: f64| (sum - goal).abs() as f32 <= SUM_TOLERANCE as f32;
+            if !(is_near(100.0) || is_near(0.0) && (allows_zero || !has_some)) {
+                let label = if partition.is_empty() {
+                    String::new()
+                } else {
+                    format!(" for the label {partition:?}")
+                };
+                let cause =
+                    format!("the capacities of these queues{label} add up to {}, not 100", sum as f32);
+                return Err(self.configuration.invalid(&queue_key(path, "queues"), cause));
+            }
+        }
+        Ok(())
+    }
+
+    fn amounts_fit(&self, parent: usize, children: &[usize]) -> Result<(), ConfigError> {
+        let mut sums = BTreeMap::<_, i128>::new();
+        for (partition, portions) in children.iter().flat_map(|&child| &self.queues.queues[child].capacities)
+        {
+            for (name, amount) in portions.amounts() {
+                *sums.entry((partition, name)).or_default() += i128::from(amount);
+            }
+        }
+        for ((partition, name), sum) in sums {
+            let own = amount(&self.queues.queues[parent].capacities, partition, name).unwrap_or(0);
+            if sum > own.into() {
+                let cause = format!("{own} {name} is less than the {sum} that its children have together");
+                return Err(self.fault(parent, partition, CAPACITY, cause));
+            }
+        }
+        Ok(())
+    }
+
+    fn fault(&self, queue: usize, partition: &str, name: &str, cause: String) -> ConfigError {
+        self.configuration.invalid(&partition_key(self.queues.outline.path(queue), partition, name), cause)
+    }
+}
+
+fn percent(portions: &Portions) -> Option<f64> {
+    if let Portions::OfAll(Portion::Percent(percent)) = portions { Some(*percent) } else { None }
+}
+
+fn amount(by_partition: &BTreeMap<String, Portions>, partition: &str, name: &str) -> Option<i64> {
+    if let Portion::Amount(amount) = by_partition.get(partition)?.of(name)? { Some(amount) } else { None }
+}

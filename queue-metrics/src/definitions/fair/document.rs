@@ -1,0 +1,214 @@
+//! The XML of `fair-scheduler.xml`, as queues with the texts of their settings.
+
+use std::collections::BTreeMap;
+use std::fs::File;
+use std::io::{self, Read};
+use std::path::Path;
+
+use encoding_rs_io::DecodeReaderBytesBuilder;
+use quick_xml::escape::unescape;
+use quick_xml::events::{BytesStart, Event};
+use quick_xml::{Reader, XmlVersion};
+
+use crate::definitions::{DefinitionError, Outline};
+
+const MAX_BYTES: usize = 16 << 20;
+const MAX_ELEMENT_DEPTH: usize = 128;
+
+pub(super) const MINIMUM: &str = "minResources";
+pub(super) const MAXIMUM: &str = "maxResources";
+pub(super) const MAX_APPS: &str = "maxRunningApps";
+pub(super) const WEIGHT: &str = "weight";
+pub(super) const POLICY: &str = "schedulingPolicy";
+pub(super) const RESERVATION: &str = "reservation";
+pub(super) const DEFAULT_MAXIMUM: &str = "queueMaxResourcesDefault";
+pub(super) const DEFAULT_MAX_APPS: &str = "queueMaxAppsDefault";
+pub(super) const DEFAULT_POLICY: &str = "defaultQueueSchedulingPolicy";
+
+pub(super) struct Document {
+    pub(super) outline: Outline,
+    pub(super) queues: Vec<Element>,
+    pub(super) defaults: Element,
+}
+
+/// A `<queue>`, or `<allocations>`.
+#[derive(Default)]
+pub(super) struct Element {
+    pub(super) line: usize,
+    pub(super) is_marked_parent: bool,
+    /// Of two with one name, the later.
+    pub(super) settings: BTreeMap<&'static str, Setting>,
+}
+
+pub(super) struct Setting {
+    pub(super) text: String,
+    pub(super) line: usize,
+}
+
+enum Open {
+    Allocations,
+    Queue(usize),
+    Setting(&'static str, Setting),
+    Ignored,
+}
+
+impl Document {
+    pub(super) fn read(file: &Path) -> Result<Self, DefinitionError> {
+        let text = read_text(file).map_err(|error| DefinitionError::unreadable(file, &error))?;
+        let document =
+            Self { outline: Outline::new(), queues: vec![Element::default()], defaults: Element::default() };
+        let mut parser = Parser { document, open: Vec::new(), line: 1, has_begun: false, top: None };
+        match parser.read_events(&text) {
+            Ok(()) => Ok(parser.document),
+            Err(cause) => Err(DefinitionError::at(file, parser.line, parser.open_path(), &cause)),
+        }
+    }
+}
+
+fn read_text(file: &Path) -> io::Result<String> {
+    let mut decoder =
+        DecodeReaderBytesBuilder::new().strip_bom(true).build(File::open(file)?).take(MAX_BYTES as u64 + 1);
+    let mut bytes = Vec::new();
+    if decoder.read_to_end(&mut bytes)? > MAX_BYTES {
+        return Err(io::Error::other(format!("the file is larger than {} MiB", MAX_BYTES >> 20)));
+    }
+    Ok(String::from_utf8_lossy(&bytes).into_owned())
+}
+
+/// What stands directly in `<allocations>`.
+#[derive(Clone, Copy, PartialEq)]
+enum Top {
+    Root,
+    ChildrenOfRoot,
+}
+
+struct Parser {
+    document: Document,
+    open: Vec<Open>,
+    line: usize,
+    has_begun: bool,
+    top: Option<Top>,
+}
+
+impl Parser {
+    fn read_events(&mut self, text: &str) -> Result<(), String> {
+        let (mut reader, mut counted) = (Reader::from_str(text), 0);
+        reader.config_mut().expand_empty_elements = true;
+        loop {
+            let start = reader.buffer_position() as usize;
+            self.line += memchr::memchr_iter(b'\n', &text.as_bytes()[counted..start]).count();
+            counted = start;
+            match reader.read_event().map_err(|error| error.to_string())? {
+                Event::Start(element) => self.start(&element)?,
+                Event::End(_) => self.end(),
+                Event::Text(text) => self.text(&text.xml10_content()),
+                Event::CData(text) => self.text(&text.xml10_content()),
+                Event::GeneralRef(name) => {
+                    let reference = format!("&{};", name.xml10_content());
+                    self.text(&unescape(&reference).map_err(|error| error.to_string())?);
+                }
+                Event::Eof if !self.has_begun => return Err("the file has no `<allocations>`".to_owned()),
+                Event::Eof if !self.open.is_empty() => {
+                    return Err("the file ends inside an element".to_owned());
+                }
+                Event::Eof => return Ok(()),
+                _ => {}
+            }
+        }
+    }
+
+    fn start(&mut self, element: &BytesStart<'_>) -> Result<(), String> {
+        if self.open.len() == MAX_ELEMENT_DEPTH {
+            return Err(format!("elements nest more than {MAX_ELEMENT_DEPTH} deep"));
+        }
+        let name = element.local_name().into_inner();
+        let is = |known: &str| known.eq_ignore_ascii_case(name);
+        let setting = |known: Option<&'static str>| {
+            known.map_or(Open::Ignored, |name| {
+                Open::Setting(name, Setting { text: String::new(), line: self.line })
+            })
+        };
+        let opened = match self.open.last() {
+            None if self.has_begun => return Err("a second root element".to_owned()),
+            None if is("allocations") => Open::Allocations,
+            None => return Err(format!("expected `<allocations>`, found `<{name}>`")),
+            Some(Open::Allocations) if is("queue") || is("pool") => Open::Queue(self.queue(None, element)?),
+            Some(&Open::Queue(parent)) if is("queue") || is("pool") => {
+                Open::Queue(self.queue(Some(parent), element)?)
+            }
+            Some(Open::Allocations) => {
+                setting([DEFAULT_MAXIMUM, DEFAULT_MAX_APPS, DEFAULT_POLICY].into_iter().find(|it| is(it)))
+            }
+            Some(Open::Queue(_)) if is("schedulingMode") => setting(Some(POLICY)),
+            Some(Open::Queue(_)) => setting(
+                [MINIMUM, MAXIMUM, MAX_APPS, WEIGHT, POLICY, RESERVATION].into_iter().find(|it| is(it)),
+            ),
+            Some(Open::Setting(..) | Open::Ignored) => Open::Ignored,
+        };
+        self.has_begun = true;
+        self.open.push(opened);
+        Ok(())
+    }
+
+    /// The position of the queue that `element` opens. One that is written twice has the settings of both.
+    fn queue(&mut self, parent: Option<usize>, element: &BytesStart<'_>) -> Result<usize, String> {
+        let name = attribute(element, "name")?;
+        if name.is_empty() {
+            return Err("a queue has no name".to_owned());
+        } else if name.contains([char::REPLACEMENT_CHARACTER, '\0']) {
+            return Err("a queue's name is not UTF-8; save the file as UTF-8".to_owned());
+        }
+        let top = if name.eq_ignore_ascii_case("root") { Top::Root } else { Top::ChildrenOfRoot };
+        if parent.is_none()
+            && self.top.replace(top).is_some_and(|earlier| earlier == Top::Root || top == Top::Root)
+        {
+            return Err("no other queue may stand beside `root`".to_owned());
+        }
+        let position = match (parent, top) {
+            (None, Top::Root) => Outline::ROOT,
+            _ => self.document.outline.add(parent.unwrap_or(Outline::ROOT), &name)?,
+        };
+        self.document.queues.resize_with(self.document.outline.len(), Element::default);
+        let queue = &mut self.document.queues[position];
+        queue.line = self.line;
+        queue.is_marked_parent |= attribute(element, "type")?.eq_ignore_ascii_case("parent");
+        Ok(position)
+    }
+
+    fn text(&mut self, text: &str) {
+        if let Some(Open::Setting(_, setting)) = self.open.last_mut() {
+            setting.text.push_str(text);
+        }
+    }
+
+    fn end(&mut self) {
+        if let Some(Open::Setting(name, setting)) = self.open.pop() {
+            let owner = match self.open.last() {
+                Some(&Open::Queue(queue)) => &mut self.document.queues[queue],
+                _ => &mut self.document.defaults,
+            };
+            owner.settings.insert(name, setting);
+        }
+    }
+
+    /// That of the innermost open queue.
+    fn open_path(&self) -> Option<&str> {
+        self.open.iter().rev().find_map(|open| match *open {
+            Open::Queue(queue) => Some(self.document.outline.path(queue)),
+            _ => None,
+        })
+    }
+}
+
+/// Trimmed, and empty if it is missing.
+fn attribute(element: &BytesStart<'_>, name: &str) -> Result<String, String> {
+    for attribute in element.attributes() {
+        let attribute = attribute.map_err(|error| error.to_string())?;
+        if attribute.key.into_inner().eq_ignore_ascii_case(name) {
+            let value =
+                attribute.normalized_value(XmlVersion::Implicit1_0).map_err(|error| error.to_string())?;
+            return Ok(value.trim().to_owned());
+        }
+    }
+    Ok(String::new())
+}

@@ -1,0 +1,117 @@
+//! Gives the settings of a document their meaning, and checks them.
+
+use std::path::Path;
+
+use metrics2::config::Configuration;
+
+use super::document::{
+    DEFAULT_MAX_APPS, DEFAULT_MAXIMUM, DEFAULT_POLICY, Document, Element, MAX_APPS, MAXIMUM, MINIMUM, POLICY,
+    RESERVATION, WEIGHT,
+};
+use super::spelling::Resources;
+use super::{FairQueue, FairQueues, Policy};
+use crate::definitions::amounts::{CustomTypes, parse_number};
+use crate::definitions::error::unexpected;
+use crate::definitions::{DefinitionError, Outline};
+
+impl FairQueues {
+    pub(in crate::definitions) fn read(
+        file: &Path,
+        configuration: &Configuration,
+    ) -> Result<Self, DefinitionError> {
+        let Document { outline, queues: elements, defaults } = Document::read(file)?;
+        let declared = configuration.get_list("yarn.resource-types")?.unwrap_or_default();
+        let mut types = CustomTypes::default();
+        let mut resources = |text: &str| Resources::parse(text, &declared, &mut types);
+
+        let defaults = Settings { file, path: None, element: &defaults };
+        let default_maximum = defaults.get(DEFAULT_MAXIMUM, &mut resources)?;
+        let default_max_apps = defaults.get(DEFAULT_MAX_APPS, count)?;
+        let default_policy = defaults.get(DEFAULT_POLICY, policy)?.unwrap_or(Policy::Fair);
+        if default_policy == Policy::Fifo {
+            return Err(
+                defaults.fault(DEFAULT_POLICY, "FIFO cannot be the default, since no parent may have it")
+            );
+        }
+
+        let mut queues = Vec::<FairQueue>::with_capacity(elements.len());
+        for (position, element) in elements.iter().enumerate() {
+            let own = Settings { file, path: Some(outline.path(position)), element };
+            let queue = FairQueue {
+                is_leaf: position != Outline::ROOT
+                    && !element.is_marked_parent
+                    && outline.children(position).is_empty(),
+                weight: own.get(WEIGHT, weight)?.unwrap_or(1.0),
+                policy: own.get(POLICY, policy)?.unwrap_or(default_policy),
+                max_apps: own.get(MAX_APPS, count)?.or(default_max_apps),
+                minimum: own.get(MINIMUM, &mut resources)?,
+                maximum: own.get(MAXIMUM, &mut resources)?.or_else(|| default_maximum.clone()),
+            };
+            own.check(&queue, outline.parent(position).map(|parent| &queues[parent]))?;
+            queues.push(queue);
+        }
+        Ok(Self { outline, queues, types })
+    }
+}
+
+struct Settings<'a> {
+    file: &'a Path,
+    /// `None` for the defaults.
+    path: Option<&'a str>,
+    element: &'a Element,
+}
+
+impl Settings<'_> {
+    fn get<T>(
+        &self,
+        name: &str,
+        parse: impl FnOnce(&str) -> Result<T, String>,
+    ) -> Result<Option<T>, DefinitionError> {
+        let setting = self.element.settings.get(name);
+        setting
+            .map(|setting| parse(setting.text.trim()).map_err(|cause| self.fault(name, &cause)))
+            .transpose()
+    }
+
+    fn check(&self, queue: &FairQueue, parent: Option<&FairQueue>) -> Result<(), DefinitionError> {
+        if !matches!(queue.minimum, None | Some(Resources::Amounts(_))) {
+            Err(self.fault(MINIMUM, "a minimum cannot be a percentage"))
+        } else if !queue.is_leaf && self.element.settings.contains_key(RESERVATION) {
+            Err(self.fault(RESERVATION, "a parent cannot take reservations"))
+        } else if !queue.is_leaf && queue.policy == Policy::Fifo {
+            Err(self.fault(POLICY, "only a leaf may be FIFO"))
+        } else if queue.policy == Policy::DominantResource
+            && parent.is_some_and(|it| it.policy == Policy::Fair)
+        {
+            Err(self.fault(POLICY, "a DRF queue cannot stand under a parent whose policy is fair"))
+        } else {
+            Ok(())
+        }
+    }
+
+    fn fault(&self, name: &str, cause: &str) -> DefinitionError {
+        let line = self.element.settings.get(name).map_or(self.element.line, |setting| setting.line);
+        let key = self.path.map_or_else(|| name.to_owned(), |path| format!("{path}.{name}"));
+        DefinitionError::at(self.file, line, Some(&key), cause)
+    }
+}
+
+/// YARN takes a number below zero, and then lets no app run.
+fn count(text: &str) -> Result<u32, String> {
+    let count = text.parse::<i32>().map_err(|_| unexpected("a whole number of 32 bits", text))?;
+    Ok(count.try_into().unwrap_or(0))
+}
+
+fn weight(text: &str) -> Result<f32, String> {
+    parse_number(text).map(|weight| weight as f32).ok_or_else(|| unexpected("a number", text))
+}
+
+/// By its short name, or that of YARN's class.
+fn policy(text: &str) -> Result<Policy, String> {
+    match text.to_ascii_lowercase().rsplit('.').next() {
+        Some("fair" | "fairsharepolicy") => Ok(Policy::Fair),
+        Some("drf" | "dominantresourcefairnesspolicy") => Ok(Policy::DominantResource),
+        Some("fifo" | "fifopolicy") => Ok(Policy::Fifo),
+        _ => Err(unexpected("fair, drf or fifo", text)),
+    }
+}

@@ -1,0 +1,88 @@
+//! YARN's two queue files, and what they come to in a cluster of a given size.
+#![cfg_attr(not(test), expect(dead_code, unused_imports, reason = "no tree takes definitions yet"))]
+
+mod amounts;
+pub(crate) mod capacity;
+mod error;
+pub(crate) mod fair;
+mod outline;
+#[cfg(test)]
+mod tests;
+
+use std::path::Path;
+use std::sync::Arc;
+
+use metrics2::config::Configuration;
+
+pub(crate) use self::amounts::Limit;
+use self::capacity::CapacityQueues;
+pub use self::error::DefinitionError;
+use self::fair::FairQueues;
+pub(crate) use self::outline::Outline;
+use crate::Scheduler;
+
+/// The queues that `capacity-scheduler.xml` or `fair-scheduler.xml` defines, with their guarantees and limits. A cheap
+/// clone.
+///
+/// ```
+/// use metrics2::config::Configuration;
+/// use queue_metrics::QueueDefinitions;
+///
+/// let mut configuration = Configuration::new();
+/// configuration.set("yarn.scheduler.capacity.root.queues", "etl, adhoc");
+/// configuration.set("yarn.scheduler.capacity.root.etl.capacity", "70");
+/// let error = QueueDefinitions::from_capacity_configuration(&configuration).unwrap_err();
+/// assert_eq!(error.key(), Some("yarn.scheduler.capacity.root.queues"));
+///
+/// configuration.set("yarn.scheduler.capacity.root.adhoc.capacity", "30");
+/// assert!(QueueDefinitions::from_capacity_configuration(&configuration).is_ok());
+/// ```
+#[derive(Clone, Debug)]
+pub struct QueueDefinitions(Arc<Queues>);
+
+#[derive(Debug)]
+pub(crate) enum Queues {
+    Capacity(CapacityQueues),
+    Fair(FairQueues),
+}
+
+impl QueueDefinitions {
+    /// Reads the keys that start with `yarn.scheduler.capacity.`, as `capacity-scheduler.xml` has them.
+    ///
+    /// # Errors
+    ///
+    /// If YARN would reject the queues, if there are none, or if they pass a limit on size or depth.
+    pub fn from_capacity_configuration(configuration: &Configuration) -> Result<Self, DefinitionError> {
+        Ok(Self(Arc::new(Queues::Capacity(CapacityQueues::read(configuration)?))))
+    }
+
+    /// Reads `fair-scheduler.xml`. It may name the custom types that `yarn.resource-types` lists in `configuration`.
+    ///
+    /// # Errors
+    ///
+    /// If the file cannot be read, if YARN would reject it, or if it passes a limit on size or depth.
+    pub fn from_fair_file(
+        path: impl AsRef<Path>,
+        configuration: &Configuration,
+    ) -> Result<Self, DefinitionError> {
+        Ok(Self(Arc::new(Queues::Fair(FairQueues::read(path.as_ref(), configuration)?))))
+    }
+
+    pub(crate) fn queues(&self) -> &Queues {
+        &self.0
+    }
+
+    pub(crate) fn scheduler(&self) -> Scheduler {
+        match self.queues() {
+            Queues::Capacity(_) => Scheduler::Capacity,
+            Queues::Fair(_) => Scheduler::Fair,
+        }
+    }
+
+    pub(crate) fn outline(&self) -> &Outline {
+        match self.queues() {
+            Queues::Capacity(queues) => &queues.outline,
+            Queues::Fair(queues) => &queues.outline,
+        }
+    }
+}
