@@ -14,5 +14,6 @@ pages! {
     queue_metrics: "docs/queue-metrics.md",
     configuration: "docs/configuration.md",
     http: "docs/http.md",
+    jmx_exporter: "docs/jmx-exporter.md",
     queue_files: "docs/queue-files.md",
 }

@@ -29,4 +29,7 @@ pub enum Error {
     /// A metric's name is empty or holds whitespace.
     #[error("{0:?} cannot name a metric: it is empty or holds whitespace")]
     InvalidName(String),
+    /// A bean's name is not a JMX object name, or is a pattern.
+    #[error("{0:?} cannot name a bean: expected a name such as `domain:type=Cache`, with no wildcard")]
+    InvalidBeanName(String),
 }

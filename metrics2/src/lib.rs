@@ -48,6 +48,8 @@ pub mod http;
 mod info;
 mod interest;
 pub mod jmx;
+#[cfg(feature = "jmx-exporter")]
+mod jmx_exporter;
 mod metric;
 #[cfg(feature = "process")]
 mod process;
@@ -65,6 +67,8 @@ pub use error::Error;
 pub use filter::Filter;
 pub use group::{GroupCollector, SourceGroup};
 pub use info::MetricsInfo;
+#[cfg(feature = "jmx-exporter")]
+pub use jmx_exporter::JmxExporter;
 pub use metric::{
     CounterValue, Family, GaugeValue, LabelValue, Labels, MetricsRegistry, MutableCounterInt,
     MutableCounterLong, MutableGaugeFloat, MutableGaugeInt, MutableGaugeLong, MutableHistogram,

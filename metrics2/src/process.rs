@@ -48,7 +48,7 @@ impl MetricsSource for ProcessMetrics {
 }
 
 /// "Unlimited" arrives as 0 from Linux and the BSDs, and as 2^63 - 1 from macOS.
-fn is_a_limit(descriptors: &u64) -> bool {
+pub(crate) fn is_a_limit(descriptors: &u64) -> bool {
     (1..i64::MAX.cast_unsigned()).contains(descriptors)
 }
 

@@ -1,12 +1,14 @@
 //! The framework, through its public API.
 
 mod assertions;
+mod beans;
 mod derive;
 mod encoders;
 mod families;
 mod filters;
 mod http;
 mod idle_and_stale;
+mod jmx_exporter;
 mod metrics;
 mod properties;
 mod running;

@@ -43,6 +43,11 @@ impl ConfigError {
         Self { file: Some(file.to_owned()), io_kind: Some(error.kind()), ..Self::new(error.to_string()) }
     }
 
+    #[cfg(feature = "jmx-exporter")]
+    pub(crate) fn in_file(self, file: &Path) -> Self {
+        Self { file: Some(file.to_owned()), ..self }
+    }
+
     pub(crate) fn for_key(self, key: &str) -> Self {
         Self { key: Some(key.to_owned()), ..self }
     }

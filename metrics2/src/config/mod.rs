@@ -10,6 +10,8 @@ mod xml;
 pub use error::ConfigError;
 pub(crate) use properties::{DEFAULT_PERIOD, SourceFilters};
 pub use properties::{MetricsConfig, SinkConfig};
+#[cfg(feature = "jmx-exporter")]
+pub(crate) use text::read_bytes;
 pub(crate) use uri::local_path;
 pub use xml::Configuration;
 

@@ -12,7 +12,7 @@ const MAX_BYTES: usize = 16 << 20;
 const MAX_INCLUDE_DEPTH: usize = 16;
 const MAX_INCLUDES: usize = 256;
 
-pub(super) fn read_bytes(file: &Path) -> Result<Vec<u8>, ConfigError> {
+pub(crate) fn read_bytes(file: &Path) -> Result<Vec<u8>, ConfigError> {
     let mut bytes = Vec::new();
     match File::open(file).and_then(|opened| opened.take(MAX_BYTES as u64 + 1).read_to_end(&mut bytes)) {
         Ok(..=MAX_BYTES) => Ok(bytes),

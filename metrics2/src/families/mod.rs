@@ -35,6 +35,8 @@ pub enum Kind {
     Gauge,
     /// Samples counted in buckets.
     Histogram,
+    /// Numbers of which nothing more is said.
+    Untyped,
 }
 
 impl Kind {

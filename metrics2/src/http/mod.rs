@@ -100,6 +100,16 @@ impl Handler {
         self.with(path, Route::Streamed(Arc::new(route)))
     }
 
+    /// Adds or replaces `/jmx/metrics`: the beans as Prometheus text, under the names that `exporter` gives.
+    #[cfg(feature = "jmx-exporter")]
+    pub fn with_jmx_exporter(self, exporter: crate::JmxExporter) -> Self {
+        let system = self.system.clone();
+        self.route_families("/jmx/metrics", move |families| {
+            exporter.add_system(&system, families);
+            Ok(())
+        })
+    }
+
     fn with(mut self, path: &str, route: Route) -> Self {
         Arc::make_mut(&mut self.routes).insert(path.trim_end_matches('/').to_owned(), route);
         self

@@ -76,7 +76,7 @@ fn beans(
     request: &Request<()>,
 ) -> Response<Body> {
     let loan = shelf.borrow(&request.uri().to_string(), || {
-        let beans = Beans::new(system.snapshot_of(query.interest()), query);
+        let beans = Beans::new(system.snapshot_of(query.interest()), query).with_plain(system.plain_beans());
         (beans.status(), beans)
     });
     let (status, mut place) = (loan.read().map_or(500, |made| made.0), Default::default());

@@ -2,23 +2,30 @@
 
 use super::json::Json;
 use super::object_name::bean_name;
+use super::plain::PlainBean;
 use crate::{Histogram, MetricValue, MetricsRecord};
 
-pub(super) struct Bean<'a> {
-    name: String,
+pub(crate) struct Bean<'a> {
+    pub(crate) name: String,
     source: &'a str,
     records: &'a [MetricsRecord],
+    plain: Option<&'a PlainBean>,
 }
 
 #[derive(Clone, Copy)]
-enum Attribute<'a> {
+pub(crate) enum Attribute<'a> {
     Tag(Option<&'a str>),
     Metric(&'a MetricValue),
+    Flag(bool),
 }
 
 impl<'a> Bean<'a> {
-    pub(super) fn new(prefix: &str, source: &'a str, records: &'a [MetricsRecord]) -> Self {
-        Self { name: bean_name(prefix, source), source, records }
+    pub(crate) fn new(prefix: &str, source: &'a str, records: &'a [MetricsRecord]) -> Self {
+        Self { name: bean_name(prefix, source), source, records, plain: None }
+    }
+
+    pub(crate) fn of_plain(plain: &'a PlainBean) -> Self {
+        Self { name: plain.name().to_owned(), source: plain.kind(), records: &[], plain: Some(plain) }
     }
 
     pub(super) fn write_identity(&self, json: &mut Json) {
@@ -57,7 +64,10 @@ impl<'a> Bean<'a> {
         found
     }
 
-    fn each_attribute(&self, mut visit: impl FnMut(&str, Attribute<'a>)) {
+    pub(crate) fn each_attribute(&self, mut visit: impl FnMut(&str, Attribute<'a>)) {
+        for (key, attribute) in self.plain.into_iter().flat_map(PlainBean::attributes) {
+            visit(key, attribute);
+        }
         let mut key = String::new();
         for (index, record) in self.records.iter().enumerate() {
             let tags = record.tags().iter().map(|tag| ("tag.", tag.name(), Attribute::Tag(tag.value())));
@@ -78,6 +88,7 @@ impl Attribute<'_> {
         match self {
             Self::Tag(text) => json.scalar(text),
             Self::Metric(value) => write_value(json, value),
+            Self::Flag(flag) => json.scalar(flag),
         }
     }
 }

@@ -3,6 +3,7 @@
 use super::bean::Bean;
 use super::json::{Json, Layout};
 use super::pattern::Pattern;
+use super::plain::PlainBean;
 use crate::document::{Document, PIECE_BYTES, PIECE_CAPACITY, Piece};
 use crate::interest::{Everything, Interest};
 use crate::snapshot::SourcePlace;
@@ -51,34 +52,53 @@ impl Query {
 
 pub(crate) struct Beans {
     snapshot: Snapshot,
+    /// Those that match the query. They come after the sources.
+    plain: Vec<PlainBean>,
     query: Query,
 }
 
 #[derive(Default)]
+struct NextBean {
+    source: SourcePlace,
+    plain: usize,
+}
+
+#[derive(Default)]
 pub(crate) struct BeansPlace {
-    sources: SourcePlace,
+    next: NextBean,
     /// `None` at the start.
     json: Option<Json>,
 }
 
 impl Beans {
     pub(crate) fn new(snapshot: Snapshot, query: Query) -> Self {
-        Self { snapshot, query }
+        Self { snapshot, plain: Vec::new(), query }
+    }
+
+    #[cfg(feature = "http")]
+    pub(crate) fn with_plain(self, beans: &super::PlainBeans) -> Self {
+        let is_wanted = |name: &str| self.query.pattern.as_ref().is_none_or(|pattern| pattern.matches(name));
+        Self { plain: beans.read(is_wanted), ..self }
     }
 
     /// 404 if a bean lacks the attribute that is asked for. This must be known before the first piece is sent.
     pub(crate) fn status(&self) -> u16 {
         let Some(attribute) = &self.query.attribute else { return 200 };
-        let mut place = SourcePlace::default();
+        let mut place = NextBean::default();
         let mut has_it = std::iter::from_fn(|| self.visit_next(&mut place, |bean| bean.has(attribute)));
         if has_it.all(|has_it| has_it) { 200 } else { 404 }
     }
 
-    fn visit_next<R>(&self, place: &mut SourcePlace, visit: impl FnOnce(&Bean<'_>) -> R) -> Option<R> {
-        let visit = |source: &str, records: &[MetricsRecord]| {
+    fn visit_next<R>(&self, place: &mut NextBean, mut visit: impl FnMut(&Bean<'_>) -> R) -> Option<R> {
+        let visit_source = |source: &str, records: &[MetricsRecord]| {
             visit(&Bean::new(self.snapshot.prefix(), source, records))
         };
-        self.snapshot.visit_next(place, |source| self.query.interest().wants_source(source), visit)
+        let is_wanted = |source: &str| self.query.interest().wants_source(source);
+        self.snapshot.visit_next(&mut place.source, is_wanted, visit_source).or_else(|| {
+            let plain = self.plain.get(place.plain)?;
+            place.plain += 1;
+            Some(visit(&Bean::of_plain(plain)))
+        })
     }
 
     /// False if the bean lacks the attribute that is asked for, which ends the list.
@@ -113,7 +133,7 @@ impl Document for Beans {
         let mut is_last = false;
         while !is_last && json.bytes().len() < PIECE_BYTES {
             let write = |bean: &Bean<'_>| json.item().object(|json| self.write_bean(json, bean));
-            is_last = self.visit_next(&mut place.sources, write) != Some(true);
+            is_last = self.visit_next(&mut place.next, write) != Some(true);
         }
         if is_last {
             json.close_array();

@@ -14,12 +14,22 @@
 mod bean;
 mod beans;
 mod json;
-mod object_name;
+pub(crate) mod object_name;
 mod pattern;
+mod plain;
+#[cfg(feature = "platform-beans")]
+pub(crate) mod platform;
 
 use std::io;
 
 pub(crate) use self::beans::{Beans, Malformed, Query};
+pub use self::plain::Attributes;
+pub(crate) use self::plain::PlainBeans;
+#[cfg(feature = "jmx-exporter")]
+pub(crate) use self::{
+    bean::{Attribute, Bean},
+    pattern::Pattern,
+};
 use crate::Snapshot;
 use crate::document::Document;
 

@@ -43,14 +43,14 @@ impl<'a> ObjectName<'a> {
         self.properties.iter().find_map(|&(own, value)| (own == key).then_some(value))
     }
 
-    fn is_pattern(&self) -> bool {
+    pub(super) fn is_pattern(&self) -> bool {
         let mut tokens = self.properties.iter().flat_map(|(_, value)| tokens(value));
         self.allows_other_keys || tokens.any(|token| !matches!(token, Token::Letter(_)))
     }
 }
 
 /// The name of a source's bean. No two sources get the same one.
-pub(super) fn bean_name(prefix: &str, source: &str) -> String {
+pub(crate) fn bean_name(prefix: &str, source: &str) -> String {
     let mut name = String::from("Hadoop:service=");
     push_value(&mut name, prefix);
     name.push_str(",name=");
@@ -62,6 +62,14 @@ pub(super) fn bean_name(prefix: &str, source: &str) -> String {
         push_value(&mut name, source);
     }
     name
+}
+
+/// The domain of a bean's name, and its keys and values in the order in which they are written.
+pub(crate) fn keys_in_order(name: &str) -> Option<(&str, Vec<(&str, &str)>)> {
+    let ObjectName { domain, mut properties, .. } = ObjectName::parse(name)?;
+    // Each key is a slice of the name.
+    properties.sort_unstable_by_key(|(key, _)| key.as_ptr());
+    Some((domain, properties))
 }
 
 /// The letters of a value as written. Between quotes, a backslash makes the next one an ordinary letter.

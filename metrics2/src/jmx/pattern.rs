@@ -24,7 +24,7 @@ struct Property {
 
 impl Pattern {
     /// `None` if `text` is malformed or too long. An empty one matches everything, as in JMX.
-    pub(super) fn parse(text: &str, prefix: &str) -> Option<Self> {
+    pub(crate) fn parse(text: &str, prefix: &str) -> Option<Self> {
         if text.len() > MAX_PATTERN_BYTES {
             return None;
         }
@@ -44,7 +44,7 @@ impl Pattern {
             && self.properties.iter().all(|property| property.clue.is_some() || property.key == "service")
     }
 
-    fn matches(&self, bean_name: &str) -> bool {
+    pub(crate) fn matches(&self, bean_name: &str) -> bool {
         ObjectName::parse(bean_name).is_some_and(|name| {
             let has = |property: &Property| {
                 name.value(&property.key).is_some_and(|value| property.glob.matches(value))

@@ -190,6 +190,7 @@ fn header(family: &Family) -> String {
         Kind::Counter => "counter",
         Kind::Gauge => "gauge",
         Kind::Histogram => "histogram",
+        Kind::Untyped => "untyped",
     };
     format!("# HELP {name} {help}\n# TYPE {name} {kind}\n", name = family.name)
 }

@@ -1,5 +1,6 @@
 //! The registry of sources, their collection, and the running system.
 
+mod beans;
 mod collect;
 mod lifecycle;
 mod run;
@@ -44,6 +45,7 @@ struct Shared {
     clock: Arc<dyn Clock>,
     hostname: Mutex<Arc<str>>,
     sources: Mutex<Sources>,
+    beans: crate::jmx::PlainBeans,
     stats: Arc<SystemStats>,
     lifecycle: Mutex<Lifecycle>,
 }
@@ -70,6 +72,7 @@ impl MetricsSystem {
             clock: Arc::new(clock),
             hostname: Mutex::new(gethostname::gethostname().to_string_lossy().into()),
             sources: Mutex::default(),
+            beans: Default::default(),
             stats: Arc::default(),
             lifecycle: Mutex::default(),
         }))

@@ -1,0 +1,182 @@
+//! `/jmx/metrics`, and the exporter's YAML.
+
+use metrics2::http::{Handler, Request};
+use metrics2::{Histogram, JmxExporter, MetricValue, MetricsSystem, SourceName};
+use proptest::prelude::*;
+use support::{as_people_save, awkward_name, prometheus, seeded};
+
+use crate::{Folder, source};
+
+/// Root has 5 MB and 2 cores, its child `a` 3 and 1, and the user in that 1 and 0.
+fn queues(user: &str) -> MetricsSystem {
+    let system = MetricsSystem::new("RM");
+    let root = SourceName::new("Queue").with("q0", "root");
+    let child = root.clone().with("q1", "a");
+    for (name, megabytes, cores) in [(root, 5, 2), (child.clone(), 3, 1), (child.with("user", user), 1, 0)] {
+        let queue = source(move |collector| {
+            collector
+                .add_record("Queue")
+                .tag("Kind", "fair")
+                .gauge("UsedMB", megabytes)
+                .gauge("AMVCores", cores);
+        });
+        system.register(name, queue).unwrap();
+    }
+    system
+}
+
+fn text(system: &MetricsSystem, exporter: JmxExporter) -> String {
+    let response = Handler::new(system)
+        .with_jmx_exporter(exporter)
+        .handle(&Request::get("/jmx/metrics").body(()).unwrap());
+    let text = String::from_utf8(response.into_body()).unwrap();
+    prometheus::parse(&text);
+    text
+}
+
+fn series_of(system: &MetricsSystem, yaml: &str) -> Vec<String> {
+    let text = text(system, JmxExporter::from_yaml(yaml).unwrap());
+    text.lines().filter(|line| !line.starts_with('#')).map(str::to_owned).collect()
+}
+
+fn series(yaml: &str) -> Vec<String> {
+    series_of(&queues("É,b"), yaml)
+}
+
+#[test]
+fn default_names_are_untyped_and_keep_jmxs_quotes() {
+    let text = text(&queues("É,b"), JmxExporter::new());
+    assert!(text.contains(
+        r#"# TYPE Hadoop_RM_UsedMB untyped
+Hadoop_RM_UsedMB{name="Queue",q0="root"} 5
+Hadoop_RM_UsedMB{name="Queue",q0="root",q1="a"} 3
+Hadoop_RM_UsedMB{name="Queue",q0="root",q1="a",user="\"É,b\""} 1
+"#
+    ));
+    for yaml in ["", "---\n", "# Nothing.", "rules:", "rules: [{pattern: '.*'}]", "hostPort: h:1\nssl: false"]
+    {
+        assert_eq!(self::text(&queues("É,b"), JmxExporter::from_yaml(yaml).unwrap()), text, "{yaml}");
+    }
+}
+
+#[test]
+fn odd_letters_become_one_underscore_and_case_is_lowered_only_in_names() {
+    let system = MetricsSystem::new("S");
+    let waits = MetricValue::Histogram(Histogram::new([1.0], [2, 1], 7.5).unwrap().into());
+    let odd = source(move |collector| {
+        collector.add_record("R").counter("Used._yarn.io/gpu", 1_u64).value("Wait", waits.clone());
+        collector.add_record("R").gauge("Second", -2);
+    });
+    system.register("R,9Key-x=Value", odd).unwrap();
+    let expected = [("used_yarn_io_gpu", "1"), ("wait_count", "3"), ("wait_sum", "7.5"), ("second_1", "-2")]
+        .map(|(name, value)| format!(r#"hadoop_s_{name}{{name="R",_9key_x="Value"}} {value}"#));
+    assert_eq!(series_of(&system, "lowercaseOutputName: true\nlowercaseOutputLabelNames: true"), expected);
+}
+
+#[test]
+fn the_first_rule_that_matches_wins_and_what_none_matches_is_dropped() {
+    let yaml = r"
+rules:
+  - pattern: 'name=(Queue), q0=(\w+)(?:, q1=(\w+))?><>(am\w+)'
+    name: $1_$4
+    attrNameSnakeCase: true
+    labels: {top: $2, child: $3, both: '$20\$'}
+  - pattern: 'user=.(\w+)'
+    name: not_ascii
+  - pattern: 'q0=root><>'
+    attrNameSnakeCase: true";
+    let expected = [
+        r#"Hadoop_RM_used_mb{name="Queue",q0="root"} 5"#,
+        r#"Queue_amvcores{both="root0$",top="root"} 2"#,
+        r#"Queue_amvcores{both="root0$",child="a",top="root"} 1"#,
+    ];
+    assert_eq!(series(yaml), expected);
+}
+
+#[test]
+fn a_rule_can_read_and_replace_the_value_and_give_a_type_and_help() {
+    let yaml = r"
+rules:
+  - {pattern: 'q0=root><>tag.Kind: (?<kind>.*)', name: info, value: 1, labels: {kind: '${kind}'}, type: GAUGE}
+  - {pattern: '<>Used(..): 3$', name: bytes, valueFactor: 1e3, type: counter, help: In $1}
+  - {pattern: 'user.*: (\d)$', name: hidden, cache: true}
+  - {pattern: '\Qq0=root>\E<>AMVCores: (\p{Digit})', name: cores, value: $1.5}";
+    assert_eq!(series(yaml), [r#"info{kind="fair"} 1.0"#, "cores 2.5", "bytes_total 3000.0"]);
+    let text = text(&queues("u"), JmxExporter::from_yaml(yaml).unwrap());
+    assert!(text.contains("# HELP bytes_total In MB\n# TYPE bytes_total counter\n"), "{text}");
+}
+
+#[test]
+fn lists_of_object_names_pick_beans_and_exclusion_wins() {
+    let system = queues("u");
+    system.register_bean("d:type=T", |bean| _ = bean.flag("On", false)).unwrap();
+    for (include, exclude) in [("whitelist", "blacklist"), ("include", "exclude")] {
+        let yaml =
+            format!("{include}ObjectNames: ['Hadoop:q1=a,*', 'd:*']\n{exclude}ObjectNames: ['*:user=*,*']");
+        let series = series_of(&system, &yaml);
+        assert_eq!(series[1..], [r#"Hadoop_RM_AMVCores{name="Queue",q0="root",q1="a"} 1"#, "d_T_On 0"]);
+    }
+    assert_eq!(series_of(&system, "includeObjectNames: ['other:*']"), [""; 0]);
+}
+
+#[test]
+fn a_rule_that_folds_attributes_into_one_series_keeps_the_first_and_is_named() {
+    let yaml = "rules: [{pattern: 'user.*Cores', name: all, type: GAUGE}, {pattern: '(q1)?=\\w+><>', name: all, labels: {a: $1}}]";
+    let (system, exporter) = (queues("u"), JmxExporter::from_yaml(yaml).unwrap());
+    let first = text(&system, exporter.clone());
+    assert!(first.starts_with("# jmx_exporter's rules[0] gives a second type to all;"), "{first}");
+    assert!(first.contains("\n# jmx_exporter's rules[1] repeats a series of all;"), "{first}");
+    assert!(first.ends_with("untyped\nall 5\n"), "{first}");
+    assert_eq!(text(&system, exporter), first);
+}
+
+#[test]
+fn a_key_or_pattern_that_cannot_be_honoured_is_named() {
+    for (yaml, error) in [
+        ("httpServer: {}", "unknown field `httpServer`"),
+        ("lowercaseoutputname: true", "unknown field `lowercaseoutputname`"),
+        ("lowercaseOutputName: 3", "lowercaseOutputName: invalid boolean"),
+        ("rules:\n- patern: a", "unknown field `patern`"),
+        ("rules: [{}, {pattern: 'a(?!b)'}]", "rules[1].pattern: `a(?!b)` cannot be used: look-around"),
+        (r"rules: [{pattern: '(a)\1'}]", "backreferences are not supported"),
+        ("rules: [{pattern: 'a*+'}]", "possessive quantifiers"),
+        ("rules: [{pattern: 'a)(b'}]", "closes no group"),
+        ("rules: [{pattern: '(a{1000}){1000}'}]", "size limit"),
+        ("rules: [{pattern: '(a)', name: $2}]", "rules[0].name: a `$` in `$2` names no group"),
+        ("rules: [{name: a}]", "rules[0].pattern: a rule with a name needs a pattern"),
+        ("rules: [{pattern: a, help: b}]", "rules[0].name: a rule with `labels` or `help` needs a name"),
+        ("rules: [{type: SUMMARY}]", "rules[0].type: expected GAUGE"),
+        ("rules: [{valueFactor: much}]", "rules[0].valueFactor: expected a number"),
+        ("whitelistObjectNames: [Hadoop]", "includeObjectNames: \"Hadoop\" is not an object name"),
+        (&format!("rules: [{}]", "{},".repeat(513)), "more than 512 rules"),
+        (&format!("rules: {}", "[".repeat(250_000)), "limit"),
+        (&format!("ssl:\n{}", "- ".repeat(100_000)), "budget"),
+        (&format!("includeObjectNames: [&a {}{}]", "x".repeat(100_000), ",*a".repeat(40_000)), "budget"),
+        (&" ".repeat(257 << 10), "larger than 256 KiB"),
+    ] {
+        let found = JmxExporter::from_yaml(yaml).unwrap_err().to_string();
+        assert!(found.contains(error), "{error}: {found}");
+    }
+}
+
+#[test]
+fn a_file_as_people_save_it_gives_the_same_names() {
+    let (folder, system) = (Folder::new(), queues("u"));
+    let yaml = "lowercaseOutputName: true\nrules:\n  - pattern: 'q0=root><>(Used.*):'\n    name: Root_$1\n";
+    for (way, bytes) in as_people_save(yaml) {
+        let exporter = JmxExporter::from_file(folder.write("exporter.yaml", bytes)).expect(way);
+        assert!(text(&system, exporter).ends_with("untyped\nroot_usedmb 5\n"), "{way}");
+    }
+}
+
+proptest! {
+    #![proptest_config(seeded(64))]
+
+    #[test]
+    fn any_name_gives_sound_text_wherever_a_rule_puts_it(user in awkward_name()) {
+        let yaml = "rules: [{pattern: 'user=(.*)><>Used', name: n$1, help: $1, labels: {$1: x, a: $1}}, {}]";
+        // To Prometheus an empty label is no label, so that user's default series would repeat the queue's.
+        let expected = if user.is_empty() { 5 } else { 6 };
+        prop_assert_eq!(series_of(&queues(&user), yaml).len(), expected);
+    }
+}
