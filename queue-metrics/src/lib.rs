@@ -43,6 +43,7 @@ mod queue;
 mod resource;
 mod resource_metric;
 mod resource_types;
+mod rm_info;
 mod spare_room;
 mod timeline;
 mod tracking;
@@ -59,6 +60,7 @@ pub use latency::Latency;
 pub use node::{Node, NodeState};
 pub use queue::{CSQueueMetrics, FSQueueMetrics, Partition, QueueMetrics, QueueUser};
 pub use resource::{GB, Resource};
+pub use rm_info::{HaState, RMInfo};
 pub use tracking::{
     Allocation, AppInfo, AppPartition, NodeInfo, Request, Reservation, TrackedApp, TrackedNode,
 };

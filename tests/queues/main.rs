@@ -6,6 +6,7 @@ mod derived;
 mod event_log;
 mod failover;
 mod handles;
+mod jmx_exporter;
 mod known_faults;
 mod limits;
 mod memory;
