@@ -1,6 +1,7 @@
 //! Real servers, agents and a browser read our figures, all on loopback. `.ci/install-tools` fetches them.
 
 mod agents;
+mod jmx_exporter;
 mod push;
 
 use std::net::{SocketAddr, TcpListener, TcpStream};

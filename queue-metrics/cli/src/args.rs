@@ -116,6 +116,9 @@ pub(crate) struct Service {
     /// A hadoop-metrics2.properties file; its sinks for the prefix resourcemanager are run
     #[arg(long, value_name = "FILE")]
     pub(crate) metrics_config: Option<PathBuf>,
+    /// The YAML file of Prometheus's jmx_exporter, whose rules name the series of /jmx/metrics
+    #[arg(long, value_name = "FILE")]
+    pub(crate) jmx_exporter: Option<PathBuf>,
     /// Add YuniKorn's old per-queue names to /ws/v1/metrics
     #[arg(long)]
     pub(crate) yunikorn_legacy: bool,

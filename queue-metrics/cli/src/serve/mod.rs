@@ -19,9 +19,9 @@ use std::time::Duration;
 use anyhow::Context;
 use metrics2::config::MetricsConfig;
 use metrics2::http::{Handler, Server};
-use metrics2::{MetricsSystem, ProcessMetrics};
+use metrics2::{JmxExporter, MetricsSystem, ProcessMetrics};
 use queue_metrics::http::Routes;
-use queue_metrics::{QueueTree, YuniKornEncoder};
+use queue_metrics::{QueueTree, RMInfo, YuniKornEncoder};
 
 use self::audit::Audit;
 use self::event_log::EventLog;
@@ -119,11 +119,15 @@ fn listen(
     } else {
         YuniKornEncoder::new()
     };
+    let exporter = service.jmx_exporter.as_ref().map(JmxExporter::from_file).transpose()?.unwrap_or_default();
     let handler = Routes::new(tree).with_yunikorn(yunikorn).add_to(Handler::new(system));
+    let handler = handler.with_jmx_exporter(exporter);
     let server = Server::builder()
         .address(address)
         .start(handler)
         .with_context(|| format!("cannot listen on {address}"))?;
+    system.register_platform_beans();
+    RMInfo::register(system, server.local_addr().to_string());
     report(format_args!("serving http://{}/cluster", server.local_addr()));
     Ok(server)
 }

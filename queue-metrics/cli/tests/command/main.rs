@@ -3,6 +3,8 @@
 #[cfg(unix)]
 mod follow;
 #[cfg(unix)]
+mod jmx;
+#[cfg(unix)]
 mod producers;
 mod reading;
 mod replay;
