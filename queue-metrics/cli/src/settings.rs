@@ -16,7 +16,7 @@ pub(crate) struct Settings {
 
 impl Settings {
     pub(crate) fn register(self, system: &MetricsSystem) -> Result<Replay, Error> {
-        Ok(Replay::new(self.tree, system)?
+        Ok(Replay::new(self.tree.timing(true), system)?
             .time_unit(self.time_unit)
             .ignore_unknown_fields(self.ignore_unknown_fields))
     }

@@ -226,3 +226,10 @@ fn lean_keeps_the_series_of_queues_and_what_a_user_wrote() {
     assert_eq!(series(&lean, true).len(), 2, "{lean}");
     assert!(series(&lean, true).iter().all(|line| line.starts_with("queue_metrics_apps_submitted{")));
 }
+
+#[test]
+fn the_command_keeps_time() {
+    let held = r#"{"op":"allocate_resources","queue":"root","user":"ann","containers":1,"each":{"vcores":2},"decr_pending":false,"at":1000}"#;
+    let (_, page, _) = replay("--format jmx", &[held, r#"{"op":"snapshot","at":31000}"#]);
+    assert!(page.contains(r#""AggregateVcoreSeconds":60"#), "{page}");
+}
