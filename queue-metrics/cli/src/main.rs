@@ -6,6 +6,7 @@ mod demo;
 mod format;
 mod input;
 mod messages;
+mod printable;
 mod replay;
 mod serve;
 mod settings;

@@ -5,6 +5,8 @@ use clap::builder::styling::AnsiColor;
 use comfy_table::{CellAlignment, Table, presets};
 use queue_metrics::{QueueOverview, QueueTree, Resource};
 
+use crate::printable::printable;
+
 const BAR_WIDTH: usize = 16;
 
 /// The parts of a bar, in the order of [`QueueOverview::bar`].
@@ -66,34 +68,6 @@ fn bar(fractions: [f64; 3]) -> String {
     }
     cells.resize(BAR_WIDTH, "·");
     cells.concat()
-}
-
-/// A name must not be able to steer the terminal, or to pass for another.
-fn printable(text: &str) -> String {
-    let spell = |letter: char| {
-        if letter.is_control() || is_invisible(letter) {
-            letter.escape_default().to_string()
-        } else {
-            letter.to_string()
-        }
-    };
-    text.chars().map(spell).collect()
-}
-
-/// What breaks a line, turns its direction or takes no room. The two joiners are left out, since words need them.
-fn is_invisible(letter: char) -> bool {
-    matches!(
-        letter,
-        '\u{ad}'
-            | '\u{61c}'
-            | '\u{200b}'
-            | '\u{200e}'..='\u{200f}'
-            | '\u{2028}'..='\u{202e}'
-            | '\u{2060}'..='\u{206f}'
-            | '\u{feff}'
-            | '\u{fff9}'..='\u{fffb}'
-            | '\u{e0000}'..='\u{e007f}'
-    )
 }
 
 /// Colour comes last, so that it does not count in the widths of columns.
