@@ -1,5 +1,8 @@
 //! The queue tree, for a person to read.
 
+use std::collections::BTreeSet;
+use std::time::Duration;
+
 use anstream::{AutoStream, ColorChoice};
 use clap::builder::styling::AnsiColor;
 use comfy_table::{CellAlignment, Table, presets};
@@ -17,47 +20,67 @@ const PARTS: [(&str, &str, AnsiColor); 3] = [
 ];
 
 pub(crate) fn render(tree: &QueueTree, label: Option<&str>) -> String {
-    let mut table = Table::new();
-    table.load_style(presets::NOTHING);
-    table.set_header([
-        "QUEUE",
-        "RUN/WAIT",
-        "MEMORY",
-        "ALLOC MB",
-        "LIMIT MB",
-        "PEND MB",
-        "VCORES",
-        "TOP USERS",
-    ]);
-    table.add_rows(tree.overview().iter().map(row));
-    for (index, column) in table.column_iter_mut().enumerate() {
-        column.set_padding((0, 2));
-        column.set_cell_alignment(if matches!(index, 1 | 3..=6) {
-            CellAlignment::Right
-        } else {
-            CellAlignment::Left
-        });
-    }
+    let queues = tree.overview();
+    let amounts = queues.iter().flat_map(|queue| queue.allocated.custom().chain(queue.pending.custom()));
+    let types: BTreeSet<&str> = amounts.map(|(name, _)| name).collect();
+    let has_waits = queues.iter().any(|queue| queue.is_starved || queue.oldest_pending.is_some());
+
+    let header =
+        ["QUEUE", "RUN/WAIT", "MEMORY", "ALLOC MB", "LIMIT MB", "PEND MB", "VCORES"].map(String::from);
+    let header = header.into_iter().chain(types.iter().map(|name| printable(name)));
+    let header = header.chain(has_waits.then(|| "WAITING".to_owned())).chain(["TOP USERS".to_owned()]);
+    let rows = queues.iter().map(|queue| row(queue, &types, has_waits));
+    let table = columns(header, rows, |index| index == 1 || (3..7 + types.len()).contains(&index));
+
     let legend = PARTS.map(|(glyph, name, _)| format!("{glyph} {name}")).join("  ");
     let heading = label.map(|label| format!("== {} ==\n", printable(label))).unwrap_or_default();
-    coloured(format!("{heading}{}\n{legend}\n\n", table.trim_fmt()))
+    coloured(format!("{heading}{table}\n{legend}\n\n"))
 }
 
-fn row(queue: &QueueOverview) -> [String; 8] {
+/// Lines up cells under a header, with the numbers to the right.
+pub(crate) fn columns(
+    header: impl Iterator<Item = String>,
+    rows: impl Iterator<Item = Vec<String>>,
+    is_number: impl Fn(usize) -> bool,
+) -> String {
+    let mut table = Table::new();
+    table.load_style(presets::NOTHING);
+    table.set_header(header).add_rows(rows);
+    for (index, column) in table.column_iter_mut().enumerate() {
+        column.set_padding((0, 2));
+        column.set_cell_alignment(if is_number(index) { CellAlignment::Right } else { CellAlignment::Left });
+    }
+    table.trim_fmt()
+}
+
+fn row(queue: &QueueOverview, types: &BTreeSet<&str>, has_waits: bool) -> Vec<String> {
     let name = queue.path.rsplit('.').next().unwrap_or_default();
-    let limit =
-        |amount: i64| if (1..i64::MAX).contains(&amount) { amount.to_string() } else { "-".to_owned() };
+    let limit = |name: &str| queue.limit_on(name).map_or("-".to_owned(), |limit| limit.to_string());
+    let held = |name: &str| format!("{}/{}", queue.allocated.get(name), limit(name));
     let users: Vec<String> = queue.top_users().map(|(user, _)| printable(user)).collect();
-    [
+    let cells = [
         "  ".repeat(queue.depth) + &printable(name),
         format!("{}/{}", queue.apps_running, queue.apps_pending),
         bar(queue.bar(Resource::memory_bytes)),
         queue.allocated.memory_mb().to_string(),
-        limit(queue.limit.memory_mb()),
+        limit("memory-mb"),
         queue.pending.memory_mb().to_string(),
-        format!("{}/{}", queue.allocated.vcores(), limit(queue.limit.vcores())),
-        users.join(", "),
-    ]
+        held("vcores"),
+    ];
+    let cells = cells.into_iter().chain(types.iter().map(|name| held(name)));
+    cells.chain(has_waits.then(|| waiting(queue))).chain([users.join(", ")]).collect()
+}
+
+/// The age of the oldest request, and whether the queue is starved.
+fn waiting(queue: &QueueOverview) -> String {
+    let words =
+        queue.oldest_pending.map(span).into_iter().chain(queue.is_starved.then(|| "STARVED".to_owned()));
+    words.collect::<Vec<_>>().join(" ")
+}
+
+/// To the second, such as `1h 5m 3s`.
+pub(crate) fn span(time: Duration) -> String {
+    humantime::format_duration(Duration::from_secs(time.as_secs())).to_string()
 }
 
 /// Any part above zero gets a cell, as long as there is room.
