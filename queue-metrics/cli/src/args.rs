@@ -14,8 +14,9 @@ use crate::format::Format;
 use crate::settings::Settings;
 
 const AFTER_HELP: &str = r#"An event log has one JSON object a line:
-  {"op":"incr_pending_resources","queue":"root.batch","user":"alice","containers":5,"each":{"memory-mb":2048}}
-  {"op":"allocate_resources","queue":"root.batch","user":"alice","containers":2,"each":{"memory-mb":2048}}
+  {"op":"set_node","node":"n1:8041","resource":{"memory-mb":65536,"vcores":16}}
+  {"op":"set_app","app":"a1","queue":"root.batch","user":"alice","state":"running"}
+  {"op":"set_container","container":"c1","app":"a1","resource":{"memory-mb":2048},"state":"running","node":"n1:8041"}
 
 Exit status: 0; 1 for bad input; 2 for bad usage; 3 if --check finds a figure below zero."#;
 
@@ -128,6 +129,14 @@ pub(crate) struct Service {
 }
 
 impl Log {
+    /// For a report of usage. Only `--max-users` can still merge users.
+    pub(crate) fn settings_with_every_user(&mut self) -> anyhow::Result<Settings> {
+        self.user_expiry = None;
+        self.max_users.get_or_insert(usize::MAX);
+        let settings = self.settings()?;
+        Ok(Settings { tree: settings.tree.user_metrics(true), ..settings })
+    }
+
     pub(crate) fn settings(&self) -> anyhow::Result<Settings> {
         let mut tree = match self.conf[..] {
             [] => QueueTree::builder().user_metrics(true),

@@ -6,7 +6,7 @@ use clap::ValueEnum;
 use metrics2::{Snapshot, jmx, prometheus};
 use queue_metrics::{ClusterMetricsInfo, QueueTree, YuniKornEncoder};
 
-use crate::table;
+use crate::{table, usage};
 
 #[derive(Clone, Copy, Debug, ValueEnum)]
 pub(crate) enum Format {
@@ -24,6 +24,16 @@ pub(crate) enum Format {
     ClusterJson,
     /// /ws/v1/cluster/metrics as XML, one document a line
     ClusterXml,
+    /// What each queue and user consumed over the whole log, once at its end
+    Usage,
+    /// The same, for a spreadsheet
+    UsageCsv,
+}
+
+impl Format {
+    pub(crate) fn is_usage(self) -> bool {
+        matches!(self, Self::Usage | Self::UsageCsv)
+    }
 }
 
 /// Writes the documents of one replay. The encoders are kept, so that a contested name stays with its first holder.
@@ -56,6 +66,8 @@ impl Printer {
             Format::Yunikorn | Format::YunikornLegacy => self.yunikorn.text(tree).write_to(out),
             Format::ClusterJson => writeln!(out, "{}", ClusterMetricsInfo::new(tree).to_json()),
             Format::ClusterXml => writeln!(out, "{}", ClusterMetricsInfo::new(tree).to_xml()),
+            Format::Usage => usage::write_table(&tree.consumption(), out),
+            Format::UsageCsv => usage::write_csv(&tree.consumption(), out),
         }
     }
 }

@@ -11,6 +11,7 @@ mod replay;
 mod serve;
 mod settings;
 mod table;
+mod usage;
 
 use std::io::{self, ErrorKind};
 use std::process::ExitCode;
@@ -43,8 +44,10 @@ fn main() -> ExitCode {
 
 fn run(command: Command) -> anyhow::Result<ExitCode> {
     match command {
-        Command::Replay { log, output } => {
-            replay::run(log.settings()?, log.files.iter().map(|file| Input::open(file)), output)
+        Command::Replay { mut log, output } => {
+            let settings =
+                if output.format.is_usage() { log.settings_with_every_user()? } else { log.settings()? };
+            replay::run(settings, log.files.iter().map(|file| Input::open(file)), output)
         }
         Command::Serve { log, follow: true, .. }
             if log.files.last().is_some_and(|last| input::is_packed(last)) =>

@@ -44,10 +44,11 @@ pub(crate) fn run(
             if !findings.is_empty() {
                 return Ok(BELOW_ZERO.into());
             }
-            if let Some(snapshot) = step.snapshot() {
+            let snapshot = step.snapshot().filter(|_| !output.format.is_usage());
+            if let Some(snapshot) = snapshot {
                 progress.suspend(|| print(snapshot, step.label()))?;
             }
-            ends_in_snapshot = step.snapshot().is_some();
+            ends_in_snapshot = snapshot.is_some();
         }
     }
     if !ends_in_snapshot {

@@ -12,5 +12,6 @@ mod replay;
 mod serve;
 #[cfg(unix)]
 mod soak;
+mod usage;
 
 const COMMAND: &str = env!("CARGO_BIN_EXE_queue-metrics");
