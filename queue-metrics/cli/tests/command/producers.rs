@@ -147,3 +147,16 @@ fn a_warning_about_a_line_is_shown_and_is_no_bad_line() {
     serving.wait_for("EventLog", "Events", 1);
     assert_eq!(serving.figure("EventLog", "BadLines"), Some(0));
 }
+
+#[test]
+#[ignore = "needs Python"]
+fn the_example_producer_gives_its_figures_even_if_all_but_its_restatement_is_lost() {
+    let script = concat!(env!("CARGO_MANIFEST_DIR"), "/../examples/producer.py");
+    let log = String::from_utf8(std::process::Command::new("python3").arg(script).output().unwrap().stdout)
+        .unwrap();
+    for log in [&log, &log[log.find(r#"{"op": "begin_restate""#).unwrap()..]] {
+        let (status, document, _) = crate::replay::replay("--check --format cluster-json", &[log]);
+        let figures = r#""availableMB":63488,"allocatedMB":2048,"pendingMB":2048,"#;
+        assert!(status == 0 && document.contains(figures), "{document}");
+    }
+}
