@@ -3,6 +3,7 @@
 //! `docs/performance.md` has the method, and how to add Hadoop's own jar.
 
 mod families;
+mod growth;
 mod hadoop;
 mod pauses;
 mod queues;
@@ -17,7 +18,7 @@ use crate::hadoop::Hadoop;
 fn main() {
     let wanted: Vec<String> = std::env::args().skip(1).collect();
     let hadoop = Hadoop::measure();
-    let groups: [(&str, &dyn Fn()); 9] = [
+    let groups: [(&str, &dyn Fn()); 10] = [
         ("counters", &updates::counters),
         ("gauges", &updates::gauges),
         ("samples", &|| updates::samples(hadoop.as_ref())),
@@ -26,6 +27,7 @@ fn main() {
         ("serve", &serve::run),
         ("scrape", &|| scrape::run(hadoop.as_ref())),
         ("scaling", &scaling::run),
+        ("growth", &growth::run),
         ("pauses", &pauses::run),
     ];
     let names = groups.map(|(name, _)| name);

@@ -7,7 +7,9 @@ use foldhash::HashMap;
 use metrics2::MetricsSystem;
 use prometheus_client::metrics::counter::Counter;
 use prometheus_client::metrics::gauge::Gauge;
-use queue_metrics::{Allocation, App, Containers, QueueMetrics, QueueTree, Request, Resource};
+use queue_metrics::{
+    Allocation, App, Containers, QueueMetrics, QueueTree, QueueTreeBuilder, Request, Resource,
+};
 
 use crate::families::user_names;
 use crate::race::{Contestant, Race, at_least, at_most};
@@ -61,10 +63,11 @@ struct Ours {
 impl Ours {
     /// Two leaves, `depth` levels below the root.
     fn new(depth: usize) -> Self {
-        let tree = QueueTree::builder()
-            .user_metrics(true)
-            .register(&MetricsSystem::new("Bench"))
-            .expect("a new system");
+        Self::with(depth, QueueTree::builder())
+    }
+
+    fn with(depth: usize, builder: QueueTreeBuilder) -> Self {
+        let tree = builder.user_metrics(true).register(&MetricsSystem::new("Bench")).expect("a new system");
         let queue = |path: &str| tree.queue(path).expect("a legal path");
         let leaves = ["a", "b"].map(|leaf| queue(&format!("root{}.{leaf}", ".q".repeat(depth - 1))));
         Self { root: queue("root"), leaves, container: Containers::each(1, Resource::new(MB, 2)) }
@@ -98,6 +101,7 @@ pub(crate) fn run() {
         users: users.iter().map(|&user| (user, Default::default())).collect(),
     };
     let [shallow, middle, deep, read, tracked] = [1, 4, 8, 4, 4].map(Ours::new);
+    let timed = Ours::with(4, QueueTree::builder().timing(true));
 
     let apps: Vec<_> = users.iter().map(|&user| tracked.leaves[0].track(App::new(user, user))).collect();
     HANDLES.set((apps.iter().map(|app| app.request(1 << 30, &Resource::new(MB, 2))).collect(), None));
@@ -125,6 +129,7 @@ pub(crate) fn run() {
             Contestant::new("ours, depth 8", |_, it| deep.call(0, user(it), it), || deep.calls()),
             Contestant::new("ours, then root's getter", write_and_read, || read.calls()),
             Contestant::new("ours, through handles", through_handles, || tracked.calls()),
+            Contestant::new("ours, with timing", |_, it| timed.call(0, user(it), it), || timed.calls()),
             Contestant::new("prometheus-client", |_, it| peer.call(user(it), it), peers_calls),
         ],
     );
