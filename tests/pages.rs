@@ -12,6 +12,7 @@ pages! {
     readme: "README.md",
     guide: "docs/guide.md",
     queue_metrics: "docs/queue-metrics.md",
+    apps_and_nodes: "docs/apps-and-nodes.md",
     configuration: "docs/configuration.md",
     http: "docs/http.md",
     jmx_exporter: "docs/jmx-exporter.md",
