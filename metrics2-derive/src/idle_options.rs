@@ -35,7 +35,11 @@ fn metric_in(field_type: &Type) -> Option<(&Ident, &'static [&'static str])> {
     };
     let options: &[&str] = match last.ident.to_string().as_str() {
         "MutableCounterInt" | "MutableCounterLong" | "MutableGaugeInt" | "MutableGaugeLong" => &["int"],
-        "MutableGaugeFloat" | "MutableHistogram" | "MetricsRegistry" => &[],
+        "MutableCounterDouble"
+        | "MutableGaugeDouble"
+        | "MutableGaugeFloat"
+        | "MutableHistogram"
+        | "MetricsRegistry" => &[],
         "MutableStat" | "MutableRate" | "MutableRates" => &["extended", "sample_name", "value_name"],
         "MutableQuantiles" => &["inverse", "interval", "sample_name", "value_name"],
         "MutableRollingAverages" => &["interval", "value_name"],

@@ -66,10 +66,10 @@ pub use filter::Filter;
 pub use group::{GroupCollector, SourceGroup};
 pub use info::MetricsInfo;
 pub use metric::{
-    CounterValue, Family, GaugeValue, LabelValue, Labels, MetricsRegistry, MutableCounterInt,
-    MutableCounterLong, MutableGaugeFloat, MutableGaugeInt, MutableGaugeLong, MutableHistogram,
-    MutableMetric, MutableQuantiles, MutableRate, MutableRates, MutableRollingAverages, MutableStat,
-    MutableTag, OVERFLOW, Sample, TagValue, Timer,
+    CounterValue, Family, GaugeValue, LabelValue, Labels, MetricsRegistry, MutableCounterDouble,
+    MutableCounterInt, MutableCounterLong, MutableGaugeDouble, MutableGaugeFloat, MutableGaugeInt,
+    MutableGaugeLong, MutableHistogram, MutableMetric, MutableQuantiles, MutableRate, MutableRates,
+    MutableRollingAverages, MutableStat, MutableTag, OVERFLOW, Sample, TagValue, Timer,
 };
 #[cfg(feature = "process")]
 pub use process::ProcessMetrics;

@@ -5,6 +5,7 @@ mod derive;
 mod encoders;
 mod families;
 mod filters;
+mod fractions;
 mod http;
 mod idle_and_stale;
 mod metrics;

@@ -66,7 +66,9 @@ impl Column {
                 (if level < 0 { NEGATIVE } else { POSITIVE }, level.unsigned_abs())
             }
             MetricValue::GaugeFloat(level) => (FLOAT, level.to_bits().into()),
-            MetricValue::GaugeDouble(level) => (DOUBLE, level.to_bits()),
+            MetricValue::GaugeDouble(number) | MetricValue::CounterDouble(number) => {
+                (DOUBLE, number.to_bits())
+            }
             MetricValue::Histogram(ref histogram) => {
                 self.histograms.push(Arc::clone(histogram));
                 (HISTOGRAM, self.histograms.len() as u64 - 1)

@@ -41,7 +41,9 @@ impl Kind {
     #[inline]
     pub(crate) fn of(value: &MetricValue) -> Self {
         match value {
-            MetricValue::CounterInt(_) | MetricValue::CounterLong(_) => Self::Counter,
+            MetricValue::CounterInt(_) | MetricValue::CounterLong(_) | MetricValue::CounterDouble(_) => {
+                Self::Counter
+            }
             MetricValue::Histogram(_) => Self::Histogram,
             _ => Self::Gauge,
         }

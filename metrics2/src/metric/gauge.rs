@@ -1,5 +1,5 @@
 use std::fmt;
-use std::sync::atomic::{AtomicI64, AtomicU32, Ordering::Relaxed};
+use std::sync::atomic::{AtomicI64, AtomicU32, AtomicU64, Ordering::Relaxed};
 
 use super::changed::LastRead;
 use crate::{MetricValue, MetricsInfo, MutableMetric, RecordBuilder};
@@ -109,44 +109,59 @@ integer_gauge! {
     MutableGaugeInt, i32, GaugeInt
 }
 
-/// A 32-bit fraction that rises and falls.
-pub struct MutableGaugeFloat {
-    bits: AtomicU32,
-    last_read: LastRead,
+macro_rules! fraction_gauge {
+    ($(#[$doc:meta])* $name:ident, $fraction:ty, $atomic:ty, $variant:ident) => {
+        $(#[$doc])*
+        pub struct $name {
+            bits: $atomic,
+            last_read: LastRead,
+        }
+
+        impl $name {
+            /// A gauge at 0.
+            pub const fn new() -> Self {
+                Self { bits: <$atomic>::new(0), last_read: LastRead::new() }
+            }
+
+            /// Adds `amount`.
+            #[inline]
+            pub fn incr_by(&self, amount: $fraction) {
+                let raise = |bits| Some((<$fraction>::from_bits(bits) + amount).to_bits());
+                _ = self.bits.fetch_update(Relaxed, Relaxed, raise);
+            }
+
+            /// Subtracts `amount`.
+            #[inline]
+            pub fn decr_by(&self, amount: $fraction) {
+                self.incr_by(-amount);
+            }
+
+            /// Replaces the value.
+            #[inline]
+            pub fn set(&self, value: $fraction) {
+                self.bits.store(value.to_bits(), Relaxed);
+            }
+
+            /// The current value.
+            pub fn value(&self) -> $fraction {
+                self.published()
+            }
+
+            fn published(&self) -> $fraction {
+                <$fraction>::from_bits(self.bits.load(Relaxed))
+            }
+        }
+
+        gauge!($name, $fraction, $fraction, $variant, |level: $fraction| u64::from(level.to_bits()));
+    };
 }
 
-impl MutableGaugeFloat {
-    /// A gauge at 0.
-    pub const fn new() -> Self {
-        Self { bits: AtomicU32::new(0), last_read: LastRead::new() }
-    }
-
-    /// Adds `amount`.
-    #[inline]
-    pub fn incr_by(&self, amount: f32) {
-        _ = self.bits.fetch_update(Relaxed, Relaxed, |bits| Some((f32::from_bits(bits) + amount).to_bits()));
-    }
-
-    /// Subtracts `amount`.
-    #[inline]
-    pub fn decr_by(&self, amount: f32) {
-        self.incr_by(-amount);
-    }
-
-    /// Replaces the value.
-    #[inline]
-    pub fn set(&self, value: f32) {
-        self.bits.store(value.to_bits(), Relaxed);
-    }
-
-    /// The current value.
-    pub fn value(&self) -> f32 {
-        self.published()
-    }
-
-    fn published(&self) -> f32 {
-        f32::from_bits(self.bits.load(Relaxed))
-    }
+fraction_gauge! {
+    /// A 32-bit fraction that rises and falls.
+    MutableGaugeFloat, f32, AtomicU32, GaugeFloat
 }
 
-gauge!(MutableGaugeFloat, f32, f32, GaugeFloat, |level: f32| u64::from(level.to_bits()));
+fraction_gauge! {
+    /// A 64-bit fraction that rises and falls.
+    MutableGaugeDouble, f64, AtomicU64, GaugeDouble
+}

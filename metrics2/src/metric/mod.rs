@@ -3,6 +3,7 @@
 mod bounds;
 mod changed;
 mod counter;
+mod counter_double;
 mod family;
 mod gauge;
 mod histogram;
@@ -22,8 +23,9 @@ mod window;
 use std::sync::{Arc, Mutex, PoisonError, RwLock};
 
 pub use self::counter::{MutableCounterInt, MutableCounterLong};
+pub use self::counter_double::MutableCounterDouble;
 pub use self::family::Family;
-pub use self::gauge::{MutableGaugeFloat, MutableGaugeInt, MutableGaugeLong};
+pub use self::gauge::{MutableGaugeDouble, MutableGaugeFloat, MutableGaugeInt, MutableGaugeLong};
 pub use self::histogram::MutableHistogram;
 pub use self::labels::{LabelValue, Labels};
 pub use self::number::{CounterValue, GaugeValue};

@@ -4,10 +4,10 @@ use std::sync::atomic::{AtomicI32, AtomicI64, AtomicU32, AtomicU64, AtomicUsize,
 
 use crate::MetricValue;
 
-/// A number that can be published as a counter: an unsigned integer, or an atomic one.
+/// A number that can be published as a counter: an unsigned integer, an atomic one, or an `f64`.
 #[diagnostic::on_unimplemented(message = "`{Self}` cannot be a counter", label = "not an unsigned integer")]
 pub trait CounterValue {
-    /// The number, as [`MetricValue::CounterInt`] or [`MetricValue::CounterLong`].
+    /// The number, as one of the counters of [`MetricValue`].
     fn counter_value(&self) -> MetricValue;
 }
 
@@ -38,6 +38,13 @@ macro_rules! counters {
 
 counters!(CounterInt: u8, u16, u32);
 counters!(CounterLong: u64, usize);
+
+#[diagnostic::do_not_recommend]
+impl CounterValue for f64 {
+    fn counter_value(&self) -> MetricValue {
+        MetricValue::CounterDouble(*self)
+    }
+}
 
 macro_rules! gauges {
     ($variant:ident: $($number:ty),*) => {$(

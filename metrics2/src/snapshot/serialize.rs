@@ -64,6 +64,7 @@ impl Serialize for Metric {
         let kind = match self.value {
             MetricValue::CounterInt(_) => "counter_int",
             MetricValue::CounterLong(_) => "counter_long",
+            MetricValue::CounterDouble(_) => "counter_double",
             MetricValue::GaugeInt(_) => "gauge_int",
             MetricValue::GaugeLong(_) => "gauge_long",
             MetricValue::GaugeFloat(_) => "gauge_float",
@@ -86,7 +87,7 @@ impl Serialize for MetricValue {
             Self::CounterInt(count) | Self::CounterLong(count) => count.serialize(serializer),
             Self::GaugeInt(level) | Self::GaugeLong(level) => level.serialize(serializer),
             Self::GaugeFloat(level) => level.serialize(serializer),
-            Self::GaugeDouble(level) => level.serialize(serializer),
+            Self::GaugeDouble(number) | Self::CounterDouble(number) => number.serialize(serializer),
             Self::Histogram(histogram) => histogram.serialize(serializer),
         }
     }

@@ -1,7 +1,7 @@
 use std::fmt;
 use std::sync::Arc;
 
-/// The value of a metric: one of Hadoop's six types, or a histogram.
+/// The value of a metric: one of Hadoop's six types, a histogram, or a total of fractions.
 ///
 /// Every integer holds 64 bits. `Int` only says which type Hadoop declares.
 ///
@@ -30,12 +30,14 @@ pub enum MetricValue {
     GaugeDouble(f64),
     /// Samples counted in buckets.
     Histogram(Arc<Histogram>),
+    /// A total of fractions that only rises.
+    CounterDouble(f64),
 }
 
 impl MetricValue {
-    /// Whether this is a counter, of either width.
+    /// Whether this is a counter, of any width.
     pub fn is_counter(&self) -> bool {
-        matches!(self, Self::CounterInt(_) | Self::CounterLong(_))
+        matches!(self, Self::CounterInt(_) | Self::CounterLong(_) | Self::CounterDouble(_))
     }
 
     /// Whether this is a gauge, of any width.
@@ -56,7 +58,7 @@ impl MetricValue {
     pub fn as_f64(&self) -> Option<f64> {
         match *self {
             Self::GaugeFloat(level) => Some(level.into()),
-            Self::GaugeDouble(level) => Some(level),
+            Self::GaugeDouble(number) | Self::CounterDouble(number) => Some(number),
             _ => self.as_i128().map(|whole| whole as f64),
         }
     }
@@ -68,7 +70,7 @@ impl fmt::Display for MetricValue {
             Self::CounterInt(count) | Self::CounterLong(count) => count.fmt(formatter),
             Self::GaugeInt(level) | Self::GaugeLong(level) => level.fmt(formatter),
             Self::GaugeFloat(level) => java_notation(*level, formatter),
-            Self::GaugeDouble(level) => java_notation(*level, formatter),
+            Self::GaugeDouble(number) | Self::CounterDouble(number) => java_notation(*number, formatter),
             Self::Histogram(histogram) => {
                 write!(formatter, "{} samples, sum {}", histogram.count(), histogram.sum())
             }

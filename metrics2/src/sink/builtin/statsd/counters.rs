@@ -2,6 +2,8 @@
 
 use std::collections::HashMap;
 
+use super::amount::Amount;
+
 /// A counter's total is kept for this many batches without it, in case its source has only failed for a while.
 const REMEMBERED_BATCHES: u64 = 30;
 /// After that it is kept only for an unsent rise, and only so many are.
@@ -19,10 +21,10 @@ pub(super) struct Counters {
 #[derive(Debug, Default)]
 struct Counter {
     /// Two sources may give one name, so there is a total for each time that a batch has it.
-    totals: Vec<u64>,
+    totals: Vec<Amount>,
     last_batch: u64,
     times_in_batch: usize,
-    unsent: u64,
+    unsent: Amount,
 }
 
 impl Counters {
@@ -31,7 +33,7 @@ impl Counters {
     }
 
     /// What is to be sent for a counter that now has this total. If sending fails, [give it back](Self::give_back).
-    pub(super) fn take_rise(&mut self, name: &str, total: u64) -> u64 {
+    pub(super) fn take_rise(&mut self, name: &str, total: Amount) -> Amount {
         let counter = match self.by_name.get_mut(name) {
             Some(counter) => counter,
             None => self.by_name.entry(name.to_owned()).or_default(),
@@ -40,12 +42,12 @@ impl Counters {
             (counter.last_batch, counter.times_in_batch) = (self.batch, 0);
         }
         if counter.times_in_batch == counter.totals.len() {
-            counter.totals.push(0);
+            counter.totals.push(Amount::ZERO);
         }
         let before = std::mem::replace(&mut counter.totals[counter.times_in_batch], total);
         counter.times_in_batch += 1;
         if self.first_batch_is_baseline && self.batch == 0 {
-            return 0;
+            return Amount::ZERO;
         }
         // A total that has fallen belongs to a new source under an old name.
         let rise = total.checked_sub(before).unwrap_or(total);
@@ -53,12 +55,12 @@ impl Counters {
     }
 
     /// The rises that were given back, in this batch or before their counter went.
-    pub(super) fn take_unsent(&mut self) -> Vec<(String, u64)> {
-        let unsent = self.by_name.iter_mut().filter(|(_, counter)| counter.unsent > 0);
+    pub(super) fn take_unsent(&mut self) -> Vec<(String, Amount)> {
+        let unsent = self.by_name.iter_mut().filter(|(_, counter)| counter.unsent.is_positive());
         unsent.map(|(name, counter)| (name.clone(), std::mem::take(&mut counter.unsent))).collect()
     }
 
-    pub(super) fn give_back(&mut self, name: &str, rise: u64) {
+    pub(super) fn give_back(&mut self, name: &str, rise: Amount) {
         if let Some(counter) = self.by_name.get_mut(name) {
             counter.unsent = counter.unsent.saturating_add(rise);
         }
@@ -70,8 +72,8 @@ impl Counters {
             if self.batch - counter.last_batch < REMEMBERED_BATCHES {
                 return true;
             }
-            departed += usize::from(counter.unsent > 0);
-            counter.unsent > 0 && departed <= MAX_DEPARTED
+            departed += usize::from(counter.unsent.is_positive());
+            counter.unsent.is_positive() && departed <= MAX_DEPARTED
         });
         if departed > MAX_DEPARTED {
             let lost = departed - MAX_DEPARTED;
@@ -91,7 +93,7 @@ mod tests {
     fn a_long_outage_keeps_a_bounded_number_of_departed_counters() {
         let mut counters = Counters::default();
         for name in (0..MAX_DEPARTED + 5).map(|number| number.to_string()) {
-            let rise = counters.take_rise(&name, 1);
+            let rise = counters.take_rise(&name, 1.into());
             counters.give_back(&name, rise);
         }
         for _ in 0..=REMEMBERED_BATCHES {

@@ -1,7 +1,9 @@
+mod amount;
 mod counters;
 
 use std::io;
 
+use self::amount::Amount;
 use self::counters::Counters;
 use super::datagrams::Datagrams;
 use super::left_out::{LeftOut, Reason};
@@ -55,7 +57,7 @@ pub struct StatsDSink {
     /// The lines of the next datagram.
     lines: String,
     /// The counters that rise in those lines.
-    rises: Vec<(String, u64)>,
+    rises: Vec<(String, Amount)>,
     /// Datagrams since the batch began or the sink rested.
     sent_in_a_row: u32,
     left_out: LeftOut,
@@ -142,8 +144,8 @@ impl StatsDSink {
         }
     }
 
-    fn push_rise(&mut self, name: String, rise: u64) {
-        if self.push(&name, &format!("{name}:{rise}|c")) && rise > 0 {
+    fn push_rise(&mut self, name: String, rise: Amount) {
+        if self.push(&name, &format!("{name}:{rise}|c")) && rise.is_positive() {
             self.rises.push((name, rise));
         }
     }
@@ -190,10 +192,10 @@ impl MetricsSink for StatsDSink {
         for (metric, value) in numbers(record) {
             let mut name = prefix.clone();
             NAME.push(&mut name, &metric);
-            if let MetricValue::CounterInt(total) | MetricValue::CounterLong(total) = value {
+            if let Some(total) = Amount::of(&value) {
                 let rise = self.counters.take_rise(&name, total);
                 // This line may end one datagram and begin the next.
-                if rise > 0 && self.sent_in_a_row >= BUFFERED_DATAGRAMS - 1 {
+                if rise.is_positive() && self.sent_in_a_row >= BUFFERED_DATAGRAMS - 1 {
                     self.counters.give_back(&name, rise);
                 } else {
                     self.push_rise(name, rise);
