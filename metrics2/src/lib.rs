@@ -69,7 +69,7 @@ pub use metric::{
     CounterValue, Family, GaugeValue, LabelValue, Labels, MetricsRegistry, MutableCounterDouble,
     MutableCounterInt, MutableCounterLong, MutableGaugeDouble, MutableGaugeFloat, MutableGaugeInt,
     MutableGaugeLong, MutableHistogram, MutableMetric, MutableQuantiles, MutableRate, MutableRates,
-    MutableRollingAverages, MutableStat, MutableTag, OVERFLOW, Sample, TagValue, Timer,
+    MutableRollingAverages, MutableStat, MutableTag, OVERFLOW, OwnedTimer, Sample, TagValue, Timer,
 };
 #[cfg(feature = "process")]
 pub use process::ProcessMetrics;

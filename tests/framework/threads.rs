@@ -77,3 +77,13 @@ fn no_update_is_lost_and_no_total_falls() {
         [WAVES * THREADS * UPDATES; 4]
     );
 }
+
+#[test]
+fn an_owned_timer_moves_to_another_thread_and_adds_one_sample_unless_discarded() {
+    let waits = std::sync::Arc::new(metrics2::MutableHistogram::default());
+    let (kept, discarded) = (waits.clone().time_owned(), waits.clone().time_owned());
+    discarded.discard();
+    assert_eq!(waits.value().count(), 0);
+    std::thread::spawn(move || drop(kept)).join().unwrap();
+    assert_eq!((waits.value().count(), std::sync::Arc::strong_count(&waits)), (1, 1));
+}

@@ -9,6 +9,7 @@ mod gauge;
 mod histogram;
 mod labels;
 mod number;
+mod owned_timer;
 mod quantiles;
 mod rates;
 mod registry;
@@ -29,6 +30,7 @@ pub use self::gauge::{MutableGaugeDouble, MutableGaugeFloat, MutableGaugeInt, Mu
 pub use self::histogram::MutableHistogram;
 pub use self::labels::{LabelValue, Labels};
 pub use self::number::{CounterValue, GaugeValue};
+pub use self::owned_timer::OwnedTimer;
 pub use self::quantiles::MutableQuantiles;
 pub(crate) use self::quantiles::PERCENTILES;
 pub use self::rates::MutableRates;

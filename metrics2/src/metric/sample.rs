@@ -83,6 +83,11 @@ macro_rules! timed {
             pub fn time(&self) -> $crate::Timer<'_> {
                 $crate::Timer::start(self)
             }
+
+            /// Starts a timer that keeps this handle, so that it can move to another task or thread.
+            pub fn time_owned(self: std::sync::Arc<Self>) -> $crate::OwnedTimer<Self> {
+                $crate::OwnedTimer::new(self, |metric, elapsed| metric.add(elapsed))
+            }
         }
 
         impl $crate::metric::sample::Timed for $metric {
