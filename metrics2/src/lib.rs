@@ -69,7 +69,8 @@ pub use metric::{
     CounterValue, Family, GaugeValue, LabelValue, Labels, MetricsRegistry, MutableCounterDouble,
     MutableCounterInt, MutableCounterLong, MutableGaugeDouble, MutableGaugeFloat, MutableGaugeInt,
     MutableGaugeLong, MutableHistogram, MutableMetric, MutableQuantiles, MutableRate, MutableRates,
-    MutableRollingAverages, MutableStat, MutableTag, OVERFLOW, OwnedTimer, Sample, TagValue, Timer,
+    MutableRollingAverages, MutableStat, MutableTag, OVERFLOW, OwnedTimer, Sample, SeriesLabels, TagValue,
+    Timer,
 };
 #[cfg(feature = "process")]
 pub use process::ProcessMetrics;

@@ -177,3 +177,31 @@ fn a_series_made_late_has_its_fields_options_and_the_systems_clock() {
     clock.advance(Duration::from_secs(2));
     assert_gauge("Read99thPercentileTime", 9, system.snapshot());
 }
+
+#[test]
+fn retain_removes_by_label_or_value_and_may_use_the_family() {
+    #[derive(Labels)]
+    struct Seat {
+        queue: &'static str,
+        user: &'static str,
+    }
+    let calls = Family::<Seat, MutableCounterLong>::default().with_cap(3);
+    for (queue, user, count) in [("a", "ann", 1), ("b", "ann", 2), ("b", "bob", 0), ("c", "past the cap", 4)]
+    {
+        calls.get_or_create(&Seat { queue, user }).incr_by(count);
+    }
+    calls.retain(|labels, count| {
+        assert_eq!((labels.get("other"), calls.len()), (None, 3));
+        labels.get("queue") == Some("b") && count.value() > 0
+    });
+    assert_eq!((calls.len(), calls.get(&Seat { queue: "b", user: "ann" }).unwrap().value()), (1, 2));
+    assert_eq!(calls.get_or_create(&Seat { queue: "c", user: "past the cap" }).value(), 4);
+
+    let again = Seat { queue: "b", user: "ann" };
+    calls.retain(|_, _| {
+        calls.remove(&again);
+        calls.get_or_create(&again).incr_by(9);
+        false
+    });
+    assert_eq!(calls.get(&again).unwrap().value(), 9);
+}

@@ -25,7 +25,7 @@ use std::sync::{Arc, Mutex, PoisonError, RwLock};
 
 pub use self::counter::{MutableCounterInt, MutableCounterLong};
 pub use self::counter_double::MutableCounterDouble;
-pub use self::family::Family;
+pub use self::family::{Family, SeriesLabels};
 pub use self::gauge::{MutableGaugeDouble, MutableGaugeFloat, MutableGaugeInt, MutableGaugeLong};
 pub use self::histogram::MutableHistogram;
 pub use self::labels::{LabelValue, Labels};

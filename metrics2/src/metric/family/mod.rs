@@ -10,6 +10,7 @@ use hashbrown::HashTable;
 use parking_lot::RwLock;
 
 use self::overflow::{KeptLabels, Overflow};
+pub use self::series::SeriesLabels;
 use self::series::{Series, hash_of, values_of};
 use super::DEFAULT_CAP;
 use super::window::FirstLook;
@@ -127,6 +128,30 @@ impl<L: Labels, M: MutableMetric> Family<L, M> {
             .ok()
             .map(|entry| entry.remove().0);
         removed.is_some()
+    }
+
+    /// Removes each series for which `keep` is false, such as all those of a queue that has gone. Overflow series stay.
+    ///
+    /// No lock is held while `keep` runs, so it may use the family. A series that is made meanwhile stays.
+    ///
+    /// ```
+    /// # #[derive(metrics2::Labels)]
+    /// # struct Call { queue: &'static str }
+    /// let calls: metrics2::Family<Call, metrics2::MutableCounterLong> = Default::default();
+    /// calls.get_or_create(&Call { queue: "etl" }).incr();
+    /// calls.retain(|labels, _calls| labels.get("queue") != Some("etl"));
+    /// assert!(calls.is_empty());
+    /// ```
+    pub fn retain(&self, mut keep: impl FnMut(SeriesLabels<'_>, &M) -> bool) {
+        // Declared first, so that the metrics are dropped after the lock is released.
+        let mut unwanted: Vec<_> = self.table.read().series.iter().map(|it| (it.hash, it.parts())).collect();
+        unwanted.retain(|(_, (values, metric))| !keep(SeriesLabels { names: L::NAMES, values }, metric));
+        let mut table = self.table.write();
+        for (hash, (_, metric)) in &unwanted {
+            if let Ok(entry) = table.series.find_entry(*hash, |series| Arc::ptr_eq(&series.metric, metric)) {
+                entry.remove();
+            }
+        }
     }
 
     /// Removes every series.

@@ -10,6 +10,20 @@ use crate::Labels;
 /// The text of each label.
 pub(super) type Values = Arc<[Arc<str>]>;
 
+/// The labels of one series, as [`Family::retain`](crate::Family::retain) shows them.
+#[derive(Clone, Copy, Debug)]
+pub struct SeriesLabels<'a> {
+    pub(super) names: &'static [&'static str],
+    pub(super) values: &'a [Arc<str>],
+}
+
+impl<'a> SeriesLabels<'a> {
+    /// The text of the label `name`, if the family has such a label.
+    pub fn get(&self, name: &str) -> Option<&'a str> {
+        self.names.iter().zip(self.values).find_map(|(&own, value)| (own == name).then_some(&**value))
+    }
+}
+
 pub(super) struct Series<M> {
     pub(super) hash: u64,
     pub(super) values: Values,
