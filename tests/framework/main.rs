@@ -13,6 +13,7 @@ mod properties;
 mod running;
 mod sinks;
 mod system;
+mod system_tags;
 mod threads;
 mod xml;
 

@@ -14,14 +14,20 @@ static HOSTNAME: Described =
 #[derive(Clone)]
 pub(crate) struct Stamp {
     now: SystemTime,
+    tags: Arc<[MetricsTag]>,
     hostname: MetricsTag,
     filters: Option<Arc<SourceFilters>>,
 }
 
 impl Stamp {
-    pub(crate) fn new(now: SystemTime, hostname: Arc<str>, filters: Option<&Arc<SourceFilters>>) -> Self {
+    pub(crate) fn new(
+        now: SystemTime,
+        tags: Arc<[MetricsTag]>,
+        hostname: Arc<str>,
+        filters: Option<&Arc<SourceFilters>>,
+    ) -> Self {
         let hostname = MetricsTag { info: HOSTNAME.info(), value: Some(hostname) };
-        Self { now, hostname, filters: filters.filter(|filters| filters.filters_records()).cloned() }
+        Self { now, tags, hostname, filters: filters.filter(|filters| filters.filters_records()).cloned() }
     }
 
     /// If not, [`apply`](Self::apply) does not look at the source's name.
@@ -37,6 +43,12 @@ impl Stamp {
     /// Tags and filters the records of `source`, which are those from `first` on.
     pub(crate) fn apply(&self, source: &str, records: &mut Vec<MetricsRecord>, first: usize) {
         for record in &mut records[first..] {
+            for tag in self.tags.iter() {
+                // Prometheus spells both in lower case, and would have to leave one out.
+                if !record.tags.iter().any(|own| own.name().eq_ignore_ascii_case(tag.name())) {
+                    record.tags.push(tag.clone());
+                }
+            }
             if record.tags.iter().all(|tag| tag.name() != self.hostname.name()) {
                 record.tags.push(self.hostname.clone());
             }

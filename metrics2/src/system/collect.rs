@@ -41,7 +41,8 @@ impl Shared {
     ) -> GroupCollector<'a> {
         let (now, clock) = (self.clock.now(), Some(Arc::clone(&self.clock)));
         let collection = Collection { now, clock, publish: (purpose == Purpose::Publish).then(Arc::default) };
-        let stamp = Stamp::new(now, Arc::clone(&self.hostname.lock()), run.map(|run| &run.filters));
+        let (tags, hostname) = (Arc::clone(&self.tags.lock()), Arc::clone(&self.hostname.lock()));
+        let stamp = Stamp::new(now, tags, hostname, run.map(|run| &run.filters));
         GroupCollector::new(MetricsCollector::of(collection), interest, stamp)
     }
 

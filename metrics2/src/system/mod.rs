@@ -19,7 +19,9 @@ use self::stats::SystemStats;
 use crate::__private::OfferedSource;
 use crate::interest::Everything;
 use crate::sink::STATS_SOURCE;
-use crate::{Clock, Error, MetricsSource, Snapshot, SourceGroup, SystemClock};
+use crate::{
+    Clock, Error, MetricsInfo, MetricsSource, MetricsTag, Snapshot, SourceGroup, SystemClock, TagValue,
+};
 
 /// Sources under their names, and the sinks that get their records. A cheap clone; systems share nothing with each
 /// other, and have no thread until they are [started](Self::start).
@@ -43,6 +45,7 @@ struct Shared {
     prefix: Arc<str>,
     clock: Arc<dyn Clock>,
     hostname: Mutex<Arc<str>>,
+    tags: Mutex<Arc<[MetricsTag]>>,
     sources: Mutex<Sources>,
     stats: Arc<SystemStats>,
     lifecycle: Mutex<Lifecycle>,
@@ -69,6 +72,7 @@ impl MetricsSystem {
             prefix: prefix.into(),
             clock: Arc::new(clock),
             hostname: Mutex::new(gethostname::gethostname().to_string_lossy().into()),
+            tags: Mutex::default(),
             sources: Mutex::default(),
             stats: Arc::default(),
             lifecycle: Mutex::default(),
@@ -88,6 +92,30 @@ impl MetricsSystem {
     /// Replaces the `Hostname` tag that ends every record. By default it is the machine's name.
     pub fn set_hostname(&self, hostname: &str) {
         *self.0.hostname.lock() = hostname.into();
+    }
+
+    /// Adds a tag, such as the cluster or region, to every record from now on, or replaces its value. `None` removes it.
+    ///
+    /// It stands after a record's own tags and before `Hostname`. A record that has a tag of this name, in any letter
+    /// case, keeps its own.
+    ///
+    /// ```
+    /// let system = metrics2::MetricsSystem::new("NameNode");
+    /// system.set_tag("Cluster", "east");
+    /// system.register("Rpc", metrics2::MetricsRegistry::new("Rpc"))?;
+    /// assert_eq!(system.snapshot().records()[0].tag("Cluster"), Some("east"));
+    /// # Ok::<(), metrics2::Error>(())
+    /// ```
+    pub fn set_tag(&self, info: impl Into<MetricsInfo>, value: impl TagValue) {
+        let tag = MetricsTag { info: info.into(), value: value.tag_value() };
+        let mut shared = self.0.tags.lock();
+        let mut tags = shared.to_vec();
+        match tags.iter_mut().find(|old| old.name().eq_ignore_ascii_case(tag.name())) {
+            Some(old) => *old = tag,
+            None => tags.push(tag),
+        }
+        tags.retain(|tag| tag.value.is_some());
+        *shared = tags.into();
     }
 
     /// Registers `source` under `name`, and returns it for updates.
