@@ -157,6 +157,9 @@ fn reject_misplaced_options(keys: &MetricKeys, role: Role) -> Result<()> {
     if let Some(int) = keys.int.as_ref().filter(|_| matches!(role, Role::Tag | Role::Flatten)) {
         return Err(Error::new(int.span(), "`int` is for counters and gauges"));
     }
+    if let Some(unit) = keys.unit.as_ref().filter(|_| matches!(role, Role::Tag | Role::Flatten)) {
+        return Err(Error::new(unit.span(), "a tag or a flattened field has no unit"));
+    }
     match &keys.interval {
         Some(seconds) if seconds.base10_parse::<u64>()? == 0 || !seconds.suffix().is_empty() => {
             Err(Error::new(seconds.span(), "`interval` is a whole number of seconds, at least 1"))

@@ -26,6 +26,7 @@ pub(crate) struct MetricKeys {
     pub(crate) inverse: Option<Ident>,
     pub(crate) sample_name: Option<LitStr>,
     pub(crate) value_name: Option<LitStr>,
+    pub(crate) unit: Option<Ident>,
     pub(crate) interval: Option<LitInt>,
 }
 
@@ -80,6 +81,7 @@ impl MetricKeys {
             "inverse" => set(&mut self.inverse, &key, key.clone()),
             "sample_name" => set(&mut self.sample_name, &key, value(input)?),
             "value_name" => set(&mut self.value_name, &key, value(input)?),
+            "unit" => set(&mut self.unit, &key, value(input)?),
             "interval" => set(&mut self.interval, &key, value(input)?),
             "context" | "about" => {
                 Err(Error::new(key.span(), format!("`{key}` belongs in `#[metrics(..)]`, on the struct")))
@@ -89,7 +91,7 @@ impl MetricKeys {
             }
             _ => Err(unknown(
                 &key,
-                "name, tag, gauge, counter, int, flatten, method, extended, inverse, sample_name, value_name or interval",
+                "name, tag, gauge, counter, int, unit, flatten, method, extended, inverse, sample_name, value_name or interval",
             )),
         }
     }

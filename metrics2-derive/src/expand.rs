@@ -128,11 +128,13 @@ fn options(runtime: &Path, entry: &Entry<'_>) -> TokenStream {
     let (int, extended, inverse) = (keys.int.is_some(), keys.extended.is_some(), keys.inverse.is_some());
     let (sample_name, value_name, seconds) =
         (keys.sample_name.iter(), keys.value_name.iter(), keys.interval.iter());
+    let unit = keys.unit.iter();
     quote! {
         #runtime::__private::Options {
             int: #int,
             extended: #extended,
             inverse: #inverse,
+            #(unit: ::core::option::Option::Some(#runtime::Unit::#unit),)*
             #(sample_name: #sample_name,)*
             #(value_name: #value_name,)*
             #(interval: ::core::option::Option::Some(::core::time::Duration::from_secs(#seconds)),)*

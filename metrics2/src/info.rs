@@ -3,6 +3,8 @@ use std::fmt;
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
+use crate::Unit;
+
 /// The name, description and options of a metric, tag or record. A cheap clone.
 ///
 /// Whatever takes one also takes a name, or a `(name, description)` pair. Those are copied at each call, so a
@@ -50,6 +52,7 @@ pub struct Options {
     pub extended: bool,
     pub inverse: bool,
     pub int: bool,
+    pub unit: Option<Unit>,
 }
 
 impl Options {
@@ -60,6 +63,7 @@ impl Options {
         extended: false,
         inverse: false,
         int: false,
+        unit: None,
     };
 }
 
@@ -117,6 +121,17 @@ impl MetricsInfo {
         &self.described().description
     }
 
+    /// The unit, if one was given.
+    pub fn unit(&self) -> Option<Unit> {
+        self.options().unit
+    }
+
+    /// Sets the unit. For a stat, quantiles or rolling averages it is that of the samples, and their counts have none.
+    #[must_use]
+    pub fn with_unit(self, unit: Unit) -> Self {
+        self.with_options(Options { unit: Some(unit), ..*self.options() })
+    }
+
     /// Replaces `Ops` in the names that a stat or quantiles emit.
     #[must_use]
     pub fn with_sample_name(self, sample_name: &'static str) -> Self {
@@ -161,10 +176,19 @@ impl MetricsInfo {
     /// ```
     #[must_use]
     pub fn part(&self, suffix: &[&'static str], detail: &str) -> Self {
+        self.part_in(None, suffix, detail)
+    }
+
+    /// A [part](Self::part) that has this one's unit.
+    pub(crate) fn measured_part(&self, suffix: &[&'static str], detail: &str) -> Self {
+        self.part_in(self.unit(), suffix, detail)
+    }
+
+    fn part_in(&self, unit: Option<Unit>, suffix: &[&'static str], detail: &str) -> Self {
         self.remembered(suffix, || {
             let name: String = [self.name()].iter().chain(suffix).map(|word| capitalized(word)).collect();
             let description = format!("{} ({detail})", self.description().trim_end_matches('.'));
-            Described::owned(name, description, Options::DEFAULT)
+            Described::owned(name, description, Options { unit, ..Options::DEFAULT })
         })
     }
 

@@ -58,6 +58,7 @@ mod source;
 mod source_name;
 mod system;
 pub mod testing;
+mod unit;
 
 pub use clock::{Clock, ManualClock, SystemClock};
 pub use collector::{MetricsCollector, RecordBuilder};
@@ -79,6 +80,7 @@ pub use snapshot::{DeferredSources, Histogram, Metric, MetricValue, MetricsRecor
 pub use source::MetricsSource;
 pub use source_name::SourceName;
 pub use system::{MetricsSystem, Registration};
+pub use unit::Unit;
 
 /// See [`Family`] for an example.
 pub use metrics2_derive::Labels;

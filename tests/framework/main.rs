@@ -15,6 +15,7 @@ mod sinks;
 mod system;
 mod system_tags;
 mod threads;
+mod units;
 mod xml;
 
 use std::fs;

@@ -113,7 +113,7 @@ impl MutableMetric for MutableRollingAverages {
             let value_name = capitalized(info.options().value_name);
             for (key, (count, sum)) in totals {
                 record.gauge(
-                    (format!("[{key}]RollingAvg{value_name}"), info.description()),
+                    info.renamed(format!("[{key}]RollingAvg{value_name}"), info.description().to_owned()),
                     sum / count as f64,
                 );
             }

@@ -104,7 +104,10 @@ impl MutableMetric for MutableQuantiles {
             } else {
                 MetricValue::GaugeLong(value as i64)
             };
-            record.value(info.part(&[ordinal, kind, value_name], "percentile of the last window"), value);
+            record.value(
+                info.measured_part(&[ordinal, kind, value_name], "percentile of the last window"),
+                value,
+            );
         }
     }
 }

@@ -162,18 +162,18 @@ impl MutableMetric for MutableStat {
         };
         let Options { sample_name, value_name, extended, .. } = *info.options();
         record.counter(info.part(&["Num", sample_name], "samples so far"), count);
-        record.gauge(info.part(&["Avg", value_name], "mean of the interval"), interval.mean);
+        record.gauge(info.measured_part(&["Avg", value_name], "mean of the interval"), interval.mean);
         if extended {
             let ((least, greatest), (min, max)) = (interval.range.or_zero(), range.or_zero());
             record
                 .gauge(
-                    info.part(&["Stdev", value_name], "standard deviation of the interval"),
+                    info.measured_part(&["Stdev", value_name], "standard deviation of the interval"),
                     interval.deviation(),
                 )
-                .gauge(info.part(&["IMin", value_name], "least of the interval"), least)
-                .gauge(info.part(&["IMax", value_name], "greatest of the interval"), greatest)
-                .gauge(info.part(&["Min", value_name], "least so far"), min)
-                .gauge(info.part(&["Max", value_name], "greatest so far"), max)
+                .gauge(info.measured_part(&["IMin", value_name], "least of the interval"), least)
+                .gauge(info.measured_part(&["IMax", value_name], "greatest of the interval"), greatest)
+                .gauge(info.measured_part(&["Min", value_name], "least so far"), min)
+                .gauge(info.measured_part(&["Max", value_name], "greatest so far"), max)
                 .gauge(info.part(&["INum", sample_name], "samples in the interval"), interval.count);
         }
     }
