@@ -1,17 +1,20 @@
 //! The annotated struct as a checked list of what it emits.
 
+use std::collections::HashSet;
+
 use proc_macro2::Span;
 use syn::ext::IdentExt;
 use syn::spanned::Spanned;
-use syn::{Attribute, Data, DeriveInput, Error, Field, Ident, LitStr, Member, Path, Result, Type};
+use syn::{Attribute, Data, DeriveInput, Error, Field, Ident, Lit, LitStr, Member, Path, Result, Type};
 
 use crate::attr::{MetricKeys, SourceKeys, doc_summary};
+use crate::name::{Name, literal};
 use crate::naming::{pascal_case, runtime_crate};
 
 pub(crate) struct Source<'a> {
     pub(crate) runtime: Path,
-    pub(crate) name: String,
-    pub(crate) about: String,
+    pub(crate) name: Name,
+    pub(crate) about: Option<String>,
     pub(crate) context: Option<LitStr>,
     pub(crate) entries: Vec<Entry<'a>>,
 }
@@ -20,10 +23,9 @@ pub(crate) struct Source<'a> {
 pub(crate) struct Entry<'a> {
     pub(crate) origin: Origin<'a>,
     pub(crate) role: Role,
-    pub(crate) name: String,
-    pub(crate) description: String,
+    pub(crate) name: Name,
+    pub(crate) description: Option<String>,
     pub(crate) keys: MetricKeys,
-    name_span: Span,
 }
 
 pub(crate) enum Origin<'a> {
@@ -61,11 +63,12 @@ impl<'a> Source<'a> {
         }
         reject_repeats(&entries)?;
 
-        let name = keys.name.map_or_else(|| input.ident.unraw().to_string(), |name| name.value());
+        let name =
+            keys.name.unwrap_or_else(|| Name::new(&input.ident.unraw().to_string(), input.ident.span()));
         let about = keys.about.map(|about| about.value()).or_else(|| doc_summary(&input.attrs));
         Ok(Self {
             runtime: keys.runtime.unwrap_or_else(runtime_crate),
-            about: about.unwrap_or_else(|| name.clone()),
+            about,
             name,
             context: keys.context,
             entries,
@@ -126,20 +129,19 @@ impl<'a> Entry<'a> {
         };
         reject_misplaced_options(&keys, role)?;
 
-        let (name, name_span) = match (&keys.name, role) {
+        let name = match (&keys.name, role) {
             (Some(name), Role::Flatten) => {
                 return Err(Error::new(name.span(), "a flattened field has no name"));
             }
-            (None, Role::Flatten) => (String::new(), span),
-            (Some(name), _) => (name.value(), name.span()),
-            (None, _) => (name, span),
+            (Some(name), _) => name.clone(),
+            (None, _) => Name::new(&name, span),
         };
-        if role != Role::Flatten && (name.is_empty() || name.contains(char::is_whitespace)) {
-            return Err(Error::new(name_span, "a metric needs a name without whitespace: `name = \"..\"`"));
+        let is_unsound = |text: String| text.is_empty() || text.contains(char::is_whitespace);
+        if role != Role::Flatten && name.text().is_some_and(is_unsound) {
+            return Err(Error::new(name.span(), "a metric needs a name without whitespace: `name = \"..\"`"));
         }
-        let description =
-            keys.description.as_ref().map(LitStr::value).or(doc).unwrap_or_else(|| name.clone());
-        Ok(Self { origin, role, name, description, keys, name_span })
+        let description = keys.description.as_ref().map(LitStr::value).or(doc);
+        Ok(Self { origin, role, name, description, keys })
     }
 }
 
@@ -149,7 +151,7 @@ fn reject_misplaced_options(keys: &MetricKeys, role: Role) -> Result<()> {
         keys.inverse.as_ref().map(Ident::span),
         keys.sample_name.as_ref().map(LitStr::span),
         keys.value_name.as_ref().map(LitStr::span),
-        keys.interval.as_ref().map(syn::LitInt::span),
+        keys.interval.as_ref().map(Spanned::span),
     ];
     if let Some(span) = sampling.into_iter().flatten().next().filter(|_| role != Role::Metric) {
         return Err(Error::new(span, "this option is for stats, quantiles and rolling averages"));
@@ -160,22 +162,26 @@ fn reject_misplaced_options(keys: &MetricKeys, role: Role) -> Result<()> {
     if let Some(unit) = keys.unit.as_ref().filter(|_| matches!(role, Role::Tag | Role::Flatten)) {
         return Err(Error::new(unit.span(), "a tag or a flattened field has no unit"));
     }
-    match &keys.interval {
-        Some(seconds) if seconds.base10_parse::<u64>()? == 0 || !seconds.suffix().is_empty() => {
-            Err(Error::new(seconds.span(), "`interval` is a whole number of seconds, at least 1"))
+    if let Some(display) = keys.display.as_ref().filter(|_| role != Role::Tag) {
+        return Err(Error::new(display.span(), "`display` is for tags: write `#[metric(tag, display)]`"));
+    }
+    match keys.interval.as_ref().and_then(literal) {
+        Some(Lit::Int(seconds)) if seconds.base10_parse::<u64>()? > 0 && seconds.suffix().is_empty() => {
+            Ok(())
         }
-        _ => Ok(()),
+        Some(other) => Err(Error::new(other.span(), "`interval` is a whole number of seconds, at least 1")),
+        None => Ok(()),
     }
 }
 
-/// Tags and metrics have separate name spaces.
+/// Tags and metrics have separate name spaces. Names that are constants are checked when the source is registered.
 fn reject_repeats(entries: &[Entry<'_>]) -> Result<()> {
-    for (index, entry) in entries.iter().enumerate().filter(|(_, entry)| entry.role != Role::Flatten) {
-        let clashes = |other: &Entry<'_>| {
-            other.name == entry.name && (other.role == Role::Tag) == (entry.role == Role::Tag)
-        };
-        if entries[..index].iter().any(clashes) {
-            return Err(Error::new(entry.name_span, format!("the name `{}` is used twice", entry.name)));
+    let mut seen = HashSet::new();
+    for entry in entries.iter().filter(|entry| entry.role != Role::Flatten) {
+        if let Some(name) = entry.name.text()
+            && !seen.insert((name.clone(), entry.role == Role::Tag))
+        {
+            return Err(Error::new(entry.name.span(), format!("the name `{name}` is used twice")));
         }
     }
     Ok(())

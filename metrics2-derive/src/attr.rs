@@ -2,12 +2,14 @@
 
 use syn::ext::IdentExt;
 use syn::parse::{Parse, ParseStream};
-use syn::{Attribute, Error, Expr, ExprLit, Ident, Lit, LitInt, LitStr, Meta, Path, Result, Token};
+use syn::{Attribute, Error, Expr, ExprLit, Ident, Lit, LitStr, Meta, Path, Result, Token};
+
+use crate::name::Name;
 
 /// `#[metrics(..)]`, on the struct.
 #[derive(Default)]
 pub(crate) struct SourceKeys {
-    pub(crate) name: Option<LitStr>,
+    pub(crate) name: Option<Name>,
     pub(crate) about: Option<LitStr>,
     pub(crate) context: Option<LitStr>,
     pub(crate) runtime: Option<Path>,
@@ -17,17 +19,18 @@ pub(crate) struct SourceKeys {
 #[derive(Default)]
 pub(crate) struct MetricKeys {
     pub(crate) description: Option<LitStr>,
-    pub(crate) name: Option<LitStr>,
+    pub(crate) name: Option<Name>,
     pub(crate) method: Option<Ident>,
     /// `tag`, `gauge`, `counter` or `flatten`.
     pub(crate) role: Option<Ident>,
+    pub(crate) display: Option<Ident>,
     pub(crate) int: Option<Ident>,
     pub(crate) extended: Option<Ident>,
     pub(crate) inverse: Option<Ident>,
     pub(crate) sample_name: Option<LitStr>,
     pub(crate) value_name: Option<LitStr>,
     pub(crate) unit: Option<Ident>,
-    pub(crate) interval: Option<LitInt>,
+    pub(crate) interval: Option<Expr>,
 }
 
 impl SourceKeys {
@@ -76,6 +79,7 @@ impl MetricKeys {
                 Some(first) => Err(Error::new(key.span(), format!("`{key}` cannot follow `{first}`"))),
                 None => Ok(()),
             },
+            "display" => set(&mut self.display, &key, key.clone()),
             "int" => set(&mut self.int, &key, key.clone()),
             "extended" => set(&mut self.extended, &key, key.clone()),
             "inverse" => set(&mut self.inverse, &key, key.clone()),
@@ -91,7 +95,7 @@ impl MetricKeys {
             }
             _ => Err(unknown(
                 &key,
-                "name, tag, gauge, counter, int, unit, flatten, method, extended, inverse, sample_name, value_name or interval",
+                "name, tag, display, gauge, counter, int, unit, flatten, method, extended, inverse, sample_name, value_name or interval",
             )),
         }
     }
@@ -115,7 +119,10 @@ pub(crate) fn doc_summary(attributes: &[Attribute]) -> Option<String> {
     (!summary.is_empty()).then(|| summary.join(" "))
 }
 
-fn each_argument(attribute: &Attribute, mut read: impl FnMut(ParseStream<'_>) -> Result<()>) -> Result<()> {
+pub(crate) fn each_argument(
+    attribute: &Attribute,
+    mut read: impl FnMut(ParseStream<'_>) -> Result<()>,
+) -> Result<()> {
     if matches!(attribute.meta, Meta::Path(_)) {
         return Ok(());
     }
@@ -130,18 +137,18 @@ fn each_argument(attribute: &Attribute, mut read: impl FnMut(ParseStream<'_>) ->
     })
 }
 
-fn value<T: Parse>(input: ParseStream<'_>) -> Result<T> {
+pub(crate) fn value<T: Parse>(input: ParseStream<'_>) -> Result<T> {
     input.parse::<Token![=]>()?;
     input.parse()
 }
 
-fn set<T>(place: &mut Option<T>, key: &Ident, value: T) -> Result<()> {
+pub(crate) fn set<T>(place: &mut Option<T>, key: &Ident, value: T) -> Result<()> {
     match place.replace(value) {
         Some(_) => Err(Error::new(key.span(), format!("`{key}` is given twice"))),
         None => Ok(()),
     }
 }
 
-fn unknown(key: &Ident, expected: &str) -> Error {
+pub(crate) fn unknown(key: &Ident, expected: &str) -> Error {
     Error::new(key.span(), format!("unknown key `{key}`; expected {expected}"))
 }

@@ -3,10 +3,11 @@
 use proc_macro2::{Span, TokenStream, TokenTree};
 use quote::{ToTokens, quote, quote_spanned};
 use syn::spanned::Spanned;
-use syn::{DeriveInput, Generics, Ident, Path, parse_quote};
+use syn::{DeriveInput, Generics, Ident, Path, Type, parse_quote};
 
 use crate::ast::{Entry, Origin, Role, Source};
 use crate::idle_options;
+use crate::name::Name;
 use crate::naming::runtime_crate;
 
 pub(crate) fn source(input: &DeriveInput, source: &Source<'_>) -> TokenStream {
@@ -16,7 +17,7 @@ pub(crate) fn source(input: &DeriveInput, source: &Source<'_>) -> TokenStream {
         if let Origin::Field(_, field_type) = &entry.origin
             && mentions_parameter(field_type.to_token_stream(), &input.generics)
         {
-            let bound = required_trait(runtime, entry.role);
+            let bound = bound_for(runtime, entry, field_type);
             generics.make_where_clause().predicates.push(parse_quote!(#field_type: #bound));
         }
     }
@@ -32,13 +33,14 @@ pub(crate) fn source(input: &DeriveInput, source: &Source<'_>) -> TokenStream {
         #(if __place.is_record() { __record.context(#context); })*
         #(#computed)*
     };
-    impls(runtime, &input.ident, &generics, name, about, &add_fields)
+    impls(runtime, &input.ident, &generics, name, about.as_deref(), &add_fields)
 }
 
 /// The error, with empty impls so that it is the only one the compiler shows.
 pub(crate) fn fallback(input: &DeriveInput, error: &syn::Error) -> TokenStream {
     let error = error.to_compile_error();
-    let impls = impls(&runtime_crate(), &input.ident, &input.generics, "", "", &TokenStream::new());
+    let name = Name::new("", Span::call_site());
+    let impls = impls(&runtime_crate(), &input.ident, &input.generics, &name, None, &TokenStream::new());
     quote!(#error #impls)
 }
 
@@ -46,11 +48,12 @@ fn impls(
     runtime: &Path,
     ident: &Ident,
     generics: &Generics,
-    name: &str,
-    about: &str,
+    name: &Name,
+    about: Option<&str>,
     body: &TokenStream,
 ) -> TokenStream {
     let (parameters, arguments, bounds) = generics.split_for_impl();
+    let about = described(name, about);
     let mut shared = generics.clone();
     shared
         .make_where_clause()
@@ -100,16 +103,21 @@ fn emit(runtime: &Path, entry: &Entry<'_>) -> TokenStream {
         Origin::Method(_) => quote_spanned!(span=> _),
     };
     let value: TokenStream = value.into_iter().map(|token| located(token, span)).collect();
-    let required = required_trait(runtime, entry.role);
+    let required = required_trait(runtime, entry);
     let via = quote!(<#value_type as #required>);
     let call = match entry.role {
         Role::Flatten => return quote!(#via::add_fields(#value, __place.flattened(), __record, __all);),
         Role::Metric => quote!(#via::snapshot(#value, &__info, __record, __all);),
+        Role::Tag if entry.keys.display.is_some() => quote!(__record.tag(__info, #via::displayed(#value));),
         Role::Tag => quote!(__record.tag(__info, #via::tag_value(#value));),
-        Role::Gauge => quote!(__record.value(__info, #via::gauge_value(#value));),
-        Role::Counter => quote!(__record.value(__info, #via::counter_value(#value));),
+        Role::Gauge | Role::Counter => quote! {
+            if let ::core::option::Option::Some(__value) = #via::read(#value) {
+                __record.value(__info, __value);
+            }
+        },
     };
-    let Entry { name, description, .. } = entry;
+    let (name, description) =
+        (entry.name.checked(runtime), described(&entry.name, entry.description.as_deref()));
     let options = options(runtime, entry);
     let warnings = match &entry.origin {
         Origin::Field(_, field_type) => idle_options::warnings(field_type, &entry.keys),
@@ -123,10 +131,15 @@ fn emit(runtime: &Path, entry: &Entry<'_>) -> TokenStream {
     }}
 }
 
+/// What has no description is described by its name.
+fn described(name: &Name, description: Option<&str>) -> TokenStream {
+    description.map_or_else(|| name.to_token_stream(), ToTokens::into_token_stream)
+}
+
 fn options(runtime: &Path, entry: &Entry<'_>) -> TokenStream {
     let keys = &entry.keys;
     let (int, extended, inverse) = (keys.int.is_some(), keys.extended.is_some(), keys.inverse.is_some());
-    let (sample_name, value_name, seconds) =
+    let (sample_name, value_name, interval) =
         (keys.sample_name.iter(), keys.value_name.iter(), keys.interval.iter());
     let unit = keys.unit.iter();
     quote! {
@@ -137,19 +150,30 @@ fn options(runtime: &Path, entry: &Entry<'_>) -> TokenStream {
             #(unit: ::core::option::Option::Some(#runtime::Unit::#unit),)*
             #(sample_name: #sample_name,)*
             #(value_name: #value_name,)*
-            #(interval: ::core::option::Option::Some(::core::time::Duration::from_secs(#seconds)),)*
+            #(interval: ::core::option::Option::Some(#runtime::__private::Interval(#interval).checked()),)*
             ..#runtime::__private::Options::DEFAULT
         }
     }
 }
 
-fn required_trait(runtime: &Path, role: Role) -> TokenStream {
-    match role {
+/// What a generic field's type must implement.
+fn bound_for(runtime: &Path, entry: &Entry<'_>, field_type: &Type) -> TokenStream {
+    if entry.keys.display.is_none() {
+        return required_trait(runtime, entry);
+    }
+    let is_option = matches!(field_type, Type::Path(it) if it.path.segments.last().is_some_and(|last| last.ident == "Option"));
+    let marker = if is_option { quote!(::core::option::Option<()>) } else { quote!(()) };
+    quote!(#runtime::__private::DisplayedTag<#marker>)
+}
+
+fn required_trait(runtime: &Path, entry: &Entry<'_>) -> TokenStream {
+    match entry.role {
         Role::Metric => quote!(#runtime::MutableMetric),
         Role::Flatten => quote!(#runtime::__private::Flatten),
+        Role::Tag if entry.keys.display.is_some() => quote!(#runtime::__private::DisplayedTag<_>),
         Role::Tag => quote!(#runtime::TagValue),
-        Role::Gauge => quote!(#runtime::GaugeValue),
-        Role::Counter => quote!(#runtime::CounterValue),
+        Role::Gauge => quote!(#runtime::__private::GaugeField),
+        Role::Counter => quote!(#runtime::__private::CounterField),
     }
 }
 

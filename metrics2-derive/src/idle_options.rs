@@ -4,7 +4,8 @@
 
 use proc_macro2::{Span, TokenStream};
 use quote::quote_spanned;
-use syn::{GenericArgument, Ident, LitInt, LitStr, PathArguments, Type};
+use syn::spanned::Spanned;
+use syn::{GenericArgument, Ident, LitStr, PathArguments, Type};
 
 use crate::attr::MetricKeys;
 
@@ -16,7 +17,7 @@ pub(crate) fn warnings(field_type: &Type, keys: &MetricKeys) -> TokenStream {
         ("inverse", keys.inverse.as_ref().map(Ident::span)),
         ("sample_name", keys.sample_name.as_ref().map(LitStr::span)),
         ("value_name", keys.value_name.as_ref().map(LitStr::span)),
-        ("interval", keys.interval.as_ref().map(LitInt::span)),
+        ("interval", keys.interval.as_ref().map(Spanned::span)),
     ];
     let idle = given.into_iter().filter(|(option, _)| !options.contains(option));
     idle.filter_map(|(option, span)| {

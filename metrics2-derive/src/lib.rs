@@ -4,7 +4,9 @@ mod ast;
 mod attr;
 mod expand;
 mod idle_options;
+mod label_value;
 mod labels;
+mod name;
 mod naming;
 
 use proc_macro::TokenStream;
@@ -26,4 +28,11 @@ pub fn derive_metrics(input: TokenStream) -> TokenStream {
 pub fn derive_labels(input: TokenStream) -> TokenStream {
     let input = parse_macro_input!(input);
     labels::expand(&input).unwrap_or_else(syn::Error::into_compile_error).into()
+}
+
+/// Makes an enum's variants the values of a label or tag.
+#[proc_macro_derive(LabelValue, attributes(label))]
+pub fn derive_label_value(input: TokenStream) -> TokenStream {
+    let input = parse_macro_input!(input);
+    label_value::expand(&input).unwrap_or_else(syn::Error::into_compile_error).into()
 }

@@ -37,6 +37,7 @@ mod clock;
 mod collector;
 pub mod config;
 mod deadline;
+mod derived;
 mod document;
 mod error;
 pub mod families;
@@ -82,6 +83,27 @@ pub use source_name::SourceName;
 pub use system::{MetricsSystem, Registration};
 pub use unit::Unit;
 
+/// Makes an enum without fields a [label's value](trait@LabelValue) and a [tag's](TagValue). The text is the variant's
+/// name as it is written, unless `#[label(name = "..")]` gives another.
+///
+/// ```
+/// use metrics2::{LabelValue, Labels};
+///
+/// #[derive(LabelValue)]
+/// enum Outcome {
+///     Served,
+///     #[label(name = "timed-out")]
+///     TimedOut,
+/// }
+///
+/// #[derive(Labels)]
+/// struct Call {
+///     outcome: Outcome,
+/// }
+///
+/// Outcome::TimedOut.with_text(|text| assert_eq!(text, "timed-out"));
+/// ```
+pub use metrics2_derive::LabelValue;
 /// See [`Family`] for an example.
 pub use metrics2_derive::Labels;
 #[doc = include_str!("derive.md")]

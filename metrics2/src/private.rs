@@ -5,6 +5,7 @@ use std::sync::Arc;
 pub use inventory;
 
 use crate::config::{ConfigError, SinkConfig};
+pub use crate::derived::{CounterField, DisplayedTag, GaugeField, Interval, checked_name};
 pub use crate::info::{Described, Options};
 use crate::{MetricsInfo, MetricsSink, MetricsSource, RecordBuilder};
 
@@ -35,6 +36,16 @@ impl<T: Flatten + ?Sized> Flatten for Box<T> {
 impl<T: Flatten + ?Sized> Flatten for &T {
     fn add_fields(&self, place: Place<'_>, record: &mut RecordBuilder<'_>, all: bool) {
         (**self).add_fields(place, record, all);
+    }
+}
+
+/// `None` emits nothing.
+#[diagnostic::do_not_recommend]
+impl<T: Flatten> Flatten for Option<T> {
+    fn add_fields(&self, place: Place<'_>, record: &mut RecordBuilder<'_>, all: bool) {
+        if let Some(fields) = self {
+            fields.add_fields(place, record, all);
+        }
     }
 }
 

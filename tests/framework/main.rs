@@ -10,6 +10,7 @@ mod http;
 mod idle_and_stale;
 mod metrics;
 mod properties;
+mod rpc_metrics;
 mod running;
 mod sinks;
 mod system;

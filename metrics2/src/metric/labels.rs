@@ -2,7 +2,7 @@ use std::borrow::Cow;
 use std::sync::Arc;
 
 /// The named labels that pick one series of a [`Family`](crate::Family). Derive it on a struct: each field's name
-/// is a label's name, and its type is a [`LabelValue`].
+/// is a label's name, and its type is a [`LabelValue`](trait@LabelValue).
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not a set of labels",
     note = "labels are named, so put them in a struct with `#[derive(Labels)]`"
@@ -18,7 +18,7 @@ pub trait Labels {
     fn visit(&self, visit: &mut impl FnMut(&str));
 }
 
-/// The value of one label: text, an integer or a `bool`. Implement it for enums of your own.
+/// The value of one label: text, an integer or a `bool`. Derive it for an enum of your own.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` cannot be a label",
     label = "does not implement `LabelValue`"

@@ -1,6 +1,10 @@
 //! Plain numbers as counters and gauges.
 
-use std::sync::atomic::{AtomicI32, AtomicI64, AtomicU32, AtomicU64, AtomicUsize, Ordering::Relaxed};
+use std::sync::Arc;
+use std::sync::atomic::{
+    AtomicBool, AtomicI8, AtomicI16, AtomicI32, AtomicI64, AtomicIsize, AtomicU8, AtomicU16, AtomicU32,
+    AtomicU64, AtomicUsize, Ordering::Relaxed,
+};
 
 use crate::MetricValue;
 
@@ -87,8 +91,34 @@ macro_rules! atomics {
                 self.load(Relaxed).$method()
             }
         }
+
+        #[diagnostic::do_not_recommend]
+        impl $kind for &$atomic {
+            fn $method(&self) -> MetricValue {
+                self.load(Relaxed).$method()
+            }
+        }
     )*};
 }
 
-atomics!(CounterValue::counter_value: AtomicU32, AtomicU64, AtomicUsize);
-atomics!(GaugeValue::gauge_value: AtomicI32, AtomicI64, AtomicU32, AtomicU64, AtomicUsize);
+atomics!(CounterValue::counter_value: AtomicU8, AtomicU16, AtomicU32, AtomicU64, AtomicUsize);
+atomics!(GaugeValue::gauge_value: AtomicU8, AtomicU16, AtomicU32, AtomicU64, AtomicUsize);
+atomics!(GaugeValue::gauge_value: AtomicBool, AtomicI8, AtomicI16, AtomicI32, AtomicI64, AtomicIsize);
+
+#[diagnostic::do_not_recommend]
+impl<T: CounterValue + ?Sized> CounterValue for Arc<T> {
+    fn counter_value(&self) -> MetricValue {
+        (**self).counter_value()
+    }
+}
+
+#[diagnostic::do_not_recommend]
+impl<T: GaugeValue + ?Sized> GaugeValue for Arc<T> {
+    fn gauge_value(&self) -> MetricValue {
+        (**self).gauge_value()
+    }
+
+    fn exact(&self) -> Option<i128> {
+        (**self).exact()
+    }
+}

@@ -3,7 +3,7 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 
-/// Text that can be a tag. `None` is an unset tag, Java's `null`.
+/// Text, a number or a `bool` that can be a tag. `None` is an unset tag, Java's `null`.
 #[diagnostic::on_unimplemented(message = "`{Self}` cannot be a tag", label = "does not implement `TagValue`")]
 pub trait TagValue {
     /// The current text.
@@ -31,6 +31,14 @@ tag_values! {
     impl<T: ?Sized> for &T, |self| (**self).tag_value();
     impl<T> for Option<T>, |self| self.as_ref()?.tag_value();
 }
+
+macro_rules! displayed_tag_values {
+    ($($number:ty),*) => {
+        tag_values! { $(impl for $number, |self| Some(self.to_string().into());)* }
+    };
+}
+
+displayed_tag_values!(bool, u8, u16, u32, u64, u128, usize, i8, i16, i32, i64, i128, isize, f32, f64);
 
 /// A tag that can change while its source is registered. It starts unset.
 ///
