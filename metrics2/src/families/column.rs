@@ -98,6 +98,12 @@ impl Column {
         Some((place.labels, value))
     }
 
+    #[cfg(feature = "http")]
+    pub(crate) fn series(&self) -> impl Iterator<Item = (LabelSetId, Value<'_>)> {
+        let mut place = ColumnPlace::default();
+        std::iter::from_fn(move || self.next(&mut place))
+    }
+
     #[inline]
     fn push_number(&mut self, mut number: u64) {
         while number >= 0x80 {

@@ -62,6 +62,12 @@ impl LabelSets {
         (0..self.set_ends.len()).map(LabelSetId)
     }
 
+    /// The name of every label, with repeats.
+    #[cfg(feature = "http")]
+    pub(crate) fn names(&self) -> impl Iterator<Item = &str> {
+        self.labels.iter().map(|label| &self.text[label.name.clone()])
+    }
+
     /// Each name with its value, in the order in which they were given.
     pub(crate) fn get(&self, set: LabelSetId) -> impl Iterator<Item = (&str, &str)> {
         self.members[self.range(set)].iter().map(|&id| self.label(id))

@@ -23,7 +23,7 @@ use foldhash::{HashMap, HashSet};
 use self::column::Column;
 pub(crate) use self::column::{ColumnPlace, Value};
 pub(crate) use self::labels::{LabelId, LabelSetId, LabelSets, label_name, with_legal_start};
-use crate::MetricValue;
+use crate::{MetricValue, Unit};
 
 /// What the series of a family are.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -46,6 +46,14 @@ impl Kind {
             }
             MetricValue::Histogram(_) => Self::Histogram,
             _ => Self::Gauge,
+        }
+    }
+
+    pub(crate) fn as_str(self) -> &'static str {
+        match self {
+            Self::Counter => "counter",
+            Self::Gauge => "gauge",
+            Self::Histogram => "histogram",
         }
     }
 
@@ -83,6 +91,7 @@ pub(crate) struct Family {
     pub(crate) name: String,
     pub(crate) kind: Kind,
     pub(crate) help: String,
+    pub(crate) unit: Option<Unit>,
     is_wanted: bool,
     pub(crate) column: Column,
 }
@@ -118,6 +127,7 @@ impl Families {
             name: name.to_owned(),
             kind,
             help: help.to_owned(),
+            unit: None,
             is_wanted,
             column: Column::default(),
         });
@@ -148,6 +158,12 @@ impl Families {
         self.comments.push((self.families.len(), text.into()));
     }
 
+    /// A family keeps the first unit that it is given.
+    pub(crate) fn set_unit(&mut self, family: FamilyId, unit: Option<Unit>) {
+        let own = &mut self.families[family.0].unit;
+        *own = own.or(unit);
+    }
+
     /// Puts comments before all else.
     pub(crate) fn comment_at_top(&mut self, texts: impl Iterator<Item = String>) {
         self.comments.splice(..0, texts.map(|text| (0, text)));
@@ -174,6 +190,17 @@ impl Families {
 
     pub(crate) fn get(&self, position: usize) -> Option<&Family> {
         self.families.get(position)
+    }
+
+    /// Those that have a series.
+    #[cfg(feature = "http")]
+    pub(crate) fn filled(&self) -> impl Iterator<Item = &Family> {
+        self.families.iter().filter(|family| !family.column.is_empty())
+    }
+
+    #[cfg(feature = "http")]
+    pub(crate) fn has_comments(&self) -> bool {
+        !self.comments.is_empty()
     }
 
     pub(crate) fn labels(&self) -> &LabelSets {

@@ -25,6 +25,7 @@ use self::plain::PLAIN_TEXT;
 pub use self::plain::{query_parameter, respond};
 #[cfg(feature = "server")]
 pub use self::server::{Server, ServerBuilder};
+use self::streamed::Formats;
 pub use self::streamed::Unavailable;
 use crate::MetricsSystem;
 use crate::families::Families;
@@ -45,7 +46,7 @@ enum Route {
 /// |---|---|
 /// | `/jmx` | [JSON](crate::jmx), with Hadoop's parameters `qry` and `get` |
 /// | `/prom` | [Prometheus text](crate::prometheus) under Hadoop's names |
-/// | `/metrics` | the same, with counters that end in `_total` |
+/// | `/metrics` | the same, with counters that end in `_total`; in OpenMetrics if `Accept` prefers that, and it can hold every series |
 ///
 /// On the last two, `?name[]=a&name[]=b` picks families by name.
 ///
@@ -74,10 +75,12 @@ impl Handler {
                 Ok(())
             }
         };
+        let metrics =
+            streamed::families(system, Formats::ByAccept, naming(Encoder::new().with_total_suffix()));
         Self { system: system.clone(), routes: Arc::default() }
             .with("/jmx", Route::Streamed(Arc::new(streamed::jmx(system))))
             .route_families("/prom", naming(Encoder::new()))
-            .route_families("/metrics", naming(Encoder::new().with_total_suffix()))
+            .with("/metrics", Route::Streamed(Arc::new(metrics)))
     }
 
     /// Adds or replaces the answer to `GET path`. A slash at the end of a request's path is ignored.
@@ -96,7 +99,7 @@ impl Handler {
         path: &str,
         fill: impl Fn(&mut Families) -> Result<(), Unavailable> + Send + Sync + 'static,
     ) -> Self {
-        let route = streamed::families(&self.system, fill);
+        let route = streamed::families(&self.system, Formats::Prometheus, fill);
         self.with(path, Route::Streamed(Arc::new(route)))
     }
 

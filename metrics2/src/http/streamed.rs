@@ -6,32 +6,52 @@ use http::header::{self, HeaderValue};
 use http::{Request, Response};
 
 use super::body::Body;
+use super::negotiate::preferred_format;
 use super::plain::{PLAIN_TEXT, query_parameter, query_parameters, respond};
 use super::shelf::{Limits, Shelf};
 use crate::MetricsSystem;
 use crate::document::Document;
 use crate::families::Families;
 use crate::jmx::{self, Beans, Malformed, Query};
-use crate::prometheus::{self, Text};
+use crate::prometheus::{self, Format, Text};
+
+/// What a route of families may answer in.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Formats {
+    Prometheus,
+    ByAccept,
+}
 
 /// Prometheus text of what `fill` gives.
 pub(super) fn families(
     system: &MetricsSystem,
+    formats: Formats,
     fill: impl Fn(&mut Families) -> Result<(), Unavailable> + Send + Sync + 'static,
 ) -> impl Fn(&Request<()>) -> Response<Body> + Send + Sync + 'static {
     let (system, shelf) = (system.clone(), Shelf::new(Limits::USUAL));
     move |request| {
         let names: Vec<String> = query_parameters(request, "name[]").collect();
-        let loan = shelf.borrow(&request.uri().to_string(), || {
+        let format =
+            if formats == Formats::ByAccept { preferred_format(request) } else { Format::Prometheus };
+        let suffix = if format == Format::OpenMetrics { " in OpenMetrics" } else { "" };
+        let loan = shelf.borrow(&format!("{}{suffix}", request.uri()), || {
             let mut families = if names.is_empty() { Families::new() } else { Families::only(names) };
-            fill(&mut families).map(|()| Text::new(families))
+            fill(&mut families).map(|()| Text::preferring(format, families))
         });
-        if let Some(Err(Unavailable(reason))) = loan.read().as_deref() {
-            return respond(503, PLAIN_TEXT, format!("{reason}\n")).map(Body::from);
-        }
+        let content_type = match loan.read().as_deref() {
+            Some(Err(Unavailable(reason))) => {
+                return respond(503, PLAIN_TEXT, format!("{reason}\n")).map(Body::from);
+            }
+            Some(Ok(text)) => text.content_type(),
+            None => prometheus::CONTENT_TYPE,
+        };
         let mut place = Default::default();
         let pieces = move || Some(loan.read()?.as_ref().as_ref().ok()?.piece(&mut place));
-        answer(200, prometheus::CONTENT_TYPE, Body::begin(Box::new(pieces), &system))
+        let mut response = answer(200, content_type, Body::begin(Box::new(pieces), &system));
+        if formats == Formats::ByAccept {
+            response.headers_mut().append(header::VARY, HeaderValue::from_static("Accept"));
+        }
+        response
     }
 }
 

@@ -7,6 +7,8 @@
 mod collision;
 mod names;
 mod naming;
+#[cfg(feature = "http")]
+mod open_metrics;
 mod repeats;
 mod text;
 mod top_users;
@@ -16,6 +18,8 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 pub use self::collision::Collision;
 use self::naming::{Holders, Naming};
+#[cfg(feature = "http")]
+pub(crate) use self::text::Format;
 pub use self::text::{Text, push_label_value};
 use crate::families::Families;
 use crate::{MetricsRecord, Snapshot};

@@ -157,7 +157,8 @@ impl<'a> Naming<'a> {
             // A histogram's buckets need the label `le` for themselves.
             let lacks_le = has_le && kind == Kind::Histogram;
             let family = family.filter(|&family| !lacks_le && fed.insert(family));
-            if family.is_some() {
+            if let Some(family) = family {
+                self.families.set_unit(family, metric.info.unit());
                 self.holders.entry(name).or_insert_with(|| metric.name().to_owned());
             } else {
                 let taken = if lacks_le { "le".to_owned() } else { name };

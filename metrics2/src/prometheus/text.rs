@@ -1,10 +1,12 @@
-//! Writes families as text 0.0.4.
+//! Writes families as text 0.0.4, or as OpenMetrics.
 
 use std::fmt::{self, Write};
 use std::io;
 
+#[cfg(feature = "http")]
+use super::open_metrics;
 use crate::document::{Document, PIECE_BYTES, PIECE_CAPACITY, Piece};
-use crate::families::{ColumnPlace, Families, Family, Kind, LabelSetId, Value};
+use crate::families::{ColumnPlace, Families, Family, LabelSetId, Value};
 use crate::{Histogram, MetricValue};
 
 /// A longer set of labels is spelled again for each line, so that long names do not multiply the memory of a scrape.
@@ -14,10 +16,36 @@ const MAX_KEPT_LABEL_BYTES: usize = 256;
 #[derive(Debug)]
 pub struct Text {
     families: Families,
+    format: Format,
     /// Each set of labels as it stands in a line, one after another. One that is too long is empty.
     labels: String,
     /// Where each set starts, and where the last one ends.
     label_starts: Vec<usize>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Format {
+    Prometheus,
+    #[cfg(feature = "http")]
+    OpenMetrics,
+}
+
+impl Format {
+    fn header(self, family: &Family) -> String {
+        match self {
+            Self::Prometheus => header(family),
+            #[cfg(feature = "http")]
+            Self::OpenMetrics => open_metrics::header(family),
+        }
+    }
+
+    fn end(self) -> &'static str {
+        match self {
+            Self::Prometheus => "",
+            #[cfg(feature = "http")]
+            Self::OpenMetrics => open_metrics::END,
+        }
+    }
 }
 
 #[derive(Default)]
@@ -29,7 +57,8 @@ pub(crate) struct TextPlace {
 impl Text {
     /// The text of `families`.
     pub fn new(families: Families) -> Self {
-        let mut text = Self { families, labels: String::new(), label_starts: vec![0] };
+        let mut text =
+            Self { families, format: Format::Prometheus, labels: String::new(), label_starts: vec![0] };
         let mut labels = String::new();
         for set in text.families.labels().ids() {
             let start = labels.len();
@@ -40,6 +69,21 @@ impl Text {
             text.label_starts.push(labels.len());
         }
         Self { labels, ..text }
+    }
+
+    /// The text in `format`, or in 0.0.4 if that alone can hold every series.
+    #[cfg(feature = "http")]
+    pub(crate) fn preferring(format: Format, families: Families) -> Self {
+        let fits = format == Format::Prometheus || open_metrics::can_express(&families);
+        Self { format: if fits { format } else { Format::Prometheus }, ..Self::new(families) }
+    }
+
+    #[cfg(feature = "http")]
+    pub(crate) fn content_type(&self) -> &'static str {
+        match self.format {
+            Format::Prometheus => super::CONTENT_TYPE,
+            Format::OpenMetrics => open_metrics::CONTENT_TYPE,
+        }
     }
 
     /// Writes the text in large pieces, so `writer` needs no buffer.
@@ -60,10 +104,13 @@ impl Text {
                     text.extend(format!("# {}\n", comment.replace('\n', " ")).bytes());
                 }
                 if let Some(family) = family.filter(|family| !family.column.is_empty()) {
-                    text.extend(header(family).bytes());
+                    text.extend(self.format.header(family).bytes());
                 }
             }
-            let Some(family) = family else { return true };
+            let Some(family) = family else {
+                text.extend(self.format.end().bytes());
+                return true;
+            };
             if !self.write_family(family, &mut place.series, length, text) {
                 return false;
             }
@@ -186,11 +233,7 @@ impl fmt::Display for Text {
 
 fn header(family: &Family) -> String {
     let help = family.help.replace('\\', "\\\\").replace('\n', "\\n");
-    let kind = match family.kind {
-        Kind::Counter => "counter",
-        Kind::Gauge => "gauge",
-        Kind::Histogram => "histogram",
-    };
+    let kind = family.kind.as_str();
     format!("# HELP {name} {help}\n# TYPE {name} {kind}\n", name = family.name)
 }
 

@@ -1,3 +1,4 @@
+mod open_metrics;
 mod streaming;
 
 use std::io::{Read, Write};
