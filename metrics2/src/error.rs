@@ -29,4 +29,7 @@ pub enum Error {
     /// A metric's name is empty or holds whitespace.
     #[error("{0:?} cannot name a metric: it is empty or holds whitespace")]
     InvalidName(String),
+    /// The process has a global recorder for this version of the `metrics` crate already.
+    #[error("another recorder is installed for version {0} of the `metrics` crate")]
+    RecorderInstalled(&'static str),
 }

@@ -53,6 +53,8 @@ pub struct Options {
     pub inverse: bool,
     pub int: bool,
     pub unit: Option<Unit>,
+    /// The name comes from another library, and is already what Prometheus should show.
+    pub verbatim: bool,
 }
 
 impl Options {
@@ -64,6 +66,7 @@ impl Options {
         inverse: false,
         int: false,
         unit: None,
+        verbatim: false,
     };
 }
 
@@ -204,6 +207,14 @@ impl MetricsInfo {
             let description = format!("{}: {}", self.description().trim_end_matches('.'), field.description);
             Described::owned(format!("{}{}", self.name(), field.name), description, field.options)
         })
+    }
+
+    /// A name from another library. Prometheus shows it without its record's name, and in its own letter case.
+    #[cfg(any(feature = "metrics-0_24", feature = "metrics-0_25"))]
+    pub(crate) fn verbatim(name: &str, description: &str, unit: Option<Unit>) -> Self {
+        let name = name.replace(|letter: char| letter.is_whitespace() || letter.is_control(), "_");
+        let options = Options { unit, verbatim: true, ..Options::DEFAULT };
+        Self(Storage::Shared(Described::owned(name, description.to_owned(), options)))
     }
 
     /// Another name with the same options.

@@ -40,8 +40,12 @@ mod deadline;
 mod derived;
 mod document;
 mod error;
+#[cfg(any(feature = "metrics-0_24", feature = "metrics-0_25"))]
+pub mod facade;
 pub mod families;
 mod filter;
+#[cfg(any(feature = "metrics-0_24", feature = "metrics-0_25"))]
+mod foreign;
 mod glob;
 mod group;
 #[cfg(feature = "http")]

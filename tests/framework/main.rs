@@ -3,6 +3,7 @@
 mod assertions;
 mod derive;
 mod encoders;
+mod facade;
 mod families;
 mod filters;
 mod fractions;
@@ -22,7 +23,10 @@ mod xml;
 use std::fs;
 use std::path::PathBuf;
 
-use metrics2::{Metrics, MetricsCollector, MetricsRecord, MetricsSource, MutableCounterLong, MutableRate};
+use metrics2::{
+    Metrics, MetricsCollector, MetricsRecord, MetricsSource, MetricsSystem, MutableCounterLong, MutableRate,
+    prometheus,
+};
 use tempfile::TempDir;
 
 #[derive(Default, Metrics)]
@@ -44,6 +48,18 @@ fn source<F: Fn(&mut MetricsCollector) + Send + Sync>(collect: F) -> Source<F> {
 impl<F: Fn(&mut MetricsCollector) + Send + Sync> MetricsSource for Source<F> {
     fn get_metrics(&self, collector: &mut MetricsCollector, _all: bool) {
         (self.0)(collector);
+    }
+}
+
+/// The text of `/metrics`.
+fn scrape(system: &MetricsSystem) -> String {
+    prometheus::Encoder::new().with_total_suffix().text(&system.snapshot()).to_string()
+}
+
+#[track_caller]
+fn assert_has_lines(text: &str, lines: &[&str]) {
+    for line in lines {
+        assert!(text.lines().any(|own| own == *line), "no {line} in:\n{text}");
     }
 }
 

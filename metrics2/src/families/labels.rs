@@ -103,7 +103,14 @@ impl LabelSets {
 
 /// A tag's name in lower case, with `_` for whatever Prometheus does not allow.
 pub(crate) fn label_name(tag: &str) -> String {
-    let spell = |letter: char| if letter.is_ascii_alphanumeric() { letter.to_ascii_lowercase() } else { '_' };
+    let mut name = verbatim_label_name(tag);
+    name.make_ascii_lowercase();
+    name
+}
+
+/// The same in the tag's own letter case.
+pub(crate) fn verbatim_label_name(tag: &str) -> String {
+    let spell = |letter: char| if letter.is_ascii_alphanumeric() { letter } else { '_' };
     let mut name: String = tag.chars().map(spell).collect();
     // Prometheus reserves names that start with two underscores.
     let underscores = name.len() - name.trim_start_matches('_').len();

@@ -22,7 +22,9 @@ use foldhash::{HashMap, HashSet};
 
 use self::column::Column;
 pub(crate) use self::column::{ColumnPlace, Value};
-pub(crate) use self::labels::{LabelId, LabelSetId, LabelSets, label_name, with_legal_start};
+pub(crate) use self::labels::{
+    LabelId, LabelSetId, LabelSets, label_name, verbatim_label_name, with_legal_start,
+};
 use crate::{MetricValue, Unit};
 
 /// What the series of a family are.

@@ -67,22 +67,26 @@ impl MutableHistogram {
     /// Adds a sample.
     #[inline]
     pub fn add(&self, sample: impl Sample) {
-        let sample = sample.to_f64();
+        self.add_many(sample.to_f64(), 1);
+    }
+
+    #[inline(always)]
+    pub(crate) fn add_many(&self, sample: f64, times: u64) {
         if sample.is_finite() {
             let bucket = self.bounds.partition_point(|&bound| bound < sample);
             match self.slots.existing(ThreadIndex::cached()) {
-                Some(buckets) => buckets.add(bucket, sample),
-                None => self.add_without_slot(bucket, sample),
+                Some(buckets) => buckets.add(bucket, sample, times),
+                None => self.add_without_slot(bucket, sample, times),
             }
         }
     }
 
     #[cold]
-    fn add_without_slot(&self, bucket: usize, sample: f64) {
+    fn add_without_slot(&self, bucket: usize, sample: f64, times: u64) {
         let make = || Buckets::new(&self.bounds);
         match self.slots.claim(ThreadIndex::assign(), make) {
-            Some(buckets) => buckets.add(bucket, sample),
-            None => self.shared.lock().get_or_insert_with(make).add(bucket, sample),
+            Some(buckets) => buckets.add(bucket, sample, times),
+            None => self.shared.lock().get_or_insert_with(make).add(bucket, sample, times),
         }
     }
 
@@ -93,8 +97,8 @@ impl MutableHistogram {
         for buckets in self.slots.iter().chain(self.shared.lock().as_ref()) {
             let mut at_or_below = 0;
             for (total, count) in total.counts.iter_mut().zip(&buckets.counts) {
-                at_or_below += count.load(Relaxed);
-                *total += at_or_below;
+                at_or_below = count.load(Relaxed).saturating_add(at_or_below);
+                *total = total.saturating_add(at_or_below);
             }
             total.sum += buckets.sum.get();
         }
@@ -113,9 +117,9 @@ impl Buckets {
     }
 
     #[inline]
-    fn add(&self, bucket: usize, sample: f64) {
-        add_alone(&self.counts[bucket], 1);
-        self.sum.set(self.sum.get() + sample);
+    fn add(&self, bucket: usize, sample: f64, times: u64) {
+        add_alone(&self.counts[bucket], times);
+        self.sum.set(self.sum.get() + sample * times as f64);
     }
 }
 

@@ -46,7 +46,7 @@ use crate::{MetricsInfo, RecordBuilder};
 pub const OVERFLOW: &str = "__overflow__";
 
 /// How many series or names a metric keeps apart, unless it is told otherwise.
-const DEFAULT_CAP: usize = 10_000;
+pub(crate) const DEFAULT_CAP: usize = 10_000;
 
 /// Anything that can be a `#[metric]` field. Implement it for metric types of your own:
 ///

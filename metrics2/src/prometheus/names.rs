@@ -1,6 +1,7 @@
 //! Hadoop's spelling of names for Prometheus.
 
-use crate::families::with_legal_start;
+use crate::MetricsTag;
+use crate::families::{label_name, verbatim_label_name, with_legal_start};
 use crate::info::capitalized;
 
 /// Splits before a capital that follows no capital, or that precedes a small letter; joins the words with `_`.
@@ -20,4 +21,13 @@ pub(super) fn family_name(record: &str, metric: &str) -> String {
         }
     }
     with_legal_start(name)
+}
+
+/// A name from another library changes only where Prometheus does not allow it.
+pub(super) fn verbatim_name(metric: &str) -> String {
+    with_legal_start(metric.replace(|letter: char| !letter.is_ascii_alphanumeric() && letter != ':', "_"))
+}
+
+pub(super) fn label_of(tag: &MetricsTag) -> String {
+    if tag.info.options().verbatim { verbatim_label_name(tag.name()) } else { label_name(tag.name()) }
 }

@@ -7,10 +7,10 @@ use std::sync::Arc;
 use foldhash::{HashMap, HashSet};
 
 use super::collision::Collision;
-use super::names::family_name;
+use super::names::{family_name, label_of, verbatim_name};
 use super::repeats::{TakenLabels, Targets};
 use super::top_users;
-use crate::families::{Families, Kind, LabelId, label_name};
+use crate::families::{Families, Kind, LabelId};
 use crate::{Metric, MetricsRecord};
 
 /// Hadoop leaves this tag out: its value is a JSON map that changes all the time.
@@ -134,7 +134,7 @@ impl<'a> Naming<'a> {
     fn labels_of(&mut self, record: &MetricsRecord) -> Vec<Option<Label>> {
         let mut labels: Vec<Option<Label>> = Vec::with_capacity(record.tags.len());
         for tag in &record.tags {
-            let name = label_name(tag.name());
+            let name = label_of(tag);
             let is_taken = labels.iter().flatten().any(|earlier| earlier.name == name);
             if is_taken {
                 self.collisions.insert(Collision::new(record.name(), tag.name(), name.clone()));
@@ -145,7 +145,7 @@ impl<'a> Naming<'a> {
     }
 
     fn targets_of(&mut self, record: &MetricsRecord) -> Rc<Targets> {
-        let has_le = record.tags.iter().any(|tag| label_name(tag.name()) == "le");
+        let has_le = record.tags.iter().any(|tag| label_of(tag) == "le");
         let mut fed = HashSet::default();
         let target_of = |metric: &Metric| {
             let (name, kind) = (name_of(record, metric, self.total_suffix), Kind::of(&metric.value));
@@ -182,7 +182,11 @@ impl<'a> Naming<'a> {
 }
 
 fn name_of(record: &MetricsRecord, metric: &Metric, total_suffix: bool) -> String {
-    let mut name = family_name(record.name(), metric.name());
+    let mut name = if metric.info.options().verbatim {
+        verbatim_name(metric.name())
+    } else {
+        family_name(record.name(), metric.name())
+    };
     if total_suffix && metric.value.is_counter() && !name.ends_with("_total") {
         name.push_str("_total");
     }

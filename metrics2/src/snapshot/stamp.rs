@@ -49,7 +49,7 @@ impl Stamp {
                     record.tags.push(tag.clone());
                 }
             }
-            if record.tags.iter().all(|tag| tag.name() != self.hostname.name()) {
+            if !record.tags.iter().any(names_a_host) {
                 record.tags.push(self.hostname.clone());
             }
         }
@@ -58,4 +58,9 @@ impl Stamp {
             records.extend(own.iter().filter_map(|record| Some(filters.apply(record)?.into_owned())));
         }
     }
+}
+
+/// Another library's label `hostname` is what our tag would be in Prometheus.
+fn names_a_host(tag: &MetricsTag) -> bool {
+    tag.name() == "Hostname" || tag.name() == "hostname" && tag.info.options().verbatim
 }
