@@ -27,6 +27,8 @@ pub struct MetricsCollector {
     last_context: Option<Arc<str>>,
     /// An emptied record, whose room the next one takes.
     spare: (Vec<MetricsTag>, Vec<Metric>),
+    /// Set by a source that is another library's registry.
+    pub(crate) has_read_registry: bool,
 }
 
 /// What the metrics of one collection may know about it.
@@ -46,7 +48,13 @@ impl MetricsCollector {
     }
 
     pub(crate) fn of(collection: Collection) -> Self {
-        Self { records: Vec::new(), collection, last_context: None, spare: Default::default() }
+        Self {
+            records: Vec::new(),
+            collection,
+            last_context: None,
+            spare: Default::default(),
+            has_read_registry: false,
+        }
     }
 
     /// Starts a record, which is added when the builder is dropped.

@@ -130,6 +130,10 @@ impl<'a> GroupCollector<'a> {
         self.collector.records()
     }
 
+    pub(crate) fn has_read_registry(&self) -> bool {
+        self.collector.has_read_registry
+    }
+
     pub(crate) fn has_narrowed(&self) -> bool {
         self.has_narrowed.load(Relaxed)
     }

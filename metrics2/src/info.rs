@@ -210,7 +210,7 @@ impl MetricsInfo {
     }
 
     /// A name from another library. Prometheus shows it without its record's name, and in its own letter case.
-    #[cfg(any(feature = "metrics-0_24", feature = "metrics-0_25"))]
+    #[cfg(any(feature = "metrics-0_24", feature = "metrics-0_25", feature = "prometheus-client-0_26"))]
     pub(crate) fn verbatim(name: &str, description: &str, unit: Option<Unit>) -> Self {
         let name = name.replace(|letter: char| letter.is_whitespace() || letter.is_control(), "_");
         let options = Options { unit, verbatim: true, ..Options::DEFAULT };

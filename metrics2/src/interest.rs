@@ -6,6 +6,11 @@ pub(crate) trait Interest: Sync {
         true
     }
 
+    /// False if another library's registry asks. Its owner may hold a lock on it, which reading it would wait for.
+    fn wants_registries(&self) -> bool {
+        true
+    }
+
     /// See [`GroupCollector::wants_key`](crate::GroupCollector::wants_key).
     fn wants_key(&self, _key: &str, _value: Option<&str>) -> bool {
         true

@@ -33,6 +33,8 @@ extern crate self as metrics2;
 #[doc(hidden)]
 #[path = "private.rs"]
 pub mod __private;
+#[cfg(feature = "prometheus-client-0_26")]
+mod client_registry;
 mod clock;
 mod collector;
 pub mod config;
@@ -44,7 +46,7 @@ mod error;
 pub mod facade;
 pub mod families;
 mod filter;
-#[cfg(any(feature = "metrics-0_24", feature = "metrics-0_25"))]
+#[cfg(any(feature = "metrics-0_24", feature = "metrics-0_25", feature = "prometheus-client-0_26"))]
 mod foreign;
 mod glob;
 mod group;

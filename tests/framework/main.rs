@@ -1,6 +1,7 @@
 //! The framework, through its public API.
 
 mod assertions;
+mod client_registry;
 mod derive;
 mod encoders;
 mod facade;

@@ -137,6 +137,13 @@ impl Histogram {
         self.bounds.iter().copied().chain([f64::INFINITY]).zip(self.counts.iter().copied())
     }
 
+    /// Each upper bound with the samples of its bucket alone.
+    #[cfg(feature = "prometheus-client-0_26")]
+    pub(crate) fn separate_buckets(&self) -> impl Iterator<Item = (f64, u64)> {
+        let mut below = 0;
+        self.buckets().map(move |(bound, count)| (bound, count - std::mem::replace(&mut below, count)))
+    }
+
     /// The number of samples.
     pub fn count(&self) -> u64 {
         self.counts.last().copied().unwrap_or(0)

@@ -65,9 +65,7 @@ impl Shared {
         let mut into = self.collector(run, purpose, interest);
         let (mut met, mut panicked, mut passed_over, mut narrowed) = (0, 0, 0, Vec::new());
         for member in &members {
-            if purpose == Purpose::Look
-                && matches!(&**member, Member::Source(name, _) if !interest.wants_source(name))
-            {
+            if purpose == Purpose::Look && !member.is_wanted(interest) {
                 passed_over += 1;
                 continue;
             }
@@ -108,7 +106,9 @@ impl Shared {
     pub(super) fn collect_member(&self, member: &Member, into: &mut GroupCollector<'_>) -> Outcome {
         let before = into.begin_member();
         let outcome = catch_unwind(AssertUnwindSafe(|| match member {
-            Member::Source(name, source) => source.get_metrics(into.add_source(Arc::clone(name)), true),
+            Member::Source(name, source) | Member::Registry(name, source) => {
+                source.get_metrics(into.add_source(Arc::clone(name)), true)
+            }
             Member::Group(_, group) => group.collect(into),
         }));
         if outcome.is_err() {

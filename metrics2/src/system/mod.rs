@@ -132,13 +132,17 @@ impl MetricsSystem {
         source: S,
     ) -> Result<Arc<S>, Error> {
         let source = Arc::new(source);
-        let member =
-            Arc::new(Member::Source(name.as_ref().into(), Arc::clone(&source) as Arc<dyn MetricsSource>));
+        let (name, shared) = (Arc::from(name.as_ref()), Arc::clone(&source) as Arc<dyn MetricsSource>);
         let mut collector = self.0.collector(None, Purpose::Look, &Everything);
-        self.0.collect_member(&member, &mut collector);
+        self.0.collect_member(&Member::Source(Arc::clone(&name), Arc::clone(&shared)), &mut collector);
         if let Some(repeated) = collector.records().iter().find_map(|record| record.repeated_name()) {
             return Err(Error::DuplicateMetric(repeated.to_owned()));
         }
+        let member = Arc::new(if collector.has_read_registry() {
+            Member::Registry(name, shared)
+        } else {
+            Member::Source(name, shared)
+        });
         self.0.sources.lock().insert(&member)?;
         Ok(source)
     }
@@ -182,7 +186,7 @@ impl MetricsSystem {
         }
         let member = self.0.sources.lock().owner_of(name)?;
         match &*member {
-            Member::Source(_, source) => Some(Arc::clone(source)),
+            Member::Source(_, source) | Member::Registry(_, source) => Some(Arc::clone(source)),
             Member::Group(_, group) => Arc::clone(group).source(name),
         }
     }
@@ -193,7 +197,7 @@ impl MetricsSystem {
     }
 
     /// A snapshot that may lack what `interest` does not want.
-    #[cfg(feature = "http")]
+    #[cfg(any(feature = "http", feature = "prometheus-client-0_26"))]
     pub(crate) fn snapshot_of(&self, interest: &dyn crate::interest::Interest) -> Snapshot {
         self.0.collect(self.0.run().as_deref(), Purpose::Look, interest)
     }

@@ -4,12 +4,15 @@ use std::collections::{BTreeMap, HashMap};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 
+use crate::interest::Interest;
 use crate::sink::STATS_SOURCE;
 use crate::source_name::kind_of;
 use crate::{Error, MetricsSource, SourceGroup};
 
 pub(super) enum Member {
     Source(Arc<str>, Arc<dyn MetricsSource>),
+    /// A source that reads another library's registry.
+    Registry(Arc<str>, Arc<dyn MetricsSource>),
     /// With the kinds of source name that it owns.
     Group(Vec<Arc<str>>, Arc<dyn SourceGroup>),
 }
@@ -18,14 +21,22 @@ impl Member {
     /// `None` if a group cannot say.
     pub(super) fn source_count(&self) -> Option<usize> {
         match self {
-            Self::Source(..) => Some(1),
+            Self::Source(..) | Self::Registry(..) => Some(1),
             Self::Group(_, group) => catch_unwind(AssertUnwindSafe(|| group.source_count())).ok().flatten(),
+        }
+    }
+
+    pub(super) fn is_wanted(&self, interest: &dyn Interest) -> bool {
+        match self {
+            Self::Source(name, _) => interest.wants_source(name),
+            Self::Registry(name, _) => interest.wants_registries() && interest.wants_source(name),
+            Self::Group(..) => true,
         }
     }
 
     pub(super) fn names(&self) -> &[Arc<str>] {
         match self {
-            Self::Source(name, _) => std::slice::from_ref(name),
+            Self::Source(name, _) | Self::Registry(name, _) => std::slice::from_ref(name),
             Self::Group(kinds, _) => kinds,
         }
     }
@@ -43,7 +54,7 @@ pub(super) struct Sources {
 impl Sources {
     pub(super) fn insert(&mut self, member: &Arc<Member>) -> Result<u64, Error> {
         let taken = match &**member {
-            Member::Source(name, _) => {
+            Member::Source(name, _) | Member::Registry(name, _) => {
                 (&**name == STATS_SOURCE || self.owner_of(name).is_some()).then_some(name)
             }
             Member::Group(kinds, _) => {
@@ -70,7 +81,8 @@ impl Sources {
 
     pub(super) fn remove_source(&mut self, name: &str) -> Option<Arc<Member>> {
         let serial = *self.serials.get(name)?;
-        matches!(**self.members.get(&serial)?, Member::Source(..)).then(|| self.remove(serial))?
+        matches!(**self.members.get(&serial)?, Member::Source(..) | Member::Registry(..))
+            .then(|| self.remove(serial))?
     }
 
     /// The source of this name, or the group that owns its kind.
