@@ -251,3 +251,31 @@ fn periods_with_no_common_divisor_make_no_needless_collections() {
         2 + first.try_iter().count() + second.try_iter().count() + stat(&system, "DroppedPubAll") as usize;
     assert!(stat(&system, "SnapshotNumOps") as usize <= offered);
 }
+
+#[test]
+fn a_sink_can_take_whole_batches_and_forbid_a_retry() {
+    use metrics2::sink::{Batch, Retry};
+
+    struct Whole(std::sync::mpsc::Sender<bool>);
+
+    impl metrics2::MetricsSink for Whole {
+        fn put_metrics(&mut self, _: &metrics2::MetricsRecord) -> std::io::Result<()> {
+            Err(std::io::Error::other("only whole batches are expected"))
+        }
+
+        fn put_batch(&mut self, batch: &Batch<'_>) -> std::io::Result<()> {
+            self.0.send(batch.is_retry()).unwrap();
+            Err(if batch.is_retry() { Retry::Never } else { Retry::After(Duration::ZERO) }.because("busy"))
+        }
+    }
+
+    let (system, (sender, attempts)) = (MetricsSystem::new("Service"), std::sync::mpsc::channel());
+    let options =
+        SinkOptions::new().with_period(Duration::MAX).with_retry_count(9).with_retry_delay(Duration::ZERO);
+    system.add_sink("whole", Whole(sender), options).unwrap();
+    system.start(&MetricsConfig::new()).unwrap();
+    system.publish_now();
+    assert!(system.flush(PATIENCE));
+    assert_eq!(attempts.try_iter().collect::<Vec<_>>(), [false, true]);
+    metrics2::testing::assert_counter("Sink_wholeDropped", 1, system.snapshot());
+}

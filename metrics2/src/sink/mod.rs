@@ -4,24 +4,29 @@
 //! sink. Add one in code with [`MetricsSystem::add_sink`](crate::MetricsSystem::add_sink), or name its class in a
 //! [`MetricsConfig`](crate::config::MetricsConfig).
 
+mod batch;
 mod builtin;
 mod classes;
 mod options;
 mod outlet;
+mod retry;
 mod worker;
 
 use std::io;
 
+pub use self::batch::Batch;
 pub use self::builtin::{FileSink, GangliaSink, GraphiteSink, RollingFileSink, Slope, StatsDSink};
 pub(crate) use self::classes::build;
 pub use self::options::SinkOptions;
 pub(crate) use self::outlet::Outlet;
+pub use self::retry::Retry;
 pub(crate) use self::worker::{STATS_SOURCE, Takers, Worker};
 use crate::MetricsRecord;
 
 /// Receives records, one batch for each publish.
 ///
-/// After an error or a panic the whole batch is offered again, so a record may arrive twice.
+/// After an error or a panic the whole batch is offered again, so a record may arrive twice. An error from
+/// [`Retry`] can forbid or delay that.
 ///
 /// ```
 /// use std::{io, sync::mpsc, time::Duration};
@@ -59,6 +64,20 @@ pub trait MetricsSink: Send {
     /// Any error makes this attempt at the batch a failed one.
     fn flush(&mut self) -> io::Result<()> {
         Ok(())
+    }
+
+    /// Takes a whole batch. This is what a system calls, and by default it calls the two methods above.
+    ///
+    /// # Errors
+    ///
+    /// Any error makes this attempt at the batch a failed one.
+    fn put_batch(&mut self, batch: &Batch<'_>) -> io::Result<()> {
+        let mut has_written = false;
+        batch.try_for_each(|record| {
+            has_written = true;
+            self.put_metrics(record)
+        })?;
+        if has_written { self.flush() } else { Ok(()) }
     }
 
     /// Lets go of connections and files, because the system stops. If it starts again, more records follow.

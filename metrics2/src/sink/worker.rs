@@ -9,7 +9,7 @@ use std::time::{Duration, Instant};
 
 use parking_lot::{Condvar, Mutex};
 
-use super::{MetricsSink, Outlet, SinkOptions};
+use super::{Batch, Outlet, Retry, SinkOptions};
 use crate::deadline::Deadline;
 use crate::interest::Interest;
 use crate::snapshot::SourcePlace;
@@ -131,35 +131,46 @@ impl Worker {
         queue.batches.front().cloned()
     }
 
-    fn deliver(&self, batch: &Snapshot) -> io::Result<()> {
-        let attempt = || self.outlet.with_sink(|sink| self.write(batch, sink));
+    fn deliver(&self, snapshot: &Snapshot) -> io::Result<()> {
+        let attempt = |is_retry| {
+            self.outlet.with_sink(|sink| sink.put_batch(&Batch { snapshot, worker: self, is_retry }))
+        };
+        let mut outcome = attempt(false);
         for delay in self.options.retry_delays() {
-            let Err(error) = attempt() else { return Ok(()) };
+            let Err(error) = &outcome else { break };
+            let wait = match Retry::of(error) {
+                Some(Retry::Never) => break,
+                Some(Retry::After(least)) => jittered(delay).max(least),
+                None => jittered(delay),
+            };
             log::debug!("the sink `{}` failed, and will be tried again: {error}", self.outlet.name);
             // A system that is stopping cannot wait, and allows one more attempt.
-            if Deadline::after(jittered(delay))
-                .wait_until(&self.changed, &mut self.queue.lock(), |queue| queue.closed)
-            {
+            let is_stopping =
+                Deadline::after(wait).wait_until(&self.changed, &mut self.queue.lock(), |queue| queue.closed);
+            outcome = attempt(true);
+            if is_stopping {
                 break;
             }
         }
-        attempt()
+        outcome
     }
 
-    fn write(&self, batch: &Snapshot, sink: &mut dyn MetricsSink) -> io::Result<()> {
-        let (mut place, mut has_written) = (SourcePlace::default(), false);
+    pub(super) fn each_record(
+        &self,
+        batch: &Snapshot,
+        mut visit: impl FnMut(&MetricsRecord) -> io::Result<()>,
+    ) -> io::Result<()> {
+        let mut place = SourcePlace::default();
         let mut put = |_: &str, records: &[MetricsRecord]| {
             let in_context = records.iter().filter(|record| self.takes_context(record.context()));
-            for record in in_context.filter_map(|record| self.options.filters.apply(record)) {
-                sink.put_metrics(&record)?;
-                has_written = true;
-            }
-            io::Result::Ok(())
+            in_context
+                .filter_map(|record| self.options.filters.apply(record))
+                .try_for_each(|record| visit(&record))
         };
         while let Some(outcome) = batch.visit_next(&mut place, |name| self.takes_source(name), &mut put) {
             outcome?;
         }
-        if has_written { sink.flush() } else { Ok(()) }
+        Ok(())
     }
 
     fn takes_source(&self, name: &str) -> bool {

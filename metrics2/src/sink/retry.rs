@@ -1,0 +1,35 @@
+use std::io;
+use std::time::Duration;
+
+/// What a sink can say about a batch that has failed. After any other error, the sink's options decide.
+///
+/// ```
+/// let error: std::io::Error = metrics2::sink::Retry::Never.because("the server refuses our key");
+/// assert_eq!(error.to_string(), "the server refuses our key");
+/// ```
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Retry {
+    /// Trying again cannot help, so the batch is dropped at once.
+    Never,
+    /// If a retry is left, it waits at least this long, unless the system stops.
+    After(Duration),
+}
+
+#[derive(Debug, thiserror::Error)]
+#[error("{cause}")]
+struct Advised {
+    retry: Retry,
+    cause: String,
+}
+
+impl Retry {
+    /// The error for a sink to return.
+    pub fn because(self, cause: impl Into<String>) -> io::Error {
+        io::Error::other(Advised { retry: self, cause: cause.into() })
+    }
+
+    pub(super) fn of(error: &io::Error) -> Option<Self> {
+        Some(error.get_ref()?.downcast_ref::<Advised>()?.retry)
+    }
+}
