@@ -98,7 +98,7 @@ impl Column {
         Some((place.labels, value))
     }
 
-    #[cfg(any(feature = "http", feature = "prometheus-client-0_26"))]
+    #[cfg(any(feature = "http", feature = "otlp", feature = "prometheus-client-0_26"))]
     pub(crate) fn series(&self) -> impl Iterator<Item = (LabelSetId, Value<'_>)> {
         let mut place = ColumnPlace::default();
         std::iter::from_fn(move || self.next(&mut place))

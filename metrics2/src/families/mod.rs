@@ -195,13 +195,13 @@ impl Families {
     }
 
     /// Those that have a series.
-    #[cfg(any(feature = "http", feature = "prometheus-client-0_26"))]
+    #[cfg(any(feature = "http", feature = "otlp", feature = "prometheus-client-0_26"))]
     pub(crate) fn filled(&self) -> impl Iterator<Item = &Family> {
         self.families.iter().filter(|family| !family.column.is_empty())
     }
 
     /// A counter's name without `_total`, unless another family has that name.
-    #[cfg(feature = "prometheus-client-0_26")]
+    #[cfg(any(feature = "otlp", feature = "prometheus-client-0_26"))]
     pub(crate) fn short_name<'a>(&self, family: &'a Family) -> &'a str {
         let is_free = |name: &&str| family.kind == Kind::Counter && !self.by_sample_name.contains_key(*name);
         family.name.strip_suffix("_total").filter(is_free).unwrap_or(&family.name)
@@ -227,7 +227,7 @@ impl Families {
 }
 
 /// The number that the text shows: 0.1, where a cast would give 0.10000000149.
-#[cfg(feature = "prometheus-client-0_26")]
+#[cfg(any(feature = "otlp", feature = "prometheus-client-0_26"))]
 pub(crate) fn widened(number: f32) -> f64 {
     number.to_string().parse().unwrap_or(number.into())
 }

@@ -96,6 +96,15 @@ impl Encoder {
         self.name(families, |naming| snapshot.each_record(|record| naming.add(record)));
     }
 
+    #[cfg(feature = "otlp")]
+    pub(crate) fn add_records(
+        &self,
+        families: &mut Families,
+        each_record: impl FnOnce(&mut dyn FnMut(&MetricsRecord)),
+    ) -> Vec<Collision> {
+        self.name(families, |naming| each_record(&mut |record| naming.add(record)))
+    }
+
     fn name(&self, families: &mut Families, add_records: impl FnOnce(&mut Naming<'_>)) -> Vec<Collision> {
         let lock = || self.holders.lock().unwrap_or_else(PoisonError::into_inner);
         let former_holders = Arc::clone(&lock());

@@ -7,24 +7,29 @@ use crate::__private::{SinkClass, boxed};
 use crate::config::{ConfigError, SinkConfig};
 
 macro_rules! built_in {
-    ($($class:literal => $sink:ty, $options:literal;)*) => {
-        /// A plain table, since `inventory` finds nothing on some platforms. Each has the options that Hadoop gives it.
-        static BUILT_IN: &[(SinkClass, &str)] = &[$((
-            SinkClass { name: concat!("org.apache.hadoop.metrics2.sink.", $class), build: |it| boxed(<$sink>::from_config(it)) },
+    ($($(#[$condition:meta])* $class:literal => $sink:ty, $options:literal;)*) => {
+        /// A plain table, since `inventory` finds nothing on some platforms. Each has its own options.
+        static BUILT_IN: &[(SinkClass, &str)] = &[$($(#[$condition])* (
+            SinkClass { name: $class, build: |it| boxed(<$sink>::from_config(it)) },
             $options,
         )),*];
     };
 }
 
 built_in! {
-    "FileSink" => FileSink, "filename";
-    "RollingFileSystemSink" => RollingFileSink,
+    "org.apache.hadoop.metrics2.sink.FileSink" => FileSink, "filename";
+    "org.apache.hadoop.metrics2.sink.RollingFileSystemSink" => RollingFileSink,
         "basepath source roll-interval roll-offset-interval-millis allow-append ignore-error";
-    "GraphiteSink" => GraphiteSink, "server_host server_port metrics_prefix dots_as_levels";
-    "StatsDSink" => StatsDSink, "server.host server.port service.name host.name skip.hostname datagrams_per_second";
-    "ganglia.GangliaSink31" => GangliaSink,
+    "org.apache.hadoop.metrics2.sink.GraphiteSink" => GraphiteSink, "server_host server_port metrics_prefix dots_as_levels";
+    "org.apache.hadoop.metrics2.sink.StatsDSink" => StatsDSink,
+        "server.host server.port service.name host.name skip.hostname datagrams_per_second";
+    "org.apache.hadoop.metrics2.sink.ganglia.GangliaSink31" => GangliaSink,
         "servers slave.host.name supportsparse multicast multicast.ttl tagsForPrefix.* units slope tmax dmax \
         datagrams_per_second";
+    #[cfg(feature = "otlp")]
+    "metrics2.sink.OtlpSink" => super::OtlpSink,
+        "endpoint headers timeout compression service.name resource.attributes max_request_bytes certificate \
+        client.certificate client.key";
 }
 
 /// Any sink may be told that its first batch is a baseline. Only one that sends rises has anything to do about it.

@@ -16,6 +16,8 @@ use std::io;
 
 pub use self::batch::Batch;
 pub use self::builtin::{FileSink, GangliaSink, GraphiteSink, RollingFileSink, Slope, StatsDSink};
+#[cfg(feature = "otlp")]
+pub use self::builtin::{OtlpSink, OtlpSinkBuilder};
 pub(crate) use self::classes::build;
 pub use self::options::SinkOptions;
 pub(crate) use self::outlet::Outlet;

@@ -74,6 +74,11 @@ impl Snapshot {
         &self.0.prefix
     }
 
+    #[cfg(feature = "otlp")]
+    pub(crate) fn lifetime(&self) -> std::ops::Range<std::time::SystemTime> {
+        self.0.stamp.lifetime.clone()
+    }
+
     /// Every record, in the order of its source.
     pub fn records(&self) -> &[MetricsRecord] {
         &self.spelled_out().records

@@ -1,5 +1,6 @@
 //! What a system does to each record that it collects, at once or when a deferred one is made.
 
+use std::ops::Range;
 use std::sync::Arc;
 use std::time::SystemTime;
 
@@ -13,7 +14,8 @@ static HOSTNAME: Described =
 
 #[derive(Clone)]
 pub(crate) struct Stamp {
-    now: SystemTime,
+    /// From when the system was made until this collection.
+    pub(super) lifetime: Range<SystemTime>,
     tags: Arc<[MetricsTag]>,
     hostname: MetricsTag,
     filters: Option<Arc<SourceFilters>>,
@@ -21,13 +23,18 @@ pub(crate) struct Stamp {
 
 impl Stamp {
     pub(crate) fn new(
-        now: SystemTime,
+        lifetime: Range<SystemTime>,
         tags: Arc<[MetricsTag]>,
         hostname: Arc<str>,
         filters: Option<&Arc<SourceFilters>>,
     ) -> Self {
         let hostname = MetricsTag { info: HOSTNAME.info(), value: Some(hostname) };
-        Self { now, tags, hostname, filters: filters.filter(|filters| filters.filters_records()).cloned() }
+        Self {
+            lifetime,
+            tags,
+            hostname,
+            filters: filters.filter(|filters| filters.filters_records()).cloned(),
+        }
     }
 
     /// If not, [`apply`](Self::apply) does not look at the source's name.
@@ -37,7 +44,7 @@ impl Stamp {
 
     /// For deferred records, which carry the time of the collection and end no interval.
     pub(super) fn collector(&self) -> MetricsCollector {
-        MetricsCollector::of(Collection { now: self.now, clock: None, publish: None })
+        MetricsCollector::of(Collection { now: self.lifetime.end, clock: None, publish: None })
     }
 
     /// Tags and filters the records of `source`, which are those from `first` on.

@@ -138,7 +138,7 @@ impl Histogram {
     }
 
     /// Each upper bound with the samples of its bucket alone.
-    #[cfg(feature = "prometheus-client-0_26")]
+    #[cfg(any(feature = "otlp", feature = "prometheus-client-0_26"))]
     pub(crate) fn separate_buckets(&self) -> impl Iterator<Item = (f64, u64)> {
         let mut below = 0;
         self.buckets().map(move |(bound, count)| (bound, count - std::mem::replace(&mut below, count)))

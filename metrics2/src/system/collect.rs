@@ -42,7 +42,7 @@ impl Shared {
         let (now, clock) = (self.clock.now(), Some(Arc::clone(&self.clock)));
         let collection = Collection { now, clock, publish: (purpose == Purpose::Publish).then(Arc::default) };
         let (tags, hostname) = (Arc::clone(&self.tags.lock()), Arc::clone(&self.hostname.lock()));
-        let stamp = Stamp::new(now, tags, hostname, run.map(|run| &run.filters));
+        let stamp = Stamp::new(self.made..now, tags, hostname, run.map(|run| &run.filters));
         GroupCollector::new(MetricsCollector::of(collection), interest, stamp)
     }
 

@@ -8,6 +8,7 @@ mod stats;
 
 use std::fmt;
 use std::sync::{Arc, Weak};
+use std::time::SystemTime;
 
 use parking_lot::Mutex;
 
@@ -44,6 +45,7 @@ pub struct MetricsSystem(Arc<Shared>);
 struct Shared {
     prefix: Arc<str>,
     clock: Arc<dyn Clock>,
+    made: SystemTime,
     hostname: Mutex<Arc<str>>,
     tags: Mutex<Arc<[MetricsTag]>>,
     sources: Mutex<Sources>,
@@ -70,6 +72,7 @@ impl MetricsSystem {
     pub fn with_clock(prefix: &str, clock: impl Clock) -> Self {
         Self(Arc::new(Shared {
             prefix: prefix.into(),
+            made: clock.now(),
             clock: Arc::new(clock),
             hostname: Mutex::new(gethostname::gethostname().to_string_lossy().into()),
             tags: Mutex::default(),

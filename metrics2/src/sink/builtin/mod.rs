@@ -1,4 +1,4 @@
-//! The sinks that Hadoop has. None connects before its first batch, so a server may be down at the start.
+//! The sinks that Hadoop has, and OTLP. None connects before its first batch, so a server may be down at the start.
 
 mod datagrams;
 mod file;
@@ -7,6 +7,8 @@ mod graphite;
 mod left_out;
 mod lines;
 mod net;
+#[cfg(feature = "otlp")]
+mod otlp;
 mod pace;
 mod rolling;
 mod spelling;
@@ -15,5 +17,7 @@ mod statsd;
 pub use self::file::FileSink;
 pub use self::ganglia::{GangliaSink, Slope};
 pub use self::graphite::GraphiteSink;
+#[cfg(feature = "otlp")]
+pub use self::otlp::{OtlpSink, OtlpSinkBuilder};
 pub use self::rolling::RollingFileSink;
 pub use self::statsd::StatsDSink;
