@@ -41,6 +41,8 @@ pub(crate) fn report(message: impl Display) {
 /// Shows what the libraries log.
 pub(crate) fn start_logger() {
     env_logger::Builder::from_env(env_logger::Env::default().default_filter_or("warn"))
+        // It would dump every request, and the OTLP sink sends no header while it does.
+        .parse_filters("ureq_proto::util=off")
         .format(|line, record| writeln!(line, "queue-metrics: {}", record.args()))
         .target(env_logger::Target::Pipe(Box::new(Messages)))
         .init();

@@ -2,6 +2,7 @@
 
 #[cfg(unix)]
 mod follow;
+mod otlp;
 #[cfg(unix)]
 mod producers;
 mod reading;
