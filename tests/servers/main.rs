@@ -2,6 +2,7 @@
 
 mod agents;
 mod push;
+mod service;
 
 use std::net::{SocketAddr, TcpListener, TcpStream};
 use std::path::{Path, PathBuf};
