@@ -2,8 +2,10 @@
 //!
 //! `docs/performance.md` has the method, and how to add Hadoop's own jar.
 
+mod bridges;
 mod families;
 mod hadoop;
+mod outputs;
 mod pauses;
 mod queues;
 mod race;
@@ -17,11 +19,13 @@ use crate::hadoop::Hadoop;
 fn main() {
     let wanted: Vec<String> = std::env::args().skip(1).collect();
     let hadoop = Hadoop::measure();
-    let groups: [(&str, &dyn Fn()); 9] = [
+    let groups: [(&str, &dyn Fn()); 11] = [
         ("counters", &updates::counters),
         ("gauges", &updates::gauges),
         ("samples", &|| updates::samples(hadoop.as_ref())),
         ("families", &families::run),
+        ("bridges", &bridges::run),
+        ("outputs", &outputs::run),
         ("queues", &queues::run),
         ("serve", &serve::run),
         ("scrape", &|| scrape::run(hadoop.as_ref())),
