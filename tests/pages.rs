@@ -14,4 +14,6 @@ pages! {
     queue_metrics: "docs/queue-metrics.md",
     configuration: "docs/configuration.md",
     http: "docs/http.md",
+    bridges: "docs/bridges.md",
+    otlp: "docs/otlp.md",
 }
