@@ -62,15 +62,19 @@ impl LabelSets {
         (0..self.set_ends.len()).map(LabelSetId)
     }
 
-    /// The name of every label, with repeats.
-    #[cfg(feature = "http")]
-    pub(crate) fn names(&self) -> impl Iterator<Item = &str> {
-        self.labels.iter().map(|label| &self.text[label.name.clone()])
+    /// The name and value of each distinct label, in the order of their ids.
+    #[cfg(any(feature = "http", feature = "otlp"))]
+    pub(crate) fn distinct(&self) -> impl Iterator<Item = (&str, &str)> {
+        self.labels.iter().map(|label| label.in_text(&self.text))
+    }
+
+    pub(crate) fn members(&self, set: LabelSetId) -> &[LabelId] {
+        &self.members[self.range(set)]
     }
 
     /// Each name with its value, in the order in which they were given.
     pub(crate) fn get(&self, set: LabelSetId) -> impl Iterator<Item = (&str, &str)> {
-        self.members[self.range(set)].iter().map(|&id| self.label(id))
+        self.members(set).iter().map(|&id| self.label(id))
     }
 
     /// Whether Prometheus takes two sets for one. Order does not count, and to it an empty label is no label.
@@ -88,7 +92,7 @@ impl LabelSets {
     fn counted(&self, set: LabelSetId) -> impl Iterator<Item = LabelId> {
         let has_value =
             |&id: &LabelId| self.labels[id as usize].value_end > self.labels[id as usize].name.end;
-        self.members[self.range(set)].iter().copied().filter(has_value)
+        self.members(set).iter().copied().filter(has_value)
     }
 
     #[inline]

@@ -22,7 +22,7 @@ pub(super) fn can_express(families: &Families) -> bool {
             && endings.iter().all(|ending| taken.insert([name_of(family), ending].concat()))
     };
     !families.has_comments()
-        && !families.labels().names().any(|name| name.starts_with('_'))
+        && !families.labels().distinct().any(|(name, _)| name.starts_with('_'))
         && families.filled().all(|family| has_own_names(family) && has_legal_values(family))
 }
 

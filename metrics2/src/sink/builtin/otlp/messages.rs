@@ -1,5 +1,6 @@
 //! The part of OTLP's messages that we use, with the protocol's field numbers.
 
+use prost::bytes::Bytes;
 use prost::{Message, Oneof};
 
 /// The temporality of totals that run from a start time.
@@ -95,8 +96,9 @@ pub(super) struct NumberPoint {
     pub(super) time_unix_nano: u64,
     #[prost(oneof = "Number", tags = "4, 6")]
     pub(super) value: Option<Number>,
-    #[prost(message, repeated, tag = "7")]
-    pub(super) attributes: Vec<KeyValue>,
+    /// Each an encoded `KeyValue`, which is the same on the wire.
+    #[prost(bytes = "bytes", repeated, tag = "7")]
+    pub(super) attributes: Vec<Bytes>,
 }
 
 #[derive(Clone, PartialEq, Oneof)]
@@ -121,8 +123,9 @@ pub(super) struct HistogramPoint {
     pub(super) bucket_counts: Vec<u64>,
     #[prost(double, repeated, tag = "7")]
     pub(super) explicit_bounds: Vec<f64>,
-    #[prost(message, repeated, tag = "9")]
-    pub(super) attributes: Vec<KeyValue>,
+    /// Each an encoded `KeyValue`, which is the same on the wire.
+    #[prost(bytes = "bytes", repeated, tag = "9")]
+    pub(super) attributes: Vec<Bytes>,
 }
 
 #[derive(Clone, PartialEq, Message)]

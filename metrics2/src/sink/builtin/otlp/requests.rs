@@ -1,6 +1,7 @@
 //! Writes families as requests of a bounded size, one at a time. A large family spans several.
 
 use prost::Message;
+use prost::bytes::Bytes;
 
 use super::messages::{
     self, CUMULATIVE, Data, ExportRequest, Gauge, HistogramPoint, KeyValue, Metric, Number, NumberPoint,
@@ -15,6 +16,8 @@ const FRAME_BYTES: usize = 6;
 
 pub(super) struct Requests {
     families: Families,
+    /// Each distinct label, encoded once for all the points that have it.
+    attributes: Vec<Bytes>,
     resource: Resource,
     time: UnixNanos,
     max_bytes: usize,
@@ -34,7 +37,9 @@ struct Room {
 
 impl Requests {
     pub(super) fn new(families: Families, resource: Resource, time: UnixNanos, max_bytes: usize) -> Self {
-        Self { families, resource, time, max_bytes }
+        let encoded = |(name, value)| KeyValue::new(name, value).encode_to_vec().into();
+        let attributes = families.labels().distinct().map(encoded).collect();
+        Self { families, attributes, resource, time, max_bytes }
     }
 
     /// The request that starts at `place`, and the place after it. `None` if no series is left.
@@ -104,8 +109,13 @@ impl Requests {
         Some(Metric { data: Some(data), ..metric })
     }
 
-    fn attributes(&self, set: LabelSetId) -> Vec<KeyValue> {
-        self.families.labels().get(set).map(|(name, value)| KeyValue::new(name, value)).collect()
+    fn attributes(&self, set: LabelSetId) -> Vec<Bytes> {
+        self.families
+            .labels()
+            .members(set)
+            .iter()
+            .map(|&label| self.attributes[label as usize].clone())
+            .collect()
     }
 }
 
