@@ -26,6 +26,7 @@ const REQUEST_BYTES: RangeInclusive<usize> = 1 << 10..=16 << 20;
 /// Sets the options of an [`OtlpSink`]. The standard `OTEL_*` variables supply those that are not set.
 #[derive(Clone, Default)]
 #[must_use]
+#[cfg_attr(not(feature = "otlp-tls"), allow(dead_code, reason = "only https reads the certificates"))]
 pub struct OtlpSinkBuilder {
     endpoint: Option<String>,
     headers: Pairs,
