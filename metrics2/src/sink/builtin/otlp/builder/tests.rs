@@ -13,7 +13,7 @@ fn with<R>(
     for (name, value) in settings.iter().map(|setting| setting.split_once('=').unwrap()) {
         match name.replace('~', "OTEL_EXPORTER_OTLP_") {
             name if name.starts_with("OTEL_") => _ = variables.insert(name, value.to_owned()),
-            name => _ = config.set(&format!("p.sink.s.{name}"), value.split(',')),
+            name => config.set(&format!("p.sink.s.{name}"), value.split(',')),
         }
     }
     let config = config.sinks("p").next().unwrap();
