@@ -27,7 +27,7 @@ use crate::{MetricsRecord, Snapshot};
 /// The `Content-Type` of the text.
 pub const CONTENT_TYPE: &str = "text/plain; version=0.0.4; charset=utf-8";
 
-/// The text of a [`Snapshot`](crate::Snapshot), or of any records, under Hadoop's names.
+/// The text of a [`Snapshot`], or of any records, under Hadoop's names.
 ///
 /// ```
 /// let mut collector = metrics2::MetricsCollector::new();
