@@ -17,4 +17,6 @@ pages! {
     http: "docs/http.md",
     jmx_exporter: "docs/jmx-exporter.md",
     queue_files: "docs/queue-files.md",
+    bridges: "docs/bridges.md",
+    otlp: "docs/otlp.md",
 }

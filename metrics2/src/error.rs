@@ -32,4 +32,7 @@ pub enum Error {
     /// A bean's name is not a JMX object name, or is a pattern.
     #[error("{0:?} cannot name a bean: expected a name such as `domain:type=Cache`, with no wildcard")]
     InvalidBeanName(String),
+    /// The process has a global recorder for this version of the `metrics` crate already.
+    #[error("another recorder is installed for version {0} of the `metrics` crate")]
+    RecorderInstalled(&'static str),
 }

@@ -33,14 +33,21 @@ extern crate self as metrics2;
 #[doc(hidden)]
 #[path = "private.rs"]
 pub mod __private;
+#[cfg(feature = "prometheus-client-0_26")]
+mod client_registry;
 mod clock;
 mod collector;
 pub mod config;
 mod deadline;
+mod derived;
 mod document;
 mod error;
+#[cfg(any(feature = "metrics-0_24", feature = "metrics-0_25"))]
+pub mod facade;
 pub mod families;
 mod filter;
+#[cfg(any(feature = "metrics-0_24", feature = "metrics-0_25", feature = "prometheus-client-0_26"))]
+mod foreign;
 mod glob;
 mod group;
 #[cfg(feature = "http")]
@@ -60,6 +67,7 @@ mod source;
 mod source_name;
 mod system;
 pub mod testing;
+mod unit;
 
 pub use clock::{Clock, ManualClock, SystemClock};
 pub use collector::{MetricsCollector, RecordBuilder};
@@ -70,10 +78,11 @@ pub use info::MetricsInfo;
 #[cfg(feature = "jmx-exporter")]
 pub use jmx_exporter::JmxExporter;
 pub use metric::{
-    CounterValue, Family, GaugeValue, LabelValue, Labels, MetricsRegistry, MutableCounterInt,
-    MutableCounterLong, MutableGaugeFloat, MutableGaugeInt, MutableGaugeLong, MutableHistogram,
-    MutableMetric, MutableQuantiles, MutableRate, MutableRates, MutableRollingAverages, MutableStat,
-    MutableTag, OVERFLOW, Sample, TagValue, Timer,
+    CounterValue, Family, GaugeValue, LabelValue, Labels, MetricsRegistry, MutableCounterDouble,
+    MutableCounterInt, MutableCounterLong, MutableGaugeDouble, MutableGaugeFloat, MutableGaugeInt,
+    MutableGaugeLong, MutableHistogram, MutableMetric, MutableQuantiles, MutableRate, MutableRates,
+    MutableRollingAverages, MutableStat, MutableTag, OVERFLOW, OwnedTimer, Sample, SeriesLabels, TagValue,
+    Timer,
 };
 #[cfg(feature = "process")]
 pub use process::ProcessMetrics;
@@ -82,7 +91,29 @@ pub use snapshot::{DeferredSources, Histogram, Metric, MetricValue, MetricsRecor
 pub use source::MetricsSource;
 pub use source_name::SourceName;
 pub use system::{MetricsSystem, Registration};
+pub use unit::Unit;
 
+/// Makes an enum without fields a [label's value](trait@LabelValue) and a [tag's](TagValue). The text is the variant's
+/// name as it is written, unless `#[label(name = "..")]` gives another.
+///
+/// ```
+/// use metrics2::{LabelValue, Labels};
+///
+/// #[derive(LabelValue)]
+/// enum Outcome {
+///     Served,
+///     #[label(name = "timed-out")]
+///     TimedOut,
+/// }
+///
+/// #[derive(Labels)]
+/// struct Call {
+///     outcome: Outcome,
+/// }
+///
+/// Outcome::TimedOut.with_text(|text| assert_eq!(text, "timed-out"));
+/// ```
+pub use metrics2_derive::LabelValue;
 /// See [`Family`] for an example.
 pub use metrics2_derive::Labels;
 #[doc = include_str!("derive.md")]

@@ -2,25 +2,34 @@
 
 mod assertions;
 mod beans;
+mod client_registry;
 mod derive;
 mod encoders;
+mod facade;
 mod families;
 mod filters;
+mod fractions;
 mod http;
 mod idle_and_stale;
 mod jmx_exporter;
 mod metrics;
 mod properties;
+mod rpc_metrics;
 mod running;
 mod sinks;
 mod system;
+mod system_tags;
 mod threads;
+mod units;
 mod xml;
 
 use std::fs;
 use std::path::PathBuf;
 
-use metrics2::{Metrics, MetricsCollector, MetricsRecord, MetricsSource, MutableCounterLong, MutableRate};
+use metrics2::{
+    Metrics, MetricsCollector, MetricsRecord, MetricsSource, MetricsSystem, MutableCounterLong, MutableRate,
+    prometheus,
+};
 use tempfile::TempDir;
 
 #[derive(Default, Metrics)]
@@ -42,6 +51,18 @@ fn source<F: Fn(&mut MetricsCollector) + Send + Sync>(collect: F) -> Source<F> {
 impl<F: Fn(&mut MetricsCollector) + Send + Sync> MetricsSource for Source<F> {
     fn get_metrics(&self, collector: &mut MetricsCollector, _all: bool) {
         (self.0)(collector);
+    }
+}
+
+/// The text of `/metrics`.
+fn scrape(system: &MetricsSystem) -> String {
+    prometheus::Encoder::new().with_total_suffix().text(&system.snapshot()).to_string()
+}
+
+#[track_caller]
+fn assert_has_lines(text: &str, lines: &[&str]) {
+    for line in lines {
+        assert!(text.lines().any(|own| own == *line), "no {line} in:\n{text}");
     }
 }
 

@@ -3,6 +3,7 @@
 mod agents;
 mod jmx_exporter;
 mod push;
+mod service;
 
 use std::net::{SocketAddr, TcpListener, TcpStream};
 use std::path::{Path, PathBuf};

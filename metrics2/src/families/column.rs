@@ -66,7 +66,9 @@ impl Column {
                 (if level < 0 { NEGATIVE } else { POSITIVE }, level.unsigned_abs())
             }
             MetricValue::GaugeFloat(level) => (FLOAT, level.to_bits().into()),
-            MetricValue::GaugeDouble(level) => (DOUBLE, level.to_bits()),
+            MetricValue::GaugeDouble(number) | MetricValue::CounterDouble(number) => {
+                (DOUBLE, number.to_bits())
+            }
             MetricValue::Histogram(ref histogram) => {
                 self.histograms.push(Arc::clone(histogram));
                 (HISTOGRAM, self.histograms.len() as u64 - 1)
@@ -94,6 +96,12 @@ impl Column {
             _ => Value::Histogram(&self.histograms[number as usize]),
         };
         Some((place.labels, value))
+    }
+
+    #[cfg(any(feature = "http", feature = "otlp", feature = "prometheus-client-0_26"))]
+    pub(crate) fn series(&self) -> impl Iterator<Item = (LabelSetId, Value<'_>)> {
+        let mut place = ColumnPlace::default();
+        std::iter::from_fn(move || self.next(&mut place))
     }
 
     #[inline]

@@ -62,9 +62,19 @@ impl LabelSets {
         (0..self.set_ends.len()).map(LabelSetId)
     }
 
+    /// The name and value of each distinct label, in the order of their ids.
+    #[cfg(any(feature = "http", feature = "otlp"))]
+    pub(crate) fn distinct(&self) -> impl Iterator<Item = (&str, &str)> {
+        self.labels.iter().map(|label| label.in_text(&self.text))
+    }
+
+    pub(crate) fn members(&self, set: LabelSetId) -> &[LabelId] {
+        &self.members[self.range(set)]
+    }
+
     /// Each name with its value, in the order in which they were given.
     pub(crate) fn get(&self, set: LabelSetId) -> impl Iterator<Item = (&str, &str)> {
-        self.members[self.range(set)].iter().map(|&id| self.label(id))
+        self.members(set).iter().map(|&id| self.label(id))
     }
 
     /// Whether Prometheus takes two sets for one. Order does not count, and to it an empty label is no label.
@@ -82,7 +92,7 @@ impl LabelSets {
     fn counted(&self, set: LabelSetId) -> impl Iterator<Item = LabelId> {
         let has_value =
             |&id: &LabelId| self.labels[id as usize].value_end > self.labels[id as usize].name.end;
-        self.members[self.range(set)].iter().copied().filter(has_value)
+        self.members(set).iter().copied().filter(has_value)
     }
 
     #[inline]
@@ -97,7 +107,14 @@ impl LabelSets {
 
 /// A tag's name in lower case, with `_` for whatever Prometheus does not allow.
 pub(crate) fn label_name(tag: &str) -> String {
-    let spell = |letter: char| if letter.is_ascii_alphanumeric() { letter.to_ascii_lowercase() } else { '_' };
+    let mut name = verbatim_label_name(tag);
+    name.make_ascii_lowercase();
+    name
+}
+
+/// The same in the tag's own letter case.
+pub(crate) fn verbatim_label_name(tag: &str) -> String {
+    let spell = |letter: char| if letter.is_ascii_alphanumeric() { letter } else { '_' };
     let mut name: String = tag.chars().map(spell).collect();
     // Prometheus reserves names that start with two underscores.
     let underscores = name.len() - name.trim_start_matches('_').len();

@@ -22,8 +22,10 @@ use foldhash::{HashMap, HashSet};
 
 use self::column::Column;
 pub(crate) use self::column::{ColumnPlace, Value};
-pub(crate) use self::labels::{LabelId, LabelSetId, LabelSets, label_name, with_legal_start};
-use crate::MetricValue;
+pub(crate) use self::labels::{
+    LabelId, LabelSetId, LabelSets, label_name, verbatim_label_name, with_legal_start,
+};
+use crate::{MetricValue, Unit};
 
 /// What the series of a family are.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -43,9 +45,20 @@ impl Kind {
     #[inline]
     pub(crate) fn of(value: &MetricValue) -> Self {
         match value {
-            MetricValue::CounterInt(_) | MetricValue::CounterLong(_) => Self::Counter,
+            MetricValue::CounterInt(_) | MetricValue::CounterLong(_) | MetricValue::CounterDouble(_) => {
+                Self::Counter
+            }
             MetricValue::Histogram(_) => Self::Histogram,
             _ => Self::Gauge,
+        }
+    }
+
+    pub(crate) fn as_str(self) -> &'static str {
+        match self {
+            Self::Counter => "counter",
+            Self::Gauge => "gauge",
+            Self::Histogram => "histogram",
+            Self::Untyped => "untyped",
         }
     }
 
@@ -83,6 +96,7 @@ pub(crate) struct Family {
     pub(crate) name: String,
     pub(crate) kind: Kind,
     pub(crate) help: String,
+    pub(crate) unit: Option<Unit>,
     is_wanted: bool,
     pub(crate) column: Column,
 }
@@ -118,6 +132,7 @@ impl Families {
             name: name.to_owned(),
             kind,
             help: help.to_owned(),
+            unit: None,
             is_wanted,
             column: Column::default(),
         });
@@ -148,6 +163,12 @@ impl Families {
         self.comments.push((self.families.len(), text.into()));
     }
 
+    /// A family keeps the first unit that it is given.
+    pub(crate) fn set_unit(&mut self, family: FamilyId, unit: Option<Unit>) {
+        let own = &mut self.families[family.0].unit;
+        *own = own.or(unit);
+    }
+
     /// Puts comments before all else.
     pub(crate) fn comment_at_top(&mut self, texts: impl Iterator<Item = String>) {
         self.comments.splice(..0, texts.map(|text| (0, text)));
@@ -176,6 +197,24 @@ impl Families {
         self.families.get(position)
     }
 
+    /// Those that have a series.
+    #[cfg(any(feature = "http", feature = "otlp", feature = "prometheus-client-0_26"))]
+    pub(crate) fn filled(&self) -> impl Iterator<Item = &Family> {
+        self.families.iter().filter(|family| !family.column.is_empty())
+    }
+
+    /// A counter's name without `_total`, unless another family has that name.
+    #[cfg(any(feature = "otlp", feature = "prometheus-client-0_26"))]
+    pub(crate) fn short_name<'a>(&self, family: &'a Family) -> &'a str {
+        let is_free = |name: &&str| family.kind == Kind::Counter && !self.by_sample_name.contains_key(*name);
+        family.name.strip_suffix("_total").filter(is_free).unwrap_or(&family.name)
+    }
+
+    #[cfg(feature = "http")]
+    pub(crate) fn has_comments(&self) -> bool {
+        !self.comments.is_empty()
+    }
+
     pub(crate) fn labels(&self) -> &LabelSets {
         &self.labels
     }
@@ -188,6 +227,12 @@ impl Families {
             .take_while(move |&&(own, _)| own == position)
             .map(|(_, text)| text.as_str())
     }
+}
+
+/// The number that the text shows: 0.1, where a cast would give 0.10000000149.
+#[cfg(any(feature = "otlp", feature = "prometheus-client-0_26"))]
+pub(crate) fn widened(number: f32) -> f64 {
+    number.to_string().parse().unwrap_or(number.into())
 }
 
 fn is_legal_name(name: &str) -> bool {

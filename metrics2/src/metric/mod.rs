@@ -3,11 +3,13 @@
 mod bounds;
 mod changed;
 mod counter;
+mod counter_double;
 mod family;
 mod gauge;
 mod histogram;
 mod labels;
 mod number;
+mod owned_timer;
 mod quantiles;
 mod rates;
 mod registry;
@@ -22,11 +24,13 @@ mod window;
 use std::sync::{Arc, Mutex, PoisonError, RwLock};
 
 pub use self::counter::{MutableCounterInt, MutableCounterLong};
-pub use self::family::Family;
-pub use self::gauge::{MutableGaugeFloat, MutableGaugeInt, MutableGaugeLong};
+pub use self::counter_double::MutableCounterDouble;
+pub use self::family::{Family, SeriesLabels};
+pub use self::gauge::{MutableGaugeDouble, MutableGaugeFloat, MutableGaugeInt, MutableGaugeLong};
 pub use self::histogram::MutableHistogram;
 pub use self::labels::{LabelValue, Labels};
 pub use self::number::{CounterValue, GaugeValue};
+pub use self::owned_timer::OwnedTimer;
 pub use self::quantiles::MutableQuantiles;
 pub(crate) use self::quantiles::PERCENTILES;
 pub use self::rates::MutableRates;
@@ -42,7 +46,7 @@ use crate::{MetricsInfo, RecordBuilder};
 pub const OVERFLOW: &str = "__overflow__";
 
 /// How many series or names a metric keeps apart, unless it is told otherwise.
-const DEFAULT_CAP: usize = 10_000;
+pub(crate) const DEFAULT_CAP: usize = 10_000;
 
 /// Anything that can be a `#[metric]` field. Implement it for metric types of your own:
 ///

@@ -7,6 +7,8 @@
 mod collision;
 mod names;
 mod naming;
+#[cfg(feature = "http")]
+mod open_metrics;
 mod repeats;
 mod text;
 mod top_users;
@@ -16,6 +18,8 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 pub use self::collision::Collision;
 use self::naming::{Holders, Naming};
+#[cfg(feature = "http")]
+pub(crate) use self::text::Format;
 pub use self::text::{Text, push_label_value};
 use crate::families::Families;
 use crate::{MetricsRecord, Snapshot};
@@ -90,6 +94,15 @@ impl Encoder {
 
     pub(crate) fn add_snapshot(&self, snapshot: &Snapshot, families: &mut Families) {
         self.name(families, |naming| snapshot.each_record(|record| naming.add(record)));
+    }
+
+    #[cfg(feature = "otlp")]
+    pub(crate) fn add_records(
+        &self,
+        families: &mut Families,
+        each_record: impl FnOnce(&mut dyn FnMut(&MetricsRecord)),
+    ) -> Vec<Collision> {
+        self.name(families, |naming| each_record(&mut |record| naming.add(record)))
     }
 
     fn name(&self, families: &mut Families, add_records: impl FnOnce(&mut Naming<'_>)) -> Vec<Collision> {

@@ -41,7 +41,8 @@ impl Shared {
     ) -> GroupCollector<'a> {
         let (now, clock) = (self.clock.now(), Some(Arc::clone(&self.clock)));
         let collection = Collection { now, clock, publish: (purpose == Purpose::Publish).then(Arc::default) };
-        let stamp = Stamp::new(now, Arc::clone(&self.hostname.lock()), run.map(|run| &run.filters));
+        let (tags, hostname) = (Arc::clone(&self.tags.lock()), Arc::clone(&self.hostname.lock()));
+        let stamp = Stamp::new(self.made..now, tags, hostname, run.map(|run| &run.filters));
         GroupCollector::new(MetricsCollector::of(collection), interest, stamp)
     }
 
@@ -64,9 +65,7 @@ impl Shared {
         let mut into = self.collector(run, purpose, interest);
         let (mut met, mut panicked, mut passed_over, mut narrowed) = (0, 0, 0, Vec::new());
         for member in &members {
-            if purpose == Purpose::Look
-                && matches!(&**member, Member::Source(name, _) if !interest.wants_source(name))
-            {
+            if purpose == Purpose::Look && !member.is_wanted(interest) {
                 passed_over += 1;
                 continue;
             }
@@ -107,7 +106,9 @@ impl Shared {
     pub(super) fn collect_member(&self, member: &Member, into: &mut GroupCollector<'_>) -> Outcome {
         let before = into.begin_member();
         let outcome = catch_unwind(AssertUnwindSafe(|| match member {
-            Member::Source(name, source) => source.get_metrics(into.add_source(Arc::clone(name)), true),
+            Member::Source(name, source) | Member::Registry(name, source) => {
+                source.get_metrics(into.add_source(Arc::clone(name)), true)
+            }
             Member::Group(_, group) => group.collect(into),
         }));
         if outcome.is_err() {

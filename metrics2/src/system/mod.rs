@@ -9,6 +9,7 @@ mod stats;
 
 use std::fmt;
 use std::sync::{Arc, Weak};
+use std::time::SystemTime;
 
 use parking_lot::Mutex;
 
@@ -20,7 +21,9 @@ use self::stats::SystemStats;
 use crate::__private::OfferedSource;
 use crate::interest::Everything;
 use crate::sink::STATS_SOURCE;
-use crate::{Clock, Error, MetricsSource, Snapshot, SourceGroup, SystemClock};
+use crate::{
+    Clock, Error, MetricsInfo, MetricsSource, MetricsTag, Snapshot, SourceGroup, SystemClock, TagValue,
+};
 
 /// Sources under their names, and the sinks that get their records. A cheap clone; systems share nothing with each
 /// other, and have no thread until they are [started](Self::start).
@@ -43,7 +46,9 @@ pub struct MetricsSystem(Arc<Shared>);
 struct Shared {
     prefix: Arc<str>,
     clock: Arc<dyn Clock>,
+    made: SystemTime,
     hostname: Mutex<Arc<str>>,
+    tags: Mutex<Arc<[MetricsTag]>>,
     sources: Mutex<Sources>,
     beans: crate::jmx::PlainBeans,
     stats: Arc<SystemStats>,
@@ -69,8 +74,10 @@ impl MetricsSystem {
     pub fn with_clock(prefix: &str, clock: impl Clock) -> Self {
         Self(Arc::new(Shared {
             prefix: prefix.into(),
+            made: clock.now(),
             clock: Arc::new(clock),
             hostname: Mutex::new(gethostname::gethostname().to_string_lossy().into()),
+            tags: Mutex::default(),
             sources: Mutex::default(),
             beans: Default::default(),
             stats: Arc::default(),
@@ -93,6 +100,30 @@ impl MetricsSystem {
         *self.0.hostname.lock() = hostname.into();
     }
 
+    /// Adds a tag, such as the cluster or region, to every record from now on, or replaces its value. `None` removes it.
+    ///
+    /// It stands after a record's own tags and before `Hostname`. A record that has a tag of this name, in any letter
+    /// case, keeps its own.
+    ///
+    /// ```
+    /// let system = metrics2::MetricsSystem::new("NameNode");
+    /// system.set_tag("Cluster", "east");
+    /// system.register("Rpc", metrics2::MetricsRegistry::new("Rpc"))?;
+    /// assert_eq!(system.snapshot().records()[0].tag("Cluster"), Some("east"));
+    /// # Ok::<(), metrics2::Error>(())
+    /// ```
+    pub fn set_tag(&self, info: impl Into<MetricsInfo>, value: impl TagValue) {
+        let tag = MetricsTag { info: info.into(), value: value.tag_value() };
+        let mut shared = self.0.tags.lock();
+        let mut tags = shared.to_vec();
+        match tags.iter_mut().find(|old| old.name().eq_ignore_ascii_case(tag.name())) {
+            Some(old) => *old = tag,
+            None => tags.push(tag),
+        }
+        tags.retain(|tag| tag.value.is_some());
+        *shared = tags.into();
+    }
+
     /// Registers `source` under `name`, and returns it for updates.
     ///
     /// The source is collected once here. That checks its names, and gives its quantiles and rolling averages the
@@ -107,13 +138,17 @@ impl MetricsSystem {
         source: S,
     ) -> Result<Arc<S>, Error> {
         let source = Arc::new(source);
-        let member =
-            Arc::new(Member::Source(name.as_ref().into(), Arc::clone(&source) as Arc<dyn MetricsSource>));
+        let (name, shared) = (Arc::from(name.as_ref()), Arc::clone(&source) as Arc<dyn MetricsSource>);
         let mut collector = self.0.collector(None, Purpose::Look, &Everything);
-        self.0.collect_member(&member, &mut collector);
+        self.0.collect_member(&Member::Source(Arc::clone(&name), Arc::clone(&shared)), &mut collector);
         if let Some(repeated) = collector.records().iter().find_map(|record| record.repeated_name()) {
             return Err(Error::DuplicateMetric(repeated.to_owned()));
         }
+        let member = Arc::new(if collector.has_read_registry() {
+            Member::Registry(name, shared)
+        } else {
+            Member::Source(name, shared)
+        });
         self.0.sources.lock().insert(&member)?;
         Ok(source)
     }
@@ -157,7 +192,7 @@ impl MetricsSystem {
         }
         let member = self.0.sources.lock().owner_of(name)?;
         match &*member {
-            Member::Source(_, source) => Some(Arc::clone(source)),
+            Member::Source(_, source) | Member::Registry(_, source) => Some(Arc::clone(source)),
             Member::Group(_, group) => Arc::clone(group).source(name),
         }
     }
@@ -168,7 +203,7 @@ impl MetricsSystem {
     }
 
     /// A snapshot that may lack what `interest` does not want.
-    #[cfg(feature = "http")]
+    #[cfg(any(feature = "http", feature = "prometheus-client-0_26"))]
     pub(crate) fn snapshot_of(&self, interest: &dyn crate::interest::Interest) -> Snapshot {
         self.0.collect(self.0.run().as_deref(), Purpose::Look, interest)
     }

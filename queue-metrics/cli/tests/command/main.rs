@@ -4,6 +4,7 @@
 mod follow;
 #[cfg(unix)]
 mod jmx;
+mod otlp;
 #[cfg(unix)]
 mod producers;
 mod reading;
