@@ -4,6 +4,7 @@ mod failures;
 mod logs;
 mod points;
 mod size;
+#[cfg(feature = "tls")]
 mod tls;
 
 use std::io::{self, Read};
