@@ -49,7 +49,8 @@ impl Timeline {
         Self { clock, latest: AtomicI64::new(0), offset, turn: Mutex::new(()) }
     }
 
-    #[inline]
+    /// Out of line, so that a write without timing stays short.
+    #[inline(never)]
     pub(crate) fn now(&self) -> Moment {
         let (time, latest) = (self.by_the_clock(), self.latest.load(Acquire));
         if (0..=WAITED_OUT_MILLIS).contains(&latest.saturating_sub(time)) {

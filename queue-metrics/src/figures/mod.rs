@@ -134,8 +134,16 @@ impl Figures {
     /// Adds the figures of `other` that pass to ancestors.
     #[inline]
     pub(crate) fn add_rolling(&mut self, other: &Self) {
-        let Self { usage, marks, activity, preemption, timing, local: _ } = other;
-        self.mark(marks.rolling()).usage.add(usage);
+        self.mark(other.marks.rolling()).usage.add(&other.usage);
+        if other.has(Marks::ACTIVITY | Marks::PREEMPTION | Marks::TIMING) {
+            self.add_rolling_parts(other);
+        }
+    }
+
+    /// Out of line, so that the common change, which has only `usage`, stays short.
+    #[inline(never)]
+    fn add_rolling_parts(&mut self, other: &Self) {
+        let Self { usage: _, marks, activity, preemption, timing, local: _ } = other;
         if marks.any(Marks::ACTIVITY) {
             add_part(&mut self.activity, activity);
         }
@@ -224,7 +232,6 @@ impl Figures {
     }
 }
 
-/// Out of line, so that the common change, which has only `usage`, stays short.
 #[inline(never)]
 fn add_part<P: Sum + Default>(part: &mut Option<Box<P>>, change: &Option<Box<P>>) {
     if let Some(change) = change {

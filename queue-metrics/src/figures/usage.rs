@@ -1,7 +1,7 @@
 //! Containers and the resources in them.
 
 use super::Sign;
-use super::sum::sum_of_fields;
+use super::sum::{Sum, sum_of_fields};
 use crate::{Containers, Resource};
 
 #[derive(Clone, Debug, Default)]
@@ -23,6 +23,15 @@ sum_of_fields!(Usage: allocated, pending, reserved, aggregate_containers_allocat
 sum_of_fields!(Holding: containers, resource);
 
 impl Usage {
+    #[inline(always)]
+    pub(crate) fn shift_allocated(&mut self, containers: &Containers, sign: Sign) {
+        self.allocated.shift(containers, sign);
+        match sign {
+            Sign::Plus => self.aggregate_containers_allocated.add(&containers.count),
+            Sign::Minus => self.aggregate_containers_released.add(&containers.count),
+        }
+    }
+
     pub(crate) fn holdings(&self) -> [(&'static str, &Holding); 3] {
         [("Allocated", &self.allocated), ("Pending", &self.pending), ("Reserved", &self.reserved)]
     }

@@ -151,7 +151,7 @@ impl Book {
             None => Some(self.partitions[partition].queue_cell),
             Some(user) => {
                 let matches = |(name, cell): &(Arc<str>, CellId)| {
-                    cell.partition as usize == partition && **name == *user
+                    cell.partition as usize == partition && is_same(name.as_bytes(), user.as_bytes())
                 };
                 self.user_cells
                     .find(hash(&self.hasher, user, partition as u32), matches)
@@ -321,4 +321,36 @@ fn hash(hasher: &RandomState, user: &str, partition: u32) -> u64 {
     hasher.write(user.as_bytes());
     // An odd multiplier spreads one user's partitions over the table.
     hasher.finish().wrapping_add(u64::from(partition).wrapping_mul(0x9e37_79b9_7f4a_7c15))
+}
+
+/// As `==`. For a name of usual length two overlapping words settle it, where a call to `memcmp` is a tenth of a write.
+#[inline(always)]
+fn is_same(left: &[u8], right: &[u8]) -> bool {
+    fn ends<const N: usize>(name: &[u8]) -> (Option<&[u8; N]>, Option<&[u8; N]>) {
+        (name.first_chunk(), name.last_chunk())
+    }
+    left.len() == right.len()
+        && match left.len() {
+            4..8 => ends::<4>(left) == ends::<4>(right),
+            8..=16 => ends::<8>(left) == ends::<8>(right),
+            _ => left == right,
+        }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::is_same;
+
+    #[test]
+    fn names_of_every_length_differ_wherever_one_byte_does() {
+        for length in 0..20 {
+            let name = vec![b'a'; length];
+            assert!(is_same(&name, &name) && !is_same(&name, &vec![b'a'; length + 1]));
+            for position in 0..length {
+                let mut other = name.clone();
+                other[position] = b'b';
+                assert!(!is_same(&name, &other), "{position} of {length}");
+            }
+        }
+    }
 }

@@ -16,7 +16,7 @@ pub(super) struct DirtyLists {
 
 impl DirtyLists {
     /// Locks a book for writing, and lists it.
-    #[inline]
+    #[inline(always)]
     pub(super) fn enter<'a>(&mut self, node: &'a QueueNode) -> MutexGuard<'a, Book> {
         let mut book = node.book();
         let before = book.open_for_writing(self.cut);

@@ -139,7 +139,7 @@ impl Book {
     }
 
     /// Allocates or releases. `now` is the book's.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn shift_allocated(
         &mut self,
         cell: CellId,
@@ -150,14 +150,25 @@ impl Book {
         if let Some(now) = now {
             self.note_time(cell, &containers.size, containers.times(sign), now);
         }
-        self.apply(cell, |figures| {
-            let usage = &mut figures.mark(Marks::ALLOCATED).usage;
-            usage.allocated.shift(containers, sign);
-            match sign {
-                Sign::Plus => usage.aggregate_containers_allocated.add(&containers.count),
-                Sign::Minus => usage.aggregate_containers_released.add(&containers.count),
-            }
-        });
+        self.apply(cell, |figures| figures.mark(Marks::ALLOCATED).usage.shift_allocated(containers, sign));
+    }
+
+    /// Allocates containers of the plain calls. Most are no longer pending then, and one pass enters both.
+    #[inline(always)]
+    pub(crate) fn allocate(&mut self, cell: CellId, containers: &Containers) {
+        if let Some(now) = self.now() {
+            self.note_time(cell, &containers.size, containers.multiplier, now);
+        }
+        self.apply(
+            cell,
+            #[inline(always)]
+            |figures| {
+                figures.mark(Marks::ALLOCATED).usage.shift_allocated(containers, Sign::Plus);
+                if containers.lowers_pending {
+                    figures.mark(Marks::PENDING).usage.pending.shift(containers, Sign::Minus);
+                }
+            },
+        );
     }
 
     /// Adds or takes containers without counting them as allocated or released, as for a recovery.

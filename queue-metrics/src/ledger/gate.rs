@@ -78,11 +78,12 @@ impl Gate {
     }
 
     /// The cell for `key` in the book of `queue`, made if need be. Past the cap on users, that is the overflow user's.
-    #[inline]
+    #[inline(always)]
     pub(super) fn cell(&mut self, queue: QueueId, book: &mut Book, key: CellKey<'_>) -> CellId {
         book.find(key).unwrap_or_else(|| self.open_cell(queue, book, key))
     }
 
+    #[cold]
     fn open_cell(&mut self, queue: QueueId, book: &mut Book, key: CellKey<'_>) -> CellId {
         let queue_cell = book.open_partition(key.partition);
         let Some(user) = key.user.filter(|_| book.tracks_users()) else {

@@ -186,7 +186,10 @@ impl Ledger {
     ) -> (MutexGuard<'a, Book>, [CellId; N]) {
         let mut gate = self.gate_for_writing();
         let mut book = gate.enter(node);
-        let cells = keys.map(|key| gate.cell(node.info().id(), &mut book, key));
+        let mut cells = [CellId::QUEUE; N];
+        for (cell, key) in cells.iter_mut().zip(keys) {
+            *cell = gate.cell(node.info().id(), &mut book, key);
+        }
         (book, cells)
     }
 

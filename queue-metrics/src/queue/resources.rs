@@ -33,6 +33,16 @@ impl<'a> Partition<'a> {
     }
 }
 
+/// Writes `<name>_mb` and `<name>_vcores`. A scheduler calls these at every step, so they copy no resource.
+macro_rules! held_getters {
+    ($($name:ident),*) => {paste::paste! {total_getters! {$(
+        #[doc = "The memory in [`" $name "_resources`](Self::" $name "_resources), in MB."]
+        [<$name _mb>] -> i64 = |figures| figures.usage.$name.resource.memory_mb();
+        #[doc = "The virtual cores in [`" $name "_resources`](Self::" $name "_resources)."]
+        [<$name _vcores>] -> i64 = |figures| figures.usage.$name.resource.vcores();
+    )*}}};
+}
+
 /// The getters that a queue, a partition and a user all have.
 macro_rules! usage_getters {
     () => {
@@ -63,9 +73,7 @@ macro_rules! usage_getters {
             figures.resource_seconds(now)
         }
 
-        resource_getters!(allocated, allocated_resources);
-        resource_getters!(pending, pending_resources);
-        resource_getters!(reserved, reserved_resources);
+        held_getters!(allocated, pending, reserved);
     };
 }
 
@@ -85,7 +93,7 @@ macro_rules! locality_getters {
     };
 }
 
-pub(super) use {locality_getters, usage_getters};
+pub(super) use {held_getters, locality_getters, usage_getters};
 
 /// The calls that a queue and a partition both have. `$scope` yields the queue and the label.
 macro_rules! resource_calls {
@@ -118,16 +126,10 @@ macro_rules! resource_calls {
         /// pending.
         pub fn allocate_resources(&self, user: &str, containers: &Containers) {
             let (queue, [key]) = self.cell_of(Some(user));
-            let allocate = |book: &mut crate::ledger::Book, cell| {
-                book.shift_allocated(cell, containers, Sign::Plus, book.now());
-                if containers.lowers_pending {
-                    book.shift_pending(cell, containers, Sign::Minus);
-                }
-            };
             match containers.locality {
-                None => queue.write([key], |book, [cell]| allocate(book, cell)),
+                None => queue.write([key], |book, [cell]| book.allocate(cell, containers)),
                 Some(locality) => queue.write([key, CellKey::user(user)], |book, [cell, plain_cell]| {
-                    allocate(book, cell);
+                    book.allocate(cell, containers);
                     book.count_locality(plain_cell, locality, containers.count);
                 }),
             }

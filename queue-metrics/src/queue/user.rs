@@ -1,6 +1,6 @@
 use super::apps::app_getters;
 use super::preemption::preemption_getters;
-use super::resources::{locality_getters, usage_getters};
+use super::resources::{held_getters, locality_getters, usage_getters};
 use super::{resource_getters, total_getters};
 use crate::figures::Figures;
 use crate::ledger::{CellKey, DEFAULT_PARTITION};

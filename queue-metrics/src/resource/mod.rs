@@ -172,8 +172,12 @@ impl Resource {
     #[inline(never)]
     fn add_custom(&mut self, other: &[Custom], multiplier: i64) {
         let own = Arc::make_mut(self.custom.get_or_insert_default());
-        for (name, amount) in other {
-            let sum = entry(own, name, || Arc::clone(name));
+        for (position, (name, amount)) in other.iter().enumerate() {
+            // A sum mostly has the very names of what is added to it, and then no text needs comparing.
+            let sum = match own.get_mut(position) {
+                Some((known, sum)) if Arc::ptr_eq(known, name) => sum,
+                _ => entry(own, name, || Arc::clone(name)),
+            };
             *sum = sum.wrapping_add(amount.wrapping_mul(multiplier));
         }
     }

@@ -97,7 +97,6 @@ impl AppRecord {
 
 impl Held {
     /// `None` for an app that was let go of. Its `now` is yet to be filled in.
-    #[cold]
     pub(super) fn info(&self) -> Option<AppInfo> {
         let state = match (self.end, self.attempt) {
             (Some(End::Detached), _) => return None,

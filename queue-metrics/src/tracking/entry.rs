@@ -27,7 +27,7 @@ pub(super) enum Counted {
 
 /// Containers.
 impl Entry<'_> {
-    #[inline]
+    #[inline(always)]
     pub(super) fn shift_pending(&mut self, place: Place, containers: &Containers, sign: Sign) {
         let partition = self.held.partition_of(place);
         let Holdings { cell, usage, .. } = &mut self.held.partitions[partition];
@@ -63,7 +63,7 @@ impl Entry<'_> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn shift_allocated(
         &mut self,
         place: Place,
@@ -83,7 +83,7 @@ impl Entry<'_> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn allocate(&mut self, place: Place, containers: &Containers, locality: Option<Locality>) {
         self.shift_allocated(place, containers, Sign::Plus, Counted::Yes);
         if let Some(locality) = locality {
@@ -253,7 +253,7 @@ impl Entry<'_> {
     }
 }
 
-#[inline]
+#[inline(always)]
 fn shift_allocated(
     book: &mut Book,
     cell: CellId,

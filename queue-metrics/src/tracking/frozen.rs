@@ -21,8 +21,13 @@ impl<T> Frozen<T> {
     #[inline]
     pub(super) fn keep(&mut self, cut: Cut, current: impl FnOnce() -> T) {
         if self.cut < cut {
-            (self.cut, self.kept) = (cut, Some(Box::new(current())));
+            self.keep_now(cut, current);
         }
+    }
+
+    #[cold]
+    fn keep_now(&mut self, cut: Cut, current: impl FnOnce() -> T) {
+        (self.cut, self.kept) = (cut, Some(Box::new(current())));
     }
 
     pub(super) fn take(&mut self, cut: Cut, current: impl FnOnce() -> T) -> T {

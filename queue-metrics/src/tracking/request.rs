@@ -100,7 +100,7 @@ impl Request {
     }
 
     /// Allocates at `site`, or else in the request's own partition.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn grant(
         &mut self,
         count: u64,
