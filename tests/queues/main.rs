@@ -14,6 +14,7 @@ mod model;
 mod names;
 mod nodes;
 mod quirks;
+mod ratio_limits;
 mod recovery;
 mod reference;
 mod removal;

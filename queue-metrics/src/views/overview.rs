@@ -31,9 +31,9 @@ pub struct QueueOverview {
     pub pending: Resource,
     /// Resources in reserved containers.
     pub reserved: Resource,
-    /// The memory and CPU that the queue can reach: its maximum if that is set and lower than its parent's limit.
-    /// A top queue without a maximum has what the nodes offer, or else what is available to it, allocated and reserved.
-    /// 0 if none is known.
+    /// The memory and CPU that the queue can reach: its maximum, as an amount or a ratio, if that is lower than its
+    /// parent's limit. A top queue without a maximum has what the nodes offer, or else what is available to it,
+    /// allocated and reserved. 0 if none is known.
     pub limit: Resource,
     /// Whether, in some partition, it waits for a type of which it holds less than its guarantee or fair share.
     pub is_starved: bool,
