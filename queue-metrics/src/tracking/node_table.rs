@@ -102,9 +102,9 @@ impl NodeTable {
         self.by_id.values().map(|listed| listed.record.info()).collect()
     }
 
-    pub(super) fn list_at(&mut self, cut: Cut) -> Vec<NodeInfo> {
+    pub(super) fn list_at(&mut self, cut: Cut) -> impl Iterator<Item = NodeInfo> {
         self.cut = cut;
-        self.by_id.values().map(|listed| listed.record.info_at(cut)).collect()
+        self.by_id.values().map(move |listed| listed.record.info_at(cut))
     }
 
     fn held(&mut self, tenure: &Tenure) -> Option<&mut Listed> {

@@ -58,20 +58,34 @@ impl Tables {
         self.nodes.lock().list()
     }
 
-    /// Only the beginning and end of an app, and a change to a node, wait while the tables are copied.
     pub(crate) fn list<R>(&self, read: impl FnOnce(Reading<'_>) -> R) -> Listed<R> {
+        let (mut apps, mut nodes) = (Vec::new(), Vec::new());
+        let read = self.visit(read, |app| apps.push(app), |node| nodes.push(node));
+        Listed { read, apps, nodes }
+    }
+
+    /// Hands over each app, newest first, and each node, by id, so that the caller can keep only a few.
+    ///
+    /// Only the beginning and end of an app, and a change to a node, wait while the tables are copied.
+    pub(crate) fn visit<R>(
+        &self,
+        read: impl FnOnce(Reading<'_>) -> R,
+        on_app: impl FnMut(AppInfo),
+        on_node: impl FnMut(NodeInfo),
+    ) -> R {
         let _turn = self.listing.lock();
-        let (reading, (records, nodes, cut)) = self.ledger.read_at_cut(
+        let (reading, (records, cut)) = self.ledger.read_at_cut(
             || (self.apps.lock(), self.nodes.lock()),
             |(apps, mut nodes), cut| {
                 let records = apps.newest_first();
                 drop(apps);
-                (records, nodes.list_at(cut), cut)
+                nodes.list_at(cut).for_each(on_node);
+                (records, cut)
             },
         );
         let now = reading.now();
         let read = read(reading);
-        let apps = records.into_iter().filter_map(|record| record.info_at(cut, now)).collect();
-        Listed { read, apps, nodes }
+        records.into_iter().filter_map(|record| record.info_at(cut, now)).for_each(on_app);
+        read
     }
 }
