@@ -1,5 +1,6 @@
 //! What the tests across crates have in common.
 
+pub mod browser;
 pub mod http;
 pub mod process;
 pub mod prometheus;
