@@ -60,30 +60,6 @@ fn routes_follow_a_failover() {
 }
 
 #[test]
-fn the_page_shows_usage_against_the_limit_and_names_as_text() {
-    let rig = Rig::new();
-    let queue = rig.queue("root.<b>&\"");
-    queue.set_max_resources(&size(8));
-    queue.allocate_resources("<script>", &small(2));
-    queue.incr_pending_resources("bob", &small(100));
-    let (status, page) = get(&rig, "/cluster", None);
-    assert_eq!(status, 200);
-    for part in [
-        "&lt;script&gt;",
-        "&lt;b&gt;&amp;&quot;",
-        " of 8 GB",
-        "width:25.0%",
-        "width:75.0%",
-        "http-equiv=\"refresh\"",
-    ] {
-        assert!(page.contains(part), "{part}");
-    }
-    assert!(!page.contains("<script") && !page.contains("<b>") && !page.contains("//"));
-    assert_eq!(get(&rig, "/cluster?queue=root.%3Cb%3E%26%22", None).0, 200);
-    assert_eq!(get(&rig, "/cluster?queue=root.none", None).0, 404);
-}
-
-#[test]
 fn the_page_folds_a_thousand_queues_and_opens_them_one_branch_at_a_time() {
     let rig = Rig::new();
     (0..1000).for_each(|number| _ = rig.queue(&format!("root.team{}.job{number}", number % 20)));

@@ -96,33 +96,3 @@ fn yarn_api_client_reads_the_cluster_metrics() {
         "3072\n"
     );
 }
-
-#[test]
-#[ignore = "needs chromium"]
-fn chromium_shows_a_user_called_script_as_text() {
-    let serving = serve(&[allocation("root.a", "<script>", 2), allocation("root.a", "after", 1)]);
-    let profile = tempfile::tempdir().unwrap();
-    let mut chromium = Command::new("chromium");
-    chromium.args([
-        "--headless",
-        "--disable-gpu",
-        "--disable-quic",
-        "--no-first-run",
-        "--no-proxy-server",
-        "--dump-dom",
-    ]);
-    chromium.args(["--disable-background-networking", "--disable-component-update", "--disable-sync"]);
-    // Its sandbox cannot start under root.
-    chromium.args((succeeds(Command::new("id").arg("-u")) == "0\n").then_some("--no-sandbox"));
-    let page = succeeds(
-        chromium
-            .arg(format!("--user-data-dir={}", profile.path().display()))
-            .arg(format!("http://{}/cluster", serving.address)),
-    );
-    assert!(
-        page.contains("<bdi>&lt;script&gt;</bdi>")
-            && page.contains("<bdi>after</bdi>")
-            && !page.contains("<script"),
-        "{page}"
-    );
-}

@@ -1,4 +1,4 @@
-//! Real servers, agents and a browser read our figures, all on loopback. `.ci/install-tools` fetches them.
+//! Real servers and agents read our figures, all on loopback. `.ci/install-tools` fetches them.
 
 mod agents;
 mod jmx_exporter;

@@ -4,7 +4,7 @@ mod page;
 
 use std::sync::Arc;
 
-use metrics2::http::{Handler, Request, Response, Unavailable, accept_weight, query_parameter, respond};
+use metrics2::http::{Handler, Request, Response, Unavailable, accept_weight, respond};
 use parking_lot::Mutex;
 
 use crate::tree::WeakTree;
@@ -21,7 +21,7 @@ const PLAIN_TEXT: &str = "text/plain; charset=utf-8";
 /// |---|---|
 /// | `/ws/v1/cluster/metrics` | [`ClusterMetricsInfo`], as JSON or, if `Accept` prefers that, as XML |
 /// | `/ws/v1/metrics` | [YuniKorn's series](YuniKornEncoder) |
-/// | `/cluster`, `/` | the status page; `?queue=root.a` starts it at that queue |
+/// | `/cluster`, `/` | the status page; `?queue=root.a` starts it at that queue, and `?q=etl` searches |
 ///
 /// The routes do not keep the tree alive. Once it is gone they answer 503, until [`set_tree`](Self::set_tree).
 ///
@@ -42,6 +42,7 @@ const PLAIN_TEXT: &str = "text/plain; charset=utf-8";
 pub struct Routes {
     tree: Arc<Mutex<WeakTree>>,
     yunikorn: YuniKornEncoder,
+    notices: page::OwnNotices,
 }
 
 type View = fn(&QueueTree, &Request<()>) -> Response<Vec<u8>>;
@@ -49,7 +50,11 @@ type View = fn(&QueueTree, &Request<()>) -> Response<Vec<u8>>;
 impl Routes {
     /// The routes of `tree`.
     pub fn new(tree: &QueueTree) -> Self {
-        Self { tree: Arc::new(Mutex::new(WeakTree::new(tree))), yunikorn: YuniKornEncoder::new() }
+        Self {
+            tree: Arc::new(Mutex::new(WeakTree::new(tree))),
+            yunikorn: YuniKornEncoder::new(),
+            notices: page::OwnNotices::default(),
+        }
     }
 
     /// Sets how YuniKorn's series are written.
@@ -64,8 +69,8 @@ impl Routes {
 
     /// Adds the routes to `handler`.
     pub fn add_to(&self, handler: Handler) -> Handler {
-        let views: [(&str, View); 3] =
-            [("/ws/v1/cluster/metrics", cluster_metrics), ("/cluster", status_page), ("/", status_page)];
+        let views: [(&str, View); 1] = [("/ws/v1/cluster/metrics", cluster_metrics)];
+        let handler = self.add_page_to(handler);
         let routes = self.clone();
         let handler = handler.route_families("/ws/v1/metrics", move |families| {
             let tree = routes.tree.lock().upgrade().ok_or_else(|| Unavailable::new(NO_TREE))?;
@@ -96,14 +101,6 @@ fn cluster_metrics(tree: &QueueTree, request: &Request<()>) -> Response<Vec<u8>>
         respond(406, PLAIN_TEXT, format!("This document comes as {JSON} or {XML}.\n"))
     };
     with_header(response, "vary", "Accept")
-}
-
-fn status_page(tree: &QueueTree, request: &Request<()>) -> Response<Vec<u8>> {
-    let Some(page) = page::render(tree, query_parameter(request, "queue").as_deref()) else {
-        return respond(404, PLAIN_TEXT, "There is no such queue.\n");
-    };
-    let policy = "default-src 'none'; style-src 'unsafe-inline'; img-src data:";
-    with_header(respond(200, "text/html; charset=utf-8", page), "content-security-policy", policy)
 }
 
 fn with_header(mut response: Response<Vec<u8>>, name: &'static str, value: &str) -> Response<Vec<u8>> {

@@ -34,6 +34,8 @@ mod rows;
 mod sync;
 mod totals;
 mod tree;
+#[cfg(feature = "http")]
+mod user_visit;
 mod users;
 
 use std::sync::{Arc, Weak};

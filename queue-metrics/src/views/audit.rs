@@ -84,7 +84,7 @@ pub(crate) fn audit(ledger: &Ledger) -> Vec<Finding> {
     findings
 }
 
-fn in_queues(report: &Report) -> Vec<Finding> {
+pub(crate) fn in_queues(report: &Report) -> Vec<Finding> {
     let mut findings = Vec::new();
     for queue in report.queues.iter().rev().filter(|queue| !queue.info.is_cluster()) {
         let users = queue.users.iter().map(|user| (Some(&user.name), &user.rows));

@@ -10,10 +10,14 @@ mod yunikorn;
 
 pub use self::audit::Finding;
 pub(crate) use self::audit::audit;
+#[cfg(feature = "http")]
+pub(crate) use self::audit::in_queues as findings_in_queues;
 pub use self::consumption::Consumption;
 pub(crate) use self::consumption::consumption;
 pub(crate) use self::hadoop::{SOURCE_KINDS, Sources};
 pub use self::overview::QueueOverview;
 pub(crate) use self::overview::overview;
+#[cfg(feature = "http")]
+pub(crate) use self::reach::Reacher;
 pub use self::rest::{ClusterMetricsInfo, ResourceInfo, ResourceInformation, UserMetricsInfo};
 pub use self::yunikorn::YuniKornEncoder;

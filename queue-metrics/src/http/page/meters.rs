@@ -1,0 +1,105 @@
+//! What is held of each resource type in one partition, against its limit.
+
+use std::collections::BTreeSet;
+
+use maud::{Markup, html};
+
+use super::words;
+use crate::Resource;
+use crate::figures::{Limit, Usage};
+use crate::resource::{MEMORY_BYTES, MILLICORES};
+
+pub(super) struct Meters<'a> {
+    pub(super) usage: &'a Usage,
+    pub(super) limit: Limit,
+    pub(super) guaranteed: Option<&'a Resource>,
+    pub(super) fair_share: Option<&'a Resource>,
+}
+
+impl Meters<'_> {
+    pub(super) fn render(&self) -> Markup {
+        html! { div.meters { @for kind in self.types() { (self.meter(kind)) } } }
+    }
+
+    /// Memory, CPU, and each custom type that there is anything to say about.
+    fn types(&self) -> impl Iterator<Item = &str> {
+        let held = self.usage.holdings().map(|(_, holding)| &holding.resource);
+        let resources = held.into_iter().chain(self.guaranteed).chain(self.fair_share);
+        let amounts = resources.flat_map(Resource::by_type).chain(self.limit.by_type());
+        let built_in = [MEMORY_BYTES, MILLICORES];
+        let custom: BTreeSet<&str> = amounts
+            .filter(|(kind, amount)| *amount != 0 && !built_in.contains(kind))
+            .map(|(kind, _)| kind)
+            .collect();
+        built_in.into_iter().chain(custom)
+    }
+
+    fn meter(&self, kind: &str) -> Markup {
+        let Usage { allocated, reserved, pending, .. } = self.usage;
+        let parts @ [allocated, reserved, pending] =
+            [allocated, reserved, pending].map(|it| it.resource.get(kind));
+        let [guaranteed, share] =
+            [self.guaranteed, self.fair_share].map(|due| due.map_or(0, |due| due.get(kind)));
+        let notes = [
+            ("reserved", "reserved", reserved),
+            ("pending", "pending", pending),
+            ("quiet", "guaranteed", guaranteed),
+            ("quiet", "fair share", share),
+        ];
+        let limit = self.limit.get(kind);
+        html! {
+            div.meter {
+                p.held {
+                    span.quiet { (words::name(words::type_title(kind))) } " "
+                    span.amount {
+                        strong.warning[allocated < 0] { (words::amount(kind, allocated)) }
+                        @if let Some(limit) = limit { " of " (words::amount(kind, limit)) }
+                    }
+                }
+                (bar(parts, limit, guaranteed.max(share)))
+                p.notes {
+                    @for (class, word, amount) in notes.into_iter().filter(|&(_, _, amount)| amount != 0) {
+                        span class=(class) { (words::amount(kind, amount)) " " (word) } " "
+                    }
+                }
+            }
+        }
+    }
+}
+
+pub(super) fn legend() -> Markup {
+    let parts = [
+        ("allocated", "allocated"),
+        ("reserved", "reserved"),
+        ("pending", "pending"),
+        ("due", "guarantee or fair share"),
+        ("limit", "limit, where the bar passes it"),
+    ];
+    html! {
+        p #legend .notes.quiet {
+            @for (class, meaning) in parts {
+                span { svg aria-hidden="true" { rect class=(class) width="100%" height="100%" {} } (meaning) } " "
+            }
+        }
+    }
+}
+
+/// Allocated, reserved and pending side by side, with a tick at what is due and, where they pass it, at the limit.
+/// It is SVG because the page's policy allows no `style` attribute.
+fn bar(parts: [i64; 3], limit: Option<i64>, due: i64) -> Markup {
+    let parts = parts.map(|part| part.max(0) as f64);
+    let whole = parts.iter().sum::<f64>().max(limit.unwrap_or(due) as f64).max(1.0);
+    let percent = |amount: f64| format!("{:.1}%", amount / whole * 100.0);
+    let starts = [0.0, parts[0], parts[0] + parts[1]];
+    let ticks = [("due", due as f64), ("limit", limit.unwrap_or(0) as f64)];
+    html! {
+        svg.bar aria-hidden="true" {
+            @for ((class, start), part) in ["allocated", "reserved", "pending"].into_iter().zip(starts).zip(parts) {
+                @if part > 0.0 { rect class=(class) x=(percent(start)) width=(percent(part)) height="100%" {} }
+            }
+            @for (class, at) in ticks.into_iter().filter(|&(_, at)| 0.0 < at && at < whole) {
+                rect class=(class) x=(percent(at)) width="2" height="100%" {}
+            }
+        }
+    }
+}
