@@ -1,8 +1,12 @@
 //! The source that tells an operator how the reading goes.
 
-use std::time::SystemTime;
+use std::time::{Duration, SystemTime};
 
 use metrics2::{Metrics, MutableCounterLong, MutableGaugeInt, MutableGaugeLong};
+use parking_lot::Mutex;
+
+/// After this long without a line, the status page says so.
+const QUIET: Duration = Duration::from_secs(60);
 
 /// The event log that the command reads.
 #[derive(Default, Metrics)]
@@ -13,7 +17,7 @@ pub(super) struct EventLog {
     pub(super) events: MutableCounterLong,
     /// Lines refused so far.
     #[metric]
-    pub(super) bad_lines: MutableCounterLong,
+    bad_lines: MutableCounterLong,
     /// 1 once the input has ended, and while a FIFO is between two writers.
     #[metric]
     pub(super) ended: MutableGaugeInt,
@@ -26,11 +30,81 @@ pub(super) struct EventLog {
     /// Messages that standard error did not take.
     #[metric]
     pub(super) dropped_messages: MutableCounterLong,
+    last_refusal: Mutex<Option<String>>,
 }
 
 impl EventLog {
     pub(super) fn note_line(&self) {
         let now = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default();
         self.last_line_timestamp_seconds.set(now.as_secs().cast_signed());
+    }
+
+    pub(super) fn note_refusal(&self, cause: String) {
+        *self.last_refusal.lock() = Some(cause);
+        self.bad_lines.incr();
+    }
+
+    /// The reasons not to trust the figures, for the status page.
+    pub(super) fn notices(&self, now: SystemTime) -> Vec<String> {
+        let catching_up = (self.catching_up.value() != 0)
+            .then(|| "The event log's past is still being read, so the figures are behind.".to_owned());
+        [catching_up, self.silence(now), self.refusals()].into_iter().flatten().collect()
+    }
+
+    fn silence(&self, now: SystemTime) -> Option<String> {
+        let has_ended = self.ended.value() != 0;
+        let state = if has_ended { "The event log has ended" } else { "The event log is quiet" };
+        let seconds = self.last_line_timestamp_seconds.value().cast_unsigned();
+        if seconds == 0 {
+            return Some(format!("{state}. No line has come since the start."));
+        }
+        let last = SystemTime::UNIX_EPOCH + Duration::from_secs(seconds);
+        let age = Duration::from_secs(now.duration_since(last).unwrap_or_default().as_secs());
+        (has_ended || age >= QUIET).then(|| {
+            let (last, age) = (humantime::format_rfc3339_seconds(last), humantime::format_duration(age));
+            format!("{state}. Nothing has come since {last}, {age} ago.")
+        })
+    }
+
+    fn refusals(&self) -> Option<String> {
+        let count = match self.bad_lines.value() {
+            0 => return None,
+            1 => "1 line was".to_owned(),
+            count => format!("{count} lines were"),
+        };
+        let cause = self.last_refusal.lock().clone()?;
+        Some(format!("{count} refused, so the figures may be wrong. The last was {cause}"))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn at(seconds: u64) -> SystemTime {
+        SystemTime::UNIX_EPOCH + Duration::from_secs(seconds)
+    }
+
+    #[test]
+    fn an_open_log_is_noticed_before_its_first_line_and_after_a_quiet_minute() {
+        let log = EventLog::default();
+        assert_eq!(log.notices(at(0)), ["The event log is quiet. No line has come since the start."]);
+        log.last_line_timestamp_seconds.set(100);
+        assert!(log.notices(at(159)).is_empty());
+        assert_eq!(
+            log.notices(at(160)),
+            ["The event log is quiet. Nothing has come since 1970-01-01T00:01:40Z, 1m ago."]
+        );
+    }
+
+    #[test]
+    fn catching_up_is_noticed() {
+        let log = EventLog::default();
+        log.last_line_timestamp_seconds.set(100);
+        log.catching_up.set(1);
+        assert_eq!(
+            log.notices(at(100)),
+            ["The event log's past is still being read, so the figures are behind."]
+        );
     }
 }

@@ -35,8 +35,9 @@ impl Feed {
                     self.log.events.incr();
                 }
                 Err(error) => {
-                    report(format_args!("{name}:{}: {}", lines_before + error.line(), error.reason()));
-                    self.log.bad_lines.incr();
+                    let cause = format!("{name}:{}: {}", lines_before + error.line(), error.reason());
+                    report(&cause);
+                    self.log.note_refusal(cause);
                 }
             }
         }

@@ -14,7 +14,7 @@ use std::net::SocketAddr;
 use std::process::ExitCode;
 use std::sync::Arc;
 use std::sync::mpsc::{self, RecvTimeoutError, Sender};
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 
 use anyhow::Context;
 use metrics2::config::MetricsConfig;
@@ -71,7 +71,7 @@ pub(crate) fn run(
     let (notify, notices) = mpsc::channel();
     let signal = notify.clone();
     ctrlc::set_handler(move || _ = signal.send(Notice::Signal))?;
-    let server = listen(&system, replay.tree(), address, service)?;
+    let server = listen(&system, replay.tree(), Arc::clone(&log), address, service)?;
     if !sources.catches_up() {
         // The logger has shown each of them.
         let _problems = system.start(&config)?;
@@ -111,6 +111,7 @@ pub(crate) fn run(
 fn listen(
     system: &MetricsSystem,
     tree: &QueueTree,
+    log: Arc<EventLog>,
     address: SocketAddr,
     service: &Service,
 ) -> anyhow::Result<Server> {
@@ -120,7 +121,8 @@ fn listen(
         YuniKornEncoder::new()
     };
     let exporter = service.jmx_exporter.as_ref().map(JmxExporter::from_file).transpose()?.unwrap_or_default();
-    let handler = Routes::new(tree).with_yunikorn(yunikorn).add_to(Handler::new(system));
+    let routes = Routes::new(tree).with_notices(move || log.notices(SystemTime::now()));
+    let handler = routes.with_yunikorn(yunikorn).add_to(Handler::new(system));
     let handler = handler.with_jmx_exporter(exporter);
     let server = Server::builder()
         .address(address)

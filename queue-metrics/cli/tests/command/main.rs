@@ -12,6 +12,8 @@ mod replay;
 mod serve;
 #[cfg(unix)]
 mod soak;
+#[cfg(unix)]
+mod status_page;
 mod usage;
 
 const COMMAND: &str = env!("CARGO_BIN_EXE_queue-metrics");
