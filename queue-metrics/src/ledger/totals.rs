@@ -2,24 +2,16 @@
 
 use std::sync::Arc;
 
-use super::info::QueueId;
+use super::info::{CLUSTER, QueueId};
 use crate::figures::Figures;
 
-/// By queue.
+/// By queue. Boxed, so that a vacant place costs little.
 #[derive(Default)]
-pub(super) struct Totals(Vec<Place>);
+pub(super) struct Totals(Vec<Option<Box<QueueTotals>>>);
 
 #[derive(Default)]
-struct Place {
-    /// Outside the box, so that a walk up the tree need not wait for each level's figures.
-    parent: QueueId,
-    /// Boxed, so that a vacant place costs little.
-    totals: Option<Box<QueueTotals>>,
-}
-
-#[derive(Default)]
-#[repr(align(64))]
 struct QueueTotals {
+    parent: QueueId,
     default: Figures,
     labelled: Vec<(Arc<str>, Figures)>,
 }
@@ -28,39 +20,41 @@ impl Totals {
     /// Makes room for a queue, unless it has totals already.
     pub(super) fn open(&mut self, queue: QueueId, parent: QueueId) {
         if self.0.len() <= queue {
-            self.0.resize_with(queue + 1, Place::default);
+            self.0.resize_with(queue + 1, || None);
         }
-        self.0[queue].parent = parent;
-        self.0[queue].totals.get_or_insert_default();
+        self.0[queue].get_or_insert_with(|| Box::new(QueueTotals { parent, ..QueueTotals::default() }));
     }
 
     /// Back to nothing. Its ancestors keep what it has counted.
     pub(super) fn reset(&mut self, queue: QueueId) {
-        if let Some(totals) = &mut self.0[queue].totals {
-            **totals = QueueTotals::default();
+        if let Some(totals) = &mut self.0[queue] {
+            **totals = QueueTotals { parent: totals.parent, ..QueueTotals::default() };
         }
     }
 
     pub(super) fn forget(&mut self, queue: QueueId) {
-        self.0[queue] = Place::default();
+        self.0[queue] = None;
     }
 
-    /// Adds a change to its queue and, as far as it rolls up, to that queue's ancestors. The cluster has no totals.
+    /// Adds a change to its queue and, as far as it rolls up, to that queue's ancestors.
     #[inline]
     pub(super) fn add(&mut self, queue: QueueId, partition: &Arc<str>, change: &Figures) {
-        if let Some(totals) = &mut self.0[queue].totals {
-            totals.open(partition).add_local(change);
-        }
         let mut next = queue;
-        while let Place { parent, totals: Some(totals) } = &mut self.0[next] {
-            totals.open(partition).add_rolling(change);
-            next = *parent;
+        while next != CLUSTER
+            && let Some(totals) = &mut self.0[next]
+        {
+            let figures = totals.open(partition);
+            figures.add_rolling(change);
+            if next == queue {
+                figures.add_local(change);
+            }
+            next = totals.parent;
         }
     }
 
     #[inline]
     pub(super) fn get(&self, queue: QueueId, partition: &str) -> Option<&Figures> {
-        let totals = self.0[queue].totals.as_ref()?;
+        let totals = self.0[queue].as_ref()?;
         if partition.is_empty() {
             return Some(&totals.default);
         }
@@ -69,7 +63,7 @@ impl Totals {
 
     /// A queue's totals in each partition.
     pub(super) fn partitions(&self, queue: QueueId) -> impl Iterator<Item = &Figures> {
-        self.0[queue].totals.iter().flat_map(|totals| {
+        self.0[queue].iter().flat_map(|totals| {
             std::iter::once(&totals.default).chain(totals.labelled.iter().map(|(_, figures)| figures))
         })
     }
