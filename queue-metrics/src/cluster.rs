@@ -261,6 +261,10 @@ impl ClusterMetrics {
         Arc::clone(&self.figures.lock().sizes)
     }
 
+    pub(crate) fn sizes_to_divide(&self) -> Sizes {
+        self.figures.lock().sizes_to_divide()
+    }
+
     pub(crate) fn figures(&self) -> ClusterFigures {
         let now = self.clock.now();
         let mut figures = self.figures.lock();
@@ -308,6 +312,17 @@ impl ClusterFigures {
 
     pub(crate) fn utilized(&self) -> Resource {
         self.utilized.as_ref().unwrap_or(&self.utilized_by_nodes).clone()
+    }
+
+    /// What queue definitions divide: the tracked nodes, or else a capability that was set. Unless it is empty, it
+    /// has the default partition.
+    pub(crate) fn sizes_to_divide(&self) -> Sizes {
+        let mut sizes = Arc::clone(&self.sizes);
+        let default = if sizes.is_empty() { self.capability.clone() } else { Some(Resource::default()) };
+        if let Some(default) = default.filter(|_| !sizes.contains_key("")) {
+            Arc::make_mut(&mut sizes).insert(Arc::default(), default);
+        }
+        sizes
     }
 
     fn shift_node(&mut self, node: &Node, sign: Sign) {

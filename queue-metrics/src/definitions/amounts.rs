@@ -4,31 +4,21 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use crate::Resource;
+use crate::figures::Limit;
 use crate::path::MAX_NAME_BYTES;
 use crate::resource::{MEMORY_BYTES, MEMORY_MB, MILLICORES, VCORES};
 
 const MAX_CUSTOM_TYPES: usize = 256;
-
-/// The most that a queue may have, for each type that has a bound. A bound of 0 means that it may have none.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub(crate) struct Limit(Vec<(Arc<str>, i64)>);
-
-impl Limit {
-    /// By Hadoop's name for the type. `None` if there is no limit.
-    pub(crate) fn get(&self, name: &str) -> Option<i64> {
-        self.iter().find_map(|(own, amount)| (own == name).then_some(amount))
-    }
-
-    pub(crate) fn iter(&self) -> impl Iterator<Item = (&str, i64)> {
-        self.0.iter().map(|(name, amount)| (&**name, *amount))
-    }
-}
 
 /// The custom types that a file names.
 #[derive(Debug, Default)]
 pub(super) struct CustomTypes(BTreeSet<Arc<str>>);
 
 impl CustomTypes {
+    pub(super) fn names(&self) -> impl Iterator<Item = &str> {
+        self.0.iter().map(|name| &**name)
+    }
+
     /// Hadoop's name for the type that is written so.
     pub(super) fn note(&mut self, written: &str) -> Result<Arc<str>, String> {
         match written.to_ascii_lowercase().as_str() {
@@ -78,9 +68,7 @@ impl Types {
     }
 
     pub(super) fn limit(&self, bounds: impl IntoIterator<Item = Option<i64>>) -> Limit {
-        Limit(
-            self.0.iter().zip(bounds).filter_map(|(name, bound)| Some((Arc::clone(name), bound?))).collect(),
-        )
+        Limit::of(self.names().zip(bounds).filter_map(|(name, bound)| Some((name, bound?))))
     }
 }
 

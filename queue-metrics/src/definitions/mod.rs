@@ -1,5 +1,5 @@
 //! YARN's two queue files, and what they come to in a cluster of a given size.
-#![cfg_attr(not(test), expect(dead_code, unused_imports, reason = "no tree takes definitions yet"))]
+#![cfg_attr(not(feature = "http"), allow(dead_code, reason = "only the REST API shows states and weights"))]
 
 mod amounts;
 pub(crate) mod capacity;
@@ -9,12 +9,12 @@ mod outline;
 #[cfg(test)]
 mod tests;
 
+use std::fmt;
 use std::path::Path;
 use std::sync::Arc;
 
 use metrics2::config::Configuration;
 
-pub(crate) use self::amounts::Limit;
 use self::capacity::CapacityQueues;
 pub use self::error::DefinitionError;
 use self::fair::FairQueues;
@@ -22,7 +22,7 @@ pub(crate) use self::outline::Outline;
 use crate::Scheduler;
 
 /// The queues that `capacity-scheduler.xml` or `fair-scheduler.xml` defines, with their guarantees and limits. A cheap
-/// clone.
+/// clone. A tree takes them with [`QueueTreeBuilder::definitions`](crate::QueueTreeBuilder::definitions).
 ///
 /// ```
 /// use metrics2::config::Configuration;
@@ -37,7 +37,7 @@ use crate::Scheduler;
 /// configuration.set("yarn.scheduler.capacity.root.adhoc.capacity", "30");
 /// assert!(QueueDefinitions::from_capacity_configuration(&configuration).is_ok());
 /// ```
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub struct QueueDefinitions(Arc<Queues>);
 
 #[derive(Debug)]
@@ -79,10 +79,26 @@ impl QueueDefinitions {
         }
     }
 
+    /// The custom resource types that the file names.
+    pub(crate) fn types(&self) -> impl Iterator<Item = &str> {
+        match self.queues() {
+            Queues::Capacity(queues) => queues.types.names(),
+            Queues::Fair(queues) => queues.types.names(),
+        }
+    }
+
     pub(crate) fn outline(&self) -> &Outline {
         match self.queues() {
             Queues::Capacity(queues) => &queues.outline,
             Queues::Fair(queues) => &queues.outline,
         }
+    }
+}
+
+/// Short, since a tree's own `Debug` includes it.
+impl fmt::Debug for QueueDefinitions {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let mut fields = formatter.debug_struct("QueueDefinitions");
+        fields.field("scheduler", &self.scheduler()).field("queues", &self.outline().len()).finish()
     }
 }

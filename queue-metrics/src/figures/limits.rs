@@ -9,6 +9,20 @@ pub(crate) struct Limits {
     pub(crate) max: Option<Resource>,
     /// What `max` means, which depends on the call that set it.
     pub(crate) limit: Limit,
+    /// Whether each of the two comes from a queue file, because the scheduler has not set it.
+    pub(super) is_guarantee_defined: bool,
+    pub(super) is_max_defined: bool,
+}
+
+impl Limits {
+    pub(super) fn fall_back_on(&mut self, defined: &Self) {
+        if self.guaranteed.is_none() {
+            (self.guaranteed, self.is_guarantee_defined) = (defined.guaranteed.clone(), true);
+        }
+        if self.max.is_none() {
+            (self.max, self.limit, self.is_max_defined) = (defined.max.clone(), defined.limit.clone(), true);
+        }
+    }
 }
 
 /// The most that may be held of each type, where 0 means none of it. A type that is unbounded, or is a custom type

@@ -17,6 +17,8 @@ pub(crate) struct Settings {
     /// Not 0 for each type that a guarantee or maximum has ever had: YuniKorn shows those types in both.
     pub(crate) limited_types: Resource,
     pub(crate) max_apps: i64,
+    /// Tells a limit that the scheduler has lifted from one that it has left to a queue file.
+    pub(crate) is_max_apps_set: bool,
     pub(crate) fair: FairShares,
     pub(crate) scheduling_policy: Option<Arc<str>>,
     pub(crate) ratios: Ratios,
@@ -95,6 +97,47 @@ impl Settings {
         self.note_types(limit.by_type());
         let limits = self.limits_mut(partition);
         (limits.max, limits.limit) = (Some(max.clone()), limit);
+    }
+
+    /// The limits of a queue file, where `max` has every type and `limit` only those that the file bounds.
+    pub(crate) fn define(&mut self, partition: &str, guaranteed: Resource, max: Resource, limit: Limit) {
+        let amounts = guaranteed.by_type().chain(max.by_type()).filter(|&(_, amount)| amount != 0);
+        self.note_types(amounts.chain(limit.by_type()));
+        *self.limits_mut(partition) =
+            Limits { guaranteed: Some(guaranteed), max: Some(max), limit, ..Limits::default() };
+    }
+
+    /// Takes from a queue file whatever the scheduler has not set.
+    pub(crate) fn fall_back_on(&mut self, defined: &Self) {
+        self.limits.fall_back_on(&defined.limits);
+        for (label, limits) in &defined.labelled_limits {
+            self.limits_mut(label).fall_back_on(limits);
+        }
+        self.note_types(defined.limited_types.by_type().filter(|&(_, seen)| seen != 0));
+        if !self.is_max_apps_set {
+            self.max_apps = defined.max_apps;
+        }
+        if self.scheduling_policy.is_none() {
+            self.scheduling_policy.clone_from(&defined.scheduling_policy);
+        }
+        if self.fair.steady_fair_share.is_none() {
+            self.fair.steady_fair_share.clone_from(&defined.fair.steady_fair_share);
+        }
+    }
+
+    /// The ratios that were set in a partition, and those of a queue file whose amounts the scheduler has left alone.
+    pub(crate) fn ratios_with(&self, partition: &str, defined: impl IntoIterator<Item = (Ratio, f32)>) -> Ratios {
+        let mut ratios = if partition.is_empty() { self.ratios.clone() } else { Ratios::default() };
+        let holds = |ratio| {
+            self.limits_in(partition).is_some_and(|limits| match ratio {
+                Ratio::Max | Ratio::AbsoluteMax => limits.is_max_defined,
+                _ => limits.is_guarantee_defined,
+            })
+        };
+        for (ratio, value) in defined.into_iter().filter(|&(ratio, _)| holds(ratio)) {
+            ratios.set_if_unset(ratio, value);
+        }
+        ratios
     }
 
     /// Whether `usage` waits for a type of which it holds less than the queue's guarantee or fair share. `None` if

@@ -1,11 +1,13 @@
-//! What a tree works out from its nodes, where the scheduler has set nothing.
+//! What a tree works out from the cluster's size, where the scheduler has set nothing.
 
 use std::sync::Arc;
 
 use super::DEFAULT_PARTITION;
+use super::division::Division;
 use super::info::QueueInfo;
 use super::report::QueueReport;
 use crate::cluster::Sizes;
+use crate::definitions::Queues;
 use crate::figures::{Marks, Ratio, Ratios, Settings, Usage};
 use crate::path::ROOT;
 use crate::resource::MEMORY_BYTES;
@@ -14,9 +16,10 @@ use crate::{Resource, Scheduler};
 pub(crate) struct Deriver {
     sizes: Sizes,
     scheduler: Scheduler,
+    division: Option<Arc<Division>>,
 }
 
-/// A queue's part of the default partition. Ratios compare memory, as Hadoop's do by default.
+/// A queue's part of a partition. Ratios compare memory, as Hadoop's do by default.
 #[derive(Clone, Copy)]
 struct Bytes {
     guaranteed: i64,
@@ -24,9 +27,13 @@ struct Bytes {
 }
 
 impl Deriver {
-    /// `None` for a tree that has never tracked a node.
+    /// `None` for a tree that does not know how large its cluster is.
     pub(crate) fn new(sizes: Sizes, scheduler: Scheduler) -> Option<Self> {
-        (!sizes.is_empty()).then_some(Self { sizes, scheduler })
+        (!sizes.is_empty()).then_some(Self { sizes, scheduler, division: None })
+    }
+
+    pub(crate) fn with_division(self, division: Option<Arc<Division>>) -> Self {
+        Self { division, ..self }
     }
 
     pub(crate) fn partitions(&self) -> impl Iterator<Item = &Arc<str>> {
@@ -42,17 +49,19 @@ impl Deriver {
         self.size(partition) - self.used(usage)
     }
 
-    /// `None` for a queue below `root` that has no guarantee in the partition.
+    /// `None` for a queue below `root` that has no guarantee in the partition. Root's needs no `settings`, which
+    /// can cost a division of the cluster.
     pub(crate) fn available(
         &self,
         path: &str,
-        settings: &Settings,
+        settings: impl FnOnce() -> Arc<Settings>,
         partition: &str,
         usage: &Usage,
     ) -> Option<Resource> {
         if path == ROOT {
             return Some(self.free(partition, usage));
         }
+        let settings = settings();
         let (guaranteed, used) = (settings.guaranteed_in(partition)?, self.used(usage));
         let left = |sum: Resource, (name, amount): (&str, i64)| {
             sum.with(name, amount.saturating_sub(used.get(name)).max(0))
@@ -60,22 +69,30 @@ impl Deriver {
         Some(guaranteed.by_type().fold(Resource::default(), left))
     }
 
-    /// The queue's ratios, with those that were not set worked out. `usage` is the default partition's.
-    pub(crate) fn ratios(&self, queue: &QueueInfo, settings: &Settings, usage: &Usage) -> Ratios {
-        let size = self.size(DEFAULT_PARTITION).memory_bytes();
-        let (own, parent) = bytes_of(queue, settings, Bytes { guaranteed: size, max: size });
-        let used = self.used(usage).memory_bytes();
+    /// The queue's ratios in a partition, with those that were neither set nor defined worked out.
+    pub(crate) fn ratios(&self, queue: &QueueInfo, settings: &Settings, partition: &str, usage: &Usage) -> Ratios {
+        let whole = self.size(partition);
+        let size = whole.memory_bytes();
+        let (own, parent) = self.bytes_of(queue, settings, partition, Bytes { guaranteed: size, max: size });
         // Root is the whole cluster and an unlimited queue may have all of it, even while that is nothing.
         let share = |part: i64, whole: i64, is_all: bool| {
             if is_all && part == whole { 1.0 } else { fraction(part, whole) }
         };
-        let (is_root, is_unlimited) =
-            (&**queue.path() == ROOT, settings.limits.limit.get(MEMORY_BYTES).is_none());
+        let (is_root, is_unlimited) = (&**queue.path() == ROOT, memory_limit(settings, partition).is_none());
+        let used = self.used(usage);
+        let (of_guarantee, of_whole) = if self.compares_dominant_types() {
+            let due = settings.guaranteed_in(partition).map_or(0.0, |due| dominant_part(due, &whole));
+            let held = dominant_part(&used, &whole);
+            (if due > 0.0 { held / due } else { 0.0 }, held)
+        } else {
+            (fraction(used.memory_bytes(), own.guaranteed), fraction(used.memory_bytes(), size))
+        };
 
-        let mut ratios = settings.ratios.clone();
+        let part = self.division.as_ref().and_then(|division| division.part(queue.path(), partition));
+        let mut ratios = settings.ratios_with(partition, part.into_iter().flat_map(|part| part.ratios));
         for (ratio, value) in [
-            (Ratio::Used, fraction(used, own.guaranteed)),
-            (Ratio::AbsoluteUsed, fraction(used, size)),
+            (Ratio::Used, of_guarantee),
+            (Ratio::AbsoluteUsed, of_whole),
             (Ratio::Guaranteed, share(own.guaranteed, parent.guaranteed, is_root)),
             (Ratio::AbsoluteGuaranteed, share(own.guaranteed, size, is_root)),
             (Ratio::Max, share(own.max, parent.max, is_unlimited)),
@@ -100,13 +117,13 @@ impl Deriver {
         }
         rows.open(&Arc::default());
         for row in rows.iter_mut().filter(|row| !row.figures.has_available()) {
-            if let Some(available) = self.available(info.path(), settings, &row.partition, &row.figures.usage)
+            if let Some(available) = self.available(info.path(), || Arc::clone(settings), &row.partition, &row.figures.usage)
             {
                 row.figures.derive_available(&available);
             }
         }
         if self.scheduler == Scheduler::Capacity {
-            Arc::make_mut(settings).ratios = self.ratios(info, settings, &rows.plain().figures.usage);
+            Arc::make_mut(settings).ratios = self.ratios(info, settings, DEFAULT_PARTITION, &rows.plain().figures.usage);
         }
     }
 
@@ -117,17 +134,37 @@ impl Deriver {
             Scheduler::Fifo | Scheduler::Fair => usage.allocated.resource.clone(),
         }
     }
+
+    fn compares_dominant_types(&self) -> bool {
+        let queues = self.division.as_deref().map(Division::queues);
+        matches!(queues, Some(Queues::Capacity(queues)) if queues.compares_dominant_types())
+    }
+
+    /// A queue's part and its parent's. A top queue's parent is the `whole`.
+    fn bytes_of(&self, queue: &QueueInfo, settings: &Settings, partition: &str, whole: Bytes) -> (Bytes, Bytes) {
+        let parent = queue.parent_queue().map_or(whole, |parent| {
+            let settings = match &self.division {
+                Some(division) => division.settings(parent.path(), parent.settings()),
+                None => parent.settings(),
+            };
+            self.bytes_of(parent, &settings, partition, whole).0
+        });
+        let unset = if &**queue.path() == ROOT { whole.guaranteed } else { 0 };
+        let own = Bytes {
+            guaranteed: settings.guaranteed_in(partition).map_or(unset, Resource::memory_bytes),
+            max: memory_limit(settings, partition).unwrap_or(i64::MAX).min(parent.max),
+        };
+        (own, parent)
+    }
 }
 
-/// A queue's part and its parent's. A top queue's parent is the `whole`.
-fn bytes_of(queue: &QueueInfo, settings: &Settings, whole: Bytes) -> (Bytes, Bytes) {
-    let parent = queue.parent_queue().map_or(whole, |parent| bytes_of(parent, &parent.settings(), whole).0);
-    let unset = if &**queue.path() == ROOT { whole.guaranteed } else { 0 };
-    let own = Bytes {
-        guaranteed: settings.limits.guaranteed.as_ref().map_or(unset, Resource::memory_bytes),
-        max: settings.limits.limit.get(MEMORY_BYTES).unwrap_or(i64::MAX).min(parent.max),
-    };
-    (own, parent)
+fn memory_limit(settings: &Settings, partition: &str) -> Option<i64> {
+    settings.limits_in(partition)?.limit.get(MEMORY_BYTES)
+}
+
+/// The largest fraction that `part` has of any type.
+fn dominant_part(part: &Resource, whole: &Resource) -> f32 {
+    part.by_type().map(|(name, amount)| fraction(amount, whole.get(name))).fold(0.0, f32::max)
 }
 
 /// 0 of an empty whole, so that a ratio is always finite.

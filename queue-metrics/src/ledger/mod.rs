@@ -18,6 +18,7 @@ mod book;
 mod changes;
 mod derived;
 mod dirty;
+mod division;
 mod entries;
 mod expiry;
 mod gate;
@@ -46,21 +47,23 @@ pub(crate) use self::archive::{Revision, Seniority};
 pub(crate) use self::book::{Book, CellId, CellKey, Cut};
 use self::changes::Swap;
 pub(crate) use self::derived::Deriver;
+use self::division::Divider;
+pub(crate) use self::division::Division;
 pub(crate) use self::entries::Attempt;
 use self::entries::millis_since_epoch;
 use self::gate::Gate;
-use self::info::{CLUSTER, QueueId};
+use self::info::{CLUSTER, QueueId, QueueInfo};
 pub(crate) use self::node::{Lease, QueueNode};
 use self::rates::Rates;
 use self::report::RollUp;
 pub(crate) use self::report::{QueueReport, Report, UserReport, UserScope};
 pub(crate) use self::rows::Row;
 use self::sync::{Mutex, MutexGuard};
-use crate::cluster::{ClusterFigures, ClusterMetrics};
-use crate::figures::Figures;
+use crate::cluster::{ClusterFigures, ClusterMetrics, Sizes};
+use crate::figures::{Figures, Settings};
 use crate::resource_types::ResourceTypes;
 use crate::timeline::{Moment, Timeline};
-use crate::{Error, Scheduler};
+use crate::{Error, QueueDefinitions, Scheduler};
 
 /// The label of the default partition.
 pub(crate) const DEFAULT_PARTITION: &str = "";
@@ -71,6 +74,7 @@ pub(crate) type Shape = (Revision, usize);
 #[derive(Debug)]
 pub(crate) struct Options {
     pub(crate) scheduler: Scheduler,
+    pub(crate) definitions: Option<QueueDefinitions>,
     pub(crate) user_metrics: bool,
     pub(crate) lean: bool,
     pub(crate) timing: bool,
@@ -89,6 +93,7 @@ pub(crate) struct Ledger {
     pub(crate) types: Arc<ResourceTypes>,
     pub(crate) timeline: Arc<Timeline>,
     pub(crate) rates: Rates,
+    divider: Option<Divider>,
     archive: Mutex<Archive>,
     gate: Mutex<Gate>,
 }
@@ -116,6 +121,7 @@ impl Ledger {
                 archive: Mutex::new(Archive::new(gate.cluster(), options.user_expiry.is_some())),
                 gate: Mutex::new(gate),
                 rates: Rates::default(),
+                divider: options.definitions.clone().map(Divider::new),
                 types,
                 timeline,
                 options,
@@ -217,7 +223,28 @@ impl Ledger {
 
     /// `None` for a tree that derives nothing.
     pub(crate) fn deriver(&self) -> Option<Deriver> {
-        Deriver::new(self.cluster.sizes(), self.options.scheduler)
+        let sizes = if self.divider.is_some() { self.cluster.sizes_to_divide() } else { self.cluster.sizes() };
+        let division = self.division(&sizes);
+        Some(Deriver::new(sizes, self.options.scheduler)?.with_division(division))
+    }
+
+    /// `None` for a tree without definitions.
+    pub(crate) fn division(&self, sizes: &Sizes) -> Option<Arc<Division>> {
+        Some(self.divider.as_ref()?.division(sizes))
+    }
+
+    /// What the scheduler has set for a queue, and whatever else its definition gives.
+    pub(crate) fn settings(&self, queue: &QueueInfo) -> Arc<Settings> {
+        let Some(divider) = &self.divider else { return queue.settings() };
+        divider.division(&self.cluster.sizes_to_divide()).settings(queue.path(), queue.settings())
+    }
+
+    fn cluster_figures(&self) -> ClusterFigures {
+        let mut figures = self.cluster.figures();
+        if self.divider.is_some() {
+            figures.sizes = figures.sizes_to_divide();
+        }
+        figures
     }
 
     /// Reads a book without writing it.
@@ -244,7 +271,7 @@ impl Ledger {
     pub(crate) fn read(&self) -> Reading<'_> {
         let mut archive = self.caught_up_archive();
         let (swap, now, ()) = self.swap(&mut archive, |_| ());
-        let cluster = self.cluster.figures();
+        let cluster = self.cluster_figures();
         archive.absorb(swap, &self.types);
         Reading { ledger: self, archive, now, cluster }
     }
@@ -258,7 +285,7 @@ impl Ledger {
         let mut archive = self.caught_up_archive();
         let locked = lock();
         let (swap, now, cut) = self.swap(&mut archive, Gate::advance_cut);
-        let cluster = self.cluster.figures();
+        let cluster = self.cluster_figures();
         let copied = copy(locked, cut);
         archive.absorb(swap, &self.types);
         (Reading { ledger: self, archive, now, cluster }, copied)
@@ -346,8 +373,14 @@ impl Reading<'_> {
         drop(archive);
         let roll_up = RollUp { users, bucket_minutes: &ledger.options.bucket_minutes, now_millis };
         let mut queues = roll_up.queues(branch, finish);
-        if let Some(deriver) = Deriver::new(Arc::clone(&cluster.sizes), ledger.options.scheduler) {
-            for queue in queues.iter_mut().filter(|queue| queue.live) {
+        let division = ledger.division(&cluster.sizes);
+        let deriver = Deriver::new(Arc::clone(&cluster.sizes), ledger.options.scheduler)
+            .map(|deriver| deriver.with_division(division.clone()));
+        for queue in queues.iter_mut().filter(|queue| queue.live) {
+            if let Some(division) = &division {
+                division.complete(queue);
+            }
+            if let Some(deriver) = &deriver {
                 deriver.complete(queue);
             }
         }

@@ -4,7 +4,7 @@ use metrics2::{MetricsCollector, MetricsSource};
 
 use super::{resource_getters, total_getters};
 use crate::figures::{Ratio, Sign};
-use crate::ledger::{CellId, CellKey};
+use crate::ledger::{CellId, CellKey, DEFAULT_PARTITION};
 use crate::{QueueMetrics, Resource};
 
 /// A queue of the capacity scheduler, from [`QueueMetrics::capacity`]. It has every call of the queue too, among
@@ -33,7 +33,7 @@ macro_rules! ratios {
             self.change_settings(|settings| settings.ratios.set(Ratio::$ratio, ratio));
         }
 
-        #[doc = "Returns " $what ", as last set, or else as worked out from the tree's nodes."]
+        #[doc = "Returns " $what ", as last set, or else as worked out from the tree's nodes and definitions."]
         pub fn $name(&self) -> f32 {
             self.ratio(Ratio::$ratio)
         }
@@ -82,7 +82,7 @@ impl CSQueueMetrics {
         let derived = || {
             let deriver = self.tree.ledger().deriver()?;
             let usage = self.total(|figures| figures.usage.clone());
-            deriver.ratios(self.lease.info(), &self.settings(), &usage).get(ratio)
+            deriver.ratios(self.lease.info(), &self.settings(), DEFAULT_PARTITION, &usage).get(ratio)
         };
         self.settings().ratios.get(ratio).or_else(derived).unwrap_or(0.0)
     }

@@ -45,7 +45,7 @@ macro_rules! limit_calls {
             queue.settings().guaranteed_in(partition).cloned().unwrap_or_default()
         }
 
-        /// The limit on resources, as it was set.
+        /// The limit on resources, as it was set or as a queue file gives it.
         pub fn max_resources(&self) -> Resource {
             let (queue, partition) = self.place();
             queue.settings().limits_in(partition).and_then(|limits| limits.max.clone()).unwrap_or_default()
@@ -70,7 +70,7 @@ impl QueueMetrics {
 
     /// Replaces the limit on running apps; 0 is none.
     pub fn set_max_apps(&self, max_apps: i64) {
-        self.change_settings(|settings| settings.max_apps = max_apps);
+        self.change_settings(|settings| (settings.max_apps, settings.is_max_apps_set) = (max_apps, true));
     }
 
     /// The limit on running apps.

@@ -106,7 +106,7 @@ impl QueueMetrics {
     }
 
     fn settings(&self) -> Arc<Settings> {
-        self.lease.info().settings()
+        self.tree.ledger().settings(self.lease.info())
     }
 
     fn change_settings(&self, change: impl FnOnce(&mut Settings)) {

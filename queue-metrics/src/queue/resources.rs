@@ -203,7 +203,7 @@ impl QueueMetrics {
         let (set, usage) = ledger.total(&self.lease, partition, |figures| {
             (figures.has_available().then(|| figures.local().available.get().clone()), figures.usage.clone())
         });
-        set.or_else(|| ledger.deriver()?.available(self.path(), &self.settings(), partition, &usage))
+        set.or_else(|| ledger.deriver()?.available(self.path(), || self.settings(), partition, &usage))
             .unwrap_or_default()
     }
 }

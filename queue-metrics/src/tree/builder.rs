@@ -5,11 +5,12 @@ use std::time::Duration;
 use metrics2::{Clock, MetricsSystem};
 use parking_lot::Mutex;
 
+use super::yarn_site::SCHEDULER_CLASS;
 use super::{QueueTree, Registered};
 use crate::ledger::{Ledger, Options};
 use crate::tracking::Tables;
 use crate::views::{SOURCE_KINDS, Sources};
-use crate::{Error, Resource};
+use crate::{Error, QueueDefinitions, Resource};
 
 /// From a tenth of a second to a week.
 const WAIT_SECONDS: [f64; 15] = [
@@ -45,7 +46,8 @@ impl Scheduler {
 #[derive(Clone, Debug)]
 #[must_use]
 pub struct QueueTreeBuilder {
-    scheduler: Scheduler,
+    scheduler: Option<Scheduler>,
+    definitions: Option<QueueDefinitions>,
     user_metrics: Option<bool>,
     lean: bool,
     timing: bool,
@@ -60,7 +62,8 @@ pub struct QueueTreeBuilder {
 impl Default for QueueTreeBuilder {
     fn default() -> Self {
         Self {
-            scheduler: Scheduler::default(),
+            scheduler: None,
+            definitions: None,
             user_metrics: None,
             lean: false,
             timing: false,
@@ -75,9 +78,18 @@ impl Default for QueueTreeBuilder {
 }
 
 impl QueueTreeBuilder {
-    /// Sets the scheduler. The default is [`Scheduler::Fifo`].
+    /// Sets the scheduler. The default is that of the [`definitions`](Self::definitions), or else [`Scheduler::Fifo`].
     pub fn scheduler(self, scheduler: Scheduler) -> Self {
-        Self { scheduler, ..self }
+        Self { scheduler: Some(scheduler), ..self }
+    }
+
+    /// Makes the queues of a queue file. Their guarantees, limits, shares and ratios follow the cluster's size: that
+    /// of the tracked nodes, or else a capability that was set. A figure that the scheduler sets wins.
+    ///
+    /// As in Hadoop, the scheduler decides which file counts. If another one was chosen, the definitions are ignored
+    /// with a warning.
+    pub fn definitions(self, definitions: QueueDefinitions) -> Self {
+        Self { definitions: Some(definitions), ..self }
     }
 
     /// Whether each user has sources of their own. By default they do only under the fair scheduler.
@@ -148,11 +160,21 @@ impl QueueTreeBuilder {
     ///
     /// If `system` already has a tree, or a source with one of its names.
     pub fn register(self, system: &MetricsSystem) -> Result<QueueTree, Error> {
+        let defined_for = self.definitions.as_ref().map(QueueDefinitions::scheduler);
+        let scheduler = self.scheduler.or(defined_for).unwrap_or_default();
+        if let Some(other) = defined_for.filter(|&other| other != scheduler) {
+            let (chosen, other) = (scheduler.name(), other.name());
+            log::warn!(
+                "the queue definitions are ignored under the {chosen}Scheduler; \
+                 to use them, set {SCHEDULER_CLASS} to {other}Scheduler"
+            );
+        }
         let ledger = Ledger::new(Options {
             lean: self.lean,
             timing: self.timing,
-            scheduler: self.scheduler,
-            user_metrics: self.user_metrics.unwrap_or(self.scheduler == Scheduler::Fair),
+            scheduler,
+            definitions: self.definitions.filter(|_| defined_for == Some(scheduler)),
+            user_metrics: self.user_metrics.unwrap_or(scheduler == Scheduler::Fair),
             max_users: self.max_users,
             user_expiry: self.user_expiry,
             bucket_minutes: self.bucket_minutes.into_iter().collect(),
@@ -160,6 +182,13 @@ impl QueueTreeBuilder {
             clock: self.clock.unwrap_or_else(|| system.clock()),
         });
         ledger.types.declare(&self.types);
+        if let Some(definitions) = &ledger.options.definitions {
+            ledger.types.declare(&definitions.types().fold(Resource::default(), |all, name| all.with(name, 0)));
+            let outline = definitions.outline();
+            for queue in 0..outline.len() {
+                ledger.end_lease(&ledger.open_queue(outline.path(queue))?);
+            }
+        }
         let sources = Arc::new(Sources::new(Arc::clone(&ledger)));
         let registration = system.register_group(&SOURCE_KINDS, Arc::clone(&sources) as _)?;
         let tables = Arc::new(Tables::new(Arc::clone(&ledger)));

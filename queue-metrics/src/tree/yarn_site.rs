@@ -8,7 +8,7 @@ use crate::path::MAX_NAME_BYTES;
 use crate::resource::built_in_type_like;
 use crate::{QueueTreeBuilder, Scheduler};
 
-const SCHEDULER_CLASS: &str = "yarn.resourcemanager.scheduler.class";
+pub(super) const SCHEDULER_CLASS: &str = "yarn.resourcemanager.scheduler.class";
 const USER_METRICS: &str = "yarn.scheduler.capacity.user-metrics.enable";
 const RESOURCE_TYPES: &str = "yarn.resource-types";
 const BUCKETS: &str = "yarn.resourcemanager.metrics.runtime.buckets";

@@ -19,13 +19,16 @@ use crate::resource::MEMORY_MB;
 /// The name of the partition of nodes with no label.
 const DEFAULT_PARTITION: &str = "";
 
+/// Running and waiting apps of all queues together.
+pub(crate) const DEFAULT_MAX_APPLICATIONS: u32 = 10_000;
+
 #[derive(Debug)]
 pub(crate) struct CapacityQueues {
     pub(crate) outline: Outline,
     pub(crate) queues: Vec<CapacityQueue>,
     /// The default partition, and every label for which some queue has a capacity or a maximum.
     pub(crate) partitions: BTreeSet<String>,
-    types: CustomTypes,
+    pub(super) types: CustomTypes,
     is_legacy: bool,
     calculator: Calculator,
     max_applications: u32,
@@ -122,6 +125,13 @@ impl CapacityQueue {
         }
     }
 
+    /// Whether the file gives it a capacity or a maximum in `partition`. Every queue has both in the default one.
+    pub(crate) fn names(&self, partition: &str) -> bool {
+        partition == DEFAULT_PARTITION
+            || self.capacities.contains_key(partition)
+            || self.maximums.contains_key(partition)
+    }
+
     fn is_in(&self, partition: &str) -> bool {
         partition == DEFAULT_PARTITION
             || self.capacities.contains_key(partition)
@@ -133,6 +143,10 @@ impl CapacityQueue {
 }
 
 impl CapacityQueues {
+    pub(crate) fn compares_dominant_types(&self) -> bool {
+        self.calculator == Calculator::Dominant
+    }
+
     /// For each queue, and `None` for a parent. `size_of` gives the size of a partition by its name.
     pub(crate) fn app_limits(&self, size_of: impl Fn(&str) -> Resource) -> Vec<Option<AppLimits>> {
         let mut largest = vec![0.0_f32; self.queues.len()];

@@ -8,14 +8,13 @@ use metrics2::config::{ConfigError, Configuration};
 
 use super::keys::{CAPACITY, LABELS, MAXIMUM, PREFIX, Values, global_key, partition_key, queue_key};
 use super::portion::Portions;
-use super::{Calculator, CapacityQueue, CapacityQueues, DEFAULT_PARTITION, NodeLabels, QueueState, validate};
+use super::{DEFAULT_MAX_APPLICATIONS, Calculator, CapacityQueue, CapacityQueues, DEFAULT_PARTITION, NodeLabels, QueueState, validate};
 use crate::definitions::Outline;
 use crate::definitions::amounts::CustomTypes;
 use crate::definitions::error::unexpected;
 use crate::path::MAX_NAME_BYTES;
 
 const MAX_LABELS: usize = 256;
-const DEFAULT_MAX_APPLICATIONS: u32 = 10_000;
 
 impl CapacityQueues {
     pub(in crate::definitions) fn read(configuration: &Configuration) -> Result<Self, ConfigError> {

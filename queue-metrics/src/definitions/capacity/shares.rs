@@ -4,7 +4,8 @@ use super::portion::{Portion, Portions};
 use super::{Calculator, CapacityQueues};
 use crate::Resource;
 use crate::definitions::amounts::{Types, percent_of};
-use crate::definitions::{Limit, Outline};
+use crate::definitions::Outline;
+use crate::figures::Limit;
 
 /// A queue's part of one partition. Ratios run from 0 to 1, and are 0 where they would be 0 / 0.
 #[derive(Clone, Debug, PartialEq)]

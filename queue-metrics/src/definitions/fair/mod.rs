@@ -5,6 +5,7 @@ mod read;
 mod shares;
 mod spelling;
 
+#[cfg(test)]
 pub(crate) use self::shares::FairShare;
 use self::spelling::Resources;
 use super::Outline;
@@ -14,7 +15,7 @@ use super::amounts::CustomTypes;
 pub(crate) struct FairQueues {
     pub(crate) outline: Outline,
     pub(crate) queues: Vec<FairQueue>,
-    types: CustomTypes,
+    pub(super) types: CustomTypes,
 }
 
 /// What holds for a queue in a cluster of any size.

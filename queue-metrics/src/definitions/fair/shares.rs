@@ -4,7 +4,8 @@ use super::spelling::Resources;
 use super::{FairQueues, Policy};
 use crate::Resource;
 use crate::definitions::amounts::Types;
-use crate::definitions::{Limit, Outline};
+use crate::definitions::Outline;
+use crate::figures::Limit;
 
 /// As many as YARN makes, so that the shares are rounded alike.
 const BISECTIONS: usize = 25;
