@@ -5,6 +5,7 @@
 
 mod body;
 mod negotiate;
+mod parts;
 mod plain;
 #[cfg(feature = "server")]
 mod server;
@@ -21,6 +22,7 @@ pub use http::{Request, Response};
 
 pub use self::body::Body;
 pub use self::negotiate::accept_weight;
+pub use self::parts::Parts;
 use self::plain::PLAIN_TEXT;
 pub use self::plain::{query_parameter, respond};
 #[cfg(feature = "server")]
@@ -29,6 +31,9 @@ pub use self::streamed::Unavailable;
 use crate::MetricsSystem;
 use crate::families::Families;
 use crate::prometheus::Encoder;
+
+/// Ends the key of a route for all paths below one. No request's path can hold it.
+const BELOW: &str = "<id>";
 
 type Answer<B> = Arc<dyn Fn(&Request<()>) -> Response<B> + Send + Sync>;
 
@@ -87,6 +92,15 @@ impl Handler {
         answer: impl Fn(&Request<()>) -> Response<Vec<u8>> + Send + Sync + 'static,
     ) -> Self {
         self.with(path, Route::Whole(Arc::new(answer)))
+    }
+
+    /// As [`route`](Self::route), for every path below `path` that has no route of its own, such as `/apps/{id}`.
+    pub fn route_below(
+        self,
+        path: &str,
+        answer: impl Fn(&Request<()>) -> Response<Vec<u8>> + Send + Sync + 'static,
+    ) -> Self {
+        self.route(&format!("{}/{BELOW}", path.trim_end_matches('/')), answer)
     }
 
     /// Adds or replaces a route that serves what `fill` gives as Prometheus text. Like `/prom` it is streamed,
@@ -173,7 +187,12 @@ impl Handler {
     }
 
     fn route_of<B>(&self, request: &Request<B>) -> Option<&Route> {
-        self.routes.get(request.uri().path().trim_end_matches('/'))
+        let path = request.uri().path().trim_end_matches('/');
+        self.routes.get(path).or_else(|| {
+            let tops = self.routes.iter().filter_map(|(key, route)| Some((key.strip_suffix(BELOW)?, route)));
+            let above = tops.filter(|(top, _)| path.starts_with(top));
+            above.max_by_key(|(top, _)| top.len()).map(|(_, route)| route)
+        })
     }
 }
 

@@ -1,3 +1,4 @@
+mod parts;
 mod streaming;
 
 use std::io::{Read, Write};
