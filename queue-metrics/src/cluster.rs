@@ -35,6 +35,8 @@ pub struct ClusterMetrics {
 #[derive(Clone, Debug, Default)]
 pub(crate) struct ClusterFigures {
     nodes: NodeCounts,
+    /// How often a node has been decommissioned, which only YuniKorn shows. `None` before the first node.
+    pub(crate) decommissions: Option<i64>,
     /// These two are `None` until the scheduler sets them, and then they win over the tracked nodes' sums.
     capability: Option<Resource>,
     utilized: Option<Resource>,
@@ -144,7 +146,9 @@ impl ClusterMetrics {
 
     /// Counts a new node.
     pub fn add_node(&self, state: NodeState) {
-        *self.figures.lock().nodes(state) += 1;
+        let mut figures = self.figures.lock();
+        *figures.nodes(state) += 1;
+        figures.note_step(None, state);
     }
 
     /// Stops counting a node.
@@ -157,6 +161,7 @@ impl ClusterMetrics {
         let mut figures = self.figures.lock();
         *figures.nodes(from) -= 1;
         *figures.nodes(to) += 1;
+        figures.note_step(Some(from), to);
     }
 
     /// The number of nodes in a state.
@@ -250,6 +255,9 @@ impl ClusterMetrics {
             self.types.declare(node.utilized.as_ref().unwrap_or(&node.capability));
         }
         let mut figures = self.figures.lock();
+        if let Some(after) = after {
+            figures.note_step(before.map(|node| node.state), after.state);
+        }
         for (node, sign) in [(before, Sign::Minus), (after, Sign::Plus)] {
             if let Some(node) = node {
                 figures.shift_node(node, sign);
@@ -323,6 +331,11 @@ impl ClusterFigures {
             Arc::make_mut(&mut sizes).insert(Arc::default(), default);
         }
         sizes
+    }
+
+    fn note_step(&mut self, from: Option<NodeState>, to: NodeState) {
+        let is_decommission = to == NodeState::Decommissioned && from != Some(to);
+        *self.decommissions.get_or_insert(0) += i64::from(is_decommission);
     }
 
     fn shift_node(&mut self, node: &Node, sign: Sign) {

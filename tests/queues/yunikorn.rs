@@ -1,4 +1,4 @@
-use queue_metrics::{App, Containers, FinalState, Resource, Scheduler, YuniKornEncoder};
+use queue_metrics::{App, Containers, FinalState, Node, NodeState, Resource, Scheduler, YuniKornEncoder};
 use support::prometheus::parse;
 
 use crate::{Rig, size, small};
@@ -54,6 +54,15 @@ fn a_queues_series_are_yunikorns() {
             r#"yunikorn_queue_resource{queue="default",resource="apps",state="maxRunningApps"} 7"#,
             "# TYPE yunikorn_default_queue_container counter",
             r#"yunikorn_default_queue_container{state="allocated"} 3"#,
+            "# TYPE yunikorn_scheduler_application_submission_total counter",
+            r#"yunikorn_scheduler_application_submission_total{result="new"} 2"#,
+            r#"yunikorn_scheduler_application_submission_total{result="accepted"} 1"#,
+            r#"yunikorn_scheduler_application_submission_total{result="rejected"} 1"#,
+            "# TYPE yunikorn_scheduler_application_total gauge",
+            r#"yunikorn_scheduler_application_total{state="running"} 1"#,
+            r#"yunikorn_scheduler_application_total{state="failed"} 1"#,
+            "# TYPE yunikorn_scheduler_container_allocation_attempt_total counter",
+            r#"yunikorn_scheduler_container_allocation_attempt_total{state="allocated"} 3"#,
         ]
     );
 }
@@ -123,4 +132,59 @@ fn a_label_stays_with_its_first_holder() {
     }
     assert_eq!(series(&rig, "resource", "root.ETL", "allocated pods"), Some(2.0));
     assert!(YuniKornEncoder::new().encode(&rig.tree).starts_with("# left out the queue \"root.etl\""));
+}
+
+/// The values of `yunikorn_scheduler_<family>`, in order.
+fn of_scheduler(rig: &Rig, family: &str) -> Vec<f64> {
+    let samples =
+        parse(&YuniKornEncoder::new().with_resource_name("gpu", "nvidia.com/gpu").encode(&rig.tree));
+    samples.iter().filter(|it| it.name == format!("yunikorn_scheduler_{family}")).map(|it| it.value).collect()
+}
+
+#[test]
+fn the_schedulers_counts_cover_every_attempt_partition_and_removed_queue() {
+    let rig = Rig::new();
+    let mut app = rig.queue("root.a").track(App::new("tracked", "ann"));
+    app.submit_attempt();
+    app.run_attempt();
+    app.submit_attempt();
+    app.move_to(&rig.queue("root.b")).unwrap();
+    drop((app.allocate(&small(1)), app.partition("x").allocate(&small(2))));
+    app.finish(FinalState::Completed);
+    rig.tree.remove_queue("root.b").unwrap();
+    rig.queue("other").submit_app_attempt(&App::new("plain", "ann"));
+    assert_eq!(of_scheduler(&rig, "application_submission_total"), [1.0, 3.0]);
+    assert_eq!(of_scheduler(&rig, "application_total"), [0.0, 1.0]);
+    assert_eq!(of_scheduler(&rig, "container_allocation_attempt_total"), [3.0, 3.0]);
+}
+
+#[test]
+fn a_draining_node_is_active_and_decommissions_only_rise() {
+    let rig = Rig::new();
+    assert!(of_scheduler(&rig, "node").is_empty());
+    let node = rig.node("n1", "", 1);
+    for (state, expected) in [
+        (NodeState::Decommissioning, [1.0, 1.0, 0.0]),
+        (NodeState::Decommissioned, [0.0, 0.0, 1.0]),
+        (NodeState::Decommissioned, [0.0, 0.0, 1.0]),
+        (NodeState::Active, [1.0, 0.0, 1.0]),
+    ] {
+        node.set_state(state);
+        assert_eq!(of_scheduler(&rig, "node"), expected);
+    }
+}
+
+#[test]
+fn nodes_are_counted_by_the_tenth_that_is_allocated() {
+    let rig = Rig::new();
+    let app = rig.queue("root").track(App::new("app", "ann"));
+    let _loaded = [0, 2, 3, 20, 25].map(|containers| {
+        let node = rig.tree.track_node(Node::new(containers.to_string(), size(20).with("pods", 50))).unwrap();
+        (app.on(&node).allocate(&small(containers)), node)
+    });
+    let _idle = rig.tree.track_node(Node::new("gpus", Resource::default().with("gpu", 1))).unwrap();
+    rig.node("left", "", 1).set_state(NodeState::Lost);
+    assert_eq!(of_scheduler(&rig, "vcore_node_usage_total"), [2, 1, 0, 0, 0, 0, 0, 0, 0, 2].map(f64::from));
+    assert_eq!(of_scheduler(&rig, "pods_node_usage_total"), [3, 0, 0, 1, 1, 0, 0, 0, 0, 0].map(f64::from));
+    assert_eq!(of_scheduler(&rig, "nvidia_com_gpu_node_usage_total")[..2], [1.0, 0.0]);
 }

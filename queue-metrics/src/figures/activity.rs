@@ -12,6 +12,7 @@ pub(crate) struct Activity {
     pub(crate) aggregate_rack_local_containers_allocated: u64,
     pub(crate) aggregate_off_switch_containers_allocated: u64,
     /// Only YuniKorn shows these.
+    pub(crate) accepted: u64,
     pub(crate) rejected: u64,
     /// Live `TrackedApp`s. While one exists its user does not expire and its queue is not removed, so the cells that
     /// it remembers stay its own.
@@ -30,7 +31,8 @@ pub(crate) struct Apps {
 
 sum_of_fields! {
     Activity: apps, unmanaged_apps, active_applications, aggregate_node_local_containers_allocated,
-    aggregate_rack_local_containers_allocated, aggregate_off_switch_containers_allocated, rejected, tracked
+    aggregate_rack_local_containers_allocated, aggregate_off_switch_containers_allocated, accepted, rejected,
+    tracked
 }
 
 sum_of_fields!(Apps: submitted, pending, running, completed, failed, killed);

@@ -32,6 +32,11 @@ impl Book {
         self.shift_new_apps(Sign::Plus);
     }
 
+    /// Counts a new attempt, which to YuniKorn is an app that is accepted.
+    pub(crate) fn count_accepted(&mut self, cell: CellId) {
+        self.apply(cell, |figures| figures.activity_mut().accepted += 1);
+    }
+
     pub(crate) fn finish_app(&mut self, cell: CellId, app: &App, state: FinalState) {
         self.apply(cell, |figures| {
             figures.activity_mut().count(app, |apps| match state {

@@ -59,6 +59,7 @@ impl QueueMetrics {
         self.write([CellKey::user(app.user())], |book, [cell]| {
             book.shift_new_apps(Sign::Minus);
             book.add_attempt(cell, app, Attempt::Pending);
+            book.count_accepted(cell);
         });
     }
 

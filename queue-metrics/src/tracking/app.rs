@@ -74,6 +74,7 @@ impl TrackedApp {
     pub fn submit_attempt(&mut self) {
         self.account.enter(|entry| {
             entry.replace_attempt(Some(Attempt::Pending));
+            entry.book.count_accepted(entry.held.plain_cell());
             entry.await_first_container();
         });
     }
@@ -92,6 +93,9 @@ impl TrackedApp {
     fn run(&mut self, since: Option<SystemTime>) {
         let (start, _) = past(self.account.ledger(), since);
         self.account.enter(|entry| {
+            if entry.held.attempt.is_none() && since.is_none() {
+                entry.book.count_accepted(entry.held.plain_cell());
+            }
             if !matches!(entry.held.attempt, Some(Attempt::Running(_))) {
                 entry.replace_attempt(Some(Attempt::running_since(start)));
             }

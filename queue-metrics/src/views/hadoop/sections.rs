@@ -216,6 +216,7 @@ impl<'a> Shown<'a> {
             aggregate_node_local_containers_allocated: node_local,
             aggregate_rack_local_containers_allocated: rack_local,
             aggregate_off_switch_containers_allocated: off_switch,
+            accepted: _,
             rejected: _,
             tracked: _,
         } = figures.activity();

@@ -1,5 +1,6 @@
-//! YuniKorn's queue series, as Prometheus text.
+//! YuniKorn's queue and scheduler series, as Prometheus text.
 
+mod node_usage;
 mod scheduler;
 mod series;
 
@@ -113,6 +114,8 @@ impl YuniKornEncoder {
                 add(RESOURCE.open(&prefix, families), None, &series.resources, families);
             }
         }
+        scheduler::add_counts(&report, families);
+        node_usage::add(&tree.tables().nodes(), &self.renames, families);
         scheduler::add_latencies(tree.cluster(), families);
     }
 

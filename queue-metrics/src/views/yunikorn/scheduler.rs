@@ -3,7 +3,9 @@
 use metrics2::MetricValue;
 use metrics2::families::{Families, Kind};
 
-use crate::{ClusterMetrics, Latency};
+use crate::figures::Marks;
+use crate::ledger::Report;
+use crate::{ClusterMetrics, Latency, NodeState};
 
 /// Each with the end of its name, its `level` and its help text. They hold seconds, whatever YuniKorn calls them.
 const LATENCIES: [(Latency, &str, Option<&str>, &str); 7] = [
@@ -22,6 +24,66 @@ const LATENCIES: [(Latency, &str, Option<&str>, &str); 7] = [
 ];
 
 const SORTING: &str = "One sorting of apps or of queues, in seconds.";
+
+/// The sums over all queues, removed ones too, and all partitions. As in YuniKorn, each shows from its first write.
+pub(super) fn add_counts(report: &Report, families: &mut Families) {
+    let mut add = |name: &str, kind, help, label, samples: &[(&str, Option<MetricValue>)]| {
+        let Some(family) = families.family(&format!("yunikorn_scheduler_{name}"), kind, help) else { return };
+        for (text, value) in samples {
+            if let Some(value) = value {
+                families.add(family, [(label, *text)], value);
+            }
+        }
+    };
+    let count = |count: u64| (count > 0).then_some(MetricValue::CounterLong(count));
+    let figures = report.queues[0].rows.across_partitions();
+    let (activity, apps, usage) = (figures.activity(), &figures.activity().apps, &figures.usage);
+
+    let results = [
+        ("new", count(apps.submitted)),
+        ("accepted", count(activity.accepted)),
+        ("rejected", count(activity.rejected)),
+    ];
+    add(
+        "application_submission_total",
+        Kind::Counter,
+        "Apps submitted, by what became of that.",
+        "result",
+        &results,
+    );
+    let states = [
+        ("running", figures.has(Marks::APPS_RUNNING).then_some(MetricValue::GaugeLong(apps.running))),
+        ("completed", count(apps.completed)),
+        ("failed", count(apps.failed + apps.killed)),
+    ];
+    add("application_total", Kind::Gauge, "Apps in each state.", "state", &states);
+    let states = [
+        ("allocated", count(usage.aggregate_containers_allocated)),
+        ("released", count(usage.aggregate_containers_released)),
+    ];
+    add(
+        "container_allocation_attempt_total",
+        Kind::Counter,
+        "Containers allocated and released.",
+        "state",
+        &states,
+    );
+
+    let mut cluster = report.cluster.clone();
+    if let Some(decommissions) = cluster.decommissions {
+        let draining = *cluster.nodes(NodeState::Decommissioning);
+        let active = *cluster.nodes(NodeState::Active) + draining;
+        let states = [("active", active), ("draining", draining), ("decommissioned", decommissions)]
+            .map(|(state, nodes)| (state, Some(MetricValue::GaugeLong(nodes))));
+        add(
+            "node",
+            Kind::Gauge,
+            "Nodes in each state. Those that are draining are also active.",
+            "state",
+            &states,
+        );
+    }
+}
 
 pub(super) fn add_latencies(cluster: &ClusterMetrics, families: &mut Families) {
     for (latency, name, level, help) in LATENCIES {

@@ -6,7 +6,7 @@ use crate::Resource;
 use crate::figures::{Activity, Marks, Sum};
 use crate::ledger::QueueReport;
 
-const PODS: &str = "pods";
+pub(super) const PODS: &str = "pods";
 
 pub(super) struct Sample {
     pub(super) resource: Option<String>,
@@ -115,7 +115,7 @@ fn resources(queue: &QueueReport, types: &Resource, renames: &BTreeMap<String, S
         .collect()
 }
 
-fn amounts(resource: &Resource) -> impl Iterator<Item = (&str, i64)> {
+pub(super) fn amounts(resource: &Resource) -> impl Iterator<Item = (&str, i64)> {
     let custom = resource.entries().iter().map(|(name, amount)| (&**name, *amount));
     [("memory", resource.memory_bytes()), ("vcore", resource.millicores())].into_iter().chain(custom)
 }
