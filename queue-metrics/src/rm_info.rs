@@ -49,6 +49,11 @@ impl RMInfo {
         info
     }
 
+    /// The attribute `State`.
+    pub fn state(&self) -> HaState {
+        *self.state.lock()
+    }
+
     /// Sets the attribute `State`.
     pub fn set_state(&self, state: HaState) {
         *self.state.lock() = state;

@@ -2,6 +2,7 @@
 
 mod apps;
 mod audit;
+mod definitions;
 mod derived;
 mod event_log;
 mod failover;
@@ -19,6 +20,7 @@ mod reference;
 mod removal;
 mod resource;
 mod resource_seconds;
+mod rest;
 mod routes;
 mod scale;
 mod scenarios;

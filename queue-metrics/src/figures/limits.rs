@@ -60,6 +60,12 @@ impl Limit {
         self.0.by_type().filter(|&(_, amount)| amount != i64::MAX)
     }
 
+    /// `amounts`, with each type held to its limit.
+    #[cfg(feature = "http")]
+    pub(crate) fn cut(&self, amounts: &Resource) -> Resource {
+        self.by_type().fold(amounts.clone(), |cut, (name, most)| cut.with(name, most.min(amounts.get(name))))
+    }
+
     /// The lower of the two for each type.
     pub(crate) fn within(&self, outer: &Self) -> Self {
         let lower = self.by_type().filter(|&(name, own)| outer.get(name).is_none_or(|outer| own < outer));

@@ -126,7 +126,11 @@ impl Settings {
     }
 
     /// The ratios that were set in a partition, and those of a queue file whose amounts the scheduler has left alone.
-    pub(crate) fn ratios_with(&self, partition: &str, defined: impl IntoIterator<Item = (Ratio, f32)>) -> Ratios {
+    pub(crate) fn ratios_with(
+        &self,
+        partition: &str,
+        defined: impl IntoIterator<Item = (Ratio, f32)>,
+    ) -> Ratios {
         let mut ratios = if partition.is_empty() { self.ratios.clone() } else { Ratios::default() };
         let holds = |ratio| {
             self.limits_in(partition).is_some_and(|limits| match ratio {

@@ -1,18 +1,19 @@
 //! The tree's routes, for a [`metrics2::http::Handler`].
 
+mod format;
 mod page;
+mod rest;
 
 use std::sync::Arc;
 
-use metrics2::http::{Handler, Request, Response, Unavailable, accept_weight, query_parameter, respond};
+use metrics2::http::{Handler, Request, Response, Unavailable, query_parameter, respond};
 use parking_lot::Mutex;
 
+use self::format::{Format, not_acceptable};
 use crate::tree::WeakTree;
-use crate::{ClusterMetricsInfo, QueueTree, YuniKornEncoder};
+use crate::{ClusterMetricsInfo, QueueTree, RMInfo, YuniKornEncoder};
 
 const NO_TREE: &str = "There is no queue tree now.";
-const JSON: &str = "application/json";
-const XML: &str = "application/xml";
 const PLAIN_TEXT: &str = "text/plain; charset=utf-8";
 
 /// The views of a tree over HTTP. A cheap clone.
@@ -20,6 +21,7 @@ const PLAIN_TEXT: &str = "text/plain; charset=utf-8";
 /// | path | serves |
 /// |---|---|
 /// | `/ws/v1/cluster/metrics` | [`ClusterMetricsInfo`], as JSON or, if `Accept` prefers that, as XML |
+/// | `/ws/v1/cluster`, and below it `/info`, `/scheduler`, `/apps`, `/apps/{id}`, `/appstatistics`, `/nodes` and `/nodes/{id}` | the rest of YARN's read-only REST API, in the same two formats |
 /// | `/ws/v1/metrics` | [YuniKorn's series](YuniKornEncoder) |
 /// | `/cluster`, `/` | the status page; `?queue=root.a` starts it at that queue |
 ///
@@ -42,6 +44,7 @@ const PLAIN_TEXT: &str = "text/plain; charset=utf-8";
 pub struct Routes {
     tree: Arc<Mutex<WeakTree>>,
     yunikorn: YuniKornEncoder,
+    rm_info: Option<RMInfo>,
 }
 
 type View = fn(&QueueTree, &Request<()>) -> Response<Vec<u8>>;
@@ -49,12 +52,21 @@ type View = fn(&QueueTree, &Request<()>) -> Response<Vec<u8>>;
 impl Routes {
     /// The routes of `tree`.
     pub fn new(tree: &QueueTree) -> Self {
-        Self { tree: Arc::new(Mutex::new(WeakTree::new(tree))), yunikorn: YuniKornEncoder::new() }
+        Self {
+            tree: Arc::new(Mutex::new(WeakTree::new(tree))),
+            yunikorn: YuniKornEncoder::new(),
+            rm_info: None,
+        }
     }
 
     /// Sets how YuniKorn's series are written.
     pub fn with_yunikorn(self, encoder: YuniKornEncoder) -> Self {
         Self { yunikorn: encoder, ..self }
+    }
+
+    /// Takes the `haState` of `/ws/v1/cluster/info` from `info`. Without this it is always `ACTIVE`.
+    pub fn with_rm_info(self, info: RMInfo) -> Self {
+        Self { rm_info: Some(info), ..self }
     }
 
     /// Shows another tree from now on, in every handler that has these routes. This is for a failover.
@@ -67,7 +79,7 @@ impl Routes {
         let views: [(&str, View); 3] =
             [("/ws/v1/cluster/metrics", cluster_metrics), ("/cluster", status_page), ("/", status_page)];
         let routes = self.clone();
-        let handler = handler.route_families("/ws/v1/metrics", move |families| {
+        let handler = rest::add_routes(self, handler).route_families("/ws/v1/metrics", move |families| {
             let tree = routes.tree.lock().upgrade().ok_or_else(|| Unavailable::new(NO_TREE))?;
             routes.yunikorn.add_tree(&tree, families);
             Ok(())
@@ -86,15 +98,14 @@ impl Routes {
 }
 
 fn cluster_metrics(tree: &QueueTree, request: &Request<()>) -> Response<Vec<u8>> {
-    let (json, xml) =
-        (accept_weight(request, JSON), accept_weight(request, XML).max(accept_weight(request, "text/xml")));
-    let response = if xml > json {
-        respond(200, "application/xml; charset=utf-8", ClusterMetricsInfo::new(tree).to_xml())
-    } else if json > 0.0 {
-        respond(200, "application/json; charset=utf-8", ClusterMetricsInfo::new(tree).to_json())
-    } else {
-        respond(406, PLAIN_TEXT, format!("This document comes as {JSON} or {XML}.\n"))
-    };
+    let response = Format::wanted_by(request).map_or_else(not_acceptable, |format| {
+        let info = ClusterMetricsInfo::new(tree);
+        respond(
+            200,
+            format.content_type(),
+            if format == Format::Xml { info.to_xml() } else { info.to_json() },
+        )
+    });
     with_header(response, "vary", "Accept")
 }
 

@@ -70,7 +70,13 @@ impl Deriver {
     }
 
     /// The queue's ratios in a partition, with those that were neither set nor defined worked out.
-    pub(crate) fn ratios(&self, queue: &QueueInfo, settings: &Settings, partition: &str, usage: &Usage) -> Ratios {
+    pub(crate) fn ratios(
+        &self,
+        queue: &QueueInfo,
+        settings: &Settings,
+        partition: &str,
+        usage: &Usage,
+    ) -> Ratios {
         let whole = self.size(partition);
         let size = whole.memory_bytes();
         let (own, parent) = self.bytes_of(queue, settings, partition, Bytes { guaranteed: size, max: size });
@@ -117,13 +123,15 @@ impl Deriver {
         }
         rows.open(&Arc::default());
         for row in rows.iter_mut().filter(|row| !row.figures.has_available()) {
-            if let Some(available) = self.available(info.path(), || Arc::clone(settings), &row.partition, &row.figures.usage)
+            if let Some(available) =
+                self.available(info.path(), || Arc::clone(settings), &row.partition, &row.figures.usage)
             {
                 row.figures.derive_available(&available);
             }
         }
         if self.scheduler == Scheduler::Capacity {
-            Arc::make_mut(settings).ratios = self.ratios(info, settings, DEFAULT_PARTITION, &rows.plain().figures.usage);
+            Arc::make_mut(settings).ratios =
+                self.ratios(info, settings, DEFAULT_PARTITION, &rows.plain().figures.usage);
         }
     }
 
@@ -141,7 +149,13 @@ impl Deriver {
     }
 
     /// A queue's part and its parent's. A top queue's parent is the `whole`.
-    fn bytes_of(&self, queue: &QueueInfo, settings: &Settings, partition: &str, whole: Bytes) -> (Bytes, Bytes) {
+    fn bytes_of(
+        &self,
+        queue: &QueueInfo,
+        settings: &Settings,
+        partition: &str,
+        whole: Bytes,
+    ) -> (Bytes, Bytes) {
         let parent = queue.parent_queue().map_or(whole, |parent| {
             let settings = match &self.division {
                 Some(division) => division.settings(parent.path(), parent.settings()),

@@ -223,7 +223,8 @@ impl Ledger {
 
     /// `None` for a tree that derives nothing.
     pub(crate) fn deriver(&self) -> Option<Deriver> {
-        let sizes = if self.divider.is_some() { self.cluster.sizes_to_divide() } else { self.cluster.sizes() };
+        let sizes =
+            if self.divider.is_some() { self.cluster.sizes_to_divide() } else { self.cluster.sizes() };
         let division = self.division(&sizes);
         Some(Deriver::new(sizes, self.options.scheduler)?.with_division(division))
     }

@@ -1,7 +1,7 @@
 use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
-use crate::figures::{TimedChanges, Usage};
+use crate::figures::{Losses, TimedChanges, Usage};
 use crate::timeline::Moment;
 use crate::{App, AppState, Resource, ResourceSeconds, path};
 
@@ -30,6 +30,8 @@ pub(super) struct Story {
     pub(super) url: Option<Arc<str>>,
     /// Made at the first allocation, with timing.
     pub(super) allocations: Option<Box<TimedChanges>>,
+    /// Made at the first preemption.
+    pub(super) preempted: Option<Box<Losses>>,
 }
 
 impl Story {
@@ -44,6 +46,7 @@ impl Story {
             diagnostics: None,
             url: None,
             allocations: None,
+            preempted: None,
         }
     }
 }
@@ -116,6 +119,11 @@ impl AppInfo {
             .as_ref()
             .map(|changes| changes.integral(self.allocated(), self.now))
             .unwrap_or_default()
+    }
+
+    #[cfg(feature = "http")]
+    pub(crate) fn preempted(&self) -> Option<&Losses> {
+        self.story.preempted.as_deref()
     }
 
     /// The age of its oldest request that is still pending. It needs `timing`.

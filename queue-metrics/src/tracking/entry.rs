@@ -109,6 +109,7 @@ impl Entry<'_> {
             (self.held.partitions[self.held.partition_of(place)].cell, containers.total_resources());
         self.book.count_preempted(self.held.plain_cell(), containers.count, &total, ran_for);
         self.book.count_preempted_in_partition(cell, containers.count, &total, ran_for);
+        self.held.story.preempted.get_or_insert_default().count(containers.count, &total, ran_for);
     }
 
     pub(super) fn count_container_waits(&mut self, place: Place, wait: Duration, count: u64) {

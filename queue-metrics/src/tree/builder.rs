@@ -183,7 +183,9 @@ impl QueueTreeBuilder {
         });
         ledger.types.declare(&self.types);
         if let Some(definitions) = &ledger.options.definitions {
-            ledger.types.declare(&definitions.types().fold(Resource::default(), |all, name| all.with(name, 0)));
+            ledger
+                .types
+                .declare(&definitions.types().fold(Resource::default(), |all, name| all.with(name, 0)));
             let outline = definitions.outline();
             for queue in 0..outline.len() {
                 ledger.end_lease(&ledger.open_queue(outline.path(queue))?);
@@ -197,6 +199,8 @@ impl QueueTreeBuilder {
             tables,
             sources,
             registration: Mutex::new(Some(registration)),
+            #[cfg(feature = "http")]
+            started_at: system.clock().now(),
         })))
     }
 }

@@ -42,6 +42,8 @@ struct Registered {
     tables: Arc<Tables>,
     sources: Arc<Sources>,
     registration: Mutex<Option<Registration>>,
+    #[cfg(feature = "http")]
+    started_at: std::time::SystemTime,
 }
 
 /// A tree that this does not keep registered.
@@ -153,6 +155,12 @@ impl QueueTree {
 
     pub(crate) fn tables(&self) -> &Arc<Tables> {
         &self.0.tables
+    }
+
+    /// When it was registered.
+    #[cfg(feature = "http")]
+    pub(crate) fn started_at(&self) -> std::time::SystemTime {
+        self.0.started_at
     }
 
     pub(crate) fn sources(&self) -> &Sources {

@@ -16,4 +16,6 @@ pub(crate) use self::hadoop::{SOURCE_KINDS, Sources};
 pub use self::overview::QueueOverview;
 pub(crate) use self::overview::overview;
 pub use self::rest::{ClusterMetricsInfo, ResourceInfo, ResourceInformation, UserMetricsInfo};
+#[cfg(feature = "http")]
+pub(crate) use self::rest::{XML_DECLARATION, xml_element};
 pub use self::yunikorn::YuniKornEncoder;

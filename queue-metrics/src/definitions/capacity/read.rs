@@ -8,7 +8,10 @@ use metrics2::config::{ConfigError, Configuration};
 
 use super::keys::{CAPACITY, LABELS, MAXIMUM, PREFIX, Values, global_key, partition_key, queue_key};
 use super::portion::Portions;
-use super::{DEFAULT_MAX_APPLICATIONS, Calculator, CapacityQueue, CapacityQueues, DEFAULT_PARTITION, NodeLabels, QueueState, validate};
+use super::{
+    Calculator, CapacityQueue, CapacityQueues, DEFAULT_MAX_APPLICATIONS, DEFAULT_PARTITION, NodeLabels,
+    QueueState, validate,
+};
 use crate::definitions::Outline;
 use crate::definitions::amounts::CustomTypes;
 use crate::definitions::error::unexpected;

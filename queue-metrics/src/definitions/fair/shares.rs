@@ -3,8 +3,8 @@
 use super::spelling::Resources;
 use super::{FairQueues, Policy};
 use crate::Resource;
-use crate::definitions::amounts::Types;
 use crate::definitions::Outline;
+use crate::definitions::amounts::Types;
 use crate::figures::Limit;
 
 /// As many as YARN makes, so that the shares are rounded alike.

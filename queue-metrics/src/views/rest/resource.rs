@@ -44,7 +44,7 @@ pub struct ResourceInformation {
 struct Attributes {}
 
 impl ResourceInfo {
-    pub(super) fn new(resource: &Resource, types: &Resource) -> Self {
+    pub(crate) fn new(resource: &Resource, types: &Resource) -> Self {
         let names = [MEMORY_MB, VCORES].into_iter().chain(types.entries().iter().map(|(name, _)| &**name));
         let information = |name: &str| ResourceInformation {
             attributes: Attributes {},

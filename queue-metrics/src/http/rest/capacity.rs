@@ -1,0 +1,206 @@
+//! The capacity scheduler's queues in `/scheduler`. Figures outside a list of partitions are the default one's.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use super::scheduler::{Nested, Role, cluster_size, max_apps, path};
+use super::writer::Writer;
+use crate::cluster::Sizes;
+use crate::definitions::Queues;
+use crate::definitions::capacity::{
+    AppLimits, CapacityQueue, CapacityQueues, DEFAULT_MAX_APPLICATIONS, Mode, NodeLabels, QueueState,
+};
+use crate::figures::{Ratio, Ratios, Usage};
+use crate::ledger::{DEFAULT_PARTITION, Deriver, Division, Ledger, QueueReport, Report, UserScope};
+use crate::{ClusterMetricsInfo, Resource, Scheduler};
+
+pub(super) struct CapacityDocument {
+    /// Of a queue's users it has only the first with a limit on application masters.
+    report: Report,
+    deriver: Option<Deriver>,
+    division: Option<Arc<Division>>,
+    /// In the order of the definitions.
+    app_limits: Vec<Option<AppLimits>>,
+}
+
+impl CapacityDocument {
+    pub(super) fn new(ledger: &Ledger) -> Self {
+        let report = ledger.read().whole(UserScope::All, |queue| {
+            let mut users = std::mem::take(&mut queue.users).into_iter();
+            queue.users.extend(users.find(|user| user.rows.plain().figures.local().am_limit.is_set()));
+        });
+        let division = ledger.division(&report.cluster.sizes);
+        let sizes = if report.cluster.sizes.is_empty() {
+            let size = cluster_size(&report, || ClusterMetricsInfo::of(ledger, &report));
+            Sizes::new([(Arc::default(), size)].into())
+        } else {
+            Arc::clone(&report.cluster.sizes)
+        };
+        let deriver = Deriver::new(sizes, Scheduler::Capacity).map(|it| it.with_division(division.clone()));
+        let app_limits =
+            division.as_deref().and_then(|it| Some(queues_of(it)?.app_limits(|label| it.size(label))));
+        Self { report, deriver, division, app_limits: app_limits.unwrap_or_default() }
+    }
+
+    /// With its position among the definitions.
+    fn defined(&self, queue: &QueueReport) -> Option<(usize, &CapacityQueue)> {
+        let queues = queues_of(self.division.as_deref()?)?;
+        let position = queues.outline.position(queue.info.path())?;
+        Some((position, &queues.queues[position]))
+    }
+
+    /// The queue, and then each above it.
+    fn lineage<'a>(&'a self, queue: &'a QueueReport) -> impl Iterator<Item = &'a QueueReport> {
+        std::iter::successors(Some(queue), |queue| self.report.queues.get(queue.parent?))
+    }
+
+    fn ratios(&self, queue: &QueueReport, partition: &str) -> Ratios {
+        let derive =
+            |it: &Deriver| it.ratios(&queue.info, &queue.settings, partition, &usage(queue, partition));
+        let mut ratios = self.deriver.as_ref().map(derive).unwrap_or_default();
+        if queue.info.is_cluster() {
+            ratios.set(Ratio::Used, ratios.get(Ratio::AbsoluteUsed).unwrap_or(0.0));
+            ratios.set(Ratio::Guaranteed, 1.0);
+            ratios.set(Ratio::AbsoluteGuaranteed, 1.0);
+        }
+        ratios
+    }
+
+    /// Root has the absolute ones only in its list of partitions.
+    fn write_shares(&self, out: &mut Writer<'_>, queue: &QueueReport, partition: &str, has_absolute: bool) {
+        let ratios = self.ratios(queue, partition);
+        let percent = |ratio| ratios.get(ratio).unwrap_or(0.0) * 100.0;
+        let max = Some(percent(Ratio::Max)).filter(|&max| max > 0.0 && max <= 100.0).unwrap_or(100.0);
+        out.float("capacity", percent(Ratio::Guaranteed)).float("usedCapacity", percent(Ratio::Used));
+        out.float("maxCapacity", max);
+        if has_absolute {
+            out.float("absoluteCapacity", percent(Ratio::AbsoluteGuaranteed).clamp(0.0, 100.0));
+            out.float("absoluteMaxCapacity", percent(Ratio::AbsoluteMax).clamp(0.0, 100.0));
+            out.float("absoluteUsedCapacity", percent(Ratio::AbsoluteUsed).clamp(0.0, 100.0));
+        }
+        let part = self.division.as_ref().and_then(|division| division.part(queue.info.path(), partition));
+        let weight = self.defined(queue).and_then(|(_, defined)| defined.weight(partition));
+        out.float("weight", weight.unwrap_or(-1.0));
+        out.float("normalizedWeight", part.map_or(0.0, |part| part.normalized_weight));
+    }
+
+    /// The guarantee, and the most that the queue can come to hold.
+    fn write_amounts(&self, out: &mut Writer<'_>, queue: &QueueReport, partition: &str, names: [&str; 2]) {
+        let size = self.deriver.as_ref().map(|deriver| deriver.size(partition)).unwrap_or_default();
+        let limits = self.lineage(queue).filter_map(|queue| queue.settings.limits_in(partition));
+        let max = limits.fold(size.clone(), |max, limits| limits.limit.cut(&max));
+        let unset = if *path(queue) == *crate::path::ROOT { size } else { Resource::default() };
+        out.resource(names[0], queue.settings.guaranteed_in(partition).unwrap_or(&unset), &self.report.types);
+        out.resource(names[1], &max, &self.report.types);
+    }
+
+    fn write_partitions(&self, out: &mut Writer<'_>, queue: &QueueReport, role: Role) {
+        let labels: BTreeSet<_> =
+            queue.rows.iter().map(|row| &*row.partition).chain([DEFAULT_PARTITION]).collect();
+        let name = "queueCapacitiesByPartition";
+        out.open("capacities").open_list(name);
+        for label in &labels {
+            self.write_shares(out.open_item(name).text("partitionName", label), queue, label, true);
+            self.write_amounts(out, queue, label, ["effectiveMinResource", "effectiveMaxResource"]);
+            out.close(name);
+        }
+        out.close_list().close("capacities");
+        if role == Role::Root {
+            return;
+        }
+        let (name, types) = ("resourceUsagesByPartition", &self.report.types);
+        out.open("resources").open_list(name);
+        for label in &labels {
+            let Usage { allocated, pending, reserved, .. } = usage(queue, label);
+            out.open_item(name).text("partitionName", label);
+            out.resource("used", &(allocated.resource + &reserved.resource), types);
+            out.resource("reserved", &reserved.resource, types).resource("pending", &pending.resource, types);
+            out.close(name);
+        }
+        out.close_list().close("resources");
+    }
+
+    fn write_below_root(&self, out: &mut Writer<'_>, queue: &QueueReport) {
+        // A queue that no file names takes after the nearest one above it that does.
+        let nearest = self.lineage(queue).find_map(|queue| Some(self.defined(queue)?.1));
+        out.text("state", nearest.map_or(QueueState::Running, |defined| defined.state).name());
+        let labels = match nearest.map(|defined| &defined.labels) {
+            Some(NodeLabels::Only(labels)) => labels.iter().map(String::as_str).collect(),
+            Some(NodeLabels::Any) | None => vec!["*"],
+        };
+        let figures = &queue.rows.plain().figures;
+        let (Usage { allocated, pending, reserved, .. }, apps) = (&figures.usage, &figures.activity().apps);
+        out.texts("nodeLabels", &labels).integer("numApplications", apps.pending + apps.running);
+        out.resource("resourcesUsed", &(&allocated.resource + &reserved.resource), &self.report.types);
+        out.integer("allocatedContainers", allocated.containers);
+        out.integer("reservedContainers", reserved.containers)
+            .integer("pendingContainers", pending.containers);
+        self.write_amounts(out, queue, DEFAULT_PARTITION, ["minEffectiveCapacity", "maxEffectiveCapacity"]);
+    }
+
+    fn write_leaf(&self, out: &mut Writer<'_>, queue: &QueueReport) {
+        let (figures, defined) = (&queue.rows.plain().figures, self.defined(queue));
+        let (usage, apps, local) = (&figures.usage, &figures.activity().apps, figures.local());
+        out.integer("numActiveApplications", apps.running).integer("numPendingApplications", apps.pending);
+        out.integer("numContainers", usage.allocated.containers.saturating_add(usage.reserved.containers));
+
+        let limits = defined.and_then(|(position, _)| *self.app_limits.get(position)?).unwrap_or_else(|| {
+            let part = self.ratios(queue, DEFAULT_PARTITION).get(Ratio::AbsoluteGuaranteed).unwrap_or(0.0);
+            let total = (DEFAULT_MAX_APPLICATIONS as f32 * part.min(1.0)) as u32;
+            AppLimits { total, per_user: total }
+        });
+        out.integer("maxApplications", limits.total).integer("maxApplicationsPerUser", limits.per_user);
+        out.float("userLimit", defined.map_or(100.0, |(_, defined)| defined.user_limit));
+        out.float("userLimitFactor", defined.map_or(1.0, |(_, defined)| defined.user_limit_factor));
+
+        let of_user = queue.users.first().map_or(local, |user| user.rows.plain().figures.local());
+        for (name, resource) in [
+            ("AMResourceLimit", local.am_limit.get()),
+            ("usedAMResource", &local.am_used),
+            ("userAMResourceLimit", of_user.am_limit.get()),
+        ] {
+            out.resource(name, resource, &self.report.types);
+        }
+    }
+}
+
+impl Nested for CapacityDocument {
+    const KIND: &str = "capacityScheduler";
+    const LEAF_KIND: &str = "capacitySchedulerLeafQueueInfo";
+    const ROOT_FIELD: Option<&str> = None;
+    const CHILDREN_FIELD: &str = "queues";
+
+    fn report(&self) -> &Report {
+        &self.report
+    }
+
+    fn write(&self, out: &mut Writer<'_>, position: usize, role: Role) {
+        let queue = &self.report.queues[position];
+        let (path, defined) = (path(queue), self.defined(queue).map(|(_, defined)| defined));
+        out.text("queueName", path.rsplit('.').next().unwrap_or_default()).text("queuePath", &path);
+        self.write_shares(out, queue, DEFAULT_PARTITION, role != Role::Root);
+        out.integer(
+            "maxParallelApps",
+            max_apps(queue, defined.and_then(|defined| defined.max_parallel_apps)),
+        );
+        out.text("mode", defined.map_or(Mode::Percentage, CapacityQueue::mode).name());
+        if role != Role::Root {
+            self.write_below_root(out, queue);
+        }
+        self.write_partitions(out, queue, role);
+        if role == Role::Leaf {
+            self.write_leaf(out, queue);
+        }
+    }
+}
+
+fn queues_of(division: &Division) -> Option<&CapacityQueues> {
+    match division.queues() {
+        Queues::Capacity(queues) => Some(queues),
+        Queues::Fair(_) => None,
+    }
+}
+
+fn usage(queue: &QueueReport, partition: &str) -> Usage {
+    queue.rows.get(partition).map(|row| row.figures.usage.clone()).unwrap_or_default()
+}
