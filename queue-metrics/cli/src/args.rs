@@ -69,7 +69,8 @@ pub(crate) struct Log {
     ///
     /// It gives the scheduler, user metrics, resource types and running-time buckets. Without it, the tree is plain
     /// QueueMetrics with user metrics on. With it, Hadoop's defaults hold: the capacity scheduler, and no user metrics
-    /// unless yarn.scheduler.capacity.user-metrics.enable is true.
+    /// unless yarn.scheduler.capacity.user-metrics.enable is true. The scheduler's own file, capacity-scheduler.xml or
+    /// fair-scheduler.xml, makes the queues.
     #[arg(long, value_name = "FILE|DIR")]
     conf: Vec<PathBuf>,
     /// Keep this many users apart, and count any more as __overflow__ [default: 10000]
@@ -131,7 +132,7 @@ impl Log {
     pub(crate) fn settings(&self) -> anyhow::Result<Settings> {
         let mut tree = match self.conf[..] {
             [] => QueueTree::builder().user_metrics(true),
-            _ => QueueTree::builder().configure(&conf::load(&self.conf)?)?,
+            _ => conf::load(&self.conf)?,
         };
         if let Some(max_users) = self.max_users {
             tree = tree.max_users(max_users);

@@ -6,6 +6,7 @@ mod follow;
 mod jmx;
 #[cfg(unix)]
 mod producers;
+mod queue_files;
 mod reading;
 mod replay;
 #[cfg(unix)]

@@ -1,0 +1,80 @@
+//! The files of `--conf`.
+
+mod queue_files;
+
+use std::io::ErrorKind;
+use std::path::{Path, PathBuf};
+
+use anyhow::ensure;
+use metrics2::config::{ConfigError, Configuration};
+use queue_metrics::{QueueTree, QueueTreeBuilder};
+
+use self::queue_files::{QueueFiles, is_fair_file};
+
+/// What a resource manager reads under any scheduler, in its order.
+const SITE_FILES: [&str; 3] = ["core-site.xml", "yarn-site.xml", "resource-types.xml"];
+const CAPACITY_FILE: &str = "capacity-scheduler.xml";
+const FAIR_FILE: &str = "fair-scheduler.xml";
+
+const SCHEDULER_CLASS: &str = "yarn.resourcemanager.scheduler.class";
+
+/// The tree that these files and folders describe.
+pub(crate) fn load(paths: &[PathBuf]) -> anyhow::Result<QueueTreeBuilder> {
+    let (mut configuration, mut queue_files) = (Configuration::new(), QueueFiles::default());
+    for path in paths {
+        if path.is_dir() {
+            add_folder(&mut configuration, &mut queue_files, path)?;
+        } else if is_fair_file(path) {
+            queue_files.named_fair = Some(path.clone());
+        } else {
+            configuration.add_file(path)?;
+            queue_files.folders.extend(path.parent().map(Path::to_owned));
+        }
+    }
+    let tree = QueueTree::builder().configure(&configuration)?;
+    Ok(match queue_files.definitions(&configuration)? {
+        Some(definitions) => tree.definitions(definitions),
+        None => tree,
+    })
+}
+
+fn add_folder(
+    configuration: &mut Configuration,
+    queue_files: &mut QueueFiles,
+    folder: &Path,
+) -> anyhow::Result<()> {
+    let mut has_any = false;
+    for name in SITE_FILES {
+        has_any |= add_if_present(configuration, &folder.join(name))?;
+    }
+    let (capacity, fair) = (folder.join(CAPACITY_FILE), folder.join(FAIR_FILE));
+    if is_scheduler(configuration, "capacity")? {
+        has_any |= add_if_present(configuration, &capacity)?;
+    } else if capacity.exists() {
+        (has_any, queue_files.unread_capacity) = (true, Some(capacity));
+    }
+    if fair.exists() {
+        (has_any, queue_files.found_fair) = (true, Some(fair));
+    }
+    queue_files.folders.push(folder.to_owned());
+    ensure!(
+        has_any,
+        "{}: the folder has none of {}, {CAPACITY_FILE} and {FAIR_FILE}; name the file itself",
+        folder.display(),
+        SITE_FILES.join(", ")
+    );
+    Ok(())
+}
+
+/// `name` is in lower case, such as `fair`. As in Hadoop, the default is the capacity scheduler.
+fn is_scheduler(configuration: &Configuration, name: &str) -> Result<bool, ConfigError> {
+    let class = configuration.get(SCHEDULER_CLASS)?.unwrap_or_else(|| "CapacityScheduler".to_owned());
+    Ok(class.trim().to_ascii_lowercase().ends_with(&format!("{name}scheduler")))
+}
+
+fn add_if_present(configuration: &mut Configuration, file: &Path) -> Result<bool, ConfigError> {
+    match configuration.add_file(file) {
+        Err(error) if error.io_kind() == Some(ErrorKind::NotFound) => Ok(false),
+        outcome => outcome.map(|()| true),
+    }
+}

@@ -1,0 +1,85 @@
+//! The queue files of `--conf`.
+
+use support::as_people_save;
+
+use crate::replay::run;
+
+const NODE: &str = r#"{"op":"set_node","node":"n1","resource":{"memory-mb":8192,"vcores":8}}"#;
+const FAIR: &str =
+    "<allocations>\n<queue name='f'><minResources>1024 mb, 3 vcores</minResources></queue></allocations>";
+const CLASS: &str = "yarn.resourcemanager.scheduler.class";
+const FAIR_GUARANTEE: &str = r#"{queue="root.f",resource="vcore",state="guaranteed"} 3000"#;
+
+fn site(settings: &[(&str, &str)]) -> String {
+    let properties = settings.iter().map(|(key, value)| format!("<property name='{key}' value='{value}'/>"));
+    format!("<configuration>{}</configuration>", properties.collect::<String>())
+}
+
+fn capacity(percent: &str) -> String {
+    site(&[
+        ("yarn.scheduler.capacity.root.queues", "c"),
+        ("yarn.scheduler.capacity.root.c.capacity", percent),
+    ])
+}
+
+/// The output and the messages of a run that succeeds.
+fn replay(conf: &str, files: &[(&str, &[u8])]) -> (String, String) {
+    let files = [&[("log", NODE.as_bytes())], files].concat();
+    let (status, output, messages) = run(&format!("replay --format yunikorn {conf}"), &files);
+    assert_eq!(status, 0, "{messages}");
+    (output, messages)
+}
+
+#[test]
+fn the_schedulers_class_decides_which_file_counts_and_the_other_gets_a_warning() {
+    let capacity = capacity("100");
+    let by_capacity = r#"{queue="root.c",resource="vcore",state="guaranteed"} 8000"#;
+    for conf in ["--conf .", "--conf fair-scheduler.xml --conf capacity-scheduler.xml --conf yarn-site.xml"] {
+        for (class, made, ignored) in [
+            ("CapacityScheduler", [true, false], &["FairScheduler"][..]),
+            ("FairScheduler", [false, true], &["CapacityScheduler"]),
+            ("FifoScheduler", [false, false], &["CapacityScheduler", "FairScheduler"]),
+        ] {
+            let site = site(&[(CLASS, class)]);
+            let files = [
+                ("yarn-site.xml", &*site),
+                ("capacity-scheduler.xml", &capacity),
+                ("fair-scheduler.xml", FAIR),
+            ];
+            let (output, messages) = replay(conf, &files.map(|(name, text)| (name, text.as_bytes())));
+            assert_eq!([by_capacity, FAIR_GUARANTEE].map(|series| output.contains(series)), made, "{output}");
+            let advice = format!("set {CLASS} to ");
+            let advised: Vec<_> = messages.lines().map(|line| line.split_once(&advice).unwrap().1).collect();
+            assert_eq!(advised, ignored);
+        }
+    }
+}
+
+#[test]
+fn a_fair_file_may_have_any_name_and_be_saved_in_any_way() {
+    let site = site(&[(CLASS, "FairScheduler"), ("yarn.scheduler.fair.allocation.file", "pools")]);
+    for (way, saved) in as_people_save(FAIR) {
+        for (conf, name) in [("--conf other --conf yarn-site.xml", "other"), ("--conf .", "pools")] {
+            let (output, messages) = replay(conf, &[("yarn-site.xml", site.as_bytes()), (name, &saved)]);
+            assert!(output.contains(FAIR_GUARANTEE) && messages.is_empty(), "{way}: {messages}");
+        }
+    }
+}
+
+#[test]
+fn definitions_that_yarn_would_reject_are_left_out_with_their_key_and_cause() {
+    let (output, messages) = replay("--conf queues", &[("queues", capacity("lots").as_bytes())]);
+    assert!(!output.contains("root.c") && messages.contains("root.c.capacity: expected"), "{messages}");
+
+    let (site, fair) = (site(&[(CLASS, "FairScheduler")]), FAIR.replace("1024 mb", "much"));
+    let (output, messages) =
+        replay("--conf .", &[("yarn-site.xml", site.as_bytes()), ("fair-scheduler.xml", fair.as_bytes())]);
+    assert!(!output.contains("root.f") && messages.contains(":2: root.f.minResources: "), "{messages}");
+}
+
+#[test]
+fn a_configuration_without_queues_has_none_and_no_warning() {
+    let site = site(&[("yarn.scheduler.capacity.user-metrics.enable", "true")]);
+    let (output, messages) = replay("--conf .", &[("capacity-scheduler.xml", site.as_bytes())]);
+    assert_eq!((output.contains("yunikorn_queue"), messages.as_str()), (false, ""));
+}
