@@ -1,6 +1,7 @@
 //! Real servers, agents and a browser read our figures, all on loopback. `.ci/install-tools` fetches them.
 
 mod agents;
+mod dashboards;
 mod jmx_exporter;
 mod push;
 
@@ -20,13 +21,18 @@ fn tool(path: &str) -> PathBuf {
     tool
 }
 
-/// Our command, serving after it has read `lines`.
-fn serve(lines: &[String]) -> Serving {
+/// Our command, built once.
+fn command() -> &'static Path {
     static COMMAND: LazyLock<PathBuf> = LazyLock::new(|| {
         succeeds(Command::new(env!("CARGO")).current_dir("..").args(["build", "--quiet", "--bins"]));
         Path::new(env!("CARGO_TARGET_TMPDIR")).join("../debug/queue-metrics")
     });
-    let mut serving = Serving::start(&*COMMAND, &["serve"]);
+    &COMMAND
+}
+
+/// Our command, serving after it has read `lines`.
+fn serve(lines: &[String]) -> Serving {
+    let mut serving = Serving::start(command(), &["serve"]);
     lines.iter().for_each(|line| serving.send(line));
     serving.end_input();
     serving
