@@ -9,6 +9,20 @@ pub(crate) struct Limits {
     pub(crate) max: Option<Resource>,
     /// What `max` means, which depends on the call that set it.
     pub(crate) limit: Limit,
+    /// Whether each of the two comes from a queue file, because the scheduler has not set it.
+    pub(super) is_guarantee_defined: bool,
+    pub(super) is_max_defined: bool,
+}
+
+impl Limits {
+    pub(super) fn fall_back_on(&mut self, defined: &Self) {
+        if self.guaranteed.is_none() {
+            (self.guaranteed, self.is_guarantee_defined) = (defined.guaranteed.clone(), true);
+        }
+        if self.max.is_none() {
+            (self.max, self.limit, self.is_max_defined) = (defined.max.clone(), defined.limit.clone(), true);
+        }
+    }
 }
 
 /// The most that may be held of each type, where 0 means none of it. A type that is unbounded, or is a custom type
@@ -44,6 +58,12 @@ impl Limit {
     /// The types that have a limit, in their finest unit.
     pub(crate) fn by_type(&self) -> impl Iterator<Item = (&str, i64)> {
         self.0.by_type().filter(|&(_, amount)| amount != i64::MAX)
+    }
+
+    /// `amounts`, with each type held to its limit.
+    #[cfg(feature = "http")]
+    pub(crate) fn cut(&self, amounts: &Resource) -> Resource {
+        self.by_type().fold(amounts.clone(), |cut, (name, most)| cut.with(name, most.min(amounts.get(name))))
     }
 
     /// The lower of the two for each type.

@@ -20,4 +20,6 @@ pub(crate) use self::overview::overview;
 #[cfg(feature = "http")]
 pub(crate) use self::reach::Reacher;
 pub use self::rest::{ClusterMetricsInfo, ResourceInfo, ResourceInformation, UserMetricsInfo};
+#[cfg(feature = "http")]
+pub(crate) use self::rest::{XML_DECLARATION, xml_element};
 pub use self::yunikorn::YuniKornEncoder;

@@ -1,4 +1,5 @@
 mod open_metrics;
+mod parts;
 mod streaming;
 
 use std::io::{Read, Write};

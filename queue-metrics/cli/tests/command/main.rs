@@ -7,6 +7,7 @@ mod jmx;
 mod otlp;
 #[cfg(unix)]
 mod producers;
+mod queue_files;
 mod reading;
 mod replay;
 #[cfg(unix)]
