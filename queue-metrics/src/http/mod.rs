@@ -48,8 +48,6 @@ pub struct Routes {
     rm_info: Option<RMInfo>,
 }
 
-type View = fn(&QueueTree, &Request<()>) -> Response<Vec<u8>>;
-
 impl Routes {
     /// The routes of `tree`.
     pub fn new(tree: &QueueTree) -> Self {
@@ -78,7 +76,6 @@ impl Routes {
 
     /// Adds the routes to `handler`.
     pub fn add_to(&self, handler: Handler) -> Handler {
-        let views: [(&str, View); 1] = [("/ws/v1/cluster/metrics", cluster_metrics)];
         let handler = self.add_page_to(handler);
         let routes = self.clone();
         let handler = rest::add_routes(self, handler).route_families("/ws/v1/metrics", move |families| {
@@ -86,15 +83,13 @@ impl Routes {
             routes.yunikorn.add_tree(&tree, families);
             Ok(())
         });
-        views.into_iter().fold(handler, |handler, (path, view)| {
-            let routes = self.clone();
-            handler.route(path, move |request| {
-                let tree = routes.tree.lock().upgrade();
-                tree.map_or_else(
-                    || respond(503, PLAIN_TEXT, format!("{NO_TREE}\n")),
-                    |tree| view(&tree, request),
-                )
-            })
+        let routes = self.clone();
+        handler.route("/ws/v1/cluster/metrics", move |request| {
+            let tree = routes.tree.lock().upgrade();
+            tree.map_or_else(
+                || respond(503, PLAIN_TEXT, format!("{NO_TREE}\n")),
+                |tree| cluster_metrics(&tree, request),
+            )
         })
     }
 }
