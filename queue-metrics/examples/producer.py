@@ -3,7 +3,8 @@
 import json
 import time
 
-latest = {}  # All that was last said about each thing that still exists, by op and id.
+ENDS = ("completed", "failed", "killed", "detached", "finished", "preempted")
+latest = {}  # All that was said about each node, and about each app and container that has not ended.
 
 
 def write(line):
@@ -12,10 +13,12 @@ def write(line):
 
 def state(kind, name, /, **fields):
     """Says what a node, an app or a container now is. Fields that are left out keep their values."""
-    line = latest.setdefault((kind, name), {"op": f"set_{kind}", kind: name})
-    line.update(fields)
+    line = {"op": f"set_{kind}", kind: name, **fields}
     write(line)
-    if fields.get("state") in ("completed", "failed", "killed", "finished", "preempted"):
+    if kind != "node" and "state" in fields:
+        line["since"] = int(time.time() * 1000)  # So that a reader that restarts does not count it as new.
+    latest.setdefault((kind, name), {}).update(line)
+    if fields.get("state") in ENDS:
         for key in [key for key, other in latest.items() if other.get(kind) == name]:
             del latest[key]  # An app takes its containers with it.
 
@@ -30,10 +33,10 @@ def restate():
 
 
 state("node", "n1:8041", resource={"memory-mb": 65536, "vcores": 16}, state="active")
-state("app", "a1", queue="root.etl", user="ann", name="nightly", state="running")
-for container in ("c1", "c2", "c3"):
-    state("container", container, app="a1", resource={"memory-mb": 2048, "vcores": 1}, state="pending")
+for app in ("a1", "a2"):
+    state("app", app, queue="root.etl", user="ann", name="nightly", state="running")
+for container, app in (("c1", "a1"), ("c2", "a1"), ("c3", "a2")):
+    state("container", container, app=app, resource={"memory-mb": 2048, "vcores": 1}, state="pending")
 state("container", "c1", node="n1:8041", state="running")
-state("container", "c2", node="n1:8041", state="running")
-state("container", "c2", state="finished")
+state("app", "a2", state="detached")
 restate()
