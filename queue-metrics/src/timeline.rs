@@ -8,8 +8,9 @@ use std::time::{Duration, SystemTime};
 use metrics2::Clock;
 use parking_lot::Mutex;
 
-/// A step back of up to this many milliseconds is waited out. After a longer one, time goes on from where it was.
-const WAITED_OUT_MILLIS: i64 = 60_000;
+/// A step back of up to this is waited out. After a longer one, time goes on from where it was.
+pub(crate) const WAITED_OUT: Duration = Duration::from_secs(60);
+const WAITED_OUT_MILLIS: i64 = WAITED_OUT.as_millis() as i64;
 
 /// Two million years. A later time is taken as this one, so that no sum of times overflows.
 const LATEST_MILLIS: i64 = 1 << 56;

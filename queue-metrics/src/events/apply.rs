@@ -13,7 +13,7 @@ const MAX_PARTITIONS: usize = 1000;
 #[derive(Debug)]
 pub(super) struct Applier {
     pub(super) tree: QueueTree,
-    stated: Stated,
+    pub(super) stated: Stated,
     partitions: HashSet<String>,
     /// By queue, then user. A log sets these, where the API adds to them.
     am_used: HashMap<String, HashMap<String, Resource>>,

@@ -39,6 +39,7 @@ mod watch;
 mod words;
 
 use std::io::Read;
+use std::time::SystemTime;
 
 use metrics2::{MetricsSystem, Snapshot};
 
@@ -153,6 +154,7 @@ impl Replay {
         let (event, at) = parse::parse(fields, &self.dialect, &mut warnings).map_err(Fault::malformed)?;
         self.watch.check_event(&event, self.tree(), &mut warnings);
 
+        let at = at.filter(|&time| !self.is_echo(&event, time));
         let before = self.clock.setting();
         if let Some(time) = at {
             self.watch.check_time(time, self.dialect.time_unit, self.tree(), &mut warnings);
@@ -162,9 +164,12 @@ impl Replay {
             self.change_clock(before.is_none(), || self.clock.restore(before));
             return Err(fault);
         }
-        if at.is_some() {
+        if let Some(time) = at {
             // So that durations depend on the log's times alone, and not on which of them a reader has seen.
             self.tree().ledger().timeline.now();
+            if let Event::State(statement) = &event {
+                self.applier.stated.note_time(statement, time);
+            }
         }
         let warnings = self.watch.note(&event, at, warnings);
         let published = match event {
@@ -174,6 +179,12 @@ impl Replay {
             _ => None,
         };
         Ok(Step { line: lines.number(), published, warnings })
+    }
+
+    /// A state line that comes again brings its old time. If that set the clock back, the time since would count twice.
+    fn is_echo(&mut self, event: &Event<'_>, at: SystemTime) -> bool {
+        matches!(event, Event::State(statement)
+            if self.clock.setting().is_some_and(|(last, _)| at < last) && self.applier.stated.is_repeat(statement, at))
     }
 
     /// No time passes between the system's clock and a log's first time, however far apart they are.

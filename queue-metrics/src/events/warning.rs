@@ -1,6 +1,7 @@
 //! What is suspect about a line that is applied all the same.
 
 use std::fmt;
+use std::time::Duration;
 
 use super::error::excerpt;
 use super::times::TimeUnit;
@@ -13,6 +14,8 @@ pub(super) enum Warning {
     OtherTimeUnit { likely: TimeUnit, read_as: TimeUnit },
     RanBeforeFirstTime,
     LongJump { days: u64 },
+    StepBack(Duration),
+    NodeWithoutResource { node: String },
     RunningAlready { app: String },
     PartitionCalledDefault { label: String },
     OutsideRoot { queue: String },
@@ -48,6 +51,17 @@ impl fmt::Display for Warning {
                 formatter,
                 "`at` jumps ahead by {days} days, which count in resource-seconds and waits; \
                  if no such time has passed, correct it and read the log again"
+            ),
+            Self::StepBack(step) => write!(
+                formatter,
+                "`at` steps back by {} seconds, which count again in resource-seconds and waits as it catches up; \
+                 write lines in the order of their times",
+                step.as_secs()
+            ),
+            Self::NodeWithoutResource { node } => write!(
+                formatter,
+                "the node `{}` has never been given any resources, and so offers nothing; add `resource` to its line",
+                excerpt(node)
             ),
             Self::RunningAlready { app } => write!(
                 formatter,

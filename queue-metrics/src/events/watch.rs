@@ -4,9 +4,11 @@ use std::mem::{Discriminant, discriminant};
 use std::time::{Duration, SystemTime};
 
 use super::event::{Event, QueueCall};
+use super::statement::{NodeLine, Statement};
 use super::times::TimeUnit;
 use super::warning::Warning;
 use crate::QueueTree;
+use crate::timeline::WAITED_OUT;
 
 const DAY: Duration = Duration::from_secs(24 * 3600);
 
@@ -33,6 +35,12 @@ impl Watch {
         tree: &QueueTree,
         warnings: &mut Vec<Warning>,
     ) {
+        if tree.ledger().options.timing
+            && let Some(back) = self.last_time.and_then(|last| last.duration_since(time).ok())
+            && back > WAITED_OUT
+        {
+            warnings.push(Warning::StepBack(back));
+        }
         if self.last_time.is_some_and(|last| !is_long_step(last, time)) {
             return;
         }
@@ -58,6 +66,12 @@ impl Watch {
             && tree.get(queue).is_some_and(|queue| queue.is_running(app))
         {
             warnings.push(Warning::RunningAlready { app: app.id().to_owned() });
+        }
+        if let Event::State(Statement::Node(NodeLine { id, state: Some(state), resource: None, .. })) = event
+            && state.offers()
+            && tree.node(id).is_some_and(|node| node.capability().is_zero())
+        {
+            warnings.push(Warning::NodeWithoutResource { node: id.to_string() });
         }
         if let Some(partition) = event.partition()
             && DEFAULT_LABELS.iter().any(|label| label.eq_ignore_ascii_case(partition))

@@ -278,3 +278,48 @@ fn memory_stays_flat(apps: u32) {
     assert!(bytes < 128 << 10, "{bytes} bytes");
     assert_eq!((log.root().apps_completed(), log.root().allocated_containers()), (u64::from(apps / 2), 0));
 }
+
+#[test]
+fn a_line_that_is_repeated_with_its_old_time_does_not_count_that_time_again() {
+    let olds = [
+        r#"{"op":"set_node","node":"n1","state":"active","at":1000}"#,
+        r#"{"op":"set_node","node":"n2","state":"lost","at":1000}"#,
+        r#"{"op":"set_app","app":"a1","state":"running","at":1000}"#,
+        r#"{"op":"set_app","app":"a2","queue":"root","user":"ann","state":"killed","at":1000}"#,
+        r#"{"op":"set_container","container":"c1","state":"running","at":1000}"#,
+        r#"{"op":"set_container","container":"c2","state":"finished","at":1000}"#,
+    ];
+    let (mut log, later) =
+        (Log::of(&[START, &olds.join("\n")]), r#"{"op":"add_queue","queue":"root","at":3601000}"#);
+    for old in olds {
+        log.apply(&[later, old, later].join("\n"));
+        assert_eq!(log.root().resource_seconds().vcores(), 3600, "{old}");
+    }
+}
+
+#[test]
+fn a_clock_that_steps_back_and_a_node_that_offers_nothing_get_a_warning() {
+    for (lines, warning) in [
+        (
+            [r#"{"op":"set_app","app":"a1","at":90000}"#, r#"{"op":"set_app","app":"a1","at":2000}"#],
+            "steps back by 88 seconds",
+        ),
+        (
+            [
+                r#"{"op":"set_node","node":"n2","state":"lost"}"#,
+                r#"{"op":"set_node","node":"n2","state":"active"}"#,
+            ],
+            "`n2` has never been given",
+        ),
+    ] {
+        let mut log = Log::of(&[START, lines[0]]);
+        let step = log.replay.read(lines[1].as_bytes()).next().unwrap().unwrap();
+        assert!(step.warnings().any(|text| text.contains(warning)), "{step:?}");
+    }
+}
+
+#[test]
+fn a_container_that_is_restated_keeps_its_app() {
+    let lines = [START, r#"{"op":"begin_restate"}"#, RUN, r#"{"op":"end_restate"}"#];
+    assert_eq!(Log::of(&lines).root().allocated_mb(), 2 * GB);
+}

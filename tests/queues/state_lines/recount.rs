@@ -83,6 +83,8 @@ impl World {
         };
         if is_taken {
             self.named.extend(["node", "app", "container"].map(|field| text(line, field).to_owned()));
+            self.named
+                .extend(self.containers.get(text(line, "container")).map(|it| text(it, "app").to_owned()));
         }
         is_taken
     }

@@ -19,20 +19,21 @@ pub(super) struct StatedApp {
 
 impl Stated {
     pub(super) fn set_app(&mut self, line: &AppLine<'_>) -> Result<(), Fault> {
-        match self.apps.get_mut(&*line.id) {
-            Some(Named { thing: app, round }) => {
-                app.update(line)?;
-                *round = self.round;
-            }
-            None if line.state == Some(AppPhase::Detached) || self.tree.tables().has_ended(&line.id) => {
-                return Ok(());
-            }
-            None => self.add_app(line)?,
+        if let Some(Named { thing: app, round, .. }) = self.apps.get_mut(&*line.id) {
+            app.update(line)?;
+            *round = self.round;
+        } else if !self.is_app_over(line) {
+            self.add_app(line)?;
         }
         if let Some(end @ (AppPhase::Ended(_) | AppPhase::Detached)) = line.state {
             self.end_app(&line.id, end);
         }
         Ok(())
+    }
+
+    /// For an app that is not live: whether the line lets go of it, or comes after its end.
+    pub(super) fn is_app_over(&self, line: &AppLine<'_>) -> bool {
+        line.state == Some(AppPhase::Detached) || self.tree.tables().has_ended(&line.id)
     }
 
     fn add_app(&mut self, line: &AppLine<'_>) -> Result<(), Fault> {
@@ -46,7 +47,7 @@ impl Stated {
         let mut app = StatedApp { handle, containers: HashSet::default(), phase: AppPhase::New };
         app.set_remarks(line);
         app.enter(phase, line.since);
-        self.apps.insert(id, Named { thing: app, round: self.round });
+        self.apps.insert(id, Named::new(app, self.round));
         Ok(())
     }
 

@@ -12,7 +12,7 @@ use crate::tracking::NodeRecord;
 impl Stated {
     pub(super) fn set_container(&mut self, line: &ContainerLine<'_>) -> Result<(), Fault> {
         let known = self.containers.get(&*line.id).map(|named| named.thing.facts());
-        if known.is_none() && self.is_over(line) {
+        if known.is_none() && self.is_container_over(line) {
             return Ok(());
         }
         let facts = self.facts_after(line, known)?;
@@ -35,7 +35,7 @@ impl Stated {
     }
 
     /// For a container that is not known: whether the line is its end, or comes after its app's.
-    fn is_over(&self, line: &ContainerLine<'_>) -> bool {
+    pub(super) fn is_container_over(&self, line: &ContainerLine<'_>) -> bool {
         matches!(line.state, Some(ContainerState::Finished | ContainerState::Preempted))
             || match line.app.as_deref() {
                 Some(app) => !self.apps.contains_key(app) && self.tree.tables().has_ended(app),
@@ -83,7 +83,9 @@ impl Stated {
     }
 
     fn put_container(&mut self, line: &ContainerLine<'_>, facts: Facts) {
-        let Some(Named { thing: app, .. }) = self.apps.get_mut(&facts.app) else { return };
+        let Some(Named { thing: app, round, .. }) = self.apps.get_mut(&facts.app) else { return };
+        // Even if the line does not name the app, since that would take the container with it.
+        *round = self.round;
         let reserved_on = facts.reserved_on().cloned();
         let (id, container) = match self.containers.remove_entry(&*line.id) {
             Some((id, Named { thing: container, .. })) => {
@@ -101,7 +103,7 @@ impl Stated {
         if let Some(node) = reserved_on {
             self.reserved.insert((node, Arc::clone(&id)));
         }
-        self.containers.insert(id, Named { thing: container, round: self.round });
+        self.containers.insert(id, Named::new(container, self.round));
     }
 
     /// Forgets a container. It is given back when the result is dropped.

@@ -11,6 +11,7 @@ mod orphans;
 use std::collections::BTreeSet;
 use std::fmt;
 use std::sync::Arc;
+use std::time::SystemTime;
 
 use foldhash::HashMap;
 
@@ -19,7 +20,7 @@ use self::container::Container;
 use self::orphans::Orphans;
 use super::error::{Fault, excerpt};
 use super::statement::{AppPhase, Statement};
-use crate::{QueueTree, TrackedNode};
+use crate::{NodeState, QueueTree, TrackedNode};
 
 type Id = Arc<str>;
 
@@ -44,6 +45,14 @@ struct Round(u64);
 struct Named<T> {
     thing: T,
     round: Round,
+    /// The `at` of its latest line.
+    at: Option<SystemTime>,
+}
+
+impl<T> Named<T> {
+    fn new(thing: T, round: Round) -> Self {
+        Self { thing, round, at: None }
+    }
 }
 
 impl Stated {
@@ -70,6 +79,39 @@ impl Stated {
                 Ok(())
             }
             Statement::EndRestate => self.end_restate(),
+        }
+    }
+
+    /// Notes the time of a line that has been applied.
+    pub(super) fn note_time(&mut self, statement: &Statement<'_>, at: SystemTime) {
+        if let Some(latest) = self.latest_time(statement) {
+            *latest = Some(at);
+        }
+    }
+
+    /// Whether the line is its thing's latest once more, or is about a thing that is gone.
+    pub(super) fn is_repeat(&mut self, statement: &Statement<'_>, at: SystemTime) -> bool {
+        if let Some(latest) = self.latest_time(statement) {
+            return *latest == Some(at);
+        }
+        let tables = self.tree.tables();
+        match statement {
+            Statement::Node(line) => {
+                line.state.is_none_or(NodeState::has_left) && tables.node(&line.id).is_some()
+            }
+            Statement::App(line) => self.is_app_over(line),
+            Statement::Container(line) => self.is_container_over(line),
+            Statement::BeginRestate | Statement::EndRestate => false,
+        }
+    }
+
+    /// `None` unless the statement is about a live thing.
+    fn latest_time(&mut self, statement: &Statement<'_>) -> Option<&mut Option<SystemTime>> {
+        match statement {
+            Statement::Node(line) => Some(&mut self.nodes.get_mut(&*line.id)?.at),
+            Statement::App(line) => Some(&mut self.apps.get_mut(&*line.id)?.at),
+            Statement::Container(line) => Some(&mut self.containers.get_mut(&*line.id)?.at),
+            Statement::BeginRestate | Statement::EndRestate => None,
         }
     }
 

@@ -33,7 +33,7 @@ impl Stated {
         if has_left {
             self.nodes.free_spare_room();
         } else {
-            self.nodes.insert(id, Named { thing: handle, round: self.round });
+            self.nodes.insert(id, Named::new(handle, self.round));
         }
         Ok(())
     }
