@@ -131,3 +131,13 @@ fn a_node_tells_what_it_was_given_and_when() {
     assert_eq!(info.health_report(), Some("disk 3 is slow"));
     assert_eq!(info.last_heard_at(), UNIX_EPOCH + Duration::from_secs(5));
 }
+
+#[test]
+fn any_number_of_containers_can_be_resized_on_a_node() {
+    let rig = Rig::timed();
+    let (node, app) = (rig.node("n", "", 1), rig.queue("root").track(App::new("app", "ann")));
+    for count in [0, 1 << 63, u64::MAX] {
+        app.on(&node).allocate(&small(count)).resize(&size(2));
+        assert_eq!((node.info().allocated_containers(), node.info().available()), (0, size(1)));
+    }
+}

@@ -59,7 +59,7 @@ impl Entry<'_> {
         usage.reserved.shift(containers, sign);
         self.book.shift_reserved(*cell, containers, sign);
         if let Place::Node(placement) = place {
-            self.shift_on_node(placement, |load| load.reserved.shift(containers, sign));
+            self.shift_on_node(placement, sign, |load| load.reserved.shift(containers, sign));
         }
     }
 
@@ -79,7 +79,7 @@ impl Entry<'_> {
             self.note_time(containers, sign, now);
         }
         if let Place::Node(placement) = place {
-            self.shift_on_node(placement, |load| load.allocated.shift(containers, sign));
+            self.shift_on_node(placement, sign, |load| load.allocated.shift(containers, sign));
         }
     }
 
@@ -134,10 +134,12 @@ impl Entry<'_> {
 
     /// A placement ends with its last container.
     #[inline(never)]
-    fn shift_on_node(&mut self, position: usize, change: impl Fn(&mut NodeLoad)) {
+    fn shift_on_node(&mut self, position: usize, sign: Sign, change: impl Fn(&mut NodeLoad)) {
         let placement = &mut self.held.placements[position];
         change(&mut placement.load);
-        let is_over = placement.load.allocated.containers == 0 && placement.load.reserved.containers == 0;
+        let NodeLoad { allocated, reserved } = &placement.load;
+        // The counts wrap, so they can also come to 0 by rising.
+        let is_over = sign == Sign::Minus && allocated.containers == 0 && reserved.containers == 0;
         placement.node.write(self.book.cut(), is_over.then_some(placement.resident), change);
         if is_over {
             self.held.placements.remove(position);
