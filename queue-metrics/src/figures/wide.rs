@@ -1,6 +1,5 @@
 //! Resources in 128 bits, which is what bytes times milliseconds need.
 
-use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use super::sum::{Sum, sum_of_fields};
@@ -45,21 +44,38 @@ pub(crate) struct TimedChanges {
 #[derive(Clone, Debug, Default)]
 pub struct ResourceSeconds(pub(crate) Sums<1000>);
 
-type ByType<N> = BTreeMap<Arc<str>, N>;
+/// Sorted by name. Every user's cell has one with a type or two, where a `BTreeMap` would make room for eleven.
+#[derive(Clone, Debug, Default)]
+struct ByType<N>(Vec<(Arc<str>, N)>);
 
 sum_of_fields!(TimedChanges: bytes, millicores, custom);
 sum_of_fields!(Sums<1>: bytes, millicores, custom);
 sum_of_fields!(Sums<1000>: bytes, millicores, custom);
 
-impl<N: Sum + Default> Sum for ByType<N> {
+impl<N: Copy + Default> ByType<N> {
+    fn get(&self, name: &str) -> Option<N> {
+        self.0.iter().find(|(own, _)| **own == *name).map(|&(_, sum)| sum)
+    }
+
+    fn entry(&mut self, name: &Arc<str>) -> &mut N {
+        let position = self.0.binary_search_by(|(own, _)| own.cmp(name)).unwrap_or_else(|position| {
+            self.0.reserve_exact(1);
+            self.0.insert(position, (Arc::clone(name), N::default()));
+            position
+        });
+        &mut self.0[position].1
+    }
+}
+
+impl<N: Sum + Copy + Default> Sum for ByType<N> {
     fn add(&mut self, change: &Self) {
-        for (name, amount) in change {
-            self.entry(Arc::clone(name)).or_default().add(amount);
+        for (name, amount) in &change.0 {
+            self.entry(name).add(amount);
         }
     }
 
     fn clear(&mut self) {
-        for sum in self.values_mut() {
+        for (_, sum) in &mut self.0 {
             sum.clear();
         }
     }
@@ -72,7 +88,7 @@ impl<const SCALE: u128> Sums<SCALE> {
         self.bytes.add(&wide(resource.memory_bytes()));
         self.millicores.add(&wide(resource.millicores()));
         for (name, amount) in resource.entries() {
-            self.custom.entry(Arc::clone(name)).or_default().add(&wide(*amount));
+            self.custom.entry(name).add(&wide(*amount));
         }
     }
 
@@ -86,7 +102,7 @@ impl<const SCALE: u128> Sums<SCALE> {
 
     /// `None` for a type that was never counted.
     pub(crate) fn custom(&self, name: &str) -> Option<u64> {
-        self.custom.get(name).copied().map(Self::whole)
+        self.custom.get(name).map(Self::whole)
     }
 
     fn whole(sum: u128) -> u64 {
@@ -102,10 +118,7 @@ impl TimedChanges {
         self.bytes.add(&timed(size.memory_bytes()));
         self.millicores.add(&timed(size.millicores()));
         for (name, amount) in size.entries() {
-            match self.custom.get_mut(name) {
-                Some(sum) => sum.add(&timed(*amount)),
-                None => _ = self.custom.insert(Arc::clone(name), timed(*amount)),
-            }
+            self.custom.entry(name).add(&timed(*amount));
         }
     }
 
@@ -115,11 +128,11 @@ impl TimedChanges {
             u128::try_from((i128::from(amount) * i128::from(now.millis())).wrapping_sub(changes)).unwrap_or(0)
         };
         let of_type =
-            |(name, changes): (&Arc<str>, &i128)| (Arc::clone(name), integral(held.get(name), *changes));
+            |(name, changes): &(Arc<str>, i128)| (Arc::clone(name), integral(held.get(name), *changes));
         ResourceSeconds(Sums {
             bytes: integral(held.memory_bytes(), self.bytes),
             millicores: integral(held.millicores(), self.millicores),
-            custom: self.custom.iter().map(of_type).collect(),
+            custom: ByType(self.custom.0.iter().map(of_type).collect()),
         })
     }
 }
@@ -137,7 +150,7 @@ impl ResourceSeconds {
 
     /// Each custom type that was ever allocated, by name, with its whole unit-seconds.
     pub fn custom(&self) -> impl Iterator<Item = (&str, u64)> {
-        self.0.custom.iter().map(|(name, sum)| (&**name, Sums::<1000>::whole(*sum)))
+        self.0.custom.0.iter().map(|(name, sum)| (&**name, Sums::<1000>::whole(*sum)))
     }
 
     /// The unit-hours of a type, by the name that [`Resource::get`] knows it by.
@@ -148,7 +161,7 @@ impl ResourceSeconds {
             VCORES => (*millicores, MILLICORES_PER_VCORE),
             MEMORY_BYTES => (*bytes, 1),
             MILLICORES => (*millicores, 1),
-            _ => (custom.get(name).copied().unwrap_or(0), 1),
+            _ => (custom.get(name).unwrap_or(0), 1),
         };
         sum as f64 / unit as f64 / 3_600_000.0
     }
