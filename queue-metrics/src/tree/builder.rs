@@ -109,7 +109,7 @@ impl QueueTreeBuilder {
     /// Whether the tree keeps the figures that need a clock: resource-seconds, waits, the age of the oldest request
     /// and `Starved`. Waits need [handles](crate::TrackedApp), which then also feed Hadoop's delays.
     ///
-    /// It is off by default, because reading the clock costs about as much as the rest of a write.
+    /// It is off by default, because each write then reads the clock, and takes about three times as long.
     pub fn timing(self, enabled: bool) -> Self {
         Self { timing: enabled, ..self }
     }
