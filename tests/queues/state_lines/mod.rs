@@ -243,7 +243,7 @@ fn a_log_sets_limits_by_partition_and_a_limit_of_zero() {
 }
 
 #[test]
-#[ignore = "takes a minute"]
+#[ignore = "takes minutes"]
 fn a_million_short_apps_and_containers_leave_memory_flat() {
     memory_stays_flat(1_000_000);
 }
