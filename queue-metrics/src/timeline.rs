@@ -91,8 +91,13 @@ impl Timeline {
     }
 }
 
+/// 0 for a time before the epoch.
+#[inline]
+pub(crate) fn millis_since_epoch(time: SystemTime) -> u64 {
+    time.duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default().as_millis().try_into().unwrap_or(u64::MAX)
+}
+
 #[inline]
 fn millis_of(time: SystemTime) -> i64 {
-    let since_epoch = time.duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default();
-    since_epoch.as_millis().min(LATEST_MILLIS as u128) as i64
+    millis_since_epoch(time).min(LATEST_MILLIS.cast_unsigned()).cast_signed()
 }

@@ -5,7 +5,7 @@ use std::time::{Duration, SystemTime};
 use super::book::{Book, CellId};
 use super::open_apps::Run;
 use crate::figures::{Marks, Sign, Sum, Timing, Waits};
-use crate::timeline::Moment;
+use crate::timeline::{Moment, millis_since_epoch};
 use crate::{App, Containers, FinalState, Locality, Resource};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -19,10 +19,6 @@ impl Attempt {
     pub(crate) fn running_since(start: SystemTime) -> Self {
         Self::Running(millis_since_epoch(start))
     }
-}
-
-pub(super) fn millis_since_epoch(time: SystemTime) -> u64 {
-    time.duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default().as_millis().try_into().unwrap_or(u64::MAX)
 }
 
 /// Apps.

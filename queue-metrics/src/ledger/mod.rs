@@ -52,7 +52,6 @@ pub(crate) use self::derived::Deriver;
 use self::division::Divider;
 pub(crate) use self::division::Division;
 pub(crate) use self::entries::Attempt;
-use self::entries::millis_since_epoch;
 use self::gate::Gate;
 use self::info::{CLUSTER, QueueId, QueueInfo};
 pub(crate) use self::node::{Lease, QueueNode};
@@ -64,7 +63,7 @@ use self::sync::{Mutex, MutexGuard};
 use crate::cluster::{ClusterFigures, ClusterMetrics, Sizes};
 use crate::figures::{Figures, Settings};
 use crate::resource_types::ResourceTypes;
-use crate::timeline::{Moment, Timeline};
+use crate::timeline::{Moment, Timeline, millis_since_epoch};
 use crate::{Error, QueueDefinitions, Scheduler};
 
 /// The label of the default partition.

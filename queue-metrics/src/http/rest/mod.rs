@@ -21,6 +21,7 @@ use self::fault::Fault;
 use self::parameters::Parameters;
 use self::writer::Writer;
 use super::{Format, NO_TREE, PLAIN_TEXT, Routes, not_acceptable, with_header};
+use crate::timeline::millis_since_epoch;
 use crate::{HaState, QueueTree, RMInfo};
 
 const BASE: &str = "/ws/v1/cluster";
@@ -124,8 +125,7 @@ fn list_of<T: Send + Sync + 'static>(
 }
 
 fn millis(time: SystemTime) -> i64 {
-    let since_epoch = time.duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default();
-    since_epoch.as_millis().try_into().unwrap_or(i64::MAX)
+    millis_since_epoch(time).try_into().unwrap_or(i64::MAX)
 }
 
 /// 0 of an empty whole, because clients stop at `NaN`.
