@@ -4,6 +4,7 @@
 
 mod bridges;
 mod families;
+mod floor;
 mod growth;
 mod hadoop;
 mod outputs;

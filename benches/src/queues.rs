@@ -2,16 +2,20 @@
 
 use std::cell::RefCell;
 use std::hint::black_box;
+use std::thread::LocalKey;
+use std::time::SystemTime;
 
 use foldhash::HashMap;
 use metrics2::MetricsSystem;
 use prometheus_client::metrics::counter::Counter;
 use prometheus_client::metrics::gauge::Gauge;
 use queue_metrics::{
-    Allocation, App, Containers, QueueMetrics, QueueTree, QueueTreeBuilder, Request, Resource,
+    Allocation, App, Containers, Node, QueueMetrics, QueueTree, QueueTreeBuilder, Request, Resource,
+    TrackedApp, TrackedNode,
 };
 
 use crate::families::user_names;
+use crate::floor::Floor;
 use crate::race::{Contestant, Race, at_least, at_most};
 
 const MB: i64 = 2048;
@@ -55,6 +59,7 @@ impl Peer {
 }
 
 struct Ours {
+    tree: QueueTree,
     root: QueueMetrics,
     leaves: [QueueMetrics; 2],
     container: Containers,
@@ -70,7 +75,7 @@ impl Ours {
         let tree = builder.user_metrics(true).register(&MetricsSystem::new("Bench")).expect("a new system");
         let queue = |path: &str| tree.queue(path).expect("a legal path");
         let leaves = ["a", "b"].map(|leaf| queue(&format!("root{}.{leaf}", ".q".repeat(depth - 1))));
-        Self { root: queue("root"), leaves, container: Containers::each(1, Resource::new(MB, 2)) }
+        Self { root: queue("root"), leaves, container: Containers::each(1, Resource::new(MB, 2)), tree }
     }
 
     #[inline]
@@ -88,9 +93,46 @@ impl Ours {
     }
 }
 
+/// An app with a request for each user, as many nodes, and the allocation in hand.
+#[derive(Default)]
+struct Handles {
+    requests: Vec<Request>,
+    nodes: Vec<TrackedNode>,
+    held: Option<Allocation>,
+    _apps: Vec<TrackedApp>,
+}
+
+type LocalHandles = &'static LocalKey<RefCell<Handles>>;
+
 thread_local! {
-    /// A request for each user, and the allocation in hand.
-    static HANDLES: RefCell<(Vec<Request>, Option<Allocation>)> = RefCell::default();
+    static ON_NO_NODE: RefCell<Handles> = RefCell::default();
+    static ON_NODES: RefCell<Handles> = RefCell::default();
+}
+
+impl Handles {
+    fn open(ours: &Ours, users: &[&str]) -> Self {
+        let apps: Vec<_> = users.iter().map(|&user| ours.leaves[0].track(App::new(user, user))).collect();
+        let node =
+            |&id: &&str| ours.tree.track_node(Node::new(id, Resource::new(64 * MB, 64))).expect("a new id");
+        Self {
+            requests: apps.iter().map(|app| app.request(1 << 30, &Resource::new(MB, 2))).collect(),
+            nodes: users.iter().map(node).collect(),
+            held: None,
+            _apps: apps,
+        }
+    }
+
+    #[inline]
+    fn call(
+        handles: LocalHandles,
+        number: u64,
+        allocate: impl FnOnce(&mut Request, &TrackedNode) -> Option<Allocation>,
+    ) {
+        handles.with_borrow_mut(|Self { requests, nodes, held, .. }| {
+            let turn = (number / 2 % 100) as usize;
+            *held = if number.is_multiple_of(2) { allocate(&mut requests[turn], &nodes[turn]) } else { None };
+        });
+    }
 }
 
 pub(crate) fn run() {
@@ -100,19 +142,18 @@ pub(crate) fn run() {
         queues: Default::default(),
         users: users.iter().map(|&user| (user, Default::default())).collect(),
     };
-    let [shallow, middle, deep, read, tracked] = [1, 4, 8, 4, 4].map(Ours::new);
+    let floor = Floor::new(&users);
+    let [shallow, middle, deep, read, tracked, placed] = [1, 4, 8, 4, 4, 4].map(Ours::new);
     let timed = Ours::with(4, QueueTree::builder().timing(true));
+    let gpu =
+        Ours { container: Containers::each(1, Resource::new(MB, 2).with("yarn.io/gpu", 1)), ..Ours::new(4) };
 
-    let apps: Vec<_> = users.iter().map(|&user| tracked.leaves[0].track(App::new(user, user))).collect();
-    HANDLES.set((apps.iter().map(|app| app.request(1 << 30, &Resource::new(MB, 2))).collect(), None));
-    let through_handles = |_: usize, number: u64| {
-        HANDLES.with_borrow_mut(|(requests, held)| {
-            *held = if number.is_multiple_of(2) {
-                requests[(number / 2 % 100) as usize].allocate(1)
-            } else {
-                None
-            };
-        });
+    ON_NO_NODE.set(Handles::open(&tracked, &users));
+    ON_NODES.set(Handles::open(&placed, &users));
+    let on_no_node =
+        |_: usize, number: u64| Handles::call(&ON_NO_NODE, number, |request, _| request.allocate(1));
+    let on_nodes = |_: usize, number: u64| {
+        Handles::call(&ON_NODES, number, |request, node| request.allocate_on(node, 1))
     };
     let write_and_read = |_: usize, number: u64| {
         read.call(0, user(number), number);
@@ -124,23 +165,31 @@ pub(crate) fn run() {
     let results = race.run(
         "allocate or release by user name",
         &[
-            Contestant::new("ours, depth 1", |_, it| shallow.call(0, user(it), it), || shallow.calls()),
-            Contestant::new("ours, depth 4", |_, it| middle.call(0, user(it), it), || middle.calls()),
-            Contestant::new("ours, depth 8", |_, it| deep.call(0, user(it), it), || deep.calls()),
-            Contestant::new("ours, then root's getter", write_and_read, || read.calls()),
-            Contestant::new("ours, through handles", through_handles, || tracked.calls()),
-            Contestant::new("ours, with timing", |_, it| timed.call(0, user(it), it), || timed.calls()),
+            Contestant::new("depth 1", |_, it| shallow.call(0, user(it), it), || shallow.calls()),
+            Contestant::new("depth 4", |_, it| middle.call(0, user(it), it), || middle.calls()),
+            Contestant::new("depth 8", |_, it| deep.call(0, user(it), it), || deep.calls()),
+            Contestant::new("with a GPU", |_, it| gpu.call(0, user(it), it), || gpu.calls()),
+            Contestant::new("then root's getter", write_and_read, || read.calls()),
+            Contestant::new("handles, on no node", on_no_node, || tracked.calls()),
+            Contestant::new("handles, on nodes", on_nodes, || placed.calls()),
+            Contestant::new("with timing", |_, it| timed.call(0, user(it), it), || timed.calls()),
+            Contestant::uncounted("a reading of the clock", || _ = black_box(SystemTime::now())),
+            Contestant::new("the floor", |_, it| floor.call(user(it), it, &[1, MB, 2]), || floor.calls()),
             Contestant::new("prometheus-client", |_, it| peer.call(user(it), it), peers_calls),
         ],
     );
-    at_least("depth 4: lead over the peer", results.lead_over_peers("ours, depth 4"), 8.0);
-    at_most("depth 8: time over depth 1's", results.lead("ours, depth 1", "ours, depth 8"), 1.15);
-    at_least("with the getter: lead over the peer", results.lead_over_peers("ours, then root's getter"), 1.5);
-    at_most(
-        "handles: time over the plain calls'",
-        results.lead("ours, depth 4", "ours, through handles"),
-        2.0,
-    );
+    for (name, target) in [("depth 4", 1.4), ("with a GPU", 1.8), ("then root's getter", 3.5)] {
+        at_most(&format!("{name}: time over the floor's"), results.lead("the floor", name), target);
+    }
+    for (name, target) in [("depth 4", 8.0), ("then root's getter", 1.5)] {
+        at_least(&format!("{name}: lead over the peer"), results.lead(name, "prometheus-client"), target);
+    }
+    at_most("depth 8: time over depth 1's", results.lead("depth 1", "depth 8"), 1.15);
+    for name in ["handles, on no node", "handles, on nodes"] {
+        at_most(&format!("{name}: time over the plain calls'"), results.lead("depth 4", name), 2.0);
+    }
+    let added = results.nanos("with timing") - results.nanos("depth 4");
+    at_most("with timing: added readings of the clock", added / results.nanos("a reading of the clock"), 1.3);
 
     let (shared, separate) = (Ours::new(4), [Ours::new(4), Ours::new(4)]);
     let results = Race { threads: 2, ..race }.run(

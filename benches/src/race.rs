@@ -1,7 +1,7 @@
 //! Runs contestants back to back, round after round, so that the machine's noise hits them alike.
 
-use std::sync::Barrier;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::{Arc, Barrier};
 use std::time::{Duration, Instant};
 
 pub(crate) struct Contestant<'a> {
@@ -25,6 +25,19 @@ impl<'a> Contestant<'a> {
             }
         };
         Self { name, run: Box::new(run), count: Box::new(count) }
+    }
+
+    /// For a call that leaves no figure to check.
+    pub(crate) fn uncounted(name: &'static str, call: impl Fn() + Sync + 'a) -> Self {
+        let made = Arc::new(AtomicU64::new(0));
+        let count = Arc::clone(&made);
+        let run = move |_: usize, calls: u64| {
+            made.fetch_add(calls, Relaxed);
+            for _ in 0..calls {
+                call();
+            }
+        };
+        Self { name, run: Box::new(run), count: Box::new(move || count.load(Relaxed)) }
     }
 
     /// For one thread that replaces a value: each call sets the next number, so the last one counts the calls.
