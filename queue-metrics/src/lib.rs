@@ -44,6 +44,7 @@ mod resource;
 mod resource_metric;
 mod resource_types;
 mod rm_info;
+mod short_name;
 mod spare_room;
 mod timeline;
 mod tracking;

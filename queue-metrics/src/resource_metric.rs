@@ -1,10 +1,11 @@
 //! A resource as metrics: one for memory, one for virtual cores and one for each custom type.
 
-use std::sync::{Arc, OnceLock};
+use std::sync::OnceLock;
 
 use metrics2::{MetricValue, MetricsInfo, MutableMetric, RecordBuilder};
 
 use crate::Resource;
+use crate::resource::TypeName;
 
 /// The custom types of one collection, and the names that have been made for them.
 pub(crate) struct TypeNames {
@@ -109,7 +110,7 @@ impl TypeNames {
         })
     }
 
-    fn type_names(&self) -> impl Iterator<Item = &Arc<str>> {
+    fn type_names(&self) -> impl Iterator<Item = &TypeName> {
         self.types.entries().iter().map(|(name, _)| name)
     }
 }
@@ -131,7 +132,7 @@ impl MutableMetric for ResourceGauge<'_> {
         // Both lists are sorted, and every type that a resource has is among the collection's.
         let mut written = self.resource.entries().iter().peekable();
         for (name, info) in self.names.type_names().zip(&names.custom) {
-            match written.next_if(|(own, _)| Arc::ptr_eq(own, name) || own == name) {
+            match written.next_if(|(own, _)| own == name) {
                 Some((_, amount)) => _ = record.gauge(info, *amount),
                 None if self.types == Types::All => _ = record.gauge(info, 0_i64),
                 None => {}

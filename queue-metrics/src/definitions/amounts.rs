@@ -49,7 +49,7 @@ impl Types {
 
     pub(super) fn new(named: &CustomTypes, size: &Resource) -> Self {
         let mut custom = named.0.clone();
-        custom.extend(size.entries().iter().map(|(name, _)| Arc::clone(name)));
+        custom.extend(size.entries().iter().map(|(name, _)| Arc::from(&**name)));
         Self([MEMORY_MB.into(), VCORES.into()].into_iter().chain(custom).collect())
     }
 

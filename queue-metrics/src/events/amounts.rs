@@ -7,7 +7,8 @@ use super::quantity;
 use super::warning::Warning;
 use super::words::unquoted;
 use crate::resource::{
-    BYTES_PER_MB, MEMORY_BYTES, MEMORY_MB, MILLICORES, MILLICORES_PER_VCORE, VCORES, built_in_type_like,
+    BYTES_PER_MB, MEMORY_BYTES, MEMORY_MB, MILLICORES, MILLICORES_PER_VCORE, TypeName, VCORES,
+    built_in_type_like,
 };
 use crate::{Containers, Resource};
 
@@ -70,10 +71,10 @@ fn amounts_or(
         let name = name.trim();
         let in_field = |cause| format!("`{}`: {cause}", excerpt(name));
         match declared(name, types) {
-            Some(name) if resource.entries().iter().any(|(own, _)| **own == *name) => {
+            Some(name) if resource.entries().iter().any(|(own, _)| own == name) => {
                 return Err(format!("`{name}` is given twice"));
             }
-            Some(name) => resource = resource.with(name, custom_amount(name, json, range).map_err(in_field)?),
+            Some(name) => resource.set_custom(name, custom_amount(name, json, range).map_err(in_field)?),
             None if MEMORY.is_quantity(name, json) => {
                 let amount = MEMORY.quantity(json, bytes, range).map_err(in_field)?;
                 if (1..BYTES_PER_MB).contains(&amount) {
@@ -155,13 +156,13 @@ fn custom_amount(name: &str, json: &str, range: Range) -> Result<i64, Cause> {
     }
 }
 
-fn names(types: &Resource) -> impl Iterator<Item = &str> {
-    types.entries().iter().map(|(name, _)| &**name)
+fn names(types: &Resource) -> impl Iterator<Item = &TypeName> {
+    types.entries().iter().map(|(name, _)| name)
 }
 
 /// The declared type that `name` spells: exactly, or else in another case if only one type fits.
-fn declared<'a>(name: &str, types: &'a Resource) -> Option<&'a str> {
-    names(types).find(|&own| own == name).or_else(|| {
+fn declared<'a>(name: &str, types: &'a Resource) -> Option<&'a TypeName> {
+    names(types).find(|&own| **own == *name).or_else(|| {
         let mut alike = names(types).filter(|own| own.eq_ignore_ascii_case(name));
         alike.next().filter(|_| alike.next().is_none())
     })
@@ -174,8 +175,10 @@ fn undeclared(name: &str, types: &Resource) -> Cause {
             r#"`{shown}` is no resource type; write `{built_in}`, or Kubernetes quantities in quotes, as in {{"memory":"2Gi","cpu":"2"}}"#
         );
     }
-    let known: Vec<&str> =
-        [MEMORY_MB, VCORES, MEMORY_BYTES, MILLICORES].into_iter().chain(names(types)).collect();
+    let known: Vec<&str> = [MEMORY_MB, VCORES, MEMORY_BYTES, MILLICORES]
+        .into_iter()
+        .chain(names(types).map(|name| &**name))
+        .collect();
     format!(
         "`{shown}` is not declared in yarn.resource-types of the XML configuration; the known types are {}",
         known.join(", ")

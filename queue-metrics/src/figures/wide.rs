@@ -1,10 +1,10 @@
 //! Resources in 128 bits, which is what bytes times milliseconds need.
 
-use std::sync::Arc;
-
 use super::sum::{Sum, sum_of_fields};
 use crate::Resource;
-use crate::resource::{BYTES_PER_MB, MEMORY_BYTES, MEMORY_MB, MILLICORES, MILLICORES_PER_VCORE, VCORES};
+use crate::resource::{
+    BYTES_PER_MB, MEMORY_BYTES, MEMORY_MB, MILLICORES, MILLICORES_PER_VCORE, TypeName, VCORES,
+};
 use crate::timeline::Moment;
 
 /// Resources that only add up, in `1 / SCALE` of their unit.
@@ -46,7 +46,7 @@ pub struct ResourceSeconds(pub(crate) Sums<1000>);
 
 /// Sorted by name. Every user's cell has one with a type or two, where a `BTreeMap` would make room for eleven.
 #[derive(Clone, Debug, Default)]
-struct ByType<N>(Vec<(Arc<str>, N)>);
+struct ByType<N>(Vec<(TypeName, N)>);
 
 sum_of_fields!(TimedChanges: bytes, millicores, custom);
 sum_of_fields!(Sums<1>: bytes, millicores, custom);
@@ -57,10 +57,10 @@ impl<N: Copy + Default> ByType<N> {
         self.0.iter().find(|(own, _)| **own == *name).map(|&(_, sum)| sum)
     }
 
-    fn entry(&mut self, name: &Arc<str>) -> &mut N {
+    fn entry(&mut self, name: &TypeName) -> &mut N {
         let position = self.0.binary_search_by(|(own, _)| own.cmp(name)).unwrap_or_else(|position| {
             self.0.reserve_exact(1);
-            self.0.insert(position, (Arc::clone(name), N::default()));
+            self.0.insert(position, (name.clone(), N::default()));
             position
         });
         &mut self.0[position].1
@@ -127,8 +127,7 @@ impl TimedChanges {
         let integral = |amount: i64, changes: i128| {
             u128::try_from((i128::from(amount) * i128::from(now.millis())).wrapping_sub(changes)).unwrap_or(0)
         };
-        let of_type =
-            |(name, changes): &(Arc<str>, i128)| (Arc::clone(name), integral(held.get(name), *changes));
+        let of_type = |(name, changes): &(TypeName, i128)| (name.clone(), integral(held.get(name), *changes));
         ResourceSeconds(Sums {
             bytes: integral(held.memory_bytes(), self.bytes),
             millicores: integral(held.millicores(), self.millicores),

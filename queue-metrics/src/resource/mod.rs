@@ -1,7 +1,10 @@
+mod custom;
 mod text;
 
 use std::ops::{Add, AddAssign, Sub, SubAssign};
-use std::sync::Arc;
+
+pub(crate) use self::custom::TypeName;
+use self::custom::{Custom, Entry};
 
 /// Megabytes in a gigabyte.
 pub const GB: i64 = 1024;
@@ -51,11 +54,8 @@ pub(crate) fn built_in_type_like(name: &str) -> Option<&'static str> {
 pub struct Resource {
     bytes: i64,
     millicores: i64,
-    /// Sorted by name. A type stays when it falls to 0, so that its gauge stays and a sum allocates only once.
-    custom: Option<Arc<Vec<Custom>>>,
+    custom: Custom,
 }
-
-type Custom = (Arc<str>, i64);
 
 impl Resource {
     /// Whole megabytes and virtual cores.
@@ -67,7 +67,7 @@ impl Resource {
     /// Bytes and thousandths of a core.
     #[inline]
     pub const fn exact(memory_bytes: i64, millicores: i64) -> Self {
-        Self { bytes: memory_bytes, millicores, custom: None }
+        Self { bytes: memory_bytes, millicores, custom: Custom::NONE }
     }
 
     /// Sets the amount of a type, by Hadoop's name for it. Any name but `memory-mb`, `vcores`, `memory-bytes` and
@@ -79,7 +79,7 @@ impl Resource {
             VCORES => self.millicores = Self::new(0, amount).millicores,
             MEMORY_BYTES => self.bytes = amount,
             MILLICORES => self.millicores = amount,
-            _ => *entry(Arc::make_mut(self.custom.get_or_insert_default()), name, || name.into()) = amount,
+            _ => *self.custom.open(name, || name.into()) = amount,
         }
         self
     }
@@ -156,30 +156,37 @@ impl Resource {
 
     /// Every custom type that it has ever had, zeros too.
     #[inline]
-    pub(crate) fn entries(&self) -> &[Custom] {
-        self.custom.as_ref().map_or(&[], |custom| custom)
+    pub(crate) fn entries(&self) -> &[Entry] {
+        self.custom.entries()
+    }
+
+    #[inline]
+    pub(crate) fn has_custom(&self) -> bool {
+        !matches!(self.custom, Custom::Shared(None))
     }
 
     #[inline]
     pub(crate) fn add_times(&mut self, other: &Self, multiplier: i64) {
-        self.bytes = self.bytes.wrapping_add(other.bytes.wrapping_mul(multiplier));
-        self.millicores = self.millicores.wrapping_add(other.millicores.wrapping_mul(multiplier));
-        if let Some(custom) = &other.custom {
-            self.add_custom(custom, multiplier);
-        }
+        self.add_built_in(other, multiplier);
+        self.add_custom(other, multiplier);
     }
 
-    #[inline(never)]
-    fn add_custom(&mut self, other: &[Custom], multiplier: i64) {
-        let own = Arc::make_mut(self.custom.get_or_insert_default());
-        for (position, (name, amount)) in other.iter().enumerate() {
-            // A sum mostly has the very names of what is added to it, and then no text needs comparing.
-            let sum = match own.get_mut(position) {
-                Some((known, sum)) if Arc::ptr_eq(known, name) => sum,
-                _ => entry(own, name, || Arc::clone(name)),
-            };
-            *sum = sum.wrapping_add(amount.wrapping_mul(multiplier));
-        }
+    /// The half of [`add_times`](Self::add_times) that makes no call, so that its caller can stay in registers.
+    #[inline(always)]
+    pub(crate) fn add_built_in(&mut self, other: &Self, multiplier: i64) {
+        self.bytes = self.bytes.wrapping_add(other.bytes.wrapping_mul(multiplier));
+        self.millicores = self.millicores.wrapping_add(other.millicores.wrapping_mul(multiplier));
+    }
+
+    /// The other half.
+    #[inline(always)]
+    pub(crate) fn add_custom(&mut self, other: &Self, multiplier: i64) {
+        self.custom.add_times(&other.custom, multiplier);
+    }
+
+    /// Sets the amount of a custom type, and shares its name.
+    pub(crate) fn set_custom(&mut self, name: &TypeName, amount: i64) {
+        *self.custom.open(name, || name.clone()) = amount;
     }
 
     #[inline]
@@ -201,11 +208,7 @@ impl Resource {
     #[inline]
     pub(crate) fn clear(&mut self) {
         (self.bytes, self.millicores) = (0, 0);
-        if let Some(custom) = &mut self.custom {
-            for (_, amount) in Arc::make_mut(custom).iter_mut() {
-                *amount = 0;
-            }
-        }
+        self.custom.clear();
     }
 
     /// Takes the amounts of `other`, and keeps its own types.
@@ -218,14 +221,6 @@ impl Resource {
 #[inline]
 fn whole_units(parts: i64, parts_per_unit: i64) -> i64 {
     if parts == i64::MAX { i64::MAX } else { parts / parts_per_unit }
-}
-
-fn entry<'a>(custom: &'a mut Vec<Custom>, name: &str, own_name: impl FnOnce() -> Arc<str>) -> &'a mut i64 {
-    let position = custom.binary_search_by(|(own, _)| (**own).cmp(name)).unwrap_or_else(|position| {
-        custom.insert(position, (own_name(), 0));
-        position
-    });
-    &mut custom[position].1
 }
 
 impl AddAssign<&Resource> for Resource {
