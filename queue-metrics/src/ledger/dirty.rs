@@ -19,6 +19,12 @@ impl DirtyLists {
     #[inline(always)]
     pub(super) fn enter<'a>(&mut self, node: &'a QueueNode) -> MutexGuard<'a, Book> {
         let mut book = node.book();
+        self.list(node, &mut book);
+        book
+    }
+
+    #[inline(always)]
+    pub(super) fn list(&mut self, node: &QueueNode, book: &mut Book) {
         let before = book.open_for_writing(self.cut);
         if !before.totals {
             self.totals.push(node.info().id());
@@ -26,7 +32,6 @@ impl DirtyLists {
         if !before.cells {
             self.cells.push(node.info().id());
         }
-        book
     }
 
     /// No book may be listed for cells, so that each must come here before its next write.

@@ -77,6 +77,12 @@ impl Gate {
         self.dirty.enter(node)
     }
 
+    /// Lists a book that is locked already.
+    #[inline]
+    pub(super) fn list(&mut self, node: &QueueNode, book: &mut Book) {
+        self.dirty.list(node, book);
+    }
+
     /// The cell for `key` in the book of `queue`, made if need be. Past the cap on users, that is the overflow user's.
     #[inline(always)]
     pub(super) fn cell(&mut self, queue: QueueId, book: &mut Book, key: CellKey<'_>) -> CellId {

@@ -7,7 +7,7 @@ use loom::thread;
 use metrics2::testing::get_gauge;
 use metrics2::{ManualClock, MetricsSystem, Snapshot};
 
-use crate::{App, Containers, QueueMetrics, QueueTree, Resource};
+use crate::{App, Containers, QueueMetrics, QueueTree, QueueTreeBuilder, Resource};
 
 pub(crate) type MutexGuard<'a, T> = loom::sync::MutexGuard<'a, T>;
 
@@ -22,19 +22,27 @@ impl<T> Mutex<T> {
     pub(super) fn lock(&self) -> MutexGuard<'_, T> {
         self.0.lock().unwrap()
     }
+
+    pub(super) fn try_lock(&self) -> Option<MutexGuard<'_, T>> {
+        self.0.try_lock().ok()
+    }
 }
 
-fn model(check: fn(MetricsSystem, QueueTree, [QueueMetrics; 2])) {
+type Check = fn(MetricsSystem, QueueTree, [QueueMetrics; 2]);
+
+/// A writer takes the gate in one way if users expire, and in another if they don't.
+fn model(check: Check) {
+    model_of(|| QueueTree::builder().user_expiry(Duration::ZERO), check);
+    model_of(QueueTree::builder, check);
+}
+
+fn model_of(tree: fn() -> QueueTreeBuilder, check: Check) {
     let mut builder = loom::model::Builder::new();
     builder.preemption_bound = Some(3);
     builder.check(move || {
         spawn(move || {
             let system = MetricsSystem::with_clock("Test", ManualClock::new());
-            let tree = QueueTree::builder()
-                .user_metrics(true)
-                .user_expiry(Duration::ZERO)
-                .register(&system)
-                .unwrap();
+            let tree = tree().user_metrics(true).register(&system).unwrap();
             let leaves = ["root.a", "root.b"].map(|path| tree.queue(path).unwrap());
             check(system, tree, leaves);
         })

@@ -165,7 +165,7 @@ impl Ledger {
     }
 
     /// Runs `entry` on a queue's book and its cells for `keys`, as one step for every reader.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn write<const N: usize, R>(
         &self,
         queue: &QueueNode,
@@ -176,9 +176,10 @@ impl Ledger {
         let cells = match book.try_writing(keys) {
             Some(cells) => cells,
             None => {
-                drop(book);
                 let cells;
-                (book, cells) = self.enter_by_gate(queue, keys);
+                // A copy made here lets the keys of the quick way stay in registers.
+                let keys = keys.map(|CellKey { partition, user }| CellKey { partition, user });
+                (book, cells) = self.enter_by_gate(queue, book, keys);
                 cells
             }
         };
@@ -189,10 +190,21 @@ impl Ledger {
     fn enter_by_gate<'a, const N: usize>(
         &self,
         node: &'a QueueNode,
+        mut book: MutexGuard<'a, Book>,
         keys: [CellKey<'_>; N],
     ) -> (MutexGuard<'a, Book>, [CellId; N]) {
-        let mut gate = self.gate_for_writing();
-        let mut book = gate.enter(node);
+        // A gate that is free may be taken out of order, since nobody waits. Users expire only with no book locked.
+        let free = if self.options.user_expiry.is_none() { self.gate.try_lock() } else { None };
+        let mut gate = match free {
+            Some(gate) => gate,
+            None => {
+                drop(book);
+                let gate = self.gate_for_writing();
+                book = node.book();
+                gate
+            }
+        };
+        gate.list(node, &mut book);
         let mut cells = [CellId::QUEUE; N];
         for (cell, key) in cells.iter_mut().zip(keys) {
             *cell = gate.cell(node.info().id(), &mut book, key);
