@@ -1,5 +1,6 @@
 //! The clock that durations are measured on. Unlike the tree's own, it never steps back.
 
+use std::ops::Range;
 use std::sync::Arc;
 use std::sync::atomic::AtomicI64;
 use std::sync::atomic::Ordering::{Acquire, Release};
@@ -50,10 +51,14 @@ impl Timeline {
         Self { clock, latest: AtomicI64::new(0), offset, turn: Mutex::new(()) }
     }
 
-    /// Out of line, so that a write without timing stays short.
-    #[inline(never)]
     pub(crate) fn now(&self) -> Moment {
-        let (time, latest) = (self.by_the_clock(), self.latest.load(Acquire));
+        self.moment_of(millis_of(self.clock.now()))
+    }
+
+    /// The moment of a reading of the clock that was just taken.
+    #[inline]
+    fn moment_of(&self, millis: i64) -> Moment {
+        let (time, latest) = (self.with_offset(millis), self.latest.load(Acquire));
         if (0..=WAITED_OUT_MILLIS).contains(&latest.saturating_sub(time)) {
             Moment(latest)
         } else {
@@ -62,14 +67,15 @@ impl Timeline {
     }
 
     #[inline]
-    fn by_the_clock(&self) -> i64 {
-        millis_of(self.clock.now()).saturating_add(self.offset.load(Acquire))
+    fn with_offset(&self, millis: i64) -> i64 {
+        millis.saturating_add(self.offset.load(Acquire))
     }
 
     /// Reads the clock again under the lock, since the first reading may be from before another thread's new origin.
+    #[cold]
     fn advance(&self) -> Moment {
         let _turn = self.turn.lock();
-        let (time, latest) = (self.by_the_clock(), self.latest.load(Acquire));
+        let (time, latest) = (self.with_offset(millis_of(self.clock.now())), self.latest.load(Acquire));
         if time > latest {
             self.latest.store(time, Release);
         } else if latest.saturating_sub(time) > WAITED_OUT_MILLIS {
@@ -91,13 +97,66 @@ impl Timeline {
     }
 }
 
+/// One writer's way to a [`Timeline`].
+///
+/// Turning a time into milliseconds costs half as much as reading it, and most writes fall in the millisecond of the
+/// one before. So it remembers where that ends.
+pub(crate) struct Dial {
+    timeline: Arc<Timeline>,
+    span: Range<SystemTime>,
+    millis: i64,
+}
+
+impl Dial {
+    pub(crate) fn new(timeline: Arc<Timeline>) -> Self {
+        Self { timeline, span: SystemTime::UNIX_EPOCH..SystemTime::UNIX_EPOCH, millis: 0 }
+    }
+
+    /// Out of line, so that a write without timing stays short.
+    #[inline(never)]
+    pub(crate) fn now(&mut self) -> Moment {
+        let time = self.timeline.clock.now();
+        if !self.span.contains(&time) {
+            self.turn_to(time);
+        }
+        self.timeline.moment_of(self.millis)
+    }
+
+    #[cold]
+    fn turn_to(&mut self, time: SystemTime) {
+        self.millis = millis_of(time);
+        let end = SystemTime::UNIX_EPOCH.checked_add(Duration::from_millis(self.millis.cast_unsigned() + 1));
+        self.span = time..end.unwrap_or(time);
+    }
+}
+
 /// 0 for a time before the epoch.
 #[inline]
 pub(crate) fn millis_since_epoch(time: SystemTime) -> u64 {
-    time.duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default().as_millis().try_into().unwrap_or(u64::MAX)
+    let since = time.duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default();
+    since.as_secs().saturating_mul(1000).saturating_add(since.subsec_millis().into())
 }
 
 #[inline]
 fn millis_of(time: SystemTime) -> i64 {
     millis_since_epoch(time).min(LATEST_MILLIS.cast_unsigned()).cast_signed()
+}
+
+#[cfg(test)]
+mod tests {
+    use metrics2::ManualClock;
+
+    use super::*;
+
+    #[test]
+    fn a_dial_shows_what_the_timeline_would_at_the_edges_of_a_millisecond() {
+        let clock = ManualClock::new();
+        let timeline = || Timeline::new(Arc::new(clock.clone()));
+        let (plain, mut dial) = (timeline(), Dial::new(Arc::new(timeline())));
+        for micros in [0, 999, 1000, 1001, 1999, 2000, 1500, 2999, 3000, 90_000_500, 90_000_400, 5, 999, 1000]
+        {
+            clock.set(SystemTime::UNIX_EPOCH + Duration::from_micros(micros));
+            assert_eq!(dial.now(), plain.now(), "at {micros}");
+        }
+    }
 }

@@ -5,6 +5,7 @@ mod limits;
 mod marks;
 mod preemption;
 mod settings;
+mod shift;
 mod sign;
 mod starts;
 mod sum;
@@ -17,6 +18,7 @@ pub(crate) use self::limits::{Limit, Limits};
 pub(crate) use self::marks::Marks;
 pub(crate) use self::preemption::{Losses, Preemption};
 pub(crate) use self::settings::{FairShares, Ratio, Ratios, Settings};
+pub(crate) use self::shift::{Counted, Shift};
 pub(crate) use self::sign::Sign;
 pub(crate) use self::starts::Starts;
 pub(crate) use self::sum::Sum;
@@ -25,8 +27,8 @@ pub(crate) use self::timing::{Timing, Waits};
 pub(crate) use self::usage::{Holding, Usage};
 pub use self::wide::ResourceSeconds;
 pub(crate) use self::wide::TimedChanges;
-use crate::Resource;
 use crate::timeline::Moment;
+use crate::{Containers, Resource};
 
 /// The figures for one queue and partition, of one user or of all.
 ///
@@ -129,6 +131,24 @@ impl Figures {
 
     pub(crate) fn set_am_limit(&mut self, limit: &Resource) {
         self.local_mut().am_limit.set(limit);
+    }
+
+    /// All of a shift but its custom types, which are for [`Usage::shift_custom`].
+    #[inline(always)]
+    pub(crate) fn shift_built_in(&mut self, containers: &Containers, shift: Shift) {
+        self.mark(shift.marks()).usage.shift_built_in(containers, shift);
+    }
+
+    /// Whether it has nothing but containers, memory and CPU, as most changes do.
+    #[inline]
+    pub(crate) fn is_built_in_usage(&self) -> bool {
+        self.marks | Marks::USAGE == Marks::USAGE && !self.usage.has_custom()
+    }
+
+    /// Adds a change that [is built-in usage](Self::is_built_in_usage).
+    #[inline(always)]
+    pub(crate) fn add_built_in_usage(&mut self, change: &Self) {
+        self.mark(change.marks).usage.add_built_in(&change.usage);
     }
 
     /// Adds the figures of `other` that pass to ancestors.

@@ -1,7 +1,7 @@
 //! Containers and the resources in them.
 
-use super::Sign;
 use super::sum::{Sum, sum_of_fields};
+use super::{Counted, Shift, Sign};
 use crate::{Containers, Resource};
 
 #[derive(Clone, Debug, Default)]
@@ -24,14 +24,69 @@ sum_of_fields!(Holding: containers, resource);
 
 impl Usage {
     #[inline(always)]
-    pub(crate) fn shift_allocated(&mut self, containers: &Containers, sign: Sign) {
-        self.allocated.shift(containers, sign);
-        match sign {
-            Sign::Plus => self.aggregate_containers_allocated.add(&containers.count),
-            Sign::Minus => self.aggregate_containers_released.add(&containers.count),
+    pub(crate) fn shift(&mut self, containers: &Containers, shift: Shift) {
+        self.shift_built_in(containers, shift);
+        if containers.size.has_custom() {
+            self.shift_custom(containers, shift);
         }
     }
 
+    /// All of a shift but its custom types.
+    #[inline(always)]
+    pub(super) fn shift_built_in(&mut self, containers: &Containers, shift: Shift) {
+        self.each_shifted(shift, |holding, sign| holding.shift_built_in(containers, sign));
+        match (shift.counted, shift.allocated) {
+            (Counted::Yes, Some(Sign::Plus)) => self.aggregate_containers_allocated.add(&containers.count),
+            (Counted::Yes, Some(Sign::Minus)) => self.aggregate_containers_released.add(&containers.count),
+            _ => {}
+        }
+    }
+
+    #[inline(always)]
+    pub(crate) fn shift_custom(&mut self, containers: &Containers, shift: Shift) {
+        self.each_shifted(
+            shift,
+            #[inline(always)]
+            |holding, sign| holding.resource.add_custom(&containers.size, containers.times(sign)),
+        );
+    }
+
+    #[inline(always)]
+    fn each_shifted(&mut self, shift: Shift, change: impl Fn(&mut Holding, Sign)) {
+        if let Some(sign) = shift.allocated {
+            change(&mut self.allocated, sign);
+        }
+        if let Some(sign) = shift.pending {
+            change(&mut self.pending, sign);
+        }
+        if let Some(sign) = shift.reserved {
+            change(&mut self.reserved, sign);
+        }
+    }
+
+    /// As `add`, for a change that has no custom type.
+    #[inline(always)]
+    pub(super) fn add_built_in(&mut self, change: &Self) {
+        let Self {
+            allocated,
+            pending,
+            reserved,
+            aggregate_containers_allocated,
+            aggregate_containers_released,
+        } = self;
+        allocated.add_built_in(&change.allocated);
+        pending.add_built_in(&change.pending);
+        reserved.add_built_in(&change.reserved);
+        aggregate_containers_allocated.add(&change.aggregate_containers_allocated);
+        aggregate_containers_released.add(&change.aggregate_containers_released);
+    }
+
+    #[inline]
+    pub(super) fn has_custom(&self) -> bool {
+        self.holdings().iter().any(|(_, holding)| holding.resource.has_custom())
+    }
+
+    #[inline]
     pub(crate) fn holdings(&self) -> [(&'static str, &Holding); 3] {
         [("Allocated", &self.allocated), ("Pending", &self.pending), ("Reserved", &self.reserved)]
     }
@@ -44,9 +99,20 @@ impl Usage {
 impl Holding {
     #[inline]
     pub(crate) fn shift(&mut self, containers: &Containers, sign: Sign) {
-        self.containers =
-            self.containers.wrapping_add(containers.count.cast_signed().wrapping_mul(sign.step()));
-        self.resource.add_times(&containers.size, containers.times(sign));
+        self.shift_built_in(containers, sign);
+        self.resource.add_custom(&containers.size, containers.times(sign));
+    }
+
+    #[inline(always)]
+    fn shift_built_in(&mut self, containers: &Containers, sign: Sign) {
+        self.containers.add(&containers.count.cast_signed().wrapping_mul(sign.step()));
+        self.resource.add_built_in(&containers.size, containers.times(sign));
+    }
+
+    #[inline(always)]
+    fn add_built_in(&mut self, change: &Self) {
+        self.containers.add(&change.containers);
+        self.resource.add_built_in(&change.resource, 1);
     }
 
     pub(crate) fn shift_by(&mut self, other: &Self, sign: Sign) {

@@ -12,8 +12,10 @@ use super::DEFAULT_PARTITION;
 use super::changes::{Change, Changes, Owner};
 use super::open_apps::OpenApps;
 use super::presence::{ExpiryRules, Presence};
-use crate::figures::{Figures, Marks, Sign};
-use crate::timeline::{Moment, Timeline};
+use crate::figures::{Figures, Marks, Shift, Sign};
+use crate::short_name::is_same;
+use crate::timeline::{Dial, Moment, Timeline};
+use crate::{Containers, Resource};
 
 /// Whose figures a write is about. With no user, or with user metrics off, they are the queue's alone.
 #[derive(Clone, Copy)]
@@ -79,7 +81,7 @@ pub(crate) struct Book {
     users: Slab<Option<Arc<str>>>,
     changes: Changes,
     presence: Option<Box<Presence>>,
-    timeline: Option<Arc<Timeline>>,
+    dial: Option<Dial>,
     open_apps: OpenApps<CellId>,
 }
 
@@ -104,7 +106,7 @@ impl Book {
             users: Slab::new(),
             changes: Changes::default(),
             presence: rules.expiry.as_ref().map(|rules| Box::new(Presence::new(rules))),
-            timeline: rules.timeline.clone(),
+            dial: rules.timeline.clone().map(Dial::new),
             open_apps: OpenApps::new(),
         };
         book.open_partition(DEFAULT_PARTITION);
@@ -132,8 +134,8 @@ impl Book {
             return None;
         }
         let mut cells = [CellId::QUEUE; N];
-        for (cell, key) in cells.iter_mut().zip(keys) {
-            *cell = self.find(key)?;
+        for (cell, key) in cells.iter_mut().zip(&keys) {
+            *cell = self.find(*key)?;
         }
         if let Some(presence) = &mut self.presence {
             presence.begin_write();
@@ -150,14 +152,17 @@ impl Book {
         match key.user.filter(|_| self.tracks_users) {
             None => Some(self.partitions[partition].queue_cell),
             Some(user) => {
-                let matches = |(name, cell): &(Arc<str>, CellId)| {
-                    cell.partition as usize == partition && is_same(name.as_bytes(), user.as_bytes())
-                };
-                self.user_cells
-                    .find(hash(&self.hasher, user, partition as u32), matches)
-                    .map(|&(_, cell)| cell)
+                let partition = partition as u32;
+                self.find_user(user, partition).map(|index| CellId { index, partition })
             }
         }
+    }
+
+    /// Out of line, so that the table's search has one caller and is inlined here.
+    #[inline(never)]
+    fn find_user(&self, user: &str, partition: u32) -> Option<u32> {
+        let matches = |(name, cell): &(Arc<str>, CellId)| cell.partition == partition && is_same(name, user);
+        self.user_cells.find(hash(&self.hasher, user, partition), matches).map(|(_, cell)| cell.index)
     }
 
     #[inline]
@@ -229,8 +234,8 @@ impl Book {
     /// The time of a write, with timing. It is read under the book's lock, and a reader's once that has closed every
     /// book, so no reader finds a write from its future or misses one from its past.
     #[inline(always)]
-    pub(crate) fn now(&self) -> Option<Moment> {
-        self.timeline.as_ref().map(|timeline| timeline.now())
+    pub(crate) fn now(&mut self) -> Option<Moment> {
+        self.dial.as_mut().map(Dial::now)
     }
 
     /// That of the write in hand. A reading closes every book, and the gate gives each the new cut as it lets it in.
@@ -249,6 +254,32 @@ impl Book {
         let change = self.change(self.queue_cell(cell));
         change.figures.mark(Marks::WAITING);
         change.waiting.shift(since, step);
+    }
+
+    /// Enters containers that come or go. `now` is the book's.
+    ///
+    /// A scheduler calls this at every step. What most writes have comes first and makes no call, so that it stays in
+    /// registers.
+    #[inline(always)]
+    pub(crate) fn shift(&mut self, cell: CellId, containers: &Containers, shift: Shift, now: Option<Moment>) {
+        self.change(cell).figures.shift_built_in(containers, shift);
+        self.partitions[cell.partition as usize].totals.shift_built_in(containers, shift);
+        if containers.size.has_custom() {
+            self.change(cell).figures.usage.shift_custom(containers, shift);
+            self.partitions[cell.partition as usize].totals.usage.shift_custom(containers, shift);
+        }
+        if let Some((now, sign)) = now.zip(shift.allocated) {
+            self.note_time(cell, &containers.size, containers.times(sign), now);
+        }
+        if let Some(presence) = &mut self.presence {
+            presence.shift(cell.index, containers, shift);
+        }
+    }
+
+    /// Notes that what is allocated has changed by `size` times `multiplier`.
+    #[inline(never)]
+    pub(super) fn note_time(&mut self, cell: CellId, size: &Resource, multiplier: i64, now: Moment) {
+        self.change(cell).figures.timing_mut().allocations.note(size, multiplier, now);
     }
 
     /// Applies a change that rolls up: to the cell, and to the queue's totals.
@@ -282,12 +313,18 @@ impl Book {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn change(&mut self, cell: CellId) -> &mut Change {
-        self.changes.touch(cell.index, || Owner {
-            partition: Arc::clone(&self.partitions[cell.partition as usize].label),
-            user: self.users[cell.index as usize].clone(),
-        })
+        if !self.changes.is_begun(cell.index) {
+            self.begin_change(cell);
+        }
+        self.changes.of(cell.index)
+    }
+
+    #[cold]
+    fn begin_change(&mut self, cell: CellId) {
+        let partition = Arc::clone(&self.partitions[cell.partition as usize].label);
+        self.changes.begin(cell.index, Owner { partition, user: self.users[cell.index as usize].clone() });
     }
 
     pub(super) fn open_apps(&self) -> &OpenApps<CellId> {
@@ -321,36 +358,4 @@ fn hash(hasher: &RandomState, user: &str, partition: u32) -> u64 {
     hasher.write(user.as_bytes());
     // An odd multiplier spreads one user's partitions over the table.
     hasher.finish().wrapping_add(u64::from(partition).wrapping_mul(0x9e37_79b9_7f4a_7c15))
-}
-
-/// As `==`. For a name of usual length two overlapping words settle it, where a call to `memcmp` is a tenth of a write.
-#[inline(always)]
-fn is_same(left: &[u8], right: &[u8]) -> bool {
-    fn ends<const N: usize>(name: &[u8]) -> (Option<&[u8; N]>, Option<&[u8; N]>) {
-        (name.first_chunk(), name.last_chunk())
-    }
-    left.len() == right.len()
-        && match left.len() {
-            4..8 => ends::<4>(left) == ends::<4>(right),
-            8..=16 => ends::<8>(left) == ends::<8>(right),
-            _ => left == right,
-        }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::is_same;
-
-    #[test]
-    fn names_of_every_length_differ_wherever_one_byte_does() {
-        for length in 0..20 {
-            let name = vec![b'a'; length];
-            assert!(is_same(&name, &name) && !is_same(&name, &vec![b'a'; length + 1]));
-            for position in 0..length {
-                let mut other = name.clone();
-                other[position] = b'b';
-                assert!(!is_same(&name, &other), "{position} of {length}");
-            }
-        }
-    }
 }

@@ -35,17 +35,18 @@ pub(super) struct Owner {
 }
 
 impl Changes {
-    /// The change in a cell, for writing.
     #[inline]
-    pub(super) fn touch(&mut self, cell: u32, owner: impl FnOnce() -> Owner) -> &mut Change {
-        if self.by_cell.get(cell as usize).is_none_or(|change| change.owner.is_none()) {
-            self.begin(cell, owner);
-        }
+    pub(super) fn is_begun(&self, cell: u32) -> bool {
+        self.by_cell.get(cell as usize).is_some_and(|change| change.owner.is_some())
+    }
+
+    /// The change in a cell where one has been begun, for writing.
+    #[inline]
+    pub(super) fn of(&mut self, cell: u32) -> &mut Change {
         &mut self.by_cell[cell as usize]
     }
 
-    #[cold]
-    fn begin(&mut self, cell: u32, owner: impl FnOnce() -> Owner) {
+    pub(super) fn begin(&mut self, cell: u32, owner: Owner) {
         let (by_cell, index) = (&mut self.by_cell, cell as usize);
         if by_cell.len() <= index {
             if by_cell.capacity() <= index {
@@ -54,7 +55,7 @@ impl Changes {
             }
             by_cell.resize_with(index + 1, Change::default);
         }
-        by_cell[index].owner = Some(owner());
+        by_cell[index].owner = Some(owner);
         if !std::mem::replace(&mut by_cell[index].is_listed, true) {
             self.listed.push(cell);
         }

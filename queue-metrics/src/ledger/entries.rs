@@ -4,8 +4,8 @@ use std::time::{Duration, SystemTime};
 
 use super::book::{Book, CellId};
 use super::open_apps::Run;
-use crate::figures::{Marks, Sign, Sum, Timing, Waits};
-use crate::timeline::{Moment, millis_since_epoch};
+use crate::figures::{Marks, Shift, Sign, Sum, Timing, Waits};
+use crate::timeline::millis_since_epoch;
 use crate::{App, Containers, FinalState, Locality, Resource};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -129,61 +129,21 @@ impl Book {
 
 /// Resources.
 impl Book {
-    #[inline]
-    pub(crate) fn shift_pending(&mut self, cell: CellId, containers: &Containers, sign: Sign) {
-        self.apply(cell, |figures| figures.mark(Marks::PENDING).usage.pending.shift(containers, sign));
-    }
-
-    #[inline]
-    pub(crate) fn shift_reserved(&mut self, cell: CellId, containers: &Containers, sign: Sign) {
-        self.apply(cell, |figures| figures.mark(Marks::RESERVED).usage.reserved.shift(containers, sign));
-    }
-
-    /// Allocates or releases. `now` is the book's.
-    #[inline(always)]
-    pub(crate) fn shift_allocated(
-        &mut self,
-        cell: CellId,
-        containers: &Containers,
-        sign: Sign,
-        now: Option<Moment>,
-    ) {
-        if let Some(now) = now {
-            self.note_time(cell, &containers.size, containers.times(sign), now);
-        }
-        self.apply(cell, |figures| figures.mark(Marks::ALLOCATED).usage.shift_allocated(containers, sign));
-    }
-
-    /// Allocates containers of the plain calls. Most are no longer pending then, and one pass enters both.
+    /// Allocates containers of the plain calls.
     #[inline(always)]
     pub(crate) fn allocate(&mut self, cell: CellId, containers: &Containers) {
-        if let Some(now) = self.now() {
-            self.note_time(cell, &containers.size, containers.multiplier, now);
+        let now = self.now();
+        if containers.lowers_pending {
+            self.shift(cell, containers, Shift::GRANT, now);
+        } else {
+            self.shift(cell, containers, Shift::ALLOCATE, now);
         }
-        self.apply(
-            cell,
-            #[inline(always)]
-            |figures| {
-                figures.mark(Marks::ALLOCATED).usage.shift_allocated(containers, Sign::Plus);
-                if containers.lowers_pending {
-                    figures.mark(Marks::PENDING).usage.pending.shift(containers, Sign::Minus);
-                }
-            },
-        );
     }
 
-    /// Adds or takes containers without counting them as allocated or released, as for a recovery.
-    pub(crate) fn shift_held(
-        &mut self,
-        cell: CellId,
-        containers: &Containers,
-        sign: Sign,
-        now: Option<Moment>,
-    ) {
-        if let Some(now) = now {
-            self.note_time(cell, &containers.size, containers.times(sign), now);
-        }
-        self.apply(cell, |figures| figures.mark(Marks::ALLOCATED).usage.allocated.shift(containers, sign));
+    #[inline(always)]
+    pub(crate) fn release(&mut self, cell: CellId, containers: &Containers) {
+        let now = self.now();
+        self.shift(cell, containers, Shift::RELEASE, now);
     }
 
     /// Counts `count` waits of one length, which falls in `bucket`.
@@ -201,13 +161,8 @@ impl Book {
         });
     }
 
-    #[inline(never)]
-    fn note_time(&mut self, cell: CellId, size: &Resource, multiplier: i64, now: Moment) {
-        self.apply_to_cell(cell, |figures| figures.timing_mut().allocations.note(size, multiplier, now));
-    }
-
-    pub(crate) fn resize(&mut self, cell: CellId, from: &Resource, to: &Resource, now: Option<Moment>) {
-        if let Some(now) = now {
+    pub(crate) fn resize(&mut self, cell: CellId, from: &Resource, to: &Resource) {
+        if let Some(now) = self.now() {
             self.note_time(cell, from, -1, now);
             self.note_time(cell, to, 1, now);
         }

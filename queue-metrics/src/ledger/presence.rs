@@ -9,7 +9,8 @@ use std::time::{Duration, SystemTime};
 use metrics2::Clock;
 use parking_lot::Mutex;
 
-use crate::figures::{Figures, Sign};
+use crate::Containers;
+use crate::figures::{Figures, Shift, Sign};
 
 /// What all books and the list of users share.
 pub(super) struct ExpiryRules {
@@ -68,6 +69,11 @@ impl Presence {
     #[inline(never)]
     pub(super) fn apply(&mut self, cell: u32, change: impl FnOnce(&mut Figures)) {
         self.write(cell, |stay| change(&mut stay.held));
+    }
+
+    #[inline(never)]
+    pub(super) fn shift(&mut self, cell: u32, containers: &Containers, shift: Shift) {
+        self.write(cell, |stay| stay.held.usage.shift(containers, shift));
     }
 
     pub(super) fn shift_starts(&mut self, cell: u32, sign: Sign) {

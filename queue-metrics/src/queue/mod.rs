@@ -91,7 +91,7 @@ impl QueueMetrics {
         (self.tree.scheduler() == Scheduler::Capacity).then(|| CSQueueMetrics(self.clone()))
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn write<const N: usize, R>(
         &self,
         keys: [CellKey<'_>; N],

@@ -1,7 +1,7 @@
 use super::{resource_getters, total_getters};
-use crate::figures::{Figures, Sign};
+use crate::figures::{Figures, Shift, Sign};
 use crate::ledger::{CellKey, DEFAULT_PARTITION};
-use crate::{Containers, QueueMetrics, Resource, ResourceSeconds};
+use crate::{Containers, Locality, QueueMetrics, Resource, ResourceSeconds};
 
 /// A queue's resource calls and getters for one node label.
 ///
@@ -113,13 +113,13 @@ macro_rules! resource_calls {
         /// Adds to what the user is waiting for.
         pub fn incr_pending_resources(&self, user: &str, containers: &Containers) {
             let (queue, key) = self.cell_of(Some(user));
-            queue.write(key, |book, [cell]| book.shift_pending(cell, containers, Sign::Plus));
+            queue.write(key, |book, [cell]| book.shift(cell, containers, Shift::pending(Sign::Plus), None));
         }
 
         /// Subtracts from what the user is waiting for.
         pub fn decr_pending_resources(&self, user: &str, containers: &Containers) {
             let (queue, key) = self.cell_of(Some(user));
-            queue.write(key, |book, [cell]| book.shift_pending(cell, containers, Sign::Minus));
+            queue.write(key, |book, [cell]| book.shift(cell, containers, Shift::pending(Sign::Minus), None));
         }
 
         /// Counts containers as allocated and, unless they are to [leave it](Containers::leave_pending), as no longer
@@ -128,30 +128,27 @@ macro_rules! resource_calls {
             let (queue, [key]) = self.cell_of(Some(user));
             match containers.locality {
                 None => queue.write([key], |book, [cell]| book.allocate(cell, containers)),
-                Some(locality) => queue.write([key, CellKey::user(user)], |book, [cell, plain_cell]| {
-                    book.allocate(cell, containers);
-                    book.count_locality(plain_cell, locality, containers.count);
-                }),
+                Some(locality) => queue.allocate_with_locality(key.partition, user, containers, locality),
             }
         }
 
         /// Counts containers as released.
         pub fn release_resources(&self, user: &str, containers: &Containers) {
             let (queue, key) = self.cell_of(Some(user));
-            queue.write(key, |book, [cell]| book.shift_allocated(cell, containers, Sign::Minus, book.now()));
+            queue.write(key, |book, [cell]| book.release(cell, containers));
         }
 
         /// Changes the size of an allocated container. Release it at its new size.
         pub fn resize_container(&self, user: &str, from: &Resource, to: &Resource) {
             let (queue, key) = self.cell_of(Some(user));
-            queue.write(key, |book, [cell]| book.resize(cell, from, to, book.now()));
+            queue.write(key, |book, [cell]| book.resize(cell, from, to));
         }
 
         /// Counts one container of this size as reserved.
         pub fn reserve_resource(&self, user: &str, size: &Resource) {
             let (queue, key) = self.cell_of(Some(user));
             queue.write(key, |book, [cell]| {
-                book.shift_reserved(cell, &Containers::each(1, size.clone()), Sign::Plus)
+                book.shift(cell, &Containers::each(1, size.clone()), Shift::reserved(Sign::Plus), None)
             });
         }
 
@@ -159,7 +156,7 @@ macro_rules! resource_calls {
         pub fn unreserve_resource(&self, user: &str, size: &Resource) {
             let (queue, key) = self.cell_of(Some(user));
             queue.write(key, |book, [cell]| {
-                book.shift_reserved(cell, &Containers::each(1, size.clone()), Sign::Minus)
+                book.shift(cell, &Containers::each(1, size.clone()), Shift::reserved(Sign::Minus), None)
             });
         }
 
@@ -199,6 +196,23 @@ impl QueueMetrics {
     resource_calls!(|queue| (queue, DEFAULT_PARTITION));
 
     locality_getters!();
+
+    #[inline(never)]
+    fn allocate_with_locality(
+        &self,
+        partition: &str,
+        user: &str,
+        containers: &Containers,
+        locality: Locality,
+    ) {
+        self.write(
+            [CellKey { partition, user: Some(user) }, CellKey::user(user)],
+            |book, [cell, plain_cell]| {
+                book.allocate(cell, containers);
+                book.count_locality(plain_cell, locality, containers.count);
+            },
+        );
+    }
 
     fn available_in(&self, partition: &str) -> Resource {
         let ledger = self.tree.ledger();

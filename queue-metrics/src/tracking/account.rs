@@ -1,4 +1,4 @@
-//! The way from a handle to its app's record and books: locks, cells and the app's place in the table.
+//! One app, as the table and all its handles share it, and the way from there to its books.
 
 use std::sync::Arc;
 use std::time::{Duration, SystemTime};
@@ -6,24 +6,24 @@ use std::time::{Duration, SystemTime};
 use parking_lot::Mutex;
 use slab::Slab;
 
-use super::app_info::Story;
-use super::app_record::{
-    AppRecord, DEFAULT, End, FirstContainer, Held, Holdings, Place, Placement, Standing,
-};
-use super::entry::{Counted, Entry};
+use super::app_info::{AppInfo, Story};
+use super::app_record::{DEFAULT, End, FirstContainer, Held, Holdings, Place, Placement, Standing};
+use super::entry::Entry;
 use super::frozen::Frozen;
 use super::node_info::NodeLoad;
 use super::node_record::{NodeRecord, Resident};
 use super::serial::Serial;
 use super::tables::Tables;
 use crate::App;
-use crate::figures::Sign;
-use crate::ledger::{CellKey, DEFAULT_PARTITION, Lease, Ledger, QueueNode};
+use crate::figures::{Counted, Sign};
+use crate::ledger::{CellKey, Cut, DEFAULT_PARTITION, Lease, Ledger, QueueNode};
+use crate::timeline::Moment;
 
-/// The table holds the record and not this, so there is no cycle.
 pub(super) struct Account {
-    pub(super) tables: Arc<Tables>,
-    pub(super) record: Arc<AppRecord>,
+    pub(super) id: Arc<str>,
+    pub(super) serial: Serial,
+    pub(super) ledger: Arc<Ledger>,
+    standing: Mutex<Standing>,
 }
 
 /// Where containers are to count.
@@ -45,11 +45,11 @@ impl PartialEq for Site<'_> {
 
 impl Account {
     /// An app that was submitted `since` is recovered, and not counted as submitted.
-    pub(super) fn open(tables: &Arc<Tables>, queue: &Lease, app: App, since: Option<SystemTime>) -> Self {
+    pub(super) fn open(tables: &Tables, queue: &Lease, app: App, since: Option<SystemTime>) -> Arc<Self> {
         let ledger = &tables.ledger;
         let (submitted_at, age) = past(ledger, since);
         // The table is locked meanwhile, so that a listing has every app that the books of its moment count.
-        let record = tables.lock_apps().add(|serial| {
+        tables.lock_apps().add(|serial| {
             let (cell, cut, now) = ledger.write(queue, [CellKey::user(app.user())], |book, [cell]| {
                 match since {
                     None => book.submit_app(cell, &app),
@@ -70,90 +70,111 @@ impl Account {
                 first_container: submitted.map(|attempted| FirstContainer { attempted, requested: None }),
             };
             let standing = Standing { queue: Some(queue.node()), frozen: Frozen::new(cut), held };
-            AppRecord { id, serial, standing: Mutex::new(standing) }
-        });
-        Self { tables: Arc::clone(tables), record }
+            Self { id, serial, ledger: Arc::clone(ledger), standing: Mutex::new(standing) }
+        })
     }
 
-    pub(super) fn find(tables: &Arc<Tables>, serial: Serial) -> Option<Self> {
-        Some(Self { record: tables.lock_apps().get(serial)?, tables: Arc::clone(tables) })
+    /// `None` for an app that was let go of.
+    pub(super) fn info(&self) -> Option<AppInfo> {
+        let standing = self.standing.lock();
+        // The time is read under the lock, so that it is after every write that the app shows.
+        Some(AppInfo { now: self.ledger.timeline.now(), ..standing.held.info()? })
     }
 
-    #[inline]
-    pub(super) fn ledger(&self) -> &Ledger {
-        &self.tables.ledger
-    }
-
-    /// The place for containers at `site`. One on a node must be given at least one container next.
-    #[inline]
-    pub(super) fn place(&self, site: Site<'_>) -> Place {
-        match site {
-            Site::Partition(DEFAULT_PARTITION) => Place::Partition(DEFAULT),
-            _ => self.open_place(site).unwrap_or(Place::Partition(DEFAULT)),
-        }
+    pub(super) fn info_at(&self, cut: Cut, now: Moment) -> Option<AppInfo> {
+        let Standing { frozen, held, .. } = &mut *self.standing.lock();
+        Some(AppInfo { now, ..frozen.take(cut, || held.info())? })
     }
 
     /// The place for containers that are in the partition of `site`, and on no node.
     #[inline]
     pub(super) fn partition(&self, site: Site<'_>) -> Place {
         match site {
-            Site::Partition(_) => self.place(site),
-            Site::Node(node) => self.place(Site::Partition(&node.partition())),
+            Site::Partition(DEFAULT_PARTITION) => Place::Partition(DEFAULT),
+            Site::Partition(label) => self.labelled(label),
+            Site::Node(node) => self.labelled(&node.partition()),
         }
     }
 
-    /// `None` if the app has ended.
-    fn open_place(&self, site: Site<'_>) -> Option<Place> {
-        let Standing { queue, held, .. } = &mut *self.record.standing.lock();
-        let queue = queue.as_ref()?;
-        Some(match site {
-            Site::Partition(label) => Place::Partition(self.open_partition(queue, held, label)),
-            Site::Node(node) => {
-                let placement = held.placements.vacant_key();
-                let (resident, label) = node.admit(Resident { app: self.record.serial, placement });
-                let partition = self.open_partition(queue, held, &label);
-                let (node, load) = (Arc::clone(node), NodeLoad::default());
-                Place::Node(held.placements.insert(Placement { node, resident, partition, load }))
-            }
-        })
+    fn labelled(&self, label: &str) -> Place {
+        let Standing { queue, held, .. } = &mut *self.standing.lock();
+        Place::Partition(queue.as_ref().map_or(DEFAULT, |queue| self.open_partition(queue, held, label)))
+    }
+
+    /// A new place on `node`.
+    #[inline]
+    fn open_placement(&self, queue: &QueueNode, held: &mut Held, node: &Arc<NodeRecord>) -> Place {
+        let resident = Resident { app: self.serial, placement: held.placements.vacant_key() };
+        let (resident, found) =
+            node.admit(resident, |label| held.find_partition(label).ok_or_else(|| Arc::clone(label)));
+        let partition = found.unwrap_or_else(|label| self.open_partition(queue, held, &label));
+        let (node, load) = (Arc::clone(node), NodeLoad::default());
+        Place::Node(held.placements.insert(Placement { node, resident, partition, load }))
     }
 
     fn open_partition(&self, queue: &QueueNode, held: &mut Held, label: &str) -> usize {
-        held.partitions.iter().position(|holdings| *holdings.label == *label).unwrap_or_else(|| {
+        held.find_partition(label).unwrap_or_else(|| {
             let key = CellKey { partition: label, user: Some(held.story.app.user()) };
-            let cell = self.ledger().write(queue, [key], |_, [cell]| cell);
+            let cell = self.ledger.write(queue, [key], |_, [cell]| cell);
             held.partitions.push(Holdings::new(label, cell));
             held.partitions.len() - 1
         })
     }
 
     /// Makes one write. False, with nothing done, if the app has ended.
-    #[inline]
+    #[inline(always)]
     pub(super) fn enter(&self, change: impl FnOnce(&mut Entry<'_>)) -> bool {
-        self.write(&mut self.record.standing.lock(), change)
+        self.write(&mut self.standing.lock(), change)
     }
 
-    #[inline]
+    /// Makes one write, which must bring at least one container to the place at `site`, and returns that place. `None`,
+    /// with nothing done, if the app has ended.
+    #[inline(always)]
+    pub(super) fn enter_at(
+        &self,
+        site: Site<'_>,
+        change: impl FnOnce(&mut Entry<'_>, Place),
+    ) -> Option<Place> {
+        let standing = &mut *self.standing.lock();
+        let (queue, held) = (standing.queue.as_ref()?, &mut standing.held);
+        let place = match site {
+            Site::Partition(label) => Place::Partition(self.open_partition(queue, held, label)),
+            Site::Node(node) => self.open_placement(queue, held, node),
+        };
+        self.write(
+            standing,
+            #[inline(always)]
+            |entry| change(entry, place),
+        );
+        Some(place)
+    }
+
+    #[inline(always)]
     fn write(&self, standing: &mut Standing, change: impl FnOnce(&mut Entry<'_>)) -> bool {
         let Standing { queue: Some(queue), frozen, held } = standing else {
             return false;
         };
-        let ledger = self.ledger();
-        ledger.write(queue, [], |book, []| {
-            frozen.keep(book.cut(), || held.info());
-            change(&mut Entry { ledger, queue, held, now: book.now(), book });
-        });
+        let ledger = &*self.ledger;
+        ledger.write(
+            queue,
+            [],
+            #[inline(always)]
+            |book, []| {
+                frozen.keep(book.cut(), || held.info());
+                change(&mut Entry { ledger, queue, held, now: book.now(), book });
+            },
+        );
         true
     }
 
     /// Changes what no book counts.
     pub(super) fn change_story(&self, change: impl FnOnce(&mut Story)) {
-        change(&mut self.record.standing.lock().held.story);
+        change(&mut self.standing.lock().held.story);
     }
 
     /// Brings a placement, if it still exists, into the partition that its node is in now.
     pub(super) fn follow_node(&self, placement: usize) {
-        let standing = &mut *self.record.standing.lock();
+        let standing = &mut *self.standing.lock();
         if let Some((queue, Placement { node, partition, .. })) =
             standing.queue.as_ref().zip(standing.held.placements.get(placement))
         {
@@ -166,10 +187,10 @@ impl Account {
     }
 
     pub(super) fn move_to(&self, target: &Lease) {
-        let Standing { queue: Some(queue), frozen, held } = &mut *self.record.standing.lock() else {
+        let Standing { queue: Some(queue), frozen, held } = &mut *self.standing.lock() else {
             return;
         };
-        let ledger = self.ledger();
+        let ledger = &*self.ledger;
         ledger.write_both(queue, target, |books| {
             frozen.keep(books.from.cut(), || held.info());
             let now = books.from.now();
@@ -184,20 +205,19 @@ impl Account {
     }
 
     /// Ends the app, unless it has ended.
-    pub(super) fn close(&self, end: End) {
+    pub(super) fn close(&self, end: End, tables: &Tables) {
         // The lock is held throughout, so that whoever finds the app ended also finds its holdings given back.
-        let mut standing = self.record.standing.lock();
+        let mut standing = self.standing.lock();
         if self.write(&mut standing, |entry| entry.close(end)) {
-            (standing.queue, standing.held.story.finished_at) =
-                (None, Some(self.ledger().options.clock.now()));
+            (standing.queue, standing.held.story.finished_at) = (None, Some(self.ledger.options.clock.now()));
             drop(standing);
-            self.tables.lock_apps().end(&self.record, end);
+            tables.lock_apps().end(self, end);
         }
     }
 
     /// Leaves the app as it is for good, with all that it holds.
     pub(super) fn abandon(&self) {
-        self.record.standing.lock().queue = None;
+        self.standing.lock().queue = None;
     }
 }
 

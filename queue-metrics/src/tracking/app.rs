@@ -56,7 +56,7 @@ pub struct AppPartition<'a> {
 
 impl TrackedApp {
     pub(crate) fn new(queue: &QueueMetrics, app: App, since: Option<SystemTime>) -> Self {
-        let account = Arc::new(Account::open(queue.tree.tables(), &queue.lease, app.clone(), since));
+        let account = Account::open(queue.tree.tables(), &queue.lease, app.clone(), since);
         Self { app, account, queue: queue.clone() }
     }
 
@@ -91,7 +91,7 @@ impl TrackedApp {
     }
 
     fn run(&mut self, since: Option<SystemTime>) {
-        let (start, _) = past(self.account.ledger(), since);
+        let (start, _) = past(&self.account.ledger, since);
         self.account.enter(|entry| {
             if entry.held.attempt.is_none() && since.is_none() {
                 entry.book.count_accepted(entry.held.plain_cell());
@@ -141,7 +141,7 @@ impl TrackedApp {
     /// The resource calls for one node, and so for its partition. A request is for the whole of that partition, and
     /// a node of another tree is ignored.
     pub fn on<'a>(&'a self, node: &'a TrackedNode) -> AppPartition<'a> {
-        let is_ours = Arc::ptr_eq(&node.tables, &self.account.tables);
+        let is_ours = Arc::ptr_eq(&node.tables.ledger, &self.account.ledger);
         self.at(if is_ours { Site::Node(node.record()) } else { Site::Partition(DEFAULT_PARTITION) }, None)
     }
 
@@ -206,7 +206,7 @@ impl TrackedApp {
 
     /// Ends the app and its attempt, and gives back all that it still holds. Its remaining handles do nothing more.
     pub fn finish(self, state: FinalState) {
-        self.account.close(End::Finished(state));
+        self.close(End::Finished(state));
     }
 
     /// Lets go of an app that runs on, as a scheduler does before it steps down, and forgets it.
@@ -214,7 +214,11 @@ impl TrackedApp {
     /// All that it holds is given back, but it counts no outcome and no release. So nothing counts twice when it is
     /// [recovered](QueueMetrics::recover).
     pub fn detach(self) {
-        self.account.close(End::Detached);
+        self.close(End::Detached);
+    }
+
+    fn close(&self, end: End) {
+        self.account.close(end, self.queue.tree.tables());
     }
 
     /// Leaves the app and all that it holds as they are, whatever becomes of their handles.
@@ -255,13 +259,13 @@ impl AppPartition<'_> {
 
     #[inline]
     fn age(&self) -> Option<Duration> {
-        self.since.map(|since| past(self.app.account.ledger(), Some(since)).1)
+        self.since.map(|since| past(&self.app.account.ledger, Some(since)).1)
     }
 }
 
 impl Drop for TrackedApp {
     fn drop(&mut self) {
-        self.account.close(End::Finished(FinalState::Killed));
+        self.close(End::Finished(FinalState::Killed));
     }
 }
 

@@ -2,28 +2,22 @@
 
 use std::sync::Arc;
 
-use parking_lot::Mutex;
 use slab::Slab;
 
 use super::app_info::{AppInfo, Story};
 use super::frozen::Frozen;
 use super::node_info::NodeLoad;
 use super::node_record::NodeRecord;
-use super::serial::Serial;
 use crate::figures::{Starts, Sum, Usage};
-use crate::ledger::{Attempt, CellId, Cut, QueueNode};
+use crate::ledger::{Attempt, CellId, QueueNode};
 use crate::timeline::Moment;
 use crate::{AppState, FinalState};
 
 /// The position of the default partition among an app's.
 pub(super) const DEFAULT: usize = 0;
 
-pub(super) struct AppRecord {
-    pub(super) id: Arc<str>,
-    pub(super) serial: Serial,
-    pub(super) standing: Mutex<Standing>,
-}
-
+/// Here and in [`Held`], what every write needs comes first, so that it shares a cache line with the lock.
+#[repr(C)]
 pub(super) struct Standing {
     /// `None` once nothing more may be written. Until then the app counts as tracked there, which keeps the queue.
     pub(super) queue: Option<Arc<QueueNode>>,
@@ -31,14 +25,15 @@ pub(super) struct Standing {
     pub(super) held: Held,
 }
 
+#[repr(C)]
 pub(super) struct Held {
+    pub(super) partitions: Vec<Holdings>,
+    /// Whether the app counts as active.
+    pub(super) asking: bool,
+    pub(super) placements: Slab<Placement>,
     pub(super) story: Story,
     pub(super) attempt: Option<Attempt>,
     pub(super) end: Option<End>,
-    /// Whether the app counts as active.
-    pub(super) asking: bool,
-    pub(super) partitions: Vec<Holdings>,
-    pub(super) placements: Slab<Placement>,
     /// With timing, when it was submitted, until it first runs.
     pub(super) waits_since: Option<Moment>,
     /// With timing, until the attempt has a container.
@@ -82,19 +77,6 @@ pub(super) enum Place {
     Node(usize),
 }
 
-impl AppRecord {
-    /// `now` is read under the lock, so that it is after every write that the app shows.
-    pub(super) fn info(&self, now: impl FnOnce() -> Moment) -> Option<AppInfo> {
-        let standing = self.standing.lock();
-        Some(AppInfo { now: now(), ..standing.held.info()? })
-    }
-
-    pub(super) fn info_at(&self, cut: Cut, now: Moment) -> Option<AppInfo> {
-        let Standing { frozen, held, .. } = &mut *self.standing.lock();
-        Some(AppInfo { now, ..frozen.take(cut, || held.info())? })
-    }
-}
-
 impl Held {
     /// `None` for an app that was let go of. Its `now` is yet to be filled in.
     pub(super) fn info(&self) -> Option<AppInfo> {
@@ -111,6 +93,15 @@ impl Held {
         }
         let oldest_pending = self.partitions.iter().filter_map(|holdings| holdings.waiting.earliest()).min();
         Some(AppInfo { story: self.story.clone(), state, usage, oldest_pending, now: Moment::default() })
+    }
+
+    /// The position of a partition in which the app has had anything.
+    #[inline]
+    pub(super) fn find_partition(&self, label: &str) -> Option<usize> {
+        if label.is_empty() {
+            return Some(DEFAULT);
+        }
+        self.partitions.iter().position(|holdings| *holdings.label == *label)
     }
 
     #[inline]

@@ -1,9 +1,13 @@
 //! Every live app, and the last ones that ended.
 
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
+use std::hash::BuildHasher;
 use std::sync::Arc;
 
-use super::app_record::{AppRecord, End};
+use foldhash::fast::RandomState;
+
+use super::account::Account;
+use super::app_record::End;
 use super::serial::Serial;
 
 /// How many apps are remembered after they have ended, as in Hadoop.
@@ -11,7 +15,7 @@ pub(crate) const REMEMBERED_APPS: usize = 1000;
 
 #[derive(Default)]
 pub(super) struct AppTable {
-    records: BTreeMap<Serial, Arc<AppRecord>>,
+    accounts: BTreeMap<Serial, Arc<Account>>,
     live: Ids,
     ended: Ids,
     /// Oldest end first.
@@ -19,61 +23,71 @@ pub(super) struct AppTable {
     serial: Serial,
 }
 
-/// Nothing stops a caller from using an id twice.
+/// By the hash of each id, which compares faster than the id. A tree has no pause to grow, and takes an id twice.
 #[derive(Default)]
-struct Ids(BTreeSet<(Arc<str>, Serial)>);
+struct Ids {
+    hasher: RandomState,
+    serials: BTreeSet<(u64, Serial)>,
+}
 
 impl AppTable {
-    pub(super) fn add(&mut self, make: impl FnOnce(Serial) -> AppRecord) -> Arc<AppRecord> {
-        let record = Arc::new(make(self.serial.advance()));
-        self.live.add(&record);
-        self.records.insert(record.serial, Arc::clone(&record));
-        record
+    pub(super) fn add(&mut self, make: impl FnOnce(Serial) -> Account) -> Arc<Account> {
+        let account = Arc::new(make(self.serial.advance()));
+        self.live.add(&account);
+        self.accounts.insert(account.serial, Arc::clone(&account));
+        account
     }
 
-    pub(super) fn end(&mut self, record: &AppRecord, end: End) {
-        self.live.remove(record);
+    pub(super) fn end(&mut self, account: &Account, end: End) {
+        self.live.remove(account);
         if end == End::Detached {
-            self.records.remove(&record.serial);
+            self.accounts.remove(&account.serial);
             return;
         }
-        self.ended.add(record);
-        self.ends.push_back(record.serial);
+        self.ended.add(account);
+        self.ends.push_back(account.serial);
         if self.ends.len() > REMEMBERED_APPS
-            && let Some(oldest) = self.ends.pop_front().and_then(|serial| self.records.remove(&serial))
+            && let Some(oldest) = self.ends.pop_front().and_then(|serial| self.accounts.remove(&serial))
         {
             self.ended.remove(&oldest);
         }
     }
 
-    pub(super) fn get(&self, serial: Serial) -> Option<Arc<AppRecord>> {
-        self.records.get(&serial).cloned()
+    pub(super) fn get(&self, serial: Serial) -> Option<Arc<Account>> {
+        self.accounts.get(&serial).cloned()
     }
 
-    pub(super) fn find(&self, id: &str) -> Option<Arc<AppRecord>> {
-        self.get(self.live.newest(id).or_else(|| self.ended.newest(id))?)
+    pub(super) fn find(&self, id: &str) -> Option<Arc<Account>> {
+        self.newest(&self.live, id).or_else(|| self.newest(&self.ended, id)).cloned()
     }
 
     pub(super) fn has_ended(&self, id: &str) -> bool {
-        self.ended.newest(id).is_some()
+        self.newest(&self.ended, id).is_some()
     }
 
-    pub(super) fn newest_first(&self) -> Vec<Arc<AppRecord>> {
-        self.records.values().rev().cloned().collect()
+    fn newest(&self, ids: &Ids, id: &str) -> Option<&Arc<Account>> {
+        ids.newest_first(id)
+            .filter_map(|serial| self.accounts.get(&serial))
+            .find(|account| *account.id == *id)
+    }
+
+    pub(super) fn newest_first(&self) -> Vec<Arc<Account>> {
+        self.accounts.values().rev().cloned().collect()
     }
 }
 
 impl Ids {
-    fn add(&mut self, record: &AppRecord) {
-        self.0.insert((Arc::clone(&record.id), record.serial));
+    fn add(&mut self, account: &Account) {
+        self.serials.insert((self.hasher.hash_one(&*account.id), account.serial));
     }
 
-    fn remove(&mut self, record: &AppRecord) {
-        self.0.remove(&(Arc::clone(&record.id), record.serial));
+    fn remove(&mut self, account: &Account) {
+        self.serials.remove(&(self.hasher.hash_one(&*account.id), account.serial));
     }
 
-    fn newest(&self, id: &str) -> Option<Serial> {
-        let (found, serial) = self.0.range(..=(id.into(), Serial::LAST)).next_back()?;
-        (**found == *id).then_some(*serial)
+    /// The apps whose id may be `id`.
+    fn newest_first(&self, id: &str) -> impl Iterator<Item = Serial> {
+        let hash = self.hasher.hash_one(id);
+        self.serials.range((hash, Serial::default())..=(hash, Serial::LAST)).rev().map(|&(_, serial)| serial)
     }
 }

@@ -1,8 +1,8 @@
 use std::fmt;
 use std::sync::Arc;
 
-use super::account::Account;
-use super::app_record::Place;
+use super::account::{Account, Site};
+use super::app_record::{DEFAULT, Place};
 use super::entry::Entry;
 use crate::Containers;
 
@@ -14,6 +14,21 @@ pub(super) struct Claim {
 }
 
 impl Claim {
+    /// Brings containers to `site` with `enter`, unless there are none or the app has ended.
+    #[inline(always)]
+    pub(super) fn open(
+        account: &Arc<Account>,
+        site: Site<'_>,
+        containers: Containers,
+        enter: impl FnOnce(&mut Entry<'_>, Place, &Containers),
+    ) -> Self {
+        let place = match containers.count {
+            0 => None,
+            _ => account.enter_at(site, |entry, place| enter(entry, place, &containers)),
+        };
+        Self { account: Arc::clone(account), place: place.unwrap_or(Place::Partition(DEFAULT)), containers }
+    }
+
     /// For containers of one size.
     #[inline]
     pub(super) fn set_count(&mut self, count: u64) {
@@ -21,15 +36,19 @@ impl Claim {
     }
 
     /// Does nothing for no containers, or if the app has ended.
-    #[inline]
+    #[inline(always)]
     pub(super) fn enter(&self, change: impl FnOnce(&mut Entry<'_>, Place, &Containers)) -> bool {
-        self.containers.count > 0 && self.account.enter(|entry| change(entry, self.place, &self.containers))
+        self.containers.count > 0
+            && self.account.enter(
+                #[inline(always)]
+                |entry| change(entry, self.place, &self.containers),
+            )
     }
 }
 
 impl fmt::Debug for Claim {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         let (count, total) = (self.containers.count, self.containers.total_resources());
-        write!(formatter, "{count} containers of {}, {total:?} in all", self.account.record.id)
+        write!(formatter, "{count} containers of {}, {total:?} in all", self.account.id)
     }
 }

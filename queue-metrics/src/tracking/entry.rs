@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use super::app_record::{End, FirstContainer, Held, Holdings, Place};
 use super::node_info::NodeLoad;
-use crate::figures::{Holding, Sign, Timing, Waits};
+use crate::figures::{Counted, Holding, Shift, Sign, Timing, Waits};
 use crate::ledger::{Attempt, Book, CellId, Ledger, QueueNode};
 use crate::timeline::Moment;
 use crate::{Containers, Locality};
@@ -18,22 +18,29 @@ pub(super) struct Entry<'a> {
     pub(super) now: Option<Moment>,
 }
 
-/// Whether containers that come or go count as allocated or released. Recovered and detached ones do not.
-#[derive(Clone, Copy)]
-pub(super) enum Counted {
-    Yes,
-    No,
-}
-
 /// Containers.
 impl Entry<'_> {
+    /// Pending containers count in the partition of `place`, and on no node.
     #[inline(always)]
-    pub(super) fn shift_pending(&mut self, place: Place, containers: &Containers, sign: Sign) {
+    pub(super) fn shift(&mut self, place: Place, containers: &Containers, shift: Shift) {
         let partition = self.held.partition_of(place);
         let Holdings { cell, usage, .. } = &mut self.held.partitions[partition];
-        usage.pending.shift(containers, sign);
-        self.book.shift_pending(*cell, containers, sign);
+        usage.shift(containers, shift);
+        let is_pending = usage.pending.containers != 0;
+        self.book.shift(*cell, containers, shift, self.now);
+        if shift.pending.is_some() && is_pending != self.held.asking {
+            self.update_asking();
+        }
+        if let Some((now, sign)) = self.now.zip(shift.allocated) {
+            self.note_time(containers, sign, now);
+        }
+        if let Place::Node(placement) = place {
+            self.shift_on_node(placement, containers, shift);
+        }
+    }
 
+    #[inline(never)]
+    fn update_asking(&mut self) {
         let asking = self.held.partitions.iter().any(|holdings| holdings.usage.pending.containers != 0);
         if asking != std::mem::replace(&mut self.held.asking, asking) {
             let sign = if asking { Sign::Plus } else { Sign::Minus };
@@ -53,39 +60,21 @@ impl Entry<'_> {
         }
     }
 
-    pub(super) fn shift_reserved(&mut self, place: Place, containers: &Containers, sign: Sign) {
-        let partition = self.held.partition_of(place);
-        let Holdings { cell, usage, .. } = &mut self.held.partitions[partition];
-        usage.reserved.shift(containers, sign);
-        self.book.shift_reserved(*cell, containers, sign);
-        if let Place::Node(placement) = place {
-            self.shift_on_node(placement, sign, |load| load.reserved.shift(containers, sign));
-        }
-    }
-
+    /// Allocates at `place` containers that were pending in `asked_in`, if anywhere.
     #[inline(always)]
-    pub(super) fn shift_allocated(
+    pub(super) fn allocate(
         &mut self,
+        asked_in: Option<Place>,
         place: Place,
         containers: &Containers,
-        sign: Sign,
-        counted: Counted,
+        locality: Option<Locality>,
     ) {
-        let partition = self.held.partition_of(place);
-        let Holdings { cell, usage, .. } = &mut self.held.partitions[partition];
-        usage.allocated.shift(containers, sign);
-        shift_allocated(self.book, *cell, containers, sign, counted, self.now);
-        if let Some(now) = self.now {
-            self.note_time(containers, sign, now);
+        match asked_in {
+            Some(asked_in) if self.held.partition_of(asked_in) == self.held.partition_of(place) => {
+                self.shift(place, containers, Shift::GRANT);
+            }
+            _ => self.allocate_apart(asked_in, place, containers),
         }
-        if let Place::Node(placement) = place {
-            self.shift_on_node(placement, sign, |load| load.allocated.shift(containers, sign));
-        }
-    }
-
-    #[inline(always)]
-    pub(super) fn allocate(&mut self, place: Place, containers: &Containers, locality: Option<Locality>) {
-        self.shift_allocated(place, containers, Sign::Plus, Counted::Yes);
         if let Some(locality) = locality {
             self.book.count_locality(self.held.plain_cell(), locality, containers.count);
         }
@@ -94,9 +83,16 @@ impl Entry<'_> {
         }
     }
 
+    fn allocate_apart(&mut self, asked_in: Option<Place>, place: Place, containers: &Containers) {
+        if let Some(asked_in) = asked_in {
+            self.shift(asked_in, containers, Shift::pending(Sign::Minus));
+        }
+        self.shift(place, containers, Shift::ALLOCATE);
+    }
+
     /// Takes in containers that have run for `age`. Only the app's own resource-seconds include that time.
     pub(super) fn recover(&mut self, place: Place, containers: &Containers, age: Duration) {
-        self.shift_allocated(place, containers, Sign::Plus, Counted::No);
+        self.shift(place, containers, Shift::allocated(Sign::Plus, Counted::No));
         self.held.first_container = None;
         if let Some(now) = self.now {
             self.note_time(containers, Sign::Minus, now);
@@ -124,23 +120,27 @@ impl Entry<'_> {
             (std::mem::replace(&mut placement.partition, to), placement.load.clone());
         for (place, sign) in [(Place::Partition(from), Sign::Minus), (Place::Partition(to), Sign::Plus)] {
             if let Some(allocated) = containers_in(&allocated) {
-                self.shift_allocated(place, &allocated, sign, Counted::No);
+                self.shift(place, &allocated, Shift::allocated(sign, Counted::No));
             }
             if let Some(reserved) = containers_in(&reserved) {
-                self.shift_reserved(place, &reserved, sign);
+                self.shift(place, &reserved, Shift::reserved(sign));
             }
         }
     }
 
     /// A placement ends with its last container.
-    #[inline(never)]
-    fn shift_on_node(&mut self, position: usize, sign: Sign, change: impl Fn(&mut NodeLoad)) {
+    #[inline(always)]
+    fn shift_on_node(&mut self, position: usize, containers: &Containers, shift: Shift) {
         let placement = &mut self.held.placements[position];
-        change(&mut placement.load);
+        placement.load.shift(containers, shift);
         let NodeLoad { allocated, reserved } = &placement.load;
         // The counts wrap, so they can also come to 0 by rising.
-        let is_over = sign == Sign::Minus && allocated.containers == 0 && reserved.containers == 0;
-        placement.node.write(self.book.cut(), is_over.then_some(placement.resident), change);
+        let is_over = shift.allocated.or(shift.reserved) == Some(Sign::Minus)
+            && allocated.containers == 0
+            && reserved.containers == 0;
+        placement.node.write(self.book.cut(), is_over.then_some(placement.resident), |load| {
+            load.shift(containers, shift)
+        });
         if is_over {
             self.held.placements.remove(position);
         }
@@ -216,13 +216,13 @@ impl Entry<'_> {
         // Only what is held is written, so that a move makes no source for a partition that the app has left.
         for Holdings { cell, usage, waiting, .. } in &held.partitions {
             if let Some(pending) = containers_in(&usage.pending) {
-                book.shift_pending(*cell, &pending, sign);
+                book.shift(*cell, &pending, Shift::pending(sign), *now);
             }
             if let Some(reserved) = containers_in(&usage.reserved) {
-                book.shift_reserved(*cell, &reserved, sign);
+                book.shift(*cell, &reserved, Shift::reserved(sign), *now);
             }
             if let Some(allocated) = containers_in(&usage.allocated) {
-                shift_allocated(book, *cell, &allocated, sign, counted, *now);
+                book.shift(*cell, &allocated, Shift::allocated(sign, counted), *now);
             }
             for (since, count) in waiting.iter() {
                 book.shift_waiting(*cell, since, count.wrapping_mul(sign.step()));
@@ -253,21 +253,6 @@ impl Entry<'_> {
             }
         }
         self.held.end = Some(end);
-    }
-}
-
-#[inline(always)]
-fn shift_allocated(
-    book: &mut Book,
-    cell: CellId,
-    containers: &Containers,
-    sign: Sign,
-    counted: Counted,
-    now: Option<Moment>,
-) {
-    match counted {
-        Counted::Yes => book.shift_allocated(cell, containers, sign, now),
-        Counted::No => book.shift_held(cell, containers, sign, now),
     }
 }
 

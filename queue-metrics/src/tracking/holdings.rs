@@ -4,16 +4,11 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use super::account::{Account, Site};
+use super::app_record::Place;
 use super::claim::Claim;
-use super::entry::Counted;
-use crate::figures::Sign;
+use super::entry::Entry;
+use crate::figures::{Counted, Shift, Sign};
 use crate::{Containers, Resource};
-
-#[inline]
-fn claim(account: &Arc<Account>, site: Site<'_>, containers: Containers) -> Claim {
-    let place = if containers.count == 0 { account.partition(site) } else { account.place(site) };
-    Claim { account: Arc::clone(account), place, containers }
-}
 
 /// A container that is set aside for an app, until this is dropped.
 #[must_use = "the reservation ends when this is dropped"]
@@ -22,9 +17,9 @@ pub struct Reservation(Claim);
 
 impl Reservation {
     pub(super) fn open(account: &Arc<Account>, site: Site<'_>, containers: Containers) -> Self {
-        let claim = claim(account, site, containers);
-        claim.enter(|entry, place, containers| entry.shift_reserved(place, containers, Sign::Plus));
-        Self(claim)
+        Self(Claim::open(account, site, containers, |entry, place, containers| {
+            entry.shift(place, containers, Shift::reserved(Sign::Plus))
+        }))
     }
 
     /// The size of the container.
@@ -35,7 +30,7 @@ impl Reservation {
 
 impl Drop for Reservation {
     fn drop(&mut self) {
-        self.0.enter(|entry, place, containers| entry.shift_reserved(place, containers, Sign::Minus));
+        self.0.enter(|entry, place, containers| entry.shift(place, containers, Shift::reserved(Sign::Minus)));
     }
 }
 
@@ -53,18 +48,16 @@ impl Allocation {
         containers: &Containers,
         age: Option<Duration>,
     ) -> Self {
-        let claim = claim(account, site, containers.clone());
-        claim.enter(|entry, place, containers| match age {
+        Self(Claim::open(account, site, containers.clone(), |entry, place, containers| match age {
             Some(age) => entry.recover(place, containers, age),
             None => {
-                entry.allocate(place, containers, containers.locality);
+                entry.allocate(None, place, containers, containers.locality);
                 // Work that is admitted at once has waited 0. Left out, it would make every percentile too high.
                 if entry.now.is_some() {
                     entry.count_container_waits(place, Duration::ZERO, containers.count);
                 }
             }
-        });
-        Self(claim)
+        }))
     }
 
     /// For containers that have been entered already.
@@ -108,7 +101,7 @@ impl Allocation {
     pub fn preempt(mut self, ran_for: Duration) {
         self.0.enter(|entry, place, containers| {
             entry.count_preempted(place, containers, ran_for);
-            entry.shift_allocated(place, containers, Sign::Minus, Counted::Yes);
+            entry.shift(place, containers, Shift::RELEASE);
         });
         self.0.containers.count = 0;
     }
@@ -116,21 +109,22 @@ impl Allocation {
     /// Gives the containers another size, and perhaps another site. They count as neither released nor allocated.
     pub(crate) fn change(&mut self, size: &Resource, site: Option<Site<'_>>) {
         let changed = Containers::each(self.count(), size.clone());
-        let place =
-            site.filter(|_| changed.count > 0).map_or(self.0.place, |site| self.0.account.place(site));
-        self.0.enter(|entry, old_place, old| {
-            // In this order, because a place on a node ends with its last container.
-            entry.shift_allocated(place, &changed, Sign::Plus, Counted::No);
-            entry.shift_allocated(old_place, old, Sign::Minus, Counted::No);
-        });
-        (self.0.containers, self.0.place) = (changed, place);
+        let Claim { account, place: old_place, containers: old } = &self.0;
+        // In this order, because a place on a node ends with its last container.
+        let replace = |entry: &mut Entry<'_>, place: Place| {
+            entry.shift(place, &changed, Shift::allocated(Sign::Plus, Counted::No));
+            entry.shift(*old_place, old, Shift::allocated(Sign::Minus, Counted::No));
+        };
+        match site.filter(|_| changed.count > 0) {
+            Some(site) => self.0.place = account.enter_at(site, replace).unwrap_or(*old_place),
+            None => _ = self.0.enter(|entry, place, _| replace(entry, place)),
+        }
+        self.0.containers = changed;
     }
 }
 
 impl Drop for Allocation {
     fn drop(&mut self) {
-        self.0.enter(|entry, place, containers| {
-            entry.shift_allocated(place, containers, Sign::Minus, Counted::Yes)
-        });
+        self.0.enter(|entry, place, containers| entry.shift(place, containers, Shift::RELEASE));
     }
 }

@@ -1,7 +1,6 @@
 use std::fmt;
 use std::sync::Arc;
 
-use super::account::Account;
 use super::node_record::{NodeRecord, Resident};
 use super::node_table::Tenure;
 use super::tables::Tables;
@@ -91,7 +90,8 @@ impl TrackedNode {
 
     fn bring_along(&self, movers: Vec<Resident>) {
         for Resident { app, placement } in movers {
-            if let Some(account) = Account::find(&self.tables, app) {
+            let account = self.tables.lock_apps().get(app);
+            if let Some(account) = account {
                 account.follow_node(placement);
             }
         }

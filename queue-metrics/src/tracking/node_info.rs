@@ -1,7 +1,7 @@
 use std::time::SystemTime;
 
-use crate::figures::Holding;
-use crate::{Node, NodeState, Resource};
+use crate::figures::{Holding, Shift};
+use crate::{Containers, Node, NodeState, Resource};
 
 /// A node as it stood at one moment, from [`QueueTree::node`](crate::QueueTree::node).
 #[derive(Clone, Debug)]
@@ -16,6 +16,18 @@ pub struct NodeInfo {
 pub(super) struct NodeLoad {
     pub(super) allocated: Holding,
     pub(super) reserved: Holding,
+}
+
+impl NodeLoad {
+    #[inline(always)]
+    pub(super) fn shift(&mut self, containers: &Containers, shift: Shift) {
+        if let Some(sign) = shift.allocated {
+            self.allocated.shift(containers, sign);
+        }
+        if let Some(sign) = shift.reserved {
+            self.reserved.shift(containers, sign);
+        }
+    }
 }
 
 impl NodeInfo {

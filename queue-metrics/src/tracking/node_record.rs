@@ -66,13 +66,16 @@ impl NodeRecord {
         if has_moved { residents.iter().map(|(_, resident)| *resident).collect() } else { Vec::new() }
     }
 
-    /// Returns the resident's place in the list, and the partition that it is in until it is told otherwise.
-    pub(super) fn admit(&self, resident: Resident) -> (usize, Arc<str>) {
+    /// Returns the resident's place in the list, and what `read` makes of the label of the partition that it is in
+    /// until it is told otherwise.
+    #[inline]
+    pub(super) fn admit<T>(&self, resident: Resident, read: impl FnOnce(&Arc<str>) -> T) -> (usize, T) {
         let mut standing = self.standing.lock();
-        (standing.residents.insert(resident), Arc::clone(&standing.info.node.partition))
+        (standing.residents.insert(resident), read(&standing.info.node.partition))
     }
 
     /// Changes its load as part of a write to a book, and drops a resident who `leaves` with that.
+    #[inline(always)]
     pub(super) fn write(&self, cut: Cut, leaves: Option<usize>, change: impl FnOnce(&mut NodeLoad)) {
         let Standing { info, frozen, residents } = &mut *self.standing.lock();
         frozen.keep(cut, || info.load.clone());

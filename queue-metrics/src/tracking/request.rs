@@ -6,7 +6,7 @@ use super::account::{Account, Site};
 use super::app_record::Place;
 use super::claim::Claim;
 use super::entry::Entry;
-use crate::figures::Sign;
+use crate::figures::{Shift, Sign};
 use crate::timeline::Moment;
 use crate::{Allocation, Containers, Locality, Resource, TrackedNode};
 
@@ -91,7 +91,7 @@ impl Request {
     pub fn cancel(&mut self, count: u64) {
         let cancelled = Containers::each(count.min(self.remaining()), self.size().clone());
         self.claim.enter(|entry, place, _| {
-            entry.shift_pending(place, &cancelled, Sign::Minus);
+            entry.shift(place, &cancelled, Shift::pending(Sign::Minus));
             self.batches.take(cancelled.count, Age::Newest, |since, count| {
                 entry.shift_waiting(place, since, count, Sign::Minus)
             });
@@ -111,18 +111,24 @@ impl Request {
             return None;
         }
         let containers = Containers::each(count, self.size().clone());
-        let place = site.map_or(self.claim.place, |site| self.claim.account.place(site));
-        let entered = self.claim.enter(|entry, asked_in, _| {
-            entry.shift_pending(asked_in, &containers, Sign::Minus);
-            if let Some(now) = entry.now {
-                self.batches.end_waits(entry, asked_in, count, now);
-            }
-            entry.allocate(place, &containers, locality);
-        });
-        entered.then(|| {
-            self.claim.set_count(self.remaining() - count);
-            Allocation::of(Claim { account: Arc::clone(&self.claim.account), place, containers })
-        })
+        let Claim { account, place: asked_in, .. } = &self.claim;
+        let grant = Grant { asked_in: *asked_in, containers: &containers, locality };
+        let place = match site {
+            Some(site) => account.enter_at(
+                site,
+                #[inline(always)]
+                |entry, place| grant.enter(entry, place, &mut self.batches),
+            )?,
+            None => account
+                .enter(
+                    #[inline(always)]
+                    |entry| grant.enter(entry, *asked_in, &mut self.batches),
+                )
+                .then_some(*asked_in)?,
+        };
+        let allocation = Allocation::of(Claim { account: Arc::clone(account), place, containers });
+        self.claim.set_count(self.remaining() - count);
+        Some(allocation)
     }
 
     /// Gives the containers another size and partition. They go on waiting from when they were asked for.
@@ -131,7 +137,7 @@ impl Request {
             (Containers::each(self.remaining(), size.clone()), self.claim.account.partition(site));
         self.claim.enter(|entry, old_place, old| {
             for (place, containers, sign) in [(place, &changed, Sign::Plus), (old_place, old, Sign::Minus)] {
-                entry.shift_pending(place, containers, sign);
+                entry.shift(place, containers, Shift::pending(sign));
                 for &(since, count) in &self.batches.0 {
                     entry.shift_waiting(place, since, count, sign);
                 }
@@ -147,7 +153,7 @@ impl Request {
         }
         self.claim.set_count(self.remaining() + added.count);
         self.claim.enter(|entry, place, _| {
-            entry.shift_pending(place, &added, Sign::Plus);
+            entry.shift(place, &added, Shift::pending(Sign::Plus));
             if let Some(since) = entry.now.map(|now| now.minus(age)) {
                 entry.shift_waiting(place, since, added.count, Sign::Plus);
                 self.batches.add(since, added.count);
@@ -156,7 +162,24 @@ impl Request {
     }
 
     fn site_of<'n>(&self, node: &'n TrackedNode) -> Option<Site<'n>> {
-        Arc::ptr_eq(&node.tables, &self.claim.account.tables).then(|| Site::Node(node.record()))
+        Arc::ptr_eq(&node.tables.ledger, &self.claim.account.ledger).then(|| Site::Node(node.record()))
+    }
+}
+
+/// Pending containers that are to be allocated.
+struct Grant<'a> {
+    asked_in: Place,
+    containers: &'a Containers,
+    locality: Option<Locality>,
+}
+
+impl Grant<'_> {
+    #[inline(always)]
+    fn enter(&self, entry: &mut Entry<'_>, place: Place, batches: &mut Batches) {
+        if let Some(now) = entry.now {
+            batches.end_waits(entry, self.asked_in, self.containers.count, now);
+        }
+        entry.allocate(Some(self.asked_in), place, self.containers, self.locality);
     }
 }
 

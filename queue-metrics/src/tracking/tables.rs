@@ -41,8 +41,8 @@ impl Tables {
     }
 
     pub(crate) fn app(&self, id: &str) -> Option<AppInfo> {
-        let record = self.apps.lock().find(id)?;
-        record.info(|| self.ledger.timeline.now())
+        let account = self.apps.lock().find(id)?;
+        account.info()
     }
 
     /// Whether an app with this id has ended, and is remembered.
@@ -74,18 +74,18 @@ impl Tables {
         on_node: impl FnMut(NodeInfo),
     ) -> R {
         let _turn = self.listing.lock();
-        let (reading, (records, cut)) = self.ledger.read_at_cut(
+        let (reading, (accounts, cut)) = self.ledger.read_at_cut(
             || (self.apps.lock(), self.nodes.lock()),
             |(apps, mut nodes), cut| {
-                let records = apps.newest_first();
+                let accounts = apps.newest_first();
                 drop(apps);
                 nodes.list_at(cut).for_each(on_node);
-                (records, cut)
+                (accounts, cut)
             },
         );
         let now = reading.now();
         let read = read(reading);
-        records.into_iter().filter_map(|record| record.info_at(cut, now)).for_each(on_app);
+        accounts.into_iter().filter_map(|account| account.info_at(cut, now)).for_each(on_app);
         read
     }
 }
