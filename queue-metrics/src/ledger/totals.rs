@@ -39,16 +39,29 @@ impl Totals {
     /// Adds a change to its queue and, as far as it rolls up, to that queue's ancestors.
     #[inline]
     pub(super) fn add(&mut self, queue: QueueId, partition: &Arc<str>, change: &Figures) {
-        let mut next = queue;
-        while next != CLUSTER
-            && let Some(totals) = &mut self.0[next]
+        if partition.is_empty() && change.is_built_in_usage() {
+            self.walk_up(queue, |totals| totals.default.add_built_in_usage(change));
+        } else {
+            self.add_any(queue, partition, change);
+        }
+    }
+
+    /// Out of line, so that the loop for the common change makes no call.
+    #[inline(never)]
+    fn add_any(&mut self, queue: QueueId, partition: &Arc<str>, change: &Figures) {
+        self.walk_up(queue, |totals| totals.open(partition).add_rolling(change));
+        if let Some(totals) = self.0[queue].as_mut().filter(|_| queue != CLUSTER) {
+            totals.open(partition).add_local(change);
+        }
+    }
+
+    #[inline(always)]
+    fn walk_up(&mut self, mut queue: QueueId, visit: impl Fn(&mut QueueTotals)) {
+        while queue != CLUSTER
+            && let Some(totals) = &mut self.0[queue]
         {
-            let figures = totals.open(partition);
-            figures.add_rolling(change);
-            if next == queue {
-                figures.add_local(change);
-            }
-            next = totals.parent;
+            queue = totals.parent;
+            visit(totals);
         }
     }
 
