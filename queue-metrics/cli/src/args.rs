@@ -18,7 +18,7 @@ const AFTER_HELP: &str = r#"An event log has one JSON object a line:
   {"op":"set_app","app":"a1","queue":"root.batch","user":"alice","state":"running"}
   {"op":"set_container","container":"c1","app":"a1","resource":{"memory-mb":2048},"state":"running","node":"n1:8041"}
 
-Exit status: 0; 1 for bad input; 2 for bad usage; 3 if --check finds a figure below zero."#;
+The exit status is 0 for success, 1 for bad input, 2 for bad usage, and 3 if replay --check finds a figure below zero."#;
 
 /// Turns a scheduler's event log into YARN's queue metrics.
 #[derive(Debug, Parser)]
@@ -34,7 +34,7 @@ pub(crate) enum Command {
     Demo {
         #[command(flatten)]
         output: Output,
-        /// Serve the result at HOST:PORT, or at a PORT of 127.0.0.1, and print nothing
+        /// Serve the result at HOST:PORT, or at a PORT of 127.0.0.1, instead of printing it
         #[arg(long, value_name = "ADDR", value_parser = address, conflicts_with_all = ["format", "check"])]
         listen: Option<SocketAddr>,
     },
@@ -66,12 +66,12 @@ pub(crate) struct Log {
     /// The files of the event log, oldest first; - is standard input, and a name that ends in .gz is unpacked
     #[arg(value_name = "FILE", default_value = "-")]
     pub(crate) files: Vec<PathBuf>,
-    /// Hadoop's XML configuration, such as yarn-site.xml, or its folder; may be repeated, and later files win
+    /// Hadoop's XML configuration, such as capacity-scheduler.xml, or its folder; may be repeated, and later files win
     ///
-    /// It gives the scheduler, user metrics, resource types and running-time buckets. Without it, the tree is plain
-    /// QueueMetrics with user metrics on. With it, Hadoop's defaults hold: the capacity scheduler, and no user metrics
-    /// unless yarn.scheduler.capacity.user-metrics.enable is true. The scheduler's own file, capacity-scheduler.xml or
-    /// fair-scheduler.xml, makes the queues.
+    /// It gives the scheduler, the resource types and the running-time buckets, and capacity-scheduler.xml or
+    /// fair-scheduler.xml makes the queues. Without --conf, each user has figures of their own. With it, Hadoop's
+    /// defaults hold: the capacity scheduler, and no figures for users unless
+    /// yarn.scheduler.capacity.user-metrics.enable is true.
     #[arg(long, value_name = "FILE|DIR")]
     conf: Vec<PathBuf>,
     /// Keep this many users apart, and count any more as __overflow__ [default: 10000]
@@ -83,7 +83,7 @@ pub(crate) struct Log {
     /// Leave out the series that say nothing new, which are most of those of users
     #[arg(long)]
     lean: bool,
-    /// What a number in the field at counts, since the epoch
+    /// The unit of the log's "at" times, where they are numbers
     #[arg(long, value_name = "UNIT", value_enum, ignore_case = true, default_value_t = Unit::Milliseconds)]
     time_unit: Unit,
     /// Skip the fields that an op does not have, such as those that a log shipper adds
