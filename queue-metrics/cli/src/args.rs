@@ -171,6 +171,9 @@ impl From<Unit> for TimeUnit {
 fn address(text: &str) -> io::Result<SocketAddr> {
     match text.parse::<u16>() {
         Ok(port) => Ok((Ipv4Addr::LOCALHOST, port).into()),
+        Err(_) if text.starts_with(':') || !text.contains(':') => {
+            Err(io::Error::other("write HOST:PORT or a PORT alone, such as 127.0.0.1:8088 or 8088"))
+        }
         Err(_) => text
             .to_socket_addrs()?
             .min_by_key(SocketAddr::is_ipv6)

@@ -152,6 +152,14 @@ fn help_version_and_bad_usage() {
 }
 
 #[test]
+fn an_address_without_its_host_or_port_is_told_both_forms() {
+    for address in [":0", "localhost", "65536"] {
+        let (status, _, messages) = run(&format!("serve --listen {address}"), &[]);
+        assert!(status == 2 && messages.contains("write HOST:PORT or a PORT alone"), "{messages}");
+    }
+}
+
+#[test]
 fn a_closed_pipe_ends_it_quietly() {
     let log = tempfile::NamedTempFile::new().unwrap();
     fs::write(&log, format!("{SNAPSHOT}\n").repeat(5000)).unwrap();
