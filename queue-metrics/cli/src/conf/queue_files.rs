@@ -13,6 +13,7 @@ use quick_xml::events::Event;
 use super::{CAPACITY_FILE, FAIR_FILE, SCHEDULER_CLASS, is_scheduler};
 use crate::messages::report;
 
+const ROOT_KEYS: &str = "yarn.scheduler.capacity.root.";
 const ROOT_QUEUES: &str = "yarn.scheduler.capacity.root.queues";
 const ALLOCATION_FILE: &str = "yarn.scheduler.fair.allocation.file";
 
@@ -43,6 +44,9 @@ impl QueueFiles {
         if !is_capacity {
             let read = has_capacity_queues.then(|| PathBuf::from(CAPACITY_FILE));
             warn_of_other_file(self.unread_capacity.as_ref().or(read.as_ref()), "CapacityScheduler");
+        }
+        if is_capacity && !has_capacity_queues {
+            warn_of_unlisted_queues(configuration);
         }
         if !is_fair {
             warn_of_other_file(self.named_fair.as_ref().or(self.found_fair.as_ref()), "FairScheduler");
@@ -78,6 +82,13 @@ fn warn_of_other_file(file: Option<&PathBuf>, class: &str) {
         report(format_args!(
             "warning: the queues of {file} are ignored; to use them, set {SCHEDULER_CLASS} to {class}"
         ));
+    }
+}
+
+/// A queue's key without the list of root's children is most likely a slip, such as `root.queue`.
+fn warn_of_unlisted_queues(configuration: &Configuration) {
+    if let Some(key) = configuration.keys().find(|key| key.starts_with(ROOT_KEYS)) {
+        report(format_args!("warning: {key} is ignored, because no queues are listed in {ROOT_QUEUES}"));
     }
 }
 

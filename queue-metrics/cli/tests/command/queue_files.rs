@@ -83,3 +83,12 @@ fn a_configuration_without_queues_has_none_and_no_warning() {
     let (output, messages) = replay("--conf .", &[("capacity-scheduler.xml", site.as_bytes())]);
     assert_eq!((output.contains("yunikorn_queue"), messages.as_str()), (false, ""));
 }
+
+#[test]
+fn a_queues_key_without_roots_list_gets_a_warning() {
+    let misspelled = capacity("100").replace("root.queues", "root.queue");
+    let (output, messages) = replay("--conf queues", &[("queues", misspelled.as_bytes())]);
+    let warning =
+        "root.c.capacity is ignored, because no queues are listed in yarn.scheduler.capacity.root.queues";
+    assert!(!output.contains("root.c") && messages.contains(warning), "{messages}");
+}
