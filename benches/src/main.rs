@@ -11,6 +11,7 @@ mod outputs;
 mod pauses;
 mod queues;
 mod race;
+mod replay;
 mod scaling;
 mod scrape;
 mod serve;
@@ -21,7 +22,7 @@ use crate::hadoop::Hadoop;
 fn main() {
     let wanted: Vec<String> = std::env::args().skip(1).collect();
     let hadoop = Hadoop::measure();
-    let groups: [(&str, &dyn Fn()); 12] = [
+    let groups: [(&str, &dyn Fn()); 13] = [
         ("counters", &updates::counters),
         ("gauges", &updates::gauges),
         ("samples", &|| updates::samples(hadoop.as_ref())),
@@ -29,6 +30,7 @@ fn main() {
         ("bridges", &bridges::run),
         ("outputs", &outputs::run),
         ("queues", &queues::run),
+        ("replay", &replay::run),
         ("serve", &serve::run),
         ("scrape", &|| scrape::run(hadoop.as_ref())),
         ("scaling", &scaling::run),
