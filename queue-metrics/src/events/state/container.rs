@@ -3,6 +3,8 @@
 use std::sync::Arc;
 use std::time::SystemTime;
 
+use smallvec::SmallVec;
+
 use super::Id;
 use crate::events::statement::{ContainerLine, ContainerPhase, ContainerState};
 use crate::timeline::Moment;
@@ -22,7 +24,8 @@ pub(super) struct Facts {
     pub(super) count: u64,
     pub(super) node: Option<Arc<NodeRecord>>,
     phase: ContainerPhase,
-    partition: Arc<str>,
+    /// `None` until a line gives one.
+    partition: Option<Arc<str>>,
     locality: Option<Locality>,
 }
 
@@ -30,8 +33,10 @@ enum Handles {
     /// A reserved container is also still pending.
     Waiting { request: Request, reservation: Option<Reservation> },
     /// Oldest first. There are several if the count has grown.
-    Running(Vec<Run>),
+    Running(Runs),
 }
+
+type Runs = SmallVec<[Run; 1]>;
 
 struct Run {
     allocation: Allocation,
@@ -46,7 +51,7 @@ impl Facts {
             count: 1,
             node: None,
             phase: ContainerPhase::Pending,
-            partition: Arc::default(),
+            partition: None,
             locality: None,
         }
     }
@@ -60,7 +65,7 @@ impl Facts {
             self.size = size.clone();
         }
         if let Some(partition) = &line.partition {
-            self.partition = partition.as_ref().into();
+            self.partition = Some(partition.as_ref().into());
         }
         self.count = line.count.unwrap_or(self.count);
         self.locality = line.locality.or(self.locality);
@@ -74,12 +79,21 @@ impl Facts {
     fn site(&self) -> Site<'_> {
         match &self.node {
             Some(node) if self.phase != ContainerPhase::Pending => Site::Node(node),
-            _ => Site::Partition(&self.partition),
+            _ => Site::Partition(self.partition.as_deref().unwrap_or_default()),
         }
     }
 
     fn has_size_and_site_of(&self, other: &Self) -> bool {
         self.size == other.size && self.site() == other.site()
+    }
+
+    fn open(&self, app: &TrackedApp, since: Option<SystemTime>) -> Handles {
+        match self.phase {
+            ContainerPhase::Running => {
+                Handles::Running(self.start(self.count, app, since).into_iter().collect())
+            }
+            _ => self.waiting(app.at(self.site(), since).request(self.count, &self.size), app),
+        }
     }
 
     fn waiting(&self, request: Request, app: &TrackedApp) -> Handles {
@@ -89,9 +103,12 @@ impl Facts {
 
     /// Allocates containers that were never pending. Those that have run `since` are recovered.
     fn start(&self, count: u64, app: &TrackedApp, since: Option<SystemTime>) -> Option<Run> {
+        if count == 0 {
+            return None;
+        }
         let ledger = app.queue().tree.ledger();
         let containers = Containers { locality: self.locality, ..Containers::each(count, self.size.clone()) };
-        (count > 0).then(|| Run {
+        Some(Run {
             allocation: app.at(self.site(), since).allocate(&containers),
             since: ledger.timeline.now().minus(past(ledger, since).1),
         })
@@ -100,24 +117,22 @@ impl Facts {
 
 impl Container {
     pub(super) fn new(facts: Facts, app: &TrackedApp, since: Option<SystemTime>) -> Self {
-        let handles = match facts.phase {
-            ContainerPhase::Running => {
-                Handles::Running(facts.start(facts.count, app, since).into_iter().collect())
-            }
-            _ => facts.waiting(app.at(facts.site(), since).request(facts.count, &facts.size), app),
-        };
-        Self { facts, handles }
+        Self { handles: facts.open(app, since), facts }
     }
 
     pub(super) fn facts(&self) -> &Facts {
         &self.facts
     }
 
-    pub(super) fn change(self, new: Facts, app: &TrackedApp) -> Self {
-        let Self { facts: old, handles } = self;
+    pub(super) fn change(&mut self, new: Facts, app: &TrackedApp) {
+        let old = std::mem::replace(&mut self.facts, new);
+        let new = &self.facts;
         let is_alike = new.has_size_and_site_of(&old);
-        let handles = match (handles, new.phase) {
-            (handles, phase) if is_alike && (phase, new.count) == (old.phase, old.count) => handles,
+        if is_alike && (new.phase, new.count) == (old.phase, old.count) {
+            return;
+        }
+        self.handles = match (std::mem::replace(&mut self.handles, Handles::Running(Runs::new())), new.phase)
+        {
             (Handles::Running(mut runs), ContainerPhase::Running) => {
                 release_newest(&mut runs, old.count.saturating_sub(new.count));
                 if !is_alike {
@@ -130,13 +145,13 @@ impl Container {
             }
             (Handles::Running(runs), _) => {
                 drop(runs);
-                return Self::new(new, app, None);
+                new.open(app, None)
             }
             (Handles::Waiting { mut request, reservation }, phase) => {
                 drop(reservation);
                 request.cancel(old.count.saturating_sub(new.count));
                 if phase == ContainerPhase::Running {
-                    Handles::Running(grant(request, &old, &new, app))
+                    Handles::Running(grant(request, &old, new, app))
                 } else {
                     if !is_alike {
                         request.change(&new.size, new.site());
@@ -146,7 +161,6 @@ impl Container {
                 }
             }
         };
-        Self { facts: new, handles }
     }
 
     /// For a reserved container whose node has joined another partition.
@@ -168,17 +182,22 @@ impl Container {
 }
 
 /// Allocates all that `request` has left, and as many more as the new count needs.
-fn grant(mut request: Request, old: &Facts, new: &Facts, app: &TrackedApp) -> Vec<Run> {
+fn grant(mut request: Request, old: &Facts, new: &Facts, app: &TrackedApp) -> Runs {
     if new.size != old.size {
         request.change(&new.size, old.site());
     }
     let (waited, since) = (request.remaining(), app.queue().tree.ledger().timeline.now());
-    let granted =
-        request.grant(waited, Some(new.site()), new.locality).map(|allocation| Run { allocation, since });
-    granted.into_iter().chain(new.start(new.count - waited, app, None)).collect()
+    let mut runs = Runs::new();
+    if let Some(allocation) = request.grant(waited, Some(new.site()), new.locality) {
+        runs.push(Run { allocation, since });
+    }
+    if let Some(run) = new.start(new.count - waited, app, None) {
+        runs.push(run);
+    }
+    runs
 }
 
-fn release_newest(runs: &mut Vec<Run>, mut count: u64) {
+fn release_newest(runs: &mut Runs, mut count: u64) {
     while count > 0
         && let Some(Run { allocation, .. }) = runs.last_mut()
     {

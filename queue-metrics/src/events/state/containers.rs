@@ -78,6 +78,9 @@ impl Stated {
         if id.is_empty() {
             return Ok(None);
         }
+        if let Some(live) = self.nodes.get(id) {
+            return Ok(Some(Arc::clone(live.thing.record())));
+        }
         let node = self.tree.tables().node(id).or(own.filter(|own| **own.id() == *id));
         node.map(Some).ok_or_else(|| unknown("node", id))
     }
@@ -87,27 +90,25 @@ impl Stated {
         // Even if the line does not name the app, since that would take the container with it.
         *round = self.round;
         let reserved_on = facts.reserved_on().cloned();
-        let (id, container) = match self.containers.remove_entry(&*line.id) {
-            Some((id, Named { thing: container, .. })) => {
-                if let Some(node) = container.facts().reserved_on() {
-                    self.reserved.remove(&(Arc::clone(node), Arc::clone(&id)));
-                }
-                (id, container.change(facts, &app.handle))
+        if let Some(Named { thing: container, round, .. }) = self.containers.get_mut(&*line.id) {
+            if let Some(node) = container.facts().reserved_on() {
+                self.reserved.remove(&(Arc::clone(node), Id::from(&*line.id)));
             }
-            None => {
-                let id = Id::from(&*line.id);
-                app.containers.insert(Arc::clone(&id));
-                (id, Container::new(facts, &app.handle, line.since))
-            }
-        };
-        if let Some(node) = reserved_on {
-            self.reserved.insert((node, Arc::clone(&id)));
+            *round = self.round;
+            container.change(facts, &app.handle);
+        } else {
+            let (id, container) =
+                (Id::from(&*line.id), Box::new(Container::new(facts, &app.handle, line.since)));
+            app.containers.insert(Arc::clone(&id));
+            self.containers.insert(id, Named::new(container, self.round));
         }
-        self.containers.insert(id, Named::new(container, self.round));
+        if let Some(node) = reserved_on {
+            self.reserved.insert((node, Id::from(&*line.id)));
+        }
     }
 
     /// Forgets a container. It is given back when the result is dropped.
-    pub(super) fn take_container(&mut self, id: &str) -> Option<Container> {
+    pub(super) fn take_container(&mut self, id: &str) -> Option<Box<Container>> {
         let (id, Named { thing: container, .. }) = self.containers.remove_entry(id)?;
         self.containers.free_spare_room();
         if let Some(Named { thing: app, .. }) = self.apps.get_mut(&container.facts().app) {

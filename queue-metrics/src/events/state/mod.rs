@@ -29,7 +29,8 @@ pub(super) struct Stated {
     /// Those that have not left. The tree remembers the others.
     nodes: HashMap<Id, Named<TrackedNode>>,
     apps: HashMap<Id, Named<StatedApp>>,
-    containers: HashMap<Id, Named<Container>>,
+    /// Boxed, since they are many and large, and a table keeps spare room.
+    containers: HashMap<Id, Named<Box<Container>>>,
     /// Each reserved container after its node. Its request follows the node into another partition.
     reserved: BTreeSet<(Id, Id)>,
     orphans: Orphans,
