@@ -98,7 +98,9 @@ impl Log {
 
     fn replay(&self) {
         let system = MetricsSystem::with_clock("Bench", ManualClock::new());
-        let mut replay = Replay::new(QueueTree::builder().user_metrics(true), &system).expect("a new system");
+        // As in the command.
+        let tree = QueueTree::builder().user_metrics(true).timing(true);
+        let mut replay = Replay::new(tree, &system).expect("a new system");
         assert!(replay.read(self.text.as_bytes()).all(|step| step.is_ok()));
         let root = replay.tree().queue("root").expect("a legal path");
         let totals = (root.apps_completed(), root.aggregate_containers_released(), root.allocated_mb());

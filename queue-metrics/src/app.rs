@@ -14,7 +14,17 @@ pub struct App {
     labels: Option<Arc<Labels>>,
 }
 
-/// What only the table of apps shows. The plain calls make an [`App`] for each event, so it is kept apart.
+/// What the books need of an app. A line of a log can lend it, where an [`App`] would allocate.
+#[derive(Clone, Copy)]
+pub(crate) struct AppKey<'a> {
+    pub(crate) id: &'a str,
+    /// The same id, if it can be kept without a copy.
+    pub(crate) shared_id: Option<&'a Arc<str>>,
+    pub(crate) user: &'a str,
+    pub(crate) unmanaged: bool,
+}
+
+/// What only the table of apps shows. A caller of the plain calls makes an [`App`] for each, so it is kept apart.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 struct Labels {
     name: Option<Box<str>>,
@@ -57,6 +67,11 @@ impl App {
     #[must_use]
     pub fn with_priority(self, priority: i32) -> Self {
         self.labelled(|labels| labels.priority = priority)
+    }
+
+    #[inline]
+    pub(crate) fn key(&self) -> AppKey<'_> {
+        AppKey { id: &self.id, shared_id: Some(&self.id), user: &self.user, unmanaged: self.unmanaged }
     }
 
     fn labelled(mut self, change: impl FnOnce(&mut Labels)) -> Self {

@@ -9,8 +9,10 @@ pub(crate) fn is_same(left: &str, right: &str) -> bool {
     let (left, right) = (left.as_bytes(), right.as_bytes());
     left.len() == right.len()
         && match left.len() {
+            2..4 => ends::<2>(left) == ends::<2>(right),
             4..8 => ends::<4>(left) == ends::<4>(right),
             8..=16 => ends::<8>(left) == ends::<8>(right),
+            17..=32 => ends::<16>(left) == ends::<16>(right),
             _ => left == right,
         }
 }
@@ -21,7 +23,7 @@ mod tests {
 
     #[test]
     fn names_of_every_length_differ_wherever_one_byte_does() {
-        for length in 0..20 {
+        for length in 0..40 {
             let name = "a".repeat(length);
             assert!(is_same(&name, &name) && !is_same(&name, &"a".repeat(length + 1)));
             for position in 0..length {

@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use allocation_counter::measure;
 use metrics2::MetricsSystem;
+use queue_metrics::events::Replay;
 use queue_metrics::{App, Containers, FinalState, QueueTree};
 
 use crate::{MINUTE, Rig, size, small};
@@ -28,6 +29,26 @@ fn writes_and_getters_do_not_allocate_in_the_steady_state() {
         assert!(!warmed_up || allocations == 0, "{allocations} allocations");
         rig.system.snapshot();
     }
+}
+
+#[test]
+fn a_replay_does_not_allocate_for_names_that_it_knows() {
+    let size = r#""containers":2,"each":{"memory-mb":512,"gpu":1,"fpga":1}"#;
+    let line = |(op, rest)| format!(r#"{{"op":"{op}","at":5,"queue":"root.a","user":"ann",{rest}}}"#) + "\n";
+    let app = r#""app":"a""#;
+    let calls = [
+        ("submit_app", app),
+        ("submit_app_attempt", app),
+        ("allocate_resources", size),
+        ("release_resources", size),
+        ("finish_app_attempt", app),
+    ];
+    let log = calls.map(line).concat().repeat(20);
+    let tree = QueueTree::builder().user_metrics(true).timing(true).resource_types(["gpu", "fpga"]);
+    let mut replay = Replay::new(tree, &MetricsSystem::new("Test")).unwrap();
+    let mut steps = replay.read(log.as_bytes());
+    assert!(steps.by_ref().take(10).all(|step| step.is_ok()));
+    assert_eq!(measure(move || assert_eq!(steps.flatten().count(), 90)).count_total, 0);
 }
 
 /// The bytes that stay allocated after `work`.

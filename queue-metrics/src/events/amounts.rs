@@ -64,10 +64,11 @@ fn amounts_or(
     if !json.starts_with('{') {
         return Err(expected(r#"an object, such as {"memory-mb":2048}"#, json));
     }
-    let mut amounts = Fields::parse(json)?;
+    let mut amounts = Fields::default();
+    amounts.read(json)?;
     let (mut bytes, mut millicores) = (MEMORY.take(&mut amounts, range)?, CPU.take(&mut amounts, range)?);
     let mut resource = Resource::default();
-    for (name, json) in &amounts.0 {
+    for (name, json) in amounts.left() {
         let name = name.trim();
         let in_field = |cause| format!("`{}`: {cause}", excerpt(name));
         match declared(name, types) {
@@ -95,12 +96,10 @@ fn amounts_or(
 /// Takes `containers`, and `each` or `total`.
 pub(super) fn containers(
     fields: &mut Fields<'_>,
-    types: &Resource,
-    warnings: &mut Vec<Warning>,
+    mut read_size: impl FnMut(&str) -> Result<Resource, Cause>,
 ) -> Result<Containers, Cause> {
     let count = fields.required("containers", numbers::count)?;
-    let mut size = |name| fields.optional(name, |json| resource(json, types, Range::Held, warnings));
-    match (size("each")?, size("total")?) {
+    match (fields.optional("each", &mut read_size)?, fields.optional("total", &mut read_size)?) {
         (Some(each), None) if each.amounts().any(|amount| amount.checked_mul(count).is_none()) => {
             Err(format!("`each` times {count} containers overflows 64 bits"))
         }

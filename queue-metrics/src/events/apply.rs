@@ -5,6 +5,7 @@ use std::collections::{HashMap, HashSet};
 use super::error::{Fault, excerpt};
 use super::event::{Attempt, CapacityCall, Event, FairCall, QueueCall, ResourceCall};
 use super::state::Stated;
+use crate::queue::AppStep;
 use crate::{CSQueueMetrics, Partition, QueueMetrics, QueueTree, Resource, Scheduler};
 
 const MAX_PARTITIONS: usize = 1000;
@@ -52,9 +53,11 @@ impl Applier {
             Event::Resources { queue, partition, call } => {
                 call_partition(self.tree.queue(queue)?.partition(partition), call);
             }
-            Event::FinishAttempt(attempt) => self.queue_with(attempt)?.finish_app_attempt(&attempt.app),
+            Event::FinishAttempt(attempt) => {
+                self.queue_with(attempt)?.count_app(attempt.app.key(), AppStep::FinishAttempt)
+            }
             Event::MoveApp { attempt, to } => {
-                self.queue_with(attempt)?.move_app(&attempt.app, &self.tree.queue(to)?)?
+                self.queue_with(attempt)?.move_attempt(attempt.app.key(), &self.tree.queue(to)?)?
             }
             Event::RemoveQueue(queue) => {
                 self.tree.remove_queue(queue)?;
@@ -93,10 +96,10 @@ impl Applier {
     fn queue_with(&self, attempt: &Attempt<'_>) -> Result<QueueMetrics, Fault> {
         let Attempt { queue, app, pending } = attempt;
         if let Some(pending) = *pending
-            && pending == self.tree.get(queue).is_some_and(|queue| queue.is_running(app))
+            && pending == self.tree.get(queue).is_some_and(|queue| queue.is_running(&app.id))
         {
             let state = if pending { "running" } else { "not running" };
-            let app = excerpt(app.id());
+            let app = excerpt(&app.id);
             return Err(Fault::refused(format!(
                 "`pending` is {pending}, but the app `{app}` is {state} in that queue"
             )));
@@ -128,11 +131,7 @@ impl Applier {
 fn call_queue(queue: &QueueMetrics, call: &QueueCall<'_>) {
     match call {
         QueueCall::Add => {}
-        QueueCall::SubmitApp(app) => queue.submit_app(app),
-        QueueCall::RejectApp(app) => queue.reject_app(app),
-        QueueCall::SubmitAttempt(app) => queue.submit_app_attempt(app),
-        QueueCall::RunAttempt(app) => queue.run_app_attempt(app),
-        QueueCall::FinishApp(app, state) => queue.finish_app(app, *state),
+        QueueCall::App(app, step) => queue.count_app(app.key(), *step),
         QueueCall::ActivateApp { user } => queue.activate_app(user),
         QueueCall::DeactivateApp { user } => queue.deactivate_app(user),
         QueueCall::IncrActiveUsers => queue.incr_active_users(),

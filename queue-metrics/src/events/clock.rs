@@ -35,8 +35,12 @@ impl LogClock {
 impl Clock for LogClock {
     fn now(&self) -> SystemTime {
         let now = self.base.now();
-        self.setting().map_or(now, |(time, then)| {
-            time.checked_add(now.duration_since(then).unwrap_or_default()).unwrap_or(time)
-        })
+        match self.setting() {
+            None => now,
+            Some((time, then)) if now <= then => time,
+            Some((time, then)) => {
+                time.checked_add(now.duration_since(then).unwrap_or_default()).unwrap_or(time)
+            }
+        }
     }
 }

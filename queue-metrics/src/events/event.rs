@@ -4,9 +4,11 @@ use std::borrow::Cow;
 use std::time::Duration;
 
 use super::statement::Statement;
+use crate::app::AppKey;
+use crate::queue::AppStep;
 use crate::{
-    App, CSQueueMetrics, ClusterMetrics, Containers, FSQueueMetrics, FinalState, Latency, NodeState,
-    Partition, QueueMetrics, Resource,
+    CSQueueMetrics, ClusterMetrics, Containers, FSQueueMetrics, Latency, NodeState, Partition, QueueMetrics,
+    Resource,
 };
 
 pub(super) type Name<'a> = Cow<'a, str>;
@@ -49,11 +51,7 @@ pub(super) enum Event<'a> {
 
 pub(super) enum QueueCall<'a> {
     Add,
-    SubmitApp(App),
-    RejectApp(App),
-    SubmitAttempt(App),
-    RunAttempt(App),
-    FinishApp(App, FinalState),
+    App(AppName<'a>, AppStep),
     ActivateApp { user: Name<'a> },
     DeactivateApp { user: Name<'a> },
     IncrActiveUsers,
@@ -87,10 +85,22 @@ pub(super) enum ResourceCall<'a> {
     SetLimit(LimitSetter, Resource),
 }
 
+pub(super) struct AppName<'a> {
+    pub(super) id: Name<'a>,
+    pub(super) user: Name<'a>,
+    pub(super) unmanaged: bool,
+}
+
+impl AppName<'_> {
+    pub(super) fn key(&self) -> AppKey<'_> {
+        AppKey { id: &self.id, shared_id: None, user: &self.user, unmanaged: self.unmanaged }
+    }
+}
+
 /// An attempt that is under way.
 pub(super) struct Attempt<'a> {
     pub(super) queue: Name<'a>,
-    pub(super) app: App,
+    pub(super) app: AppName<'a>,
     /// Whether the line says that it is pending, if it says.
     pub(super) pending: Option<bool>,
 }

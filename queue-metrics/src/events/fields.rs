@@ -6,67 +6,101 @@ use std::fmt;
 use serde::Deserialize;
 use serde::de::{Deserializer, MapAccess, Visitor};
 use serde_json::value::RawValue;
+use smallvec::SmallVec;
 
 use super::error::Cause;
-use super::syntax;
+use super::{syntax, words};
 
-/// Each name with its value, which stays JSON text until its type is known. Those that are `null` are left out.
-pub(super) struct Fields<'a>(pub(super) Vec<(Cow<'a, str>, &'a str)>);
+/// Those that are `null` are left out. A usual line has no more than fit in place, and so allocates nothing.
+#[derive(Default)]
+pub(super) struct Fields<'a>(SmallVec<[Field<'a>; 12]>);
+
+struct Field<'a> {
+    /// Without any spaces around it.
+    name: Cow<'a, str>,
+    /// The value stays JSON text until its type is known. `None` once it is taken.
+    json: Option<&'a str>,
+}
 
 #[derive(Deserialize)]
 struct Text<'a>(#[serde(borrow)] Cow<'a, str>);
 
-struct ObjectVisitor;
-
-impl<'a> Visitor<'a> for ObjectVisitor {
-    type Value = Fields<'a>;
+impl<'a> Visitor<'a> for &mut Fields<'a> {
+    type Value = ();
 
     fn expecting(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         formatter.write_str("an object")
     }
 
-    fn visit_map<M: MapAccess<'a>>(self, mut object: M) -> Result<Fields<'a>, M::Error> {
-        let mut fields = Vec::with_capacity(8);
+    fn visit_map<M: MapAccess<'a>>(self, mut object: M) -> Result<(), M::Error> {
         while let Some((Text(name), value)) = object.next_entry::<Text<'a>, &RawValue>()? {
+            let name = match name {
+                Cow::Borrowed(name) => Cow::Borrowed(name.trim_ascii()),
+                Cow::Owned(name) => Cow::Owned(name.trim_ascii().to_owned()),
+            };
             if value.get() != "null" {
-                fields.push((name, value.get()));
+                self.0.push(Field { name, json: Some(value.get()) });
             }
         }
-        Ok(Fields(fields))
+        Ok(())
     }
 }
 
 impl<'a> Fields<'a> {
-    pub(super) fn parse(json: &'a str) -> Result<Self, Cause> {
-        if !json.trim_start().starts_with('{') {
+    /// Replaces the fields with those of `json`. They are filled in place, since they are too large to move for free.
+    pub(super) fn read(&mut self, json: &'a str) -> Result<(), Cause> {
+        if !json.starts_with('{') && !json.trim_start().starts_with('{') {
             return Err(syntax::not_an_object(json));
         }
+        self.0.clear();
         let mut parser = serde_json::Deserializer::from_str(json);
-        let fields = parser.deserialize_map(ObjectVisitor).and_then(|fields| parser.end().map(|()| fields));
-        fields.map_err(|error| syntax::not_json(json, &error))
+        parser
+            .deserialize_map(self)
+            .and_then(|()| parser.end())
+            .map_err(|error| syntax::not_json(json, &error))
     }
 
     /// Takes a field.
+    #[inline(always)]
     pub(super) fn optional<T>(
         &mut self,
         name: &str,
         read: impl FnOnce(&'a str) -> Result<T, Cause>,
     ) -> Result<Option<T>, Cause> {
-        let is_it = |(own, _): &(Cow<'_, str>, &str)| own.trim_ascii().eq_ignore_ascii_case(name);
-        let json = self.0.iter().position(is_it).map(|position| self.0.remove(position).1);
-        if json.is_some() && self.0.iter().any(is_it) {
-            return Err(format!("`{name}` is given twice"));
+        let mut json = None;
+        for field in self.0.as_mut_slice() {
+            if words::is_spelling(&field.name, name)
+                && std::mem::replace(&mut json, field.json.take()).is_some()
+            {
+                return Err(about(name, "is given twice"));
+            }
         }
-        json.map(read).transpose().map_err(|cause| format!("`{name}`: {cause}"))
+        json.map(read).transpose().map_err(|cause| within(name, &cause))
     }
 
+    #[inline(always)]
     pub(super) fn required<T>(
         &mut self,
         name: &str,
         read: impl FnOnce(&'a str) -> Result<T, Cause>,
     ) -> Result<T, Cause> {
-        self.optional(name, read)?.ok_or_else(|| format!("`{name}` is missing"))
+        self.optional(name, read)?.ok_or_else(|| about(name, "is missing"))
     }
+
+    /// The name and value of each that has not been taken.
+    pub(super) fn left(&self) -> impl Iterator<Item = (&str, &'a str)> {
+        self.0.iter().filter_map(|field| Some((&*field.name, field.json?)))
+    }
+}
+
+#[cold]
+fn about(name: &str, fault: &str) -> Cause {
+    format!("`{name}` {fault}")
+}
+
+#[cold]
+fn within(name: &str, cause: &str) -> Cause {
+    format!("`{name}`: {cause}")
 }
 
 /// Spreadsheets and scripts write `TRUE` and `True`, which JSON does not have.

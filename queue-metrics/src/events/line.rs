@@ -2,13 +2,15 @@
 
 use super::amounts::{containers, resource};
 use super::error::Cause;
-use super::event::{Attempt, Event, Name, QueueCall, ResourceCall};
+use super::event::{AppName, Attempt, Event, Name, QueueCall, ResourceCall};
 use super::fields::Fields;
 use super::numbers::Range;
+use super::sizes::Sizes;
 use super::times::TimeUnit;
 use super::warning::Warning;
 use super::words::{self, flag, name};
-use crate::{App, Containers, Locality, NodeState, Resource};
+use crate::queue::AppStep;
+use crate::{Containers, Locality, NodeState, Resource};
 
 pub(super) type Parsed<'a> = Result<Event<'a>, Cause>;
 
@@ -36,8 +38,9 @@ pub(super) struct Dialect {
 
 /// The fields of a line that have not been taken yet.
 pub(super) struct Line<'a, 't> {
-    pub(super) fields: Fields<'a>,
+    pub(super) fields: &'t mut Fields<'a>,
     pub(super) dialect: &'t Dialect,
+    pub(super) sizes: &'t mut Sizes,
     pub(super) warnings: &'t mut Vec<Warning>,
 }
 
@@ -51,23 +54,32 @@ impl<'a> Line<'a, '_> {
     }
 
     pub(super) fn resource(&mut self, range: Range) -> Result<Resource, Cause> {
-        self.fields.required("resource", |json| resource(json, &self.dialect.types, range, self.warnings))
+        self.fields.required("resource", |json| match range {
+            Range::Held => self.sizes.read(json, &self.dialect.types, self.warnings),
+            _ => resource(json, &self.dialect.types, range, self.warnings),
+        })
     }
 
-    pub(super) fn named_app(&mut self) -> Result<App, Cause> {
+    fn named_app(&mut self) -> Result<AppName<'a>, Cause> {
         let id = self.fields.required("app", name)?;
-        self.app(&id)
+        self.app(id)
     }
 
-    /// For the ops that accept an app's id and do not need it.
-    pub(super) fn any_app(&mut self) -> Result<App, Cause> {
-        let id = self.fields.optional("app", name)?.unwrap_or_default();
-        self.app(&id)
+    fn app(&mut self, id: Name<'a>) -> Result<AppName<'a>, Cause> {
+        Ok(AppName {
+            id,
+            user: self.user()?,
+            unmanaged: self.fields.optional("unmanaged", flag)? == Some(true),
+        })
     }
 
-    pub(super) fn app(&mut self, id: &str) -> Result<App, Cause> {
-        let app = App::new(id, self.user()?);
-        Ok(if self.fields.optional("unmanaged", flag)? == Some(true) { app.unmanaged() } else { app })
+    /// Every such op accepts an app's id, and only a run needs it.
+    pub(super) fn on_app(&mut self, step: AppStep) -> Parsed<'a> {
+        let app = match step {
+            AppStep::RunAttempt => self.named_app()?,
+            _ => self.fields.optional("app", name).and_then(|id| self.app(id.unwrap_or_default()))?,
+        };
+        Ok(Event::Queue(self.queue()?, QueueCall::App(app, step)))
     }
 
     pub(super) fn attempt(&mut self) -> Result<Attempt<'a>, Cause> {
@@ -99,7 +111,11 @@ impl<'a> Line<'a, '_> {
         &mut self,
         call: impl FnOnce(Name<'a>, Containers) -> ResourceCall<'a>,
     ) -> Parsed<'a> {
-        let call = call(self.user()?, containers(&mut self.fields, &self.dialect.types, self.warnings)?);
+        let user = self.user()?;
+        let call = call(
+            user,
+            containers(self.fields, |json| self.sizes.read(json, &self.dialect.types, self.warnings))?,
+        );
         self.on_partition(call)
     }
 

@@ -30,6 +30,7 @@ mod numbers;
 mod parse;
 mod parse_state;
 mod quantity;
+mod sizes;
 mod state;
 mod statement;
 mod syntax;
@@ -49,9 +50,11 @@ use self::error::Fault;
 pub use self::error::{LogError, LogErrorKind};
 use self::event::Event;
 use self::fields::Fields;
-use self::line::Dialect;
+use self::line::{Dialect, Line};
 use self::lines::Lines;
+use self::sizes::Sizes;
 pub use self::times::TimeUnit;
+use self::warning::Warning;
 use self::watch::Watch;
 use crate::{Error, QueueTree, QueueTreeBuilder};
 
@@ -62,6 +65,7 @@ pub struct Replay {
     applier: Applier,
     clock: LogClock,
     dialect: Dialect,
+    sizes: Sizes,
     watch: Watch,
 }
 
@@ -69,7 +73,7 @@ pub struct Replay {
 #[derive(Debug)]
 pub struct Step {
     line: u64,
-    published: Option<Published>,
+    published: Option<Box<Published>>,
     warnings: Vec<String>,
 }
 
@@ -94,6 +98,7 @@ impl Replay {
         Ok(Self {
             system: system.clone(),
             dialect: Dialect { types: tree.ledger().types.get(), ..Dialect::default() },
+            sizes: Sizes::default(),
             watch: Watch::default(),
             applier: Applier::new(tree),
             clock,
@@ -143,42 +148,60 @@ impl Replay {
     fn apply(&mut self, lines: &Lines<impl Read>) -> Result<Step, Fault> {
         let line = lines.text()?;
         let respelled;
-        let fields = match Fields::parse(line) {
-            Ok(fields) => fields,
-            Err(cause) => {
-                respelled = fields::with_bare_words_in_lower_case(line);
-                Fields::parse(&respelled).map_err(|_| Fault::malformed(cause))?
-            }
-        };
+        let mut fields = Fields::default();
+        if let Err(cause) = fields.read(line) {
+            respelled = fields::with_bare_words_in_lower_case(line);
+            fields.read(&respelled).map_err(|_| Fault::malformed(cause))?;
+        }
         let mut warnings = Vec::new();
-        let (event, at) = parse::parse(fields, &self.dialect, &mut warnings).map_err(Fault::malformed)?;
-        self.watch.check_event(&event, self.tree(), &mut warnings);
+        let mut line = Line {
+            fields: &mut fields,
+            dialect: &self.dialect,
+            sizes: &mut self.sizes,
+            warnings: &mut warnings,
+        };
+        // An event is large, so it is borrowed from where it was made.
+        match &parse::parse(&mut line) {
+            Ok((event, at)) => self.apply_event(event, *at, warnings, lines.number()),
+            Err(cause) => Err(Fault::malformed(cause.clone())),
+        }
+    }
 
-        let at = at.filter(|&time| !self.is_echo(&event, time));
+    fn apply_event(
+        &mut self,
+        event: &Event<'_>,
+        at: Option<SystemTime>,
+        mut warnings: Vec<Warning>,
+        line: u64,
+    ) -> Result<Step, Fault> {
+        self.watch.check_event(event, self.tree(), &mut warnings);
+
+        let at = at.filter(|&time| !self.is_echo(event, time));
         let before = self.clock.setting();
         if let Some(time) = at {
             self.watch.check_time(time, self.dialect.time_unit, self.tree(), &mut warnings);
             self.change_clock(before.is_none(), || self.clock.set(time));
         }
-        if let Err(fault) = self.applier.apply(&event) {
+        if let Err(fault) = self.applier.apply(event) {
             self.change_clock(before.is_none(), || self.clock.restore(before));
             return Err(fault);
         }
         if let Some(time) = at {
             // So that durations depend on the log's times alone, and not on which of them a reader has seen.
             self.tree().ledger().timeline.now();
-            if let Event::State(statement) = &event {
+            if let Event::State(statement) = event {
                 self.applier.stated.note_time(statement, time);
             }
         }
-        let warnings = self.watch.note(&event, at, warnings);
+        let warnings = self.watch.note(event, at, warnings);
         let published = match event {
-            Event::Snapshot { label } => {
-                Some(Published { snapshot: self.system.publish_now(), label: label.map(String::from) })
-            }
+            Event::Snapshot { label } => Some(Box::new(Published {
+                snapshot: self.system.publish_now(),
+                label: label.as_deref().map(String::from),
+            })),
             _ => None,
         };
-        Ok(Step { line: lines.number(), published, warnings })
+        Ok(Step { line, published, warnings })
     }
 
     /// A state line that comes again brings its old time. If that set the clock back, the time since would count twice.
@@ -194,7 +217,8 @@ impl Replay {
 }
 
 fn is_event(json: &str) -> bool {
-    Fields::parse(json).is_ok_and(|mut fields| fields.required("op", words::text).is_ok())
+    let mut fields = Fields::default();
+    fields.read(json).is_ok() && fields.required("op", words::text).is_ok()
 }
 
 impl Step {

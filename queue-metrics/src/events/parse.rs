@@ -5,37 +5,40 @@ use std::time::{Duration, SystemTime};
 use super::amounts;
 use super::error::{Cause, excerpt};
 use super::event::{CapacityCall, Event, FairCall, LimitSetter, QueueCall, ResourceCall, Setter};
-use super::fields::Fields;
-use super::line::{Dialect, LOCALITIES, Line, NODE_STATES, Parsed};
+use super::line::{LOCALITIES, Line, NODE_STATES, Parsed};
 use super::numbers::{self, Range};
 use super::statement::Statement;
 use super::times;
 use super::warning::Warning;
 use super::words::{self, flag, name, one_of};
+use crate::queue::AppStep;
 use crate::{CSQueueMetrics, ClusterMetrics, Containers, FSQueueMetrics, FinalState, Latency, QueueMetrics};
 
 type Op = for<'a> fn(&mut Line<'a, '_>) -> Parsed<'a>;
 
-/// Every op, with how to read its fields.
+/// Every op, with how to read its fields. They are searched in order, so the most frequent come first.
 const OPS: &[(&str, Op)] = &[
+    ("allocate_resources", |line| line.allocate()),
+    ("release_resources", |line| line.on_containers(ResourceCall::Release)),
+    ("incr_pending_resources", |line| line.on_containers(ResourceCall::IncrPending)),
+    ("decr_pending_resources", |line| line.on_containers(ResourceCall::DecrPending)),
+    ("set_container", |line| line.set_container()),
+    ("set_app", |line| line.set_app()),
+    ("set_node", |line| line.set_node()),
     ("add_queue", |line| line.on_queue(|_| Ok(QueueCall::Add))),
     ("remove_queue", |line| line.queue().map(Event::RemoveQueue)),
-    ("submit_app", |line| line.on_queue(|line| line.any_app().map(QueueCall::SubmitApp))),
-    ("submit_app_attempt", |line| line.on_queue(|line| line.any_app().map(QueueCall::SubmitAttempt))),
-    ("run_app_attempt", |line| line.on_queue(|line| line.named_app().map(QueueCall::RunAttempt))),
+    ("submit_app", |line| line.on_app(AppStep::Submit)),
+    ("submit_app_attempt", |line| line.on_app(AppStep::SubmitAttempt)),
+    ("run_app_attempt", |line| line.on_app(AppStep::RunAttempt)),
     ("finish_app_attempt", |line| line.attempt().map(Event::FinishAttempt)),
     ("finish_app", |line| line.finish_app()),
-    ("reject_app", |line| line.on_queue(|line| line.any_app().map(QueueCall::RejectApp))),
+    ("reject_app", |line| line.on_app(AppStep::Reject)),
     ("move_app", |line| line.move_app()),
     ("activate_app", |line| line.on_queue(|line| Ok(QueueCall::ActivateApp { user: line.user()? }))),
     ("deactivate_app", |line| line.on_queue(|line| Ok(QueueCall::DeactivateApp { user: line.user()? }))),
     ("incr_active_users", |line| line.on_queue(|_| Ok(QueueCall::IncrActiveUsers))),
     ("decr_active_users", |line| line.on_queue(|_| Ok(QueueCall::DecrActiveUsers))),
     ("set_available_resources", |line| line.set_available()),
-    ("incr_pending_resources", |line| line.on_containers(ResourceCall::IncrPending)),
-    ("decr_pending_resources", |line| line.on_containers(ResourceCall::DecrPending)),
-    ("allocate_resources", |line| line.allocate()),
-    ("release_resources", |line| line.on_containers(ResourceCall::Release)),
     ("reserve_resource", |line| line.on_reservation(ResourceCall::Reserve)),
     ("unreserve_resource", |line| line.on_reservation(ResourceCall::Unreserve)),
     ("preempt_container", |line| line.preempt()),
@@ -48,9 +51,6 @@ const OPS: &[(&str, Op)] = &[
     ("set_cluster_resource", |line| line.set_cluster_resource()),
     ("set_limit", |line| line.set_limit()),
     ("add_latency", |line| line.add_latency()),
-    ("set_node", |line| line.set_node()),
-    ("set_app", |line| line.set_app()),
-    ("set_container", |line| line.set_container()),
     ("begin_restate", |_| Ok(Event::State(Statement::BeginRestate))),
     ("end_restate", |_| Ok(Event::State(Statement::EndRestate))),
     ("snapshot", |line| Ok(Event::Snapshot { label: line.fields.optional("label", words::id)? })),
@@ -118,29 +118,31 @@ const TIMERS: [(&str, Timer); 10] = [
 /// The optional fields that change a figure without an error if they are misspelled and ignored.
 const EASILY_MISSED: [&str; 6] = ["partition", "decr_pending", "locality", "unmanaged", "count", "since"];
 
-/// The event with its time, if it has one. What is suspect about its spelling is added to `warnings`.
-pub(super) fn parse<'a>(
-    mut fields: Fields<'a>,
-    dialect: &Dialect,
-    warnings: &mut Vec<Warning>,
-) -> Result<(Event<'a>, Option<SystemTime>), Cause> {
-    let op = fields.required("op", words::text)?;
-    let at = fields.optional("at", |json| times::time(json, dialect.time_unit))?;
+/// The event with its time, if it has one. What is suspect about its spelling is added to the line's warnings.
+#[inline]
+pub(super) fn parse<'a>(line: &mut Line<'a, '_>) -> Result<(Event<'a>, Option<SystemTime>), Cause> {
+    let op = line.fields.required("op", words::text)?;
+    let at = line.fields.optional("at", |json| times::time(json, line.dialect.time_unit))?;
     let (op, read) = words::find(OPS, &op).ok_or_else(|| unknown_op(&op))?;
-    let mut line = Line { fields, dialect, warnings };
-    let event = read(&mut line)?;
-    for (name, _) in &line.fields.0 {
-        if !dialect.ignores_unknown_fields {
+    let event = read(line)?;
+    check_rest(line, op)?;
+    Ok((event, at))
+}
+
+/// Refuses the fields that `op` has left, or warns of those that it had better not ignore.
+fn check_rest(line: &mut Line<'_, '_>, op: &str) -> Result<(), Cause> {
+    for (name, _) in line.fields.left() {
+        if !line.dialect.ignores_unknown_fields {
             let name = excerpt(name);
             return Err(format!(
                 "`{op}` has no field `{name}`; to skip such fields, use --ignore-unknown-fields"
             ));
         }
         if let Some(meant) = EASILY_MISSED.into_iter().find(|known| is_misspelling(name, known)) {
-            line.warnings.push(Warning::IgnoredField { name: name.to_string(), meant });
+            line.warnings.push(Warning::IgnoredField { name: name.to_owned(), meant });
         }
     }
-    Ok((event, at))
+    Ok(())
 }
 
 /// The lengths and first letters are compared first, since a shipper adds its fields to every line.
@@ -161,7 +163,7 @@ fn unknown_op(op: &str) -> Cause {
 impl<'a> Line<'a, '_> {
     fn finish_app(&mut self) -> Parsed<'a> {
         let state = self.fields.required("state", one_of(&FINAL_STATES))?;
-        self.on_queue(|line| Ok(QueueCall::FinishApp(line.any_app()?, state)))
+        self.on_app(AppStep::Finish(state))
     }
 
     fn move_app(&mut self) -> Parsed<'a> {

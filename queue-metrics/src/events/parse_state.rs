@@ -5,7 +5,6 @@ use std::time::SystemTime;
 
 use serde_json::value::RawValue;
 
-use super::amounts::resource;
 use super::error::{Cause, expected};
 use super::event::Event;
 use super::line::{LOCALITIES, Line, NODE_STATES, Parsed};
@@ -86,7 +85,7 @@ impl<'a> Line<'a, '_> {
     }
 
     fn amounts(&mut self, field: &str) -> Result<Option<Resource>, Cause> {
-        self.fields.optional(field, |json| resource(json, &self.dialect.types, Range::Held, self.warnings))
+        self.fields.optional(field, |json| self.sizes.read(json, &self.dialect.types, self.warnings))
     }
 
     fn since(&mut self) -> Result<Option<SystemTime>, Cause> {

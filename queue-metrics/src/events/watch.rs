@@ -8,6 +8,7 @@ use super::statement::{NodeLine, Statement};
 use super::times::TimeUnit;
 use super::warning::Warning;
 use crate::QueueTree;
+use crate::queue::AppStep;
 use crate::timeline::WAITED_OUT;
 
 const DAY: Duration = Duration::from_secs(24 * 3600);
@@ -35,14 +36,14 @@ impl Watch {
         tree: &QueueTree,
         warnings: &mut Vec<Warning>,
     ) {
-        if tree.ledger().options.timing
-            && let Some(back) = self.last_time.and_then(|last| last.duration_since(time).ok())
-            && back > WAITED_OUT
-        {
-            warnings.push(Warning::StepBack(back));
-        }
-        if self.last_time.is_some_and(|last| !is_long_step(last, time)) {
-            return;
+        if let Some(last) = self.last_time {
+            let step = distance(last, time);
+            if time < last && step > WAITED_OUT && tree.ledger().options.timing {
+                warnings.push(Warning::StepBack(step));
+            }
+            if step <= LONG_STEP {
+                return;
+            }
         }
         if let Some(likely) = read_as.likelier_for(time) {
             warnings.push(Warning::OtherTimeUnit { likely, read_as });
@@ -53,7 +54,7 @@ impl Watch {
             warnings.push(Warning::LongJump { days: jump.as_secs() / DAY.as_secs() });
         }
         if self.last_time.is_none()
-            && is_long_step(tree.ledger().options.clock.now(), time)
+            && distance(tree.ledger().options.clock.now(), time) > LONG_STEP
             && tree.queues().any(|queue| queue.apps_running() > 0)
         {
             warnings.push(Warning::RanBeforeFirstTime);
@@ -62,10 +63,10 @@ impl Watch {
 
     /// Adds what is suspect about `event`, before it is applied.
     pub(super) fn check_event(&self, event: &Event<'_>, tree: &QueueTree, warnings: &mut Vec<Warning>) {
-        if let Event::Queue(queue, QueueCall::RunAttempt(app)) = event
-            && tree.get(queue).is_some_and(|queue| queue.is_running(app))
+        if let Event::Queue(queue, QueueCall::App(app, AppStep::RunAttempt)) = event
+            && tree.get(queue).is_some_and(|queue| queue.is_running(&app.id))
         {
-            warnings.push(Warning::RunningAlready { app: app.id().to_owned() });
+            warnings.push(Warning::RunningAlready { app: app.id.to_string() });
         }
         if let Event::State(Statement::Node(NodeLine { id, state: Some(state), resource: None, .. })) = event
             && state.offers()
@@ -88,8 +89,8 @@ impl Watch {
         mut warnings: Vec<Warning>,
     ) -> Vec<String> {
         self.last_time = at.or(self.last_time);
-        for path in event.queues().into_iter().flatten() {
-            if let Some(warning) = self.note_queue(path) {
+        for path in event.queues() {
+            if let Some(warning) = path.and_then(|path| self.note_queue(path)) {
                 warnings.push(warning);
             }
         }
@@ -117,6 +118,6 @@ impl Watch {
     }
 }
 
-fn is_long_step(from: SystemTime, to: SystemTime) -> bool {
-    to.duration_since(from).unwrap_or_else(|back| back.duration()) > LONG_STEP
+fn distance(from: SystemTime, to: SystemTime) -> Duration {
+    to.duration_since(from).unwrap_or_else(|back| back.duration())
 }

@@ -5,27 +5,37 @@ use std::borrow::Cow;
 use super::decimal::Decimal;
 use super::error::{Cause, excerpt, expected};
 use crate::path::MAX_NAME_BYTES;
+use crate::short_name::is_same;
 
 /// Up to here a double holds every whole number.
 const MAX_EXACT_DOUBLE: i128 = 1 << 53;
 
+#[inline]
 pub(super) fn text(json: &str) -> Result<Cow<'_, str>, Cause> {
     match unquoted(json) {
-        Some(plain) if !plain.contains('\\') => Ok(plain.into()),
-        _ => serde_json::from_str::<String>(json).map(Cow::Owned).map_err(|_| expected("a string", json)),
+        Some(plain) if plain.bytes().all(|byte| byte != b'\\') => Ok(plain.into()),
+        _ => unescaped(json).map(Cow::Owned),
     }
 }
 
+#[cold]
+fn unescaped(json: &str) -> Result<String, Cause> {
+    serde_json::from_str(json).map_err(|_| expected("a string", json))
+}
+
 /// What stands between the quotes, if `json` is a string.
+#[inline]
 pub(super) fn unquoted(json: &str) -> Option<&str> {
     json.strip_prefix('"')?.strip_suffix('"')
 }
 
 /// A string, or a whole number that stands for its digits.
+#[inline]
 pub(super) fn id(json: &str) -> Result<Cow<'_, str>, Cause> {
-    if json.starts_with('"') {
-        return text(json);
-    }
+    if json.starts_with('"') { text(json) } else { digits(json) }
+}
+
+fn digits(json: &str) -> Result<Cow<'_, str>, Cause> {
     if json.trim_start_matches('-').bytes().all(|byte| byte.is_ascii_digit()) {
         return Ok(json.into());
     }
@@ -37,6 +47,7 @@ pub(super) fn id(json: &str) -> Result<Cow<'_, str>, Cause> {
     }
 }
 
+#[inline]
 pub(super) fn name(json: &str) -> Result<Cow<'_, str>, Cause> {
     Some(id(json)?)
         .filter(|name| name.len() <= MAX_NAME_BYTES)
@@ -49,10 +60,22 @@ pub(super) fn path(json: &str) -> Result<Cow<'_, str>, Cause> {
     Ok(path)
 }
 
+/// Whether `written` is one of our words, in any case.
+#[inline(always)]
+pub(super) fn is_spelling(written: &str, word: &str) -> bool {
+    let initial = |text: &str| text.bytes().next().map(|letter| letter | 0x20);
+    written.len() == word.len()
+        && initial(written) == initial(word)
+        && (is_same(written, word) || written.eq_ignore_ascii_case(word))
+}
+
 /// The choice that `word` names, in any case and with any space around it.
+#[inline]
 pub(super) fn find<'c, T>(choices: &'c [(&str, T)], word: &str) -> Option<&'c (&'c str, T)> {
-    let word = word.trim();
-    choices.iter().find(|(name, _)| name.eq_ignore_ascii_case(word))
+    choices
+        .iter()
+        .find(|(name, _)| is_same(name, word))
+        .or_else(|| choices.iter().find(|(name, _)| name.eq_ignore_ascii_case(word.trim())))
 }
 
 pub(super) fn one_of<T: Copy>(choices: &[(&str, T)]) -> impl Fn(&str) -> Result<T, Cause> {

@@ -1,7 +1,7 @@
 //! Apps, and where containers were placed. Hadoop counts these whatever the partition.
 
 use super::sum::sum_of_fields;
-use crate::App;
+use crate::app::AppKey;
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Activity {
@@ -39,9 +39,9 @@ sum_of_fields!(Apps: submitted, pending, running, completed, failed, killed);
 
 impl Activity {
     /// Applies `change` to the app figures, and again to the unmanaged ones if `app` is unmanaged.
-    pub(crate) fn count(&mut self, app: &App, change: impl Fn(&mut Apps)) {
+    pub(crate) fn count(&mut self, app: AppKey<'_>, change: impl Fn(&mut Apps)) {
         change(&mut self.apps);
-        if app.is_unmanaged() {
+        if app.unmanaged {
             change(&mut self.unmanaged_apps);
         }
     }

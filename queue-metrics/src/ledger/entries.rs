@@ -1,12 +1,14 @@
 //! What each call enters in a book. The plain calls and the tracking handles both end here.
 
+use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
 use super::book::{Book, CellId};
 use super::open_apps::Run;
+use crate::app::AppKey;
 use crate::figures::{Marks, Shift, Sign, Sum, Timing, Waits};
 use crate::timeline::millis_since_epoch;
-use crate::{App, Containers, FinalState, Locality, Resource};
+use crate::{Containers, FinalState, Locality, Resource};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum Attempt {
@@ -23,7 +25,7 @@ impl Attempt {
 
 /// Apps.
 impl Book {
-    pub(crate) fn submit_app(&mut self, cell: CellId, app: &App) {
+    pub(crate) fn submit_app(&mut self, cell: CellId, app: AppKey<'_>) {
         self.apply(cell, |figures| figures.activity_mut().count(app, |apps| apps.submitted += 1));
         self.shift_new_apps(Sign::Plus);
     }
@@ -33,7 +35,7 @@ impl Book {
         self.apply(cell, |figures| figures.activity_mut().accepted += 1);
     }
 
-    pub(crate) fn finish_app(&mut self, cell: CellId, app: &App, state: FinalState) {
+    pub(crate) fn finish_app(&mut self, cell: CellId, app: AppKey<'_>, state: FinalState) {
         self.apply(cell, |figures| {
             figures.activity_mut().count(app, |apps| match state {
                 FinalState::Completed => apps.completed += 1,
@@ -51,7 +53,7 @@ impl Book {
     }
 
     /// Ends an attempt of the plain calls. Its app is new again, unless that has ended first.
-    pub(crate) fn finish_attempt(&mut self, cell: CellId, app: &App) {
+    pub(crate) fn finish_attempt(&mut self, cell: CellId, app: AppKey<'_>) {
         self.take_attempt(cell, app);
         if !self.open_apps_mut().take_outlived() {
             self.shift_new_apps(Sign::Plus);
@@ -59,16 +61,16 @@ impl Book {
     }
 
     /// Counts an attempt, or no longer.
-    pub(crate) fn shift_attempt(&mut self, cell: CellId, app: &App, attempt: Attempt, sign: Sign) {
+    pub(crate) fn shift_attempt(&mut self, cell: CellId, app: AppKey<'_>, attempt: Attempt, sign: Sign) {
         self.shift_app_gauge(cell, app, attempt, sign);
         if let Attempt::Running(since) = attempt {
             self.shift_starts(cell, since, sign);
         }
     }
 
-    fn shift_app_gauge(&mut self, cell: CellId, app: &App, attempt: Attempt, sign: Sign) {
+    fn shift_app_gauge(&mut self, cell: CellId, app: AppKey<'_>, attempt: Attempt, sign: Sign) {
         self.open_apps_mut().shift_attempts(sign);
-        if app.is_unmanaged() {
+        if app.unmanaged {
             self.apply(cell, |figures| _ = figures.mark(Marks::UNMANAGED_ATTEMPTS));
         }
         self.apply(cell, |figures| match attempt {
@@ -84,16 +86,17 @@ impl Book {
     }
 
     /// Counts an attempt of the plain calls, and remembers a running one under its app's id.
-    pub(crate) fn add_attempt(&mut self, cell: CellId, app: &App, attempt: Attempt) {
+    pub(crate) fn add_attempt(&mut self, cell: CellId, app: AppKey<'_>, attempt: Attempt) {
         self.shift_attempt(cell, app, attempt, Sign::Plus);
         if let Attempt::Running(since) = attempt {
-            self.open_apps_mut().start(&app.id, Run { since, cell });
+            let id = app.shared_id.map_or_else(|| app.id.into(), Arc::clone);
+            self.open_apps_mut().start(id, Run { since, cell });
         }
     }
 
     /// Undoes [`add_attempt`](Self::add_attempt). An attempt that is not known to be running is pending.
-    pub(crate) fn take_attempt(&mut self, cell: CellId, app: &App) -> Attempt {
-        let attempt = match self.open_apps_mut().stop(app.id()) {
+    pub(crate) fn take_attempt(&mut self, cell: CellId, app: AppKey<'_>) -> Attempt {
+        let attempt = match self.open_apps_mut().stop(app.id) {
             Some(run) => {
                 self.shift_starts(run.cell, run.since, Sign::Minus);
                 Attempt::Running(run.since)
@@ -104,8 +107,8 @@ impl Book {
         attempt
     }
 
-    pub(crate) fn is_running(&self, app: &App) -> bool {
-        self.open_apps().is_running(app.id())
+    pub(crate) fn is_running(&self, app: &str) -> bool {
+        self.open_apps().is_running(app)
     }
 
     pub(crate) fn shift_active_apps(&mut self, cell: CellId, sign: Sign) {
@@ -119,9 +122,9 @@ impl Book {
     }
 
     /// Counts a tracked app as asking for resources, or no longer. Its user is active while they have such an app.
-    pub(crate) fn shift_asking(&mut self, cell: CellId, app: &App, sign: Sign) {
+    pub(crate) fn shift_asking(&mut self, cell: CellId, user: &Arc<str>, sign: Sign) {
         self.shift_active_apps(cell, sign);
-        if self.open_apps_mut().shift_asking(&app.user, sign) {
+        if self.open_apps_mut().shift_asking(user, sign) {
             self.shift_active_users(sign);
         }
     }

@@ -53,8 +53,8 @@ impl<C: Copy> OpenApps<C> {
         self.running.contains_key(app)
     }
 
-    pub(super) fn start(&mut self, app: &Arc<str>, run: Run<C>) {
-        match self.running.entry(Arc::clone(app)) {
+    pub(super) fn start(&mut self, app: Arc<str>, run: Run<C>) {
+        match self.running.entry(app) {
             Entry::Occupied(mut runs) => runs.get_mut().later.push_back(run),
             Entry::Vacant(place) => _ = place.insert(Runs { first: run, later: Default::default() }),
         }

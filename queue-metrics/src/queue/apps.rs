@@ -1,9 +1,21 @@
 use std::time::Duration;
 
 use super::total_getters;
+use crate::app::AppKey;
 use crate::figures::Sign;
 use crate::ledger::{Attempt, CellId, CellKey};
 use crate::{App, Error, FinalState, QueueMetrics};
+
+/// A step in an app's life, in the plain calls.
+#[derive(Clone, Copy)]
+pub(crate) enum AppStep {
+    Submit,
+    Reject,
+    SubmitAttempt,
+    RunAttempt,
+    FinishAttempt,
+    Finish(FinalState),
+}
 
 /// The getters that a queue and a user both have.
 macro_rules! app_getters {
@@ -45,41 +57,33 @@ pub(super) use app_getters;
 impl QueueMetrics {
     /// Counts an app as submitted.
     pub fn submit_app(&self, app: &App) {
-        self.write([CellKey::user(app.user())], |book, [cell]| book.submit_app(cell, app));
+        self.count_app(app.key(), AppStep::Submit);
     }
 
     /// Counts an app as rejected, in place of [`submit_app`](Self::submit_app). Only YuniKorn's series show this, and
     /// they have no users.
-    pub fn reject_app(&self, _app: &App) {
-        self.write([], |book, []| book.apply(CellId::QUEUE, |figures| figures.activity_mut().rejected += 1));
+    pub fn reject_app(&self, app: &App) {
+        self.count_app(app.key(), AppStep::Reject);
     }
 
     /// Counts a new attempt of the app as pending.
     pub fn submit_app_attempt(&self, app: &App) {
-        self.write([CellKey::user(app.user())], |book, [cell]| {
-            book.shift_new_apps(Sign::Minus);
-            book.add_attempt(cell, app, Attempt::Pending);
-            book.count_accepted(cell);
-        });
+        self.count_app(app.key(), AppStep::SubmitAttempt);
     }
 
     /// Counts the app's pending attempt as running, from now.
     pub fn run_app_attempt(&self, app: &App) {
-        let running = Attempt::running_since(self.tree.ledger().options.clock.now());
-        self.write([CellKey::user(app.user())], |book, [cell]| {
-            book.shift_attempt(cell, app, Attempt::Pending, Sign::Minus);
-            book.add_attempt(cell, app, running);
-        });
+        self.count_app(app.key(), AppStep::RunAttempt);
     }
 
     /// Ends the app's attempt: the running one if an app with its id runs in this queue, else a pending one.
     pub fn finish_app_attempt(&self, app: &App) {
-        self.write([CellKey::user(app.user())], |book, [cell]| book.finish_attempt(cell, app));
+        self.count_app(app.key(), AppStep::FinishAttempt);
     }
 
     /// Counts the app as completed, failed or killed. Its attempt must be finished apart from this.
     pub fn finish_app(&self, app: &App, state: FinalState) {
-        self.write([CellKey::user(app.user())], |book, [cell]| book.finish_app(cell, app, state));
+        self.count_app(app.key(), AppStep::Finish(state));
     }
 
     /// Moves the app's attempt, with its start time, to `target`. As in Hadoop, its resources stay, and it
@@ -89,9 +93,37 @@ impl QueueMetrics {
     ///
     /// If `target` belongs to another tree.
     pub fn move_app(&self, app: &App, target: &QueueMetrics) -> Result<(), Error> {
+        self.move_attempt(app.key(), target)
+    }
+
+    pub(crate) fn count_app(&self, app: AppKey<'_>, step: AppStep) {
+        let key = [CellKey::user(app.user)];
+        match step {
+            AppStep::Submit => self.write(key, |book, [cell]| book.submit_app(cell, app)),
+            AppStep::Reject => self.write([], |book, []| {
+                book.apply(CellId::QUEUE, |figures| figures.activity_mut().rejected += 1)
+            }),
+            AppStep::SubmitAttempt => self.write(key, |book, [cell]| {
+                book.shift_new_apps(Sign::Minus);
+                book.add_attempt(cell, app, Attempt::Pending);
+                book.count_accepted(cell);
+            }),
+            AppStep::RunAttempt => {
+                let running = Attempt::running_since(self.tree.ledger().options.clock.now());
+                self.write(key, |book, [cell]| {
+                    book.shift_attempt(cell, app, Attempt::Pending, Sign::Minus);
+                    book.add_attempt(cell, app, running);
+                });
+            }
+            AppStep::FinishAttempt => self.write(key, |book, [cell]| book.finish_attempt(cell, app)),
+            AppStep::Finish(state) => self.write(key, |book, [cell]| book.finish_app(cell, app, state)),
+        }
+    }
+
+    pub(crate) fn move_attempt(&self, app: AppKey<'_>, target: &Self) -> Result<(), Error> {
         if self.can_move_to(target)? {
             self.tree.ledger().write_both(&self.lease, &target.lease, |books| {
-                let key = CellKey::user(app.user());
+                let key = CellKey::user(app.user);
                 let (old, new) = (books.old_cell(key), books.new_cell(key));
                 books.to.add_attempt(new, app, books.from.take_attempt(old, app));
             });
@@ -125,7 +157,7 @@ impl QueueMetrics {
         self.tree.ledger().add_first_allocation_delay(&self.lease, delay);
     }
 
-    pub(crate) fn is_running(&self, app: &App) -> bool {
+    pub(crate) fn is_running(&self, app: &str) -> bool {
         self.tree.ledger().peek(&self.lease, |book| book.is_running(app))
     }
 

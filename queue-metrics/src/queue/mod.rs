@@ -15,6 +15,7 @@ use std::time::SystemTime;
 
 use metrics2::{MetricsCollector, MetricsSource};
 
+pub(crate) use self::apps::AppStep;
 pub use self::capacity::CSQueueMetrics;
 pub use self::fair::FSQueueMetrics;
 pub use self::resources::Partition;

@@ -52,7 +52,7 @@ impl Account {
         tables.lock_apps().add(|serial| {
             let (cell, cut, now) = ledger.write(queue, [CellKey::user(app.user())], |book, [cell]| {
                 match since {
-                    None => book.submit_app(cell, &app),
+                    None => book.submit_app(cell, app.key()),
                     Some(_) => book.shift_new_apps(Sign::Plus),
                 }
                 book.apply(cell, |figures| figures.activity_mut().tracked += 1);

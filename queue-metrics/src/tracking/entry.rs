@@ -44,7 +44,7 @@ impl Entry<'_> {
         let asking = self.held.partitions.iter().any(|holdings| holdings.usage.pending.containers != 0);
         if asking != std::mem::replace(&mut self.held.asking, asking) {
             let sign = if asking { Sign::Plus } else { Sign::Minus };
-            self.book.shift_asking(self.held.plain_cell(), &self.held.story.app, sign);
+            self.book.shift_asking(self.held.plain_cell(), &self.held.story.app.user, sign);
         }
     }
 
@@ -199,7 +199,7 @@ impl Entry<'_> {
     pub(super) fn shift_attempt(&mut self, sign: Sign) {
         match self.held.attempt {
             Some(attempt) => {
-                self.book.shift_attempt(self.held.plain_cell(), &self.held.story.app, attempt, sign)
+                self.book.shift_attempt(self.held.plain_cell(), self.held.story.app.key(), attempt, sign)
             }
             None => self.book.shift_new_apps(sign),
         }
@@ -211,7 +211,7 @@ impl Entry<'_> {
         let Self { held, book, now, .. } = self;
         book.apply(held.plain_cell(), |figures| figures.activity_mut().tracked += sign.step());
         if held.asking {
-            book.shift_asking(held.plain_cell(), &held.story.app, sign);
+            book.shift_asking(held.plain_cell(), &held.story.app.user, sign);
         }
         // Only what is held is written, so that a move makes no source for a partition that the app has left.
         for Holdings { cell, usage, waiting, .. } in &held.partitions {
@@ -238,7 +238,7 @@ impl Entry<'_> {
                 self.shift_all(Sign::Minus, Counted::Yes);
                 // An app ends from between attempts.
                 self.book.shift_new_apps(Sign::Plus);
-                self.book.finish_app(self.held.plain_cell(), &self.held.story.app, state);
+                self.book.finish_app(self.held.plain_cell(), self.held.story.app.key(), state);
             }
         }
         for (_, placement) in std::mem::take(&mut self.held.placements) {

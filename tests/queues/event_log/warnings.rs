@@ -121,3 +121,9 @@ fn unknown_fields_can_be_ignored_and_a_misspelled_one_is_pointed_out() {
         assert_one(warnings_of(lenient(), &[&line, &line]), 1, &[field, meant]);
     }
 }
+
+#[test]
+fn a_size_that_a_refused_line_gave_first_still_gets_its_warning() {
+    let line = allocation(r#"{"memory":"2048"}"#);
+    assert_one(warnings(&[line.replace(r#""user""#, r#""extra":1,"user""#), line]), 2, &["less than 1 MB"]);
+}
