@@ -170,8 +170,11 @@ fn declared<'a>(name: &str, types: &'a Resource) -> Option<&'a TypeName> {
 fn undeclared(name: &str, types: &Resource) -> Cause {
     let shown = excerpt(name);
     if let Some(built_in) = built_in_type_like(name) {
+        let is_kubernetes = [MEMORY, CPU].iter().any(|it| name.eq_ignore_ascii_case(it.kubernetes));
+        let fault =
+            if is_kubernetes { "with a bare number has no known unit" } else { "is no resource type" };
         return format!(
-            r#"`{shown}` is no resource type; write `{built_in}`, or Kubernetes quantities in quotes, as in {{"memory":"2Gi","cpu":"2"}}"#
+            r#"`{shown}` {fault}; write `{built_in}`, or Kubernetes quantities in quotes, as in {{"memory":"2Gi","cpu":"2"}}"#
         );
     }
     let known: Vec<&str> = [MEMORY_MB, VCORES, MEMORY_BYTES, MILLICORES]

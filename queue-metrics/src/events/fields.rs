@@ -8,12 +8,16 @@ use serde::de::{Deserializer, MapAccess, Visitor};
 use serde_json::value::RawValue;
 use smallvec::SmallVec;
 
-use super::error::Cause;
+use super::error::{Cause, excerpt};
 use super::{syntax, words};
 
 /// Those that are `null` are left out. A usual line has no more than fit in place, and so allocates nothing.
 #[derive(Default)]
-pub(super) struct Fields<'a>(SmallVec<[Field<'a>; 12]>);
+pub(super) struct Fields<'a> {
+    given: SmallVec<[Field<'a>; 12]>,
+    /// Those that were asked for in vain, one of which a field that is left may be meant for.
+    absent: SmallVec<[&'static str; 16]>,
+}
 
 struct Field<'a> {
     /// Without any spaces around it.
@@ -39,7 +43,7 @@ impl<'a> Visitor<'a> for &mut Fields<'a> {
                 Cow::Owned(name) => Cow::Owned(name.trim_ascii().to_owned()),
             };
             if value.get() != "null" {
-                self.0.push(Field { name, json: Some(value.get()) });
+                self.given.push(Field { name, json: Some(value.get()) });
             }
         }
         Ok(())
@@ -52,7 +56,7 @@ impl<'a> Fields<'a> {
         if !json.starts_with('{') && !json.trim_start().starts_with('{') {
             return Err(syntax::not_an_object(json));
         }
-        self.0.clear();
+        self.given.clear();
         let mut parser = serde_json::Deserializer::from_str(json);
         parser
             .deserialize_map(self)
@@ -64,16 +68,19 @@ impl<'a> Fields<'a> {
     #[inline(always)]
     pub(super) fn optional<T>(
         &mut self,
-        name: &str,
+        name: &'static str,
         read: impl FnOnce(&'a str) -> Result<T, Cause>,
     ) -> Result<Option<T>, Cause> {
         let mut json = None;
-        for field in self.0.as_mut_slice() {
+        for field in self.given.as_mut_slice() {
             if words::is_spelling(&field.name, name)
                 && std::mem::replace(&mut json, field.json.take()).is_some()
             {
                 return Err(about(name, "is given twice"));
             }
+        }
+        if json.is_none() {
+            self.absent.push(name);
         }
         json.map(read).transpose().map_err(|cause| within(name, &cause))
     }
@@ -81,15 +88,22 @@ impl<'a> Fields<'a> {
     #[inline(always)]
     pub(super) fn required<T>(
         &mut self,
-        name: &str,
+        name: &'static str,
         read: impl FnOnce(&'a str) -> Result<T, Cause>,
     ) -> Result<T, Cause> {
         self.optional(name, read)?.ok_or_else(|| about(name, "is missing"))
     }
 
+    /// The absent field that `name` is most likely a typo for.
+    pub(super) fn meant_by(&self, name: &str) -> Option<&'static str> {
+        let name = excerpt(name).to_ascii_lowercase();
+        let distances = self.absent.iter().map(|&known| (strsim::osa_distance(&name, known), known));
+        distances.filter(|&(distance, known)| 3 * distance <= known.len()).min().map(|(_, known)| known)
+    }
+
     /// The name and value of each that has not been taken.
     pub(super) fn left(&self) -> impl Iterator<Item = (&str, &'a str)> {
-        self.0.iter().filter_map(|field| Some((&*field.name, field.json?)))
+        self.given.iter().filter_map(|field| Some((&*field.name, field.json?)))
     }
 }
 

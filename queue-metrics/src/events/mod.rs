@@ -193,7 +193,7 @@ impl Replay {
                 self.applier.stated.note_time(statement, time);
             }
         }
-        let warnings = self.watch.note(event, at, warnings);
+        let warnings = self.watch.note(event, at, &self.applier.tree, warnings);
         let published = match event {
             Event::Snapshot { label } => Some(Box::new(Published {
                 snapshot: self.system.publish_now(),

@@ -133,10 +133,11 @@ pub(super) fn parse<'a>(line: &mut Line<'a, '_>) -> Result<(Event<'a>, Option<Sy
 fn check_rest(line: &mut Line<'_, '_>, op: &str) -> Result<(), Cause> {
     for (name, _) in line.fields.left() {
         if !line.dialect.ignores_unknown_fields {
-            let name = excerpt(name);
-            return Err(format!(
-                "`{op}` has no field `{name}`; to skip such fields, use --ignore-unknown-fields"
-            ));
+            let remedy = match line.fields.meant_by(name) {
+                Some(meant) => format!("the nearest is `{meant}`"),
+                None => "to skip such fields, use --ignore-unknown-fields".to_owned(),
+            };
+            return Err(format!("`{op}` has no field `{}`; {remedy}", excerpt(name)));
         }
         if let Some(meant) = EASILY_MISSED.into_iter().find(|known| is_misspelling(name, known)) {
             line.warnings.push(Warning::IgnoredField { name: name.to_owned(), meant });

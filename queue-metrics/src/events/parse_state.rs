@@ -84,7 +84,7 @@ impl<'a> Line<'a, '_> {
         })))
     }
 
-    fn amounts(&mut self, field: &str) -> Result<Option<Resource>, Cause> {
+    fn amounts(&mut self, field: &'static str) -> Result<Option<Resource>, Cause> {
         self.fields.optional(field, |json| self.sizes.read(json, &self.dialect.types, self.warnings))
     }
 

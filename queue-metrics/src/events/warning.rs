@@ -19,6 +19,7 @@ pub(super) enum Warning {
     RunningAlready { app: String },
     PartitionCalledDefault { label: String },
     OutsideRoot { queue: String },
+    Undefined { queue: String },
 }
 
 impl fmt::Display for Warning {
@@ -73,6 +74,11 @@ impl fmt::Display for Warning {
                 formatter,
                 "the partition `{label}` is a node label like any other, and outside the cluster's figures; \
                  for the default partition, leave `partition` out"
+            ),
+            Self::Undefined { queue } => write!(
+                formatter,
+                "the queue `{}` is not in the queue file, and so has no guarantee; unless it is made on demand, correct its path",
+                excerpt(queue)
             ),
             Self::OutsideRoot { queue } => {
                 let (top, below) = queue.split_once('.').unwrap_or((queue, ""));

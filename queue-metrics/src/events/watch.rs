@@ -24,6 +24,7 @@ pub(super) struct Watch {
     given: Vec<Discriminant<Warning>>,
     last_time: Option<SystemTime>,
     has_root: bool,
+    has_undefined_queue: bool,
     first_outside_root: Option<String>,
 }
 
@@ -86,11 +87,13 @@ impl Watch {
         &mut self,
         event: &Event<'_>,
         at: Option<SystemTime>,
+        tree: &QueueTree,
         mut warnings: Vec<Warning>,
     ) -> Vec<String> {
         self.last_time = at.or(self.last_time);
         for path in event.queues() {
-            if let Some(warning) = path.and_then(|path| self.note_queue(path)) {
+            let Some(path) = path else { break };
+            if let Some(warning) = self.note_queue(path).or_else(|| self.note_undefined(path, tree)) {
                 warnings.push(warning);
             }
         }
@@ -102,6 +105,12 @@ impl Watch {
             }
         }
         texts
+    }
+
+    fn note_undefined(&mut self, path: &str, tree: &QueueTree) -> Option<Warning> {
+        let definitions = tree.ledger().options.definitions.as_ref().filter(|_| !self.has_undefined_queue)?;
+        self.has_undefined_queue = definitions.outline().position(path).is_none();
+        self.has_undefined_queue.then(|| Warning::Undefined { queue: path.to_owned() })
     }
 
     /// The cluster's figures are those of `root` if there is one, and only else the sum of the top queues.

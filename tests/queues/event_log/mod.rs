@@ -100,6 +100,8 @@ fn a_bad_line_names_its_cause_and_changes_nothing() {
         (r#"{"queue":"a"}"#, "`op` is missing"),
         (r#"{"op":"add_queu","queue":"a"}"#, "unknown op `add_queu`"),
         (r#"{"op":"add_queue","queue":"a","user":"b"}"#, "`add_queue` has no field `user`"),
+        (r#"{"op":"set_app","app":"a","Usr":"b"}"#, "`set_app` has no field `Usr`; the nearest is `user`"),
+        (r#"{"op":"add_queue","queue":"a","usr":"b"}"#, "no field `usr`; to skip such fields"),
         (r#"{"op":"add_queue","queue":"a","queue":"b"}"#, "`queue` is given twice"),
         (r#"{"op":"add_queue","queue":"root. a"}"#, "starts or ends with a space"),
         (r#"{"op":"finish_app","queue":"a","user":"b","state":"done"}"#, "one of completed, failed, killed"),

@@ -49,7 +49,7 @@ fn a_declared_type_keeps_its_name() {
 #[test]
 fn a_refused_amount_comes_with_its_remedy() {
     for (resource, remedy) in [
-        (r#"{"memory":2048}"#, "write `memory-mb`"),
+        (r#"{"memory":2048}"#, "`memory` with a bare number has no known unit; write `memory-mb`"),
         (r#"{"memory_mb":2048}"#, "write `memory-mb`"),
         (r#"{"cpu":2}"#, "write `vcores`"),
         (r#"{"vcore":2}"#, "write `vcores`"),

@@ -1,7 +1,9 @@
 //! Lines that are applied as they stand, though they are unlikely to say what was meant.
 
-use metrics2::ManualClock;
+use metrics2::config::Configuration;
+use metrics2::{ManualClock, MetricsSystem};
 use queue_metrics::events::{Replay, TimeUnit};
+use queue_metrics::{QueueDefinitions, QueueTree};
 
 use super::{LOG, allocation, root_after, start};
 
@@ -126,4 +128,17 @@ fn unknown_fields_can_be_ignored_and_a_misspelled_one_is_pointed_out() {
 fn a_size_that_a_refused_line_gave_first_still_gets_its_warning() {
     let line = allocation(r#"{"memory":"2048"}"#);
     assert_one(warnings(&[line.replace(r#""user""#, r#""extra":1,"user""#), line]), 2, &["less than 1 MB"]);
+}
+
+#[test]
+fn a_queue_that_the_queue_file_lacks_may_be_a_typo() {
+    let mut file = Configuration::new();
+    file.set("yarn.scheduler.capacity.root.queues", "ml");
+    file.set("yarn.scheduler.capacity.root.ml.capacity", "100");
+    let tree =
+        QueueTree::builder().definitions(QueueDefinitions::from_capacity_configuration(&file).unwrap());
+    let replay = Replay::new(tree, &MetricsSystem::new("Test")).unwrap();
+    let lines = ["root", "root.ml", "root.mll", "root.other"]
+        .map(|path| format!(r#"{{"op":"add_queue","queue":"{path}"}}"#));
+    assert_one(warnings_of(replay, &lines), 3, &["`root.mll` is not in the queue file"]);
 }
