@@ -180,3 +180,16 @@ proptest! {
         prop_assert_eq!(series_of(&queues(&user), yaml).len(), expected);
     }
 }
+
+fn refusal(yaml: &str) -> String {
+    JmxExporter::from_yaml(yaml).map(drop).unwrap_err().to_string()
+}
+
+#[test]
+fn a_pattern_and_a_list_of_object_names_have_limits() {
+    let pattern = |bytes| format!("rules: [{{pattern: {}}}]", "a".repeat(bytes));
+    let names = |count| format!("excludeObjectNames: [{}]", "'a:b=c',".repeat(count));
+    assert!(JmxExporter::from_yaml(&pattern(4096)).is_ok() && JmxExporter::from_yaml(&names(512)).is_ok());
+    assert!(refusal(&pattern(4097)).contains("longer than 4096 bytes"));
+    assert!(refusal(&names(513)).contains("more than 512 names"));
+}

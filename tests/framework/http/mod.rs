@@ -100,6 +100,10 @@ fn a_bad_request_gets_a_4xx_and_a_panic_a_500() {
         (&format!("GET /jmx HTTP/1.1\r\nX: {}\r\n\r\n", "x".repeat(100_000)), 431),
         (&format!("GET /jmx HTTP/1.1\r\nX: {}\r\n\r\n", "x".repeat(40 << 10)), 431),
         (&format!("GET /jmx HTTP/1.1\r\nX: {}\r\n\r\n", "x".repeat(31 << 10)), 200),
+        (&format!("GET /prom?{} HTTP/1.1\r\n\r\n", "name[]=a&".repeat(4000)), 431),
+        (&format!("GET /prom?{} HTTP/1.1\r\n\r\n", "name[]=a&".repeat(3500)), 200),
+        (&format!("GET /jmx?qry=*:name={} HTTP/1.1\r\n\r\n", "a".repeat(4090)), 400),
+        (&format!("GET /jmx?qry=*:name={} HTTP/1.1\r\n\r\n", "a".repeat(4089)), 200),
         ("GET /bug HTTP/1.1\r\n\r\n", 500),
         ("GET /jmx HTTP/1.1\r\n\r\n", 200),
     ] {

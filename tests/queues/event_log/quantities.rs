@@ -66,3 +66,16 @@ fn a_refused_amount_comes_with_its_remedy() {
         assert!(error.contains(remedy) && !error.contains("not declared"), "{resource}: {error}");
     }
 }
+
+#[test]
+fn a_quantity_may_fill_its_line_and_have_any_exponent() {
+    let (zeros, memory) = ("0".repeat(500_000), |text: &str| format!(r#"{{"memory":"{text}"}}"#));
+    for (text, bytes) in
+        [(&*format!("{zeros}2.{zeros}Ki"), 2048), ("1e-99999999999", 1), ("0e99999999999", 0)]
+    {
+        assert_eq!(allocated(&memory(text)).memory_bytes(), bytes);
+    }
+    for text in [&format!("1{zeros}Ei"), "1e99999999999"] {
+        assert!(refusal(&allocation(&memory(text))).contains("overflows 64 bits"));
+    }
+}

@@ -51,6 +51,28 @@ fn a_bad_line_gets_its_cause_and_changes_nothing() {
 }
 
 #[test]
+fn every_id_and_text_of_a_state_line_has_a_limit() {
+    let mut log = Log::of(&[START]);
+    let before = log.everything();
+    for (thing, fields, limit) in [
+        (r#""set_node""#, &["node"][..], 1024),
+        (r#""set_node","node":"n1""#, &["partition", "rack"], 1024),
+        (r#""set_app""#, &["app"], 1024),
+        (r#""set_app","app":"a1""#, &["user", "name", "type", "tags"], 1024),
+        (r#""set_app","app":"a1""#, &["url"], 4096),
+        (r#""set_container""#, &["container"], 1024),
+        (r#""set_container","container":"c1""#, &["app", "node", "partition"], 1024),
+    ] {
+        for field in fields {
+            let line = format!(r#"{{"op":{thing},"{field}":"{}"}}"#, "x".repeat(limit + 1));
+            let error = log.try_apply(&line).unwrap_err();
+            assert!(error.contains(&format!("`{field}`: longer than {limit} bytes")), "{error}");
+        }
+    }
+    assert_eq!(log.everything(), before);
+}
+
+#[test]
 fn the_limit_on_partitions_covers_state_lines() {
     let mut log = Log::new();
     let line = |number| format!(r#"{{"op":"set_node","node":"n","resource":{{}},"partition":"p{number}"}}"#);

@@ -1,0 +1,56 @@
+//! Queue files that are past a limit.
+
+use metrics2::config::Configuration;
+use queue_metrics::QueueDefinitions;
+
+/// Each of `count` items has its number in place of `#`.
+fn numbered(item: &str, count: usize) -> String {
+    (0..count).map(|number| item.replace('#', &number.to_string())).collect()
+}
+
+/// `settings` is like `root.queues=a;root.a.capacity=100`.
+fn capacity(settings: &str) -> Result<QueueDefinitions, String> {
+    let mut configuration = Configuration::new();
+    for (key, value) in settings.split(';').map(|setting| setting.split_once('=').unwrap()) {
+        configuration.set(&format!("yarn.scheduler.capacity.{key}"), value);
+    }
+    QueueDefinitions::from_capacity_configuration(&configuration).map_err(|error| error.to_string())
+}
+
+/// The types `t0` to `t299` are declared.
+fn fair(body: &str) -> Result<QueueDefinitions, String> {
+    let (file, mut configuration) = (tempfile::NamedTempFile::new().unwrap(), Configuration::new());
+    std::fs::write(&file, format!("<allocations>{body}</allocations>")).unwrap();
+    configuration.set("yarn.resource-types", numbered("t#,", 300));
+    QueueDefinitions::from_fair_file(&file, &configuration).map_err(|error| error.to_string())
+}
+
+fn labels(count: usize) -> String {
+    numbered(";root.accessible-node-labels.l#.maximum-capacity=100", count)
+}
+
+fn default_maximum(types: usize) -> String {
+    format!("<queueMaxResourcesDefault>{}</queueMaxResourcesDefault>", numbered("t#=1,", types))
+}
+
+#[test]
+fn labels_types_and_values_are_refused_past_their_limits() {
+    let with = |settings: &str| capacity(&format!("root.queues=a;root.a.capacity=100{settings}"));
+    let maximum = |amounts: &str| format!(";root.a.maximum-capacity=[{amounts}]");
+    assert!(with(&(labels(256) + &maximum(&numbered("t#=1,", 256)))).is_ok());
+    assert!(fair(&default_maximum(256)).is_ok());
+
+    let long = "x".repeat(1025);
+    for (outcome, cause) in [
+        (with(&labels(257)), "at most 256 labels"),
+        (with(&format!(";root.accessible-node-labels.{long}.capacity=100")), "at most 1024 bytes"),
+        (with(&format!(";root.a.accessible-node-labels={long}")), "at most 1024 bytes"),
+        (with(&maximum(&numbered("t#=1,", 257))), "more than 256 custom resource types"),
+        (with(&maximum(&format!("{long}=1"))), "1 to 1024 bytes"),
+        (with(&format!(";root.a.state={}", " ".repeat(16 << 20))), "values come to more than 16 MiB"),
+        (fair(&default_maximum(257)), "more than 256 custom resource types"),
+        (fair(&numbered("<queue name='q#'/>", 100_000)), "more than 100000 queues"),
+    ] {
+        assert!(outcome.unwrap_err().contains(cause), "{cause}");
+    }
+}
