@@ -193,3 +193,18 @@ fn a_pattern_and_a_list_of_object_names_have_limits() {
     assert!(refusal(&pattern(4097)).contains("longer than 4096 bytes"));
     assert!(refusal(&names(513)).contains("more than 512 names"));
 }
+
+#[test]
+fn a_rules_texts_have_a_limit() {
+    for (key, fields) in [
+        ("name", "name: #"),
+        ("help", "name: a, help: #"),
+        ("value", "value: #"),
+        ("labels", "name: a, labels: {b: #}"),
+    ] {
+        let rule =
+            |zeros| format!("rules: [{{pattern: a, {fields}}}]").replace('#', &format!("${:0>zeros$}", ""));
+        assert!(JmxExporter::from_yaml(&rule(1023)).is_ok());
+        assert!(refusal(&rule(1024)).contains(&format!("rules[0].{key}: it is longer than 1024 bytes")));
+    }
+}

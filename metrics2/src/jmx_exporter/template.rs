@@ -3,6 +3,9 @@
 use super::java_regex::LinePattern;
 use super::matcher::Groups;
 
+/// A text is expanded for each series, and each `$0` in it is a whole line.
+const MAX_BYTES: usize = 1024;
+
 #[derive(Debug)]
 pub(super) struct Template(Vec<Part>);
 
@@ -14,6 +17,9 @@ enum Part {
 
 impl Template {
     pub(super) fn new(text: &str, pattern: Option<&LinePattern>) -> Result<Self, String> {
+        if text.len() > MAX_BYTES {
+            return Err(format!("it is longer than {MAX_BYTES} bytes"));
+        }
         let (mut parts, mut rest) = (Vec::new(), text);
         while let Some(special) = rest.find(['$', '\\']) {
             parts.push(Part::Text(rest[..special].to_owned()));
