@@ -208,3 +208,13 @@ fn a_rules_texts_have_a_limit() {
         assert!(refusal(&rule(1024)).contains(&format!("rules[0].{key}: it is longer than 1024 bytes")));
     }
 }
+
+#[test]
+fn a_rules_labels_have_a_limit() {
+    let rule = |count| {
+        let labels: String = (0..count).map(|number| format!("l{number}: a,")).collect();
+        format!("rules: [{{pattern: a, name: b, labels: {{{labels}}}}}]")
+    };
+    assert!(JmxExporter::from_yaml(&rule(128)).is_ok());
+    assert!(refusal(&rule(129)).contains("rules[0].labels: more than 128 labels"));
+}

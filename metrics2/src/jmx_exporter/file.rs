@@ -17,6 +17,8 @@ const MAX_BYTES: usize = 256 << 10;
 /// Aliases can make a short file long.
 const MAX_EXPANDED_BYTES: usize = 4 << 20;
 const MAX_RULES: usize = 512;
+/// For each series, a rule's labels are compared with each other.
+const MAX_LABELS: usize = 128;
 
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields, rename_all = "camelCase", expecting = "keys such as `rules`")]
@@ -118,6 +120,9 @@ impl WrittenRule {
         }
         if self.name.is_some() && self.pattern.is_none() {
             return Err(("pattern", "a rule with a name needs a pattern".to_owned()));
+        }
+        if self.labels.as_ref().is_some_and(|labels| labels.len() > MAX_LABELS) {
+            return Err(("labels", format!("more than {MAX_LABELS} labels")));
         }
         let written = self.pattern.unwrap_or_default();
         let pattern = LinePattern::new(&written)
