@@ -218,3 +218,10 @@ fn a_rules_labels_have_a_limit() {
     assert!(JmxExporter::from_yaml(&rule(128)).is_ok());
     assert!(refusal(&rule(129)).contains("rules[0].labels: more than 128 labels"));
 }
+
+#[test]
+fn a_patterns_groups_have_a_limit() {
+    let rule = |count| format!("rules: [{{pattern: '{}'}}]", "(a?)".repeat(count));
+    assert!(JmxExporter::from_yaml(&rule(128)).is_ok());
+    assert!(refusal(&rule(129)).contains("more than 128 groups"));
+}

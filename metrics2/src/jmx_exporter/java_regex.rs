@@ -10,6 +10,8 @@ pub(super) const DIVIDER: &str = "<>";
 
 const MAX_PATTERN_BYTES: usize = 4096;
 const MAX_COMPILED_BYTES: usize = 1 << 20;
+/// A search keeps every group's place for every state, which the limit on the compiled size leaves out.
+const MAX_GROUPS: usize = 128;
 
 #[derive(Debug)]
 pub(super) struct LinePattern {
@@ -36,6 +38,9 @@ impl LinePattern {
         }
         let Translation { text, cut, can_cut, .. } = Translation::of(java)?;
         let whole = compile(&format!("^.*(?:{text}).*$"))?;
+        if whole.captures_len() - 1 > MAX_GROUPS {
+            return Err(format!("it has more than {MAX_GROUPS} groups"));
+        }
         let halves = cut.filter(|_| can_cut).and_then(|cut| {
             let bean = compile(&format!("^.*{}$", &text[..cut + DIVIDER.len()])).ok()?;
             Some(Halves { bean, attribute: compile(&format!("^{}.*$", &text[cut..])).ok()? })
