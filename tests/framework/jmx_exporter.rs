@@ -225,3 +225,15 @@ fn a_patterns_groups_have_a_limit() {
     assert!(JmxExporter::from_yaml(&rule(128)).is_ok());
     assert!(refusal(&rule(129)).contains("more than 128 groups"));
 }
+
+/// A few bytes of a pattern can compile to a megabyte, and an alias repeats them.
+#[test]
+fn only_a_few_patterns_may_be_large() {
+    let rules =
+        |pattern, count: usize| format!("rules: [&r {{pattern: '{pattern}'}}{}]", ",*r".repeat(count - 1));
+    let usual =
+        r"Hadoop<service=(.+), name=QueueMetrics, q0=(.*?)(, q1=([^,]+))?(, user=(.*))?><>(\w+): (.*)";
+    assert!(JmxExporter::from_yaml(&rules(usual, 33)).is_ok());
+    assert!(JmxExporter::from_yaml(&rules(".{100}", 32)).is_ok());
+    assert!(refusal(&rules(".{100}", 33)).contains("rules[32].pattern: more than 32 patterns"));
+}

@@ -6,7 +6,7 @@ use serde::Deserialize;
 use serde::de::IgnoredAny;
 
 use super::Settings;
-use super::java_regex::LinePattern;
+use super::java_regex::{LinePattern, USUAL_COMPILED_BYTES};
 use super::rule::{Custom, Rule};
 use super::selection::ObjectNames;
 use super::template::Template;
@@ -17,6 +17,8 @@ const MAX_BYTES: usize = 256 << 10;
 /// Aliases can make a short file long.
 const MAX_EXPANDED_BYTES: usize = 4 << 20;
 const MAX_RULES: usize = 512;
+/// Each may take several megabytes.
+const MAX_LARGE_PATTERNS: usize = 32;
 /// For each series, a rule's labels are compared with each other.
 const MAX_LABELS: usize = 128;
 
@@ -84,9 +86,18 @@ pub(super) fn parse(text: &str) -> Result<Settings, ConfigError> {
     if written.len() > MAX_RULES {
         return Err(ConfigError::new(format!("more than {MAX_RULES} rules")).for_key("rules"));
     }
+    let mut large_patterns = 0;
     let rules = written.into_iter().enumerate().map(|(position, rule)| {
-        rule.compile()
-            .map_err(|(key, cause)| ConfigError::new(cause).for_key(&format!("rules[{position}].{key}")))
+        let refusal =
+            |(key, cause): Fault| ConfigError::new(cause).for_key(&format!("rules[{position}].{key}"));
+        let rule = rule.compile().map_err(refusal)?;
+        large_patterns += usize::from(rule.pattern.as_ref().is_some_and(|pattern| pattern.is_large));
+        if large_patterns > MAX_LARGE_PATTERNS {
+            let size = USUAL_COMPILED_BYTES >> 10;
+            let cause = format!("more than {MAX_LARGE_PATTERNS} patterns compile to over {size} KiB each");
+            return Err(refusal(("pattern", cause)));
+        }
+        Ok(rule)
     });
     Ok(Settings {
         lowercase_names: file.lowercase_output_name,

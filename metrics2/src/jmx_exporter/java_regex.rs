@@ -10,6 +10,8 @@ pub(super) const DIVIDER: &str = "<>";
 
 const MAX_PATTERN_BYTES: usize = 4096;
 const MAX_COMPILED_BYTES: usize = 1 << 20;
+/// A pattern that compiles to more is large. A usual one stays well below.
+pub(super) const USUAL_COMPILED_BYTES: usize = 64 << 10;
 /// A search keeps every group's place for every state, which the limit on the compiled size leaves out.
 const MAX_GROUPS: usize = 128;
 
@@ -17,6 +19,7 @@ const MAX_GROUPS: usize = 128;
 pub(super) struct LinePattern {
     pub(super) whole: Regex,
     pub(super) halves: Option<Halves>,
+    pub(super) is_large: bool,
 }
 
 /// A pattern that must match the divider literally, cut there. On a line with one divider, the two find what the
@@ -37,7 +40,11 @@ impl LinePattern {
             return Err(format!("it is longer than {MAX_PATTERN_BYTES} bytes"));
         }
         let Translation { text, cut, can_cut, .. } = Translation::of(java)?;
-        let whole = compile(&format!("^.*(?:{text}).*$"))?;
+        let line = format!("^.*(?:{text}).*$");
+        // A regex does not tell its size, other than by failing to fit.
+        let usual = RegexBuilder::new(&line).size_limit(USUAL_COMPILED_BYTES).build();
+        let is_large = usual.is_err();
+        let whole = usual.or_else(|_| compile(&line))?;
         if whole.captures_len() - 1 > MAX_GROUPS {
             return Err(format!("it has more than {MAX_GROUPS} groups"));
         }
@@ -45,7 +52,7 @@ impl LinePattern {
             let bean = compile(&format!("^.*{}$", &text[..cut + DIVIDER.len()])).ok()?;
             Some(Halves { bean, attribute: compile(&format!("^{}.*$", &text[cut..])).ok()? })
         });
-        Ok(Some(Self { whole, halves }))
+        Ok(Some(Self { whole, halves, is_large }))
     }
 }
 
