@@ -54,3 +54,20 @@ fn labels_types_and_values_are_refused_past_their_limits() {
         assert!(outcome.unwrap_err().contains(cause), "{cause}");
     }
 }
+
+/// Each of the three is within its own limit, and the files are short.
+#[test]
+fn queues_times_partitions_times_types_have_a_limit() {
+    let by_capacity = |queues: usize, partitions: usize, types: usize| {
+        let (names, amounts) = (numbered("q#,", queues - 1), numbered("t#=1,", types - 2));
+        let labels = labels(partitions - 1);
+        capacity(&format!(
+            "legacy-queue-mode.enabled=false;root.queues={names};root.q0.capacity=[{amounts}]{labels}"
+        ))
+    };
+    let fairly = |queues: usize| fair(&(default_maximum(248) + &numbered("<queue name='q#'/>", queues - 1)));
+    assert!(by_capacity(100, 200, 200).is_ok() && fairly(16_000).is_ok());
+    for outcome in [by_capacity(101, 200, 200), fairly(16_001)] {
+        assert!(outcome.unwrap_err().contains("come to more than 4000000 amounts"));
+    }
+}

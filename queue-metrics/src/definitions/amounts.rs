@@ -10,6 +10,9 @@ use crate::resource::{MEMORY_BYTES, MEMORY_MB, MILLICORES, VCORES};
 
 const MAX_CUSTOM_TYPES: usize = 256;
 
+/// A division takes time and memory for each, and a short file can name many queues, labels and types.
+const MAX_AMOUNTS: usize = 4_000_000;
+
 /// The custom types that a file names.
 #[derive(Debug, Default)]
 pub(super) struct CustomTypes(BTreeSet<Arc<str>>);
@@ -38,6 +41,18 @@ impl CustomTypes {
             return Err(format!("there are more than {MAX_CUSTOM_TYPES} custom resource types"));
         }
         Ok(name)
+    }
+
+    /// Refuses a file that would be too costly to divide a cluster by. Memory and cores count as types too.
+    pub(super) fn check_amounts(&self, queues: usize, partitions: usize) -> Result<(), String> {
+        let types = self.0.len() + 2;
+        if queues.saturating_mul(partitions).saturating_mul(types) > MAX_AMOUNTS {
+            return Err(format!(
+                "queues times partitions times resource types ({queues}, {partitions} and {types}) \
+                 come to more than {MAX_AMOUNTS} amounts"
+            ));
+        }
+        Ok(())
     }
 }
 

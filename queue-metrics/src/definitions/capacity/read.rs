@@ -35,6 +35,9 @@ impl CapacityQueues {
                 reader.queue(outline.path(position), outline.parent(position).map(|it| &queues[it]))?;
             queues.push(queue);
         }
+        (reader.types.check_amounts(queues.len(), reader.partitions.len())).map_err(|cause| {
+            configuration.invalid(&queue_key(outline.path(Outline::ROOT), "queues"), cause)
+        })?;
         let calculator = values.text(&global_key("resource-calculator"))?.unwrap_or_default();
         let is_dominant = calculator.to_ascii_lowercase().ends_with("dominantresourcecalculator");
         let read = Self {

@@ -50,6 +50,7 @@ impl FairQueues {
             own.check(&queue, outline.parent(position).map(|parent| &queues[parent]))?;
             queues.push(queue);
         }
+        types.check_amounts(queues.len(), 1).map_err(|cause| DefinitionError::at(file, 1, None, &cause))?;
         Ok(Self { outline, queues, types })
     }
 }
