@@ -71,3 +71,12 @@ fn queues_times_partitions_times_types_have_a_limit() {
         assert!(outcome.unwrap_err().contains("come to more than 4000000 amounts"));
     }
 }
+
+/// A default that was read again for each queue would cost its length each time.
+#[test]
+fn a_default_for_every_queue_is_read_once() {
+    let (names, blanks) = (numbered("q#,", 20), " ".repeat(1 << 20));
+    for key in ["max-parallel-apps", "minimum-user-limit-percent", "user-limit-factor"] {
+        capacity(&format!("root.queues={names};root.q0.capacity=100;{key}=1{blanks}")).unwrap();
+    }
+}

@@ -19,12 +19,17 @@ use crate::path::MAX_NAME_BYTES;
 
 const MAX_LABELS: usize = 256;
 
+const MAX_PARALLEL_APPS: &str = "max-parallel-apps";
+const USER_LIMIT: &str = "minimum-user-limit-percent";
+const USER_LIMIT_FACTOR: &str = "user-limit-factor";
+
 impl CapacityQueues {
     pub(in crate::definitions) fn read(configuration: &Configuration) -> Result<Self, ConfigError> {
         let values = Values::new(configuration);
         let outline = outline(&values)?;
         let mut reader = Reader {
             values: &values,
+            defaults: Defaults::read(&values)?,
             labels_by_path: labels_by_path(configuration),
             types: CustomTypes::default(),
             partitions: BTreeSet::from([DEFAULT_PARTITION.to_owned()]),
@@ -93,8 +98,26 @@ fn labels_by_path(configuration: &Configuration) -> HashMap<&str, BTreeSet<&str>
     labels
 }
 
+/// Read once for all queues, since variables can make a value costly to read.
+struct Defaults {
+    max_parallel_apps: Option<u32>,
+    user_limit: f32,
+    user_limit_factor: f32,
+}
+
+impl Defaults {
+    fn read(values: &Values<'_>) -> Result<Self, ConfigError> {
+        Ok(Self {
+            max_parallel_apps: values.count(&global_key(MAX_PARALLEL_APPS))?,
+            user_limit: values.number(&global_key(USER_LIMIT))?.unwrap_or(100.0),
+            user_limit_factor: values.number(&global_key(USER_LIMIT_FACTOR))?.unwrap_or(1.0),
+        })
+    }
+}
+
 struct Reader<'a> {
     values: &'a Values<'a>,
+    defaults: Defaults,
     labels_by_path: HashMap<&'a str, BTreeSet<&'a str>>,
     types: CustomTypes,
     partitions: BTreeSet<String>,
@@ -103,16 +126,14 @@ struct Reader<'a> {
 impl Reader<'_> {
     fn queue(&mut self, path: &str, parent: Option<&CapacityQueue>) -> Result<CapacityQueue, ConfigError> {
         let values = self.values;
-        let own_or_global = |name| match values.text(&queue_key(path, name))? {
-            Some(text) if !text.is_empty() => Ok::<_, ConfigError>(queue_key(path, name)),
-            _ => Ok(global_key(name)),
-        };
         let mut queue = CapacityQueue {
             state: self.state(path, parent)?,
             labels: parent.map_or(Ok(NodeLabels::Any), |parent| self.labels(path, &parent.labels))?,
-            max_parallel_apps: values.count(&own_or_global("max-parallel-apps")?)?,
-            user_limit: values.number(&own_or_global("minimum-user-limit-percent")?)?.unwrap_or(100.0),
-            user_limit_factor: values.number(&own_or_global("user-limit-factor")?)?.unwrap_or(1.0),
+            max_parallel_apps: self.max_parallel_apps(path)?,
+            user_limit: values.number(&queue_key(path, USER_LIMIT))?.unwrap_or(self.defaults.user_limit),
+            user_limit_factor: values
+                .number(&queue_key(path, USER_LIMIT_FACTOR))?
+                .unwrap_or(self.defaults.user_limit_factor),
             max_applications: values.count(&queue_key(path, "maximum-applications"))?,
             capacities: BTreeMap::new(),
             maximums: BTreeMap::new(),
@@ -145,6 +166,15 @@ impl Reader<'_> {
         queue.capacities.extend(capacity.map(|capacity| (partition.to_owned(), capacity)));
         queue.maximums.extend(maximum.map(|maximum| (partition.to_owned(), maximum)));
         Ok(())
+    }
+
+    /// A queue's own -1 lifts the default.
+    fn max_parallel_apps(&self, path: &str) -> Result<Option<u32>, ConfigError> {
+        let key = queue_key(path, MAX_PARALLEL_APPS);
+        match self.values.text(&key)? {
+            Some(text) if !text.is_empty() => self.values.count(&key),
+            _ => Ok(self.defaults.max_parallel_apps),
+        }
     }
 
     fn state(&self, path: &str, parent: Option<&CapacityQueue>) -> Result<QueueState, ConfigError> {
