@@ -78,6 +78,10 @@ impl Decimal {
 }
 
 fn saturating_exponent(text: &str) -> Option<i32> {
+    // `parse` stops at an overflow, and does not look at what follows.
+    if !text.strip_prefix(['-', '+']).unwrap_or(text).bytes().all(|byte| byte.is_ascii_digit()) {
+        return None;
+    }
     match text.parse::<i32>() {
         Ok(exponent) => Some(exponent),
         Err(error) if *error.kind() == IntErrorKind::PosOverflow => Some(i32::MAX),

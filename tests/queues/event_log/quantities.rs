@@ -79,3 +79,10 @@ fn a_quantity_may_fill_its_line_and_have_any_exponent() {
         assert!(refusal(&allocation(&memory(text))).contains("overflows 64 bits"));
     }
 }
+
+#[test]
+fn text_after_a_huge_exponent_is_no_number() {
+    for resource in [r#"{"memory":"1e-99999999999x"}"#, r#"{"memory-mb":"0e99999999999 MB"}"#] {
+        assert!(refusal(&allocation(resource)).contains("expected"), "{resource}");
+    }
+}
