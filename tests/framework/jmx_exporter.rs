@@ -180,3 +180,60 @@ proptest! {
         prop_assert_eq!(series_of(&queues(&user), yaml).len(), expected);
     }
 }
+
+fn refusal(yaml: &str) -> String {
+    JmxExporter::from_yaml(yaml).map(drop).unwrap_err().to_string()
+}
+
+#[test]
+fn a_pattern_and_a_list_of_object_names_have_limits() {
+    let pattern = |bytes| format!("rules: [{{pattern: {}}}]", "a".repeat(bytes));
+    let names = |count| format!("excludeObjectNames: [{}]", "'a:b=c',".repeat(count));
+    assert!(JmxExporter::from_yaml(&pattern(4096)).is_ok() && JmxExporter::from_yaml(&names(512)).is_ok());
+    assert!(refusal(&pattern(4097)).contains("longer than 4096 bytes"));
+    assert!(refusal(&names(513)).contains("more than 512 names"));
+}
+
+#[test]
+fn a_rules_texts_have_a_limit() {
+    for (key, fields) in [
+        ("name", "name: #"),
+        ("help", "name: a, help: #"),
+        ("value", "value: #"),
+        ("labels", "name: a, labels: {b: #}"),
+    ] {
+        let rule =
+            |zeros| format!("rules: [{{pattern: a, {fields}}}]").replace('#', &format!("${:0>zeros$}", ""));
+        assert!(JmxExporter::from_yaml(&rule(1023)).is_ok());
+        assert!(refusal(&rule(1024)).contains(&format!("rules[0].{key}: it is longer than 1024 bytes")));
+    }
+}
+
+#[test]
+fn a_rules_labels_have_a_limit() {
+    let rule = |count| {
+        let labels: String = (0..count).map(|number| format!("l{number}: a,")).collect();
+        format!("rules: [{{pattern: a, name: b, labels: {{{labels}}}}}]")
+    };
+    assert!(JmxExporter::from_yaml(&rule(128)).is_ok());
+    assert!(refusal(&rule(129)).contains("rules[0].labels: more than 128 labels"));
+}
+
+#[test]
+fn a_patterns_groups_have_a_limit() {
+    let rule = |count| format!("rules: [{{pattern: '{}'}}]", "(a?)".repeat(count));
+    assert!(JmxExporter::from_yaml(&rule(128)).is_ok());
+    assert!(refusal(&rule(129)).contains("more than 128 groups"));
+}
+
+/// A few bytes of a pattern can compile to a megabyte, and an alias repeats them.
+#[test]
+fn only_a_few_patterns_may_be_large() {
+    let rules =
+        |pattern, count: usize| format!("rules: [&r {{pattern: '{pattern}'}}{}]", ",*r".repeat(count - 1));
+    let usual =
+        r"Hadoop<service=(.+), name=QueueMetrics, q0=(.*?)(, q1=([^,]+))?(, user=(.*))?><>(\w+): (.*)";
+    assert!(JmxExporter::from_yaml(&rules(usual, 33)).is_ok());
+    assert!(JmxExporter::from_yaml(&rules(".{100}", 32)).is_ok());
+    assert!(refusal(&rules(".{100}", 33)).contains("rules[32].pattern: more than 32 patterns"));
+}

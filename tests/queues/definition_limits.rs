@@ -1,0 +1,82 @@
+//! Queue files that are past a limit.
+
+use metrics2::config::Configuration;
+use queue_metrics::QueueDefinitions;
+
+/// Each of `count` items has its number in place of `#`.
+fn numbered(item: &str, count: usize) -> String {
+    (0..count).map(|number| item.replace('#', &number.to_string())).collect()
+}
+
+/// `settings` is like `root.queues=a;root.a.capacity=100`.
+fn capacity(settings: &str) -> Result<QueueDefinitions, String> {
+    let mut configuration = Configuration::new();
+    for (key, value) in settings.split(';').map(|setting| setting.split_once('=').unwrap()) {
+        configuration.set(&format!("yarn.scheduler.capacity.{key}"), value);
+    }
+    QueueDefinitions::from_capacity_configuration(&configuration).map_err(|error| error.to_string())
+}
+
+/// The types `t0` to `t299` are declared.
+fn fair(body: &str) -> Result<QueueDefinitions, String> {
+    let (file, mut configuration) = (tempfile::NamedTempFile::new().unwrap(), Configuration::new());
+    std::fs::write(&file, format!("<allocations>{body}</allocations>")).unwrap();
+    configuration.set("yarn.resource-types", numbered("t#,", 300));
+    QueueDefinitions::from_fair_file(&file, &configuration).map_err(|error| error.to_string())
+}
+
+fn labels(count: usize) -> String {
+    numbered(";root.accessible-node-labels.l#.maximum-capacity=100", count)
+}
+
+fn default_maximum(types: usize) -> String {
+    format!("<queueMaxResourcesDefault>{}</queueMaxResourcesDefault>", numbered("t#=1,", types))
+}
+
+#[test]
+fn labels_types_and_values_are_refused_past_their_limits() {
+    let with = |settings: &str| capacity(&format!("root.queues=a;root.a.capacity=100{settings}"));
+    let maximum = |amounts: &str| format!(";root.a.maximum-capacity=[{amounts}]");
+    assert!(with(&(labels(256) + &maximum(&numbered("t#=1,", 256)))).is_ok());
+    assert!(fair(&default_maximum(256)).is_ok());
+
+    let long = "x".repeat(1025);
+    for (outcome, cause) in [
+        (with(&labels(257)), "at most 256 labels"),
+        (with(&format!(";root.accessible-node-labels.{long}.capacity=100")), "at most 1024 bytes"),
+        (with(&format!(";root.a.accessible-node-labels={long}")), "at most 1024 bytes"),
+        (with(&maximum(&numbered("t#=1,", 257))), "more than 256 custom resource types"),
+        (with(&maximum(&format!("{long}=1"))), "1 to 1024 bytes"),
+        (with(&format!(";root.a.state={}", " ".repeat(16 << 20))), "values come to more than 16 MiB"),
+        (fair(&default_maximum(257)), "more than 256 custom resource types"),
+        (fair(&numbered("<queue name='q#'/>", 100_000)), "more than 100000 queues"),
+    ] {
+        assert!(outcome.unwrap_err().contains(cause), "{cause}");
+    }
+}
+
+/// Each of the three is within its own limit, and the files are short.
+#[test]
+fn queues_times_partitions_times_types_have_a_limit() {
+    let by_capacity = |queues: usize, partitions: usize, types: usize| {
+        let (names, amounts) = (numbered("q#,", queues - 1), numbered("t#=1,", types - 2));
+        let labels = labels(partitions - 1);
+        capacity(&format!(
+            "legacy-queue-mode.enabled=false;root.queues={names};root.q0.capacity=[{amounts}]{labels}"
+        ))
+    };
+    let fairly = |queues: usize| fair(&(default_maximum(248) + &numbered("<queue name='q#'/>", queues - 1)));
+    assert!(by_capacity(100, 200, 200).is_ok() && fairly(16_000).is_ok());
+    for outcome in [by_capacity(101, 200, 200), fairly(16_001)] {
+        assert!(outcome.unwrap_err().contains("come to more than 4000000 amounts"));
+    }
+}
+
+/// A default that was read again for each queue would cost its length each time.
+#[test]
+fn a_default_for_every_queue_is_read_once() {
+    let (names, blanks) = (numbered("q#,", 20), " ".repeat(1 << 20));
+    for key in ["max-parallel-apps", "minimum-user-limit-percent", "user-limit-factor"] {
+        capacity(&format!("root.queues={names};root.q0.capacity=100;{key}=1{blanks}")).unwrap();
+    }
+}
