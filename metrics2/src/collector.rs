@@ -172,7 +172,7 @@ impl RecordBuilder<'_> {
     }
 
     /// Adds metrics as they are, such as those of an earlier record.
-    pub fn metrics(&mut self, metrics: &[Metric]) -> &mut Self {
+    pub fn copy_metrics(&mut self, metrics: &[Metric]) -> &mut Self {
         self.metrics.extend_from_slice(metrics);
         self
     }

@@ -30,7 +30,7 @@ impl ForeignRecords {
                     let info = label_infos.entry(Arc::clone(name));
                     record.tag(&*info.or_insert_with(|| MetricsInfo::verbatim(name, name, None)), value);
                 }
-                record.metrics(metrics);
+                record.copy_metrics(metrics);
             }
         }
     }

@@ -66,7 +66,7 @@ impl<'a> GroupCollector<'a> {
     }
 
     /// What `metric` emits in this collection, for a deferred source to keep. In a publish this ends its interval.
-    pub fn read(&self, info: &MetricsInfo, metric: &impl MutableMetric) -> Vec<Metric> {
+    pub fn collect_metric(&self, info: &MetricsInfo, metric: &impl MutableMetric) -> Vec<Metric> {
         let mut scratch = MetricsCollector::of(self.collector.collection().clone());
         scratch.add_record(info).metric(info, metric, true);
         scratch.into_records().into_iter().next().map(|record| record.metrics).unwrap_or_default()

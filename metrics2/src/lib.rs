@@ -75,8 +75,6 @@ pub use error::Error;
 pub use filter::Filter;
 pub use group::{GroupCollector, SourceGroup};
 pub use info::MetricsInfo;
-#[cfg(feature = "jmx-exporter")]
-pub use jmx_exporter::JmxExporter;
 pub use metric::{
     CounterValue, Family, GaugeValue, LabelValue, Labels, MetricsRegistry, MutableCounterDouble,
     MutableCounterInt, MutableCounterLong, MutableGaugeDouble, MutableGaugeFloat, MutableGaugeInt,

@@ -42,7 +42,7 @@ fn answers(tree: &QueueTree) -> Result<Vec<String>, Error> {
     let starved = now.queues.iter().filter(|queue| queue.is_starved).map(|queue| queue.path.as_str());
     let holders = now.apps.iter().filter(|app| app.allocated().get(GPU) > 0);
     let holders = holders.map(|app| format!("{} has {}", app.id(), app.allocated().get(GPU)));
-    let (oldest, mean) = (now.queues[0].oldest_pending, tree.consumption()[0].mean_container_wait);
+    let (oldest, mean) = (now.queues[0].oldest_pending, tree.usage()[0].mean_container_wait);
     let minutes = |wait: Option<Duration>| wait.unwrap_or_default().as_secs() / 60;
     Ok(vec![
         format!("Starved queues: {:?}", starved.collect::<Vec<_>>()),

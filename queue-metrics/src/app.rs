@@ -27,8 +27,8 @@ pub(crate) struct AppKey<'a> {
 /// What only the table of apps shows. A caller of the plain calls makes an [`App`] for each, so it is kept apart.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 struct Labels {
-    name: Option<Box<str>>,
-    app_type: Option<Box<str>>,
+    name: Option<String>,
+    app_type: Option<String>,
     tags: Vec<String>,
     priority: i32,
 }
@@ -47,13 +47,13 @@ impl App {
 
     /// Gives it a name for people to read.
     #[must_use]
-    pub fn with_name(self, name: &str) -> Self {
+    pub fn with_name(self, name: impl Into<String>) -> Self {
         self.labelled(|labels| labels.name = Some(name.into()))
     }
 
     /// Says what kind of program it is, such as `SPARK`.
     #[must_use]
-    pub fn with_type(self, app_type: &str) -> Self {
+    pub fn with_app_type(self, app_type: impl Into<String>) -> Self {
         self.labelled(|labels| labels.app_type = Some(app_type.into()))
     }
 
@@ -99,7 +99,7 @@ impl App {
         self.labels.as_ref()?.name.as_deref()
     }
 
-    /// Its [type](Self::with_type).
+    /// Its [type](Self::with_app_type).
     pub fn app_type(&self) -> Option<&str> {
         self.labels.as_ref()?.app_type.as_deref()
     }

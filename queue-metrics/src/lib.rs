@@ -67,6 +67,6 @@ pub use tracking::{
 };
 pub use tree::{QueueTree, QueueTreeBuilder, Scheduler, TreeSnapshot};
 pub use views::{
-    ClusterMetricsInfo, Consumption, Finding, QueueOverview, ResourceInfo, ResourceInformation,
+    ClusterMetricsInfo, Finding, QueueOverview, QueueUsage, ResourceInfo, ResourceInformation,
     UserMetricsInfo, YuniKornEncoder,
 };

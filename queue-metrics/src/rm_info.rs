@@ -39,7 +39,7 @@ impl RMInfo {
         let state = Arc::clone(&info.state);
         let name = SourceName::new("").with("service", system.prefix()).with("name", "RMInfo");
         // `SourceName` quotes whatever a bean's name may not hold, so this one is never refused.
-        _ = system.register_bean(&name.as_str().replacen(',', "Hadoop:", 1), move |bean| {
+        _ = system.set_bean(&name.as_str().replacen(',', "Hadoop:", 1), move |bean| {
             let state = match *state.lock() {
                 HaState::Active => "active",
                 HaState::Standby => "standby",

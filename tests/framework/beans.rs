@@ -1,7 +1,7 @@
 //! Beans that are not sources.
 
-use metrics2::http::{Handler, Request};
-use metrics2::{Error, JmxExporter, MetricsSystem};
+use metrics2::http::{Handler, JmxExporter, Request};
+use metrics2::{Error, MetricsSystem};
 use serde_json::{Value, json};
 use support::eventually;
 
@@ -22,10 +22,10 @@ fn a_bean_follows_the_sources_in_jmx_and_leaves_prom_as_it_was() {
     let system = MetricsSystem::new("S");
     system.register("Rpc", Rpc::default()).unwrap();
     let before = get(&system, "/prom");
-    system.register_bean("d:type=Cache", |bean| _ = bean.number("Replaced", 1)).unwrap();
-    system.register_bean("d:type=Broken", |_| panic!("a bug")).unwrap();
+    system.set_bean("d:type=Cache", |bean| _ = bean.number("Replaced", 1)).unwrap();
+    system.set_bean("d:type=Broken", |_| panic!("a bug")).unwrap();
     system
-        .register_bean("d:type=Cache", |bean| {
+        .set_bean("d:type=Cache", |bean| {
             bean.number("Size", 1).text("Owner", "a\"b").flag("Warm", true).number("Size", 2.5);
         })
         .unwrap();
@@ -46,7 +46,7 @@ fn a_bean_follows_the_sources_in_jmx_and_leaves_prom_as_it_was() {
 #[test]
 fn a_bean_needs_a_name_that_is_no_pattern() {
     for name in ["Cache", "d:type=*", "*:type=Cache", "d:type=a,*", "d:"] {
-        let refusal = MetricsSystem::new("S").register_bean(name, |_| {});
+        let refusal = MetricsSystem::new("S").set_bean(name, |_| {});
         assert!(matches!(refusal, Err(Error::InvalidBeanName(_))), "{name}");
     }
 }

@@ -1,7 +1,7 @@
 //! `/jmx/metrics`, and the exporter's YAML.
 
-use metrics2::http::{Handler, Request};
-use metrics2::{Histogram, JmxExporter, MetricValue, MetricsSystem, SourceName};
+use metrics2::http::{Handler, JmxExporter, Request};
+use metrics2::{Histogram, MetricValue, MetricsSystem, SourceName};
 use proptest::prelude::*;
 use support::{as_people_save, awkward_name, prometheus, seeded};
 
@@ -62,7 +62,7 @@ Hadoop_RM_UsedMB{name="Queue",q0="root",q1="a",user="\"É,b\""} 1
 #[test]
 fn odd_letters_become_one_underscore_and_case_is_lowered_only_in_names() {
     let system = MetricsSystem::new("S");
-    let waits = MetricValue::Histogram(Histogram::new([1.0], [2, 1], 7.5).unwrap().into());
+    let waits = MetricValue::Histogram(Histogram::from_bucket_counts([1.0], [2, 1], 7.5).unwrap().into());
     let odd = source(move |collector| {
         collector.add_record("R").counter("Used._yarn.io/gpu", 1_u64).value("Wait", waits.clone());
         collector.add_record("R").gauge("Second", -2);
@@ -109,7 +109,7 @@ rules:
 #[test]
 fn lists_of_object_names_pick_beans_and_exclusion_wins() {
     let system = queues("u");
-    system.register_bean("d:type=T", |bean| _ = bean.flag("On", false)).unwrap();
+    system.set_bean("d:type=T", |bean| _ = bean.flag("On", false)).unwrap();
     for (include, exclude) in [("whitelist", "blacklist"), ("include", "exclude")] {
         let yaml =
             format!("{include}ObjectNames: ['Hadoop:q1=a,*', 'd:*']\n{exclude}ObjectNames: ['*:user=*,*']");

@@ -72,7 +72,7 @@ fn a_histogram_counts_each_bucket_alone_and_has_no_sum_if_samples_can_be_negativ
         Collector::playing([]),
         system_of(|into| {
             for (name, first) in [("Wait", 1.0), ("Drift", -1.0)] {
-                let histogram = Histogram::new([first, 10.0], [2, 0, 1], 31.5).unwrap();
+                let histogram = Histogram::from_bucket_counts([first, 10.0], [2, 0, 1], 31.5).unwrap();
                 into.add_record("Disk").value(name, MetricValue::Histogram(Arc::new(histogram)));
             }
         }),

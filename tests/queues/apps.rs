@@ -16,7 +16,7 @@ fn an_app_tells_its_story_and_is_remembered_after_its_end() {
     rig.pass(1);
     let mut app = rig
         .queue("root.a")
-        .track(App::new("a", "ann").with_name("nightly").with_type("SPARK").with_tags(["x"]));
+        .track(App::new("a", "ann").with_name("nightly").with_app_type("SPARK").with_tags(["x"]));
     assert_eq!((info().state(), info().app()), (AppState::New, app.app()));
     app.submit_attempt();
     let _held = (app.request(2, &size(1)), app.partition("x").allocate(&small(3)), app.reserve(&size(4)));

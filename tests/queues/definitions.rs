@@ -45,13 +45,13 @@ fn guarantees_and_limits_follow_the_nodes_in_every_view() {
     let second = rig.node("n2", "", 8);
     assert_eq!(gauges(), [4 * GB, 8 * GB, 2 * GB, 1]);
     assert_eq!(
-        (queue.guaranteed_mb(), queue.limit("vcores"), queue.available_mb()),
+        (queue.guaranteed_mb(), queue.limit_of("vcores"), queue.available_mb()),
         (4 * GB, Some(8), 2 * GB)
     );
     assert_eq!((queue.guaranteed_capacity(), queue.max_capacity(), queue.used_capacity()), (0.25, 0.5, 0.5));
     let shown = ["guaranteed vcore", "max vcore", "maxRunningApps apps"];
     assert_eq!(shown.map(|it| series(&rig, "resource", "root.a", it).unwrap()), [4000.0, 8000.0, 3.0]);
-    assert_eq!(rig.queue("root.b").limit("vcores"), None);
+    assert_eq!(rig.queue("root.b").limit_of("vcores"), None);
 
     drop(second);
     assert_eq!(gauges(), [2 * GB, 4 * GB, 0, 0]);
@@ -62,7 +62,7 @@ fn without_nodes_a_capability_is_divided_and_without_that_only_ratios_show() {
     let rig = defined(capacity_file(QUARTERS));
     let (root, queue) = (rig.queue("root"), rig.queue("root.a").capacity().unwrap());
     queue.allocate_resources("ann", &small(1));
-    assert_eq!((queue.guaranteed_capacity(), queue.limit("vcores"), root.available_mb()), (0.25, None, 0));
+    assert_eq!((queue.guaranteed_capacity(), queue.limit_of("vcores"), root.available_mb()), (0.25, None, 0));
 
     rig.tree.cluster().set_capability(&size(16));
     assert_eq!(

@@ -1,7 +1,7 @@
 //! A tree under jmx_exporter's names, and the bean `RMInfo`.
 
 use allocation_counter::measure;
-use metrics2::JmxExporter;
+use metrics2::http::JmxExporter;
 use metrics2::http::{Handler, Request};
 use queue_metrics::{HaState, RMInfo};
 use serde_json::{Value, json};

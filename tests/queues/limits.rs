@@ -31,10 +31,10 @@ fn a_maximum_of_zero_is_no_limit_unless_it_is_set_as_a_limit() {
     let rig = Rig::new();
     let (queue, types) = (rig.queue("root.a"), ["memory-mb", "vcores", "gpu", "fpga"]);
     queue.set_max_resources(&Resource::new(GB, 0).with("gpu", 0));
-    assert_eq!(types.map(|name| queue.limit(name)), [Some(GB), None, None, None]);
+    assert_eq!(types.map(|name| queue.limit_of(name)), [Some(GB), None, None, None]);
 
     queue.set_limit(&Resource::new(i64::MAX, 0).with("gpu", 0));
-    assert_eq!(types.map(|name| queue.limit(name)), [None, Some(0), Some(0), None]);
+    assert_eq!(types.map(|name| queue.limit_of(name)), [None, Some(0), Some(0), None]);
     let text = YuniKornEncoder::new().encode(&rig.tree);
     assert!(text.contains(r#"{queue="root.a",resource="gpu",state="max"} 0"#), "{text}");
 }

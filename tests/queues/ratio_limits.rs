@@ -20,5 +20,5 @@ fn a_derived_ratio_limits_nothing() {
     let rig = Rig::with(|tree| tree.scheduler(Scheduler::Capacity));
     let _node = rig.tree.track_node(Node::new("n1", size(100))).unwrap();
     rig.queue("root.a").set_max_resources(&Resource::new(size(10).memory_mb(), 0));
-    assert_eq!(rig.tree.overview().pop().unwrap().limit_on("vcores"), Some(100));
+    assert_eq!(rig.tree.overview().pop().unwrap().limit_of("vcores"), Some(100));
 }

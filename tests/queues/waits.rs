@@ -160,7 +160,7 @@ fn handles_leave_the_masters_delay_to_a_scheduler_that_reports_it() {
 }
 
 #[test]
-fn consumption_has_each_queue_and_user_over_all_partitions() {
+fn usage_has_each_queue_and_user_over_all_partitions() {
     let rig = Rig::timed();
     let mut apps = ["ann", "bob"].map(|user| rig.queue("root.a").track(App::new("app", user)));
     let mut requests = [apps[0].request(1, &size(1)), apps[1].partition("x").request(1, &size(2))];
@@ -171,7 +171,7 @@ fn consumption_has_each_queue_and_user_over_all_partitions() {
         held.push(request.allocate(1));
     }
     rig.pass(3600);
-    let lines = rig.tree.consumption();
+    let lines = rig.tree.usage();
     let of_root = lines.iter().filter(|line| line.queue == "root").map(|line| {
         assert_eq!(line.mean_app_wait, line.mean_container_wait);
         (

@@ -3,8 +3,8 @@
 use std::fs::{self, File};
 use std::process::Command;
 
-use metrics2::http::{Handler, Server};
-use metrics2::{JmxExporter, MetricsSystem};
+use metrics2::MetricsSystem;
+use metrics2::http::{Handler, JmxExporter, Server};
 use queue_metrics::{Containers, GB, QueueTree, Resource, Scheduler};
 use serde_json::{Value, json};
 use support::process::allocation;

@@ -83,7 +83,7 @@ impl<'a> Family<'a> {
             (std::mem::take(&mut self.bounds), std::mem::take(&mut self.counts), 0);
         let separate =
             counts.into_iter().map(|count| count.saturating_sub(std::mem::replace(&mut below, count)));
-        Histogram::new(bounds, separate, self.sum)
+        Histogram::from_bucket_counts(bounds, separate, self.sum)
     }
 }
 

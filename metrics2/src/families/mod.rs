@@ -159,7 +159,7 @@ impl Families {
     }
 
     /// Adds a line for people, which stands before the next family that is made.
-    pub fn comment(&mut self, text: impl Into<String>) {
+    pub fn add_comment(&mut self, text: impl Into<String>) {
         self.comments.push((self.families.len(), text.into()));
     }
 

@@ -31,6 +31,8 @@ use self::streamed::Formats;
 pub use self::streamed::Unavailable;
 use crate::MetricsSystem;
 use crate::families::Families;
+#[cfg(feature = "jmx-exporter")]
+pub use crate::jmx_exporter::JmxExporter;
 use crate::prometheus::Encoder;
 
 /// Ends the key of a route for all paths below one. No request's path can hold it.
@@ -119,7 +121,7 @@ impl Handler {
 
     /// Adds or replaces `/jmx/metrics`: the beans as Prometheus text, under the names that `exporter` gives.
     #[cfg(feature = "jmx-exporter")]
-    pub fn with_jmx_exporter(self, exporter: crate::JmxExporter) -> Self {
+    pub fn with_jmx_exporter(self, exporter: JmxExporter) -> Self {
         let system = self.system.clone();
         self.route_families("/jmx/metrics", move |families| {
             exporter.add_system(&system, families);

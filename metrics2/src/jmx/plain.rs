@@ -10,7 +10,7 @@ use super::bean::Attribute;
 use super::object_name::{ObjectName, keys_in_order};
 use crate::{GaugeValue, MetricValue};
 
-/// The attributes of a [registered bean](crate::MetricsSystem::register_bean). A name that is set again keeps
+/// The attributes of a [bean that is not a source](crate::MetricsSystem::set_bean). A name that is set again keeps
 /// the later value.
 #[derive(Debug)]
 pub struct Attributes(Vec<(String, Value)>);

@@ -28,8 +28,8 @@ use crate::snapshot::SourcePlace;
 /// [`Handler::with_jmx_exporter`](crate::http::Handler::with_jmx_exporter) serves them at `/jmx/metrics`.
 ///
 /// ```
-/// use metrics2::http::{Handler, Request};
-/// use metrics2::{JmxExporter, MetricsRegistry, MetricsSystem, MutableCounterLong};
+/// use metrics2::http::{Handler, JmxExporter, Request};
+/// use metrics2::{MetricsRegistry, MetricsSystem, MutableCounterLong};
 ///
 /// let system = MetricsSystem::new("NameNode");
 /// system.register("Rpc", MetricsRegistry::new("Rpc"))?.insert("Calls", MutableCounterLong::new())?.incr();

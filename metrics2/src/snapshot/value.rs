@@ -112,11 +112,11 @@ impl Histogram {
     /// ```
     /// use metrics2::Histogram;
     ///
-    /// let waits = Histogram::new([1.0, 10.0], [2, 0, 1], 31.5).unwrap();
+    /// let waits = Histogram::from_bucket_counts([1.0, 10.0], [2, 0, 1], 31.5).unwrap();
     /// assert_eq!(waits.buckets().collect::<Vec<_>>(), [(1.0, 2), (10.0, 2), (f64::INFINITY, 3)]);
-    /// assert!(Histogram::new([1.0, 1.0], [0, 0, 0], 0.0).is_none() && Histogram::new([1.0], [0], 0.0).is_none());
+    /// assert!(Histogram::from_bucket_counts([1.0, 1.0], [0, 0, 0], 0.0).is_none() && Histogram::from_bucket_counts([1.0], [0], 0.0).is_none());
     /// ```
-    pub fn new(
+    pub fn from_bucket_counts(
         bounds: impl Into<Arc<[f64]>>,
         counts: impl IntoIterator<Item = u64>,
         sum: f64,

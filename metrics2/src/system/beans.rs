@@ -5,14 +5,14 @@ use crate::Error;
 use crate::jmx::Attributes;
 
 impl MetricsSystem {
-    /// Registers a bean that is not a source, in place of any earlier one of this name. `fill` is called at each read.
+    /// Sets a bean that is not a source, in place of any earlier one of this name. `fill` is called at each read.
     ///
     /// Such a bean may have any domain, and attributes that are texts or flags. The routes `/jmx` and `/jmx/metrics`
     /// show it. It is in no [snapshot](Self::snapshot), so it reaches neither a sink nor `/prom`.
     ///
     /// ```
     /// let system = metrics2::MetricsSystem::new("NameNode");
-    /// system.register_bean("Hadoop:service=NameNode,name=NameNodeStatus", |bean| {
+    /// system.set_bean("Hadoop:service=NameNode,name=NameNodeStatus", |bean| {
     ///     bean.text("State", "active").flag("SecurityEnabled", false).number("SlowPeers", 0);
     /// })?;
     /// # Ok::<(), metrics2::Error>(())
@@ -21,7 +21,7 @@ impl MetricsSystem {
     /// # Errors
     ///
     /// If `name` is not a JMX object name, or has a wildcard.
-    pub fn register_bean(
+    pub fn set_bean(
         &self,
         name: &str,
         fill: impl Fn(&mut Attributes) + Send + Sync + 'static,

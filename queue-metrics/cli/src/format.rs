@@ -66,8 +66,8 @@ impl Printer {
             Format::Yunikorn | Format::YunikornLegacy => self.yunikorn.text(tree).write_to(out),
             Format::ClusterJson => writeln!(out, "{}", ClusterMetricsInfo::new(tree).to_json()),
             Format::ClusterXml => writeln!(out, "{}", ClusterMetricsInfo::new(tree).to_xml()),
-            Format::Usage => usage::write_table(&tree.consumption(), out),
-            Format::UsageCsv => usage::write_csv(&tree.consumption(), out),
+            Format::Usage => usage::write_table(&tree.usage(), out),
+            Format::UsageCsv => usage::write_csv(&tree.usage(), out),
         }
     }
 }

@@ -16,8 +16,7 @@ pub(crate) struct Settings {
 
 impl Settings {
     pub(crate) fn register(self, system: &MetricsSystem) -> Result<Replay, Error> {
-        Ok(Replay::new(self.tree.timing(true), system)?
-            .time_unit(self.time_unit)
-            .ignore_unknown_fields(self.ignore_unknown_fields))
+        let replay = Replay::new(self.tree.timing(true), system)?.with_time_unit(self.time_unit);
+        Ok(if self.ignore_unknown_fields { replay.ignoring_unknown_fields() } else { replay })
     }
 }

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::io::{self, Write};
 use std::time::Duration;
 
-use queue_metrics::{Consumption, GB};
+use queue_metrics::{GB, QueueUsage};
 
 use crate::printable::printable;
 use crate::table::{columns, span};
@@ -12,12 +12,12 @@ use crate::table::{columns, span};
 const MONTHS: [&str; 12] =
     ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"];
 
-pub(crate) fn write_table(lines: &[Consumption], mut out: impl Write) -> io::Result<()> {
+pub(crate) fn write_table(lines: &[QueueUsage], mut out: impl Write) -> io::Result<()> {
     let types = custom_types(lines);
     let header = ["QUEUE", "USER", "APPS", "GB HOURS", "VCORE HOURS"].map(String::from).into_iter();
     let header = header.chain(types.iter().map(|name| format!("{} HOURS", printable(name))));
     let header = header.chain(["MEAN APP WAIT", "MEAN CONTAINER WAIT"].map(String::from));
-    let row = |line: &Consumption| {
+    let row = |line: &QueueUsage| {
         let user = line.user.as_deref().map_or("(all)".to_owned(), printable);
         let names = [printable(&line.queue), user, line.apps_submitted.to_string()].into_iter();
         let hours = hours(line, &types).map(|hours| format!("{hours:.2}"));
@@ -27,7 +27,7 @@ pub(crate) fn write_table(lines: &[Consumption], mut out: impl Write) -> io::Res
 }
 
 /// A queue's row for all users has no user, and a wait that never happened is empty.
-pub(crate) fn write_csv(lines: &[Consumption], mut out: impl Write) -> io::Result<()> {
+pub(crate) fn write_csv(lines: &[QueueUsage], mut out: impl Write) -> io::Result<()> {
     let types = custom_types(lines);
     let header = ["queue", "user", "apps", "memory_gb_hours", "vcore_hours"].map(String::from).into_iter();
     let header = header.chain(types.iter().map(|name| as_text(&format!("{name}_hours"))));
@@ -47,18 +47,18 @@ pub(crate) fn write_csv(lines: &[Consumption], mut out: impl Write) -> io::Resul
     out.write_all(&csv.into_inner().map_err(csv::IntoInnerError::into_error)?)
 }
 
-fn custom_types(lines: &[Consumption]) -> BTreeSet<&str> {
+fn custom_types(lines: &[QueueUsage]) -> BTreeSet<&str> {
     lines.iter().flat_map(|line| line.resource_seconds.custom()).map(|(name, _)| name).collect()
 }
 
-fn hours(line: &Consumption, types: &BTreeSet<&str>) -> impl Iterator<Item = f64> {
+fn hours(line: &QueueUsage, types: &BTreeSet<&str>) -> impl Iterator<Item = f64> {
     let used = &line.resource_seconds;
     [used.hours("memory-mb") / GB as f64, used.hours("vcores")]
         .into_iter()
         .chain(types.iter().map(|name| used.hours(name)))
 }
 
-fn waits(line: &Consumption) -> [Option<Duration>; 2] {
+fn waits(line: &QueueUsage) -> [Option<Duration>; 2] {
     [line.mean_app_wait, line.mean_container_wait]
 }
 

@@ -107,16 +107,16 @@ impl Replay {
 
     /// Sets what a number in `at` counts. The default is milliseconds.
     #[must_use]
-    pub fn time_unit(mut self, unit: TimeUnit) -> Self {
+    pub fn with_time_unit(mut self, unit: TimeUnit) -> Self {
         self.dialect.time_unit = unit;
         self
     }
 
-    /// Whether to skip the fields that an op does not have, such as those that a log shipper adds. By default they
+    /// Skips the fields that an op does not have, such as those that a log shipper adds. By default they
     /// are errors, since most are typos.
     #[must_use]
-    pub fn ignore_unknown_fields(mut self, ignore: bool) -> Self {
-        self.dialect.ignores_unknown_fields = ignore;
+    pub fn ignoring_unknown_fields(mut self) -> Self {
+        self.dialect.ignores_unknown_fields = true;
         self
     }
 

@@ -52,7 +52,7 @@ macro_rules! limit_calls {
         }
 
         /// This queue's own limit on a type, such as `vcores`, if it has one.
-        pub fn limit(&self, resource_type: &str) -> Option<i64> {
+        pub fn limit_of(&self, resource_type: &str) -> Option<i64> {
             let (queue, partition) = self.place();
             queue.settings().limits_in(partition)?.limit.get(resource_type)
         }

@@ -13,7 +13,7 @@ pub use self::tables::TreeSnapshot;
 use crate::ledger::{Lease, Ledger, UserScope};
 use crate::tracking::Tables;
 use crate::views::Sources;
-use crate::{ClusterMetrics, Consumption, Error, Finding, QueueMetrics, QueueOverview, views};
+use crate::{ClusterMetrics, Error, Finding, QueueMetrics, QueueOverview, QueueUsage, views};
 
 /// A scheduler's queues, registered with a `MetricsSystem`. A cheap clone.
 ///
@@ -137,8 +137,8 @@ impl QueueTree {
 
     /// What each queue, and each user in it, has used so far over all partitions. Parents come before their
     /// children, and a queue before its users.
-    pub fn consumption(&self) -> Vec<Consumption> {
-        views::consumption(&self.ledger().report(UserScope::All))
+    pub fn usage(&self) -> Vec<QueueUsage> {
+        views::usage(&self.ledger().report(UserScope::All))
     }
 
     /// Takes the tree's sources out of the system now, so that another tree can be registered while handles to this

@@ -1,19 +1,17 @@
 //! The views of the ledger. Each reads one `Report`, so each adds up.
 
 mod audit;
-mod consumption;
 mod hadoop;
 mod overview;
 mod reach;
 mod rest;
+mod usage;
 mod yunikorn;
 
 pub use self::audit::Finding;
 pub(crate) use self::audit::audit;
 #[cfg(feature = "http")]
 pub(crate) use self::audit::in_queues as findings_in_queues;
-pub use self::consumption::Consumption;
-pub(crate) use self::consumption::consumption;
 pub(crate) use self::hadoop::{SOURCE_KINDS, Sources};
 pub use self::overview::QueueOverview;
 pub(crate) use self::overview::overview;
@@ -22,4 +20,6 @@ pub(crate) use self::reach::Reacher;
 pub use self::rest::{ClusterMetricsInfo, ResourceInfo, ResourceInformation, UserMetricsInfo};
 #[cfg(feature = "http")]
 pub(crate) use self::rest::{XML_DECLARATION, xml_element};
+pub use self::usage::QueueUsage;
+pub(crate) use self::usage::usage;
 pub use self::yunikorn::YuniKornEncoder;

@@ -45,7 +45,7 @@ pub struct QueueOverview {
 
 impl QueueOverview {
     /// As the field `limit`, for any type by its name. It tells a limit of 0 from none.
-    pub fn limit_on(&self, resource_type: &str) -> Option<i64> {
+    pub fn limit_of(&self, resource_type: &str) -> Option<i64> {
         self.limit_by_type.get(resource_type)
     }
 

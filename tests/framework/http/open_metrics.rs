@@ -27,7 +27,7 @@ fn ask(system: &MetricsSystem, path: &str, accept: &str) -> (String, bool) {
 }
 
 fn histogram(bound: f64, sum: f64) -> MetricValue {
-    MetricValue::Histogram(Arc::new(Histogram::new([bound], [1, 1], sum).unwrap()))
+    MetricValue::Histogram(Arc::new(Histogram::from_bucket_counts([bound], [1, 1], sum).unwrap()))
 }
 
 #[test]

@@ -9,7 +9,7 @@ use super::{refusal, start};
 /// Whether an app that runs at `from` has run for an hour at `to`.
 fn is_an_hour(unit: TimeUnit, from: &str, to: &str) -> bool {
     let (system, replay) = start(ManualClock::new());
-    let mut replay = replay.time_unit(unit);
+    let mut replay = replay.with_time_unit(unit);
     let log = format!(
         r#"{{"op":"run_app_attempt","queue":"root","user":"ann","app":"a","at":{from}}}
         {{"op":"add_queue","queue":"root","at":{to}}}"#

@@ -58,7 +58,7 @@ fn a_time_in_another_unit_names_that_unit() {
         assert_one(warnings(&[at(time), at(time)]), 1, &[&format!("--time-unit {flag}")]);
     }
     assert_one(warnings(&[at("1767254400000"), at("1767254401")]), 2, &["looks like seconds"]);
-    let in_seconds = start(ManualClock::new()).1.time_unit(TimeUnit::Seconds);
+    let in_seconds = start(ManualClock::new()).1.with_time_unit(TimeUnit::Seconds);
     assert_one(warnings_of(in_seconds, &[at("1767254400000")]), 1, &["--time-unit ms"]);
 }
 
@@ -107,7 +107,7 @@ fn a_refused_line_does_not_use_up_a_warning() {
 
 #[test]
 fn unknown_fields_can_be_ignored_and_a_misspelled_one_is_pointed_out() {
-    let lenient = || start(ManualClock::new()).1.ignore_unknown_fields(true);
+    let lenient = || start(ManualClock::new()).1.ignoring_unknown_fields();
     let shipped = allocation(r#"{"vcores":1},"@timestamp":"now","host":{"name":"h"},"app":"a""#);
     assert!(super::refusal(&shipped).contains("--ignore-unknown-fields"));
 

@@ -54,11 +54,11 @@ fn four_apps(rig: &Rig) -> [TrackedApp; 2] {
         rig.pass(1);
         rig.queue(path).track(app)
     };
-    track("root.a.x", App::new("1", "ann").with_type("Spark")).finish(FinalState::Failed);
+    track("root.a.x", App::new("1", "ann").with_app_type("Spark")).finish(FinalState::Failed);
     track("root.b", App::new("2", "bob")).finish(FinalState::Completed);
     let mut running = track("root.a.x", App::new("3", "ann").with_name("word count").with_tags(["Night"]));
     running.run_attempt();
-    [running, track("root.b", App::new("4", "ann").with_type("SPARK"))]
+    [running, track("root.b", App::new("4", "ann").with_app_type("SPARK"))]
 }
 
 #[test]

@@ -77,7 +77,7 @@ fn a_life_in_state_lines_gives_its_figures() {
     assert_eq!((log.root().available_mb(), log.root().apps_running()), (62 * GB, 1));
     log.apply(r#"{"op":"set_app","app":"a1","state":"completed","at":1767254490000}"#);
 
-    let used = &log.tree().consumption()[0];
+    let used = &log.tree().usage()[0];
     assert_eq!(
         (used.resource_seconds.memory_mb(), used.mean_app_wait),
         (2048 * 60, Some(Duration::from_secs(30)))
@@ -238,7 +238,7 @@ fn a_log_sets_limits_by_partition_and_a_limit_of_zero() {
     ]);
     let root = log.root();
     assert_eq!((root.guaranteed_vcores(), root.partition("x").guaranteed_vcores()), (0, 2));
-    let limits = |label| ["memory-mb", "vcores", "gpu"].map(|name| root.partition(label).limit(name));
+    let limits = |label| ["memory-mb", "vcores", "gpu"].map(|name| root.partition(label).limit_of(name));
     assert_eq!(["", "x"].map(limits), [[None, None, Some(0)], [None, Some(3), None]]);
 }
 

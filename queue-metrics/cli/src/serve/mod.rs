@@ -18,8 +18,8 @@ use std::time::{Duration, SystemTime};
 
 use anyhow::Context;
 use metrics2::config::MetricsConfig;
-use metrics2::http::{Handler, Server};
-use metrics2::{JmxExporter, MetricsSystem, ProcessMetrics};
+use metrics2::http::{Handler, JmxExporter, Server};
+use metrics2::{MetricsSystem, ProcessMetrics};
 use queue_metrics::http::Routes;
 use queue_metrics::{QueueTree, RMInfo, YuniKornEncoder};
 

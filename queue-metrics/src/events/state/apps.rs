@@ -125,10 +125,10 @@ impl StatedApp {
 
 fn described(mut app: App, line: &AppLine<'_>) -> App {
     if let Some(name) = &line.name {
-        app = app.with_name(name);
+        app = app.with_name(&**name);
     }
     if let Some(app_type) = &line.app_type {
-        app = app.with_type(app_type);
+        app = app.with_app_type(&**app_type);
     }
     if let Some(tags) = &line.tags {
         app = app.with_tags(tags);

@@ -23,7 +23,7 @@ impl Collected {
             if queue.live && name::is_path_wanted(queue.info.path(), collector) {
                 places.extend(listing.places(position));
                 if let Some(rate) = &queue.settings.first_allocation_delay {
-                    first_delays.insert(position, collector.read(&FIRST_DELAY, rate));
+                    first_delays.insert(position, collector.collect_metric(&FIRST_DELAY, rate));
                 }
             }
         }

@@ -49,7 +49,7 @@ impl SourceGroup for Sources {
         self.ledger.cluster.add_record(&figures, types, collector.add_source(CLUSTER_KIND), true);
         if collector.ends_interval() {
             for rate in self.ledger.rates.live() {
-                collector.read(&FIRST_DELAY, &rate);
+                collector.collect_metric(&FIRST_DELAY, &rate);
             }
         }
         if let Some(report) = report {

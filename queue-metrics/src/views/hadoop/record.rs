@@ -130,7 +130,7 @@ impl RecordWriter {
             if is_plain { &figures.preemption().anywhere } else { &figures.preemption().in_partition };
         sections.add(losses.containers > 0, || shown.losses(losses), &self.zeros.losses);
         if !is_lean {
-            sections.record.metrics(first_delay.filter(|_| is_queue).unwrap_or(&self.zeros.first_delay));
+            sections.record.copy_metrics(first_delay.filter(|_| is_queue).unwrap_or(&self.zeros.first_delay));
         }
         let label = source.partition.filter(|label| !label.is_empty() && source.user.is_none());
         if let Some(limits) = label.and_then(|label| settings.limits_in(label)) {
@@ -167,7 +167,7 @@ impl Sections<'_> {
         if is_written {
             self.record.metric(self.unprefixed, &section(), true);
         } else if self.shows_zeros {
-            self.record.metrics(zeros);
+            self.record.copy_metrics(zeros);
         }
     }
 }

@@ -96,7 +96,8 @@ impl TimedWriter {
     fn histogram(&self, waits: &Waits) -> Option<Number> {
         waits.mean()?;
         let counts = waits.buckets().take(self.bounds.len() + 1);
-        let histogram = Histogram::new(Arc::clone(&self.bounds), counts, waits.total_seconds())?;
+        let histogram =
+            Histogram::from_bucket_counts(Arc::clone(&self.bounds), counts, waits.total_seconds())?;
         Some(Number(MetricValue::Histogram(histogram.into())))
     }
 }

@@ -105,7 +105,8 @@ impl YuniKornEncoder {
         for (label, queue) in queues.iter().filter(|(_, queue)| self.first_own_series(queue).is_some()) {
             let (prefix, series) = (name_prefix(label), series_of(queue));
             if latecomers.contains(label.as_str()) {
-                families.comment(format!("left out the queue {label:?}: yunikorn_{prefix}queue_* is taken"));
+                families
+                    .add_comment(format!("left out the queue {label:?}: yunikorn_{prefix}queue_* is taken"));
                 continue;
             }
             add(CONTAINER.open(&prefix, families), None, &series.containers, families);
@@ -167,8 +168,9 @@ fn labelled<'a>(queues: &'a [QueueReport], families: &mut Families) -> Vec<(Stri
         labels[position] =
             [path.to_lowercase(), path.to_string()].into_iter().find(|label| taken.insert(label.clone()));
         if labels[position].is_none() {
-            families
-                .comment(format!("left out the queue {path:?}: a queue in other letter case has its label"));
+            families.add_comment(format!(
+                "left out the queue {path:?}: a queue in other letter case has its label"
+            ));
         }
     }
     labels.into_iter().zip(queues).filter_map(|(label, queue)| Some((label?, queue))).collect()

@@ -7,10 +7,10 @@ use crate::figures::Figures;
 use crate::ledger::Report;
 
 /// What a queue with all below it, or one user there, has used so far over all partitions. It comes from
-/// [`QueueTree::consumption`](crate::QueueTree::consumption), and all but `apps_submitted` needs `timing`.
+/// [`QueueTree::usage`](crate::QueueTree::usage), and all but `apps_submitted` needs `timing`.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
-pub struct Consumption {
+pub struct QueueUsage {
     /// The queue's dotted path.
     pub queue: String,
     /// The user, or `None` for all users.
@@ -25,10 +25,10 @@ pub struct Consumption {
     pub mean_container_wait: Option<Duration>,
 }
 
-pub(crate) fn consumption(report: &Report) -> Vec<Consumption> {
+pub(crate) fn usage(report: &Report) -> Vec<QueueUsage> {
     let mut lines = Vec::new();
     for queue in report.live_queues() {
-        let line = |user: Option<&str>, figures: Figures| Consumption {
+        let line = |user: Option<&str>, figures: Figures| QueueUsage {
             queue: queue.info.path().to_string(),
             user: user.map(String::from),
             apps_submitted: figures.activity().apps.submitted,
