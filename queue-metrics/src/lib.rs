@@ -59,7 +59,7 @@ pub use error::{Error, InUse};
 pub use figures::ResourceSeconds;
 pub use latency::Latency;
 pub use node::{Node, NodeState};
-pub use queue::{CSQueueMetrics, FSQueueMetrics, Partition, QueueMetrics, QueueUser};
+pub use queue::{CSQueueMetrics, FSQueueMetrics, Partition, QueueMetrics, QueueUser, UserPartition};
 pub use resource::{GB, Resource};
 pub use rm_info::{HaState, RMInfo};
 pub use tracking::{

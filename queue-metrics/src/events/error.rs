@@ -18,7 +18,7 @@ pub struct LogError {
 #[non_exhaustive]
 pub enum LogErrorKind {
     /// The log could not be read on. No step follows such an error.
-    Unreadable(io::ErrorKind),
+    Unreadable,
     /// The line is not an event, whatever came before it.
     Malformed,
     /// The line is an event that the tree cannot take as it stands, such as the removal of a queue that is in use.
@@ -29,6 +29,7 @@ pub enum LogErrorKind {
 #[derive(Debug)]
 pub(super) struct Fault {
     kind: LogErrorKind,
+    io_kind: Option<io::ErrorKind>,
     reason: Cause,
 }
 
@@ -50,20 +51,17 @@ impl LogError {
 
     /// Why the log could not be read on, if that is the fault. No step follows such an error.
     pub fn io_kind(&self) -> Option<io::ErrorKind> {
-        match self.kind() {
-            LogErrorKind::Unreadable(kind) => Some(kind),
-            _ => None,
-        }
+        self.fault.io_kind
     }
 }
 
 impl Fault {
     pub(super) fn malformed(reason: Cause) -> Self {
-        Self { kind: LogErrorKind::Malformed, reason }
+        Self { kind: LogErrorKind::Malformed, io_kind: None, reason }
     }
 
     pub(super) fn refused(reason: Cause) -> Self {
-        Self { kind: LogErrorKind::Refused, reason }
+        Self { kind: LogErrorKind::Refused, io_kind: None, reason }
     }
 
     pub(super) fn at_line(self, line: u64) -> LogError {
@@ -73,7 +71,11 @@ impl Fault {
 
 impl From<io::Error> for Fault {
     fn from(error: io::Error) -> Self {
-        Self { kind: LogErrorKind::Unreadable(error.kind()), reason: format!("cannot read on: {error}") }
+        Self {
+            kind: LogErrorKind::Unreadable,
+            io_kind: Some(error.kind()),
+            reason: format!("cannot read on: {error}"),
+        }
     }
 }
 

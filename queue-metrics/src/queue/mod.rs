@@ -19,7 +19,7 @@ pub(crate) use self::apps::AppStep;
 pub use self::capacity::CSQueueMetrics;
 pub use self::fair::FSQueueMetrics;
 pub use self::resources::Partition;
-pub use self::user::QueueUser;
+pub use self::user::{QueueUser, UserPartition};
 use crate::figures::{Figures, Settings};
 use crate::ledger::{Book, CellId, CellKey, DEFAULT_PARTITION, Lease};
 use crate::{App, Error, QueueTree, Resource, Scheduler, TrackedApp};

@@ -22,44 +22,60 @@ use crate::{QueueMetrics, Resource, ResourceSeconds};
 /// # Ok::<(), queue_metrics::Error>(())
 /// ```
 #[derive(Clone, Copy, Debug)]
-pub struct QueueUser<'a> {
+pub struct QueueUser<'a>(UserPartition<'a>);
+
+/// One user's resources on the nodes with one label, from [`QueueUser::partition`].
+#[derive(Clone, Copy, Debug)]
+pub struct UserPartition<'a> {
     queue: &'a QueueMetrics,
     user: &'a str,
-    partition: &'a str,
+    label: &'a str,
 }
 
 impl QueueMetrics {
     /// The getters for one user. Asking does not create the user.
     pub fn user<'a>(&'a self, user: &'a str) -> QueueUser<'a> {
-        QueueUser { queue: self, user, partition: DEFAULT_PARTITION }
+        QueueUser(UserPartition { queue: self, user, label: DEFAULT_PARTITION })
     }
 }
 
+/// The getters that a user has in any partition. `$scope` yields the [`UserPartition`].
+macro_rules! user_getters {
+    (|$this:ident| $scope:expr) => {
+        fn cell(&self) -> (&QueueMetrics, CellKey<'_>) {
+            let $this = self;
+            let UserPartition { queue, user, label } = $scope;
+            (queue, CellKey { partition: label, user: Some(user) })
+        }
+
+        fn total<R>(&self, read: impl FnOnce(&Figures) -> R) -> R {
+            let (queue, key) = self.cell();
+            read(&queue.tree.ledger().read().sum(&queue.lease, key).0)
+        }
+
+        usage_getters!();
+
+        total_getters! {
+            /// Resources available to the user in this very queue, as last set.
+            available_resources -> Resource = |figures| figures.local().available.get().clone();
+        }
+
+        resource_getters!(available, available_resources);
+    };
+}
+
 impl<'a> QueueUser<'a> {
-    /// The same user on the nodes with this label. Apps, locality and preemption belong to no label, and are 0 there.
-    #[must_use]
-    pub fn partition(self, label: &'a str) -> Self {
-        Self { partition: label, ..self }
+    /// The user's resources on the nodes with this label. `""` is the default partition.
+    pub fn partition(self, label: &'a str) -> UserPartition<'a> {
+        UserPartition { label, ..self.0 }
     }
 
-    fn cell(&self) -> (&QueueMetrics, CellKey<'_>) {
-        (self.queue, CellKey { partition: self.partition, user: Some(self.user) })
-    }
-
-    fn total<R>(&self, read: impl FnOnce(&Figures) -> R) -> R {
-        let (queue, key) = self.cell();
-        read(&queue.tree.ledger().read().sum(&queue.lease, key).0)
-    }
-
+    user_getters!(|user| user.0);
     app_getters!();
-    usage_getters!();
     locality_getters!();
     preemption_getters!();
+}
 
-    total_getters! {
-        /// Resources available to the user in this very queue, as last set.
-        available_resources -> Resource = |figures| figures.local().available.get().clone();
-    }
-
-    resource_getters!(available, available_resources);
+impl UserPartition<'_> {
+    user_getters!(|partition| *partition);
 }

@@ -174,14 +174,7 @@ fn an_error_has_a_kind() {
     let log = b"bad\n{\"op\":\"remove_queue\",\"queue\":\"a\"}\n"
         .chain(flate2::read::GzDecoder::new(&b"this is not packed"[..]));
     let kinds: Vec<_> = replay.read(log).map(|step| step.unwrap_err().kind()).collect();
-    assert_eq!(
-        kinds,
-        [
-            LogErrorKind::Malformed,
-            LogErrorKind::Refused,
-            LogErrorKind::Unreadable(io::ErrorKind::InvalidInput)
-        ]
-    );
+    assert_eq!(kinds, [LogErrorKind::Malformed, LogErrorKind::Refused, LogErrorKind::Unreadable]);
 }
 
 #[test]

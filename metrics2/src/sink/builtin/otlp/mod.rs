@@ -68,11 +68,7 @@ impl OtlpSink {
     }
 
     /// The sink that `config` describes. The environment supplies what that does not set.
-    ///
-    /// # Errors
-    ///
-    /// If an option or a variable cannot be used. The error never shows a header.
-    pub fn from_config(config: &SinkConfig) -> Result<Self, ConfigError> {
+    pub(in crate::sink) fn from_config(config: &SinkConfig) -> Result<Self, ConfigError> {
         Self::builder().build_from(&Sources::with_environment(Some(config)))
     }
 
