@@ -5,6 +5,7 @@ use std::sync::Arc;
 /// ```
 /// let app = queue_metrics::App::new("application_1700000000_0001", "alice").unmanaged();
 /// assert!(app.is_unmanaged());
+/// assert_eq!(app.clone().with_priority(0), app);
 /// ```
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct App {
@@ -76,6 +77,8 @@ impl App {
 
     fn labelled(mut self, change: impl FnOnce(&mut Labels)) -> Self {
         change(Arc::make_mut(self.labels.get_or_insert_default()));
+        // So that apps whose getters agree are equal.
+        self.labels.take_if(|labels| **labels == Labels::default());
         self
     }
 

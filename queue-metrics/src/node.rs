@@ -54,6 +54,11 @@ impl Node {
     pub fn with_state(self, state: NodeState) -> Self {
         Self { state, ..self }
     }
+
+    /// The node's id.
+    pub fn id(&self) -> &str {
+        &self.id
+    }
 }
 
 /// The state of a node manager.

@@ -1,7 +1,7 @@
 //! Counters and gauges of `f64`.
 
 use metrics2::sink::StatsDSink;
-use metrics2::testing::{assert_counter, get_metrics};
+use metrics2::testing::{assert_counter, get_double_counter, get_metrics};
 use metrics2::{
     MetricValue, Metrics, MetricsSink, MetricsSystem, MutableCounterDouble, MutableGaugeDouble, prometheus,
 };
@@ -30,6 +30,7 @@ fn fractions_keep_64_bits_and_their_kind() {
 
     let snapshot = system.snapshot();
     assert_eq!(snapshot.records()[0].metric("Seconds"), Some(&MetricValue::CounterDouble(16_777_217.25)));
+    assert_eq!(get_double_counter("Seconds", &snapshot), 16_777_217.25);
     assert_eq!(snapshot.records()[0].metric("Load"), Some(&MetricValue::GaugeDouble(16_777_216.5)));
     let text = prometheus::Encoder::new().with_total_suffix().text(&snapshot).to_string();
     assert!(text.contains("# TYPE job_cost_total counter\njob_cost_total{hostname=\"h\"} 0.5\n"), "{text}");

@@ -1,6 +1,6 @@
 use std::time::{Duration, UNIX_EPOCH};
 
-use queue_metrics::{App, Error, FinalState, GB, Node, NodeState, Resource};
+use queue_metrics::{App, Error, FinalState, GB, Locality, Node, NodeState, Resource};
 
 use crate::{Rig, size, small};
 
@@ -108,6 +108,19 @@ fn containers_follow_their_node_into_another_partition_without_counting_again() 
     assert_eq!(["", "x"].map(figures), [([0, 0, 0], [2, 0, 20]), ([2, 1, 6], [0, 0, 2])]);
     drop(held);
     assert_eq!(["", "x"].map(|label| figures(label).0), [[0, 0, 0], [0, 0, 8]]);
+}
+
+#[test]
+fn a_container_on_a_node_can_count_its_locality() {
+    let rig = Rig::new();
+    let (root, node) = (rig.queue("root"), rig.node("n", "gpu", 8));
+    let app = root.track(App::new("app", "ann"));
+    let _held = app.request(3, &size(1)).allocate_on_with_locality(&node, 2, Locality::Rack).unwrap();
+    assert_eq!(
+        (root.aggregate_rack_local_containers_allocated(), node.info().allocated_containers()),
+        (2, 2)
+    );
+    assert_eq!((root.user("ann").partition("gpu").allocated_vcores(), root.allocated_vcores()), (2, 0));
 }
 
 #[test]

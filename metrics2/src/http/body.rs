@@ -14,7 +14,7 @@ use crate::document::Piece;
 const MIN_GZIP_BYTES: usize = 256;
 
 /// Gives the next piece, or `None` if the document has gone.
-pub(super) type Pieces = Box<dyn FnMut() -> Option<Piece> + Send>;
+pub(super) type Pieces = Box<dyn FnMut() -> Option<Piece> + Send + Sync>;
 
 /// The body of an answer from [`Handler::stream`](super::Handler::stream), as pieces of bytes.
 ///

@@ -56,7 +56,8 @@ pub(super) fn families(
 }
 
 /// Why a route of [families](super::Handler::route_families) has nothing to show now. It answers 503 with this text.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{0}")]
 pub struct Unavailable(String);
 
 impl Unavailable {

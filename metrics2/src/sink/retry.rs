@@ -1,3 +1,4 @@
+use std::error::Error;
 use std::io;
 use std::time::Duration;
 
@@ -20,12 +21,12 @@ pub enum Retry {
 #[error("{cause}")]
 struct Advised {
     retry: Retry,
-    cause: String,
+    cause: Box<dyn Error + Send + Sync>,
 }
 
 impl Retry {
-    /// The error for a sink to return.
-    pub fn because(self, cause: impl Into<String>) -> io::Error {
+    /// The error for a sink to return. `cause` is a text or another error.
+    pub fn because(self, cause: impl Into<Box<dyn Error + Send + Sync>>) -> io::Error {
         io::Error::other(Advised { retry: self, cause: cause.into() })
     }
 

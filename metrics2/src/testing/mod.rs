@@ -167,6 +167,8 @@ macro_rules! getters {
 getters! {
     /// The value of the counter `name`.
     get_counter -> u64: Counter, MetricValue::CounterInt(count) | MetricValue::CounterLong(count) => count;
+    /// The value of the fractional counter `name`.
+    get_double_counter -> f64: Counter, MetricValue::CounterDouble(total) => total;
     /// The value of the 32-bit fractional gauge `name`.
     get_float_gauge -> f32: Gauge, MetricValue::GaugeFloat(level) => level;
     /// The value of the 64-bit fractional gauge `name`, such as an average.

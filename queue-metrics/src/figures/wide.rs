@@ -38,7 +38,8 @@ pub(crate) struct TimedChanges {
 /// let queue = tree.queue("root.ml")?;
 /// queue.allocate_resources("alice", &Containers::each(2, Resource::new(1024, 1).with("gpu", 4)));
 /// clock.advance(Duration::from_secs(1800));
-/// assert_eq!(queue.resource_seconds().hours("gpu"), 4.0);
+/// let used = queue.resource_seconds();
+/// assert_eq!((used.hours("gpu"), used.get("gpu"), used.get("vcores")), (4.0, 14_400, 3600));
 /// # Ok::<(), queue_metrics::Error>(())
 /// ```
 #[derive(Clone, Debug, Default)]
@@ -147,6 +148,12 @@ impl ResourceSeconds {
         self.0.vcores()
     }
 
+    /// The whole unit-seconds of a type, by the name that [`Resource::get`] knows it by.
+    pub fn get(&self, name: &str) -> u64 {
+        let (sum, unit) = self.in_finest_unit(name);
+        Sums::<1000>::whole(sum / unit as u128)
+    }
+
     /// Each custom type that was ever allocated, by name, with its whole unit-seconds.
     pub fn custom(&self) -> impl Iterator<Item = (&str, u64)> {
         self.0.custom.0.iter().map(|(name, sum)| (&**name, Sums::<1000>::whole(*sum)))
@@ -154,14 +161,19 @@ impl ResourceSeconds {
 
     /// The unit-hours of a type, by the name that [`Resource::get`] knows it by.
     pub fn hours(&self, name: &str) -> f64 {
+        let (sum, unit) = self.in_finest_unit(name);
+        sum as f64 / unit as f64 / 3_600_000.0
+    }
+
+    /// Also how many of that unit make the named one.
+    fn in_finest_unit(&self, name: &str) -> (u128, i64) {
         let Sums { bytes, millicores, custom } = &self.0;
-        let (sum, unit) = match name {
+        match name {
             MEMORY_MB => (*bytes, BYTES_PER_MB),
             VCORES => (*millicores, MILLICORES_PER_VCORE),
             MEMORY_BYTES => (*bytes, 1),
             MILLICORES => (*millicores, 1),
             _ => (custom.get(name).unwrap_or(0), 1),
-        };
-        sum as f64 / unit as f64 / 3_600_000.0
+        }
     }
 }

@@ -173,7 +173,7 @@ impl TrackedApp {
         self.account.change_story(|story| story.url = (!url.is_empty()).then(|| url.into()));
     }
 
-    /// Replaces the app's priority.
+    /// Replaces the app's priority. That is part of [`app`](Self::app), which then compares and hashes differently.
     pub fn set_priority(&mut self, priority: i32) {
         self.describe(self.app.clone().with_priority(priority));
     }
