@@ -183,6 +183,17 @@ impl Figures {
         }
     }
 
+    /// Adds all of `change`, which is of no use afterwards.
+    ///
+    /// Figures that have no timing yet take its own, so that a user who writes no more is not kept twice.
+    pub(crate) fn absorb(&mut self, change: &mut Self) {
+        let first_timing =
+            change.timing.take_if(|_| self.timing.is_none() && change.marks.any(Marks::TIMING));
+        self.add_rolling(change);
+        self.add_local(change);
+        self.timing = self.timing.take().or(first_timing);
+    }
+
     /// Back to unwritten, keeping every allocation for the next change.
     #[inline]
     pub(crate) fn clear(&mut self) {

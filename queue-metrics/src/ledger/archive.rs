@@ -154,16 +154,20 @@ impl Archive {
         }
     }
 
-    fn enter(&mut self, queue: QueueId, owner: Owner, change: &Change) {
+    fn enter(&mut self, queue: QueueId, owner: Owner, change: &mut Change) {
         let Some(file) = self.files.get_mut(&queue).map(Arc::make_mut) else { return };
+        let usage = &change.figures.usage;
+        let counts_container =
+            usage.aggregate_containers_allocated > 0 || usage.aggregate_containers_released > 0;
         let mut add = |own: &mut OwnFigures, is_owner: bool| {
             let before = own.figures.written();
-            own.figures.add_rolling(&change.figures);
+            if is_owner {
+                own.figures.absorb(&mut change.figures);
+            } else {
+                own.figures.add_rolling(&change.figures);
+            }
             own.starts.add(&change.starts);
             own.waiting.add(&change.waiting);
-            if is_owner {
-                own.figures.add_local(&change.figures);
-            }
             self.suspect |= own.figures.is_below_zero();
             if own.figures.written() != before {
                 self.revision.advance();
@@ -176,8 +180,7 @@ impl Archive {
             }
             add(file.users.entry(user).or_default().open(&owner.partition, Origin::WrittenHere), true);
         }
-        let usage = &change.figures.usage;
-        if usage.aggregate_containers_allocated > 0 || usage.aggregate_containers_released > 0 {
+        if counts_container {
             file.seniority.first_container.get_or_insert_with(|| self.revision.advance());
         }
     }

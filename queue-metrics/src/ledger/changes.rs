@@ -69,7 +69,7 @@ impl Changes {
     }
 
     /// Passes each change to `absorb`, and leaves it empty.
-    pub(super) fn drain(&mut self, mut absorb: impl FnMut(Owner, &Change)) {
+    pub(super) fn drain(&mut self, mut absorb: impl FnMut(Owner, &mut Change)) {
         for cell in self.listed.drain(..) {
             let change = &mut self.by_cell[cell as usize];
             if let Some(owner) = change.owner.take() {
