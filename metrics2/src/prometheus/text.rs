@@ -129,14 +129,27 @@ impl Text {
     ) -> bool {
         let (name, mut next, mut rare) = (family.name.as_bytes(), *place, String::new());
         while let Some((set, value)) = family.column.next(&mut next) {
-            match (self.kept_labels(set), value) {
-                // Most series are these, and a scrape spends a third of its time on them.
-                (labels @ [_, ..], Value::Zero) => {
-                    text.extend_from_slice(name);
-                    text.extend_from_slice(labels);
+            let (labels, mut digits) = (self.kept_labels(set), itoa::Buffer::new());
+            let mut start = || {
+                text.extend_from_slice(name);
+                text.extend_from_slice(labels);
+            };
+            // Nearly all series are whole numbers or 0.0, and a scrape spends a third of its time on them.
+            match value {
+                Value::Zero if !labels.is_empty() => {
+                    start();
                     text.extend_from_slice(b"0\n");
                 }
-                (_, value) => {
+                Value::Double(level) if level.to_bits() == 0 && !labels.is_empty() => {
+                    start();
+                    text.extend_from_slice(b"0.0\n");
+                }
+                Value::Positive(count) if !labels.is_empty() => {
+                    start();
+                    text.extend_from_slice(digits.format(count).as_bytes());
+                    text.push(b'\n');
+                }
+                value => {
                     rare.clear();
                     self.write_series(&family.name, set, value, &mut rare);
                     text.extend_from_slice(rare.as_bytes());
