@@ -1,6 +1,7 @@
 //! Whether ten times the queues, users or removals take no more than twelve times as long.
 
 use std::fmt::Write;
+use std::ops::Range;
 use std::time::{Duration, Instant};
 
 use metrics2::{ManualClock, MetricsSystem};
@@ -10,9 +11,10 @@ use queue_metrics::{App, Containers, QueueTree, QueueTreeBuilder, Resource};
 use crate::race::{at_most, median};
 
 const ROUNDS: usize = 5;
+const REMEMBERED_QUEUES: usize = 1000;
 
-/// Sets up a job of the given size, and times it.
-type Job = fn(usize) -> Duration;
+/// Sets up a job of the given size, and times it. It also returns the tree that it has filled.
+type Job = fn(usize) -> (Duration, QueueTree);
 
 pub(crate) fn run() {
     println!("\ntime for ten times the work");
@@ -25,9 +27,17 @@ pub(crate) fn run() {
         ("moving each busy node to another partition", 2000, relabel),
     ];
     for (name, size, job) in jobs {
-        let ratios = (0..ROUNDS).map(|_| job(10 * size).div_duration_f64(job(size))).collect();
+        let ratios = (0..ROUNDS).map(|_| growth(job, size)).collect();
         at_most(&format!("{name}, from {size}"), median(ratios), 12.0);
     }
+}
+
+/// Ten small jobs are kept until all are done. Else each would reuse the last one's memory, while the large job pays the
+/// kernel for new pages.
+fn growth(job: Job, size: usize) -> f64 {
+    let (large, _) = job(10 * size);
+    let small: Vec<_> = (0..10).map(|_| job(size)).collect();
+    large.div_duration_f64(small.iter().map(|(time, _)| *time).sum::<Duration>() / 10)
 }
 
 fn builder() -> QueueTreeBuilder {
@@ -45,29 +55,32 @@ fn visit(tree: &QueueTree, path: &str, user: &str) {
     queue.release_resources(user, &one);
 }
 
-fn timed(work: impl FnOnce()) -> Duration {
+fn timed(tree: &QueueTree, work: impl FnOnce()) -> (Duration, QueueTree) {
     let started = Instant::now();
     work();
-    started.elapsed()
+    (started.elapsed(), tree.clone())
 }
 
-fn short_lived_queues(size: usize) -> Duration {
+fn short_lived_queues(size: usize) -> (Duration, QueueTree) {
     let tree = register(builder());
     for user in 0..size {
         visit(&tree, "root.home", &format!("user{user}"));
     }
-    timed(|| {
-        for queue in 0..size {
+    let come_and_go = |queues: Range<usize>| {
+        for queue in queues {
             let path = format!("root.q{queue}");
             visit(&tree, &path, "user0");
             tree.remove_queue(&path).expect("an idle queue");
         }
-    })
+    };
+    // Only after these does a removal also free an older queue, as each does in the long run.
+    come_and_go(0..REMEMBERED_QUEUES);
+    timed(&tree, || come_and_go(REMEMBERED_QUEUES..REMEMBERED_QUEUES + size))
 }
 
-fn one_user_everywhere(size: usize) -> Duration {
+fn one_user_everywhere(size: usize) -> (Duration, QueueTree) {
     let tree = register(builder().user_expiry(Duration::from_secs(3600)));
-    timed(|| {
+    timed(&tree, || {
         for step in 0..size {
             // A prime stride comes to each queue once, out of order.
             visit(&tree, &format!("root.q{}", step * 7919 % size), "ann");
@@ -76,11 +89,11 @@ fn one_user_everywhere(size: usize) -> Duration {
     })
 }
 
-fn remove_held_queues(size: usize) -> Duration {
+fn remove_held_queues(size: usize) -> (Duration, QueueTree) {
     let tree = register(builder());
     let queues: Vec<_> =
         (0..size).map(|queue| tree.queue(&format!("root.q{queue}")).expect("a legal path")).collect();
-    timed(|| {
+    timed(&tree, || {
         for queue in &queues {
             queue.reject_app(&App::new("app", "ann"));
             tree.remove_queue(queue.path()).expect("an idle queue");
@@ -88,9 +101,9 @@ fn remove_held_queues(size: usize) -> Duration {
     })
 }
 
-fn audit_each_user(size: usize) -> Duration {
+fn audit_each_user(size: usize) -> (Duration, QueueTree) {
     let tree = register(builder().user_expiry(Duration::from_secs(3600)));
-    timed(|| {
+    timed(&tree, || {
         for user in 0..size {
             visit(&tree, "root.a", &format!("user{user}"));
             assert!(tree.audit().is_empty());
@@ -98,16 +111,18 @@ fn audit_each_user(size: usize) -> Duration {
     })
 }
 
-fn restate(size: usize) -> Duration {
+fn restate(size: usize) -> (Duration, QueueTree) {
     let (mut replay, log) = busy_cluster(size);
-    timed(|| apply(&mut replay, &format!("{{\"op\":\"begin_restate\"}}\n{log}{{\"op\":\"end_restate\"}}")))
+    timed(&replay.tree().clone(), || {
+        apply(&mut replay, &format!("{{\"op\":\"begin_restate\"}}\n{log}{{\"op\":\"end_restate\"}}"))
+    })
 }
 
-fn relabel(size: usize) -> Duration {
+fn relabel(size: usize) -> (Duration, QueueTree) {
     let (mut replay, _) = busy_cluster(size);
     let line = |node| format!(r#"{{"op":"set_node","node":"n{node}","partition":"x"}}"#);
     let log = (0..size).map(line).collect::<Vec<_>>().join("\n");
-    timed(|| apply(&mut replay, &log))
+    timed(&replay.tree().clone(), || apply(&mut replay, &log))
 }
 
 /// As many nodes as apps, each app with a container on one, and the log that states them.
