@@ -98,6 +98,18 @@ impl Column {
         Some((place.labels, value))
     }
 
+    /// Passes on the labels of the series at `place`, for as long as they are a 0 of one byte and `take` is true.
+    #[inline(always)]
+    pub(crate) fn take_zeros(&self, place: &mut ColumnPlace, mut take: impl FnMut(LabelSetId) -> bool) {
+        for &head in &self.bytes[place.offset..] {
+            let labels = LabelSetId(place.labels.0 + usize::from(head >> TAG_BITS));
+            if head >= 0x80 || u64::from(head) % (1 << TAG_BITS) != ZERO || !take(labels) {
+                return;
+            }
+            *place = ColumnPlace { offset: place.offset + 1, labels };
+        }
+    }
+
     #[cfg(any(feature = "http", feature = "otlp", feature = "prometheus-client-0_26"))]
     pub(crate) fn series(&self) -> impl Iterator<Item = (LabelSetId, Value<'_>)> {
         let mut place = ColumnPlace::default();

@@ -127,40 +127,40 @@ impl Text {
         length: usize,
         text: &mut Vec<u8>,
     ) -> bool {
-        let (name, mut next, mut rare) = (family.name.as_bytes(), *place, String::new());
-        while let Some((set, value)) = family.column.next(&mut next) {
-            let (labels, mut digits) = (self.kept_labels(set), itoa::Buffer::new());
-            let mut start = || {
-                text.extend_from_slice(name);
-                text.extend_from_slice(labels);
-            };
-            // Nearly all series are whole numbers or 0.0, and a scrape spends a third of its time on them.
-            match value {
-                Value::Zero if !labels.is_empty() => {
-                    start();
-                    text.extend_from_slice(b"0\n");
+        let (name, mut rare) = (family.name.as_bytes(), String::new());
+        loop {
+            self.write_zeros(family, place, length, text);
+            let Some((set, value)) = family.column.next(place) else { return true };
+            match (self.kept_labels(set), value) {
+                (labels @ [_, ..], Value::Positive(count)) => {
+                    push_line(text, name, labels, itoa::Buffer::new().format(count).as_bytes());
                 }
-                Value::Double(level) if level.to_bits() == 0 && !labels.is_empty() => {
-                    start();
-                    text.extend_from_slice(b"0.0\n");
+                (labels @ [_, ..], Value::Double(level)) if level.to_bits() == 0 => {
+                    push_line(text, name, labels, b"0.0")
                 }
-                Value::Positive(count) if !labels.is_empty() => {
-                    start();
-                    text.extend_from_slice(digits.format(count).as_bytes());
-                    text.push(b'\n');
-                }
-                value => {
+                (_, value) => {
                     rare.clear();
                     self.write_series(&family.name, set, value, &mut rare);
                     text.extend_from_slice(rare.as_bytes());
                 }
             }
             if text.len() >= length {
-                *place = next;
                 return false;
             }
         }
-        true
+    }
+
+    /// Nine series in ten are these, in long runs. Out of line, so that the loop stays in registers.
+    #[inline(never)]
+    fn write_zeros(&self, family: &Family, place: &mut ColumnPlace, length: usize, text: &mut Vec<u8>) {
+        family.column.take_zeros(place, |set| {
+            let labels = self.kept_labels(set);
+            let is_taken = !labels.is_empty() && text.len() < length;
+            if is_taken {
+                push_line(text, family.name.as_bytes(), labels, b"0");
+            }
+            is_taken
+        });
     }
 
     #[inline]
@@ -242,6 +242,14 @@ impl fmt::Display for Text {
         }
         Ok(())
     }
+}
+
+#[inline(always)]
+fn push_line(text: &mut Vec<u8>, name: &[u8], labels: &[u8], number: &[u8]) {
+    text.extend_from_slice(name);
+    text.extend_from_slice(labels);
+    text.extend_from_slice(number);
+    text.push(b'\n');
 }
 
 fn header(family: &Family) -> String {
