@@ -13,7 +13,6 @@ mod repeats;
 mod text;
 mod top_users;
 
-use std::fmt::Write;
 use std::sync::{Arc, Mutex, PoisonError};
 
 pub use self::collision::Collision;
@@ -75,7 +74,7 @@ impl Encoder {
                 naming.add(record);
             }
         });
-        _ = write!(text, "{}", Text::new(families));
+        Text::new(families).append_to(text);
         collisions
     }
 

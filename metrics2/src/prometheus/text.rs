@@ -95,20 +95,24 @@ impl Text {
         Document::write_to(self, writer)
     }
 
+    pub(super) fn append_to(&self, text: &mut String) {
+        self.append_from(&mut TextPlace::default(), usize::MAX, text);
+    }
+
     /// Appends lines until `text` has `length`. True once all are written.
-    fn append_from(&self, place: &mut TextPlace, length: usize, text: &mut Vec<u8>) -> bool {
+    fn append_from(&self, place: &mut TextPlace, length: usize, text: &mut String) -> bool {
         while text.len() < length {
             let family = self.families.get(place.family);
             if place.series == ColumnPlace::default() {
                 for comment in self.families.comments_before(place.family) {
-                    text.extend(format!("# {}\n", comment.replace('\n', " ")).bytes());
+                    text.push_str(&format!("# {}\n", comment.replace('\n', " ")));
                 }
                 if let Some(family) = family.filter(|family| !family.column.is_empty()) {
-                    text.extend(self.format.header(family).bytes());
+                    text.push_str(&self.format.header(family));
                 }
             }
             let Some(family) = family else {
-                text.extend(self.format.end().bytes());
+                text.push_str(self.format.end());
                 return true;
             };
             if !self.write_family(family, &mut place.series, length, text) {
@@ -125,25 +129,12 @@ impl Text {
         family: &Family,
         place: &mut ColumnPlace,
         length: usize,
-        text: &mut Vec<u8>,
+        text: &mut String,
     ) -> bool {
-        let (name, mut rare) = (family.name.as_bytes(), String::new());
         loop {
             self.write_zeros(family, place, length, text);
             let Some((set, value)) = family.column.next(place) else { return true };
-            match (self.kept_labels(set), value) {
-                (labels @ [_, ..], Value::Positive(count)) => {
-                    push_line(text, name, labels, itoa::Buffer::new().format(count).as_bytes());
-                }
-                (labels @ [_, ..], Value::Double(level)) if level.to_bits() == 0 => {
-                    push_line(text, name, labels, b"0.0")
-                }
-                (_, value) => {
-                    rare.clear();
-                    self.write_series(&family.name, set, value, &mut rare);
-                    text.extend_from_slice(rare.as_bytes());
-                }
-            }
+            self.write_series(&family.name, set, value, text);
             if text.len() >= length {
                 return false;
             }
@@ -152,23 +143,24 @@ impl Text {
 
     /// Nine series in ten are these, in long runs. Out of line, so that the loop stays in registers.
     #[inline(never)]
-    fn write_zeros(&self, family: &Family, place: &mut ColumnPlace, length: usize, text: &mut Vec<u8>) {
+    fn write_zeros(&self, family: &Family, place: &mut ColumnPlace, length: usize, text: &mut String) {
         family.column.take_zeros(place, |set| {
             let labels = self.kept_labels(set);
             let is_taken = !labels.is_empty() && text.len() < length;
             if is_taken {
-                push_line(text, family.name.as_bytes(), labels, b"0");
+                text.push_str(&family.name);
+                text.push_str(labels);
+                text.push_str("0\n");
             }
             is_taken
         });
     }
 
     #[inline]
-    fn kept_labels(&self, set: LabelSetId) -> &[u8] {
-        &self.labels.as_bytes()[self.label_starts[set.0]..self.label_starts[set.0 + 1]]
+    fn kept_labels(&self, set: LabelSetId) -> &str {
+        &self.labels[self.label_starts[set.0]..self.label_starts[set.0 + 1]]
     }
 
-    #[inline(never)]
     fn write_series(&self, name: &str, labels: LabelSetId, value: Value<'_>, text: &mut String) {
         if !matches!(value, Value::Histogram(_)) {
             text.push_str(name);
@@ -201,8 +193,9 @@ impl Text {
         _ = write!(text, "{}", histogram.count());
     }
 
+    #[inline]
     fn write_labels(&self, set: LabelSetId, text: &mut String) {
-        match &self.labels[self.label_starts[set.0]..self.label_starts[set.0 + 1]] {
+        match self.kept_labels(set) {
             "" => self.spell_labels(set, None, text),
             kept => text.push_str(kept),
         }
@@ -226,30 +219,22 @@ impl Document for Text {
     type Place = TextPlace;
 
     fn piece(&self, place: &mut TextPlace) -> Piece {
-        let mut bytes = Vec::with_capacity(PIECE_CAPACITY);
-        let is_last = self.append_from(place, PIECE_BYTES, &mut bytes);
-        Piece { bytes, is_last }
+        let mut text = String::with_capacity(PIECE_CAPACITY);
+        let is_last = self.append_from(place, PIECE_BYTES, &mut text);
+        Piece { bytes: text.into_bytes(), is_last }
     }
 }
 
 impl fmt::Display for Text {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let (mut place, mut piece, mut is_last) = (TextPlace::default(), Vec::new(), false);
+        let (mut place, mut piece, mut is_last) = (TextPlace::default(), String::new(), false);
         while !is_last {
             piece.clear();
             is_last = self.append_from(&mut place, PIECE_BYTES, &mut piece);
-            formatter.write_str(std::str::from_utf8(&piece).map_err(|_| fmt::Error)?)?;
+            formatter.write_str(&piece)?;
         }
         Ok(())
     }
-}
-
-#[inline(always)]
-fn push_line(text: &mut Vec<u8>, name: &[u8], labels: &[u8], number: &[u8]) {
-    text.extend_from_slice(name);
-    text.extend_from_slice(labels);
-    text.extend_from_slice(number);
-    text.push(b'\n');
 }
 
 fn header(family: &Family) -> String {
