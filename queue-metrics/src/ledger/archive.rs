@@ -57,7 +57,7 @@ pub(super) struct QueueFile {
     children: BTreeMap<Arc<str>, QueueId>,
     /// Summed over users, so that nothing is lost when a user expires.
     own: OwnList,
-    users: BTreeMap<Arc<str>, OwnList>,
+    users: HashMap<Arc<str>, OwnList>,
     /// What was entered here before the queue was last removed.
     before_removal: Option<Arc<Activity>>,
 }
@@ -190,6 +190,7 @@ impl Archive {
         for queue in homes.remove(user).unwrap_or_default() {
             if let Some(file) = self.files.get_mut(&queue).map(Arc::make_mut) {
                 file.users.remove(user);
+                file.users.free_spare_room();
             }
         }
         homes.free_spare_room();
@@ -252,7 +253,7 @@ impl QueueFile {
             seniority: Seniority { made, opened: made, first_container: None },
             children: BTreeMap::new(),
             own: OwnList::default(),
-            users: BTreeMap::new(),
+            users: HashMap::default(),
             before_removal: None,
         })
     }
@@ -273,7 +274,7 @@ impl QueueFile {
         &self.own
     }
 
-    pub(super) fn users(&self) -> &BTreeMap<Arc<str>, OwnList> {
+    pub(super) fn users(&self) -> &HashMap<Arc<str>, OwnList> {
         &self.users
     }
 

@@ -1,7 +1,6 @@
 //! The archive, rolled up. Every view reads one of these, and nothing else of the queues.
 
 use std::collections::BTreeMap;
-use std::ops::Bound;
 use std::sync::Arc;
 
 use super::archive::{Branch, QueueFile, Seniority};
@@ -145,15 +144,15 @@ impl RollUp<'_> {
 
     fn own_users(&self, file: &QueueFile) -> Users {
         let mut users = Users::new();
-        let names = match self.users {
+        let wanted: Vec<_> = match self.users {
             UserScope::Nobody => return users,
-            UserScope::Only(name) => (Bound::Included(name), Bound::Included(name)),
-            UserScope::Matching(_) | UserScope::All => (Bound::Unbounded, Bound::Unbounded),
-        };
-        for (name, list) in file.users().range::<str, _>(names) {
-            if matches!(self.users, UserScope::Matching(is_wanted) if !is_wanted(name)) {
-                continue;
+            UserScope::Only(name) => file.users().get_key_value(name).into_iter().collect(),
+            UserScope::Matching(is_wanted) => {
+                file.users().iter().filter(|(name, _)| is_wanted(name)).collect()
             }
+            UserScope::All => file.users().iter().collect(),
+        };
+        for (name, list) in wanted {
             for own in
                 list.iter().filter(|own| own.origin == Origin::WrittenHere || own.figures.reaches_ancestors())
             {
