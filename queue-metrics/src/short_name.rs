@@ -13,7 +13,7 @@ pub(crate) fn is_same(left: &str, right: &str) -> bool {
             4..8 => ends::<4>(left) == ends::<4>(right),
             8..=16 => ends::<8>(left) == ends::<8>(right),
             17..=32 => ends::<16>(left) == ends::<16>(right),
-            _ => left == right,
+            _ => left.iter().eq(right),
         }
 }
 

@@ -130,7 +130,7 @@ impl Book {
     /// Begins a write without the gate, if it can do without, and returns the cells for `keys`.
     #[inline(always)]
     pub(super) fn try_writing<const N: usize>(&mut self, keys: [CellKey<'_>; N]) -> Option<[CellId; N]> {
-        if !(self.listed.totals && self.listed.cells) {
+        if !(self.listed.totals & self.listed.cells) {
             return None;
         }
         let mut cells = [CellId::QUEUE; N];
@@ -335,14 +335,23 @@ impl Book {
         &mut self.open_apps
     }
 
-    /// Passes on the change to each partition's totals, and closes the book to writers until it is listed again.
-    #[inline]
-    pub(super) fn drain_totals(&mut self, mut fold: impl FnMut(&Arc<str>, &Figures)) {
+    /// Passes on the change to each partition's totals, and closes the book to writers until it is listed again. False
+    /// if there was none.
+    #[inline(always)]
+    pub(super) fn drain_totals(&mut self, mut fold: impl FnMut(&Arc<str>, &Figures)) -> bool {
         self.listed.totals = false;
+        let mut was_written = false;
         for partition in self.partitions.iter_mut().filter(|partition| partition.totals.is_written()) {
             fold(&partition.label, &partition.totals);
             partition.totals.clear();
+            was_written = true;
         }
+        was_written
+    }
+
+    #[inline]
+    pub(super) fn stay_listed_for_totals(&mut self) {
+        self.listed.totals = true;
     }
 
     /// Gives up the cells' changes for empty ones, and closes the book to writers until it is listed again.

@@ -12,6 +12,8 @@ pub(super) struct DirtyLists {
     /// Emptied by a collection.
     cells: Vec<QueueId>,
     cut: Cut,
+    /// The last book that the last getter emptied.
+    last_drained: QueueId,
 }
 
 impl DirtyLists {
@@ -43,6 +45,20 @@ impl DirtyLists {
     #[inline]
     pub(super) fn pop_totals(&mut self) -> Option<QueueId> {
         self.totals.pop()
+    }
+
+    /// Lists a book again that a getter has just emptied, if it is the last of this getter and of the one before.
+    ///
+    /// The getter's moment is that of its last book, which therefore need not stay closed. A scheduler that reads after
+    /// each write to one queue then needs no gate to write.
+    #[inline]
+    pub(super) fn keep_if_busy(&mut self, queue: QueueId, book: &mut Book) -> bool {
+        let is_busy = self.totals.is_empty() && std::mem::replace(&mut self.last_drained, queue) == queue;
+        if is_busy {
+            book.stay_listed_for_totals();
+            self.totals.push(queue);
+        }
+        is_busy
     }
 
     /// In the order of their listing, so a new queue comes after its parent.

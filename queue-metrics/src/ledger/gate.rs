@@ -111,12 +111,17 @@ impl Gate {
     /// A queue's totals in one partition, with every write so far.
     #[inline]
     pub(super) fn total(&mut self, queue: QueueId, partition: &str) -> Option<&Figures> {
-        self.fold_totals();
+        while let Some(changed) = self.dirty.pop_totals() {
+            let mut book = self.tree.node(changed).book();
+            let was_written = book.drain_totals(|label, change| self.totals.add(changed, label, change));
+            if was_written && self.dirty.keep_if_busy(changed, &mut book) {
+                break;
+            }
+        }
         self.totals.get(queue, partition)
     }
 
     /// Afterwards no book is listed for totals, so nobody can write until the gate is released.
-    #[inline]
     fn fold_totals(&mut self) {
         while let Some(queue) = self.dirty.pop_totals() {
             self.tree.node(queue).book().drain_totals(|label, change| self.totals.add(queue, label, change));

@@ -82,6 +82,26 @@ fn no_write_is_lost_or_seen_out_of_order() {
 }
 
 #[test]
+fn a_getter_sees_one_moment_though_a_busy_book_stays_open() {
+    model(|_system, tree, [a, b]| {
+        let root = tree.queue("root").unwrap();
+        for _ in 0..2 {
+            a.allocate_resources("alice", &one_mb());
+            root.allocated_mb();
+        }
+        let writer = spawn(move || {
+            for (leaf, mb) in [(&b, 10), (&a, 100), (&b, 1000)] {
+                leaf.allocate_resources("alice", &Containers::each(1, Resource::new(mb, 0)));
+            }
+        });
+        let total = root.allocated_mb();
+        assert!([2, 12, 112, 1112].contains(&total), "{total}");
+        writer.join().unwrap();
+        assert_eq!(root.allocated_mb(), 1112);
+    });
+}
+
+#[test]
 fn no_reader_sees_half_a_move() {
     model(|system, tree, [a, b]| {
         let (root, app) = (tree.queue("root").unwrap(), App::new("app", "alice"));

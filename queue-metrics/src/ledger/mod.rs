@@ -9,7 +9,7 @@
 //!
 //! The gate lists the changed books. A writer needs it only to list its book, to make a cell or to write two books.
 //! A reader holds it while it empties every listed book, so each book that it has passed is closed to writers until
-//! it is done: what it sees is one moment.
+//! it is done: what it sees is one moment, that of the last book.
 //!
 //! Locks are taken in the order archive, gate, book; those of `tracking` come between the first two. Only the gate's holder locks more than one book.
 

@@ -17,10 +17,12 @@ pub(crate) struct NodeRecord {
     standing: Mutex<Standing>,
 }
 
+/// What every container needs comes first, so that it shares a cache line with the lock.
+#[repr(C)]
 struct Standing {
-    info: NodeInfo,
     frozen: Frozen<NodeLoad>,
     residents: Slab<Resident>,
+    info: NodeInfo,
 }
 
 /// Where an app keeps containers that are on the node, so that they can follow it into another partition.
