@@ -1,17 +1,21 @@
-//! How long a scheduler waits while 100,000 sources are scraped in a loop.
+//! How long a scheduler waits while 100,000 sources are scraped, or 50,000 apps are listed, in a loop.
 
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::time::{Duration, Instant};
 
 use hdrhistogram::Histogram;
+use metrics2::http::{Handler, Request};
 use metrics2::{MetricsSystem, prometheus};
-use queue_metrics::{Containers, QueueMetrics, QueueTree, Resource};
+use queue_metrics::http::Routes;
+use queue_metrics::{App, Containers, FinalState, Node, QueueMetrics, QueueTree, Resource};
 
-use crate::race::{at_most, median};
+use crate::race::at_most;
 
 const LEAVES: usize = 100;
 const USERS: usize = 500;
-const SCRAPES: usize = 21;
+const APPS: usize = 50_000;
+const NODES: usize = 1000;
+const READS: usize = 21;
 
 struct Cluster {
     system: MetricsSystem,
@@ -20,13 +24,20 @@ struct Cluster {
     users: Vec<String>,
 }
 
+struct Waits {
+    p99_9: Duration,
+    /// The median over the reads of the longest in each.
+    longest: Duration,
+}
+
 pub(crate) fn run() {
     let (scraped, other) = (Cluster::new(), Cluster::new());
-    let (nanos, longest) = write_beside_scrapes(&scraped, &scraped.system);
-    at_most("p99.9 in microseconds", nanos / 1e3, 10.0);
-    at_most("the longest pause in the median scrape, in ms", longest, 1.0);
+    let Waits { p99_9, longest } = write_beside_scrapes(&scraped, &scraped.system);
+    at_most("p99.9 in microseconds", p99_9.as_secs_f64() * 1e6, 10.0);
+    at_most("the longest pause in the median scrape, in ms", longest.as_secs_f64() * 1e3, 1.0);
     println!("  For comparison, writes to a tree that nobody scrapes, which only the machine can pause:");
     write_beside_scrapes(&other, &scraped.system);
+    at_most("p99.9 in microseconds", write_beside_listings().p99_9.as_secs_f64() * 1e6, 10.0);
 }
 
 impl Cluster {
@@ -57,38 +68,82 @@ impl Cluster {
     }
 }
 
-/// The p99.9 of a write and a read in nanoseconds, and the median over scrapes of the longest in milliseconds.
-fn write_beside_scrapes(written: &Cluster, scraped: &MetricsSystem) -> (f64, f64) {
-    let (scrape, started) = (AtomicUsize::new(0), Instant::now());
-    let mut nanos: Histogram<u64> = Histogram::new_with_max(60_000_000_000, 2).expect("a sound range");
-    let mut longest = [Duration::ZERO; SCRAPES];
+fn write_beside_scrapes(written: &Cluster, scraped: &MetricsSystem) -> Waits {
     let mut expected = written.root.allocated_mb();
+    let write = || {
+        written.write(expected as usize);
+        expected += 1;
+        assert_eq!(written.root.allocated_mb(), expected);
+    };
+    let scrape = || {
+        let text = prometheus::Encoder::new().text(&scraped.snapshot());
+        text.write_to(std::io::sink()).expect("a sink takes anything");
+    };
+    waits("a write and root's getter, beside /prom", write, scrape)
+}
+
+/// Each app in turn gets a container on a node and gives it back, and one write in ten replaces an app instead.
+fn write_beside_listings() -> Waits {
+    let system = MetricsSystem::new("Bench");
+    let tree = QueueTree::builder().user_metrics(true).timing(true).register(&system).expect("a new system");
+    let size = Resource::new(1024, 1);
+    let node = |number| tree.track_node(Node::new(format!("n{number}"), size.clone())).expect("a new id");
+    let nodes: Vec<_> = (0..NODES).map(node).collect();
+    let leaves: Vec<_> =
+        (0..LEAVES).map(|number| tree.queue(&format!("root.q{number}")).expect("a legal path")).collect();
+    let start = |number: usize| {
+        let mut app = leaves[number % LEAVES]
+            .track(App::new(format!("app{number}"), format!("user{}", number % USERS)));
+        app.run_attempt();
+        (app.request(1 << 30, &size), app)
+    };
+    let (mut apps, mut number): (Vec<_>, _) = ((0..APPS).map(start).collect(), APPS);
+    let write = || {
+        let place = &mut apps[number % APPS];
+        if number.is_multiple_of(10) {
+            std::mem::replace(place, start(number)).1.finish(FinalState::Completed);
+        } else {
+            assert!(place.0.allocate_on(&nodes[number % NODES], 1).is_some());
+        }
+        number += 1;
+    };
+    let handler = Routes::new(&tree).add_to(Handler::new(&system));
+    let list = || {
+        let request = Request::get("/ws/v1/cluster/apps").body(()).expect("a legal address");
+        let bytes: usize =
+            handler.stream(&request).into_body().map(|piece| piece.expect("a whole answer").len()).sum();
+        assert!(bytes > 500 * APPS, "{bytes} bytes");
+    };
+    waits("a write through handles, beside /ws/v1/cluster/apps", write, list)
+}
+
+/// Times each write, for as long as another thread takes for its reads.
+fn waits(title: &str, mut write: impl FnMut(), read: impl Fn() + Sync) -> Waits {
+    let (reads, started) = (AtomicUsize::new(0), Instant::now());
+    let mut nanos: Histogram<u64> = Histogram::new_with_max(60_000_000_000, 2).expect("a sound range");
+    let mut longest = [Duration::ZERO; READS];
     std::thread::scope(|scope| {
         scope.spawn(|| {
-            while scrape.load(Relaxed) < SCRAPES {
-                prometheus::Encoder::new()
-                    .text(&scraped.snapshot())
-                    .write_to(std::io::sink())
-                    .expect("a sink takes anything");
-                scrape.fetch_add(1, Relaxed);
+            while reads.load(Relaxed) < READS {
+                read();
+                reads.fetch_add(1, Relaxed);
             }
         });
-        while let Some(longest) = longest.get_mut(scrape.load(Relaxed)) {
+        while let Some(longest) = longest.get_mut(reads.load(Relaxed)) {
             let before = Instant::now();
-            written.write(expected as usize);
-            let total = written.root.allocated_mb();
+            write();
             let took = before.elapsed();
-            expected += 1;
-            assert_eq!(total, expected);
             nanos.saturating_record(took.as_nanos() as u64);
             *longest = took.max(*longest);
         }
     });
 
-    let scrape_millis = started.elapsed().as_millis() / SCRAPES as u128;
+    let millis = started.elapsed().as_millis() / READS as u128;
     let paused = longest.iter().filter(|pause| pause.as_millis() >= 1).count();
+    longest.sort_unstable();
+    let longest = longest[READS / 2];
     println!(
-        "\na write and root's getter: a pause over 1 ms in {paused} of {SCRAPES} scrapes of {scrape_millis} ms"
+        "\n{title}: a pause over 1 ms in {paused} of {READS} reads of {millis} ms, and of {longest:.1?} in the median one"
     );
-    (nanos.value_at_quantile(0.999) as f64, median(longest.map(|it| it.as_secs_f64() * 1e3).into()))
+    Waits { p99_9: Duration::from_nanos(nanos.value_at_quantile(0.999)), longest }
 }
