@@ -30,6 +30,30 @@ struct Waits {
     longest: Duration,
 }
 
+struct Stopwatch {
+    nanos: Histogram<u64>,
+    /// In the read that is under way.
+    longest: Duration,
+}
+
+impl Stopwatch {
+    fn new() -> Self {
+        Self {
+            nanos: Histogram::new_with_max(60_000_000_000, 2).expect("a sound range"),
+            longest: Duration::ZERO,
+        }
+    }
+
+    fn time<T>(&mut self, call: impl FnOnce() -> T) -> T {
+        let before = Instant::now();
+        let result = call();
+        let took = before.elapsed();
+        self.nanos.saturating_record(took.as_nanos() as u64);
+        self.longest = took.max(self.longest);
+        result
+    }
+}
+
 pub(crate) fn run() {
     let (scraped, other) = (Cluster::new(), Cluster::new());
     let Waits { p99_9, longest } = write_beside_scrapes(&scraped, &scraped.system);
@@ -70,10 +94,13 @@ impl Cluster {
 
 fn write_beside_scrapes(written: &Cluster, scraped: &MetricsSystem) -> Waits {
     let mut expected = written.root.allocated_mb();
-    let write = || {
-        written.write(expected as usize);
+    let write = |watch: &mut Stopwatch| {
+        let total = watch.time(|| {
+            written.write(expected as usize);
+            written.root.allocated_mb()
+        });
         expected += 1;
-        assert_eq!(written.root.allocated_mb(), expected);
+        assert_eq!(total, expected);
     };
     let scrape = || {
         let text = prometheus::Encoder::new().text(&scraped.snapshot());
@@ -82,7 +109,7 @@ fn write_beside_scrapes(written: &Cluster, scraped: &MetricsSystem) -> Waits {
     waits("a write and root's getter, beside /prom", write, scrape)
 }
 
-/// Each app in turn gets a container on a node and gives it back, and one write in ten replaces an app instead.
+/// Each app in turn gets a container on a node and gives it back, and every tenth is replaced instead.
 fn write_beside_listings() -> Waits {
     let system = MetricsSystem::new("Bench");
     let tree = QueueTree::builder().user_metrics(true).timing(true).register(&system).expect("a new system");
@@ -91,19 +118,23 @@ fn write_beside_listings() -> Waits {
     let nodes: Vec<_> = (0..NODES).map(node).collect();
     let leaves: Vec<_> =
         (0..LEAVES).map(|number| tree.queue(&format!("root.q{number}")).expect("a legal path")).collect();
-    let start = |number: usize| {
-        let mut app = leaves[number % LEAVES]
-            .track(App::new(format!("app{number}"), format!("user{}", number % USERS)));
-        app.run_attempt();
-        (app.request(1 << 30, &size), app)
+    let start = |number: usize, watch: &mut Stopwatch| {
+        let app = App::new(format!("app{number}"), format!("user{}", number % USERS));
+        let mut app = watch.time(|| leaves[number % LEAVES].track(app));
+        watch.time(|| app.run_attempt());
+        (watch.time(|| app.request(1 << 30, &size)), app)
     };
-    let (mut apps, mut number): (Vec<_>, _) = ((0..APPS).map(start).collect(), APPS);
-    let write = || {
+    let (mut unread, mut number) = (Stopwatch::new(), APPS);
+    let mut apps: Vec<_> = (0..APPS).map(|number| start(number, &mut unread)).collect();
+    let write = |watch: &mut Stopwatch| {
         let place = &mut apps[number % APPS];
         if number.is_multiple_of(10) {
-            std::mem::replace(place, start(number)).1.finish(FinalState::Completed);
+            let (request, app) = std::mem::replace(place, start(number, watch));
+            watch.time(|| drop(request));
+            watch.time(|| app.finish(FinalState::Completed));
         } else {
-            assert!(place.0.allocate_on(&nodes[number % NODES], 1).is_some());
+            let held = watch.time(|| place.0.allocate_on(&nodes[number % NODES], 1)).expect("a live request");
+            watch.time(|| drop(held));
         }
         number += 1;
     };
@@ -114,13 +145,13 @@ fn write_beside_listings() -> Waits {
             handler.stream(&request).into_body().map(|piece| piece.expect("a whole answer").len()).sum();
         assert!(bytes > 500 * APPS, "{bytes} bytes");
     };
-    waits("a write through handles, beside /ws/v1/cluster/apps", write, list)
+    waits("a call on a handle, beside /ws/v1/cluster/apps", write, list)
 }
 
-/// Times each write, for as long as another thread takes for its reads.
-fn waits(title: &str, mut write: impl FnMut(), read: impl Fn() + Sync) -> Waits {
+/// Writes for as long as another thread takes for its reads.
+fn waits(title: &str, mut write: impl FnMut(&mut Stopwatch), read: impl Fn() + Sync) -> Waits {
     let (reads, started) = (AtomicUsize::new(0), Instant::now());
-    let mut nanos: Histogram<u64> = Histogram::new_with_max(60_000_000_000, 2).expect("a sound range");
+    let mut watch = Stopwatch::new();
     let mut longest = [Duration::ZERO; READS];
     std::thread::scope(|scope| {
         scope.spawn(|| {
@@ -130,11 +161,8 @@ fn waits(title: &str, mut write: impl FnMut(), read: impl Fn() + Sync) -> Waits 
             }
         });
         while let Some(longest) = longest.get_mut(reads.load(Relaxed)) {
-            let before = Instant::now();
-            write();
-            let took = before.elapsed();
-            nanos.saturating_record(took.as_nanos() as u64);
-            *longest = took.max(*longest);
+            write(&mut watch);
+            *longest = std::mem::take(&mut watch.longest).max(*longest);
         }
     });
 
@@ -145,5 +173,5 @@ fn waits(title: &str, mut write: impl FnMut(), read: impl Fn() + Sync) -> Waits 
     println!(
         "\n{title}: a pause over 1 ms in {paused} of {READS} reads of {millis} ms, and of {longest:.1?} in the median one"
     );
-    Waits { p99_9: Duration::from_nanos(nanos.value_at_quantile(0.999)), longest }
+    Waits { p99_9: Duration::from_nanos(watch.nanos.value_at_quantile(0.999)), longest }
 }
