@@ -34,10 +34,12 @@ struct Taken {
     fingerprint: u64,
     labels: LabelSetId,
     first: Rc<Targets>,
+    /// A queue's plain record and that of its default partition are such a pair, so it allocates nothing.
+    second: Option<Rc<Targets>>,
     later: Option<Box<Later>>,
 }
 
-/// Made when a second record has the labels.
+/// Made when a record has the labels and does not fit in as the second.
 struct Later {
     /// Covers every family that the records feed.
     span: Range<usize>,
@@ -60,19 +62,27 @@ impl TakenLabels {
         let taken = match self.0.entry(fingerprint, is_same, |taken| taken.fingerprint) {
             Entry::Occupied(taken) => taken.into_mut(),
             Entry::Vacant(place) => {
-                place.insert(Taken { fingerprint, labels, first: Rc::clone(targets), later: None });
+                place.insert(Taken {
+                    fingerprint,
+                    labels,
+                    first: Rc::clone(targets),
+                    second: None,
+                    later: None,
+                });
                 return None;
             }
         };
+        if taken.second.is_none() && taken.later.is_none() && !overlap(&taken.first.span, &targets.span) {
+            taken.second = Some(Rc::clone(targets));
+            return None;
+        }
         let later = taken.later.get_or_insert_with(|| {
-            Box::new(Later {
-                span: taken.first.span.clone(),
-                unlisted: vec![Rc::clone(&taken.first)],
-                fed: HashSet::default(),
-            })
+            let unlisted: Vec<_> = std::iter::once(&taken.first).chain(&taken.second).cloned().collect();
+            let span = unlisted.iter().fold(taken.first.span.clone(), |span, own| covering(&span, &own.span));
+            Box::new(Later { span, unlisted, fed: HashSet::default() })
         });
-        let overlaps = later.span.start < targets.span.end && targets.span.start < later.span.end;
-        later.span = later.span.start.min(targets.span.start)..later.span.end.max(targets.span.end);
+        let overlaps = overlap(&later.span, &targets.span);
+        later.span = covering(&later.span, &targets.span);
         if !overlaps {
             later.unlisted.push(Rc::clone(targets));
             return None;
@@ -82,4 +92,12 @@ impl TakenLabels {
         }
         Some(&mut later.fed)
     }
+}
+
+fn overlap(left: &Range<usize>, right: &Range<usize>) -> bool {
+    left.start < right.end && right.start < left.end
+}
+
+fn covering(left: &Range<usize>, right: &Range<usize>) -> Range<usize> {
+    left.start.min(right.start)..left.end.max(right.end)
 }
