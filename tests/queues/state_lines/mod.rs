@@ -292,7 +292,7 @@ fn a_line_that_is_repeated_with_its_old_time_does_not_count_that_time_again() {
     let (mut log, later) =
         (Log::of(&[START, &olds.join("\n")]), r#"{"op":"add_queue","queue":"root","at":3601000}"#);
     for old in olds {
-        log.apply(&[later, old, later].join("\n"));
+        log.apply(&[later, old, later, old, later].join("\n"));
         assert_eq!(log.root().resource_seconds().vcores(), 3600, "{old}");
     }
 }

@@ -20,20 +20,18 @@ impl Stated {
         let (id, has_left) = (Arc::clone(&node.id), node.state.has_left());
         let has_moved = old_partition.is_some_and(|old| old != node.partition);
 
-        let handle = match self.nodes.remove(&id) {
-            Some(Named { thing: handle, .. }) => {
-                handle.change(|old| *old = node);
-                handle
-            }
-            None => self.tree.track_node(node)?,
-        };
+        if let Some(Named { thing: handle, round, .. }) = self.nodes.get_mut(&id) {
+            handle.change(|old| *old = node);
+            *round = self.round;
+        } else {
+            self.nodes.insert(Arc::clone(&id), Named::new(self.tree.track_node(node)?, self.round));
+        }
         if has_moved {
             self.bring_reserved_along(&id);
         }
         if has_left {
+            self.nodes.remove(&id);
             self.nodes.free_spare_room();
-        } else {
-            self.nodes.insert(id, Named::new(handle, self.round));
         }
         Ok(())
     }
