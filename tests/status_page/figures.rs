@@ -13,6 +13,7 @@ crate::in_markup_and_chromium! {
     partitions_are_apart_without_nodes,
     a_queue_shows_every_user_and_live_app,
     a_figure_below_zero_is_noticed_where_it_arose,
+    of_many_users_below_zero_the_first_by_name_are_noticed,
     a_ratio_is_shown_as_the_limit,
     without_user_metrics_there_is_a_hint,
     the_cards_cover_every_top_queue,
@@ -108,6 +109,14 @@ fn a_figure_below_zero_is_noticed_where_it_arose(reader: Reader) {
     }
     site.queue("root.a.b").allocate_resources("alice", &one(size(2)));
     assert_eq!(site.read("", "notices"), "");
+}
+
+fn of_many_users_below_zero_the_first_by_name_are_noticed(reader: Reader) {
+    let mut site = Site::new(reader);
+    for number in 0..1000 {
+        site.queue("root.a").release_resources(&format!("u{number:03}"), &one(size(1)));
+    }
+    assert_has(&site.read("view=nodes", "notices"), &["user u000", "user u001", "user u002", "user u003"]);
 }
 
 fn a_ratio_is_shown_as_the_limit(reader: Reader) {

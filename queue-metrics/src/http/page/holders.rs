@@ -40,13 +40,13 @@ pub(super) fn ranked(reading: &Reading<'_>, address: &Address) -> Window<Arc<str
     address.window(Section::Users).filled(ranks.into_iter().map(|(_, user)| user))
 }
 
-/// Users anywhere in the tree who may have a figure below zero.
+/// The first users by name, anywhere in the tree, who may have a figure below zero.
 pub(super) fn below_zero(reading: &mut Reading<'_>) -> BTreeSet<Arc<str>> {
     let mut suspects = BTreeSet::new();
     if reading.has_figure_below_zero() {
         reading.visit_users(None, |user, figures| {
-            if suspects.len() < MAX_SUSPECTS && figures.is_below_zero() {
-                suspects.insert(Arc::clone(user));
+            if figures.is_below_zero() && suspects.insert(Arc::clone(user)) && suspects.len() > MAX_SUSPECTS {
+                suspects.pop_last();
             }
         });
     }
