@@ -7,12 +7,12 @@ use super::sync::MutexGuard;
 
 #[derive(Default)]
 pub(super) struct DirtyLists {
-    /// Emptied by a getter.
+    /// Emptied by a getter, but for a busy book.
     totals: Vec<QueueId>,
     /// Emptied by a collection.
     cells: Vec<QueueId>,
     cut: Cut,
-    /// The last book that the last getter emptied.
+    /// The last book in which a getter ended with a change.
     last_drained: QueueId,
 }
 
@@ -47,7 +47,7 @@ impl DirtyLists {
         self.totals.pop()
     }
 
-    /// Lists a book again that a getter has just emptied, if it is the last of this getter and of the one before.
+    /// Lists a book again that a getter has just emptied, if it is this getter's last and was also the last before.
     ///
     /// The getter's moment is that of its last book, which therefore need not stay closed. A scheduler that reads after
     /// each write to one queue then needs no gate to write.

@@ -11,7 +11,8 @@
 //! A reader holds it while it empties every listed book, so each book that it has passed is closed to writers until
 //! it is done: what it sees is one moment, that of the last book.
 //!
-//! Locks are taken in the order archive, gate, book; those of `tracking` come between the first two. Only the gate's holder locks more than one book.
+//! Locks are taken in the order archive, gate, book, though a book's holder may try the gate without waiting. Only the
+//! gate's holder locks more than one book. `tracking::tables` has the whole order, with its own locks.
 
 mod archive;
 mod book;

@@ -23,7 +23,8 @@ pub(super) struct AppTable {
     serial: Serial,
 }
 
-/// By the hash of each id, which compares faster than the id. A tree has no pause to grow, and takes an id twice.
+/// By the hash of each id, which compares faster than the id. A sorted set never pauses to grow, and holds an id that
+/// is used twice.
 #[derive(Default)]
 struct Ids {
     hasher: RandomState,

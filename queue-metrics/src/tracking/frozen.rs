@@ -4,8 +4,7 @@ use crate::ledger::Cut;
 
 /// What a thing was at the last cut, kept only if it has been written since and the listing has not yet come to it.
 ///
-/// A listing visits everything that existed at its cut, so no copy outlives it, and at all other times a write only
-/// compares two numbers.
+/// A listing takes the copy of all that is in the tables, and at all other times a write only compares two numbers.
 pub(super) struct Frozen<T> {
     /// The last cut that the thing has been kept or listed for, or was made after.
     cut: Cut,

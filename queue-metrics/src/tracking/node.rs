@@ -59,7 +59,8 @@ impl TrackedNode {
         self.change(|node| node.capability = capability.clone());
     }
 
-    /// Moves it to the partition with this label, and its containers with it.
+    /// Moves it to the partition with this label, and its containers with it. They follow one by one, so a reader on
+    /// another thread may find some of them still in the old partition.
     pub fn set_partition(&self, label: &str) {
         self.change(|node| node.partition = label.into());
     }
