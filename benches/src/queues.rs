@@ -143,10 +143,11 @@ pub(crate) fn run() {
         users: users.iter().map(|&user| (user, Default::default())).collect(),
     };
     let floor = Floor::new(&users);
-    let [shallow, middle, deep, read, tracked, placed] = [1, 4, 8, 4, 4, 4].map(Ours::new);
+    let [shallow, middle, deep, read, read_two, tracked, placed] = [1, 4, 8, 4, 4, 4, 4].map(Ours::new);
     let timed = Ours::with(4, QueueTree::builder().timing(true));
-    let gpu =
-        Ours { container: Containers::each(1, Resource::new(MB, 2).with("yarn.io/gpu", 1)), ..Ours::new(4) };
+    let with_gpu = Resource::new(MB, 2).with("yarn.io/gpu", 1);
+    let [gpu, two_types] = [with_gpu.clone(), with_gpu.with("pods", 1)]
+        .map(|size| Ours { container: Containers::each(1, size), ..Ours::new(4) });
 
     ON_NO_NODE.set(Handles::open(&tracked, &users));
     ON_NODES.set(Handles::open(&placed, &users));
@@ -155,9 +156,9 @@ pub(crate) fn run() {
     let on_nodes = |_: usize, number: u64| {
         Handles::call(&ON_NODES, number, |request, node| request.allocate_on(node, 1))
     };
-    let write_and_read = |_: usize, number: u64| {
-        read.call(0, user(number), number);
-        assert_eq!(read.root.allocated_mb(), if number.is_multiple_of(2) { MB } else { 0 });
+    let write_and_read = |ours: &Ours, leaf: u64, number: u64| {
+        ours.call(leaf as usize, user(number), number);
+        assert_eq!(ours.root.allocated_mb(), if number.is_multiple_of(2) { MB } else { 0 });
     };
     let peers_calls = || peer.queues[0].containers_allocated.get() + peer.queues[0].containers_released.get();
 
@@ -169,7 +170,17 @@ pub(crate) fn run() {
             Contestant::new("depth 4", |_, it| middle.call(0, user(it), it), || middle.calls()),
             Contestant::new("depth 8", |_, it| deep.call(0, user(it), it), || deep.calls()),
             Contestant::new("with a GPU", |_, it| gpu.call(0, user(it), it), || gpu.calls()),
-            Contestant::new("then root's getter", write_and_read, || read.calls()),
+            Contestant::new(
+                "with two custom types",
+                |_, it| two_types.call(0, user(it), it),
+                || two_types.calls(),
+            ),
+            Contestant::new("then root's getter", |_, it| write_and_read(&read, 0, it), || read.calls()),
+            Contestant::new(
+                "the same, in two leaves",
+                |_, it| write_and_read(&read_two, it / 2 % 2, it),
+                || read_two.calls(),
+            ),
             Contestant::new("handles, on no node", on_no_node, || tracked.calls()),
             Contestant::new("handles, on nodes", on_nodes, || placed.calls()),
             Contestant::new("with timing", |_, it| timed.call(0, user(it), it), || timed.calls()),
