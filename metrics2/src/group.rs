@@ -80,7 +80,7 @@ impl<'a> GroupCollector<'a> {
     /// False if no source is wanted whose name has this value for `key`, or with `None` lacks the key.
     ///
     /// The key `name` stands for the part before the first comma. At a tick with no sink, nothing is wanted, and a
-    /// group need only [`read`](Self::read) its stats.
+    /// group need only [collect](Self::collect_metric) its stats.
     pub fn wants_key(&self, key: &str, value: Option<&str>) -> bool {
         self.note(self.interest.wants_key(key, value))
     }

@@ -144,5 +144,5 @@ fn a_file_that_is_missing_or_of_another_kind_or_too_large_is_named_as_such() {
     let missing = QueueDefinitions::from_fair_file("no/such.xml", &Configuration::new()).unwrap_err();
     assert_eq!(missing.io_kind(), Some(ErrorKind::NotFound));
     assert_eq!((missing.file(), missing.line()), (Some("no/such.xml".as_ref()), None));
-    assert_eq!(read_bytes(b"<allocations>\n<queue/></allocations>".to_vec()).unwrap_err().line(), Some(2));
+    assert_eq!(read_bytes(b"<allocations>\n<queue/></allocations>").unwrap_err().line(), Some(2));
 }
