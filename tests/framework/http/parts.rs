@@ -30,6 +30,6 @@ fn a_query_neither_waits_for_the_readers_of_the_whole_nor_cuts_them_off() {
     for response in stalled {
         assert_eq!(response.status(), 203);
         let pieces: Vec<_> = response.into_body().map(Result::unwrap).collect();
-        assert_eq!((pieces.len(), pieces.concat().len(), pieces.concat()[999_999]), (8, 1_000_000, 231));
+        assert_eq!((pieces.len(), pieces.concat().len(), pieces.concat()[999_999]), (17, 1_000_000, 231));
     }
 }
