@@ -1,6 +1,7 @@
 //! Model checks of the hand-over from books to readers.
 //! Run with `RUSTFLAGS="--cfg loom" cargo test -p queue-metrics --lib loom`.
 
+use std::ops::{Deref, DerefMut};
 use std::time::Duration;
 
 use loom::thread;
@@ -9,22 +10,67 @@ use metrics2::{ManualClock, MetricsSystem, Snapshot};
 
 use crate::{App, Containers, QueueMetrics, QueueTree, QueueTreeBuilder, Resource};
 
-pub(crate) type MutexGuard<'a, T> = loom::sync::MutexGuard<'a, T>;
+/// A mutex with parking_lot's signature. loom's own blocks a thread in `try_lock`, and then reports a false deadlock.
+pub(crate) struct Mutex<T> {
+    is_held: loom::sync::Mutex<bool>,
+    released: loom::sync::Condvar,
+    /// Never contended.
+    value: std::sync::Mutex<T>,
+}
 
-/// loom's mutex with parking_lot's signature.
-pub(crate) struct Mutex<T>(loom::sync::Mutex<T>);
+pub(crate) struct MutexGuard<'a, T> {
+    value: std::sync::MutexGuard<'a, T>,
+    /// After `value`, so that it is dropped last.
+    _hold: Hold<'a, T>,
+}
+
+struct Hold<'a, T>(&'a Mutex<T>);
 
 impl<T> Mutex<T> {
     pub(super) fn new(value: T) -> Self {
-        Self(loom::sync::Mutex::new(value))
+        Self {
+            is_held: loom::sync::Mutex::new(false),
+            released: loom::sync::Condvar::new(),
+            value: value.into(),
+        }
     }
 
     pub(super) fn lock(&self) -> MutexGuard<'_, T> {
-        self.0.lock().unwrap()
+        let mut is_held = self.is_held.lock().unwrap();
+        while std::mem::replace(&mut *is_held, true) {
+            is_held = self.released.wait(is_held).unwrap();
+        }
+        self.guard()
     }
 
     pub(super) fn try_lock(&self) -> Option<MutexGuard<'_, T>> {
-        self.0.try_lock().ok()
+        let was_held = std::mem::replace(&mut *self.is_held.lock().unwrap(), true);
+        (!was_held).then(|| self.guard())
+    }
+
+    fn guard(&self) -> MutexGuard<'_, T> {
+        MutexGuard { value: self.value.try_lock().unwrap(), _hold: Hold(self) }
+    }
+}
+
+impl<T> Drop for Hold<'_, T> {
+    fn drop(&mut self) {
+        *self.0.is_held.lock().unwrap() = false;
+        self.0.released.notify_all();
+    }
+}
+
+impl<T> Deref for MutexGuard<'_, T> {
+    type Target = T;
+
+    fn deref(&self) -> &T {
+        &self.value
+    }
+}
+
+impl<T> DerefMut for MutexGuard<'_, T> {
+    fn deref_mut(&mut self) -> &mut T {
+        &mut self.value
     }
 }
 
