@@ -38,7 +38,7 @@ impl Custom {
     pub(super) fn add_times(&mut self, other: &Self, multiplier: i64) {
         match (self, other) {
             (_, Self::Shared(None)) => {}
-            (Self::One((own, sum)), Self::One((name, amount))) if own.is(name) => {
+            (Self::One((own, sum)), Self::One((name, amount))) if own == name => {
                 *sum = sum.wrapping_add(amount.wrapping_mul(multiplier));
             }
             (own, other) => own.add_entries(other.entries(), multiplier),
