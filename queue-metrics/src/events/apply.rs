@@ -4,6 +4,7 @@ use std::collections::{HashMap, HashSet};
 
 use super::error::{Fault, excerpt};
 use super::event::{Attempt, CapacityCall, Event, FairCall, QueueCall, ResourceCall};
+use super::queues::Queues;
 use super::state::Stated;
 use crate::queue::AppStep;
 use crate::{CSQueueMetrics, Partition, QueueMetrics, QueueTree, Resource, Scheduler};
@@ -15,6 +16,7 @@ const MAX_PARTITIONS: usize = 1000;
 pub(super) struct Applier {
     pub(super) tree: QueueTree,
     pub(super) stated: Stated,
+    queues: Queues,
     partitions: HashSet<String>,
     /// By queue, then user. A log sets these, where the API adds to them.
     am_used: HashMap<String, HashMap<String, Resource>>,
@@ -22,7 +24,13 @@ pub(super) struct Applier {
 
 impl Applier {
     pub(super) fn new(tree: QueueTree) -> Self {
-        Self { stated: Stated::new(tree.clone()), tree, partitions: HashSet::new(), am_used: HashMap::new() }
+        Self {
+            stated: Stated::new(tree.clone()),
+            queues: Queues::new(tree.clone()),
+            tree,
+            partitions: HashSet::new(),
+            am_used: HashMap::new(),
+        }
     }
 
     pub(super) fn apply(&mut self, event: &Event<'_>) -> Result<(), Fault> {
@@ -39,7 +47,7 @@ impl Applier {
 
     fn call(&mut self, event: &Event<'_>) -> Result<(), Fault> {
         match event {
-            Event::Queue(queue, call) => call_queue(&self.tree.queue(queue)?, call),
+            Event::Queue(queue, call) => call_queue(self.queues.open(queue)?, call),
             Event::Fair(queue, call) => {
                 let queue = self.queue_of(Scheduler::Fair, queue, QueueMetrics::fair)?;
                 match call {
@@ -51,13 +59,13 @@ impl Applier {
                 self.call_capacity(&self.queue_of(Scheduler::Capacity, queue, QueueMetrics::capacity)?, call);
             }
             Event::Resources { queue, partition, call } => {
-                call_partition(self.tree.queue(queue)?.partition(partition), call);
+                call_partition(self.queues.open(queue)?.partition(partition), call);
             }
             Event::FinishAttempt(attempt) => {
                 self.queue_with(attempt)?.count_app(attempt.app.key(), AppStep::FinishAttempt)
             }
             Event::MoveApp { attempt, to } => {
-                self.queue_with(attempt)?.move_attempt(attempt.app.key(), &self.tree.queue(to)?)?
+                self.queue_with(attempt)?.clone().move_attempt(attempt.app.key(), self.queues.open(to)?)?
             }
             Event::RemoveQueue(queue) => {
                 self.tree.remove_queue(queue)?;
@@ -93,7 +101,7 @@ impl Applier {
     }
 
     /// The attempt's queue, unless the ledger knows better than its `pending` field.
-    fn queue_with(&self, attempt: &Attempt<'_>) -> Result<QueueMetrics, Fault> {
+    fn queue_with(&mut self, attempt: &Attempt<'_>) -> Result<&QueueMetrics, Fault> {
         let Attempt { queue, app, pending } = attempt;
         if let Some(pending) = *pending
             && pending == self.tree.get(queue).is_some_and(|queue| queue.is_running(&app.id))
@@ -104,7 +112,7 @@ impl Applier {
                 "`pending` is {pending}, but the app `{app}` is {state} in that queue"
             )));
         }
-        Ok(self.tree.queue(queue)?)
+        Ok(self.queues.open(queue)?)
     }
 
     fn call_capacity(&mut self, queue: &CSQueueMetrics, call: &CapacityCall<'_>) {

@@ -30,6 +30,7 @@ mod numbers;
 mod parse;
 mod parse_state;
 mod quantity;
+mod queues;
 mod sizes;
 mod state;
 mod statement;

@@ -40,6 +40,8 @@ mod tree;
 mod user_visit;
 mod users;
 
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Weak};
 use std::time::Duration;
 
@@ -98,6 +100,7 @@ pub(crate) struct Ledger {
     divider: Option<Divider>,
     archive: Mutex<Archive>,
     gate: Mutex<Gate>,
+    removals: AtomicU64,
 }
 
 /// The archive with every write so far, locked until a report is begun from it.
@@ -122,6 +125,7 @@ impl Ledger {
                 cluster: Arc::new(ClusterMetrics::new(Arc::clone(&options.clock), Arc::clone(&types))),
                 archive: Mutex::new(Archive::new(gate.cluster(), options.user_expiry.is_some())),
                 gate: Mutex::new(gate),
+                removals: AtomicU64::new(0),
                 rates: Rates::default(),
                 divider: options.definitions.clone().map(Divider::new),
                 types,
@@ -146,8 +150,14 @@ impl Ledger {
     pub(crate) fn remove_queue(&self, path: &str) -> Result<(), Error> {
         let mut archive = self.archive.lock();
         let removal = self.gate.lock().remove(path, archive.spares())?;
+        self.removals.fetch_add(1, Relaxed);
         archive.follow(removal, &self.types);
         Ok(())
+    }
+
+    /// How many queues have been removed.
+    pub(crate) fn removals(&self) -> u64 {
+        self.removals.load(Relaxed)
     }
 
     /// Must be called once for each lease. The last one of a queue that was removed long ago frees that queue.

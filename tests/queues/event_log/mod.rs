@@ -189,6 +189,21 @@ fn a_log_names_at_most_a_thousand_partitions() {
 }
 
 #[test]
+fn a_line_brings_back_a_queue_that_the_log_or_the_program_has_removed() {
+    let (_system, mut replay) = start(ManualClock::new());
+    let mut exists_after = |op: &str| {
+        let line = format!(r#"{{"op":"{op}","queue":"root.a"}}"#);
+        assert!(replay.read(line.as_bytes()).all(|step| step.is_ok()));
+        (replay.tree().get("root.a").is_some(), replay.tree().clone())
+    };
+    assert!(exists_after("add_queue").0 && !exists_after("remove_queue").0);
+    let (exists, tree) = exists_after("add_queue");
+    assert!(exists);
+    tree.remove_queue("root.a").unwrap();
+    assert!(exists_after("add_queue").0);
+}
+
+#[test]
 fn between_two_times_the_clock_moves_with_the_systems() {
     let clock = ManualClock::new();
     let (system, mut replay) = start(clock.clone());
