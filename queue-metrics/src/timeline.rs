@@ -55,6 +55,11 @@ impl Timeline {
         self.moment_of(millis_of(self.clock.now()))
     }
 
+    /// As a call to [`now`](Self::now), for one who has just set the clock to `time`.
+    pub(crate) fn reach(&self, time: SystemTime) {
+        self.moment_of(millis_of(time));
+    }
+
     /// The moment of a reading of the clock that was just taken.
     #[inline]
     fn moment_of(&self, millis: i64) -> Moment {

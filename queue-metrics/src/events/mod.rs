@@ -41,12 +41,13 @@ mod watch;
 mod words;
 
 use std::io::Read;
+use std::sync::Arc;
 use std::time::SystemTime;
 
 use metrics2::{MetricsSystem, Snapshot};
 
 use self::apply::Applier;
-use self::clock::LogClock;
+use self::clock::{ClockSetter, LogClock};
 use self::error::Fault;
 pub use self::error::{LogError, LogErrorKind};
 use self::event::Event;
@@ -64,7 +65,7 @@ use crate::{Error, QueueTree, QueueTreeBuilder};
 pub struct Replay {
     system: MetricsSystem,
     applier: Applier,
-    clock: LogClock,
+    clock: ClockSetter,
     dialect: Dialect,
     sizes: Sizes,
     watch: Watch,
@@ -95,14 +96,14 @@ impl Replay {
     /// As [`QueueTreeBuilder::register`].
     pub fn new(builder: QueueTreeBuilder, system: &MetricsSystem) -> Result<Self, Error> {
         let clock = LogClock::new(system.clock());
-        let tree = builder.clock(clock.clone()).register(system)?;
+        let tree = builder.clock(Arc::clone(&clock)).register(system)?;
         Ok(Self {
             system: system.clone(),
             dialect: Dialect { types: tree.ledger().types.get(), ..Dialect::default() },
             sizes: Sizes::default(),
             watch: Watch::default(),
+            clock: ClockSetter::new(clock, Arc::clone(&tree.ledger().timeline)),
             applier: Applier::new(tree),
-            clock,
         })
     }
 
@@ -181,15 +182,15 @@ impl Replay {
         let before = self.clock.setting();
         if let Some(time) = at {
             self.watch.check_time(time, self.dialect.time_unit, self.tree(), &mut warnings);
-            self.change_clock(before.is_none(), || self.clock.set(time));
+            self.clock.set(time);
         }
         if let Err(fault) = self.applier.apply(event) {
-            self.change_clock(before.is_none(), || self.clock.restore(before));
+            self.clock.restore(before);
             return Err(fault);
         }
         if let Some(time) = at {
             // So that durations depend on the log's times alone, and not on which of them a reader has seen.
-            self.tree().ledger().timeline.now();
+            self.tree().ledger().timeline.reach(time);
             if let Event::State(statement) = event {
                 self.applier.stated.note_time(statement, time);
             }
@@ -209,11 +210,6 @@ impl Replay {
     fn is_echo(&mut self, event: &Event<'_>, at: SystemTime) -> bool {
         matches!(event, Event::State(statement)
             if self.clock.setting().is_some_and(|(last, _)| at < last) && self.applier.stated.is_repeat(statement, at))
-    }
-
-    /// No time passes between the system's clock and a log's first time, however far apart they are.
-    fn change_clock(&self, is_first_time: bool, change: impl FnOnce()) {
-        if is_first_time { self.tree().ledger().timeline.skip(change) } else { change() }
     }
 }
 
