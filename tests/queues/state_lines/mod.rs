@@ -187,6 +187,8 @@ fn a_failover_in_a_log_counts_nothing_twice() {
         [1, 1, 0]
     );
     assert_eq!((root.apps_running(), root.resource_seconds().vcores()), (1, 110));
+    let accepted = r#"application_submission_total{result="accepted"} 1"#;
+    assert!(YuniKornEncoder::new().encode(log.tree()).contains(accepted));
 }
 
 #[test]

@@ -110,7 +110,7 @@ impl StatedApp {
             (_, AppPhase::New) => self.handle.finish_attempt(),
             (_, AppPhase::Pending) => self.handle.submit_attempt(),
             (before, AppPhase::Running) => {
-                if before == AppPhase::New {
+                if before == AppPhase::New && since.is_none() {
                     self.handle.submit_attempt();
                 }
                 match since {
