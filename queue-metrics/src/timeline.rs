@@ -60,6 +60,11 @@ impl Timeline {
         self.moment_of(millis_of(time));
     }
 
+    /// How far it is past a time of its clock.
+    pub(crate) fn lead_over(&self, time: SystemTime) -> Duration {
+        Moment(self.latest.load(Acquire)).since(Moment(self.with_offset(millis_of(time))))
+    }
+
     /// The moment of a reading of the clock that was just taken.
     #[inline]
     fn moment_of(&self, millis: i64) -> Moment {

@@ -2,6 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
+use super::clock::LineTime;
 use super::error::{Fault, excerpt};
 use super::event::{Attempt, CapacityCall, Event, FairCall, QueueCall, ResourceCall};
 use super::queues::Queues;
@@ -33,21 +34,23 @@ impl Applier {
         }
     }
 
-    pub(super) fn apply(&mut self, event: &Event<'_>) -> Result<(), Fault> {
+    pub(super) fn apply(&mut self, event: &Event<'_>, time: &mut LineTime<'_>) -> Result<(), Fault> {
         let new_label = event.partition().filter(|&label| !self.partitions.contains(label));
         if new_label.is_some() && self.partitions.len() == MAX_PARTITIONS {
             return Err(Fault::refused(format!("a log may name at most {MAX_PARTITIONS} partitions")));
         }
-        self.call(event)?;
+        self.call(event, time)?;
+        // For a call that does not depend on the time.
+        time.begin();
         if let Some(label) = new_label {
             self.partitions.insert(label.to_owned());
         }
         Ok(())
     }
 
-    fn call(&mut self, event: &Event<'_>) -> Result<(), Fault> {
+    fn call(&mut self, event: &Event<'_>, time: &mut LineTime<'_>) -> Result<(), Fault> {
         match event {
-            Event::Queue(queue, call) => call_queue(self.queues.open(queue)?, call),
+            Event::Queue(queue, call) => call_queue(time.begin_after(self.queues.open(queue))?, call),
             Event::Fair(queue, call) => {
                 let queue = self.queue_of(Scheduler::Fair, queue, QueueMetrics::fair)?;
                 match call {
@@ -56,16 +59,18 @@ impl Applier {
                 }
             }
             Event::Capacity(queue, call) => {
-                self.call_capacity(&self.queue_of(Scheduler::Capacity, queue, QueueMetrics::capacity)?, call);
+                let queue = self.queue_of(Scheduler::Capacity, queue, QueueMetrics::capacity);
+                self.call_capacity(&time.begin_after(queue)?, call);
             }
             Event::Resources { queue, partition, call } => {
-                call_partition(self.queues.open(queue)?.partition(partition), call);
+                call_partition(time.begin_after(self.queues.open(queue))?.partition(partition), call);
             }
-            Event::FinishAttempt(attempt) => {
-                self.queue_with(attempt)?.count_app(attempt.app.key(), AppStep::FinishAttempt)
-            }
+            Event::FinishAttempt(attempt) => time
+                .begin_after(self.queue_with(attempt))?
+                .count_app(attempt.app.key(), AppStep::FinishAttempt),
             Event::MoveApp { attempt, to } => {
-                self.queue_with(attempt)?.clone().move_attempt(attempt.app.key(), self.queues.open(to)?)?
+                let from = self.queue_with(attempt)?.clone();
+                from.move_attempt(attempt.app.key(), time.begin_after(self.queues.open(to))?)?;
             }
             Event::RemoveQueue(queue) => {
                 self.tree.remove_queue(queue)?;
@@ -77,7 +82,7 @@ impl Applier {
             Event::SetCluster(set, amount) => set(self.tree.cluster(), amount),
             Event::AddDelay(add, delay) => add(self.tree.cluster(), *delay),
             Event::AddLatency(of, time) => self.tree.cluster().add_latency(*of, *time),
-            Event::State(statement) => self.stated.apply(statement)?,
+            Event::State(statement) => self.stated.apply(statement, time)?,
             // It changes no figure. The replay publishes, since only that has the system.
             Event::Snapshot { .. } => {}
         }

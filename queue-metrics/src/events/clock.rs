@@ -14,7 +14,7 @@ pub(super) struct LogClock {
 }
 
 /// The log's time, and the other clock's at that moment.
-pub(super) type Setting = Option<(SystemTime, SystemTime)>;
+type Setting = Option<(SystemTime, SystemTime)>;
 
 /// The only one who sets a [`LogClock`], and so knows its setting without its lock.
 #[derive(Debug)]
@@ -22,6 +22,13 @@ pub(super) struct ClockSetter {
     clock: Arc<LogClock>,
     timeline: Arc<Timeline>,
     setting: Setting,
+}
+
+/// A line's `at`. It must begin after the line's checks, since a reader on another thread sees it at once and for good,
+/// and before the line's writes.
+pub(super) struct LineTime<'a> {
+    setter: &'a mut ClockSetter,
+    at: Option<SystemTime>,
 }
 
 impl LogClock {
@@ -32,14 +39,16 @@ impl LogClock {
 
 impl Clock for LogClock {
     fn now(&self) -> SystemTime {
-        let now = self.base.now();
-        match *self.setting.lock() {
-            None => now,
-            Some((time, then)) if now <= then => time,
-            Some((time, then)) => {
-                time.checked_add(now.duration_since(then).unwrap_or_default()).unwrap_or(time)
-            }
-        }
+        let base = self.base.now();
+        shown(*self.setting.lock(), base)
+    }
+}
+
+fn shown(setting: Setting, base: SystemTime) -> SystemTime {
+    match setting {
+        None => base,
+        Some((time, then)) if base <= then => time,
+        Some((time, then)) => time.checked_add(base.duration_since(then).unwrap_or_default()).unwrap_or(time),
     }
 }
 
@@ -49,22 +58,39 @@ impl ClockSetter {
         Self { clock, timeline, setting: None }
     }
 
-    pub(super) fn setting(&self) -> Setting {
-        self.setting
+    /// Whether `time` would set the clock back from an earlier setting, or from where it has run on to.
+    pub(super) fn has_passed(&self, time: SystemTime) -> bool {
+        self.setting.is_some() && time < shown(self.setting, self.clock.base.now())
     }
 
-    pub(super) fn set(&mut self, time: SystemTime) {
-        self.restore(Some((time, self.clock.base.now())));
+    pub(super) fn line_time(&mut self, at: Option<SystemTime>) -> LineTime<'_> {
+        LineTime { setter: self, at }
     }
 
-    pub(super) fn restore(&mut self, setting: Setting) {
-        let before = std::mem::replace(&mut self.setting, setting);
+    fn set(&mut self, time: SystemTime) {
+        let setting = Some((time, self.clock.base.now()));
         let change = || *self.clock.setting.lock() = setting;
-        // No time passes between the system's clock and a log's first time, however far apart they are.
-        if before.is_some() != setting.is_some() {
-            self.timeline.skip(change);
-        } else if before != setting {
-            change();
+        match std::mem::replace(&mut self.setting, setting) {
+            // No time passes between the system's clock and a log's first time, however far apart they are.
+            None => self.timeline.skip(change),
+            before if before == setting => return,
+            _ => change(),
         }
+        // So that durations depend on the log's times alone, and not on which of them a reader has seen.
+        self.timeline.reach(time);
+    }
+}
+
+impl LineTime<'_> {
+    /// Sets the clock, unless that has been done.
+    pub(super) fn begin(&mut self) {
+        if let Some(time) = self.at.take() {
+            self.setter.set(time);
+        }
+    }
+
+    /// Sets the clock if the line has passed its last check.
+    pub(super) fn begin_after<T, E>(&mut self, check: Result<T, E>) -> Result<T, E> {
+        check.inspect(|_| self.begin())
     }
 }

@@ -179,21 +179,12 @@ impl Replay {
         self.watch.check_event(event, self.tree(), &mut warnings);
 
         let at = at.filter(|&time| !self.is_echo(event, time));
-        let before = self.clock.setting();
         if let Some(time) = at {
             self.watch.check_time(time, self.dialect.time_unit, self.tree(), &mut warnings);
-            self.clock.set(time);
         }
-        if let Err(fault) = self.applier.apply(event) {
-            self.clock.restore(before);
-            return Err(fault);
-        }
-        if let Some(time) = at {
-            // So that durations depend on the log's times alone, and not on which of them a reader has seen.
-            self.tree().ledger().timeline.reach(time);
-            if let Event::State(statement) = event {
-                self.applier.stated.note_time(statement, time);
-            }
+        self.applier.apply(event, &mut self.clock.line_time(at))?;
+        if let (Event::State(statement), Some(time)) = (event, at) {
+            self.applier.stated.note_time(statement, time);
         }
         let warnings = self.watch.note(event, at, &self.applier.tree, warnings);
         let published = match event {
@@ -209,7 +200,7 @@ impl Replay {
     /// A state line that comes again brings its old time. If that set the clock back, the time since would count twice.
     fn is_echo(&mut self, event: &Event<'_>, at: SystemTime) -> bool {
         matches!(event, Event::State(statement)
-            if self.clock.setting().is_some_and(|(last, _)| at < last) && self.applier.stated.is_repeat(statement, at))
+            if self.clock.has_passed(at) && self.applier.stated.is_repeat(statement, at))
     }
 }
 

@@ -38,11 +38,11 @@ impl Watch {
         warnings: &mut Vec<Warning>,
     ) {
         if let Some(last) = self.last_time {
-            let step = distance(last, time);
-            if time < last && step > WAITED_OUT && tree.ledger().options.timing {
-                warnings.push(Warning::StepBack(step));
+            let step_back = tree.ledger().timeline.lead_over(time);
+            if step_back > WAITED_OUT && tree.ledger().options.timing {
+                warnings.push(Warning::StepBack(step_back));
             }
-            if step <= LONG_STEP {
+            if distance(last, time) <= LONG_STEP {
                 return;
             }
         }

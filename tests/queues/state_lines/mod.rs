@@ -2,13 +2,16 @@ mod property;
 mod recount;
 mod refusals;
 
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::Duration;
 
 use allocation_counter::measure;
 use metrics2::testing::{assert_counter, get_double_gauge};
 use metrics2::{ManualClock, MetricsSystem, jmx};
 use queue_metrics::events::Replay;
-use queue_metrics::{AppState, FinalState, GB, NodeState, QueueMetrics, QueueTree, YuniKornEncoder};
+use queue_metrics::{
+    AppState, FinalState, GB, Node, NodeState, QueueMetrics, QueueTree, Resource, YuniKornEncoder,
+};
 
 const START: &str = r#"{"op":"set_node","node":"n1","resource":{"memory-mb":65536,"vcores":16}}
 {"op":"set_app","app":"a1","queue":"root.etl","user":"ann","name":"nightly","state":"pending"}
@@ -297,6 +300,55 @@ fn a_line_that_is_repeated_with_its_old_time_does_not_count_that_time_again() {
         log.apply(&[later, old, later, old, later].join("\n"));
         assert_eq!(log.root().resource_seconds().vcores(), 3600, "{old}");
     }
+}
+
+#[test]
+fn the_newest_line_can_be_repeated_after_the_clock_has_run_on() {
+    let run = r#"{"op":"set_container","container":"c1","state":"running","at":1000}"#;
+    let mut log = Log::of(&[START, run]);
+    log.pass(300);
+    assert_eq!(log.root().resource_seconds().vcores(), 300);
+    log.apply(run);
+    log.apply(r#"{"op":"set_container","container":"c1","state":"finished","at":302000}"#);
+    assert_eq!(log.root().resource_seconds().vcores(), 301);
+}
+
+#[test]
+fn short_steps_back_get_a_warning_once_they_come_to_over_a_minute() {
+    let mut log = Log::of(&[START, RUN]);
+    let warnings = [100, 60, 20].map(|seconds| {
+        let line = format!(r#"{{"op":"add_queue","queue":"root","at":{seconds}000}}"#);
+        log.replay.read(line.as_bytes()).next().unwrap().unwrap().warnings().collect::<String>()
+    });
+    assert_eq!(warnings[..2], ["", ""]);
+    assert!(warnings[2].contains("steps back by 80 seconds"), "{warnings:?}");
+}
+
+#[test]
+fn no_reader_sees_the_time_of_a_line_that_is_refused() {
+    let mut log = Log::of(&[START, RUN, r#"{"op":"add_queue","queue":"root","at":7200000}"#]);
+    let (root, is_over) = (log.root(), AtomicBool::new(false));
+    let _tracked = log.tree().track_node(Node::new("n2", Resource::default())).unwrap();
+    let refused = [
+        r#""op":"set_container","container":"c2","state":"running""#,
+        r#""op":"set_app","app":"a1","user":"bob""#,
+        r#""op":"set_node","node":"n2""#,
+        r#""op":"end_restate""#,
+        r#""op":"remove_queue","queue":"root.etl""#,
+        r#""op":"set_scheduling_policy","queue":"root","policy":"fifo""#,
+    ];
+    std::thread::scope(|scope| {
+        scope.spawn(|| {
+            while !is_over.load(Relaxed) {
+                root.resource_seconds();
+            }
+        });
+        let lines = refused.iter().cycle().take(6000).map(|fields| format!(r#"{{{fields},"at":0}}"#));
+        let applied = lines.filter(|line| log.try_apply(line).is_ok()).count();
+        is_over.store(true, Relaxed);
+        assert_eq!(applied, 0);
+    });
+    assert_eq!(root.resource_seconds().vcores(), 0);
 }
 
 #[test]

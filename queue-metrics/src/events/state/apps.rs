@@ -6,6 +6,7 @@ use std::time::SystemTime;
 use foldhash::HashSet;
 
 use super::{Id, Named, Stated, needed};
+use crate::events::clock::LineTime;
 use crate::events::error::{Fault, excerpt};
 use crate::events::statement::{AppLine, AppPhase};
 use crate::spare_room::SpareRoom;
@@ -18,12 +19,12 @@ pub(super) struct StatedApp {
 }
 
 impl Stated {
-    pub(super) fn set_app(&mut self, line: &AppLine<'_>) -> Result<(), Fault> {
+    pub(super) fn set_app(&mut self, line: &AppLine<'_>, time: &mut LineTime<'_>) -> Result<(), Fault> {
         if let Some(Named { thing: app, round, .. }) = self.apps.get_mut(&*line.id) {
-            app.update(line)?;
+            app.update(line, time)?;
             *round = self.round;
         } else if !self.is_app_over(line) {
-            self.add_app(line)?;
+            self.add_app(line, time)?;
         }
         if let Some(end @ (AppPhase::Ended(_) | AppPhase::Detached)) = line.state {
             self.end_app(&line.id, end);
@@ -36,12 +37,13 @@ impl Stated {
         line.state == Some(AppPhase::Detached) || self.tree.tables().has_ended(&line.id)
     }
 
-    fn add_app(&mut self, line: &AppLine<'_>) -> Result<(), Fault> {
+    fn add_app(&mut self, line: &AppLine<'_>, time: &mut LineTime<'_>) -> Result<(), Fault> {
         let queue = needed(line.queue.as_deref(), "queue", "app", &line.id)?;
         let user = needed(line.user.as_deref(), "user", "app", &line.id)?;
         let phase = needed(line.state, "state", "app", &line.id)?;
-        let (queue, app) = (self.tree.queue(queue)?, described(App::new(&*line.id, user), line));
+        let queue = time.begin_after(self.tree.queue(queue))?;
 
+        let app = described(App::new(&*line.id, user), line);
         let id = Arc::clone(&app.id);
         let handle = TrackedApp::new(&queue, app, line.since);
         let mut app = StatedApp { handle, containers: HashSet::default(), phase: AppPhase::New };
@@ -71,7 +73,7 @@ impl Stated {
 }
 
 impl StatedApp {
-    fn update(&mut self, line: &AppLine<'_>) -> Result<(), Fault> {
+    fn update(&mut self, line: &AppLine<'_>, time: &mut LineTime<'_>) -> Result<(), Fault> {
         let user = self.handle.app().user();
         if line.user.as_deref().is_some_and(|other| other != user) {
             let (app, user) = (excerpt(&line.id), excerpt(user));
@@ -79,8 +81,10 @@ impl StatedApp {
                 "the app `{app}` is `{user}`'s, and an app's user never changes"
             )));
         }
-        if let Some(path) = line.queue.as_deref().filter(|&path| path != self.handle.queue().path()) {
-            self.handle.move_to(&self.handle.queue().tree.queue(path)?)?;
+        let (queue, path) = (self.handle.queue(), line.queue.as_deref());
+        let target = path.filter(|&path| path != queue.path()).map(|path| queue.tree.queue(path));
+        if let Some(target) = time.begin_after(target.transpose())? {
+            self.handle.move_to(&target)?;
         }
         let app = described(self.handle.app().clone(), line);
         if app != *self.handle.app() {

@@ -4,18 +4,23 @@ use std::sync::Arc;
 
 use super::container::{Container, Facts};
 use super::{Id, Named, Stated, needed};
+use crate::events::clock::LineTime;
 use crate::events::error::{Fault, excerpt};
 use crate::events::statement::{ContainerLine, ContainerState};
 use crate::spare_room::SpareRoom;
 use crate::tracking::NodeRecord;
 
 impl Stated {
-    pub(super) fn set_container(&mut self, line: &ContainerLine<'_>) -> Result<(), Fault> {
+    pub(super) fn set_container(
+        &mut self,
+        line: &ContainerLine<'_>,
+        time: &mut LineTime<'_>,
+    ) -> Result<(), Fault> {
         let known = self.containers.get(&*line.id).map(|named| named.thing.facts());
         if known.is_none() && self.is_container_over(line) {
             return Ok(());
         }
-        let facts = self.facts_after(line, known)?;
+        let facts = time.begin_after(self.facts_after(line, known))?;
         match line.state {
             Some(ContainerState::Preempted) => {
                 if let Some(container) = self.take_container(&line.id) {

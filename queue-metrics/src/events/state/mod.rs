@@ -18,6 +18,7 @@ use foldhash::HashMap;
 use self::apps::StatedApp;
 use self::container::Container;
 use self::orphans::Orphans;
+use super::clock::LineTime;
 use super::error::{Fault, excerpt};
 use super::statement::{AppPhase, Statement};
 use crate::{NodeState, QueueTree, TrackedNode};
@@ -70,16 +71,16 @@ impl Stated {
         }
     }
 
-    pub(super) fn apply(&mut self, statement: &Statement<'_>) -> Result<(), Fault> {
+    pub(super) fn apply(&mut self, statement: &Statement<'_>, time: &mut LineTime<'_>) -> Result<(), Fault> {
         match statement {
-            Statement::Node(line) => self.set_node(line),
-            Statement::App(line) => self.set_app(line),
-            Statement::Container(line) => self.set_container(line),
+            Statement::Node(line) => self.set_node(line, time),
+            Statement::App(line) => self.set_app(line, time),
+            Statement::Container(line) => self.set_container(line, time),
             Statement::BeginRestate => {
                 (self.round, self.is_restating) = (Round(self.round.0 + 1), true);
                 Ok(())
             }
-            Statement::EndRestate => self.end_restate(),
+            Statement::EndRestate => self.end_restate(time),
         }
     }
 
@@ -116,10 +117,11 @@ impl Stated {
         }
     }
 
-    fn end_restate(&mut self) -> Result<(), Fault> {
+    fn end_restate(&mut self, time: &mut LineTime<'_>) -> Result<(), Fault> {
         if !std::mem::take(&mut self.is_restating) {
             return Err(Fault::refused("`end_restate` has no `begin_restate` before it".to_owned()));
         }
+        time.begin();
         // Apps first, since the containers of one that is let go of do not count as released.
         for app in unnamed(&self.apps, self.round) {
             self.end_app(&app, AppPhase::Detached);

@@ -3,18 +3,27 @@
 use std::sync::Arc;
 
 use super::{Id, Named, Stated, needed};
+use crate::events::clock::LineTime;
 use crate::events::error::Fault;
 use crate::events::statement::NodeLine;
 use crate::spare_room::SpareRoom;
-use crate::{Node, NodeState, Resource};
+use crate::{Error, Node, NodeState, Resource};
 
 impl Stated {
-    pub(super) fn set_node(&mut self, line: &NodeLine<'_>) -> Result<(), Fault> {
+    pub(super) fn set_node(&mut self, line: &NodeLine<'_>, time: &mut LineTime<'_>) -> Result<(), Fault> {
         let known = self.tree.tables().node(&line.id).map(|record| record.node());
         let old_partition = known.as_ref().map(|node| Arc::clone(&node.partition));
-        if known.is_none() && line.state.is_none_or(NodeState::offers) {
-            needed(line.resource.as_ref(), "resource", "node", &line.id)?;
+        match &known {
+            None if line.state.is_none_or(NodeState::offers) => {
+                needed(line.resource.as_ref(), "resource", "node", &line.id)?;
+            }
+            // The program has a handle to it.
+            Some(node) if !node.state.has_left() && !self.nodes.contains_key(&node.id) => {
+                return Err(Error::NodeIsLive(node.id.to_string()).into());
+            }
+            _ => {}
         }
+        time.begin();
         let mut node = known.unwrap_or_else(|| Node::new(&*line.id, Resource::default()));
         update(&mut node, line);
         let (id, has_left) = (Arc::clone(&node.id), node.state.has_left());
