@@ -7,6 +7,7 @@ mod definitions;
 mod derived;
 mod event_log;
 mod failover;
+mod growth;
 mod handles;
 mod jmx_exporter;
 mod known_faults;

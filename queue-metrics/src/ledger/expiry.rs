@@ -1,7 +1,8 @@
 //! Finds the users who have held nothing for a while, at a cost that follows the writes.
 //!
 //! Each user waits in one of two ways. One who held nothing at the last look waits for the earliest time at which
-//! they could expire. One who held something has that cell watched, and waits for it to empty.
+//! they could expire. One who held something has that cell watched, and waits for it to empty, and from then on for
+//! that time too. So however often a user writes, their cells are gone through at most once in each period of expiry.
 
 use std::cmp::Reverse;
 use std::collections::{BTreeSet, BinaryHeap};
@@ -9,6 +10,7 @@ use std::sync::Arc;
 use std::time::SystemTime;
 
 use foldhash::HashMap;
+use metrics2::OVERFLOW;
 
 use super::book::{Book, CellId};
 use super::info::QueueId;
@@ -64,20 +66,27 @@ impl Expiry {
                 whereabouts.cells.remove(&(queue, cell));
                 whereabouts.written_elsewhere = whereabouts.written_elsewhere.max(written);
                 if is_watched {
-                    self.rules.woken.lock().push(Arc::clone(user));
+                    self.rules.woken.lock().push((Arc::clone(user), written));
                 }
             }
         }
     }
 
-    /// Looks at one user who has been woken or is due by `now`.
+    /// Looks at one user who is due by `now`.
     pub(super) fn look_at_next(&mut self, now: SystemTime, tree: &Tree) -> Option<(Arc<str>, Verdict)> {
-        let woken = self.rules.woken.lock().pop();
-        let user = match woken {
-            Some(user) => user,
-            None if self.due.peek()?.0.0 <= now => self.due.pop()?.0.1,
-            None => return None,
-        };
+        for (user, written) in self.rules.woken.lock().drain(..) {
+            // Names leave the overflow as soon as that holds nothing, so its look cannot wait.
+            let due = if *user == *OVERFLOW {
+                Some(SystemTime::UNIX_EPOCH)
+            } else {
+                written.checked_add(self.rules.idle)
+            };
+            self.due.extend(due.map(|due| Reverse((due, user))));
+        }
+        if self.due.peek()?.0.0 > now {
+            return None;
+        }
+        let Reverse((_, user)) = self.due.pop()?;
         let verdict = self.look_at(&user, now, tree);
         Some((user, verdict))
     }

@@ -16,8 +16,8 @@ use crate::figures::{Figures, Shift, Sign};
 pub(super) struct ExpiryRules {
     pub(super) clock: Arc<dyn Clock>,
     pub(super) idle: Duration,
-    /// The users whose watched cell has come to hold nothing. No other lock is taken under this one.
-    pub(super) woken: Mutex<Vec<Arc<str>>>,
+    /// The users whose watched cell has come to hold nothing, with when. No other lock is taken under this one.
+    pub(super) woken: Mutex<Vec<(Arc<str>, SystemTime)>>,
 }
 
 pub(super) struct Presence {
@@ -86,7 +86,7 @@ impl Presence {
         stay.written = self.now;
         if stay.is_watched && stay.holds_nothing() {
             stay.is_watched = false;
-            self.rules.woken.lock().push(Arc::clone(&stay.user));
+            self.rules.woken.lock().push((Arc::clone(&stay.user), self.now));
         }
     }
 
