@@ -22,3 +22,15 @@ fn a_user_who_always_holds_something_moves_on_through_queues() {
         }
     });
 }
+
+#[test]
+fn a_parent_comes_and_goes_with_a_new_child_each_time() {
+    assert_grows_in_line(|size| {
+        let rig = Rig::new();
+        for number in 0..size {
+            let child = rig.queue(&format!("root.p.q{number}"));
+            rig.tree.remove_queue(child.path()).unwrap();
+            rig.tree.remove_queue("root.p").unwrap();
+        }
+    });
+}

@@ -141,3 +141,22 @@ fn a_queue_that_was_removed_long_ago_is_forgotten_with_its_last_handle() {
     assert_eq!(remembered(), [None, None]);
     assert_eq!(["", ",user=alice"].map(|keys| rig.counter(keys, "AppsFailed")), [3, 3]);
 }
+
+#[test]
+fn a_handle_far_below_is_emptied_at_every_removal_of_its_ancestor() {
+    let rig = Rig::new();
+    let (held, app) = (rig.queue("root.a.b.c"), App::new("app", "ann"));
+    for path in ["root.a.b.c", "root.a.b", "root.a"] {
+        rig.tree.remove_queue(path).unwrap();
+    }
+    for _ in 0..3 {
+        rig.queue("root.a");
+        held.incr_active_users();
+        assert!(rig.tree.remove_queue("root.a").is_err());
+        held.decr_active_users();
+        held.reject_app(&app);
+        rig.tree.remove_queue("root.a").unwrap();
+    }
+    drop(held);
+    assert_eq!(["root", "root.a.b", "root.a.b.c"].map(|path| rig.queue(path).apps_rejected()), [3, 0, 0]);
+}

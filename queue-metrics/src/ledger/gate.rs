@@ -154,8 +154,11 @@ impl Gate {
         }
         let overdue = self.tree.remove(queue);
         // Its removed children may have been written to since, and that must not show if it is made again.
-        let heir = self.tree.parent(queue);
-        let retired = self.tree.subtree(queue).into_iter().map(|queue| Retired { queue, heir }).collect();
+        let (heir, unsettled) = (self.tree.parent(queue), self.tree.unsettled_from(queue));
+        for &queue in unsettled.iter().rev() {
+            self.tree.settle(queue);
+        }
+        let retired = unsettled.into_iter().map(|queue| Retired { queue, heir }).collect();
         Ok(self.retire(retired, overdue, spares))
     }
 
@@ -212,7 +215,7 @@ impl Gate {
             return Some(InUse::Children);
         }
         // These do not roll up, and a removed child may have been written to since.
-        let subtree = self.tree.subtree(queue);
+        let subtree = self.tree.unsettled_from(queue);
         let local =
             || subtree.iter().filter_map(|&queue| Some(self.totals.get(queue, DEFAULT_PARTITION)?.local()));
         if self.totals.partitions(queue).any(has_apps)

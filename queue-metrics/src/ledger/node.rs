@@ -46,6 +46,10 @@ impl QueueNode {
         }
     }
 
+    pub(super) fn is_leased(&self) -> bool {
+        self.state.fetch_add(0, AcqRel) >= ONE_LEASE
+    }
+
     pub(super) fn is_overdue_and_unleased(&self) -> bool {
         self.state.fetch_add(0, AcqRel) == OVERDUE
     }

@@ -38,7 +38,9 @@ struct Queue {
     removal: Option<u64>,
     live_children: usize,
     /// Removed ones too.
-    children: HashSet<QueueId>,
+    children: usize,
+    /// The removed children at or below which a handle may have written since this queue was last removed.
+    unsettled: HashSet<QueueId>,
 }
 
 impl Tree {
@@ -75,7 +77,7 @@ impl Tree {
 
     /// Removed ones too.
     pub(super) fn child_count(&self, queue: QueueId) -> usize {
-        self.queues[queue].children.len()
+        self.queues[queue].children
     }
 
     pub(super) fn find(&self, path: &str) -> Option<QueueId> {
@@ -92,12 +94,12 @@ impl Tree {
         live.map(|(_, queue)| &queue.node)
     }
 
-    /// A queue and all below it, removed ones too.
-    pub(super) fn subtree(&self, top: QueueId) -> Vec<QueueId> {
+    /// A queue with no live children, and all below it that may have been written to. Parents come first.
+    pub(super) fn unsettled_from(&self, top: QueueId) -> Vec<QueueId> {
         let mut queues = vec![top];
         let mut next = 0;
         while let Some(&queue) = queues.get(next) {
-            queues.extend(&self.queues[queue].children);
+            queues.extend(&self.queues[queue].unsettled);
             next += 1;
         }
         queues
@@ -137,7 +139,7 @@ impl Tree {
         }
         let queue = self.add(path, parent);
         self.by_path.insert(Arc::clone(self.node(queue).info().path()), queue);
-        self.queues[parent].children.insert(queue);
+        self.queues[parent].children += 1;
         queue
     }
 
@@ -149,7 +151,8 @@ impl Tree {
             node,
             removal: None,
             live_children: 0,
-            children: HashSet::default(),
+            children: 0,
+            unsettled: HashSet::default(),
         }))
     }
 
@@ -158,6 +161,7 @@ impl Tree {
         let parent = self.parent(queue);
         self.live_count -= 1;
         self.queues[parent].live_children -= 1;
+        self.queues[parent].unsettled.insert(queue);
         self.removals += 1;
         self.queues[queue].removal = Some(self.removals);
         self.remembered.insert(self.removals, queue);
@@ -167,6 +171,19 @@ impl Tree {
         let (_, oldest) = self.remembered.pop_first()?;
         self.node(oldest).set_overdue(true);
         Some(oldest)
+    }
+
+    /// For a removed queue that is about to be reset. If no handle reaches it or below, nothing can write there again.
+    pub(super) fn settle(&mut self, queue: QueueId) {
+        if self.queues[queue].unsettled.is_empty() && !self.node(queue).is_leased() {
+            self.drop_unsettled(self.parent(queue), queue);
+        }
+    }
+
+    fn drop_unsettled(&mut self, parent: QueueId, child: QueueId) {
+        let unsettled = &mut self.queues[parent].unsettled;
+        unsettled.remove(&child);
+        unsettled.free_spare_room();
     }
 
     /// Gives a queue a new book and no settings, and returns its old book.
@@ -181,8 +198,7 @@ impl Tree {
         let node = self.queues.remove(queue).node;
         self.by_path.remove(node.info().path());
         self.by_path.free_spare_room();
-        let siblings = &mut self.queues[node.info().parent()].children;
-        siblings.remove(&queue);
-        siblings.free_spare_room();
+        self.queues[node.info().parent()].children -= 1;
+        self.drop_unsettled(node.info().parent(), queue);
     }
 }
