@@ -55,3 +55,34 @@ fn sees_apps_nodes_custom_resources_and_single_bytes() {
         ]
     );
 }
+
+#[test]
+fn a_fault_that_a_child_hides_is_found_once_it_shows_and_after_its_queue_is_removed() {
+    let rig = Rig::new();
+    let (parent, child) = (rig.queue("root.a"), rig.queue("root.a.x"));
+    child.allocate_resources("ann", &small(1));
+    parent.release_resources("ann", &small(1));
+    assert_eq!(rig.findings(), [""; 0]);
+    child.release_resources("ann", &small(1));
+    assert_eq!(rig.findings()[0], "queue root.a: AllocatedContainers is -1");
+
+    parent.allocate_resources("bob", &small(1));
+    rig.tree.remove_queue("root.a.x").unwrap();
+    rig.tree.remove_queue("root.a").unwrap();
+    assert_eq!(rig.findings()[0], "queue root, user ann: AllocatedContainers is -1");
+}
+
+#[test]
+fn of_many_faults_the_last_that_is_left_is_found() {
+    let rig = Rig::new();
+    let (root, users) = (rig.queue("root"), (0..40).map(|number| format!("user{number}")));
+    root.allocate_resources("ann", &small(40));
+    for user in users.clone() {
+        root.release_resources(&user, &small(1));
+    }
+    for (mended, user) in users.enumerate() {
+        assert_eq!(rig.findings().len(), 3 * (40 - mended));
+        root.allocate_resources(&user, &small(1));
+    }
+    assert_eq!(rig.findings(), [""; 0]);
+}

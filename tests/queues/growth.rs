@@ -34,3 +34,16 @@ fn a_parent_comes_and_goes_with_a_new_child_each_time() {
         }
     });
 }
+
+#[test]
+fn audits_go_on_beside_a_fault_that_no_sum_shows() {
+    assert_grows_in_line(|size| {
+        let rig = Rig::new();
+        rig.queue("root.a.x").allocate_resources("ann", &small(1));
+        rig.queue("root.a").release_resources("ann", &small(1));
+        for number in 0..size {
+            rig.queue("root.b").allocate_resources(&format!("user{number}"), &small(1));
+            assert_eq!(rig.findings(), [""; 0]);
+        }
+    });
+}

@@ -10,6 +10,7 @@ use super::changes::{Change, Owner, Spares, Swap, SwappedBook};
 use super::gate::{Removal, Retired};
 use super::info::{CLUSTER, QueueId, QueueInfo};
 use super::own::{Origin, OwnFigures, OwnList};
+use super::suspects::{Suspect, Suspects};
 use crate::figures::{Activity, Figures, Sum};
 use crate::path;
 use crate::resource_types::ResourceTypes;
@@ -21,8 +22,7 @@ pub(super) struct Archive {
     /// The queues at which each user has figures. Only kept if users expire.
     homes: Option<HashMap<Arc<str>, HashSet<QueueId>>>,
     spares: Spares,
-    /// Whether a figure has been below zero since that was last ruled out.
-    suspect: bool,
+    suspects: Suspects,
     /// Counts the changes to which queues, users and figures exist.
     revision: Revision,
 }
@@ -76,7 +76,7 @@ impl Archive {
             files: [(CLUSTER, QueueFile::new(cluster, revision))].into_iter().collect(),
             homes: users_expire.then(HashMap::default),
             spares: Spares::default(),
-            suspect: false,
+            suspects: Suspects::default(),
             revision,
         }
     }
@@ -91,9 +91,7 @@ impl Archive {
         let (mut sum, mut queues) = (Figures::default(), vec![top]);
         while let Some(queue) = queues.pop() {
             let file = &self.files[&queue];
-            let list = key.user.map_or(Some(&file.own), |user| file.users.get(user));
-            for own in list.into_iter().flat_map(OwnList::iter).filter(|own| *own.partition == *key.partition)
-            {
+            for own in file.own_of(key) {
                 sum.add_rolling(&own.figures);
                 if queue == top {
                     sum.add_local(&own.figures);
@@ -159,26 +157,27 @@ impl Archive {
         let usage = &change.figures.usage;
         let counts_container =
             usage.aggregate_containers_allocated > 0 || usage.aggregate_containers_released > 0;
-        let mut add = |own: &mut OwnFigures, is_owner: bool| {
+        let mut add = |own: &mut OwnFigures, user: Option<&Arc<str>>| {
             let before = own.figures.written();
-            if is_owner {
+            if user.is_some() == owner.user.is_some() {
                 own.figures.absorb(&mut change.figures);
             } else {
                 own.figures.add_rolling(&change.figures);
             }
             own.starts.add(&change.starts);
             own.waiting.add(&change.waiting);
-            self.suspect |= own.figures.is_below_zero();
+            self.suspects.check(queue, user, own);
             if own.figures.written() != before {
                 self.revision.advance();
             }
         };
-        add(file.own.open(&owner.partition, Origin::WrittenHere), owner.user.is_none());
-        if let Some(user) = owner.user {
+        add(file.own.open(&owner.partition, Origin::WrittenHere), None);
+        if let Some(user) = &owner.user {
             if let Some(homes) = &mut self.homes {
-                homes.entry(Arc::clone(&user)).or_default().insert(queue);
+                homes.entry(Arc::clone(user)).or_default().insert(queue);
             }
-            add(file.users.entry(user).or_default().open(&owner.partition, Origin::WrittenHere), true);
+            let list = file.users.entry(Arc::clone(user)).or_default();
+            add(list.open(&owner.partition, Origin::WrittenHere), Some(user));
         }
         if counts_container {
             file.seniority.first_container.get_or_insert_with(|| self.revision.advance());
@@ -197,13 +196,33 @@ impl Archive {
         self.revision.advance();
     }
 
-    pub(super) fn has_figure_below_zero(&mut self) -> bool {
-        if self.suspect {
-            let lists =
-                self.files.values().flat_map(|file| std::iter::once(&file.own).chain(file.users.values()));
-            self.suspect = lists.flat_map(OwnList::iter).any(|own| own.figures.is_below_zero());
+    /// False if no rolled-up row is. The lowest row that is below zero has an own figure that is, so only the suspects'
+    /// rows need be summed.
+    pub(super) fn may_have_row_below_zero(&mut self) -> bool {
+        self.suspects = self.still_suspect();
+        let is_below_zero = |suspect: &Suspect| self.sum(suspect.queue, suspect.key()).is_below_zero();
+        self.suspects.listed().is_none_or(|suspects| suspects.iter().any(is_below_zero))
+    }
+
+    fn still_suspect(&self) -> Suspects {
+        let mut left = Suspects::default();
+        if let Some(suspects) = self.suspects.listed() {
+            for suspect in suspects {
+                for own in
+                    self.files.get(&suspect.queue).into_iter().flat_map(|file| file.own_of(suspect.key()))
+                {
+                    left.check(suspect.queue, suspect.user(), own);
+                }
+            }
+            return left;
         }
-        self.suspect
+        for (&queue, file) in &self.files {
+            let of_users = file.users.iter().map(|(user, list)| (Some(user), list));
+            for (user, list) in of_users.chain([(None, &file.own)]) {
+                list.iter().for_each(|own| left.check(queue, user, own));
+            }
+        }
+        left
     }
 
     pub(super) fn follow(&mut self, removal: Removal, types: &ResourceTypes) {
@@ -234,13 +253,16 @@ impl Archive {
 
         let Some(file) = self.files.get_mut(&heir).map(Arc::make_mut) else { return };
         file.own.inherit(&own);
+        file.own.iter().for_each(|own| self.suspects.check(heir, None, own));
         for (user, own) in users {
             if let Some(homes) = self.homes.as_mut().and_then(|homes| homes.get_mut(&user)) {
                 homes.remove(&queue);
                 homes.insert(heir);
                 homes.free_spare_room();
             }
-            file.users.entry(user).or_default().inherit(&own);
+            let list = file.users.entry(Arc::clone(&user)).or_default();
+            list.inherit(&own);
+            list.iter().for_each(|own| self.suspects.check(heir, Some(&user), own));
         }
     }
 }
@@ -272,6 +294,11 @@ impl QueueFile {
 
     pub(super) fn own(&self) -> &OwnList {
         &self.own
+    }
+
+    fn own_of(&self, key: CellKey<'_>) -> impl Iterator<Item = &OwnFigures> {
+        let list = key.user.map_or(Some(&self.own), |user| self.users.get(user));
+        list.into_iter().flat_map(OwnList::iter).filter(move |own| *own.partition == *key.partition)
     }
 
     pub(super) fn users(&self) -> &HashMap<Arc<str>, OwnList> {

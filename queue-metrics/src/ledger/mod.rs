@@ -33,6 +33,7 @@ mod presence;
 mod rates;
 mod report;
 mod rows;
+mod suspects;
 mod sync;
 mod totals;
 mod tree;
@@ -384,9 +385,9 @@ impl Reading<'_> {
         (self.archive.sum(queue.info().id(), key), self.now)
     }
 
-    /// False if no queue's and no user's own figure is below zero. Then no sum of them is either.
-    pub(crate) fn has_figure_below_zero(&mut self) -> bool {
-        self.archive.has_figure_below_zero()
+    /// False if no row of a report would be below zero.
+    pub(crate) fn may_have_row_below_zero(&mut self) -> bool {
+        self.archive.may_have_row_below_zero()
     }
 
     /// The same for as long as the same queues, users, figures and partitions of nodes exist.

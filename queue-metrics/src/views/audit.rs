@@ -63,7 +63,7 @@ impl fmt::Display for Finding {
 /// Children come before their parents, so that the first finding is the nearest to the fault.
 pub(crate) fn audit(ledger: &Ledger) -> Vec<Finding> {
     let mut reading = ledger.read();
-    let mut findings = if reading.has_figure_below_zero() {
+    let mut findings = if reading.may_have_row_below_zero() {
         in_queues(&reading.whole(UserScope::All, |_| {}))
     } else {
         Vec::new()

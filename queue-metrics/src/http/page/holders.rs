@@ -43,7 +43,7 @@ pub(super) fn ranked(reading: &Reading<'_>, address: &Address) -> Window<Arc<str
 /// The first users by name, anywhere in the tree, who may have a figure below zero.
 pub(super) fn below_zero(reading: &mut Reading<'_>) -> BTreeSet<Arc<str>> {
     let mut suspects = BTreeSet::new();
-    if reading.has_figure_below_zero() {
+    if reading.may_have_row_below_zero() {
         reading.visit_users(None, |user, figures| {
             if figures.is_below_zero() && suspects.insert(Arc::clone(user)) && suspects.len() > MAX_SUSPECTS {
                 suspects.pop_last();
