@@ -8,7 +8,9 @@ use super::event::{Attempt, CapacityCall, Event, FairCall, QueueCall, ResourceCa
 use super::queues::Queues;
 use super::state::Stated;
 use crate::queue::AppStep;
-use crate::{CSQueueMetrics, Partition, QueueMetrics, QueueTree, Resource, Scheduler};
+use crate::{
+    CSQueueMetrics, Error, InUse, Partition, QueueDefinitions, QueueMetrics, QueueTree, Resource, Scheduler,
+};
 
 const MAX_PARTITIONS: usize = 1000;
 
@@ -72,10 +74,7 @@ impl Applier {
                 let from = self.queue_with(attempt)?.clone();
                 from.move_attempt(attempt.app.key(), time.begin_after(self.queues.open(to))?)?;
             }
-            Event::RemoveQueue(queue) => {
-                self.tree.remove_queue(queue)?;
-                self.am_used.remove(&**queue);
-            }
+            Event::RemoveQueue(queue) => self.remove_queue(queue)?,
             Event::AddNode(state) => self.tree.cluster().add_node(*state),
             Event::MoveNode { from, to } => self.tree.cluster().move_node(*from, *to),
             Event::RemoveNode(state) => self.tree.cluster().remove_node(*state),
@@ -87,6 +86,23 @@ impl Applier {
             Event::Snapshot { .. } => {}
         }
         Ok(())
+    }
+
+    fn remove_queue(&mut self, path: &str) -> Result<(), Error> {
+        match self.tree.remove_queue(path) {
+            Ok(()) => _ = self.am_used.remove(path),
+            // A log need not know of the queue file, and so cannot be asked to remove the children that it made.
+            Err(Error::QueueInUse { reason: InUse::Children, .. }) if self.is_defined_parent(path) => {}
+            Err(error) => return Err(error),
+        }
+        Ok(())
+    }
+
+    fn is_defined_parent(&self, path: &str) -> bool {
+        let outline = self.tree.ledger().options.definitions.as_ref().map(QueueDefinitions::outline);
+        outline.is_some_and(|outline| {
+            outline.position(path).is_some_and(|queue| !outline.children(queue).is_empty())
+        })
     }
 
     /// The queue as `scheduler` has it.

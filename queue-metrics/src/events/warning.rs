@@ -20,6 +20,7 @@ pub(super) enum Warning {
     PartitionCalledDefault { label: String },
     OutsideRoot { queue: String },
     Undefined { queue: String },
+    DefinedParentStays { queue: String },
 }
 
 impl fmt::Display for Warning {
@@ -78,6 +79,11 @@ impl fmt::Display for Warning {
             Self::Undefined { queue } => write!(
                 formatter,
                 "the queue `{}` is not in the queue file, and so has no guarantee; unless it is made on demand, correct its path",
+                excerpt(queue)
+            ),
+            Self::DefinedParentStays { queue } => write!(
+                formatter,
+                "the queue `{}` stays, because it has children in the queue file; remove them first",
                 excerpt(queue)
             ),
             Self::OutsideRoot { queue } => {

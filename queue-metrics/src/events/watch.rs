@@ -97,6 +97,11 @@ impl Watch {
                 warnings.push(warning);
             }
         }
+        if let Event::RemoveQueue(queue) = event
+            && tree.get(queue).is_some()
+        {
+            warnings.push(Warning::DefinedParentStays { queue: queue.to_string() });
+        }
         let mut texts = Vec::new();
         for warning in warnings {
             if !self.given.contains(&discriminant(&warning)) {

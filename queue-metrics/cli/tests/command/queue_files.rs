@@ -92,3 +92,13 @@ fn a_queues_key_without_roots_list_gets_a_warning() {
         "root.c.capacity is ignored, because no queues are listed in yarn.scheduler.capacity.root.queues";
     assert!(!output.contains("root.c") && messages.contains(warning), "{messages}");
 }
+
+#[test]
+fn a_log_that_removes_a_parent_of_the_file_goes_on_with_a_warning() {
+    let log = br#"{"op":"remove_queue","queue":"root"}"#;
+    let capacity = capacity("100");
+    let files = [("log", &log[..]), ("capacity-scheduler.xml", capacity.as_bytes())];
+    let (status, output, messages) = run("replay --conf capacity-scheduler.xml", &files);
+    assert_eq!((status, messages.contains("warning: the queue `root` stays")), (0, true), "{messages}");
+    assert!(output.contains("root"), "{output}");
+}
