@@ -4,7 +4,7 @@ use std::fs::File;
 use std::io::{self, Read};
 use std::path::Path;
 
-use anyhow::Context;
+use anyhow::{Context, ensure};
 use flate2::read::MultiGzDecoder;
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressFinish, ProgressStyle};
 
@@ -30,6 +30,7 @@ impl Input {
         }
         let name = path.display().to_string();
         let file = File::open(path).with_context(|| name.clone())?;
+        ensure!(!file.metadata()?.is_dir(), "{name} is a folder; name the log's files in it");
         #[cfg(unix)]
         if std::os::unix::fs::FileTypeExt::is_char_device(&file.metadata()?.file_type()) {
             return Ok(Self::new(&name, Device(file)));

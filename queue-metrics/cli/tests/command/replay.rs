@@ -241,3 +241,11 @@ fn the_command_keeps_time() {
     let (_, page, _) = replay("--format jmx", &[held, r#"{"op":"snapshot","at":31000}"#]);
     assert!(page.contains(r#""AggregateVcoreSeconds":60"#), "{page}");
 }
+
+#[test]
+fn a_folder_is_no_log() {
+    for command in ["replay .", "serve --listen 0 .", "serve --listen 0 --follow ."] {
+        let (status, _, messages) = run(command, &[]);
+        assert_eq!((status, messages.contains(". is a folder")), (1, true), "{command}: {messages}");
+    }
+}
