@@ -28,12 +28,14 @@ pub(super) fn families(
     formats: Formats,
     fill: impl Fn(&mut Families) -> Result<(), Unavailable> + Send + Sync + 'static,
 ) -> impl Fn(&Request<()>) -> Response<Body> + Send + Sync + 'static {
-    let (system, shelf) = (system.clone(), Shelf::new(Limits::USUAL));
+    // Apart, so that a query never waits for the readers of the whole document.
+    let (system, whole, queries) = (system.clone(), Shelf::new(Limits::USUAL), Shelf::new(Limits::USUAL));
     move |request| {
         let names: Vec<String> = query_parameters(request, "name[]").collect();
         let format =
             if formats == Formats::ByAccept { preferred_format(request) } else { Format::Prometheus };
         let suffix = if format == Format::OpenMetrics { " in OpenMetrics" } else { "" };
+        let shelf = if names.is_empty() { &whole } else { &queries };
         let loan = shelf.borrow(&format!("{}{suffix}", request.uri()), || {
             let mut families = if names.is_empty() { Families::new() } else { Families::only(names) };
             fill(&mut families).map(|()| Text::preferring(format, families))

@@ -160,6 +160,15 @@ fn readers_that_never_read_make_room_for_one_that_does() {
 }
 
 #[test]
+fn a_request_for_some_names_cuts_off_no_reader_of_the_whole_page() {
+    let (system, _registration) = with_many(1000, None);
+    let handler = Handler::new(&system);
+    let readers = [(); 3].map(|()| stream(&handler, "/prom", ""));
+    assert!(stream(&handler, "/prom?name[]=many_calls", "").all(|piece| piece.is_ok()));
+    assert!(readers.into_iter().flatten().all(|piece| piece.is_ok()));
+}
+
+#[test]
 fn a_stalled_connection_gives_up_the_last_place() {
     let (system, _registration) = with_many(20_000, None);
     let server = Server::builder().max_connections(1).start(Handler::new(&system)).unwrap();
