@@ -72,6 +72,10 @@ fn prometheus_sums_two_processes() {
         (r#"sum(queue_metrics_allocated_mb{queue="root",user=""})"#, "7168"),
         (r#"sum(queue_metrics_allocated_mb{queue="root",user="a b\"c"})"#, "5120"),
         (r#"sum(partition_queue_metrics_allocated_mb{queue="root",user=""})"#, "7168"),
+        (
+            r#"sum(queue_metrics_allocated_mb{queue="root",user=""} or partition_queue_metrics_allocated_mb{queue="root",user="",partition!=""})"#,
+            "7168",
+        ),
         (r#"sum(yunikorn_queue_resource{queue="root",resource="vcore",state="allocated"})"#, "7000"),
     ] {
         let escaped: String = query.bytes().map(|byte| format!("%{byte:02X}")).collect();
