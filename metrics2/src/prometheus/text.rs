@@ -2,6 +2,7 @@
 
 use std::fmt::{self, Write};
 use std::io;
+use std::ops::Range;
 
 #[cfg(feature = "http")]
 use super::open_metrics;
@@ -17,10 +18,10 @@ const MAX_KEPT_LABEL_BYTES: usize = 256;
 pub struct Text {
     families: Families,
     format: Format,
-    /// Each set of labels as it stands in a line, one after another. One that is too long is empty.
+    /// Each set of labels as it stands in a line, one after another.
     labels: String,
-    /// Where each set starts, and where the last one ends.
-    label_starts: Vec<usize>,
+    /// Where each set is. One that is not kept is empty.
+    label_spans: Vec<Range<u32>>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -57,18 +58,22 @@ pub(crate) struct TextPlace {
 impl Text {
     /// The text of `families`.
     pub fn new(families: Families) -> Self {
-        let mut text =
-            Self { families, format: Format::Prometheus, labels: String::new(), label_starts: vec![0] };
-        let mut labels = String::new();
-        for set in text.families.labels().ids() {
+        let mut sets: Vec<_> = families.labels().ids().collect();
+        // Every family reads through its sets, and waits for memory. Those of one kind of record have as many labels,
+        // and so come to lie together.
+        sets.sort_by_key(|&set| families.labels().members(set).len());
+        let (mut labels, mut label_spans) = (String::new(), vec![0..0; sets.len()]);
+        for set in sets {
             let start = labels.len();
-            text.spell_labels(set, None, &mut labels);
-            if labels.len() - start > MAX_KEPT_LABEL_BYTES {
-                labels.truncate(start);
+            spell_labels(families.labels().get(set), &mut labels);
+            match u32::try_from(labels.len()) {
+                Ok(end) if labels.len() - start <= MAX_KEPT_LABEL_BYTES => {
+                    label_spans[set.0] = start as u32..end
+                }
+                _ => labels.truncate(start),
             }
-            text.label_starts.push(labels.len());
         }
-        Self { labels, ..text }
+        Self { families, format: Format::Prometheus, labels, label_spans }
     }
 
     /// The text in `format`, or in 0.0.4 if that alone can hold every series.
@@ -158,7 +163,8 @@ impl Text {
 
     #[inline]
     fn kept_labels(&self, set: LabelSetId) -> &str {
-        &self.labels[self.label_starts[set.0]..self.label_starts[set.0 + 1]]
+        let Range { start, end } = self.label_spans[set.0];
+        &self.labels[start as usize..end as usize]
     }
 
     fn write_series(&self, name: &str, labels: LabelSetId, value: Value<'_>, text: &mut String) {
@@ -182,7 +188,7 @@ impl Text {
         for (bound, count) in histogram.buckets() {
             let bound = if bound.is_finite() { bound.to_string() } else { "+Inf".to_owned() };
             text.extend([name, "_bucket"]);
-            self.spell_labels(labels, Some(("le", &bound)), text);
+            spell_labels(self.families.labels().get(labels).chain([("le", &*bound)]), text);
             _ = writeln!(text, "{count}");
         }
         text.extend([name, "_sum"]);
@@ -196,23 +202,23 @@ impl Text {
     #[inline]
     fn write_labels(&self, set: LabelSetId, text: &mut String) {
         match self.kept_labels(set) {
-            "" => self.spell_labels(set, None, text),
+            "" => spell_labels(self.families.labels().get(set), text),
             kept => text.push_str(kept),
         }
     }
+}
 
-    /// The labels in braces, if there are any, and a space.
-    fn spell_labels(&self, set: LabelSetId, last: Option<(&str, &str)>, text: &mut String) {
-        let mut is_first = true;
-        for (name, value) in self.families.labels().get(set).chain(last) {
-            text.push(if std::mem::take(&mut is_first) { '{' } else { ',' });
-            text.push_str(name);
-            text.push_str("=\"");
-            push_label_value(text, value);
-            text.push('"');
-        }
-        text.push_str(if is_first { " " } else { "} " });
+/// The labels in braces, if there are any, and a space.
+fn spell_labels<'a>(labels: impl Iterator<Item = (&'a str, &'a str)>, text: &mut String) {
+    let mut is_first = true;
+    for (name, value) in labels {
+        text.push(if std::mem::take(&mut is_first) { '{' } else { ',' });
+        text.push_str(name);
+        text.push_str("=\"");
+        push_label_value(text, value);
+        text.push('"');
     }
+    text.push_str(if is_first { " " } else { "} " });
 }
 
 impl Document for Text {
