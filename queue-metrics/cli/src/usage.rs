@@ -9,8 +9,7 @@ use queue_metrics::{GB, QueueUsage};
 use crate::printable::printable;
 use crate::table::{columns, span};
 
-const MONTHS: [&str; 12] =
-    ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"];
+const MONTHS: &str = "january february march april may june july august september october november december";
 
 pub(crate) fn write_table(lines: &[QueueUsage], mut out: impl Write) -> io::Result<()> {
     let types = custom_types(lines);
@@ -65,10 +64,16 @@ fn waits(line: &QueueUsage) -> [Option<Duration>; 2] {
 /// Puts an apostrophe before a name that a spreadsheet would take for a formula, a number, a date or a truth value.
 fn as_text(name: &str) -> String {
     let lower = name.to_lowercase();
-    let is_date = MONTHS.iter().any(|month| lower.starts_with(month))
-        && lower.ends_with(|last: char| last.is_ascii_digit());
     let is_plain = name.starts_with(|first: char| first.is_alphabetic() || first == '_')
-        && !is_date
+        && !is_date(&lower)
         && !["true", "false"].contains(&&*lower);
     if is_plain { name.to_owned() } else { format!("'{name}") }
+}
+
+/// A month's name, perhaps cut short, and then only numbers, as in `sept-2026`.
+fn is_date(name: &str) -> bool {
+    let word = name.trim_end_matches(|letter: char| !letter.is_alphabetic());
+    name.ends_with(|last: char| last.is_ascii_digit())
+        && word.len() >= 3
+        && MONTHS.split(' ').any(|month| month.starts_with(word))
 }

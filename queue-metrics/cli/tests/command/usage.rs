@@ -47,12 +47,15 @@ fn usage_is_printed_once_with_every_user_and_what_removed_queues_used() {
 
 #[test]
 fn a_name_stays_text_in_a_spreadsheet_and_in_a_terminal() {
-    let users = ["", "007", "=1+1", "@x", "TRUE", "a,\"b\"\nc", "mar1", "mary", "é"];
+    let users = ["", "007", "=1+1", "@x", "TRUE", "a,\"b\"\nc", "mar1", "maria2", "march 2", "mary", "é"];
     let log = users.map(|user| format!(r#"{{"op":"submit_app","queue":"-q","user":{user:?}}}"#)).join("\n");
     let text = usage("usage-csv", &log);
     let rows: Vec<_> = csv::Reader::from_reader(text.as_bytes()).into_records().map(Result::unwrap).collect();
     assert!(rows.iter().all(|row| &row[0] == "'-q"), "{text}");
     let cells: Vec<_> = rows.iter().map(|row| &row[1]).collect();
-    assert_eq!(cells, ["", "'", "'007", "'=1+1", "'@x", "'TRUE", users[5], "'mar1", "mary", "é"]);
-    assert_eq!(usage("usage", &log).lines().count(), 11);
+    assert_eq!(
+        cells,
+        ["", "'", "'007", "'=1+1", "'@x", "'TRUE", users[5], "'mar1", "'march 2", "maria2", "mary", "é"]
+    );
+    assert_eq!(usage("usage", &log).lines().count(), 13);
 }
