@@ -47,6 +47,11 @@ impl QueueFiles {
         }
         if is_capacity && !has_capacity_queues {
             warn_of_unlisted_queues(configuration);
+            if let Some(file) = self.unread_capacity.as_deref().map(Path::display) {
+                report(format_args!(
+                    "warning: {file} was not read, because its folder chose another scheduler; name it in a --conf of its own"
+                ));
+            }
         }
         if !is_fair {
             warn_of_other_file(self.named_fair.as_ref().or(self.found_fair.as_ref()), "FairScheduler");

@@ -102,3 +102,14 @@ fn a_log_that_removes_a_parent_of_the_file_goes_on_with_a_warning() {
     assert_eq!((status, messages.contains("warning: the queue `root` stays")), (0, true), "{messages}");
     assert!(output.contains("root"), "{output}");
 }
+
+#[test]
+fn a_folders_capacity_file_that_a_later_choice_of_scheduler_comes_too_late_for_gets_a_warning() {
+    let (fair, later, capacity) =
+        (site(&[(CLASS, "FairScheduler")]), site(&[(CLASS, "CapacityScheduler")]), capacity("100"));
+    let files = [("yarn-site.xml", &fair), ("later.xml", &later), ("capacity-scheduler.xml", &capacity)];
+    let files = files.map(|(name, text)| (name, text.as_bytes()));
+    assert!(replay("--conf . --conf later.xml", &files).1.contains("capacity-scheduler.xml was not read"));
+    let (output, messages) = replay("--conf . --conf later.xml --conf capacity-scheduler.xml", &files);
+    assert_eq!((output.contains("root.c"), &*messages), (true, ""));
+}
