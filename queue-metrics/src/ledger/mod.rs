@@ -262,6 +262,16 @@ impl Ledger {
         Some(self.divider.as_ref()?.division(sizes))
     }
 
+    /// Gives a report's queues their parts of a cluster of another size.
+    #[cfg(feature = "http")]
+    pub(crate) fn divide(&self, report: &mut Report, sizes: &Sizes) -> Option<Arc<Division>> {
+        let division = self.division(sizes)?;
+        for queue in report.queues.iter_mut().filter(|queue| queue.live) {
+            queue.settings = division.settings(queue.info.path(), queue.info.settings());
+        }
+        Some(division)
+    }
+
     /// What the scheduler has set for a queue, and whatever else its definition gives.
     pub(crate) fn settings(&self, queue: &QueueInfo) -> Arc<Settings> {
         let Some(divider) = &self.divider else { return queue.settings() };

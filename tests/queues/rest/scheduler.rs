@@ -48,6 +48,20 @@ fn capacity_queues_nest_with_leaves_first_and_show_percentages() {
 }
 
 #[test]
+fn a_queue_file_divides_what_root_has_if_nothing_else_says_how_large_the_cluster_is() {
+    let rigs =
+        [capacity_file(QUARTERS), fair_file("<queue name='a'><maxResources>50%</maxResources></queue>")];
+    let [capacity, fair] = rigs.map(defined).map(|rig| {
+        rig.queue("root").set_available_resources(&size(14));
+        rig.queue("root.a").allocate_resources("ann", &small(2));
+        info(&rig)
+    });
+    assert_has(&capacity, json!({"usedCapacity": 12.5}));
+    assert_has(flatten(&capacity)[1], json!({"usedCapacity": 50.0, "maxEffectiveCapacity": {"vCores": 8}}));
+    assert_has(flatten(&fair["rootQueue"])[1], json!({"queueName": "root.a", "maxResources": {"vCores": 8}}));
+}
+
+#[test]
 fn plain_calls_are_enough_with_or_without_root() {
     for (path, top) in [("root.a", "root"), ("a", "a")] {
         let rig = Rig::with(|tree| tree.scheduler(Scheduler::Capacity));

@@ -3,16 +3,15 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use super::scheduler::{Nested, Role, cluster_size, max_apps, path};
+use super::scheduler::{Nested, Role, max_apps, path, sizes_and_division};
 use super::writer::Writer;
-use crate::cluster::Sizes;
 use crate::definitions::Queues;
 use crate::definitions::capacity::{
     AppLimits, CapacityQueue, CapacityQueues, DEFAULT_MAX_APPLICATIONS, Mode, NodeLabels, QueueState,
 };
 use crate::figures::{Ratio, Ratios, Usage};
 use crate::ledger::{DEFAULT_PARTITION, Deriver, Division, Ledger, QueueReport, Report, UserScope};
-use crate::{ClusterMetricsInfo, Resource, Scheduler};
+use crate::{Resource, Scheduler};
 
 pub(super) struct CapacityDocument {
     /// Of a queue's users it has only the first with a limit on application masters.
@@ -25,17 +24,11 @@ pub(super) struct CapacityDocument {
 
 impl CapacityDocument {
     pub(super) fn new(ledger: &Ledger) -> Self {
-        let report = ledger.read().whole(UserScope::All, |queue| {
+        let mut report = ledger.read().whole(UserScope::All, |queue| {
             let mut users = std::mem::take(&mut queue.users).into_iter();
             queue.users.extend(users.find(|user| user.rows.plain().figures.local().am_limit.is_set()));
         });
-        let division = ledger.division(&report.cluster.sizes);
-        let sizes = if report.cluster.sizes.is_empty() {
-            let size = cluster_size(&report, || ClusterMetricsInfo::of(ledger, &report));
-            Sizes::new([(Arc::default(), size)].into())
-        } else {
-            Arc::clone(&report.cluster.sizes)
-        };
+        let (sizes, division) = sizes_and_division(ledger, &mut report);
         let deriver = Deriver::new(sizes, Scheduler::Capacity).map(|it| it.with_division(division.clone()));
         let app_limits =
             division.as_deref().and_then(|it| Some(queues_of(it)?.app_limits(|label| it.size(label))));

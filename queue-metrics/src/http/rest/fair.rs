@@ -1,6 +1,6 @@
 //! The fair scheduler's queues in `/scheduler`. It knows no partitions, so figures are summed over them.
 
-use super::scheduler::{Nested, Role, cluster_size, max_apps, path};
+use super::scheduler::{Nested, Role, cluster_size, max_apps, path, sizes_and_division};
 use super::writer::Writer;
 use crate::definitions::Queues;
 use crate::definitions::fair::FairQueue;
@@ -16,7 +16,8 @@ pub(super) struct FairDocument {
 
 impl FairDocument {
     pub(super) fn new(ledger: &Ledger) -> Self {
-        let report = ledger.report(UserScope::Nobody);
+        let mut report = ledger.report(UserScope::Nobody);
+        sizes_and_division(ledger, &mut report);
         let cluster = cluster_size(&report, || ClusterMetricsInfo::of(ledger, &report));
         Self { report, cluster, definitions: ledger.options.definitions.clone() }
     }

@@ -9,8 +9,9 @@ use super::fair::FairDocument;
 use super::outline::{Stop, stops};
 use super::writer::Writer;
 use super::{Call, Fault, percent};
+use crate::cluster::Sizes;
 use crate::http::Format;
-use crate::ledger::{QueueReport, Report, UserScope};
+use crate::ledger::{Division, Ledger, QueueReport, Report, UserScope};
 use crate::{ClusterMetricsInfo, Resource, Scheduler};
 
 const SCHEDULER: &str = "scheduler";
@@ -59,6 +60,19 @@ pub(super) fn cluster_size(report: &Report, metrics: impl FnOnce() -> ClusterMet
         let metrics = metrics();
         Resource::new(metrics.total_mb, metrics.total_virtual_cores)
     })
+}
+
+/// The size of each partition. If only `/metrics` knows it, the report's queues get their parts of that.
+pub(super) fn sizes_and_division(ledger: &Ledger, report: &mut Report) -> (Sizes, Option<Arc<Division>>) {
+    if !report.cluster.sizes.is_empty() {
+        return (Arc::clone(&report.cluster.sizes), ledger.division(&report.cluster.sizes));
+    }
+    let size = cluster_size(report, || ClusterMetricsInfo::of(ledger, report));
+    let is_known = !size.is_zero();
+    let sizes = Sizes::new([(Arc::default(), size)].into());
+    let division =
+        if is_known { ledger.divide(report, &sizes) } else { ledger.division(&report.cluster.sizes) };
+    (sizes, division)
 }
 
 /// The limit on running apps, as Hadoop spells it. `defined` is a queue file's, to which 0 means that none may run.
