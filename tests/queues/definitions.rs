@@ -110,6 +110,16 @@ fn the_dominant_calculator_measures_use_by_the_largest_part() {
 }
 
 #[test]
+fn a_queue_with_no_guarantee_is_measured_against_the_smallest_container() {
+    for calculator in ["DefaultResourceCalculator", "DominantResourceCalculator"] {
+        let rig = defined(capacity_file(&format!("{QUARTERS}; resource-calculator={calculator}")));
+        let (queue, _node) = (rig.queue("root.b.on_demand").capacity().unwrap(), rig.node("n1", "", 8));
+        queue.allocate_resources("ann", &small(4));
+        assert_eq!(queue.used_capacity(), 4.0);
+    }
+}
+
+#[test]
 fn a_fair_file_gives_shares_and_policies() {
     let rig = defined(fair_file(
         "<queue name='a'><weight>3</weight><maxRunningApps>2</maxRunningApps></queue>\
@@ -127,4 +137,34 @@ fn another_scheduler_ignores_the_definitions() {
     let builder = QueueTree::builder().definitions(capacity_file(QUARTERS)).scheduler(Scheduler::Fair);
     let tree = builder.register(&metrics2::MetricsSystem::new("Test")).unwrap();
     assert_eq!((tree.scheduler(), tree.queues().count()), (Scheduler::Fair, 0));
+}
+
+fn limits_in_gb(rig: &Rig) -> Vec<i64> {
+    rig.tree.overview().iter().map(|queue| queue.limit.memory_mb() / GB).collect()
+}
+
+#[test]
+fn a_label_that_only_the_file_names_takes_no_limit_away() {
+    let rig = defined(capacity_file(
+        "root.queues=a; root.a.capacity=100; root.a.queues=x; root.a.x.capacity=100; \
+         root.a.x.accessible-node-labels.gpu.maximum-capacity=100",
+    ));
+    rig.queue("root").set_available_resources(&size(8));
+    assert_eq!(limits_in_gb(&rig), [8, 8, 8]);
+    rig.tree.cluster().set_capability(&size(8));
+    assert_eq!(limits_in_gb(&rig), [8, 8, 8]);
+}
+
+#[test]
+fn a_fair_file_holds_a_queue_to_its_shares_over_all_partitions() {
+    let rig = defined(fair_file(
+        "<queue name='a'><minResources>2048 mb, 2 vcores</minResources><maxResources>4096 mb, 4 vcores</maxResources></queue>\
+         <queue name='b'/>",
+    ));
+    let (queue, _nodes) = (rig.queue("root.a"), [rig.node("n1", "", 8), rig.node("n2", "gpu", 8)]);
+    queue.partition("gpu").incr_pending_resources("ann", &small(1));
+    assert_eq!(rig.gauge(",q1=a", "Starved"), 1);
+    queue.partition("gpu").allocate_resources("ann", &small(3));
+    queue.incr_pending_resources("ann", &small(1));
+    assert_eq!((rig.gauge(",q1=a", "Starved"), limits_in_gb(&rig)), (0, vec![16, 4, 16]));
 }

@@ -15,7 +15,7 @@ pub(crate) struct Limits {
 }
 
 impl Limits {
-    pub(super) fn fall_back_on(&mut self, defined: &Self) {
+    pub(crate) fn fall_back_on(&mut self, defined: &Self) {
         if self.guaranteed.is_none() {
             (self.guaranteed, self.is_guarantee_defined) = (defined.guaranteed.clone(), true);
         }

@@ -8,7 +8,8 @@ use super::info::QueueInfo;
 use super::report::QueueReport;
 use crate::cluster::Sizes;
 use crate::definitions::Queues;
-use crate::figures::{Marks, Ratio, Ratios, Settings, Usage};
+use crate::definitions::capacity::CapacityQueues;
+use crate::figures::{Limits, Marks, Ratio, Ratios, Settings, Usage};
 use crate::path::ROOT;
 use crate::resource::MEMORY_BYTES;
 use crate::{Resource, Scheduler};
@@ -78,20 +79,24 @@ impl Deriver {
         usage: &Usage,
     ) -> Ratios {
         let whole = self.size(partition);
-        let size = whole.memory_bytes();
-        let (own, parent) = self.bytes_of(queue, settings, partition, Bytes { guaranteed: size, max: size });
+        let (size, limits) = (whole.memory_bytes(), settings.limits_in(partition));
+        let (own, parent) = self.bytes_of(queue, limits, partition, Bytes { guaranteed: size, max: size });
         // Root is the whole cluster and an unlimited queue may have all of it, even while that is nothing.
         let share = |part: i64, whole: i64, is_all: bool| {
             if is_all && part == whole { 1.0 } else { fraction(part, whole) }
         };
-        let (is_root, is_unlimited) = (&**queue.path() == ROOT, memory_limit(settings, partition).is_none());
-        let used = self.used(usage);
-        let (of_guarantee, of_whole) = if self.compares_dominant_types() {
+        let (is_root, is_unlimited) = (&**queue.path() == ROOT, memory_limit(limits).is_none());
+        let (used, queues) = (self.used(usage), self.capacity_queues());
+        // As in YARN, so that a busy queue with no guarantee does not show as idle.
+        let least =
+            queues.filter(|_| size > 0).map(|queues| queues.smallest_container.clone()).unwrap_or_default();
+        let (of_guarantee, of_whole) = if queues.is_some_and(CapacityQueues::compares_dominant_types) {
             let due = settings.guaranteed_in(partition).map_or(0.0, |due| dominant_part(due, &whole));
-            let held = dominant_part(&used, &whole);
+            let (due, held) = (due.max(dominant_part(&least, &whole)), dominant_part(&used, &whole));
             (if due > 0.0 { held / due } else { 0.0 }, held)
         } else {
-            (fraction(used.memory_bytes(), own.guaranteed), fraction(used.memory_bytes(), size))
+            let due = own.guaranteed.max(least.memory_bytes());
+            (fraction(used.memory_bytes(), due), fraction(used.memory_bytes(), size))
         };
 
         let part = self.division.as_ref().and_then(|division| division.part(queue.path(), partition));
@@ -143,37 +148,41 @@ impl Deriver {
         }
     }
 
-    fn compares_dominant_types(&self) -> bool {
-        let queues = self.division.as_deref().map(Division::queues);
-        matches!(queues, Some(Queues::Capacity(queues)) if queues.compares_dominant_types())
+    fn capacity_queues(&self) -> Option<&CapacityQueues> {
+        match self.division.as_deref()?.queues() {
+            Queues::Capacity(queues) => Some(queues),
+            Queues::Fair(_) => None,
+        }
     }
 
     /// A queue's part and its parent's. A top queue's parent is the `whole`.
     fn bytes_of(
         &self,
         queue: &QueueInfo,
-        settings: &Settings,
+        limits: Option<&Limits>,
         partition: &str,
         whole: Bytes,
     ) -> (Bytes, Bytes) {
         let parent = queue.parent_queue().map_or(whole, |parent| {
-            let settings = match &self.division {
-                Some(division) => division.settings(parent.path(), parent.settings()),
-                None => parent.settings(),
-            };
-            self.bytes_of(parent, &settings, partition, whole).0
+            let mut limits = parent.settings().limits_in(partition).cloned().unwrap_or_default();
+            if let Some(defined) = self.division.as_ref().and_then(|it| it.limits(parent.path(), partition)) {
+                limits.fall_back_on(defined);
+            }
+            self.bytes_of(parent, Some(&limits), partition, whole).0
         });
         let unset = if &**queue.path() == ROOT { whole.guaranteed } else { 0 };
         let own = Bytes {
-            guaranteed: settings.guaranteed_in(partition).map_or(unset, Resource::memory_bytes),
-            max: memory_limit(settings, partition).unwrap_or(i64::MAX).min(parent.max),
+            guaranteed: limits
+                .and_then(|limits| limits.guaranteed.as_ref())
+                .map_or(unset, Resource::memory_bytes),
+            max: memory_limit(limits).unwrap_or(i64::MAX).min(parent.max),
         };
         (own, parent)
     }
 }
 
-fn memory_limit(settings: &Settings, partition: &str) -> Option<i64> {
-    settings.limits_in(partition)?.limit.get(MEMORY_BYTES)
+fn memory_limit(limits: Option<&Limits>) -> Option<i64> {
+    limits?.limit.get(MEMORY_BYTES)
 }
 
 /// The largest fraction that `part` has of any type.

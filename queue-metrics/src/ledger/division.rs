@@ -13,7 +13,7 @@ use crate::cluster::Sizes;
 use crate::definitions::capacity::{CapacityQueues, Share};
 use crate::definitions::fair::FairQueues;
 use crate::definitions::{Outline, Queues};
-use crate::figures::{Limit, Marks, Ratio, Settings};
+use crate::figures::{Limit, Limits, Marks, Ratio, Settings};
 use crate::{QueueDefinitions, Resource};
 
 /// A tree's definitions, with their division of the size that was last asked for.
@@ -86,6 +86,11 @@ impl Division {
         set
     }
 
+    /// What a queue's definition gives it in one partition.
+    pub(super) fn limits(&self, path: &str, partition: &str) -> Option<&Limits> {
+        self.defined(path)?.settings.limits_in(partition)
+    }
+
     /// Fills in a queue of a report.
     pub(super) fn complete(&self, queue: &mut QueueReport) {
         let QueueReport { info, settings, rows, .. } = queue;
@@ -132,6 +137,7 @@ impl Division {
             let mut settings = Settings::default();
             let max = share.limit.by_type().fold(share.maximum, |max, (name, most)| max.with(name, most));
             settings.define(DEFAULT_PARTITION, share.minimum, max, self.known(share.limit));
+            settings.pools_partitions = true;
             settings.max_apps = queue.max_apps.map_or(0, i64::from);
             settings.fair.steady_fair_share = Some(share.steady);
             settings.scheduling_policy = Some(queue.policy.name().into());

@@ -1,15 +1,16 @@
 //! The archive, rolled up. Every view reads one of these, and nothing else of the queues.
 
+use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use super::archive::{Branch, QueueFile, Seniority};
 use super::info::QueueInfo;
 use super::own::{Origin, OwnFigures};
-use super::rows::Rows;
+use super::rows::{Row, Rows};
 use crate::Resource;
 use crate::cluster::ClusterFigures;
-use crate::figures::{Activity, Figures, Settings};
+use crate::figures::{Activity, Figures, Settings, Usage};
 use crate::timeline::Moment;
 
 /// Whose rows a report includes.
@@ -67,7 +68,21 @@ impl QueueReport {
     /// In any partition. `None` if it has no guarantee and no fair share.
     pub(crate) fn is_starved(&self) -> Option<bool> {
         let rows = std::iter::once(self.rows.plain()).chain(self.rows.iter());
-        rows.filter_map(|row| self.settings.starves(&row.partition, &row.figures.usage)).max()
+        rows.filter_map(|row| self.is_starved_in(row)).max()
+    }
+
+    /// In the partition of one of its rows.
+    pub(crate) fn is_starved_in(&self, row: &Row) -> Option<bool> {
+        self.settings.starves(&row.partition, &self.usage_under_limits(row))
+    }
+
+    /// What counts against the queue's guarantee and limit in the partition of one of its rows.
+    pub(crate) fn usage_under_limits<'a>(&self, row: &'a Row) -> Cow<'a, Usage> {
+        if self.settings.pools_partitions && row.partition.is_empty() {
+            Cow::Owned(self.rows.across_partitions().usage)
+        } else {
+            Cow::Borrowed(&row.figures.usage)
+        }
     }
 }
 

@@ -17,19 +17,25 @@ pub(crate) struct Reacher<'a> {
     deriver: Option<Deriver>,
     /// If false, what all partitions have available counts as the default one's.
     is_by_label: bool,
+    /// Whether a queue file's limits are on all partitions together.
+    is_pooled: bool,
 }
 
 /// That of each queue of a whole tree, in the report's order.
 pub(super) fn reaches<'a>(ledger: &Ledger, report: &'a Report) -> Vec<Reach<'a>> {
     let mut reacher = Reacher::new(ledger, report);
     // A tree that knows nothing of its labels' sizes holds all partitions against the default one's limits.
-    reacher.is_by_label =
-        reacher.deriver.is_some() || report.live_queues().any(|queue| queue.settings.has_labelled_limits());
+    let sets_labelled_limits =
+        || report.live_queues().any(|queue| queue.info.settings().has_labelled_limits());
+    reacher.is_by_label = !reacher.is_pooled && (reacher.deriver.is_some() || sets_labelled_limits());
     let mut reaches: Vec<Reach<'a>> = Vec::with_capacity(report.queues.len());
     for (position, queue) in report.queues.iter().enumerate() {
         let limit_in = |label: &str| match queue.parent {
             None => reacher.of_nodes(label),
-            Some(parent) => reacher.within(&reaches[parent].in_partition(label), position, label),
+            Some(parent) => match reaches[parent].0.get(label) {
+                Some(outer) => reacher.within(outer, position, label),
+                None => reacher.limit(position, label),
+            },
         };
         let labels = queue.rows.iter().map(|row| &*row.partition).filter(|_| reacher.is_by_label);
         let reach = labels.chain([DEFAULT_PARTITION]).map(|label| (label, limit_in(label))).collect();
@@ -41,7 +47,8 @@ pub(super) fn reaches<'a>(ledger: &Ledger, report: &'a Report) -> Vec<Reach<'a>>
 impl<'a> Reacher<'a> {
     pub(crate) fn new(ledger: &Ledger, report: &'a Report) -> Self {
         let deriver = Deriver::new(Arc::clone(&report.cluster.sizes), ledger.options.scheduler);
-        Self { report, deriver, is_by_label: true }
+        let is_pooled = report.queues.iter().any(|queue| queue.settings.pools_partitions);
+        Self { report, deriver, is_by_label: true, is_pooled }
     }
 
     /// One queue's limit in one partition, without the cost of the others.
@@ -53,7 +60,10 @@ impl<'a> Reacher<'a> {
     }
 
     fn of_nodes(&self, label: &str) -> Limit {
-        let offered = self.deriver.as_ref().map(|deriver| deriver.size(label) + &self.report.types);
+        let offered = self.deriver.as_ref().map(|deriver| {
+            let labels = deriver.partitions().filter(|own| !self.is_by_label || ***own == *label);
+            labels.fold(self.report.types.clone(), |sum, label| sum + &deriver.size(label))
+        });
         offered.as_ref().map(Limit::exactly).unwrap_or_default()
     }
 
@@ -61,7 +71,8 @@ impl<'a> Reacher<'a> {
     fn within(&self, outer: &Limit, position: usize, label: &str) -> Limit {
         let queue = &self.report.queues[position];
         let by_ratio = if label == DEFAULT_PARTITION { self.by_ratio(outer, position) } else { None };
-        let by_amount = queue.settings.limits_in(label).map(|limits| &limits.limit);
+        let limits = queue.settings.limits_in(label).or(self.is_pooled.then_some(&queue.settings.limits));
+        let by_amount = limits.map(|limits| &limits.limit);
         let set = Limit::of(by_ratio.iter().chain(by_amount).flat_map(Limit::by_type)).within(outer);
         let reported =
             reported_room(queue.rows.iter().filter(|row| !self.is_by_label || *row.partition == *label));
@@ -112,10 +123,6 @@ fn part_of(whole: &Limit, ratio: f32) -> Limit {
 }
 
 impl Reach<'_> {
-    pub(super) fn in_partition(&self, label: &str) -> Limit {
-        self.0.get(label).cloned().unwrap_or_default()
-    }
-
     pub(super) fn across_partitions(&self) -> Limit {
         self.0.values().cloned().reduce(|sum, limit| sum.plus(&limit)).unwrap_or_default()
     }

@@ -28,6 +28,7 @@ pub(crate) struct CapacityQueues {
     pub(crate) queues: Vec<CapacityQueue>,
     /// The default partition, and every label for which some queue has a capacity or a maximum.
     pub(crate) partitions: BTreeSet<String>,
+    pub(crate) smallest_container: Resource,
     pub(super) types: CustomTypes,
     is_legacy: bool,
     calculator: Calculator,

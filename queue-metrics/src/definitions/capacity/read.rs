@@ -16,6 +16,7 @@ use crate::definitions::Outline;
 use crate::definitions::amounts::CustomTypes;
 use crate::definitions::error::unexpected;
 use crate::path::MAX_NAME_BYTES;
+use crate::{GB, Resource};
 
 const MAX_LABELS: usize = 256;
 
@@ -49,6 +50,10 @@ impl CapacityQueues {
             outline,
             queues,
             partitions: reader.partitions,
+            smallest_container: Resource::new(
+                values.count("yarn.scheduler.minimum-allocation-mb")?.map_or(GB, i64::from),
+                values.count("yarn.scheduler.minimum-allocation-vcores")?.map_or(1, i64::from),
+            ),
             types: reader.types,
             is_legacy: configuration.get_bool(&global_key("legacy-queue-mode.enabled"))?.unwrap_or(true),
             calculator: if is_dominant { Calculator::Dominant } else { Calculator::Memory },

@@ -15,7 +15,7 @@ pub(super) fn render(contents: &Contents<'_>) -> Markup {
     let Contents { address, report, .. } = contents;
     let mut starved: Vec<(&QueueReport, &Row)> = Vec::new();
     for (_, queue) in contents.queues().filter(|(_, queue)| address.finds([&**queue.info.path()])) {
-        let starves = |row: &&Row| queue.settings.starves(&row.partition, &row.figures.usage) == Some(true);
+        let starves = |row: &&Row| queue.is_starved_in(row) == Some(true);
         starved.extend(queue.rows.iter().filter(starves).map(|row| (queue, row)));
     }
     if starved.is_empty() && address.view.is_none() {
@@ -31,7 +31,7 @@ pub(super) fn render(contents: &Contents<'_>) -> Markup {
         if_empty: html! { "No queue is starved." },
     };
     table.render(address, &address.window(Section::Starved).filled(starved), |&(queue, row)| {
-        let (label, usage) = (&*row.partition, &row.figures.usage);
+        let (label, usage) = (&*row.partition, queue.usage_under_limits(row));
         let share = queue.settings.fair.fair_share.as_ref().filter(|_| label.is_empty());
         let dues = [("guaranteed", queue.settings.guaranteed_in(label)), ("as fair share", share)];
         TableRow {

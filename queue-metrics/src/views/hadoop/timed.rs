@@ -75,9 +75,7 @@ impl TimedWriter {
     fn waits(&self, source: &Source<'_>) -> QueueWaits {
         let Source { queue, row, partition, .. } = source;
         let (figures, oldest, starved) = match partition {
-            Some(label) => {
-                (&row.figures, row.oldest_pending, queue.settings.starves(label, &row.figures.usage))
-            }
+            Some(_) => (&row.figures, row.oldest_pending, queue.is_starved_in(row)),
             None => (&queue.rows.across_partitions(), queue.rows.oldest_pending(), queue.is_starved()),
         };
         let Timing { allocations: _, app_waits, container_waits } = figures.timing();
