@@ -279,3 +279,30 @@ fn a_sink_can_take_whole_batches_and_forbid_a_retry() {
     assert_eq!(attempts.try_iter().collect::<Vec<_>>(), [false, true]);
     metrics2::testing::assert_counter("Sink_wholeDropped", 1, system.snapshot());
 }
+
+#[test]
+fn a_publish_that_read_first_reaches_the_sink_first() {
+    let ((system, rpc), (has_read, first_has_read), (is_done, second_is_done)) =
+        (started(), mpsc::channel(), mpsc::channel());
+    let batches = add_probe(&system, "probe", by_hand().with_queue_capacity(2));
+    let second_is_done = parking_lot::Mutex::new(Some(second_is_done));
+    let pause = move |into: &mut metrics2::MetricsCollector| {
+        let is_publish = into.add_record("Pause").ends_interval();
+        let first_time = second_is_done.lock().take_if(|_| is_publish);
+        if let Some(second_is_done) = first_time {
+            has_read.send(()).unwrap();
+            // It ends only if the second publish waits, as it should.
+            _ = second_is_done.recv_timeout(10 * MOMENT);
+        }
+    };
+    system.register("AfterRpc", source(pause)).unwrap();
+    std::thread::scope(|scope| {
+        scope.spawn(|| system.publish_now());
+        first_has_read.recv().unwrap();
+        rpc.calls.incr();
+        system.publish_now();
+        _ = is_done.send(());
+    });
+    let calls = [(); 2].map(|()| get_counter("Calls", batches.recv_timeout(PATIENCE).unwrap()));
+    assert_eq!(calls, [0_u64, 1]);
+}

@@ -53,6 +53,8 @@ impl Shared {
         interest: &dyn Interest,
         hand_over: impl FnOnce(&Snapshot),
     ) -> Snapshot {
+        // To a sink, an older batch after a newer one would look as if every counter had started again.
+        let _turn = self.turn.lock();
         let batch = self.collect(run, Purpose::Publish, interest);
         let _timer = self.stats.publish.time();
         hand_over(&batch);

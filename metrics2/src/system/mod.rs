@@ -11,7 +11,7 @@ use std::fmt;
 use std::sync::{Arc, Weak};
 use std::time::SystemTime;
 
-use parking_lot::Mutex;
+use parking_lot::{Mutex, ReentrantMutex};
 
 use self::collect::Purpose;
 use self::lifecycle::Lifecycle;
@@ -53,6 +53,8 @@ struct Shared {
     beans: crate::jmx::PlainBeans,
     stats: Arc<SystemStats>,
     lifecycle: Mutex<Lifecycle>,
+    /// Held through a publish. A source may itself publish.
+    turn: ReentrantMutex<()>,
 }
 
 /// Keeps a [`SourceGroup`] registered until it is dropped.
@@ -82,6 +84,7 @@ impl MetricsSystem {
             beans: Default::default(),
             stats: Arc::default(),
             lifecycle: Mutex::default(),
+            turn: ReentrantMutex::default(),
         }))
     }
 
@@ -215,6 +218,8 @@ impl MetricsSystem {
 
     /// Collects every source, ends the averaging interval of each stat, and queues the batch for every running sink,
     /// whatever its period. A sink whose queue is full drops it, so [`flush`](Self::flush) between two calls.
+    ///
+    /// It waits for a publish that another thread has begun.
     pub fn publish_now(&self) -> Snapshot {
         let run = self.0.run();
         self.0.publish(run.as_deref(), &Everything, |batch| {
