@@ -125,6 +125,25 @@ fn a_start_time_is_steady_while_its_series_lives_and_new_after_a_reset() {
 }
 
 #[test]
+fn a_baseline_starts_at_its_own_time() {
+    let (collector, mut config) = (Collector::playing([]), MetricsConfig::new());
+    let system = system_of(|into| _ = into.add_record("Rpc").counter("Calls", 1000_u64));
+    for (option, value) in [
+        ("class", "OtlpSink"),
+        ("endpoint", &collector.url()),
+        ("period", "3600"),
+        ("metric.filter.include", "Calls"),
+        ("first_batch_is_baseline", "true"),
+    ] {
+        config.set(&format!("service.sink.otlp.{option}"), [value]);
+    }
+    assert!(system.start(&config).unwrap().is_empty());
+    let [first, second] =
+        [(); 2].map(|()| number_points(&metrics(&publish(&system, &collector))[0])[0].clone());
+    assert_eq!([first.start_time_unix_nano, second.start_time_unix_nano], [first.time_unix_nano; 2]);
+}
+
+#[test]
 fn replicas_have_distinct_instance_ids_that_last() {
     let collector = Collector::playing([]);
     let [first, second] = [(); 2].map(|()| {

@@ -69,7 +69,9 @@ impl OtlpSink {
 
     /// The sink that `config` describes. The environment supplies what that does not set.
     pub(in crate::sink) fn from_config(config: &SinkConfig) -> Result<Self, ConfigError> {
-        Self::builder().build_from(&Sources::with_environment(Some(config)))
+        let mut sink = Self::builder().build_from(&Sources::with_environment(Some(config)))?;
+        sink.starts.first_batch_is_baseline = config.get_bool("first_batch_is_baseline")?.unwrap_or(false);
+        Ok(sink)
     }
 
     fn new(client: Client, attributes: Vec<KeyValue>, max_request_bytes: usize) -> Self {
