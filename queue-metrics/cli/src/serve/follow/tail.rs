@@ -51,6 +51,8 @@ impl Tail {
 
     /// Sets the end after the last whole line. It also gives the error that ended the last stretch, if one did.
     pub(super) fn measure(&mut self) -> io::Result<()> {
+        #[cfg(target_os = "linux")]
+        self.skip_first_hole();
         self.unread.end = self.end_of_last_line()?;
         self.failure.take().map_or(Ok(()), Err)
     }
@@ -59,6 +61,15 @@ impl Tail {
     pub(super) fn measure_all(&mut self) -> io::Result<()> {
         self.unread.end = self.length()?;
         Ok(())
+    }
+
+    /// A writer that keeps its place when the file is truncated leaves a hole as long as all that it ever wrote.
+    #[cfg(target_os = "linux")]
+    fn skip_first_hole(&mut self) {
+        if self.last_bytes.is_empty() {
+            let data = nix::unistd::lseek(self.file.as_file(), 0, nix::unistd::Whence::SeekData);
+            self.unread.start = data.map_or(0, |offset| offset as u64);
+        }
     }
 
     fn length(&self) -> io::Result<u64> {

@@ -220,3 +220,14 @@ fn a_new_file_is_new_even_with_the_same_lines_and_a_chance_of_the_same_inode() {
     }
     rig.assert_warnings(&[]);
 }
+
+#[cfg(target_os = "linux")]
+#[test]
+fn the_hole_that_a_writer_leaves_after_a_truncation_is_not_read() {
+    use std::os::unix::fs::FileExt;
+
+    let mut rig = Rig::new();
+    File::options().write(true).open(rig.path("log")).unwrap().write_all_at(b"one\n", 64 << 20).unwrap();
+    let read = rig.poll();
+    assert!(read.len() < 4 << 20 && read.ends_with("one\n"), "{} bytes", read.len());
+}
