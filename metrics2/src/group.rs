@@ -119,6 +119,7 @@ impl<'a> GroupCollector<'a> {
     pub(crate) fn undo(&mut self, level: Level) {
         self.collector.records_mut().truncate(level.records);
         self.parts.truncate(level.parts);
+        self.stamp.is_whole = false;
         (self.source_count, self.open) = (level.sources, None);
     }
 

@@ -28,6 +28,7 @@ mod routes;
 mod scale;
 mod scenarios;
 mod state_lines;
+mod statsd;
 mod threads;
 mod users;
 mod waits;

@@ -21,8 +21,8 @@ impl Batch<'_> {
     /// # Errors
     ///
     /// The first error of `visit`, which ends the walk.
-    pub fn try_for_each(&self, visit: impl FnMut(&MetricsRecord) -> io::Result<()>) -> io::Result<()> {
-        self.worker.each_record(self.snapshot, visit)
+    pub fn try_for_each(&self, mut visit: impl FnMut(&MetricsRecord) -> io::Result<()>) -> io::Result<()> {
+        self.worker.each_record(self.snapshot, |record, _| visit(record))
     }
 }
 

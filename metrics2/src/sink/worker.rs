@@ -12,7 +12,7 @@ use parking_lot::{Condvar, Mutex};
 use super::{Batch, Outlet, Retry, SinkOptions};
 use crate::deadline::Deadline;
 use crate::interest::Interest;
-use crate::snapshot::SourcePlace;
+use crate::snapshot::{Making, SourcePlace};
 use crate::{Filter, MetricsRecord, Snapshot};
 
 /// The system's account of itself.
@@ -158,16 +158,18 @@ impl Worker {
     pub(super) fn each_record(
         &self,
         batch: &Snapshot,
-        mut visit: impl FnMut(&MetricsRecord) -> io::Result<()>,
+        mut visit: impl FnMut(&MetricsRecord, Making) -> io::Result<()>,
     ) -> io::Result<()> {
         let mut place = SourcePlace::default();
-        let mut put = |_: &str, records: &[MetricsRecord]| {
+        let mut put = |_: &str, records: &[MetricsRecord], making: Making| {
             let in_context = records.iter().filter(|record| self.takes_context(record.context()));
             in_context
                 .filter_map(|record| self.options.filters.apply(record))
-                .try_for_each(|record| visit(&record))
+                .try_for_each(|record| visit(&record, making))
         };
-        while let Some(outcome) = batch.visit_next(&mut place, |name| self.takes_source(name), &mut put) {
+        while let Some(outcome) =
+            batch.visit_next_with_making(&mut place, |name| self.takes_source(name), &mut put)
+        {
             outcome?;
         }
         Ok(())

@@ -49,6 +49,14 @@ pub(crate) enum Part {
     Deferred(Box<dyn DeferredSources>),
 }
 
+/// When a source's records are made.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub(crate) enum Making {
+    #[default]
+    AtOnce,
+    Deferred,
+}
+
 /// How far a snapshot has been read.
 #[derive(Default)]
 pub(crate) struct SourcePlace {
@@ -79,6 +87,11 @@ impl Snapshot {
         self.0.stamp.lifetime.clone()
     }
 
+    /// False if a source or group has been left out, because it panicked.
+    pub(crate) fn is_whole(&self) -> bool {
+        self.0.stamp.is_whole
+    }
+
     /// Every record, in the order of its source.
     pub fn records(&self) -> &[MetricsRecord] {
         &self.spelled_out().records
@@ -102,6 +115,15 @@ impl Snapshot {
         is_wanted: impl Fn(&str) -> bool,
         visit: impl FnOnce(&str, &[MetricsRecord]) -> R,
     ) -> Option<R> {
+        self.visit_next_with_making(place, is_wanted, |name, records, _| visit(name, records))
+    }
+
+    pub(crate) fn visit_next_with_making<R>(
+        &self,
+        place: &mut SourcePlace,
+        is_wanted: impl Fn(&str) -> bool,
+        visit: impl FnOnce(&str, &[MetricsRecord], Making) -> R,
+    ) -> Option<R> {
         let Contents { collected, stamp, .. } = &**self.0;
         loop {
             if let Part::Deferred(sources) = collected.parts.get(place.part)?
@@ -113,7 +135,7 @@ impl Snapshot {
                     let mut collector = stamp.collector();
                     sources.get_metrics(index, &mut collector);
                     stamp.apply(&name, collector.records_mut(), 0);
-                    return Some(visit(&name, collector.records()));
+                    return Some(visit(&name, collector.records(), Making::Deferred));
                 }
                 continue;
             }
@@ -122,7 +144,7 @@ impl Snapshot {
             if let Some((name, records)) = source
                 && is_wanted(name)
             {
-                return Some(visit(name, records));
+                return Some(visit(name, records, Making::AtOnce));
             }
         }
     }

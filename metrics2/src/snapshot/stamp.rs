@@ -16,6 +16,7 @@ static HOSTNAME: Described =
 pub(crate) struct Stamp {
     /// From when the system was made until this collection.
     pub(super) lifetime: Range<SystemTime>,
+    pub(crate) is_whole: bool,
     tags: Arc<[MetricsTag]>,
     hostname: MetricsTag,
     filters: Option<Arc<SourceFilters>>,
@@ -31,6 +32,7 @@ impl Stamp {
         let hostname = MetricsTag { info: HOSTNAME.info(), value: Some(hostname) };
         Self {
             lifetime,
+            is_whole: true,
             tags,
             hostname,
             filters: filters.filter(|filters| filters.filters_records()).cloned(),

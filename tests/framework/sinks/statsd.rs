@@ -1,9 +1,14 @@
 use std::io;
 use std::net::UdpSocket;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use metrics2::sink::StatsDSink;
 use metrics2::testing::assert_counter;
-use metrics2::{MetricsCollector, MetricsRegistry, MetricsSink, MutableCounterLong};
+use metrics2::{
+    DeferredSources, GroupCollector, MetricsCollector, MetricsRegistry, MetricsSink, MetricsSource,
+    MutableCounterLong, SourceGroup,
+};
 use support::PATIENCE;
 use support::sinks::UdpListener;
 
@@ -81,6 +86,48 @@ fn unsent_rises_outlast_a_source_that_goes_or_starts_again() {
     send(&mut sink, &[("Again", 3)]).unwrap();
     send(&mut sink, &[("Again", 3)]).unwrap();
     assert_eq!(server.received_text(), ["default.R.Again:8|c\ndefault.R.Gone:4|c", "default.R.Again:0|c"]);
+}
+
+/// A group with one deferred source, which it fails to collect if it has been told to.
+struct Flaky(Arc<AtomicBool>);
+
+impl SourceGroup for Flaky {
+    fn collect(&self, collector: &mut GroupCollector<'_>) {
+        assert!(!self.0.load(Relaxed), "a bug in the group");
+        collector.add_deferred(Self(Arc::clone(&self.0)));
+    }
+
+    fn source(self: Arc<Self>, _name: &str) -> Option<Arc<dyn MetricsSource>> {
+        None
+    }
+}
+
+impl DeferredSources for Flaky {
+    fn count(&self) -> usize {
+        1
+    }
+
+    fn name(&self, _index: usize) -> String {
+        "Flaky".to_owned()
+    }
+
+    fn get_metrics(&self, _index: usize, collector: &mut MetricsCollector) {
+        collector.add_record("Flaky").context("rpc").counter("Calls", 5_u64);
+    }
+}
+
+#[test]
+fn a_group_that_has_only_failed_for_a_while_does_not_count_again() {
+    let (server, fails) = (UdpListener::bind(), Arc::new(AtomicBool::new(false)));
+    let running = running(server.port(), &[]);
+    let _group = running.system.register_group(&["Flaky"], Arc::new(Flaky(Arc::clone(&fails)))).unwrap();
+    for is_failing in [false, true, false] {
+        fails.store(is_failing, Relaxed);
+        running.publish();
+    }
+    let mut lines = server.received_lines();
+    lines.retain(|line| line.contains("Flaky"));
+    assert_eq!(lines, ["h.rpc.Flaky.Calls:5|c", "h.rpc.Flaky.Calls:0|c"]);
 }
 
 #[test]

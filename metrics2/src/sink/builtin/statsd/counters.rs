@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 
 use super::amount::Amount;
+use crate::snapshot::Making;
 
 /// A counter's total is kept for this many batches without it, in case its source has only failed for a while.
 const REMEMBERED_BATCHES: u64 = 30;
@@ -22,6 +23,7 @@ pub(super) struct Counters {
 struct Counter {
     /// Two sources may give one name, so there is a total for each time that a batch has it.
     totals: Vec<Amount>,
+    making: Making,
     last_batch: u64,
     times_in_batch: usize,
     unsent: Amount,
@@ -33,7 +35,7 @@ impl Counters {
     }
 
     /// What is to be sent for a counter that now has this total. If sending fails, [give it back](Self::give_back).
-    pub(super) fn take_rise(&mut self, name: &str, total: Amount) -> Amount {
+    pub(super) fn take_rise(&mut self, name: &str, total: Amount, making: Making) -> Amount {
         let counter = match self.by_name.get_mut(name) {
             Some(counter) => counter,
             None => self.by_name.entry(name.to_owned()).or_default(),
@@ -41,6 +43,7 @@ impl Counters {
         if counter.last_batch != self.batch {
             (counter.last_batch, counter.times_in_batch) = (self.batch, 0);
         }
+        counter.making = making;
         if counter.times_in_batch == counter.totals.len() {
             counter.totals.push(Amount::ZERO);
         }
@@ -63,6 +66,16 @@ impl Counters {
     pub(super) fn give_back(&mut self, name: &str, rise: Amount) {
         if let Some(counter) = self.by_name.get_mut(name) {
             counter.unsent = counter.unsent.saturating_add(rise);
+        }
+    }
+
+    /// For a batch in which no group has failed. A deferred source that it lacks is gone, as a removed queue is, and
+    /// counts from 0 if it returns.
+    pub(super) fn forget_missing_deferred(&mut self) {
+        for counter in self.by_name.values_mut() {
+            if counter.making == Making::Deferred && counter.last_batch != self.batch {
+                counter.totals.clear();
+            }
         }
     }
 
@@ -93,7 +106,7 @@ mod tests {
     fn a_long_outage_keeps_a_bounded_number_of_departed_counters() {
         let mut counters = Counters::default();
         for name in (0..MAX_DEPARTED + 5).map(|number| number.to_string()) {
-            let rise = counters.take_rise(&name, 1.into());
+            let rise = counters.take_rise(&name, 1.into(), Making::AtOnce);
             counters.give_back(&name, rise);
         }
         for _ in 0..=REMEMBERED_BATCHES {

@@ -11,6 +11,8 @@ use super::net::Endpoint;
 use super::pace::Pace;
 use super::spelling::{Spelling, is_finite, numbers};
 use crate::config::{ConfigError, SinkConfig};
+use crate::sink::Batch;
+use crate::snapshot::Making;
 use crate::{MetricValue, MetricsRecord, MetricsSink};
 
 /// What an Ethernet frame carries whole, over IPv6 too. A longer line goes in a datagram of its own.
@@ -133,6 +135,25 @@ impl StatsDSink {
         prefix
     }
 
+    fn push_record(&mut self, record: &MetricsRecord, making: Making) {
+        let prefix = self.prefix_of(record);
+        for (metric, value) in numbers(record) {
+            let mut name = prefix.clone();
+            NAME.push(&mut name, &metric);
+            if let Some(total) = Amount::of(&value) {
+                let rise = self.counters.take_rise(&name, total, making);
+                // This line may end one datagram and begin the next.
+                if rise.is_positive() && self.sent_in_a_row >= BUFFERED_DATAGRAMS - 1 {
+                    self.counters.give_back(&name, rise);
+                } else {
+                    self.push_rise(name, rise);
+                }
+            } else {
+                self.push_gauge(&name, &value);
+            }
+        }
+    }
+
     fn push_gauge(&mut self, name: &str, value: &MetricValue) {
         if !is_finite(value) {
             self.left_out.note(name, Reason::NotFinite);
@@ -188,23 +209,21 @@ impl StatsDSink {
 impl MetricsSink for StatsDSink {
     /// A failure waits for `flush`, because every counter of the batch must be seen even if none can be sent.
     fn put_metrics(&mut self, record: &MetricsRecord) -> io::Result<()> {
-        let prefix = self.prefix_of(record);
-        for (metric, value) in numbers(record) {
-            let mut name = prefix.clone();
-            NAME.push(&mut name, &metric);
-            if let Some(total) = Amount::of(&value) {
-                let rise = self.counters.take_rise(&name, total);
-                // This line may end one datagram and begin the next.
-                if rise.is_positive() && self.sent_in_a_row >= BUFFERED_DATAGRAMS - 1 {
-                    self.counters.give_back(&name, rise);
-                } else {
-                    self.push_rise(name, rise);
-                }
-            } else {
-                self.push_gauge(&name, &value);
-            }
-        }
+        self.push_record(record, Making::AtOnce);
         Ok(())
+    }
+
+    fn put_batch(&mut self, batch: &Batch<'_>) -> io::Result<()> {
+        let mut has_written = false;
+        batch.worker.each_record(batch.snapshot, |record, making| {
+            has_written = true;
+            self.push_record(record, making);
+            Ok(())
+        })?;
+        if batch.snapshot.is_whole() {
+            self.counters.forget_missing_deferred();
+        }
+        if has_written { self.flush() } else { Ok(()) }
     }
 
     fn flush(&mut self) -> io::Result<()> {
