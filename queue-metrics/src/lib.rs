@@ -46,6 +46,7 @@ mod resource_types;
 mod rm_info;
 mod short_name;
 mod spare_room;
+mod sync;
 mod timeline;
 mod tracking;
 mod tree;

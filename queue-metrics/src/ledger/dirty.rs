@@ -3,7 +3,7 @@
 use super::book::{Book, Cut};
 use super::info::QueueId;
 use super::node::QueueNode;
-use super::sync::MutexGuard;
+use crate::sync::MutexGuard;
 
 #[derive(Default)]
 pub(super) struct DirtyLists {

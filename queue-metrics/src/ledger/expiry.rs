@@ -15,9 +15,9 @@ use metrics2::OVERFLOW;
 use super::book::{Book, CellId};
 use super::info::QueueId;
 use super::presence::ExpiryRules;
-use super::sync::MutexGuard;
 use super::tree::Tree;
 use crate::spare_room::SpareRoom;
+use crate::sync::MutexGuard;
 
 pub(super) struct Expiry {
     rules: Arc<ExpiryRules>,

@@ -8,12 +8,12 @@ use super::changes::{Spares, Swap, SwappedBook};
 use super::dirty::DirtyLists;
 use super::info::{CLUSTER, QueueId, QueueInfo};
 use super::node::{Lease, QueueNode};
-use super::sync::MutexGuard;
 use super::totals::Totals;
 use super::tree::Tree;
 use super::users::Users;
 use super::{DEFAULT_PARTITION, Options};
 use crate::figures::Figures;
+use crate::sync::MutexGuard;
 use crate::timeline::Timeline;
 use crate::{Error, InUse};
 

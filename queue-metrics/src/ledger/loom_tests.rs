@@ -1,106 +1,10 @@
 //! Model checks of the hand-over from books to readers.
-//! Run with `RUSTFLAGS="--cfg loom" cargo test -p queue-metrics --lib loom`.
 
-use std::ops::{Deref, DerefMut};
-use std::time::Duration;
-
-use loom::thread;
+use metrics2::Snapshot;
 use metrics2::testing::get_gauge;
-use metrics2::{ManualClock, MetricsSystem, Snapshot};
 
-use crate::{App, Containers, QueueMetrics, QueueTree, QueueTreeBuilder, Resource};
-
-/// A mutex with parking_lot's signature. loom's own blocks a thread in `try_lock`, and then reports a false deadlock.
-pub(crate) struct Mutex<T> {
-    is_held: loom::sync::Mutex<bool>,
-    released: loom::sync::Condvar,
-    /// Never contended.
-    value: std::sync::Mutex<T>,
-}
-
-pub(crate) struct MutexGuard<'a, T> {
-    value: std::sync::MutexGuard<'a, T>,
-    /// After `value`, so that it is dropped last.
-    _hold: Hold<'a, T>,
-}
-
-struct Hold<'a, T>(&'a Mutex<T>);
-
-impl<T> Mutex<T> {
-    pub(super) fn new(value: T) -> Self {
-        Self {
-            is_held: loom::sync::Mutex::new(false),
-            released: loom::sync::Condvar::new(),
-            value: value.into(),
-        }
-    }
-
-    pub(super) fn lock(&self) -> MutexGuard<'_, T> {
-        let mut is_held = self.is_held.lock().unwrap();
-        while std::mem::replace(&mut *is_held, true) {
-            is_held = self.released.wait(is_held).unwrap();
-        }
-        self.guard()
-    }
-
-    pub(super) fn try_lock(&self) -> Option<MutexGuard<'_, T>> {
-        let was_held = std::mem::replace(&mut *self.is_held.lock().unwrap(), true);
-        (!was_held).then(|| self.guard())
-    }
-
-    fn guard(&self) -> MutexGuard<'_, T> {
-        MutexGuard { value: self.value.try_lock().unwrap(), _hold: Hold(self) }
-    }
-}
-
-impl<T> Drop for Hold<'_, T> {
-    fn drop(&mut self) {
-        *self.0.is_held.lock().unwrap() = false;
-        self.0.released.notify_all();
-    }
-}
-
-impl<T> Deref for MutexGuard<'_, T> {
-    type Target = T;
-
-    fn deref(&self) -> &T {
-        &self.value
-    }
-}
-
-impl<T> DerefMut for MutexGuard<'_, T> {
-    fn deref_mut(&mut self) -> &mut T {
-        &mut self.value
-    }
-}
-
-type Check = fn(MetricsSystem, QueueTree, [QueueMetrics; 2]);
-
-/// A writer takes the gate in one way if users expire, and in another if they don't.
-fn model(check: Check) {
-    model_of(|| QueueTree::builder().user_expiry(Duration::ZERO), check);
-    model_of(QueueTree::builder, check);
-}
-
-fn model_of(tree: fn() -> QueueTreeBuilder, check: Check) {
-    let mut builder = loom::model::Builder::new();
-    builder.preemption_bound = Some(3);
-    builder.check(move || {
-        spawn(move || {
-            let system = MetricsSystem::with_clock("Test", ManualClock::new());
-            let tree = tree().user_metrics(true).register(&system).unwrap();
-            let leaves = ["root.a", "root.b"].map(|path| tree.queue(path).unwrap());
-            check(system, tree, leaves);
-        })
-        .join()
-        .unwrap();
-    });
-}
-
-/// loom's default stack is too small for a collection.
-fn spawn<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> thread::JoinHandle<T> {
-    thread::Builder::new().stack_size(1 << 18).spawn(work).unwrap()
-}
+use crate::sync::model::{model, spawn};
+use crate::{App, Containers, Resource};
 
 fn gauge(snapshot: &Snapshot, source: &str, name: &str) -> i64 {
     snapshot.source(&format!("QueueMetrics,q0=root{source}")).map_or(0, |records| get_gauge(name, records))

@@ -34,7 +34,6 @@ mod rates;
 mod report;
 mod rows;
 mod suspects;
-mod sync;
 mod totals;
 mod tree;
 #[cfg(feature = "http")]
@@ -63,10 +62,10 @@ use self::rates::Rates;
 use self::report::RollUp;
 pub(crate) use self::report::{QueueReport, Report, UserReport, UserScope};
 pub(crate) use self::rows::Row;
-use self::sync::{Mutex, MutexGuard};
 use crate::cluster::{ClusterFigures, ClusterMetrics, Sizes};
 use crate::figures::{Figures, Settings};
 use crate::resource_types::ResourceTypes;
+use crate::sync::{Mutex, MutexGuard};
 use crate::timeline::{Moment, Timeline, millis_since_epoch};
 use crate::{Error, QueueDefinitions, Scheduler};
 

@@ -7,7 +7,7 @@ use std::sync::atomic::Ordering::AcqRel;
 
 use super::book::Book;
 use super::info::QueueInfo;
-use super::sync::{Mutex, MutexGuard};
+use crate::sync::{Mutex, MutexGuard};
 
 const ONE_LEASE: usize = 2;
 const OVERDUE: usize = 1;

@@ -3,7 +3,6 @@
 use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
-use parking_lot::Mutex;
 use slab::Slab;
 
 use super::app_info::{AppInfo, Story};
@@ -17,6 +16,7 @@ use super::tables::Tables;
 use crate::App;
 use crate::figures::{Counted, Sign};
 use crate::ledger::{CellKey, Cut, DEFAULT_PARTITION, Lease, Ledger, QueueNode};
+use crate::sync::Mutex;
 use crate::timeline::Moment;
 
 pub(super) struct Account {

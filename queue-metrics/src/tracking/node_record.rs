@@ -3,7 +3,6 @@
 use std::sync::Arc;
 use std::time::SystemTime;
 
-use parking_lot::Mutex;
 use slab::Slab;
 
 use super::frozen::Frozen;
@@ -11,6 +10,7 @@ use super::node_info::{NodeInfo, NodeLoad};
 use super::serial::Serial;
 use crate::Node;
 use crate::ledger::Cut;
+use crate::sync::Mutex;
 
 pub(crate) struct NodeRecord {
     pub(super) id: Arc<str>,

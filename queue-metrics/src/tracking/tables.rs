@@ -4,12 +4,11 @@
 
 use std::sync::Arc;
 
-use parking_lot::{Mutex, MutexGuard};
-
 use super::app_table::AppTable;
 use super::node_record::NodeRecord;
 use super::node_table::NodeTable;
 use crate::ledger::{Ledger, Reading};
+use crate::sync::{Mutex, MutexGuard};
 use crate::{AppInfo, NodeInfo};
 
 pub(crate) struct Tables {
