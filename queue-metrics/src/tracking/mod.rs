@@ -12,6 +12,8 @@ mod claim;
 mod entry;
 mod frozen;
 mod holdings;
+#[cfg(all(test, loom))]
+mod loom_tests;
 mod node;
 mod node_info;
 mod node_record;
