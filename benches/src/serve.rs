@@ -85,16 +85,16 @@ pub(crate) fn run() {
     at_most("the same with 12 readers that never read", added(&serving), 128.0);
 
     let serving = rig.serve(&[]);
-    for _ in 0..20 {
-        drop(ask(serving.address, "/prom"));
+    for when in ["as the first reading of the log", "once it has been read before"] {
+        for _ in 0..20 {
+            drop(ask(serving.address, "/prom"));
+        }
+        let asked = Instant::now();
+        count_series(serving.address, "/ws/v1/cluster/metrics");
+        let millis = asked.elapsed().as_secs_f64() * 1e3;
+        at_most(&format!("ms for the cluster document after 20 readers hang up, {when}"), millis, 20.0);
+        serving.wait_until_idle();
     }
-    let asked = Instant::now();
-    count_series(serving.address, "/ws/v1/cluster/metrics");
-    at_most(
-        "ms for the cluster document after 20 readers hang up",
-        asked.elapsed().as_secs_f64() * 1e3,
-        20.0,
-    );
 
     let serving = rig.serve(&["--metrics-config", "ticks.properties"]);
     std::thread::sleep(Duration::from_millis(3500));
@@ -136,10 +136,7 @@ impl Rig {
         let mut messages = BufReader::new(child.stderr.take().expect("a pipe")).lines().map_while(Result::ok);
         let address = messages.next().and_then(|first| first.split('/').nth(2)?.parse().ok());
         let serving = Serving { child, address: address.expect("the command names its address first") };
-        let mut cpu = None;
-        while cpu.replace(serving.cpu()) != cpu {
-            std::thread::sleep(Duration::from_millis(200));
-        }
+        serving.wait_until_idle();
         serving
     }
 }
@@ -168,6 +165,13 @@ impl Serving {
     fn proc_file(&self, name: &str) -> String {
         std::fs::read_to_string(Path::new("/proc").join(self.child.id().to_string()).join(name))
             .expect("Linux")
+    }
+
+    fn wait_until_idle(&self) {
+        let mut cpu = None;
+        while cpu.replace(self.cpu()) != cpu {
+            std::thread::sleep(Duration::from_millis(200));
+        }
     }
 
     fn peak_bytes(&self) -> f64 {
