@@ -131,7 +131,7 @@ fn a_label_stays_with_its_first_holder() {
         assert_eq!(series(&rig, "resource", "root.etl", "allocated pods"), Some(1.0));
     }
     assert_eq!(series(&rig, "resource", "root.ETL", "allocated pods"), Some(2.0));
-    assert!(YuniKornEncoder::new().encode(&rig.tree).starts_with("# left out the queue \"root.etl\""));
+    assert_eq!(series(&rig, "resource", "root.etl.", "allocated pods"), Some(3.0));
 }
 
 /// The values of `yunikorn_scheduler_<family>`, in order.
@@ -187,4 +187,27 @@ fn nodes_are_counted_by_the_tenth_that_is_allocated() {
     assert_eq!(of_scheduler(&rig, "vcore_node_usage_total"), [2, 1, 0, 0, 0, 0, 0, 0, 0, 2].map(f64::from));
     assert_eq!(of_scheduler(&rig, "pods_node_usage_total"), [3, 0, 0, 1, 1, 0, 0, 0, 0, 0].map(f64::from));
     assert_eq!(of_scheduler(&rig, "nvidia_com_gpu_node_usage_total")[..2], [1.0, 0.0]);
+}
+
+#[test]
+fn a_queue_whose_label_another_has_taken_in_other_letter_case_still_shows() {
+    let rig = Rig::new();
+    rig.queue("root.ETL").reject_app(&App::new("app", "ann"));
+    rig.queue("root.etl").allocate_resources("ann", &small(7));
+    let pods = |label| series(&rig, "resource", label, "allocated pods");
+    assert_eq!([pods("root.etl"), pods("root.etl.")], [None, Some(7.0)]);
+
+    rig.tree.remove_queue("root.ETL").unwrap();
+    assert_eq!([pods("root.etl"), pods("root.etl.")], [Some(7.0), None]);
+    assert_eq!(series(&rig, "app_total", "root.ETL", "rejected"), Some(1.0));
+}
+
+#[test]
+fn a_limit_that_is_unbounded_in_one_partition_is_unbounded_in_the_sum() {
+    let rig = Rig::new();
+    for label in ["", "x", "y"] {
+        rig.queue("root").partition(label).set_limit(&Resource::exact(i64::MAX, i64::MAX));
+    }
+    rig.queue("root").partition("z").set_limit(&size(1));
+    assert_eq!(series(&rig, "resource", "root", "max vcore"), Some(i64::MAX as f64));
 }

@@ -20,8 +20,9 @@ use crate::ledger::{QueueReport, Revision, Seniority, UserScope};
 /// partitions and child queues.
 ///
 /// The `queue` label is the path in lower case, and a name stays with the queue that had it first. A later queue
-/// with the same label keeps its own spelling. If that is taken too, or if its per-queue names are, it is left out of
-/// those families and named in a comment.
+/// with the same label keeps its own spelling. If that is the label itself, it gets a dot at its end until the other is
+/// removed. A queue whose per-queue names are taken is left out of those families and named in a comment. It gets them
+/// when their holder is removed, and then their counters are its own, and so may fall.
 ///
 /// ```
 /// use queue_metrics::{App, QueueTree, YuniKornEncoder};
@@ -87,7 +88,7 @@ impl YuniKornEncoder {
 
     pub(crate) fn add_tree(&self, tree: &QueueTree, families: &mut Families) {
         let report = tree.ledger().report(UserScope::Nobody);
-        let queues = labelled(&report.queues[1..], families);
+        let queues = labelled(&report.queues[1..]);
         let series_of = |queue| Series::of(queue, &report.types, &self.renames);
 
         let [apps, app_totals, resources] =
@@ -159,21 +160,20 @@ fn add(family: Option<FamilyId>, queue: Option<&str>, samples: &[Sample], famili
 }
 
 /// Each queue with its label, in the order of the report. Labels are given out from the oldest queue on.
-fn labelled<'a>(queues: &'a [QueueReport], families: &mut Families) -> Vec<(String, &'a QueueReport)> {
+fn labelled(queues: &[QueueReport]) -> Vec<(String, &QueueReport)> {
     let mut by_age: Vec<usize> = (0..queues.len()).collect();
     by_age.sort_unstable_by_key(|&position| queues[position].seniority.made);
-    let (mut labels, mut taken) = (vec![None; queues.len()], HashSet::new());
+    let live_paths: HashSet<&str> =
+        queues.iter().filter(|queue| queue.live).map(|queue| &**queue.info.path()).collect();
+    let (mut labels, mut taken) = (vec![String::new(); queues.len()], HashSet::new());
     for position in by_age {
-        let path = queues[position].info.path();
-        labels[position] =
-            [path.to_lowercase(), path.to_string()].into_iter().find(|label| taken.insert(label.clone()));
-        if labels[position].is_none() {
-            families.add_comment(format!(
-                "left out the queue {path:?}: a queue in other letter case has its label"
-            ));
-        }
+        let (path, is_live) = (queues[position].info.path(), queues[position].live);
+        let lower = Some(path.to_lowercase()).filter(|lower| is_live || !live_paths.contains(&**lower));
+        let free = lower.into_iter().chain([path.to_string()]).find(|label| taken.insert(label.clone()));
+        // No path ends in a dot.
+        labels[position] = free.unwrap_or_else(|| format!("{path}."));
     }
-    labels.into_iter().zip(queues).filter_map(|(label, queue)| Some((label?, queue))).collect()
+    labels.into_iter().zip(queues).collect()
 }
 
 /// `root_a_b_` for `root.a-b`.

@@ -76,7 +76,12 @@ fn resources(queue: &QueueReport, types: &Resource, renames: &BTreeMap<String, S
     let figures = queue.rows.across_partitions();
     let renamed = |name| renames.get(name).map_or(name, String::as_str);
     let mut add = |state: &'static str, name, amount: i64| {
-        *sums.entry((state, name)).or_default() += i128::from(amount)
+        let sum: &mut i128 = sums.entry((state, name)).or_default();
+        *sum += i128::from(amount);
+        // That much means no bound.
+        if matches!(state, "guaranteed" | "max") {
+            *sum = (*sum).min(i64::MAX.into());
+        }
     };
 
     // Summed over partitions, as what is allocated is.
