@@ -125,8 +125,10 @@ impl Families {
             return None;
         }
         let id = FamilyId(self.families.len());
-        let is_wanted =
-            self.wanted.as_ref().is_none_or(|wanted| sample_names.iter().any(|name| wanted.contains(name)));
+        // OpenMetrics calls a family of counters by this name.
+        let short_name = name.strip_suffix("_total").filter(|_| kind == Kind::Counter);
+        let mut names = sample_names.iter().map(String::as_str).chain(short_name);
+        let is_wanted = self.wanted.as_ref().is_none_or(|wanted| names.any(|name| wanted.contains(name)));
         self.by_sample_name.extend(sample_names.into_iter().map(|name| (name, id)));
         self.families.push(Family {
             name: name.to_owned(),

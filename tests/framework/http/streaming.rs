@@ -117,6 +117,7 @@ fn names_pick_families() {
         picked("/metrics?name%5B%5D=many_calls_total&name[]=none"),
         "many_calls_total many_calls_total"
     );
+    assert_eq!(picked("/metrics?name[]=many_calls"), "many_calls_total many_calls_total");
     assert_eq!(
         [picked("/own?name[]=second"), picked("/own"), picked("/own?name[]=")],
         ["second", "first second", ""]
