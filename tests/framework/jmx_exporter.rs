@@ -140,6 +140,7 @@ fn a_key_or_pattern_that_cannot_be_honoured_is_named() {
         ("rules: [{}, {pattern: 'a(?!b)'}]", "rules[1].pattern: `a(?!b)` cannot be used: look-around"),
         (r"rules: [{pattern: '(a)\1'}]", "backreferences are not supported"),
         ("rules: [{pattern: 'a*+'}]", "possessive quantifiers"),
+        ("rules: [{pattern: '(?iU:a)'}]", "the flag `U`"),
         ("rules: [{pattern: 'a)(b'}]", "closes no group"),
         ("rules: [{pattern: '(a{1000}){1000}'}]", "size limit"),
         ("rules: [{pattern: '(a)', name: $2}]", "rules[0].name: a `$` in `$2` names no group"),
@@ -150,13 +151,22 @@ fn a_key_or_pattern_that_cannot_be_honoured_is_named() {
         ("whitelistObjectNames: [Hadoop]", "includeObjectNames: \"Hadoop\" is not an object name"),
         (&format!("rules: [{}]", "{},".repeat(513)), "more than 512 rules"),
         (&format!("rules: {}", "[".repeat(250_000)), "limit"),
-        (&format!("ssl:\n{}", "- ".repeat(100_000)), "budget"),
-        (&format!("includeObjectNames: [&a {}{}]", "x".repeat(100_000), ",*a".repeat(40_000)), "budget"),
+        (&format!("ssl:\n{}", "- ".repeat(100_000)), "limits breached"),
+        (
+            &format!("includeObjectNames: [&a {}{}]", "x".repeat(100_000), ",*a".repeat(40_000)),
+            "limits breached",
+        ),
         (&" ".repeat(257 << 10), "larger than 256 KiB"),
     ] {
         let found = JmxExporter::from_yaml(yaml).unwrap_err().to_string();
         assert!(found.contains(error), "{error}: {found}");
     }
+}
+
+#[test]
+fn the_last_of_a_repeated_key_counts() {
+    let exporter = JmxExporter::from_yaml("lowercaseOutputName: false\nlowercaseOutputName: true").unwrap();
+    assert!(text(&queues("u"), exporter).contains("\nhadoop_"));
 }
 
 #[test]

@@ -73,6 +73,7 @@ pub(super) fn parse(text: &str) -> Result<Settings, ConfigError> {
     let text = text.trim_start_matches('\u{feff}');
     let options = serde_saphyr::options! {
         with_snippet: false,
+        duplicate_keys: serde_saphyr::DuplicateKeyPolicy::LastWins,
         budget: serde_saphyr::budget! {
             max_total_scalar_bytes: MAX_EXPANDED_BYTES,
             enforce_alias_anchor_ratio: false,
@@ -114,7 +115,7 @@ fn with_key(error: &serde_saphyr::Error, text: &str) -> ConfigError {
         let (end, _) = line.char_indices().nth((place.column() as usize).checked_sub(1)?)?;
         line[..end].trim_end().strip_suffix(':')?.rsplit([' ', '{', ',']).next()
     });
-    let refusal = ConfigError::new(error.to_string());
+    let refusal = ConfigError::new(error.render_with_formatter(&serde_saphyr::UserMessageFormatter));
     match key {
         Some(key) => refusal.for_key(key),
         None => refusal,

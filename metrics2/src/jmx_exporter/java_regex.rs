@@ -153,8 +153,14 @@ impl<'a> Translation<'a> {
         match letter {
             '(' => {
                 let mut ahead = self.java.clone();
-                let sets_flags = ahead.next() == Some('?')
-                    && ahead.find(|&it| !it.is_ascii_alphabetic() && it != '-') == Some(')');
+                let is_special = ahead.next() == Some('?');
+                let mut flags =
+                    std::iter::from_fn(|| ahead.next_if(|&it| it.is_ascii_alphabetic() || it == '-'));
+                // To Java it means Unicode's classes, and to the `regex` crate the other kind of greed.
+                if is_special && flags.any(|flag| flag == 'U') {
+                    return Err("the flag `U` is not supported".to_owned());
+                }
+                let sets_flags = is_special && ahead.next() == Some(')');
                 self.can_cut &= !(sets_flags && self.open_groups == 0);
                 self.open_groups += 1;
             }
