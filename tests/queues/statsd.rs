@@ -1,36 +1,76 @@
 //! A tree's counters as StatsD adds them up.
 
-use std::time::Duration;
-
-use metrics2::Filter;
 use metrics2::config::MetricsConfig;
-use metrics2::sink::{SinkOptions, StatsDSink};
-use queue_metrics::App;
+use queue_metrics::{App, Scheduler};
 use support::PATIENCE;
 use support::sinks::UdpListener;
 
 use crate::Rig;
 
+/// Sends only `AppsSubmitted`, of the queues alone.
+struct Pushing {
+    rig: Rig,
+    server: UdpListener,
+}
+
+impl Pushing {
+    fn new(first_batch_is_baseline: bool) -> Self {
+        let rig = Rig::with(|tree| tree.user_metrics(false).scheduler(Scheduler::Fair));
+        let (server, mut config) = (UdpListener::bind(), MetricsConfig::new());
+        for (option, value) in [
+            ("class", "StatsDSink"),
+            ("server.host", "127.0.0.1"),
+            ("server.port", &server.port().to_string()),
+            ("period", "3600"),
+            ("source.filter.include", "QueueMetrics*"),
+            ("metric.filter.include", "AppsSubmitted"),
+            ("first_batch_is_baseline", &first_batch_is_baseline.to_string()),
+        ] {
+            config.set(&format!("resourcemanager.sink.s.{option}"), [value]);
+        }
+        assert!(rig.system.start(&config).unwrap().is_empty());
+        Self { rig, server }
+    }
+
+    fn run_app(&self) {
+        drop(self.rig.queue("root.a").track(App::new("app", "ann")));
+    }
+
+    /// What one batch sends for `root.a`.
+    fn publish(&self) -> Option<String> {
+        self.rig.system.publish_now();
+        assert!(self.rig.system.flush(PATIENCE));
+        let line = self.server.received_lines().into_iter().find(|line| line.contains("root_a"))?;
+        line.rsplit(':').next().map(String::from)
+    }
+}
+
 #[test]
 fn a_queue_that_goes_and_comes_back_counts_from_nothing() {
-    let (rig, server) = (Rig::with(|tree| tree.user_metrics(false)), UdpListener::bind());
-    let only_submitted = Filter::glob().include("AppsSubmitted").unwrap();
-    let options = SinkOptions::new().with_period(Duration::MAX).with_metric_filter(only_submitted);
-    rig.system.add_sink("statsd", StatsDSink::new("127.0.0.1", server.port()), options).unwrap();
-    assert!(rig.system.start(&MetricsConfig::new()).unwrap().is_empty());
-    let publish = || {
-        rig.system.publish_now();
-        assert!(rig.system.flush(PATIENCE));
-    };
+    let pushing = Pushing::new(false);
     for _ in 0..3 {
-        drop(rig.queue("root.a").track(App::new("app", "ann")));
-        publish();
-        publish();
-        rig.tree.remove_queue("root.a").unwrap();
-        publish();
+        pushing.run_app();
+        assert_eq!([pushing.publish().unwrap(), pushing.publish().unwrap()], ["1|c", "0|c"]);
+        pushing.rig.tree.remove_queue("root.a").unwrap();
+        assert_eq!(pushing.publish(), None);
     }
-    let mut lines = server.received_lines();
-    lines.retain(|line| line.contains("root_a"));
-    let rises: Vec<_> = lines.iter().filter_map(|line| line.rsplit(':').next()).collect();
-    assert_eq!(rises, ["1|c", "0|c"].repeat(3));
+}
+
+#[test]
+fn a_queue_whose_policy_and_so_whose_name_changes_back_does_not_count_again() {
+    let pushing = Pushing::new(false);
+    pushing.run_app();
+    let rises = ["fair", "drf", "fair"].map(|policy| {
+        pushing.rig.queue("root.a").fair().unwrap().set_scheduling_policy(policy);
+        pushing.publish().unwrap()
+    });
+    assert_eq!(rises, ["1|c", "1|c", "0|c"]);
+}
+
+#[test]
+fn a_baseline_may_be_empty() {
+    let pushing = Pushing::new(true);
+    assert_eq!(pushing.publish(), None);
+    pushing.run_app();
+    assert_eq!(pushing.publish().unwrap(), "1|c");
 }

@@ -155,17 +155,19 @@ impl Worker {
         outcome
     }
 
+    /// With each record of a deferred source comes that source's name.
     pub(super) fn each_record(
         &self,
         batch: &Snapshot,
-        mut visit: impl FnMut(&MetricsRecord, Making) -> io::Result<()>,
+        mut visit: impl FnMut(&MetricsRecord, Option<&str>) -> io::Result<()>,
     ) -> io::Result<()> {
         let mut place = SourcePlace::default();
-        let mut put = |_: &str, records: &[MetricsRecord], making: Making| {
+        let mut put = |name: &str, records: &[MetricsRecord], making: Making| {
+            let deferred = (making == Making::Deferred).then_some(name);
             let in_context = records.iter().filter(|record| self.takes_context(record.context()));
             in_context
                 .filter_map(|record| self.options.filters.apply(record))
-                .try_for_each(|record| visit(&record, making))
+                .try_for_each(|record| visit(&record, deferred))
         };
         while let Some(outcome) =
             batch.visit_next_with_making(&mut place, |name| self.takes_source(name), &mut put)

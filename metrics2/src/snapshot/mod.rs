@@ -50,9 +50,8 @@ pub(crate) enum Part {
 }
 
 /// When a source's records are made.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Making {
-    #[default]
     AtOnce,
     Deferred,
 }

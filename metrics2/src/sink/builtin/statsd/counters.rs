@@ -1,9 +1,9 @@
 //! Turns counters' totals into the rises that StatsD adds up, and keeps each rise until it has been sent.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
+use std::hash::BuildHasher;
 
 use super::amount::Amount;
-use crate::snapshot::Making;
 
 /// A counter's total is kept for this many batches without it, in case its source has only failed for a while.
 const REMEMBERED_BATCHES: u64 = 30;
@@ -13,17 +13,23 @@ const MAX_DEPARTED: usize = 100_000;
 #[derive(Debug, Default)]
 pub(super) struct Counters {
     by_name: HashMap<String, Counter>,
+    /// The deferred sources of the batch in hand.
+    sources: HashSet<SourceKey>,
     /// The number of the batch in hand.
     batch: u64,
     /// The first batch's totals were counted by an earlier process, and are no rises.
     first_batch_is_baseline: bool,
 }
 
+/// A hash of a deferred source's name.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(super) struct SourceKey(u64);
+
 #[derive(Debug, Default)]
 struct Counter {
     /// Two sources may give one name, so there is a total for each time that a batch has it.
     totals: Vec<Amount>,
-    making: Making,
+    source: Option<SourceKey>,
     last_batch: u64,
     times_in_batch: usize,
     unsent: Amount,
@@ -34,8 +40,15 @@ impl Counters {
         Self { first_batch_is_baseline, ..Self::default() }
     }
 
+    /// Notes that the batch has this deferred source.
+    pub(super) fn meet(&mut self, source: &str) -> SourceKey {
+        let key = SourceKey(self.sources.hasher().hash_one(source));
+        self.sources.insert(key);
+        key
+    }
+
     /// What is to be sent for a counter that now has this total. If sending fails, [give it back](Self::give_back).
-    pub(super) fn take_rise(&mut self, name: &str, total: Amount, making: Making) -> Amount {
+    pub(super) fn take_rise(&mut self, name: &str, total: Amount, source: Option<SourceKey>) -> Amount {
         let counter = match self.by_name.get_mut(name) {
             Some(counter) => counter,
             None => self.by_name.entry(name.to_owned()).or_default(),
@@ -43,7 +56,7 @@ impl Counters {
         if counter.last_batch != self.batch {
             (counter.last_batch, counter.times_in_batch) = (self.batch, 0);
         }
-        counter.making = making;
+        counter.source = source;
         if counter.times_in_batch == counter.totals.len() {
             counter.totals.push(Amount::ZERO);
         }
@@ -73,7 +86,7 @@ impl Counters {
     /// counts from 0 if it returns.
     pub(super) fn forget_missing_deferred(&mut self) {
         for counter in self.by_name.values_mut() {
-            if counter.making == Making::Deferred && counter.last_batch != self.batch {
+            if counter.source.is_some_and(|source| !self.sources.contains(&source)) {
                 counter.totals.clear();
             }
         }
@@ -94,6 +107,7 @@ impl Counters {
                 "StatsD has been down so long that the last rises of {lost} removed counters are lost"
             );
         }
+        self.sources.clear();
         self.batch += 1;
     }
 }
@@ -106,7 +120,7 @@ mod tests {
     fn a_long_outage_keeps_a_bounded_number_of_departed_counters() {
         let mut counters = Counters::default();
         for name in (0..MAX_DEPARTED + 5).map(|number| number.to_string()) {
-            let rise = counters.take_rise(&name, 1.into(), Making::AtOnce);
+            let rise = counters.take_rise(&name, 1.into(), None);
             counters.give_back(&name, rise);
         }
         for _ in 0..=REMEMBERED_BATCHES {

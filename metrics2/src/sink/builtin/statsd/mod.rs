@@ -4,7 +4,7 @@ mod counters;
 use std::io;
 
 use self::amount::Amount;
-use self::counters::Counters;
+use self::counters::{Counters, SourceKey};
 use super::datagrams::Datagrams;
 use super::left_out::{LeftOut, Reason};
 use super::net::Endpoint;
@@ -12,7 +12,6 @@ use super::pace::Pace;
 use super::spelling::{Spelling, is_finite, numbers};
 use crate::config::{ConfigError, SinkConfig};
 use crate::sink::Batch;
-use crate::snapshot::Making;
 use crate::{MetricValue, MetricsRecord, MetricsSink};
 
 /// What an Ethernet frame carries whole, over IPv6 too. A longer line goes in a datagram of its own.
@@ -135,13 +134,13 @@ impl StatsDSink {
         prefix
     }
 
-    fn push_record(&mut self, record: &MetricsRecord, making: Making) {
+    fn push_record(&mut self, record: &MetricsRecord, source: Option<SourceKey>) {
         let prefix = self.prefix_of(record);
         for (metric, value) in numbers(record) {
             let mut name = prefix.clone();
             NAME.push(&mut name, &metric);
             if let Some(total) = Amount::of(&value) {
-                let rise = self.counters.take_rise(&name, total, making);
+                let rise = self.counters.take_rise(&name, total, source);
                 // This line may end one datagram and begin the next.
                 if rise.is_positive() && self.sent_in_a_row >= BUFFERED_DATAGRAMS - 1 {
                     self.counters.give_back(&name, rise);
@@ -209,21 +208,27 @@ impl StatsDSink {
 impl MetricsSink for StatsDSink {
     /// A failure waits for `flush`, because every counter of the batch must be seen even if none can be sent.
     fn put_metrics(&mut self, record: &MetricsRecord) -> io::Result<()> {
-        self.push_record(record, Making::AtOnce);
+        self.push_record(record, None);
         Ok(())
     }
 
     fn put_batch(&mut self, batch: &Batch<'_>) -> io::Result<()> {
         let mut has_written = false;
-        batch.worker.each_record(batch.snapshot, |record, making| {
+        batch.worker.each_record(batch.snapshot, |record, deferred| {
             has_written = true;
-            self.push_record(record, making);
+            let source = deferred.map(|name| self.counters.meet(name));
+            self.push_record(record, source);
             Ok(())
         })?;
         if batch.snapshot.is_whole() {
             self.counters.forget_missing_deferred();
         }
-        if has_written { self.flush() } else { Ok(()) }
+        if has_written {
+            return self.flush();
+        }
+        // Even an empty batch can be the baseline.
+        self.counters.end_batch();
+        Ok(())
     }
 
     fn flush(&mut self) -> io::Result<()> {
