@@ -92,7 +92,12 @@ impl Applier {
         match self.tree.remove_queue(path) {
             Ok(()) => _ = self.am_used.remove(path),
             // A log need not know of the queue file, and so cannot be asked to remove the children that it made.
-            Err(Error::QueueInUse { reason: InUse::Children, .. }) if self.is_defined_parent(path) => {}
+            Err(Error::QueueInUse { reason: InUse::Children, .. }) if self.is_defined_parent(path) => {
+                let queue = self.queues.open(path)?;
+                if !queue.preempting_resources().is_zero() {
+                    queue.set_preempting_resources(&Resource::default());
+                }
+            }
             Err(error) => return Err(error),
         }
         Ok(())

@@ -95,12 +95,13 @@ fn a_queues_key_without_roots_list_gets_a_warning() {
 
 #[test]
 fn a_log_that_removes_a_parent_of_the_file_goes_on_with_a_warning() {
-    let log = br#"{"op":"remove_queue","queue":"root"}"#;
+    let log = br#"{"op":"set_resource","queue":"root","kind":"preempting","resource":{"vcores":1}}
+        {"op":"remove_queue","queue":"root"}"#;
     let capacity = capacity("100");
     let files = [("log", &log[..]), ("capacity-scheduler.xml", capacity.as_bytes())];
-    let (status, output, messages) = run("replay --conf capacity-scheduler.xml", &files);
+    let (status, output, messages) = run("replay --format yunikorn --conf capacity-scheduler.xml", &files);
     assert_eq!((status, messages.contains("warning: the queue `root` stays")), (0, true), "{messages}");
-    assert!(output.contains("root"), "{output}");
+    assert!(output.contains(r#"{queue="root",resource="vcore",state="preempting"} 0"#), "{output}");
 }
 
 #[test]
