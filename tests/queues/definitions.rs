@@ -168,3 +168,37 @@ fn a_fair_file_holds_a_queue_to_its_shares_over_all_partitions() {
     queue.incr_pending_resources("ann", &small(1));
     assert_eq!((rig.gauge(",q1=a", "Starved"), limits_in_gb(&rig)), (0, vec![16, 4, 16]));
 }
+
+#[test]
+fn a_fair_file_pools_queues_that_it_lacks_and_not_those_with_limits_for_a_label() {
+    let rig = defined(fair_file("<queue name='a'/>"));
+    let _nodes = [rig.node("n1", "", 16), rig.node("n2", "gpu", 16)];
+    let (limited, on_demand) = (rig.queue("root.a"), rig.queue("root.b"));
+    for queue in [&limited, &on_demand] {
+        queue.set_guaranteed_resources(&size(4));
+        queue.set_max_resources(&size(4));
+        queue.partition("gpu").allocate_resources("ann", &small(4));
+        queue.incr_pending_resources("ann", &small(1));
+    }
+    limited.partition("gpu").set_max_resources(&size(8));
+    assert_eq!([",q1=a", ",q1=b"].map(|keys| rig.gauge(keys, "Starved")), [1, 0]);
+    assert_eq!(limits_in_gb(&rig), [32, 12, 4]);
+}
+
+#[test]
+fn the_smallest_container_is_read_as_yarn_does_and_costs_no_definitions() {
+    for (key, value, used) in [
+        ("yarn.scheduler.minimum-allocation-mb", "0x800", 2.0),
+        ("yarn.scheduler.minimum-allocation-mb", "2g", 4.0),
+        ("yarn.resource-types.memory-mb.minimum-allocation", "4096", 1.0),
+    ] {
+        let mut configuration = Configuration::new();
+        configuration.set("yarn.scheduler.capacity.root.queues", "a");
+        configuration.set("yarn.scheduler.capacity.root.a.capacity", "100");
+        configuration.set(key, value);
+        let rig = defined(QueueDefinitions::from_capacity_configuration(&configuration).unwrap());
+        let (queue, _node) = (rig.queue("root.b").capacity().unwrap(), rig.node("n1", "", 8));
+        queue.allocate_resources("ann", &small(4));
+        assert_eq!(queue.used_capacity(), used, "{key}={value}");
+    }
+}

@@ -14,7 +14,7 @@ pub(crate) struct Settings {
     /// In the default partition.
     pub(crate) limits: Limits,
     labelled_limits: BTreeMap<Box<str>, Limits>,
-    /// Whether `limits` are those of a fair file, and so are on all partitions together.
+    /// Whether `limits` are on all partitions together, as they are with a fair file unless a label has its own.
     pub(crate) pools_partitions: bool,
     /// Not 0 for each type that a guarantee or maximum has ever had: YuniKorn shows those types in both.
     pub(crate) limited_types: Resource,
@@ -112,7 +112,6 @@ impl Settings {
     /// Takes from a queue file whatever the scheduler has not set.
     pub(crate) fn fall_back_on(&mut self, defined: &Self) {
         self.limits.fall_back_on(&defined.limits);
-        self.pools_partitions = defined.pools_partitions;
         for (label, limits) in &defined.labelled_limits {
             self.limits_mut(label).fall_back_on(limits);
         }

@@ -76,6 +76,9 @@ impl Division {
 
     /// Adds to what the scheduler has `set` for a queue whatever else its definition gives.
     pub(super) fn settings(&self, path: &str, mut set: Arc<Settings>) -> Arc<Settings> {
+        if matches!(self.queues(), Queues::Fair(_)) && !set.has_labelled_limits() {
+            Arc::make_mut(&mut set).pools_partitions = true;
+        }
         if let Some(defined) = self.defined(path) {
             let settings = Arc::make_mut(&mut set);
             settings.fall_back_on(&defined.settings);
@@ -137,7 +140,6 @@ impl Division {
             let mut settings = Settings::default();
             let max = share.limit.by_type().fold(share.maximum, |max, (name, most)| max.with(name, most));
             settings.define(DEFAULT_PARTITION, share.minimum, max, self.known(share.limit));
-            settings.pools_partitions = true;
             settings.max_apps = queue.max_apps.map_or(0, i64::from);
             settings.fair.steady_fair_share = Some(share.steady);
             settings.scheduling_policy = Some(queue.policy.name().into());

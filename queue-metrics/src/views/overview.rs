@@ -72,7 +72,7 @@ pub(crate) fn overview(ledger: &Ledger, report: &Report) -> Vec<QueueOverview> {
     let mut lines = Vec::new();
     for (queue, reach) in report.queues.iter().zip(reaches(ledger, report)) {
         if queue.live && !queue.info.is_cluster() {
-            let (figures, limit) = (queue.rows.across_partitions(), reach.across_partitions());
+            let (figures, limit) = (queue.rows.across_partitions(), reach.across_partitions(&queue.settings));
             let known = |name| limit.get(name).unwrap_or(0);
             lines.push(QueueOverview {
                 path: queue.info.path().to_string(),

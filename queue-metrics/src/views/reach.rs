@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use crate::Resource;
-use crate::figures::{Limit, Ratio};
+use crate::figures::{Limit, Ratio, Settings};
 use crate::ledger::{DEFAULT_PARTITION, Deriver, Ledger, Report, Row};
 use crate::resource::{BYTES_PER_MB, MEMORY_BYTES};
 
@@ -17,17 +17,15 @@ pub(crate) struct Reacher<'a> {
     deriver: Option<Deriver>,
     /// If false, what all partitions have available counts as the default one's.
     is_by_label: bool,
-    /// Whether a queue file's limits are on all partitions together.
-    is_pooled: bool,
 }
 
 /// That of each queue of a whole tree, in the report's order.
 pub(super) fn reaches<'a>(ledger: &Ledger, report: &'a Report) -> Vec<Reach<'a>> {
     let mut reacher = Reacher::new(ledger, report);
     // A tree that knows nothing of its labels' sizes holds all partitions against the default one's limits.
-    let sets_labelled_limits =
+    let is_pooled = report.live_queues().all(|queue| queue.settings.pools_partitions);
+    reacher.is_by_label = reacher.deriver.is_some() && !is_pooled
         || report.live_queues().any(|queue| queue.info.settings().has_labelled_limits());
-    reacher.is_by_label = !reacher.is_pooled && (reacher.deriver.is_some() || sets_labelled_limits());
     let mut reaches: Vec<Reach<'a>> = Vec::with_capacity(report.queues.len());
     for (position, queue) in report.queues.iter().enumerate() {
         let limit_in = |label: &str| match queue.parent {
@@ -47,8 +45,7 @@ pub(super) fn reaches<'a>(ledger: &Ledger, report: &'a Report) -> Vec<Reach<'a>>
 impl<'a> Reacher<'a> {
     pub(crate) fn new(ledger: &Ledger, report: &'a Report) -> Self {
         let deriver = Deriver::new(Arc::clone(&report.cluster.sizes), ledger.options.scheduler);
-        let is_pooled = report.queues.iter().any(|queue| queue.settings.pools_partitions);
-        Self { report, deriver, is_by_label: true, is_pooled }
+        Self { report, deriver, is_by_label: true }
     }
 
     /// One queue's limit in one partition, without the cost of the others.
@@ -71,7 +68,8 @@ impl<'a> Reacher<'a> {
     fn within(&self, outer: &Limit, position: usize, label: &str) -> Limit {
         let queue = &self.report.queues[position];
         let by_ratio = if label == DEFAULT_PARTITION { self.by_ratio(outer, position) } else { None };
-        let limits = queue.settings.limits_in(label).or(self.is_pooled.then_some(&queue.settings.limits));
+        let limits =
+            queue.settings.limits_in(if queue.settings.pools_partitions { DEFAULT_PARTITION } else { label });
         let by_amount = limits.map(|limits| &limits.limit);
         let set = Limit::of(by_ratio.iter().chain(by_amount).flat_map(Limit::by_type)).within(outer);
         let reported =
@@ -123,8 +121,9 @@ fn part_of(whole: &Limit, ratio: f32) -> Limit {
 }
 
 impl Reach<'_> {
-    pub(super) fn across_partitions(&self) -> Limit {
-        self.0.values().cloned().reduce(|sum, limit| sum.plus(&limit)).unwrap_or_default()
+    pub(super) fn across_partitions(&self, settings: &Settings) -> Limit {
+        let sum = self.0.values().cloned().reduce(|sum, limit| sum.plus(&limit)).unwrap_or_default();
+        if settings.pools_partitions { sum.within(&settings.limits.limit) } else { sum }
     }
 }
 

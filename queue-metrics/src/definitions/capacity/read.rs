@@ -16,6 +16,7 @@ use crate::definitions::Outline;
 use crate::definitions::amounts::CustomTypes;
 use crate::definitions::error::unexpected;
 use crate::path::MAX_NAME_BYTES;
+use crate::resource::{MEMORY_MB, VCORES};
 use crate::{GB, Resource};
 
 const MAX_LABELS: usize = 256;
@@ -51,8 +52,8 @@ impl CapacityQueues {
             queues,
             partitions: reader.partitions,
             smallest_container: Resource::new(
-                values.count("yarn.scheduler.minimum-allocation-mb")?.map_or(GB, i64::from),
-                values.count("yarn.scheduler.minimum-allocation-vcores")?.map_or(1, i64::from),
+                minimum_allocation(configuration, MEMORY_MB, "mb").unwrap_or(GB),
+                minimum_allocation(configuration, VCORES, VCORES).unwrap_or(1),
             ),
             types: reader.types,
             is_legacy: configuration.get_bool(&global_key("legacy-queue-mode.enabled"))?.unwrap_or(true),
@@ -69,6 +70,15 @@ impl CapacityQueues {
         }
         Ok(read)
     }
+}
+
+/// It only bounds a ratio, so a value that cannot be read is passed over and does not cost the definitions.
+fn minimum_allocation(configuration: &Configuration, resource: &str, unit: &str) -> Option<i64> {
+    let keys = [
+        format!("yarn.resource-types.{resource}.minimum-allocation"),
+        format!("yarn.scheduler.minimum-allocation-{unit}"),
+    ];
+    keys.iter().find_map(|key| configuration.get_int(key).ok()?)
 }
 
 fn outline(values: &Values<'_>) -> Result<Outline, ConfigError> {
