@@ -58,9 +58,9 @@ impl ClockSetter {
         Self { clock, timeline, setting: None }
     }
 
-    /// Whether `time` would set the clock back from an earlier setting, or from where it has run on to.
-    pub(super) fn has_passed(&self, time: SystemTime) -> bool {
-        self.setting.is_some() && time < shown(self.setting, self.clock.base.now())
+    /// What the clock shows, once it has been set.
+    pub(super) fn now(&self) -> Option<SystemTime> {
+        self.setting.map(|_| shown(self.setting, self.clock.base.now()))
     }
 
     pub(super) fn line_time(&mut self, at: Option<SystemTime>) -> LineTime<'_> {
@@ -73,8 +73,7 @@ impl ClockSetter {
         match std::mem::replace(&mut self.setting, setting) {
             // No time passes between the system's clock and a log's first time, however far apart they are.
             None => self.timeline.skip(change),
-            before if before == setting => return,
-            _ => change(),
+            Some(_) => change(),
         }
         // So that durations depend on the log's times alone, and not on which of them a reader has seen.
         self.timeline.reach(time);

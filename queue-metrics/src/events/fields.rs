@@ -36,6 +36,7 @@ impl<'a> Visitor<'a> for &mut Fields<'a> {
         formatter.write_str("an object")
     }
 
+    #[inline]
     fn visit_map<M: MapAccess<'a>>(self, mut object: M) -> Result<(), M::Error> {
         while let Some((Text(name), value)) = object.next_entry::<Text<'a>, &RawValue>()? {
             let name = match name {

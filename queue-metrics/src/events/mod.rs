@@ -178,11 +178,13 @@ impl Replay {
     ) -> Result<Step, Fault> {
         self.watch.check_event(event, self.tree(), &mut warnings);
 
-        let at = at.filter(|&time| !self.is_echo(event, time));
-        if let Some(time) = at {
+        let now = at.and_then(|_| self.clock.now());
+        let at = at.filter(|&time| !(Some(time) < now && self.is_echo(event, time)));
+        let new_time = at.filter(|_| at != now);
+        if let Some(time) = new_time {
             self.watch.check_time(time, self.dialect.time_unit, self.tree(), &mut warnings);
         }
-        self.applier.apply(event, &mut self.clock.line_time(at))?;
+        self.applier.apply(event, &mut self.clock.line_time(new_time))?;
         if let (Event::State(statement), Some(time)) = (event, at) {
             self.applier.stated.note_time(statement, time);
         }
@@ -200,7 +202,7 @@ impl Replay {
     /// A state line that comes again brings its old time. If that set the clock back, the time since would count twice.
     fn is_echo(&mut self, event: &Event<'_>, at: SystemTime) -> bool {
         matches!(event, Event::State(statement)
-            if self.clock.has_passed(at) && self.applier.stated.is_repeat(statement, at))
+            if self.applier.stated.is_repeat(statement, at))
     }
 }
 
