@@ -26,47 +26,31 @@
 //! The handles of [`TrackedApp`] give back what they hold, so figures cannot drift. [`QueueMetrics`] also has
 //! Hadoop's plain calls, and [`QueueTree::audit`] finds a figure that they have taken below zero.
 
-mod app;
-mod cluster;
-mod containers;
+mod api;
 mod definitions;
-mod error;
 pub mod events;
 mod figures;
 #[cfg(feature = "http")]
 pub mod http;
-mod latency;
 mod ledger;
-mod node;
-mod path;
-mod queue;
-mod resource;
-mod resource_metric;
-mod resource_types;
-mod rm_info;
-mod short_name;
-mod spare_room;
-mod sync;
-mod timeline;
-mod tracking;
-mod tree;
+mod model;
+mod report;
+mod tables;
 mod views;
 
-pub use app::{App, AppState, FinalState};
-pub use cluster::ClusterMetrics;
-pub use containers::{Containers, Locality};
-pub use definitions::{DefinitionError, QueueDefinitions};
-pub use error::{Error, InUse};
-pub use figures::ResourceSeconds;
-pub use latency::Latency;
-pub use node::{Node, NodeState};
-pub use queue::{CSQueueMetrics, FSQueueMetrics, Partition, QueueMetrics, QueueUser, UserPartition};
-pub use resource::{GB, Resource};
-pub use rm_info::{HaState, RMInfo};
-pub use tracking::{
-    Allocation, AppInfo, AppPartition, NodeInfo, Request, Reservation, TrackedApp, TrackedNode,
+pub use api::{
+    Allocation, AppPartition, CSQueueMetrics, FSQueueMetrics, HaState, Partition, QueueMetrics, QueueTree,
+    QueueTreeBuilder, QueueUser, RMInfo, Request, Reservation, TrackedApp, TrackedNode, TreeSnapshot,
+    UserPartition,
 };
-pub use tree::{QueueTree, QueueTreeBuilder, Scheduler, TreeSnapshot};
+pub use definitions::{DefinitionError, QueueDefinitions};
+pub use figures::ResourceSeconds;
+pub use ledger::ClusterMetrics;
+pub use model::{
+    App, AppState, Containers, Error, FinalState, GB, InUse, Latency, Locality, Node, NodeState, Resource,
+    Scheduler,
+};
+pub use tables::{AppInfo, NodeInfo};
 pub use views::{
     ClusterMetricsInfo, Finding, QueueOverview, QueueUsage, ResourceInfo, ResourceInformation,
     UserMetricsInfo, YuniKornEncoder,

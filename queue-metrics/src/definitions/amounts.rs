@@ -3,10 +3,8 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use crate::Resource;
 use crate::figures::Limit;
-use crate::path::MAX_NAME_BYTES;
-use crate::resource::{MEMORY_BYTES, MEMORY_MB, MILLICORES, VCORES};
+use crate::model::{MAX_NAME_BYTES, MEMORY_BYTES, MEMORY_MB, MILLICORES, Resource, VCORES};
 
 const MAX_CUSTOM_TYPES: usize = 256;
 

@@ -19,7 +19,7 @@ use self::capacity::CapacityQueues;
 pub use self::error::DefinitionError;
 use self::fair::FairQueues;
 pub(crate) use self::outline::Outline;
-use crate::Scheduler;
+use crate::model::Scheduler;
 
 /// The queues that `capacity-scheduler.xml` or `fair-scheduler.xml` defines, with their guarantees and limits. A cheap
 /// clone. A tree takes them with [`QueueTreeBuilder::definitions`](crate::QueueTreeBuilder::definitions).

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use foldhash::HashMap;
 
-use crate::path;
+use crate::model::path;
 
 const MAX_QUEUES: usize = 100_000;
 

@@ -2,15 +2,14 @@
 
 use super::error::{Cause, excerpt, expected};
 use super::fields::Fields;
-use super::numbers::{self, Range};
-use super::quantity;
+use super::numbers::Range;
 use super::warning::Warning;
 use super::words::unquoted;
-use crate::resource::{
-    BYTES_PER_MB, MEMORY_BYTES, MEMORY_MB, MILLICORES, MILLICORES_PER_VCORE, TypeName, VCORES,
-    built_in_type_like,
+use super::{numbers, quantity};
+use crate::model::{
+    BYTES_PER_MB, Containers, MEMORY_BYTES, MEMORY_MB, MILLICORES, MILLICORES_PER_VCORE, Resource, TypeName,
+    VCORES, built_in_type_like,
 };
-use crate::{Containers, Resource};
 
 /// One of the two types that every resource has, with the three names that a log may give it.
 struct BuiltIn {

@@ -7,10 +7,9 @@ use super::error::{Fault, excerpt};
 use super::event::{Attempt, CapacityCall, Event, FairCall, QueueCall, ResourceCall};
 use super::queues::Queues;
 use super::state::Stated;
-use crate::queue::AppStep;
-use crate::{
-    CSQueueMetrics, Error, InUse, Partition, QueueDefinitions, QueueMetrics, QueueTree, Resource, Scheduler,
-};
+use crate::api::{AppStep, CSQueueMetrics, Partition, QueueMetrics, QueueTree};
+use crate::definitions::QueueDefinitions;
+use crate::model::{Error, InUse, Resource, Scheduler};
 
 const MAX_PARTITIONS: usize = 1000;
 

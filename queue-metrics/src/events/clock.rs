@@ -4,7 +4,7 @@ use std::time::SystemTime;
 use metrics2::Clock;
 use parking_lot::Mutex;
 
-use crate::timeline::Timeline;
+use crate::model::Timeline;
 
 /// The time that a log last gave, plus what has passed on another clock since.
 #[derive(Debug)]

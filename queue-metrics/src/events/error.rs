@@ -80,8 +80,8 @@ impl From<io::Error> for Fault {
 }
 
 /// Only the words are kept, because the tree's error is not `UnwindSafe` and a [`LogError`] must be.
-impl From<crate::Error> for Fault {
-    fn from(error: crate::Error) -> Self {
+impl From<crate::model::Error> for Fault {
+    fn from(error: crate::model::Error) -> Self {
         Self::refused(error.to_string())
     }
 }

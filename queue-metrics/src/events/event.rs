@@ -4,12 +4,9 @@ use std::borrow::Cow;
 use std::time::Duration;
 
 use super::statement::Statement;
-use crate::app::AppKey;
-use crate::queue::AppStep;
-use crate::{
-    CSQueueMetrics, ClusterMetrics, Containers, FSQueueMetrics, Latency, NodeState, Partition, QueueMetrics,
-    Resource,
-};
+use crate::api::{AppStep, CSQueueMetrics, FSQueueMetrics, Partition, QueueMetrics};
+use crate::ledger::ClusterMetrics;
+use crate::model::{AppKey, Containers, Latency, NodeState, Resource};
 
 pub(super) type Name<'a> = Cow<'a, str>;
 

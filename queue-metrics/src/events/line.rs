@@ -8,9 +8,10 @@ use super::numbers::Range;
 use super::sizes::Sizes;
 use super::times::TimeUnit;
 use super::warning::Warning;
-use super::words::{self, flag, name};
-use crate::queue::AppStep;
-use crate::{Containers, Locality, NodeState, Resource};
+use super::words;
+use super::words::{flag, name};
+use crate::api::AppStep;
+use crate::model::{Containers, Locality, NodeState, Resource};
 
 pub(super) type Parsed<'a> = Result<Event<'a>, Cause>;
 

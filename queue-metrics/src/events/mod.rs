@@ -58,7 +58,8 @@ use self::sizes::Sizes;
 pub use self::times::TimeUnit;
 use self::warning::Warning;
 use self::watch::Watch;
-use crate::{Error, QueueTree, QueueTreeBuilder};
+use crate::api::{QueueTree, QueueTreeBuilder};
+use crate::model::Error;
 
 /// A queue tree that event logs drive.
 #[derive(Debug)]

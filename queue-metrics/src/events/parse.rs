@@ -2,17 +2,17 @@
 
 use std::time::{Duration, SystemTime};
 
-use super::amounts;
 use super::error::{Cause, excerpt};
 use super::event::{CapacityCall, Event, FairCall, LimitSetter, QueueCall, ResourceCall, Setter};
 use super::line::{LOCALITIES, Line, NODE_STATES, Parsed};
-use super::numbers::{self, Range};
+use super::numbers::Range;
 use super::statement::Statement;
-use super::times;
 use super::warning::Warning;
-use super::words::{self, flag, name, one_of};
-use crate::queue::AppStep;
-use crate::{CSQueueMetrics, ClusterMetrics, Containers, FSQueueMetrics, FinalState, Latency, QueueMetrics};
+use super::words::{flag, name, one_of};
+use super::{amounts, numbers, times, words};
+use crate::api::{AppStep, CSQueueMetrics, FSQueueMetrics, QueueMetrics};
+use crate::ledger::ClusterMetrics;
+use crate::model::{Containers, FinalState, Latency};
 
 type Op = for<'a> fn(&mut Line<'a, '_>) -> Parsed<'a>;
 

@@ -8,13 +8,13 @@ use serde_json::value::RawValue;
 use super::error::{Cause, expected};
 use super::event::Event;
 use super::line::{LOCALITIES, Line, NODE_STATES, Parsed};
-use super::numbers::{self, Range};
+use super::numbers::Range;
 use super::statement::{
     AppLine, AppPhase, ContainerLine, ContainerPhase, ContainerState, NodeLine, Statement,
 };
-use super::times;
-use super::words::{self, flag, name, one_of};
-use crate::{FinalState, Resource};
+use super::words::{flag, name, one_of};
+use super::{numbers, times, words};
+use crate::model::{FinalState, Resource};
 
 const MAX_TAGS: usize = 100;
 

@@ -5,8 +5,8 @@ use std::hash::BuildHasher;
 use foldhash::fast::RandomState;
 use hashbrown::HashTable;
 
-use crate::short_name::is_same;
-use crate::{Error, QueueMetrics, QueueTree};
+use crate::api::{QueueMetrics, QueueTree};
+use crate::model::{Error, is_same};
 
 #[derive(Debug)]
 pub(super) struct Queues {

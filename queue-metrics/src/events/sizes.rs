@@ -6,7 +6,7 @@ use super::amounts;
 use super::error::Cause;
 use super::numbers::Range;
 use super::warning::Warning;
-use crate::Resource;
+use crate::model::Resource;
 
 const MAX_SIZES: usize = 256;
 const MAX_JSON_BYTES: usize = 256;

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::time::SystemTime;
 
-use crate::{FinalState, Locality, NodeState, Resource};
+use crate::model::{FinalState, Locality, NodeState, Resource};
 
 type Text<'a> = Cow<'a, str>;
 

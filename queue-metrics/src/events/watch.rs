@@ -7,9 +7,8 @@ use super::event::{Event, QueueCall};
 use super::statement::{NodeLine, Statement};
 use super::times::TimeUnit;
 use super::warning::Warning;
-use crate::QueueTree;
-use crate::queue::AppStep;
-use crate::timeline::WAITED_OUT;
+use crate::api::{AppStep, QueueTree};
+use crate::model::WAITED_OUT;
 
 const DAY: Duration = Duration::from_secs(24 * 3600);
 

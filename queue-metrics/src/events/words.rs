@@ -4,8 +4,7 @@ use std::borrow::Cow;
 
 use super::decimal::Decimal;
 use super::error::{Cause, excerpt, expected};
-use crate::path::MAX_NAME_BYTES;
-use crate::short_name::is_same;
+use crate::model::{MAX_NAME_BYTES, is_same};
 
 /// Up to here a double holds every whole number.
 const MAX_EXACT_DOUBLE: i128 = 1 << 53;
@@ -56,7 +55,7 @@ pub(super) fn name(json: &str) -> Result<Cow<'_, str>, Cause> {
 
 pub(super) fn path(json: &str) -> Result<Cow<'_, str>, Cause> {
     let path = id(json)?;
-    crate::path::check(&path).map_err(|error| error.to_string())?;
+    crate::model::path::check(&path).map_err(|error| error.to_string())?;
     Ok(path)
 }
 

@@ -1,6 +1,6 @@
 //! What a queue is guaranteed in one partition, and what it may hold there.
 
-use crate::Resource;
+use crate::model::Resource;
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Limits {

@@ -7,7 +7,7 @@ use metrics2::MutableRate;
 
 use super::limits::{Limit, Limits};
 use super::usage::Usage;
-use crate::Resource;
+use crate::model::Resource;
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Settings {

@@ -1,6 +1,6 @@
 //! How figures add up.
 
-use crate::Resource;
+use crate::model::Resource;
 
 /// A total, or a change to one.
 pub(crate) trait Sum {

@@ -1,11 +1,10 @@
 //! Resources in 128 bits, which is what bytes times milliseconds need.
 
 use super::sum::{Sum, sum_of_fields};
-use crate::Resource;
-use crate::resource::{
-    BYTES_PER_MB, MEMORY_BYTES, MEMORY_MB, MILLICORES, MILLICORES_PER_VCORE, TypeName, VCORES,
+use crate::model::{
+    BYTES_PER_MB, MEMORY_BYTES, MEMORY_MB, MILLICORES, MILLICORES_PER_VCORE, Moment, Resource, TypeName,
+    VCORES,
 };
-use crate::timeline::Moment;
 
 /// Resources that only add up, in `1 / SCALE` of their unit.
 #[derive(Clone, Debug, Default)]

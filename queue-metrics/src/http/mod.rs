@@ -10,8 +10,8 @@ use metrics2::http::{Handler, Request, Response, Unavailable, respond};
 use parking_lot::Mutex;
 
 use self::format::{Format, not_acceptable};
-use crate::tree::WeakTree;
-use crate::{ClusterMetricsInfo, QueueTree, RMInfo, YuniKornEncoder};
+use crate::api::{QueueTree, RMInfo, WeakTree};
+use crate::views::{ClusterMetricsInfo, YuniKornEncoder};
 
 const NO_TREE: &str = "There is no queue tree now.";
 const PLAIN_TEXT: &str = "text/plain; charset=utf-8";

@@ -3,8 +3,7 @@
 use metrics2::Snapshot;
 use metrics2::testing::get_gauge;
 
-use crate::sync::model::{model, spawn};
-use crate::{App, Containers, Resource};
+use crate::model::{App, Containers, Resource, model, spawn};
 
 fn gauge(snapshot: &Snapshot, source: &str, name: &str) -> i64 {
     snapshot.source(&format!("QueueMetrics,q0=root{source}")).map_or(0, |records| get_gauge(name, records))

@@ -12,32 +12,19 @@
 //! it is done: what it sees is one moment, that of the last book.
 //!
 //! Locks are taken in the order archive, gate, book, though a book's holder may try the gate without waiting. Only the
-//! gate's holder locks more than one book. `tracking::tables` has the whole order, with its own locks.
+//! gate's holder locks more than one book. `tables` has the whole order, with its own locks.
 
-mod archive;
-mod book;
-mod changes;
-mod derived;
-mod dirty;
-mod division;
+mod cluster;
 mod entries;
 mod expiry;
-mod gate;
-mod info;
 #[cfg(all(test, loom))]
 mod loom_tests;
-mod node;
-mod open_apps;
-mod own;
-mod presence;
-mod rates;
-mod report;
-mod rows;
-mod suspects;
-mod totals;
+mod queue;
+mod queue_changes;
+mod resource_types;
+mod stored;
 mod tree;
-#[cfg(feature = "http")]
-mod user_visit;
+mod tree_state;
 mod users;
 
 use std::sync::atomic::AtomicU64;
@@ -45,32 +32,23 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Weak};
 use std::time::Duration;
 
-use metrics2::Clock;
+use metrics2::{Clock, MutableRate};
 
-use self::archive::Archive;
-pub(crate) use self::archive::{Revision, Seniority};
-pub(crate) use self::book::{Book, CellId, CellKey, Cut};
-use self::changes::Swap;
-pub(crate) use self::derived::Deriver;
-use self::division::Divider;
-pub(crate) use self::division::Division;
+pub use self::cluster::ClusterMetrics;
+pub(crate) use self::cluster::{ClusterFigures, Sizes};
 pub(crate) use self::entries::Attempt;
-use self::gate::Gate;
-use self::info::{CLUSTER, QueueId, QueueInfo};
-pub(crate) use self::node::{Lease, QueueNode};
-use self::rates::Rates;
-use self::report::RollUp;
-pub(crate) use self::report::{QueueReport, Report, UserReport, UserScope};
-pub(crate) use self::rows::Row;
-use crate::cluster::{ClusterFigures, ClusterMetrics, Sizes};
+use self::queue::QueueId;
+pub(crate) use self::queue::{CLUSTER, Lease, QueueInfo, QueueNode};
+use self::queue_changes::Swap;
+pub(crate) use self::queue_changes::{Book, CellId, CellKey, Cut};
+use self::resource_types::ResourceTypes;
+use self::stored::Archive;
+pub(crate) use self::stored::{Branch, Origin, OwnFigures, QueueFile, Revision, Seniority};
+use self::tree_state::Gate;
+use crate::definitions::QueueDefinitions;
 use crate::figures::{Figures, Settings};
-use crate::resource_types::ResourceTypes;
-use crate::sync::{Mutex, MutexGuard};
-use crate::timeline::{Moment, Timeline, millis_since_epoch};
-use crate::{Error, QueueDefinitions, Scheduler};
-
-/// The label of the default partition.
-pub(crate) const DEFAULT_PARTITION: &str = "";
+use crate::model::{Error, Moment, Mutex, MutexGuard, Scheduler, Timeline, millis_since_epoch};
+use crate::report::{Deriver, Divider, Division, QueueReport, Report, RollUp, UserScope};
 
 pub(crate) type Shape = (Revision, usize);
 
@@ -97,7 +75,7 @@ pub(crate) struct Ledger {
     pub(crate) types: Arc<ResourceTypes>,
     pub(crate) timeline: Arc<Timeline>,
     pub(crate) rates: Rates,
-    divider: Option<Divider>,
+    pub(crate) divider: Option<Divider>,
     archive: Mutex<Archive>,
     gate: Mutex<Gate>,
     removals: AtomicU64,
@@ -106,7 +84,7 @@ pub(crate) struct Ledger {
 /// The archive with every write so far, locked until a report is begun from it.
 pub(crate) struct Reading<'a> {
     ledger: &'a Ledger,
-    archive: MutexGuard<'a, Archive>,
+    pub(crate) archive: MutexGuard<'a, Archive>,
     now: Moment,
     cluster: ClusterFigures,
 }
@@ -423,5 +401,28 @@ impl Reading<'_> {
             }
         }
         Report { queues, types, now, cluster }
+    }
+}
+
+/// The queues' stats, so that a publish can end their intervals without a look at the queues.
+#[derive(Default)]
+pub(crate) struct Rates(parking_lot::Mutex<Vec<Weak<MutableRate>>>);
+
+impl Rates {
+    pub(super) fn add(&self) -> Arc<MutableRate> {
+        let (rate, mut rates) = (Arc::default(), self.0.lock());
+        if rates.len() == rates.capacity() {
+            rates.retain(|rate| rate.strong_count() > 0);
+            let live = rates.len();
+            rates.reserve(live);
+        }
+        rates.push(Arc::downgrade(&rate));
+        rate
+    }
+
+    pub(crate) fn live(&self) -> Vec<Arc<MutableRate>> {
+        let mut rates = self.0.lock();
+        rates.retain(|rate| rate.strong_count() > 0);
+        rates.iter().filter_map(Weak::upgrade).collect()
     }
 }

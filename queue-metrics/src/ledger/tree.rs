@@ -9,12 +9,10 @@ use std::sync::Arc;
 use foldhash::{HashMap, HashSet};
 use slab::Slab;
 
-use super::book::{Book, BookRules};
-use super::info::{CLUSTER, QueueId, QueueInfo};
-use super::node::QueueNode;
+use super::queue::{CLUSTER, QueueId, QueueInfo, QueueNode};
+use super::queue_changes::{Book, BookRules};
 use crate::figures::Settings;
-use crate::spare_room::SpareRoom;
-use crate::{Error, path};
+use crate::model::{Error, SpareRoom, path};
 
 const MAX_LIVE_QUEUES: usize = 100_000;
 const REMEMBERED_QUEUES: usize = 1000;

@@ -9,12 +9,11 @@ use foldhash::quality::FixedState;
 use metrics2::OVERFLOW;
 
 use super::Options;
-use super::book::{Book, CellId};
-use super::expiry::{Expiry, Verdict};
-use super::info::QueueId;
-use super::presence::ExpiryRules;
+use super::expiry::{Expiry, ExpiryRules, Verdict};
+use super::queue::QueueId;
+use super::queue_changes::{Book, CellId};
 use super::tree::Tree;
-use crate::spare_room::SpareRoom;
+use crate::model::SpareRoom;
 
 pub(super) struct Users {
     cap: usize,

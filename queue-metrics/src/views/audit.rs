@@ -3,9 +3,9 @@
 use std::fmt;
 use std::sync::Arc;
 
-use crate::NodeState;
-use crate::ledger::{Ledger, Report, Row, UserScope};
-use crate::resource::{BYTES_PER_MB, MILLICORES_PER_VCORE};
+use crate::ledger::Ledger;
+use crate::model::{BYTES_PER_MB, MILLICORES_PER_VCORE, NodeState};
+use crate::report::{Report, Row, UserScope};
 
 /// A figure that is below zero, from [`QueueTree::audit`](crate::QueueTree::audit).
 #[derive(Clone, Debug, PartialEq, Eq)]

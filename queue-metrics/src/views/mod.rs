@@ -3,7 +3,6 @@
 mod audit;
 mod hadoop;
 mod overview;
-mod reach;
 mod rest;
 mod usage;
 mod yunikorn;
@@ -15,8 +14,6 @@ pub(crate) use self::audit::in_queues as findings_in_queues;
 pub(crate) use self::hadoop::{SOURCE_KINDS, Sources};
 pub use self::overview::QueueOverview;
 pub(crate) use self::overview::overview;
-#[cfg(feature = "http")]
-pub(crate) use self::reach::Reacher;
 pub use self::rest::{ClusterMetricsInfo, ResourceInfo, ResourceInformation, UserMetricsInfo};
 #[cfg(feature = "http")]
 pub(crate) use self::rest::{XML_DECLARATION, xml_element};

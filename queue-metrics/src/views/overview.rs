@@ -3,11 +3,10 @@
 use std::cmp::Reverse;
 use std::time::Duration;
 
-use super::reach::reaches;
-use crate::Resource;
 use crate::figures::Limit;
-use crate::ledger::{Ledger, QueueReport, Report};
-use crate::resource::{MEMORY_BYTES, MILLICORES};
+use crate::ledger::Ledger;
+use crate::model::{MEMORY_BYTES, MILLICORES, Resource};
+use crate::report::{QueueReport, Report, reaches};
 
 const TOP_USERS: usize = 3;
 

@@ -2,9 +2,8 @@
 
 use std::time::Duration;
 
-use crate::ResourceSeconds;
-use crate::figures::Figures;
-use crate::ledger::Report;
+use crate::figures::{Figures, ResourceSeconds};
+use crate::report::Report;
 
 /// What a queue with all below it, or one user there, has used so far over all partitions. It comes from
 /// [`QueueTree::usage`](crate::QueueTree::usage), and all but `apps_submitted` needs `timing`.

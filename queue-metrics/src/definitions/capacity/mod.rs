@@ -13,8 +13,7 @@ use self::portion::{Portion, Portions};
 pub(crate) use self::shares::Share;
 use super::Outline;
 use super::amounts::CustomTypes;
-use crate::Resource;
-use crate::resource::MEMORY_MB;
+use crate::model::{MEMORY_MB, Resource};
 
 /// The name of the partition of nodes with no label.
 const DEFAULT_PARTITION: &str = "";

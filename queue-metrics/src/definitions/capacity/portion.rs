@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::Mode;
 use crate::definitions::amounts::{CustomTypes, parse_number};
 use crate::definitions::error::unexpected;
-use crate::resource::BYTES_PER_MB;
+use crate::model::BYTES_PER_MB;
 
 const MAX_WEIGHT: f64 = 10_000.0;
 

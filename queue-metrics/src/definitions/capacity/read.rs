@@ -12,12 +12,10 @@ use super::{
     Calculator, CapacityQueue, CapacityQueues, DEFAULT_MAX_APPLICATIONS, DEFAULT_PARTITION, NodeLabels,
     QueueState, validate,
 };
-use crate::definitions::Outline;
 use crate::definitions::amounts::CustomTypes;
 use crate::definitions::error::unexpected;
-use crate::path::MAX_NAME_BYTES;
-use crate::resource::{MEMORY_MB, VCORES};
-use crate::{GB, Resource};
+use crate::definitions::outline::Outline;
+use crate::model::{GB, MAX_NAME_BYTES, MEMORY_MB, Resource, VCORES};
 
 const MAX_LABELS: usize = 256;
 

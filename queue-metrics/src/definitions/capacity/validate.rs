@@ -7,7 +7,7 @@ use metrics2::config::{ConfigError, Configuration};
 use super::keys::{CAPACITY, MAXIMUM, partition_key, queue_key};
 use super::portion::{Portion, Portions};
 use super::{CapacityQueues, DEFAULT_PARTITION, Mode};
-use crate::definitions::Outline;
+use crate::definitions::outline::Outline;
 
 /// In percent.
 const SUM_TOLERANCE: f64 = 0.05;

@@ -10,7 +10,8 @@ use quick_xml::escape::unescape;
 use quick_xml::events::{BytesStart, Event};
 use quick_xml::{Reader, XmlVersion};
 
-use crate::definitions::{DefinitionError, Outline};
+use crate::definitions::error::DefinitionError;
+use crate::definitions::outline::Outline;
 
 const MAX_BYTES: usize = 16 << 20;
 const MAX_ELEMENT_DEPTH: usize = 128;

@@ -11,8 +11,8 @@ use super::document::{
 use super::spelling::Resources;
 use super::{FairQueue, FairQueues, Policy};
 use crate::definitions::amounts::{CustomTypes, parse_number};
-use crate::definitions::error::unexpected;
-use crate::definitions::{DefinitionError, Outline};
+use crate::definitions::error::{DefinitionError, unexpected};
+use crate::definitions::outline::Outline;
 
 impl FairQueues {
     pub(in crate::definitions) fn read(

@@ -2,10 +2,10 @@
 
 use super::spelling::Resources;
 use super::{FairQueues, Policy};
-use crate::Resource;
-use crate::definitions::Outline;
 use crate::definitions::amounts::Types;
+use crate::definitions::outline::Outline;
 use crate::figures::Limit;
+use crate::model::Resource;
 
 /// As many as YARN makes, so that the shares are rounded alike.
 const BISECTIONS: usize = 25;

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use crate::definitions::amounts::{CustomTypes, parse_number, percent_of};
 use crate::definitions::error::unexpected;
-use crate::resource::{MEMORY_MB, VCORES};
+use crate::model::{MEMORY_MB, VCORES};
 
 const FORMS: &str = "resources such as `5120 mb, 2 vcores`, `memory-mb=5120, vcores=2`, `50%` or \
                      `50% memory, 25% cpu`, with no number below zero";

@@ -1,8 +1,8 @@
 use metrics2::config::Configuration;
 
 use super::mb_and_cores;
-use crate::Resource;
 use crate::definitions::capacity::{AppLimits, CapacityQueues, NodeLabels, QueueState, Share};
+use crate::model::Resource;
 
 const NEW_MODE: &str = "legacy-queue-mode.enabled=false";
 

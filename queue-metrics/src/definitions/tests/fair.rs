@@ -3,9 +3,10 @@ use std::io::ErrorKind;
 use metrics2::config::Configuration;
 
 use super::mb_and_cores;
-use crate::Resource;
+use crate::definitions::QueueDefinitions;
+use crate::definitions::error::DefinitionError;
 use crate::definitions::fair::{FairQueues, FairShare, Policy};
-use crate::definitions::{DefinitionError, QueueDefinitions};
+use crate::model::Resource;
 
 fn read_bytes(bytes: impl AsRef<[u8]>) -> Result<FairQueues, DefinitionError> {
     let file = tempfile::NamedTempFile::new().unwrap();

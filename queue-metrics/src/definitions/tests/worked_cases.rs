@@ -6,7 +6,7 @@ use metrics2::config::Configuration;
 use serde_json::{Value, json};
 
 use crate::definitions::{QueueDefinitions, Queues};
-use crate::{Resource, Scheduler};
+use crate::model::{Resource, Scheduler};
 
 fn resource(resource: &Resource) -> Value {
     json!({"memory": resource.memory_mb(), "vCores": resource.vcores()})

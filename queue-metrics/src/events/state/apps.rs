@@ -6,11 +6,11 @@ use std::time::SystemTime;
 use foldhash::HashSet;
 
 use super::{Id, Named, Stated, needed};
+use crate::api::TrackedApp;
 use crate::events::clock::LineTime;
 use crate::events::error::{Fault, excerpt};
 use crate::events::statement::{AppLine, AppPhase};
-use crate::spare_room::SpareRoom;
-use crate::{App, TrackedApp};
+use crate::model::{App, SpareRoom};
 
 pub(super) struct StatedApp {
     pub(super) handle: TrackedApp,

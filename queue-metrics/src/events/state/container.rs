@@ -6,10 +6,10 @@ use std::time::SystemTime;
 use smallvec::SmallVec;
 
 use super::Id;
+use crate::api::{Allocation, QueueTree, Request, Reservation, TrackedApp};
 use crate::events::statement::{ContainerLine, ContainerPhase, ContainerState};
-use crate::timeline::Moment;
-use crate::tracking::{NodeRecord, Site, past};
-use crate::{Allocation, Containers, Locality, QueueTree, Request, Reservation, Resource, TrackedApp};
+use crate::model::{Containers, Locality, Moment, Resource};
+use crate::tables::{NodeRecord, Site, past};
 
 pub(super) struct Container {
     facts: Facts,

@@ -7,8 +7,8 @@ use super::{Id, Named, Stated, needed};
 use crate::events::clock::LineTime;
 use crate::events::error::{Fault, excerpt};
 use crate::events::statement::{ContainerLine, ContainerState};
-use crate::spare_room::SpareRoom;
-use crate::tracking::NodeRecord;
+use crate::model::SpareRoom;
+use crate::tables::NodeRecord;
 
 impl Stated {
     pub(super) fn set_container(

@@ -21,7 +21,8 @@ use self::orphans::Orphans;
 use super::clock::LineTime;
 use super::error::{Fault, excerpt};
 use super::statement::{AppPhase, Statement};
-use crate::{NodeState, QueueTree, TrackedNode};
+use crate::api::{QueueTree, TrackedNode};
+use crate::model::NodeState;
 
 type Id = Arc<str>;
 

@@ -6,8 +6,7 @@ use super::{Id, Named, Stated, needed};
 use crate::events::clock::LineTime;
 use crate::events::error::Fault;
 use crate::events::statement::NodeLine;
-use crate::spare_room::SpareRoom;
-use crate::{Error, Node, NodeState, Resource};
+use crate::model::{Error, Node, NodeState, Resource, SpareRoom};
 
 impl Stated {
     pub(super) fn set_node(&mut self, line: &NodeLine<'_>, time: &mut LineTime<'_>) -> Result<(), Fault> {

@@ -4,8 +4,8 @@ use std::sync::Arc;
 use foldhash::HashMap;
 
 use super::Id;
-use crate::spare_room::SpareRoom;
-use crate::tracking::REMEMBERED_APPS;
+use crate::model::SpareRoom;
+use crate::tables::REMEMBERED_APPS;
 
 const MAX_ORPHANS: usize = 100_000;
 

@@ -130,7 +130,7 @@ impl Address {
     }
 
     pub(super) fn covers_queue(&self, path: &str) -> bool {
-        self.queue.as_ref().is_none_or(|top| crate::path::is_within(path, top))
+        self.queue.as_ref().is_none_or(|top| crate::model::path::is_within(path, top))
     }
 
     pub(super) fn covers_user(&self, user: &str) -> bool {

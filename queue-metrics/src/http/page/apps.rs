@@ -6,7 +6,7 @@ use super::address::Section;
 use super::contents::Contents;
 use super::table::{Table, TableRow};
 use super::words;
-use crate::AppState;
+use crate::model::AppState;
 
 pub(super) fn render(contents: &Contents<'_>) -> Markup {
     let table = Table {

@@ -6,10 +6,9 @@ use super::address::{Address, Section};
 use super::contents::Contents;
 use super::meters::Meters;
 use super::words;
-use crate::NodeState;
 use crate::figures::Limit;
-use crate::ledger::{DEFAULT_PARTITION, Row};
-use crate::views::Reacher;
+use crate::model::{DEFAULT_PARTITION, NodeState};
+use crate::report::{Reacher, Row};
 
 pub(super) fn render(contents: &Contents<'_>) -> Markup {
     let rows = &contents.report.queues[0].rows;

@@ -5,8 +5,11 @@ use std::sync::Arc;
 use super::address::{Address, Section};
 use super::window::Window;
 use super::{holders, words};
-use crate::ledger::{Ledger, QueueReport, Reading, Report, UserScope};
-use crate::{AppInfo, AppState, NodeInfo, QueueTree};
+use crate::api::QueueTree;
+use crate::ledger::{Ledger, Reading};
+use crate::model::AppState;
+use crate::report::{QueueReport, Report, UserScope};
+use crate::tables::{AppInfo, NodeInfo};
 
 pub(super) struct Contents<'a> {
     pub(super) ledger: &'a Ledger,

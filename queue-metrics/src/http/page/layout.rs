@@ -5,7 +5,7 @@ use maud::{DOCTYPE, Markup, html};
 use super::address::{Address, Section};
 use super::words;
 use crate::ledger::Ledger;
-use crate::path;
+use crate::model::path;
 
 const OTHER_ROUTES: [&str; 4] = ["jmx", "prom", "ws/v1/cluster/metrics", "ws/v1/metrics"];
 

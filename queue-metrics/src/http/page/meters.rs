@@ -5,9 +5,8 @@ use std::collections::BTreeSet;
 use maud::{Markup, html};
 
 use super::words;
-use crate::Resource;
 use crate::figures::{Limit, Usage};
-use crate::resource::{MEMORY_BYTES, MILLICORES};
+use crate::model::{MEMORY_BYTES, MILLICORES, Resource};
 
 pub(super) struct Meters<'a> {
     pub(super) usage: &'a Usage,

@@ -27,7 +27,7 @@ use metrics2::http::{Handler, Request, Response, query_parameter, respond};
 use self::address::{Address, Section};
 use self::contents::Contents;
 use super::{NO_TREE, Routes, with_header};
-use crate::QueueTree;
+use crate::api::QueueTree;
 
 const POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; connect-src 'self'; img-src data:; \
                       form-action 'self'; base-uri 'none'";

@@ -8,7 +8,8 @@ use super::meters::Meters;
 use super::table::{Table, TableRow};
 use super::words;
 use crate::figures::{Limit, Usage};
-use crate::{NodeInfo, NodeState};
+use crate::model::NodeState;
+use crate::tables::NodeInfo;
 
 pub(super) fn render(contents: &Contents<'_>) -> Markup {
     let table = Table {

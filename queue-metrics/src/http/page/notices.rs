@@ -4,7 +4,9 @@ use maud::{Markup, html};
 
 use super::contents::Contents;
 use super::words;
-use crate::{Finding, NodeState, path, views};
+use crate::model::{NodeState, path};
+use crate::views;
+use crate::views::Finding;
 
 const MAX_PLACES: usize = 5;
 

@@ -9,9 +9,8 @@ use super::meters::Meters;
 use super::table::{Table, TableRow};
 use super::words;
 use crate::figures::{Limit, Ratio, Usage};
-use crate::ledger::{DEFAULT_PARTITION, QueueReport};
-use crate::path;
-use crate::views::Reacher;
+use crate::model::{DEFAULT_PARTITION, path};
+use crate::report::{QueueReport, Reacher};
 
 /// The style has a class for each indent up to this one.
 const MAX_INDENT: usize = 6;

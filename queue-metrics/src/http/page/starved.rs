@@ -8,7 +8,7 @@ use super::address::Section;
 use super::contents::Contents;
 use super::table::{Table, TableRow};
 use super::words;
-use crate::ledger::{QueueReport, Row};
+use crate::report::{QueueReport, Row};
 
 /// Nothing on an overview, if no queue is starved.
 pub(super) fn render(contents: &Contents<'_>) -> Markup {

@@ -6,8 +6,7 @@ use maud::{Markup, html};
 
 use super::address::Address;
 use crate::figures::Apps;
-use crate::resource::{MEMORY_BYTES, MILLICORES, MILLICORES_PER_VCORE};
-use crate::{NodeState, Resource};
+use crate::model::{MEMORY_BYTES, MILLICORES, MILLICORES_PER_VCORE, NodeState, Resource};
 
 /// 10000-01-01, which RFC 3339 cannot write.
 const END_OF_DATES: Duration = Duration::from_secs(253_402_300_800);

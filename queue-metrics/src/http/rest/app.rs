@@ -6,8 +6,10 @@ use foldhash::HashMap;
 
 use super::writer::Writer;
 use super::{millis, percent};
-use crate::ledger::{QueueReport, Report};
-use crate::{AppInfo, AppState, FinalState, QueueTree, Resource, Scheduler};
+use crate::api::QueueTree;
+use crate::model::{AppState, FinalState, Resource, Scheduler};
+use crate::report::{QueueReport, Report};
+use crate::tables::AppInfo;
 
 /// What an app's figures are measured against.
 pub(super) struct Setting {

@@ -3,12 +3,13 @@
 use std::collections::BTreeSet;
 use std::ops::RangeInclusive;
 
-use super::app::{self, FINAL_STATUSES, STATES};
+use super::app::{FINAL_STATUSES, STATES};
+use super::fault::Fault;
 use super::parameters::{Parameters, not_among};
-use super::{Fault, millis};
-use crate::ledger::Report;
-use crate::path::ROOT;
-use crate::{AppInfo, Scheduler};
+use super::{app, millis};
+use crate::model::{ROOT, Scheduler};
+use crate::report::Report;
+use crate::tables::AppInfo;
 
 /// None of these fields is served, so naming one changes nothing.
 const DESELECTS: [&str; 5] =

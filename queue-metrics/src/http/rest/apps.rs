@@ -2,12 +2,13 @@
 
 use metrics2::http::Parts;
 
-use super::app::{self, STATES, Setting};
+use super::app::{STATES, Setting};
 use super::app_filter::{AppFilter, queue_path};
+use super::fault::Fault;
 use super::writer::Writer;
-use super::{Call, Fault, list_of};
-use crate::AppInfo;
-use crate::ledger::UserScope;
+use super::{Call, app, list_of};
+use crate::report::UserScope;
+use crate::tables::AppInfo;
 
 /// Newest first, and cut to `limit` last, because clients take the answer for the latest apps.
 pub(super) fn list(call: &Call<'_>) -> Result<Parts, Fault> {

@@ -10,8 +10,9 @@ use crate::definitions::capacity::{
     AppLimits, CapacityQueue, CapacityQueues, DEFAULT_MAX_APPLICATIONS, Mode, NodeLabels, QueueState,
 };
 use crate::figures::{Ratio, Ratios, Usage};
-use crate::ledger::{DEFAULT_PARTITION, Deriver, Division, Ledger, QueueReport, Report, UserScope};
-use crate::{Resource, Scheduler};
+use crate::ledger::Ledger;
+use crate::model::{DEFAULT_PARTITION, Resource, Scheduler};
+use crate::report::{Deriver, Division, QueueReport, Report, UserScope};
 
 pub(super) struct CapacityDocument {
     /// Of a queue's users it has only the first with a limit on application masters.
@@ -82,7 +83,7 @@ impl CapacityDocument {
         let size = self.deriver.as_ref().map(|deriver| deriver.size(partition)).unwrap_or_default();
         let limits = self.lineage(queue).filter_map(|queue| queue.settings.limits_in(partition));
         let max = limits.fold(size.clone(), |max, limits| limits.limit.cut(&max));
-        let unset = if *path(queue) == *crate::path::ROOT { size } else { Resource::default() };
+        let unset = if *path(queue) == *crate::model::path::ROOT { size } else { Resource::default() };
         out.resource(names[0], queue.settings.guaranteed_in(partition).unwrap_or(&unset), &self.report.types);
         out.resource(names[1], &max, &self.report.types);
     }

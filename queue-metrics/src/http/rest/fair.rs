@@ -2,11 +2,13 @@
 
 use super::scheduler::{Nested, Role, cluster_size, max_apps, path, sizes_and_division};
 use super::writer::Writer;
-use crate::definitions::Queues;
 use crate::definitions::fair::FairQueue;
+use crate::definitions::{QueueDefinitions, Queues};
 use crate::figures::{FairShares, Usage};
-use crate::ledger::{Ledger, QueueReport, Report, UserScope};
-use crate::{ClusterMetricsInfo, QueueDefinitions, Resource};
+use crate::ledger::Ledger;
+use crate::model::Resource;
+use crate::report::{QueueReport, Report, UserScope};
+use crate::views::ClusterMetricsInfo;
 
 pub(super) struct FairDocument {
     report: Report,

@@ -3,7 +3,7 @@
 use metrics2::http::{Response, respond};
 
 use super::writer::Writer;
-use crate::http::Format;
+use crate::http::format::Format;
 
 /// Why a request has no document, by the class that Hadoop throws. Each has its message.
 pub(super) enum Fault {

@@ -20,9 +20,10 @@ use percent_encoding::percent_decode_str;
 use self::fault::Fault;
 use self::parameters::Parameters;
 use self::writer::Writer;
-use super::{Format, NO_TREE, PLAIN_TEXT, Routes, not_acceptable, with_header};
-use crate::timeline::millis_since_epoch;
-use crate::{HaState, QueueTree, RMInfo};
+use super::format::{Format, not_acceptable};
+use super::{NO_TREE, PLAIN_TEXT, Routes, with_header};
+use crate::api::{HaState, QueueTree, RMInfo};
+use crate::model::millis_since_epoch;
 
 const BASE: &str = "/ws/v1/cluster";
 

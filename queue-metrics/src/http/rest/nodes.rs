@@ -2,9 +2,11 @@
 
 use metrics2::http::Parts;
 
+use super::fault::Fault;
 use super::writer::Writer;
-use super::{Call, Fault, list_of, millis, percent};
-use crate::{NodeInfo, NodeState, Resource};
+use super::{Call, list_of, millis, percent};
+use crate::model::{NodeState, Resource};
+use crate::tables::NodeInfo;
 
 const STATES: [&str; 8] =
     ["NEW", "RUNNING", "UNHEALTHY", "DECOMMISSIONED", "LOST", "REBOOTED", "DECOMMISSIONING", "SHUTDOWN"];

@@ -1,7 +1,7 @@
 //! The order in which `/scheduler` nests a report's queues, so that each queue can be written on its own.
 
-use crate::ledger::Report;
-use crate::path::ROOT;
+use crate::model::ROOT;
+use crate::report::Report;
 
 /// A queue's place in the document.
 pub(super) struct Stop {

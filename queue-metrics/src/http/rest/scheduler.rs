@@ -6,13 +6,15 @@ use metrics2::http::Parts;
 
 use super::capacity::CapacityDocument;
 use super::fair::FairDocument;
+use super::fault::Fault;
 use super::outline::{Stop, stops};
 use super::writer::Writer;
-use super::{Call, Fault, percent};
-use crate::cluster::Sizes;
-use crate::http::Format;
-use crate::ledger::{Division, Ledger, QueueReport, Report, UserScope};
-use crate::{ClusterMetricsInfo, Resource, Scheduler};
+use super::{Call, percent};
+use crate::http::format::Format;
+use crate::ledger::{Ledger, Sizes};
+use crate::model::{Resource, Scheduler};
+use crate::report::{Division, QueueReport, Report, UserScope};
+use crate::views::ClusterMetricsInfo;
 
 const SCHEDULER: &str = "scheduler";
 const INFO: &str = "schedulerInfo";
@@ -83,7 +85,7 @@ pub(super) fn max_apps(queue: &QueueReport, defined: Option<u32>) -> i64 {
 }
 
 pub(super) fn path(queue: &QueueReport) -> Arc<str> {
-    if queue.info.is_cluster() { crate::path::ROOT.into() } else { Arc::clone(queue.info.path()) }
+    if queue.info.is_cluster() { crate::model::path::ROOT.into() } else { Arc::clone(queue.info.path()) }
 }
 
 fn nested<D: Nested>(format: Format, document: D) -> Parts {

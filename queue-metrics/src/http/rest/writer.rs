@@ -5,9 +5,9 @@ use std::io::Write;
 
 use serde::Serialize;
 
-use crate::http::Format;
-use crate::views::{XML_DECLARATION, xml_element};
-use crate::{Resource, ResourceInfo};
+use crate::http::format::Format;
+use crate::model::Resource;
+use crate::views::{ResourceInfo, XML_DECLARATION, xml_element};
 
 const INFALLIBLE: &str = "memory takes any number, text or resource";
 

@@ -18,7 +18,8 @@ use self::collected::Collected;
 use self::name::Address;
 use self::record::{CONTEXT, FIRST_DELAY, RecordWriter, metrics_of};
 use self::source::{CLUSTER_KIND, Detail, Listing, PARTITION_KIND, QUEUE_KIND, Source};
-use crate::ledger::{Lease, Ledger, Report, Shape, UserScope};
+use crate::ledger::{Lease, Ledger, Shape};
+use crate::report::{Report, UserScope};
 
 pub(crate) const SOURCE_KINDS: [&str; 3] = [QUEUE_KIND, PARTITION_KIND, CLUSTER_KIND];
 

@@ -5,7 +5,7 @@ use std::sync::{Arc, LazyLock};
 use metrics2::{GroupCollector, SourceName};
 
 use super::source::{PARTITION_KIND, QUEUE_KIND, Source};
-use crate::path::MAX_DEPTH;
+use crate::model::MAX_DEPTH;
 
 /// `q0`, `q1` and so on, and one more than a path can have.
 static LEVEL_KEYS: LazyLock<Vec<String>> =

@@ -9,10 +9,10 @@ use metrics2::{
 use super::sections::Shown;
 use super::source::{Detail, PARTITION_KIND, QUEUE_KIND, Source};
 use super::timed::TimedWriter;
-use crate::Scheduler;
-use crate::figures::{Figures, Losses, Marks, Settings};
-use crate::ledger::{Options, Report};
-use crate::resource_metric::{TypeNames, Types};
+use crate::figures::{Figures, Losses, Marks, Settings, TypeNames, Types};
+use crate::ledger::Options;
+use crate::model::Scheduler;
+use crate::report::Report;
 
 pub(super) const CONTEXT: &str = "yarn";
 

@@ -4,9 +4,11 @@
 
 use metrics2::{MetricValue, Metrics, MetricsInfo, MutableMetric, RecordBuilder};
 
-use crate::Resource;
-use crate::figures::{self, FairShares, Figures, Holding, Marks, Ratio, Settings};
-use crate::resource_metric::{ResourceGauge, Spelling, TypeNames, Types};
+use crate::figures;
+use crate::figures::{
+    FairShares, Figures, Holding, Marks, Ratio, ResourceGauge, Settings, Spelling, TypeNames, Types,
+};
+use crate::model::Resource;
 
 /// Turns figures into metrics. With [`Types::Written`] it leaves out whatever was never written.
 #[derive(Clone, Copy)]

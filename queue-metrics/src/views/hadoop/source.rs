@@ -2,10 +2,9 @@
 
 use std::sync::Arc;
 
-use crate::Resource;
 use crate::figures::Marks;
-use crate::ledger::{DEFAULT_PARTITION, QueueReport, Report, Row, UserReport};
-use crate::path::ROOT;
+use crate::model::{DEFAULT_PARTITION, ROOT, Resource};
+use crate::report::{QueueReport, Report, Row, UserReport};
 
 pub(super) const QUEUE_KIND: &str = "QueueMetrics";
 pub(super) const PARTITION_KIND: &str = "PartitionQueueMetrics";

@@ -8,7 +8,7 @@ use metrics2::{Histogram, MetricValue, Metrics, MetricsInfo, RecordBuilder};
 use super::sections::{Number, Shown};
 use super::source::Source;
 use crate::figures::{Marks, Timing, Waits};
-use crate::timeline::Moment;
+use crate::model::Moment;
 
 #[derive(Metrics)]
 struct Seconds<Custom> {

@@ -1,13 +1,14 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
+use super::resource::ResourceInfo;
 use super::rooted::document;
-use super::{ResourceInfo, json, sum, top_queues, xml};
-use crate::cluster::ClusterFigures;
+use super::{json, sum, top_queues, xml};
+use crate::api::QueueTree;
 use crate::figures::Usage;
-use crate::ledger::{DEFAULT_PARTITION, Deriver, Ledger, QueueReport, Report, UserScope};
-use crate::path::ROOT;
-use crate::{NodeState, QueueTree, Resource, Scheduler};
+use crate::ledger::{ClusterFigures, Ledger};
+use crate::model::{DEFAULT_PARTITION, NodeState, ROOT, Resource, Scheduler};
+use crate::report::{Deriver, QueueReport, Report, UserScope};
 
 document! {
     "clusterMetrics",

@@ -11,8 +11,8 @@ pub use self::cluster::ClusterMetricsInfo;
 pub use self::resource::{ResourceInfo, ResourceInformation};
 pub use self::user::UserMetricsInfo;
 use crate::figures::Figures;
-use crate::ledger::{QueueReport, Report};
-use crate::path::ROOT;
+use crate::model::ROOT;
+use crate::report::{QueueReport, Report};
 
 /// The queue `root`. Without one, every top queue.
 fn top_queues(report: &Report) -> Vec<&QueueReport> {

@@ -2,8 +2,7 @@ use std::fmt::Write;
 
 use serde::{Deserialize, Serialize};
 
-use crate::Resource;
-use crate::resource::{MEMORY_MB, VCORES};
+use crate::model::{MEMORY_MB, Resource, VCORES};
 
 /// A resource, as YARN's REST documents spell it.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]

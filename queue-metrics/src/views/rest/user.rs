@@ -1,8 +1,8 @@
 use super::rooted::document;
 use super::{json, sum, top_queues, xml};
-use crate::QueueTree;
+use crate::api::QueueTree;
 use crate::figures::{Figures, Usage};
-use crate::ledger::UserScope;
+use crate::report::UserScope;
 
 document! {
     "userMetrics",

@@ -11,8 +11,9 @@ use metrics2::families::{Families, FamilyId, Kind};
 use metrics2::prometheus::Text;
 
 use self::series::{Sample, Series};
-use crate::QueueTree;
-use crate::ledger::{QueueReport, Revision, Seniority, UserScope};
+use crate::api::QueueTree;
+use crate::ledger::{Revision, Seniority};
+use crate::report::{QueueReport, UserScope};
 
 /// Writes the tree as the text that YuniKorn serves at `/ws/v1/metrics`.
 ///

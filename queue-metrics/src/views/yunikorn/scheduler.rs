@@ -4,8 +4,9 @@ use metrics2::MetricValue;
 use metrics2::families::{Families, Kind};
 
 use crate::figures::Marks;
-use crate::ledger::Report;
-use crate::{ClusterMetrics, Latency, NodeState};
+use crate::ledger::ClusterMetrics;
+use crate::model::{Latency, NodeState};
+use crate::report::Report;
 
 /// Each with the end of its name, its `level` and its help text. They hold seconds, whatever YuniKorn calls them.
 const LATENCIES: [(Latency, &str, Option<&str>, &str); 7] = [

@@ -2,9 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use crate::Resource;
 use crate::figures::{Activity, Marks, Sum};
-use crate::ledger::QueueReport;
+use crate::model::Resource;
+use crate::report::QueueReport;
 
 pub(super) const PODS: &str = "pods";
 

@@ -1,0 +1,289 @@
+use std::fmt;
+use std::sync::Arc;
+use std::time::{Duration, SystemTime};
+
+use super::containers::{Allocation, Request, Reservation};
+use super::node::TrackedNode;
+use super::queue::QueueMetrics;
+use crate::ledger::Attempt;
+use crate::model::{App, Containers, DEFAULT_PARTITION, Error, FinalState, Resource, Sign};
+use crate::tables::{Account, End, Site, past};
+
+/// Of longer diagnostics, the end is kept, as in Hadoop.
+const MAX_DIAGNOSTICS_BYTES: usize = 64 << 10;
+
+/// An app from its submission to its end, from [`QueueMetrics::track`].
+///
+/// Its [`Request`]s, [`Reservation`]s and [`Allocation`]s are owned values that give back what they hold exactly
+/// once: when they are dropped, or when the app ends, whichever comes first. The app counts as active while it has
+/// containers pending, and its user as active in the queue while they have such an app there.
+///
+/// An app that is dropped without [`finish`](Self::finish) counts as killed.
+///
+/// ```
+/// use queue_metrics::{App, FinalState, QueueTree, Resource};
+///
+/// let tree = QueueTree::builder().register(&metrics2::MetricsSystem::new("ResourceManager"))?;
+/// let (adhoc, batch) = (tree.queue("root.adhoc")?, tree.queue("root.batch")?);
+///
+/// let mut app = adhoc.track(App::new("app_1", "alice"));
+/// app.run_attempt();
+/// let mut request = app.request(4, &Resource::new(1024, 1));
+/// let _container = request.allocate(1);
+///
+/// app.move_to(&batch)?;
+/// assert_eq!((adhoc.pending_mb(), batch.pending_mb(), batch.allocated_mb()), (0, 3072, 1024));
+///
+/// app.finish(FinalState::Completed);
+/// assert_eq!((batch.pending_mb(), batch.allocated_mb()), (0, 0));
+/// # Ok::<(), queue_metrics::Error>(())
+/// ```
+#[must_use = "the app counts as killed when this is dropped"]
+pub struct TrackedApp {
+    app: App,
+    account: Arc<Account>,
+    queue: QueueMetrics,
+}
+
+/// A tracked app's resource calls for one node label or one node, or for what it had before a restart.
+#[derive(Clone, Copy)]
+pub struct AppPartition<'a> {
+    app: &'a TrackedApp,
+    site: Site<'a>,
+    since: Option<SystemTime>,
+}
+
+impl TrackedApp {
+    pub(crate) fn new(queue: &QueueMetrics, app: App, since: Option<SystemTime>) -> Self {
+        let account = Account::open(queue.tree.tables(), &queue.lease, app.clone(), since);
+        Self { app, account, queue: queue.clone() }
+    }
+
+    /// The app's id and user.
+    pub fn app(&self) -> &App {
+        &self.app
+    }
+
+    /// The queue that the app is in.
+    pub fn queue(&self) -> &QueueMetrics {
+        &self.queue
+    }
+
+    /// Counts a new attempt as pending. An attempt that is under way ends.
+    pub fn submit_attempt(&mut self) {
+        self.account.enter(|entry| {
+            entry.replace_attempt(Some(Attempt::Pending));
+            entry.book.count_accepted(entry.held.plain_cell());
+            entry.await_first_container();
+        });
+    }
+
+    /// Counts the attempt as running from now, whether or not it was submitted first. If it runs already, it runs on.
+    pub fn run_attempt(&mut self) {
+        self.run(None);
+    }
+
+    /// As [`run_attempt`](Self::run_attempt), for an attempt that began at `since`, before the scheduler restarted.
+    /// The app does not count as having waited for it.
+    pub fn recover_attempt(&mut self, since: SystemTime) {
+        self.run(Some(since));
+    }
+
+    fn run(&mut self, since: Option<SystemTime>) {
+        let (start, _) = past(&self.account.ledger, since);
+        self.account.enter(|entry| {
+            if entry.held.attempt.is_none() && since.is_none() {
+                entry.book.count_accepted(entry.held.plain_cell());
+            }
+            if !matches!(entry.held.attempt, Some(Attempt::Running(_))) {
+                entry.replace_attempt(Some(Attempt::running_since(start)));
+            }
+            entry.held.story.started_at.get_or_insert(start);
+            match since {
+                None => entry.count_app_wait(),
+                Some(_) => (entry.held.waits_since, entry.held.first_container) = (None, None),
+            }
+        });
+    }
+
+    /// Ends the attempt, if there is one. The app keeps what it holds, for the next attempt.
+    pub fn finish_attempt(&mut self) {
+        self.account.enter(|entry| {
+            if entry.held.attempt.is_some() {
+                entry.replace_attempt(None);
+                entry.await_first_container();
+            }
+        });
+    }
+
+    /// Asks for `count` containers of `size` each. They are pending until allocated or given up.
+    pub fn request(&self, count: u64, size: &Resource) -> Request {
+        self.partition(DEFAULT_PARTITION).request(count, size)
+    }
+
+    /// Allocates containers that no [`Request`] asked for, so pending resources stay as they are.
+    pub fn allocate(&self, containers: &Containers) -> Allocation {
+        self.partition(DEFAULT_PARTITION).allocate(containers)
+    }
+
+    /// Reserves one container of `size`.
+    pub fn reserve(&self, size: &Resource) -> Reservation {
+        self.partition(DEFAULT_PARTITION).reserve(size)
+    }
+
+    /// The resource calls for the nodes with this label. `""` is the default partition.
+    #[inline]
+    pub fn partition<'a>(&'a self, label: &'a str) -> AppPartition<'a> {
+        self.at(Site::Partition(label), None)
+    }
+
+    /// The resource calls for one node, and so for its partition. A request is for the whole of that partition, and
+    /// a node of another tree is ignored.
+    pub fn on<'a>(&'a self, node: &'a TrackedNode) -> AppPartition<'a> {
+        let is_ours = Arc::ptr_eq(&node.tables.ledger, &self.account.ledger);
+        self.at(if is_ours { Site::Node(node.record()) } else { Site::Partition(DEFAULT_PARTITION) }, None)
+    }
+
+    /// See [`AppPartition::recovered`].
+    pub fn recovered(&self, since: SystemTime) -> AppPartition<'_> {
+        self.partition(DEFAULT_PARTITION).recovered(since)
+    }
+
+    #[inline]
+    pub(crate) fn at<'a>(&'a self, site: Site<'a>, since: Option<SystemTime>) -> AppPartition<'a> {
+        AppPartition { app: self, site, since }
+    }
+
+    /// Replaces how far the app has come, from 0 to 1.
+    pub fn set_progress(&self, progress: f32) {
+        let progress = if progress.is_nan() { 0.0 } else { progress.clamp(0.0, 1.0) };
+        self.account.change_story(|story| story.progress = progress);
+    }
+
+    /// Replaces what the app says about itself, such as why it failed. The last 64 KiB are kept.
+    pub fn set_diagnostics(&self, text: &str) {
+        let earliest = text.len().saturating_sub(MAX_DIAGNOSTICS_BYTES);
+        let kept = (earliest..text.len()).find_map(|start| text.get(start..)).map(Arc::from);
+        self.account.change_story(|story| story.diagnostics = kept);
+    }
+
+    /// Replaces the address of the app's own status page.
+    pub fn set_url(&self, url: &str) {
+        self.account.change_story(|story| story.url = (!url.is_empty()).then(|| url.into()));
+    }
+
+    /// Replaces the app's priority. That is part of [`app`](Self::app), which then compares and hashes differently.
+    pub fn set_priority(&mut self, priority: i32) {
+        self.describe(self.app.clone().with_priority(priority));
+    }
+
+    /// Replaces all but the app's id and user, which `app` must have too.
+    pub(crate) fn describe(&mut self, app: App) {
+        self.app = app.clone();
+        self.account.enter(|entry| {
+            entry.shift_attempt(Sign::Minus);
+            entry.held.story.app = app;
+            entry.shift_attempt(Sign::Plus);
+        });
+    }
+
+    /// Moves the app to `target` with all that it holds, in one step.
+    ///
+    /// As in Hadoop, its containers count as released in the old queue and as allocated in the new. Its requests go
+    /// on waiting from when they were made, and its past resource-seconds stay with the old queue.
+    ///
+    /// # Errors
+    ///
+    /// If `target` belongs to another tree.
+    pub fn move_to(&mut self, target: &QueueMetrics) -> Result<(), Error> {
+        if self.queue.can_move_to(target)? {
+            self.account.move_to(&target.lease);
+            self.queue = target.clone();
+        }
+        Ok(())
+    }
+
+    /// Ends the app and its attempt, and gives back all that it still holds. Its remaining handles do nothing more.
+    pub fn finish(self, state: FinalState) {
+        self.close(End::Finished(state));
+    }
+
+    /// Lets go of an app that runs on, as a scheduler does before it steps down, and forgets it.
+    ///
+    /// All that it holds is given back, but it counts no outcome and no release. So nothing counts twice when it is
+    /// [recovered](QueueMetrics::recover).
+    pub fn detach(self) {
+        self.close(End::Detached);
+    }
+
+    fn close(&self, end: End) {
+        self.account.close(end, self.queue.tree.tables());
+    }
+
+    /// Leaves the app and all that it holds as they are, whatever becomes of their handles.
+    pub(crate) fn abandon(&self) {
+        self.account.abandon();
+    }
+}
+
+impl AppPartition<'_> {
+    /// The same calls, for what the app has had since a time before the scheduler restarted.
+    ///
+    /// A recovered request has waited from `since`. Recovered containers count in the gauges, but not again as
+    /// allocated or waited for, and their queue's resource-seconds run from now. A time in the future is now.
+    #[must_use]
+    pub fn recovered(self, since: SystemTime) -> Self {
+        Self { since: Some(since), ..self }
+    }
+
+    /// Asks for `count` containers of `size` each. They are pending until allocated or given up.
+    pub fn request(&self, count: u64, size: &Resource) -> Request {
+        Request::open(&self.app.account, self.site, count, size, self.age().unwrap_or_default())
+    }
+
+    /// Allocates containers that no [`Request`] asked for, so pending resources stay as they are.
+    #[inline]
+    pub fn allocate(&self, containers: &Containers) -> Allocation {
+        Allocation::open(&self.app.account, self.site, containers, self.age())
+    }
+
+    /// Reserves one container of `size`.
+    pub fn reserve(&self, size: &Resource) -> Reservation {
+        self.reserve_many(1, size)
+    }
+
+    pub(crate) fn reserve_many(&self, count: u64, size: &Resource) -> Reservation {
+        Reservation::open(&self.app.account, self.site, Containers::each(count, size.clone()))
+    }
+
+    #[inline]
+    fn age(&self) -> Option<Duration> {
+        self.since.map(|since| past(&self.app.account.ledger, Some(since)).1)
+    }
+}
+
+impl Drop for TrackedApp {
+    fn drop(&mut self) {
+        self.close(End::Finished(FinalState::Killed));
+    }
+}
+
+impl fmt::Debug for TrackedApp {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.debug_struct("TrackedApp").field("app", self.app()).field("queue", &self.queue).finish()
+    }
+}
+
+impl fmt::Debug for AppPartition<'_> {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let (kind, name) = match self.site {
+            Site::Partition(label) => ("label", label),
+            Site::Node(node) => ("node", &*node.id),
+        };
+        formatter
+            .debug_struct("AppPartition")
+            .field("app", self.app)
+            .field(kind, &name)
+            .finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,381 @@
+//! The figures of the cluster as a whole.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+use std::time::{Duration, SystemTime};
+
+use metrics2::{Clock, Metrics, MetricsCollector, MetricsSource, MutableRate};
+use parking_lot::Mutex;
+
+use super::resource_types::ResourceTypes;
+use crate::figures::{ResourceGauge, Spelling, TypeNames, Types};
+use crate::model::{Latencies, Latency, Node, NodeState, Resource, Sign};
+
+/// The figures of the cluster as a whole: the source `ClusterMetrics`, from [`QueueTree::cluster`](crate::QueueTree::cluster).
+///
+/// ```
+/// use queue_metrics::{NodeState, QueueTree};
+///
+/// let tree = QueueTree::builder().register(&metrics2::MetricsSystem::new("ResourceManager"))?;
+/// tree.cluster().add_node(NodeState::Active);
+/// tree.cluster().move_node(NodeState::Active, NodeState::Lost);
+/// assert_eq!(tree.cluster().num_nodes(NodeState::Lost), 1);
+/// # Ok::<(), queue_metrics::Error>(())
+/// ```
+#[derive(Debug)]
+pub struct ClusterMetrics {
+    /// Under one lock, so that no snapshot shows a node in two states or in none.
+    figures: Mutex<ClusterFigures>,
+    delays: Delays,
+    pub(crate) latencies: Latencies,
+    clock: Arc<dyn Clock>,
+    types: Arc<ResourceTypes>,
+}
+
+#[derive(Clone, Debug, Default)]
+pub(crate) struct ClusterFigures {
+    nodes: NodeCounts,
+    /// How often a node has been decommissioned, which only YuniKorn shows. `None` before the first node.
+    pub(crate) decommissions: Option<i64>,
+    /// These two are `None` until the scheduler sets them, and then they win over the tracked nodes' sums.
+    capability: Option<Resource>,
+    utilized: Option<Resource>,
+    pub(crate) sizes: Sizes,
+    utilized_by_nodes: Resource,
+    pub(crate) load: Load,
+    /// Once the scheduler reports this delay, the handles leave it alone.
+    reports_allocation_delay: bool,
+}
+
+/// What the tracked nodes of each partition offer. A partition stays once it has had a node.
+pub(crate) type Sizes = Arc<BTreeMap<Arc<str>, Resource>>;
+
+#[derive(Clone, Debug, Default, Metrics)]
+struct NodeCounts {
+    /// Nodes that take containers.
+    #[metric(gauge, int, name = "NumActiveNMs")]
+    active: i64,
+    /// Nodes that are finishing their last containers.
+    #[metric(gauge, int, name = "NumDecommissioningNMs")]
+    decommissioning: i64,
+    /// Nodes taken out of service.
+    #[metric(gauge, int, name = "NumDecommissionedNMs")]
+    decommissioned: i64,
+    /// Nodes that have stopped reporting.
+    #[metric(gauge, int, name = "NumLostNMs")]
+    lost: i64,
+    /// Nodes that report a fault.
+    #[metric(gauge, int, name = "NumUnhealthyNMs")]
+    unhealthy: i64,
+    /// Nodes that have restarted.
+    #[metric(gauge, int, name = "NumRebootedNMs")]
+    rebooted: i64,
+    /// Nodes that have shut down.
+    #[metric(gauge, int, name = "NumShutdownNMs")]
+    shutdown: i64,
+}
+
+/// How busy the scheduler is.
+#[derive(Clone, Debug, Default, Metrics)]
+pub(crate) struct Load {
+    /// Containers assigned in the last whole second.
+    #[metric(gauge, int)]
+    pub(crate) container_assigned_per_second: i64,
+    /// Events waiting for the resource manager.
+    #[metric(gauge, int)]
+    pub(crate) rm_dispatcher_event_queue_size: i64,
+    /// Events waiting for the scheduler.
+    #[metric(gauge, int)]
+    pub(crate) scheduler_dispatcher_event_queue_size: i64,
+    /// CPU time of the scheduler's event thread, in microseconds a second, on average.
+    #[metric(gauge, name = "RmEventProcCPUAvg")]
+    cpu_average: i64,
+    /// CPU time of the scheduler's event thread, in microseconds a second, at most.
+    #[metric(gauge, name = "RmEventProcCPUMax")]
+    cpu_max: i64,
+    cpu_is_monitored: bool,
+    /// The second since the epoch that is being counted, and its assignments so far.
+    second: u64,
+    assigned_this_second: i64,
+}
+
+#[derive(Debug, Default, Metrics)]
+struct Delays {
+    /// From an attempt's scheduling to its master's container.
+    #[metric(name = "AMContainerAllocationDelay")]
+    allocation: MutableRate,
+    /// From a master's container to its launch.
+    #[metric(name = "AMLaunchDelay")]
+    launch: MutableRate,
+    /// From a master's launch to its registration.
+    #[metric(name = "AMRegisterDelay")]
+    register: MutableRate,
+}
+
+/// The cluster as a whole.
+#[derive(Metrics)]
+#[metrics(name = "ClusterMetrics", context = "yarn")]
+struct ClusterRecord<'a> {
+    /// The service that reports.
+    #[metric(tag)]
+    cluster_metrics: &'static str,
+    #[metric(flatten)]
+    delays: &'a Delays,
+    #[metric(flatten)]
+    nodes: &'a NodeCounts,
+    /// What all nodes offer.
+    #[metric]
+    capability: ResourceGauge<'a>,
+    /// What the nodes measure as in use.
+    #[metric]
+    utilized: ResourceGauge<'a>,
+    #[metric(flatten)]
+    load: &'a Load,
+}
+
+impl ClusterMetrics {
+    pub(crate) fn new(clock: Arc<dyn Clock>, types: Arc<ResourceTypes>) -> Self {
+        Self {
+            figures: Mutex::default(),
+            delays: Delays::default(),
+            latencies: Latencies::default(),
+            clock,
+            types,
+        }
+    }
+
+    /// Counts a new node.
+    pub fn add_node(&self, state: NodeState) {
+        let mut figures = self.figures.lock();
+        *figures.nodes(state) += 1;
+        figures.note_step(None, state);
+    }
+
+    /// Stops counting a node.
+    pub fn remove_node(&self, state: NodeState) {
+        *self.figures.lock().nodes(state) -= 1;
+    }
+
+    /// Counts a node in another state, in one step.
+    pub fn move_node(&self, from: NodeState, to: NodeState) {
+        let mut figures = self.figures.lock();
+        *figures.nodes(from) -= 1;
+        *figures.nodes(to) += 1;
+        figures.note_step(Some(from), to);
+    }
+
+    /// The number of nodes in a state.
+    pub fn num_nodes(&self, state: NodeState) -> i64 {
+        *self.figures.lock().nodes(state)
+    }
+
+    /// Replaces what all nodes offer.
+    pub fn set_capability(&self, capability: &Resource) {
+        self.types.declare(capability);
+        self.figures.lock().capability = Some(capability.clone());
+    }
+
+    /// What all nodes offer, as last set, or else summed over the tracked nodes.
+    pub fn capability(&self) -> Resource {
+        self.figures.lock().capability()
+    }
+
+    /// Replaces what the nodes measure as in use.
+    pub fn set_utilized(&self, utilized: &Resource) {
+        self.types.declare(utilized);
+        self.figures.lock().utilized = Some(utilized.clone());
+    }
+
+    /// What the nodes measure as in use, as last set, or else summed over the tracked nodes.
+    pub fn utilized(&self) -> Resource {
+        self.figures.lock().utilized()
+    }
+
+    /// Counts a container as assigned now, for `ContainerAssignedPerSecond`. With `timing`, handles do this themselves.
+    pub fn incr_num_container_assigned(&self) {
+        self.count_assigned(1);
+    }
+
+    pub(crate) fn count_assigned(&self, containers: u64) {
+        let (now, mut figures) = (self.clock.now(), self.figures.lock());
+        let assigned = &mut figures.load.advance_to(now).assigned_this_second;
+        *assigned = assigned.saturating_add_unsigned(containers);
+    }
+
+    /// Replaces the number of events that wait for the resource manager.
+    pub fn set_rm_event_queue_size(&self, events: i64) {
+        self.figures.lock().load.rm_dispatcher_event_queue_size = events;
+    }
+
+    /// Replaces the number of events that wait for the scheduler.
+    pub fn set_scheduler_event_queue_size(&self, events: i64) {
+        self.figures.lock().load.scheduler_dispatcher_event_queue_size = events;
+    }
+
+    /// Replaces the CPU time that the scheduler's event thread uses each second, on average and at most.
+    pub fn set_rm_event_proc_cpu(&self, average: Duration, max: Duration) {
+        let micros = |time: Duration| i64::try_from(time.as_micros()).unwrap_or(i64::MAX);
+        let load = &mut self.figures.lock().load;
+        (load.cpu_average, load.cpu_max, load.cpu_is_monitored) = (micros(average), micros(max), true);
+    }
+
+    /// Adds a sample of how long an application master waited for its container.
+    ///
+    /// With `timing`, handles add such samples themselves until this is first called.
+    pub fn add_am_container_allocation_delay(&self, delay: Duration) {
+        self.figures.lock().reports_allocation_delay = true;
+        self.delays.allocation.add(delay);
+    }
+
+    pub(crate) fn add_measured_allocation_delay(&self, delay: Duration) {
+        if !self.figures.lock().reports_allocation_delay {
+            self.delays.allocation.add(delay);
+        }
+    }
+
+    /// Adds a sample of how long an application master took to launch.
+    pub fn add_am_launch_delay(&self, delay: Duration) {
+        self.delays.launch.add(delay);
+    }
+
+    /// Adds a sample of how long an application master took to register.
+    pub fn add_am_register_delay(&self, delay: Duration) {
+        self.delays.register.add(delay);
+    }
+
+    /// Adds a sample of how long a part of the scheduler's work took. Only YuniKorn's series show these.
+    pub fn add_latency(&self, of: Latency, time: Duration) {
+        self.latencies.add(of, time);
+    }
+
+    /// Counts a tracked node as it is now, in place of how it was, in one step.
+    pub(crate) fn replace_node(&self, before: Option<&Node>, after: Option<&Node>) {
+        for node in after.iter() {
+            self.types.declare(&node.capability);
+            self.types.declare(node.utilized.as_ref().unwrap_or(&node.capability));
+        }
+        let mut figures = self.figures.lock();
+        if let Some(after) = after {
+            figures.note_step(before.map(|node| node.state), after.state);
+        }
+        for (node, sign) in [(before, Sign::Minus), (after, Sign::Plus)] {
+            if let Some(node) = node {
+                figures.shift_node(node, sign);
+            }
+        }
+    }
+
+    pub(crate) fn sizes(&self) -> Sizes {
+        Arc::clone(&self.figures.lock().sizes)
+    }
+
+    pub(crate) fn sizes_to_divide(&self) -> Sizes {
+        self.figures.lock().sizes_to_divide()
+    }
+
+    pub(crate) fn figures(&self) -> ClusterFigures {
+        let now = self.clock.now();
+        let mut figures = self.figures.lock();
+        figures.load.advance_to(now);
+        figures.clone()
+    }
+
+    /// Adds the record. `types` may lack those that the cluster's own figures have just been given.
+    pub(crate) fn add_record(
+        &self,
+        figures: &ClusterFigures,
+        mut types: Resource,
+        collector: &mut MetricsCollector,
+        all: bool,
+    ) {
+        let (capability, utilized) = (&figures.capability(), &figures.utilized());
+        types.include_types(capability);
+        types.include_types(utilized);
+        let names = TypeNames::new(types);
+        let [capability, utilized] = [capability, utilized]
+            .map(|resource| names.gauge(Some(resource), Types::All).spelled(Spelling::CLUSTER));
+        ClusterRecord {
+            cluster_metrics: "ResourceManager",
+            delays: &self.delays,
+            nodes: &figures.nodes,
+            capability,
+            utilized,
+            load: &figures.load,
+        }
+        .get_metrics(collector, all);
+    }
+}
+
+impl MetricsSource for ClusterMetrics {
+    fn get_metrics(&self, collector: &mut MetricsCollector, all: bool) {
+        self.add_record(&self.figures(), self.types.caught_up(), collector, all);
+    }
+}
+
+impl ClusterFigures {
+    pub(crate) fn capability(&self) -> Resource {
+        let of_nodes = || self.sizes.values().fold(Resource::default(), |sum, size| sum + size);
+        self.capability.clone().unwrap_or_else(of_nodes)
+    }
+
+    pub(crate) fn utilized(&self) -> Resource {
+        self.utilized.as_ref().unwrap_or(&self.utilized_by_nodes).clone()
+    }
+
+    /// What queue definitions divide: the tracked nodes, or else a capability that was set. Unless it is empty, it
+    /// has the default partition.
+    pub(crate) fn sizes_to_divide(&self) -> Sizes {
+        let mut sizes = Arc::clone(&self.sizes);
+        let default = if sizes.is_empty() { self.capability.clone() } else { Some(Resource::default()) };
+        if let Some(default) = default.filter(|_| !sizes.contains_key("")) {
+            Arc::make_mut(&mut sizes).insert(Arc::default(), default);
+        }
+        sizes
+    }
+
+    fn note_step(&mut self, from: Option<NodeState>, to: NodeState) {
+        let is_decommission = to == NodeState::Decommissioned && from != Some(to);
+        *self.decommissions.get_or_insert(0) += i64::from(is_decommission);
+    }
+
+    fn shift_node(&mut self, node: &Node, sign: Sign) {
+        *self.nodes(node.state) += sign.step();
+        let size = Arc::make_mut(&mut self.sizes).entry(Arc::clone(&node.partition)).or_default();
+        if node.state.offers() {
+            size.add_times(&node.capability, sign.step());
+            if let Some(utilized) = &node.utilized {
+                self.utilized_by_nodes.add_times(utilized, sign.step());
+            }
+        }
+    }
+
+    pub(crate) fn nodes(&mut self, state: NodeState) -> &mut i64 {
+        match state {
+            NodeState::Active => &mut self.nodes.active,
+            NodeState::Decommissioning => &mut self.nodes.decommissioning,
+            NodeState::Decommissioned => &mut self.nodes.decommissioned,
+            NodeState::Lost => &mut self.nodes.lost,
+            NodeState::Unhealthy => &mut self.nodes.unhealthy,
+            NodeState::Rebooted => &mut self.nodes.rebooted,
+            NodeState::Shutdown => &mut self.nodes.shutdown,
+        }
+    }
+}
+
+impl Load {
+    /// The scheduler thread's CPU time in percent, or -1 if nobody measures it.
+    pub(crate) fn busy_percent(&self) -> i64 {
+        if self.cpu_is_monitored { self.cpu_average / 10_000 } else { -1 }
+    }
+
+    fn advance_to(&mut self, now: SystemTime) -> &mut Self {
+        let second = now.duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default().as_secs();
+        // Another thread may have read the clock a moment later and come here first.
+        if second != self.second && second + 1 != self.second {
+            let counted = std::mem::take(&mut self.assigned_this_second);
+            self.container_assigned_per_second = if second == self.second + 1 { counted } else { 0 };
+            self.second = second;
+        }
+        self
+    }
+}

@@ -1,0 +1,477 @@
+//! One queue's changes since it was last read.
+
+use std::hash::{BuildHasher, Hasher};
+use std::sync::Arc;
+use std::time::SystemTime;
+
+use foldhash::HashMap;
+use foldhash::fast::RandomState;
+use hashbrown::HashTable;
+use slab::Slab;
+
+use super::entries::OpenApps;
+use super::expiry::{ExpiryRules, Presence};
+use super::queue::{QueueId, QueueInfo};
+use crate::figures::{Figures, Marks, Shift, Starts};
+use crate::model::{
+    Containers, DEFAULT_PARTITION, Dial, Moment, Resource, Sign, SpareRoom, Timeline, is_same,
+};
+
+/// Whose figures a write is about. With no user, or with user metrics off, they are the queue's alone.
+#[derive(Clone, Copy)]
+pub(crate) struct CellKey<'a> {
+    pub(crate) partition: &'a str,
+    pub(crate) user: Option<&'a str>,
+}
+
+impl<'a> CellKey<'a> {
+    /// For what is not about a partition.
+    #[inline]
+    pub(crate) fn user(user: &'a str) -> Self {
+        Self { partition: DEFAULT_PARTITION, user: Some(user) }
+    }
+}
+
+/// A cell of one book. It lasts until its user expires or its queue is removed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct CellId {
+    index: u32,
+    partition: u32,
+}
+
+impl CellId {
+    /// The queue's own cell in the default partition, which every book has.
+    pub(crate) const QUEUE: Self = Self { index: 0, partition: 0 };
+}
+
+/// Counts the readings that also list a tree's apps and nodes. A write is before such a reading if its cut is lower.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct Cut(u64);
+
+impl Cut {
+    pub(super) fn next(self) -> Self {
+        Self(self.0 + 1)
+    }
+}
+
+/// What every book of a tree is made with.
+pub(super) struct BookRules {
+    pub(super) tracks_users: bool,
+    pub(super) expiry: Option<Arc<ExpiryRules>>,
+    /// `None` without timing.
+    pub(super) timeline: Option<Arc<Timeline>>,
+}
+
+/// Which of the dirty lists a book is on. A writer may go ahead without the gate only if it is on both.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Listed {
+    pub(super) totals: bool,
+    pub(super) cells: bool,
+}
+
+pub(crate) struct Book {
+    listed: Listed,
+    tracks_users: bool,
+    cut: Cut,
+    /// The default partition is first. There are few, so they are searched in order.
+    partitions: Vec<PartitionBook>,
+    hasher: RandomState,
+    user_cells: HashTable<(Arc<str>, CellId)>,
+    /// Each cell's user.
+    users: Slab<Option<Arc<str>>>,
+    changes: Changes,
+    presence: Option<Box<Presence>>,
+    dial: Option<Dial>,
+    open_apps: OpenApps<CellId>,
+}
+
+#[repr(align(64))]
+struct PartitionBook {
+    /// The change to the queue's totals.
+    totals: Figures,
+    label: Arc<str>,
+    queue_cell: CellId,
+}
+
+/// Finding and making cells.
+impl Book {
+    pub(super) fn new(rules: &BookRules) -> Self {
+        let mut book = Self {
+            listed: Listed::default(),
+            tracks_users: rules.tracks_users,
+            cut: Cut::default(),
+            partitions: Vec::with_capacity(1),
+            hasher: RandomState::default(),
+            user_cells: HashTable::new(),
+            users: Slab::new(),
+            changes: Changes::default(),
+            presence: rules.expiry.as_ref().map(|rules| Box::new(Presence::new(rules))),
+            dial: rules.timeline.clone().map(Dial::new),
+            open_apps: OpenApps::new(),
+        };
+        book.open_partition(DEFAULT_PARTITION);
+        book
+    }
+
+    pub(super) fn tracks_users(&self) -> bool {
+        self.tracks_users
+    }
+
+    /// Begins a write under the gate. Returns the lists that the book was on already.
+    #[inline]
+    pub(super) fn open_for_writing(&mut self, cut: Cut) -> Listed {
+        self.cut = cut;
+        if let Some(presence) = &mut self.presence {
+            presence.begin_write();
+        }
+        std::mem::replace(&mut self.listed, Listed { totals: true, cells: true })
+    }
+
+    /// Begins a write without the gate, if it can do without, and returns the cells for `keys`.
+    #[inline(always)]
+    pub(super) fn try_writing<const N: usize>(&mut self, keys: [CellKey<'_>; N]) -> Option<[CellId; N]> {
+        if !(self.listed.totals & self.listed.cells) {
+            return None;
+        }
+        let mut cells = [CellId::QUEUE; N];
+        for (cell, key) in cells.iter_mut().zip(&keys) {
+            *cell = self.find(*key)?;
+        }
+        if let Some(presence) = &mut self.presence {
+            presence.begin_write();
+            if cells.iter().any(|cell| presence.is_stale(cell.index)) {
+                return None;
+            }
+        }
+        Some(cells)
+    }
+
+    #[inline(always)]
+    pub(super) fn find(&self, key: CellKey<'_>) -> Option<CellId> {
+        let partition = self.position(key.partition)?;
+        match key.user.filter(|_| self.tracks_users) {
+            None => Some(self.partitions[partition].queue_cell),
+            Some(user) => {
+                let partition = partition as u32;
+                self.find_user(user, partition).map(|index| CellId { index, partition })
+            }
+        }
+    }
+
+    /// Out of line, so that the table's search has one caller and is inlined here.
+    #[inline(never)]
+    fn find_user(&self, user: &str, partition: u32) -> Option<u32> {
+        let matches = |(name, cell): &(Arc<str>, CellId)| cell.partition == partition && is_same(name, user);
+        self.user_cells.find(hash(&self.hasher, user, partition), matches).map(|(_, cell)| cell.index)
+    }
+
+    #[inline]
+    fn position(&self, partition: &str) -> Option<usize> {
+        if partition.is_empty() {
+            Some(0)
+        } else {
+            self.partitions.iter().position(|book| *book.label == *partition)
+        }
+    }
+
+    /// The queue's own cell in a partition, made if need be.
+    pub(super) fn open_partition(&mut self, label: &str) -> CellId {
+        if let Some(existing) = self.position(label).and_then(|position| self.partitions.get(position)) {
+            return existing.queue_cell;
+        }
+        let queue_cell =
+            CellId { index: self.users.insert(None) as u32, partition: self.partitions.len() as u32 };
+        self.partitions.push(PartitionBook { totals: Figures::default(), label: label.into(), queue_cell });
+        queue_cell
+    }
+
+    /// A new cell for `user`, in the partition of `queue_cell`.
+    pub(super) fn add_cell(&mut self, queue_cell: CellId, user: Arc<str>) -> CellId {
+        let cell = CellId { index: self.users.insert(Some(Arc::clone(&user))) as u32, ..queue_cell };
+        if let Some(presence) = &mut self.presence {
+            presence.add(cell.index, Arc::clone(&user));
+        }
+        let rehash = |(user, cell): &(Arc<str>, CellId)| hash(&self.hasher, user, cell.partition);
+        self.user_cells.insert_unique(hash(&self.hasher, &user, cell.partition), (user, cell), rehash);
+        cell
+    }
+
+    /// What the cell has counted since the last swap stays with the queue.
+    pub(super) fn remove_cell(&mut self, cell: CellId) {
+        if let Some(left) = self.changes.take(cell.index) {
+            let heir = self.change(self.queue_cell(cell));
+            heir.figures.add_rolling(&left.figures);
+            heir.starts.add(&left.starts);
+        }
+        if let Some(presence) = &mut self.presence {
+            presence.remove(cell.index);
+        }
+        if let Some(user) = self.users.try_remove(cell.index as usize).flatten()
+            && let Ok(entry) =
+                self.user_cells.find_entry(hash(&self.hasher, &user, cell.partition), |own| own.1 == cell)
+        {
+            entry.remove();
+        }
+    }
+
+    pub(super) fn user_cells(&self) -> impl Iterator<Item = (&Arc<str>, CellId)> {
+        self.user_cells.iter().map(|(user, cell)| (user, *cell))
+    }
+
+    /// See [`Presence::idle_since_or_watch`].
+    pub(super) fn idle_since_or_watch(&mut self, cell: CellId) -> Option<SystemTime> {
+        self.presence.as_mut()?.idle_since_or_watch(cell.index)
+    }
+
+    /// See [`Presence::last_state`].
+    pub(super) fn last_state(&self, cell: CellId) -> Option<(SystemTime, bool)> {
+        self.presence.as_ref()?.last_state(cell.index)
+    }
+}
+
+/// Writing cells, and reading what was written.
+impl Book {
+    /// The time of a write, with timing. It is read under the book's lock, and a reader's once that has closed every
+    /// book, so no reader finds a write from its future or misses one from its past.
+    #[inline(always)]
+    pub(crate) fn now(&mut self) -> Option<Moment> {
+        self.dial.as_mut().map(Dial::now)
+    }
+
+    /// That of the write in hand. A reading closes every book, and the gate gives each the new cut as it lets it in.
+    #[inline]
+    pub(crate) fn cut(&self) -> Cut {
+        self.cut
+    }
+
+    /// The queue's own cell in the partition of `cell`.
+    pub(super) fn queue_cell(&self, cell: CellId) -> CellId {
+        self.partitions[cell.partition as usize].queue_cell
+    }
+
+    /// Counts `step` more containers as pending since a moment, in the partition of `cell`.
+    pub(crate) fn shift_waiting(&mut self, cell: CellId, since: Moment, step: i64) {
+        let change = self.change(self.queue_cell(cell));
+        change.figures.mark(Marks::WAITING);
+        change.waiting.shift(since, step);
+    }
+
+    /// Enters containers that come or go. `now` is the book's.
+    ///
+    /// A scheduler calls this at every step. What most writes have comes first and makes no call, so that it stays in
+    /// registers.
+    #[inline(always)]
+    pub(crate) fn shift(&mut self, cell: CellId, containers: &Containers, shift: Shift, now: Option<Moment>) {
+        self.change(cell).figures.shift_built_in(containers, shift);
+        self.partitions[cell.partition as usize].totals.shift_built_in(containers, shift);
+        if containers.size.has_custom() {
+            self.change(cell).figures.usage.shift_custom(containers, shift);
+            self.partitions[cell.partition as usize].totals.usage.shift_custom(containers, shift);
+        }
+        if let Some((now, sign)) = now.zip(shift.allocated) {
+            self.note_time(cell, &containers.size, containers.times(sign), now);
+        }
+        if let Some(presence) = &mut self.presence {
+            presence.shift(cell.index, containers, shift);
+        }
+    }
+
+    /// Notes that what is allocated has changed by `size` times `multiplier`.
+    #[inline(never)]
+    pub(super) fn note_time(&mut self, cell: CellId, size: &Resource, multiplier: i64, now: Moment) {
+        self.change(cell).figures.timing_mut().allocations.note(size, multiplier, now);
+    }
+
+    /// Applies a change that rolls up: to the cell, and to the queue's totals.
+    #[inline(always)]
+    pub(crate) fn apply(&mut self, cell: CellId, change: impl Fn(&mut Figures)) {
+        change(&mut self.partitions[cell.partition as usize].totals);
+        self.apply_to_cell(cell, change);
+    }
+
+    /// Applies a change that does not roll up, to a user's cell alone. It does nothing with user metrics off.
+    pub(crate) fn apply_to_user(&mut self, cell: CellId, change: impl Fn(&mut Figures)) {
+        if self.tracks_users {
+            self.apply_to_cell(cell, change);
+        }
+    }
+
+    /// Applies a change that the queue's totals have no use for.
+    #[inline(always)]
+    pub(super) fn apply_to_cell(&mut self, cell: CellId, change: impl Fn(&mut Figures)) {
+        change(&mut self.change(cell).figures);
+        if let Some(presence) = &mut self.presence {
+            presence.apply(cell.index, change);
+        }
+    }
+
+    /// Counts an attempt as running since a time in milliseconds, or no longer.
+    pub(super) fn shift_starts(&mut self, cell: CellId, since: u64, sign: Sign) {
+        self.change(cell).starts.shift(since, sign.step());
+        if let Some(presence) = &mut self.presence {
+            presence.shift_starts(cell.index, sign);
+        }
+    }
+
+    #[inline(always)]
+    fn change(&mut self, cell: CellId) -> &mut Change {
+        if !self.changes.is_begun(cell.index) {
+            self.begin_change(cell);
+        }
+        self.changes.of(cell.index)
+    }
+
+    #[cold]
+    fn begin_change(&mut self, cell: CellId) {
+        let partition = Arc::clone(&self.partitions[cell.partition as usize].label);
+        self.changes.begin(cell.index, Owner { partition, user: self.users[cell.index as usize].clone() });
+    }
+
+    pub(super) fn open_apps(&self) -> &OpenApps<CellId> {
+        &self.open_apps
+    }
+
+    pub(super) fn open_apps_mut(&mut self) -> &mut OpenApps<CellId> {
+        &mut self.open_apps
+    }
+
+    /// Passes on the change to each partition's totals, and closes the book to writers until it is listed again. False
+    /// if there was none.
+    #[inline(always)]
+    pub(super) fn drain_totals(&mut self, mut fold: impl FnMut(&Arc<str>, &Figures)) -> bool {
+        self.listed.totals = false;
+        let mut was_written = false;
+        for partition in self.partitions.iter_mut().filter(|partition| partition.totals.is_written()) {
+            fold(&partition.label, &partition.totals);
+            partition.totals.clear();
+            was_written = true;
+        }
+        was_written
+    }
+
+    #[inline]
+    pub(super) fn stay_listed_for_totals(&mut self) {
+        self.listed.totals = true;
+    }
+
+    /// Gives up the cells' changes for empty ones, and closes the book to writers until it is listed again.
+    pub(super) fn swap_changes(&mut self, spare: Changes) -> Changes {
+        self.listed.cells = false;
+        std::mem::replace(&mut self.changes, spare)
+    }
+}
+
+#[inline]
+fn hash(hasher: &RandomState, user: &str, partition: u32) -> u64 {
+    let mut hasher = hasher.build_hasher();
+    hasher.write(user.as_bytes());
+    // An odd multiplier spreads one user's partitions over the table.
+    hasher.finish().wrapping_add(u64::from(partition).wrapping_mul(0x9e37_79b9_7f4a_7c15))
+}
+
+/// The change in each cell. A reader swaps it for an empty one of its own, so neither side allocates again.
+#[derive(Default)]
+pub(super) struct Changes {
+    by_cell: Vec<Change>,
+    listed: Vec<u32>,
+}
+
+#[derive(Default)]
+pub(super) struct Change {
+    /// Set when the cell is first touched.
+    owner: Option<Owner>,
+    is_listed: bool,
+    pub(super) figures: Figures,
+    /// Running attempts, by their start in milliseconds after the epoch.
+    pub(super) starts: Starts<u64>,
+    /// Pending containers, by the moment of their request. Only a queue's own cells have them.
+    pub(super) waiting: Starts<Moment>,
+}
+
+/// Whose figures a cell has. With no user, they are the queue's alone.
+pub(super) struct Owner {
+    pub(super) partition: Arc<str>,
+    pub(super) user: Option<Arc<str>>,
+}
+
+impl Changes {
+    #[inline]
+    pub(super) fn is_begun(&self, cell: u32) -> bool {
+        self.by_cell.get(cell as usize).is_some_and(|change| change.owner.is_some())
+    }
+
+    /// The change in a cell where one has been begun, for writing.
+    #[inline]
+    pub(super) fn of(&mut self, cell: u32) -> &mut Change {
+        &mut self.by_cell[cell as usize]
+    }
+
+    pub(super) fn begin(&mut self, cell: u32, owner: Owner) {
+        let (by_cell, index) = (&mut self.by_cell, cell as usize);
+        if by_cell.len() <= index {
+            if by_cell.capacity() <= index {
+                // Cells are most of a user's memory, so they grow by a quarter where a `Vec` would double.
+                by_cell.reserve_exact(index + 1 - by_cell.len() + index / 4);
+            }
+            by_cell.resize_with(index + 1, Change::default);
+        }
+        by_cell[index].owner = Some(owner);
+        if !std::mem::replace(&mut by_cell[index].is_listed, true) {
+            self.listed.push(cell);
+        }
+    }
+
+    /// Empties a cell for another owner, and returns its change if it has one.
+    pub(super) fn take(&mut self, cell: u32) -> Option<Change> {
+        let change = self.by_cell.get_mut(cell as usize)?;
+        let taken = std::mem::replace(change, Change { is_listed: change.is_listed, ..Change::default() });
+        taken.owner.is_some().then_some(taken)
+    }
+
+    /// Passes each change to `absorb`, and leaves it empty.
+    pub(super) fn drain(&mut self, mut absorb: impl FnMut(Owner, &mut Change)) {
+        for cell in self.listed.drain(..) {
+            let change = &mut self.by_cell[cell as usize];
+            if let Some(owner) = change.owner.take() {
+                absorb(owner, change);
+            }
+            change.is_listed = false;
+            change.figures.clear();
+            change.starts.clear();
+            change.waiting.clear();
+        }
+    }
+}
+
+/// All that has happened since the archive last looked.
+pub(super) struct Swap {
+    /// Whatever `books` has for one of these users is from after their return.
+    pub(super) expired: Vec<Arc<str>>,
+    pub(super) books: Vec<SwappedBook>,
+}
+
+/// A queue whose changes have been swapped out, as it stood then.
+pub(super) struct SwappedBook {
+    pub(super) info: Arc<QueueInfo>,
+    pub(super) live: bool,
+    pub(super) changes: Changes,
+}
+
+/// Each queue's emptied changes, for the next swap.
+#[derive(Default)]
+pub(super) struct Spares(HashMap<QueueId, Changes>);
+
+impl Spares {
+    pub(super) fn take(&mut self, queue: QueueId) -> Changes {
+        self.0.get_mut(&queue).map(std::mem::take).unwrap_or_default()
+    }
+
+    pub(super) fn put(&mut self, queue: QueueId, changes: Changes) {
+        self.0.insert(queue, changes);
+    }
+
+    pub(super) fn remove(&mut self, queue: QueueId) {
+        self.0.remove(&queue);
+        self.0.free_spare_room();
+    }
+}

@@ -1,0 +1,396 @@
+//! What has been entered at each queue, for it and for each of its users, as of the last collection.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use foldhash::{HashMap, HashSet};
+
+use super::queue::{CLUSTER, QueueId, QueueInfo};
+use super::queue_changes::{CellKey, Change, Owner, Spares, Swap, SwappedBook};
+use super::resource_types::ResourceTypes;
+use super::tree_state::{Removal, Retired};
+use crate::figures::{Activity, Figures, Starts, Sum};
+use crate::model::{Moment, SpareRoom, path};
+
+pub(crate) struct Archive {
+    /// A file that is being rolled up is copied at a write, so a roll-up needs no lock and nobody waits for one.
+    files: HashMap<QueueId, Arc<QueueFile>>,
+    /// The queues at which each user has figures. Only kept if users expire.
+    homes: Option<HashMap<Arc<str>, HashSet<QueueId>>>,
+    spares: Spares,
+    suspects: Suspects,
+    /// Counts the changes to which queues, users and figures exist.
+    revision: Revision,
+}
+
+/// A moment in the life of a tree's shape. A later one is greater.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct Revision(u64);
+
+/// When things first happened to a queue. Where two queues want one name, this says which came first.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Seniority {
+    pub(crate) made: Revision,
+    /// When it was made, or made again after a removal.
+    pub(crate) opened: Revision,
+    /// When it first counted a container of its own, since then.
+    pub(crate) first_container: Option<Revision>,
+}
+
+/// A queue and all below it, as they stood at one moment.
+pub(crate) struct Branch {
+    pub(crate) file: Arc<QueueFile>,
+    /// By name.
+    pub(crate) children: Vec<Branch>,
+}
+
+#[derive(Clone)]
+pub(crate) struct QueueFile {
+    info: Arc<QueueInfo>,
+    live: bool,
+    seniority: Seniority,
+    /// By path. Removed ones too.
+    children: BTreeMap<Arc<str>, QueueId>,
+    /// Summed over users, so that nothing is lost when a user expires.
+    own: OwnList,
+    users: HashMap<Arc<str>, OwnList>,
+    /// What was entered here before the queue was last removed.
+    before_removal: Option<Arc<Activity>>,
+}
+
+impl Revision {
+    fn advance(&mut self) -> Self {
+        self.0 += 1;
+        *self
+    }
+}
+
+impl Archive {
+    pub(crate) fn new(cluster: &Arc<QueueInfo>, users_expire: bool) -> Self {
+        let revision = Revision::default();
+        Self {
+            files: [(CLUSTER, QueueFile::new(cluster, revision))].into_iter().collect(),
+            homes: users_expire.then(HashMap::default),
+            spares: Spares::default(),
+            suspects: Suspects::default(),
+            revision,
+        }
+    }
+
+    pub(crate) fn branch(&self, top: QueueId) -> Branch {
+        let file = Arc::clone(&self.files[&top]);
+        Branch { children: file.children.values().map(|&child| self.branch(child)).collect(), file }
+    }
+
+    /// One row of a roll-up, without the cost of the others.
+    pub(crate) fn sum(&self, top: QueueId, key: CellKey<'_>) -> Figures {
+        let (mut sum, mut queues) = (Figures::default(), vec![top]);
+        while let Some(queue) = queues.pop() {
+            let file = &self.files[&queue];
+            for own in file.own_of(key) {
+                sum.add_rolling(&own.figures);
+                if queue == top {
+                    sum.add_local(&own.figures);
+                }
+            }
+            queues.extend(file.children.values());
+        }
+        sum
+    }
+
+    fn file_mut(&mut self, queue: QueueId) -> Option<&mut QueueFile> {
+        self.files.get_mut(&queue).map(Arc::make_mut)
+    }
+
+    /// The live queue at `path`.
+    pub(crate) fn find(&self, path: &str) -> Option<QueueId> {
+        let queue = path::lineage(path)
+            .try_fold(CLUSTER, |parent, path| self.files[&parent].children.get(path).copied())?;
+        self.files[&queue].live.then_some(queue)
+    }
+
+    pub(super) fn revision(&self) -> Revision {
+        self.revision
+    }
+
+    pub(super) fn spares(&mut self) -> &mut Spares {
+        &mut self.spares
+    }
+
+    pub(super) fn absorb(&mut self, swap: Swap, types: &ResourceTypes) {
+        for user in swap.expired {
+            self.forget_user(&user);
+        }
+        for SwappedBook { info, live, mut changes } in swap.books {
+            self.open_file(&info, live);
+            changes.drain(|owner, change| {
+                for resource in change.figures.resources() {
+                    types.declare(resource);
+                }
+                self.enter(info.id(), owner, change);
+            });
+            self.spares.put(info.id(), changes);
+        }
+    }
+
+    fn open_file(&mut self, info: &Arc<QueueInfo>, live: bool) {
+        // A parent is listed before its first child, so it has a file by now.
+        if !self.files.contains_key(&info.id())
+            && let Some(parent) = self.file_mut(info.parent())
+        {
+            parent.children.insert(Arc::clone(info.path()), info.id());
+        }
+        let file =
+            self.files.entry(info.id()).or_insert_with(|| QueueFile::new(info, self.revision.advance()));
+        if file.live != live {
+            let file = Arc::make_mut(file);
+            (file.live, file.seniority.opened) = (live, self.revision.advance());
+        }
+    }
+
+    fn enter(&mut self, queue: QueueId, owner: Owner, change: &mut Change) {
+        let Some(file) = self.files.get_mut(&queue).map(Arc::make_mut) else { return };
+        let usage = &change.figures.usage;
+        let counts_container =
+            usage.aggregate_containers_allocated > 0 || usage.aggregate_containers_released > 0;
+        let mut add = |own: &mut OwnFigures, user: Option<&Arc<str>>| {
+            let before = own.figures.written();
+            if user.is_some() == owner.user.is_some() {
+                own.figures.absorb(&mut change.figures);
+            } else {
+                own.figures.add_rolling(&change.figures);
+            }
+            own.starts.add(&change.starts);
+            own.waiting.add(&change.waiting);
+            self.suspects.check(queue, user, own);
+            if own.figures.written() != before {
+                self.revision.advance();
+            }
+        };
+        add(file.own.open(&owner.partition, Origin::WrittenHere), None);
+        if let Some(user) = &owner.user {
+            if let Some(homes) = &mut self.homes {
+                homes.entry(Arc::clone(user)).or_default().insert(queue);
+            }
+            let list = file.users.entry(Arc::clone(user)).or_default();
+            add(list.open(&owner.partition, Origin::WrittenHere), Some(user));
+        }
+        if counts_container {
+            file.seniority.first_container.get_or_insert_with(|| self.revision.advance());
+        }
+    }
+
+    fn forget_user(&mut self, user: &str) {
+        let Some(homes) = &mut self.homes else { return };
+        for queue in homes.remove(user).unwrap_or_default() {
+            if let Some(file) = self.files.get_mut(&queue).map(Arc::make_mut) {
+                file.users.remove(user);
+                file.users.free_spare_room();
+            }
+        }
+        homes.free_spare_room();
+        self.revision.advance();
+    }
+
+    /// False if no rolled-up row is. The lowest row that is below zero has an own figure that is, so only the suspects'
+    /// rows need be summed.
+    pub(crate) fn may_have_row_below_zero(&mut self) -> bool {
+        self.suspects = self.still_suspect();
+        let is_below_zero = |suspect: &Suspect| self.sum(suspect.queue, suspect.key()).is_below_zero();
+        self.suspects.listed().is_none_or(|suspects| suspects.iter().any(is_below_zero))
+    }
+
+    fn still_suspect(&self) -> Suspects {
+        let mut left = Suspects::default();
+        if let Some(suspects) = self.suspects.listed() {
+            for suspect in suspects {
+                for own in
+                    self.files.get(&suspect.queue).into_iter().flat_map(|file| file.own_of(suspect.key()))
+                {
+                    left.check(suspect.queue, suspect.user(), own);
+                }
+            }
+            return left;
+        }
+        for (&queue, file) in &self.files {
+            let of_users = file.users.iter().map(|(user, list)| (Some(user), list));
+            for (user, list) in of_users.chain([(None, &file.own)]) {
+                list.iter().for_each(|own| left.check(queue, user, own));
+            }
+        }
+        left
+    }
+
+    pub(super) fn follow(&mut self, removal: Removal, types: &ResourceTypes) {
+        self.absorb(removal.swap, types);
+        for retired in removal.retired {
+            self.retire(retired);
+        }
+        for queue in removal.forgotten {
+            if let Some(file) = self.files.remove(&queue)
+                && let Some(parent) = self.file_mut(file.info.parent())
+            {
+                parent.children.remove(file.info.path());
+            }
+        }
+        self.files.free_spare_room();
+        self.revision.advance();
+    }
+
+    /// Empties a removed queue. What it has counted goes to its heir, so that no ancestor's counter falls.
+    fn retire(&mut self, Retired { queue, heir }: Retired) {
+        self.spares.remove(queue);
+        let Some(file) = self.files.get_mut(&queue).map(Arc::make_mut) else { return };
+        let (own, users) = (std::mem::take(&mut file.own), std::mem::take(&mut file.users));
+        file.seniority.first_container = None;
+        for own in own.iter().filter(|own| own.origin == Origin::WrittenHere) {
+            Arc::make_mut(file.before_removal.get_or_insert_default()).add(own.figures.activity());
+        }
+
+        let Some(file) = self.files.get_mut(&heir).map(Arc::make_mut) else { return };
+        file.own.inherit(&own);
+        file.own.iter().for_each(|own| self.suspects.check(heir, None, own));
+        for (user, own) in users {
+            if let Some(homes) = self.homes.as_mut().and_then(|homes| homes.get_mut(&user)) {
+                homes.remove(&queue);
+                homes.insert(heir);
+                homes.free_spare_room();
+            }
+            let list = file.users.entry(Arc::clone(&user)).or_default();
+            list.inherit(&own);
+            list.iter().for_each(|own| self.suspects.check(heir, Some(&user), own));
+        }
+    }
+}
+
+impl QueueFile {
+    fn new(info: &Arc<QueueInfo>, made: Revision) -> Arc<Self> {
+        Arc::new(Self {
+            info: Arc::clone(info),
+            live: true,
+            seniority: Seniority { made, opened: made, first_container: None },
+            children: BTreeMap::new(),
+            own: OwnList::default(),
+            users: HashMap::default(),
+            before_removal: None,
+        })
+    }
+
+    pub(crate) fn info(&self) -> &Arc<QueueInfo> {
+        &self.info
+    }
+
+    pub(crate) fn is_live(&self) -> bool {
+        self.live
+    }
+
+    pub(crate) fn seniority(&self) -> Seniority {
+        self.seniority
+    }
+
+    pub(crate) fn own(&self) -> &OwnList {
+        &self.own
+    }
+
+    fn own_of(&self, key: CellKey<'_>) -> impl Iterator<Item = &OwnFigures> {
+        let list = key.user.map_or(Some(&self.own), |user| self.users.get(user));
+        list.into_iter().flat_map(OwnList::iter).filter(move |own| *own.partition == *key.partition)
+    }
+
+    pub(crate) fn users(&self) -> &HashMap<Arc<str>, OwnList> {
+        &self.users
+    }
+
+    pub(crate) fn before_removal(&self) -> Option<&Arc<Activity>> {
+        self.before_removal.as_ref()
+    }
+}
+
+/// A queue's or a user's figures in one partition.
+#[derive(Clone)]
+pub(crate) struct OwnFigures {
+    pub(crate) partition: Arc<str>,
+    pub(crate) origin: Origin,
+    pub(crate) figures: Figures,
+    pub(crate) starts: Starts<u64>,
+    pub(crate) waiting: Starts<Moment>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Origin {
+    WrittenHere,
+    /// Left by a removed child.
+    Inherited,
+}
+
+/// By partition, then origin.
+#[derive(Clone, Default)]
+pub(crate) struct OwnList(Vec<OwnFigures>);
+
+impl OwnList {
+    /// The figures of a partition and origin, made if need be.
+    pub(crate) fn open(&mut self, partition: &Arc<str>, origin: Origin) -> &mut OwnFigures {
+        let found = self.0.binary_search_by(|own| (&own.partition, own.origin).cmp(&(partition, origin)));
+        let position = found.unwrap_or_else(|position| {
+            // Most have one or two, where a `Vec` would make room for four.
+            self.0.reserve_exact(1);
+            let (partition, figures) = (Arc::clone(partition), Figures::default());
+            let (starts, waiting) = Default::default();
+            self.0.insert(position, OwnFigures { partition, origin, figures, starts, waiting });
+            position
+        });
+        &mut self.0[position]
+    }
+
+    pub(crate) fn iter(&self) -> impl Iterator<Item = &OwnFigures> {
+        self.0.iter()
+    }
+
+    /// Adds what a removed child has counted.
+    pub(super) fn inherit(&mut self, child: &Self) {
+        for own in child.iter() {
+            self.open(&own.partition, Origin::Inherited).figures.add_rolling(&own.figures);
+        }
+    }
+}
+
+/// To sum the rows of more, one by one, could cost more than a whole roll-up.
+const MAX_LISTED: usize = 16;
+
+/// One more than the maximum stands for any number.
+#[derive(Default)]
+pub(crate) struct Suspects(Vec<Suspect>);
+
+#[derive(PartialEq)]
+pub(crate) struct Suspect {
+    pub(crate) queue: QueueId,
+    partition: Arc<str>,
+    user: Option<Arc<str>>,
+}
+
+impl Suspects {
+    /// Lists `own` if it is below zero.
+    pub(crate) fn check(&mut self, queue: QueueId, user: Option<&Arc<str>>, own: &OwnFigures) {
+        if self.0.len() <= MAX_LISTED && own.figures.is_below_zero() {
+            let suspect = Suspect { queue, partition: Arc::clone(&own.partition), user: user.cloned() };
+            if !self.0.contains(&suspect) {
+                self.0.push(suspect);
+            }
+        }
+    }
+
+    /// `None` if there were too many to list.
+    pub(super) fn listed(&self) -> Option<&[Suspect]> {
+        (self.0.len() <= MAX_LISTED).then_some(&self.0)
+    }
+}
+
+impl Suspect {
+    pub(crate) fn key(&self) -> CellKey<'_> {
+        CellKey { partition: &self.partition, user: self.user.as_deref() }
+    }
+
+    pub(crate) fn user(&self) -> Option<&Arc<str>> {
+        self.user.as_ref()
+    }
+}

@@ -1,0 +1,386 @@
+//! What a writer needs beyond its own book, under one lock: the tree, the dirty lists, the totals and the users.
+
+use std::sync::Arc;
+use std::time::SystemTime;
+
+use super::Options;
+use super::queue::{CLUSTER, Lease, QueueId, QueueInfo, QueueNode};
+use super::queue_changes::{Book, BookRules, CellId, CellKey, Cut, Spares, Swap, SwappedBook};
+use super::tree::Tree;
+use super::users::Users;
+use crate::figures::Figures;
+use crate::model::{DEFAULT_PARTITION, Error, InUse, MutexGuard, Timeline};
+
+pub(super) struct Gate {
+    tree: Tree,
+    dirty: DirtyLists,
+    totals: Totals,
+    users: Users,
+}
+
+/// What the archive must do to follow a removal, in this order.
+pub(super) struct Removal {
+    pub(super) swap: Swap,
+    pub(super) retired: Vec<Retired>,
+    pub(super) forgotten: Vec<QueueId>,
+}
+
+/// A queue that has been emptied, and the one that takes what it had counted.
+pub(super) struct Retired {
+    pub(super) queue: QueueId,
+    pub(super) heir: QueueId,
+}
+
+/// Writing and reading.
+impl Gate {
+    pub(super) fn new(options: &Options, timeline: &Arc<Timeline>) -> Self {
+        let users = Users::new(options);
+        let rules = BookRules {
+            tracks_users: options.user_metrics,
+            expiry: users.expiry_rules(),
+            timeline: options.timing.then(|| Arc::clone(timeline)),
+        };
+        Self { tree: Tree::new(rules), dirty: DirtyLists::default(), totals: Totals::default(), users }
+    }
+
+    pub(super) fn cluster(&self) -> &Arc<QueueInfo> {
+        self.tree.node(CLUSTER).info()
+    }
+
+    pub(super) fn find(&self, path: &str) -> Option<Lease> {
+        self.tree.find(path).map(|queue| Lease::new(self.tree.node(queue)))
+    }
+
+    pub(super) fn live_queues(&self) -> Vec<Lease> {
+        self.tree.live_nodes().map(Lease::new).collect()
+    }
+
+    /// The queue at `path`, made or revived with its ancestors if need be.
+    pub(super) fn open(&mut self, path: &str) -> Result<Lease, Error> {
+        let queue = self.tree.open(path, |node| {
+            self.totals.open(node.info().id(), node.info().parent());
+            // Listing it is how the archive learns of it.
+            drop(self.dirty.enter(node));
+        })?;
+        Ok(Lease::new(self.tree.node(queue)))
+    }
+
+    /// Locks a book for writing, and lists it.
+    #[inline]
+    pub(super) fn enter<'a>(&mut self, node: &'a QueueNode) -> MutexGuard<'a, Book> {
+        self.dirty.enter(node)
+    }
+
+    /// Lists a book that is locked already.
+    #[inline]
+    pub(super) fn list(&mut self, node: &QueueNode, book: &mut Book) {
+        self.dirty.list(node, book);
+    }
+
+    /// The cell for `key` in the book of `queue`, made if need be. Past the cap on users, that is the overflow user's.
+    #[inline(always)]
+    pub(super) fn cell(&mut self, queue: QueueId, book: &mut Book, key: CellKey<'_>) -> CellId {
+        book.find(key).unwrap_or_else(|| self.open_cell(queue, book, key))
+    }
+
+    #[cold]
+    fn open_cell(&mut self, queue: QueueId, book: &mut Book, key: CellKey<'_>) -> CellId {
+        let queue_cell = book.open_partition(key.partition);
+        let Some(user) = key.user.filter(|_| book.tracks_users()) else {
+            return queue_cell;
+        };
+        let user = self.users.admit(user);
+        book.find(CellKey { user: Some(&user), ..key }).unwrap_or_else(|| {
+            let cell = book.add_cell(queue_cell, Arc::clone(&user));
+            self.users.note_cell(&user, queue, cell);
+            cell
+        })
+    }
+
+    /// Looks at one user who may have expired by `now`. False if there is none. No book may be locked.
+    pub(super) fn expire_next_user(&mut self, now: SystemTime) -> bool {
+        self.users.expire_next(now, &self.tree)
+    }
+
+    /// A queue's totals in one partition, with every write so far.
+    #[inline]
+    pub(super) fn total(&mut self, queue: QueueId, partition: &str) -> Option<&Figures> {
+        while let Some(changed) = self.dirty.pop_totals() {
+            let mut book = self.tree.node(changed).book();
+            let was_written = book.drain_totals(|label, change| self.totals.add(changed, label, change));
+            if was_written && self.dirty.keep_if_busy(changed, &mut book) {
+                break;
+            }
+        }
+        self.totals.get(queue, partition)
+    }
+
+    /// Afterwards no book is listed for totals, so nobody can write until the gate is released.
+    fn fold_totals(&mut self) {
+        while let Some(queue) = self.dirty.pop_totals() {
+            self.tree.node(queue).book().drain_totals(|label, change| self.totals.add(queue, label, change));
+        }
+    }
+
+    /// Takes the changes out of each listed book, and leaves the book its spare.
+    pub(super) fn swap_changes(&mut self, spares: &mut Spares) -> Swap {
+        let swap = |queue: QueueId| {
+            let (node, spare) = (self.tree.node(queue), spares.take(queue));
+            let changes = node.book().swap_changes(spare);
+            SwappedBook { info: Arc::clone(node.info()), live: self.tree.is_live(queue), changes }
+        };
+        Swap { books: self.dirty.drain_cells().map(swap).collect(), expired: self.users.take_expired() }
+    }
+
+    /// For straight after a swap.
+    pub(super) fn advance_cut(&mut self) -> Cut {
+        self.dirty.advance_cut()
+    }
+}
+
+/// Removing queues.
+impl Gate {
+    pub(super) fn remove(&mut self, path: &str, spares: &mut Spares) -> Result<Removal, Error> {
+        let queue = self.tree.find(path).ok_or_else(|| Error::NoSuchQueue(path.to_owned()))?;
+        self.fold_totals();
+        if let Some(reason) = self.in_use(queue) {
+            return Err(Error::QueueInUse { path: path.to_owned(), reason });
+        }
+        let overdue = self.tree.remove(queue);
+        // Its removed children may have been written to since, and that must not show if it is made again.
+        let (heir, unsettled) = (self.tree.parent(queue), self.tree.unsettled_from(queue));
+        for &queue in unsettled.iter().rev() {
+            self.tree.settle(queue);
+        }
+        let retired = unsettled.into_iter().map(|queue| Retired { queue, heir }).collect();
+        Ok(self.retire(retired, overdue, spares))
+    }
+
+    /// Forgets an overdue queue whose last lease has ended, unless something else has happened to it since.
+    pub(super) fn forget(&mut self, node: &QueueNode, spares: &mut Spares) -> Removal {
+        self.fold_totals();
+        self.retire(Vec::new(), self.tree.has(node).then(|| node.info().id()), spares)
+    }
+
+    /// Empties `retired`, and forgets what it can from `overdue` upward. The totals must be folded.
+    fn retire(
+        &mut self,
+        mut retired: Vec<Retired>,
+        overdue: Option<QueueId>,
+        spares: &mut Spares,
+    ) -> Removal {
+        let forgotten = overdue.map(|queue| self.forgettable_from(queue)).unwrap_or_default();
+        retired.extend(forgotten.iter().map(|&queue| Retired { queue, heir: self.tree.parent(queue) }));
+        for &Retired { queue, .. } in &retired {
+            let mut book = self.dirty.enter(self.tree.node(queue));
+            book.withdraw_preempting();
+            // Before the book is unlocked, so that it stays closed to writers.
+            book.drain_totals(|label, change| self.totals.add(queue, label, change));
+        }
+        self.fold_totals();
+        let swap = self.swap_changes(spares);
+        for &Retired { queue, .. } in &retired {
+            self.users.forget_book(queue, &self.tree.reset(queue));
+            self.totals.reset(queue);
+        }
+        for &queue in &forgotten {
+            self.tree.forget(queue);
+            self.totals.forget(queue);
+        }
+        Removal { swap, retired, forgotten }
+    }
+
+    /// `queue` if nothing can reach it, and then each ancestor that only it was keeping.
+    fn forgettable_from(&self, mut queue: QueueId) -> Vec<QueueId> {
+        let mut line = Vec::new();
+        while self.tree.node(queue).is_overdue_and_unleased()
+            && self.tree.child_count(queue) == usize::from(!line.is_empty())
+            && self.in_use(queue).is_none()
+        {
+            line.push(queue);
+            queue = self.tree.parent(queue);
+        }
+        line
+    }
+
+    /// The totals must be folded.
+    fn in_use(&self, queue: QueueId) -> Option<InUse> {
+        if self.tree.has_live_children(queue) {
+            return Some(InUse::Children);
+        }
+        // These do not roll up, and a removed child may have been written to since.
+        let subtree = self.tree.unsettled_from(queue);
+        let local =
+            || subtree.iter().filter_map(|&queue| Some(self.totals.get(queue, DEFAULT_PARTITION)?.local()));
+        if self.totals.partitions(queue).any(has_apps)
+            || local().any(|it| it.new_apps != 0 || it.active_users != 0)
+        {
+            Some(InUse::Apps)
+        } else if self.totals.partitions(queue).any(|figures| !figures.usage.holds_nothing())
+            || local().any(|it| !it.am_used.is_zero())
+        {
+            Some(InUse::Resources)
+        } else {
+            None
+        }
+    }
+}
+
+fn has_apps(figures: &Figures) -> bool {
+    let activity = figures.activity();
+    [activity.apps.pending, activity.apps.running, activity.active_applications, activity.tracked] != [0; 4]
+}
+
+#[derive(Default)]
+pub(super) struct DirtyLists {
+    /// Emptied by a getter, but for a busy book.
+    totals: Vec<QueueId>,
+    /// Emptied by a collection.
+    cells: Vec<QueueId>,
+    cut: Cut,
+    /// The last book in which a getter ended with a change.
+    last_drained: QueueId,
+}
+
+impl DirtyLists {
+    /// Locks a book for writing, and lists it.
+    #[inline(always)]
+    pub(super) fn enter<'a>(&mut self, node: &'a QueueNode) -> MutexGuard<'a, Book> {
+        let mut book = node.book();
+        self.list(node, &mut book);
+        book
+    }
+
+    #[inline(always)]
+    pub(super) fn list(&mut self, node: &QueueNode, book: &mut Book) {
+        let before = book.open_for_writing(self.cut);
+        if !before.totals {
+            self.totals.push(node.info().id());
+        }
+        if !before.cells {
+            self.cells.push(node.info().id());
+        }
+    }
+
+    /// No book may be listed for cells, so that each must come here before its next write.
+    pub(super) fn advance_cut(&mut self) -> Cut {
+        self.cut = self.cut.next();
+        self.cut
+    }
+
+    #[inline]
+    pub(super) fn pop_totals(&mut self) -> Option<QueueId> {
+        self.totals.pop()
+    }
+
+    /// Lists a book again that a getter has just emptied, if it is this getter's last and was also the last before.
+    ///
+    /// The getter's moment is that of its last book, which therefore need not stay closed. A scheduler that reads after
+    /// each write to one queue then needs no gate to write.
+    #[inline]
+    pub(super) fn keep_if_busy(&mut self, queue: QueueId, book: &mut Book) -> bool {
+        let is_busy = self.totals.is_empty() && std::mem::replace(&mut self.last_drained, queue) == queue;
+        if is_busy {
+            book.stay_listed_for_totals();
+            self.totals.push(queue);
+        }
+        is_busy
+    }
+
+    /// In the order of their listing, so a new queue comes after its parent.
+    pub(super) fn drain_cells(&mut self) -> impl Iterator<Item = QueueId> {
+        self.cells.drain(..)
+    }
+}
+
+/// By queue. Boxed, so that a vacant place costs little.
+#[derive(Default)]
+pub(super) struct Totals(Vec<Option<Box<QueueTotals>>>);
+
+#[derive(Default)]
+struct QueueTotals {
+    parent: QueueId,
+    default: Figures,
+    labelled: Vec<(Arc<str>, Figures)>,
+}
+
+impl Totals {
+    /// Makes room for a queue, unless it has totals already.
+    pub(super) fn open(&mut self, queue: QueueId, parent: QueueId) {
+        if self.0.len() <= queue {
+            self.0.resize_with(queue + 1, || None);
+        }
+        self.0[queue].get_or_insert_with(|| Box::new(QueueTotals { parent, ..QueueTotals::default() }));
+    }
+
+    /// Back to nothing. Its ancestors keep what it has counted.
+    pub(super) fn reset(&mut self, queue: QueueId) {
+        if let Some(totals) = &mut self.0[queue] {
+            **totals = QueueTotals { parent: totals.parent, ..QueueTotals::default() };
+        }
+    }
+
+    pub(super) fn forget(&mut self, queue: QueueId) {
+        self.0[queue] = None;
+    }
+
+    /// Adds a change to its queue and, as far as it rolls up, to that queue's ancestors.
+    #[inline]
+    pub(super) fn add(&mut self, queue: QueueId, partition: &Arc<str>, change: &Figures) {
+        if partition.is_empty() && change.is_built_in_usage() {
+            self.walk_up(queue, |totals| totals.default.add_built_in_usage(change));
+        } else {
+            self.add_any(queue, partition, change);
+        }
+    }
+
+    /// Out of line, so that the loop for the common change makes no call.
+    #[inline(never)]
+    fn add_any(&mut self, queue: QueueId, partition: &Arc<str>, change: &Figures) {
+        self.walk_up(queue, |totals| totals.open(partition).add_rolling(change));
+        if let Some(totals) = self.0[queue].as_mut().filter(|_| queue != CLUSTER) {
+            totals.open(partition).add_local(change);
+        }
+    }
+
+    #[inline(always)]
+    fn walk_up(&mut self, mut queue: QueueId, visit: impl Fn(&mut QueueTotals)) {
+        while queue != CLUSTER
+            && let Some(totals) = &mut self.0[queue]
+        {
+            queue = totals.parent;
+            visit(totals);
+        }
+    }
+
+    #[inline]
+    pub(super) fn get(&self, queue: QueueId, partition: &str) -> Option<&Figures> {
+        let totals = self.0[queue].as_ref()?;
+        if partition.is_empty() {
+            return Some(&totals.default);
+        }
+        totals.labelled.iter().find(|(label, _)| **label == *partition).map(|(_, figures)| figures)
+    }
+
+    /// A queue's totals in each partition.
+    pub(super) fn partitions(&self, queue: QueueId) -> impl Iterator<Item = &Figures> {
+        self.0[queue].iter().flat_map(|totals| {
+            std::iter::once(&totals.default).chain(totals.labelled.iter().map(|(_, figures)| figures))
+        })
+    }
+}
+
+impl QueueTotals {
+    #[inline]
+    fn open(&mut self, partition: &Arc<str>) -> &mut Figures {
+        if partition.is_empty() { &mut self.default } else { self.open_labelled(partition) }
+    }
+
+    fn open_labelled(&mut self, partition: &Arc<str>) -> &mut Figures {
+        let position = self.labelled.iter().position(|(label, _)| label == partition).unwrap_or_else(|| {
+            self.labelled.push((Arc::clone(partition), Figures::default()));
+            self.labelled.len() - 1
+        });
+        &mut self.labelled[position].1
+    }
+}

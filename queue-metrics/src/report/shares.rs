@@ -1,0 +1,200 @@
+//! What a tree's queue definitions come to in a cluster of one size.
+//!
+//! Nothing is worked out when a node joins. The first reader after a change of size divides the cluster, and later
+//! readers share the result.
+
+use std::sync::{Arc, OnceLock};
+
+use parking_lot::Mutex;
+
+use super::QueueReport;
+use crate::definitions::capacity::{CapacityQueues, Share};
+use crate::definitions::fair::FairQueues;
+use crate::definitions::{Outline, QueueDefinitions, Queues};
+use crate::figures::{Limit, Limits, Marks, Ratio, Settings};
+use crate::ledger::Sizes;
+use crate::model::{DEFAULT_PARTITION, Resource};
+
+/// A tree's definitions, with their division of the size that was last asked for.
+pub(crate) struct Divider(Mutex<Arc<Division>>);
+
+pub(crate) struct Division {
+    definitions: QueueDefinitions,
+    /// Empty while nothing has said how large the cluster is.
+    sizes: Sizes,
+    /// In the order of the outline.
+    queues: OnceLock<Vec<Defined>>,
+}
+
+#[derive(Default)]
+struct Defined {
+    settings: Settings,
+    /// By label.
+    parts: Vec<(Arc<str>, Part)>,
+}
+
+/// A capacity queue's part of one partition.
+pub(crate) struct Part {
+    pub(crate) ratios: [(Ratio, f32); 4],
+    #[cfg(feature = "http")]
+    pub(crate) normalized_weight: f32,
+}
+
+impl Divider {
+    pub(crate) fn new(definitions: QueueDefinitions) -> Self {
+        Self(Mutex::new(Division::new(definitions, Sizes::default())))
+    }
+
+    pub(crate) fn division(&self, sizes: &Sizes) -> Arc<Division> {
+        let mut last = self.0.lock();
+        if last.sizes != *sizes {
+            *last = Division::new(last.definitions.clone(), Arc::clone(sizes));
+        }
+        Arc::clone(&last)
+    }
+}
+
+impl Division {
+    fn new(definitions: QueueDefinitions, sizes: Sizes) -> Arc<Self> {
+        Arc::new(Self { definitions, sizes, queues: OnceLock::new() })
+    }
+
+    pub(crate) fn queues(&self) -> &Queues {
+        self.definitions.queues()
+    }
+
+    pub(crate) fn size(&self, partition: &str) -> Resource {
+        self.sizes.get(partition).cloned().unwrap_or_default()
+    }
+
+    pub(crate) fn part(&self, path: &str, partition: &str) -> Option<&Part> {
+        let parts = &self.defined(path)?.parts;
+        let position = parts.binary_search_by(|(label, _)| (**label).cmp(partition)).ok()?;
+        Some(&parts[position].1)
+    }
+
+    /// Adds to what the scheduler has `set` for a queue whatever else its definition gives.
+    pub(crate) fn settings(&self, path: &str, mut set: Arc<Settings>) -> Arc<Settings> {
+        if matches!(self.queues(), Queues::Fair(_)) && !set.has_labelled_limits() {
+            Arc::make_mut(&mut set).pools_partitions = true;
+        }
+        if let Some(defined) = self.defined(path) {
+            let settings = Arc::make_mut(&mut set);
+            settings.fall_back_on(&defined.settings);
+            if let Some(part) = self.part(path, DEFAULT_PARTITION) {
+                settings.ratios = settings.ratios_with(DEFAULT_PARTITION, part.ratios);
+            }
+        }
+        set
+    }
+
+    /// What a queue's definition gives it in one partition.
+    pub(crate) fn limits(&self, path: &str, partition: &str) -> Option<&Limits> {
+        self.defined(path)?.settings.limits_in(partition)
+    }
+
+    /// Fills in a queue of a report.
+    pub(crate) fn complete(&self, queue: &mut QueueReport) {
+        let QueueReport { info, settings, rows, .. } = queue;
+        *settings = self.settings(info.path(), Arc::clone(settings));
+        let parts = self.defined(info.path()).into_iter().flat_map(|defined| &defined.parts);
+        for (label, _) in parts.filter(|(label, _)| **label != *DEFAULT_PARTITION) {
+            rows.open(label).figures.mark(Marks::SET_BELOW);
+        }
+    }
+
+    fn defined(&self, path: &str) -> Option<&Defined> {
+        let position = self.definitions.outline().position(path)?;
+        let divide = || match self.queues() {
+            Queues::Capacity(queues) => self.by_capacity(queues),
+            Queues::Fair(queues) => self.fairly(queues),
+        };
+        self.queues.get_or_init(divide).get(position)
+    }
+
+    fn by_capacity(&self, queues: &CapacityQueues) -> Vec<Defined> {
+        let mut all: Vec<_> = queues.queues.iter().map(|_| Defined::default()).collect();
+        for (defined, queue) in all.iter_mut().zip(&queues.queues) {
+            defined.settings.max_apps = queue.max_parallel_apps.map_or(0, i64::from);
+        }
+        for partition in &queues.partitions {
+            let label = Arc::<str>::from(partition.as_str());
+            for (position, share) in queues.shares(&label, &self.size(&label)).into_iter().enumerate() {
+                // Most queues may use every label, and would otherwise each get a source for each.
+                let is_named = position == Outline::ROOT || queues.queues[position].names(&label);
+                if let Some(share) = share.filter(|_| is_named) {
+                    let Defined { settings, parts } = &mut all[position];
+                    parts.push((Arc::clone(&label), Part::of(&share)));
+                    settings.define(&label, share.guarantee, share.maximum, self.known(share.limit));
+                }
+            }
+        }
+        all
+    }
+
+    fn fairly(&self, queues: &FairQueues) -> Vec<Defined> {
+        let whole = self.sizes.values().fold(Resource::default(), |sum, size| sum + size);
+        let mut all = Vec::with_capacity(queues.queues.len());
+        for (queue, share) in queues.queues.iter().zip(queues.shares(&whole)) {
+            let mut settings = Settings::default();
+            let max = share.limit.by_type().fold(share.maximum, |max, (name, most)| max.with(name, most));
+            settings.define(DEFAULT_PARTITION, share.minimum, max, self.known(share.limit));
+            settings.max_apps = queue.max_apps.map_or(0, i64::from);
+            settings.fair.steady_fair_share = Some(share.steady);
+            settings.scheduling_policy = Some(queue.policy.name().into());
+            all.push(Defined { settings, parts: Vec::new() });
+        }
+        all
+    }
+
+    /// A part of a cluster of unknown size comes to 0, which must not read as a ban.
+    fn known(&self, limit: Limit) -> Limit {
+        if self.sizes.is_empty() { Limit::of(limit.by_type().filter(|&(_, most)| most > 0)) } else { limit }
+    }
+}
+
+impl Part {
+    fn of(share: &Share) -> Self {
+        Self {
+            ratios: [
+                (Ratio::Guaranteed, share.capacity),
+                (Ratio::AbsoluteGuaranteed, share.absolute_capacity),
+                (Ratio::Max, share.max_capacity),
+                (Ratio::AbsoluteMax, share.absolute_max_capacity),
+            ],
+            #[cfg(feature = "http")]
+            normalized_weight: share.normalized_weight,
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use metrics2::MetricsSystem;
+    use metrics2::config::Configuration;
+
+    use super::*;
+    use crate::{Node, QueueTree};
+
+    #[test]
+    fn the_cluster_is_divided_only_for_a_reader_and_once_for_each_size() {
+        let mut configuration = Configuration::new();
+        configuration.set("yarn.scheduler.capacity.root.queues", "a");
+        configuration.set("yarn.scheduler.capacity.root.a.capacity", "100");
+        let definitions = QueueDefinitions::from_capacity_configuration(&configuration).unwrap();
+        let tree = QueueTree::builder().definitions(definitions).register(&MetricsSystem::new("T")).unwrap();
+        let last = || Arc::clone(&tree.ledger().divider.as_ref().unwrap().0.lock());
+
+        let mut nodes = Vec::new();
+        for number in 1..=3 {
+            nodes.push(tree.track_node(Node::new(number.to_string(), Resource::new(1024, 1))).unwrap());
+            assert_eq!(tree.queue("root").unwrap().available_mb(), number * 1024);
+            assert!(tree.audit().is_empty() && last().queues.get().is_none());
+        }
+        assert_eq!(tree.queue("root.a").unwrap().guaranteed_mb(), 3072);
+        let divided = last();
+        drop(tree.track_node(Node::new("passing", Resource::new(1024, 1))));
+        tree.overview();
+        assert!(divided.queues.get().is_some() && Arc::ptr_eq(&divided, &last()));
+    }
+}

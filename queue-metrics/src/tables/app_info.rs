@@ -1,0 +1,162 @@
+use std::sync::Arc;
+use std::time::{Duration, SystemTime};
+
+use crate::figures::{Losses, ResourceSeconds, TimedChanges, Usage};
+use crate::model::{App, AppState, Moment, Resource, path};
+
+/// A tracked app as it stood at one moment, from [`QueueTree::app`](crate::QueueTree::app).
+///
+/// Resources are summed over all partitions. An app that has ended holds nothing.
+#[derive(Clone, Debug)]
+pub struct AppInfo {
+    pub(crate) story: Story,
+    pub(crate) state: AppState,
+    pub(crate) usage: Usage,
+    pub(crate) oldest_pending: Option<Moment>,
+    pub(crate) now: Moment,
+}
+
+/// What is known of an app apart from what it holds.
+#[derive(Clone, Debug)]
+pub(crate) struct Story {
+    pub(crate) app: App,
+    pub(crate) queue: Arc<str>,
+    pub(crate) submitted_at: SystemTime,
+    pub(crate) started_at: Option<SystemTime>,
+    pub(crate) finished_at: Option<SystemTime>,
+    pub(crate) progress: f32,
+    pub(crate) diagnostics: Option<Arc<str>>,
+    pub(crate) url: Option<Arc<str>>,
+    /// Made at the first allocation, with timing.
+    pub(crate) allocations: Option<Box<TimedChanges>>,
+    /// Made at the first preemption.
+    pub(crate) preempted: Option<Box<Losses>>,
+}
+
+impl Story {
+    pub(crate) fn new(app: App, queue: Arc<str>, submitted_at: SystemTime) -> Self {
+        Self {
+            app,
+            queue,
+            submitted_at,
+            started_at: None,
+            finished_at: None,
+            progress: 0.0,
+            diagnostics: None,
+            url: None,
+            allocations: None,
+            preempted: None,
+        }
+    }
+}
+
+impl AppInfo {
+    /// The app as it was submitted, with its name, type, tags and priority.
+    pub fn app(&self) -> &App {
+        &self.story.app
+    }
+
+    /// The app's id.
+    pub fn id(&self) -> &str {
+        self.app().id()
+    }
+
+    /// The user who submitted it.
+    pub fn user(&self) -> &str {
+        self.app().user()
+    }
+
+    /// The path of the queue that it is in, or ended in.
+    pub fn queue(&self) -> &str {
+        &self.story.queue
+    }
+
+    /// Whether it is in the queue at `path`, or in one below that.
+    pub fn is_in(&self, path: &str) -> bool {
+        path::is_within(self.queue(), path)
+    }
+
+    /// Where it is in its life.
+    pub fn state(&self) -> AppState {
+        self.state
+    }
+
+    /// Resources in its allocated containers.
+    pub fn allocated(&self) -> &Resource {
+        &self.usage.allocated.resource
+    }
+
+    /// Resources that it has asked for and not yet been given.
+    pub fn pending(&self) -> &Resource {
+        &self.usage.pending.resource
+    }
+
+    /// Resources in its reserved containers.
+    pub fn reserved(&self) -> &Resource {
+        &self.usage.reserved.resource
+    }
+
+    /// Containers that are allocated.
+    pub fn allocated_containers(&self) -> i64 {
+        self.usage.allocated.containers
+    }
+
+    /// Containers that are pending.
+    pub fn pending_containers(&self) -> i64 {
+        self.usage.pending.containers
+    }
+
+    /// Containers that are reserved.
+    pub fn reserved_containers(&self) -> i64 {
+        self.usage.reserved.containers
+    }
+
+    /// What it has used in all its queues, also before it was recovered. It needs `timing`.
+    pub fn resource_seconds(&self) -> ResourceSeconds {
+        self.story
+            .allocations
+            .as_ref()
+            .map(|changes| changes.integral(self.allocated(), self.now))
+            .unwrap_or_default()
+    }
+
+    #[cfg(feature = "http")]
+    pub(crate) fn preempted(&self) -> Option<&Losses> {
+        self.story.preempted.as_deref()
+    }
+
+    /// The age of its oldest request that is still pending. It needs `timing`.
+    pub fn oldest_pending(&self) -> Option<Duration> {
+        self.oldest_pending.map(|since| self.now.since(since))
+    }
+
+    /// When it was submitted.
+    pub fn submitted_at(&self) -> SystemTime {
+        self.story.submitted_at
+    }
+
+    /// When it first ran.
+    pub fn started_at(&self) -> Option<SystemTime> {
+        self.story.started_at
+    }
+
+    /// When it ended.
+    pub fn finished_at(&self) -> Option<SystemTime> {
+        self.story.finished_at
+    }
+
+    /// How far it has come, from 0 to 1.
+    pub fn progress(&self) -> f32 {
+        self.story.progress
+    }
+
+    /// What it last said about itself, such as why it failed.
+    pub fn diagnostics(&self) -> Option<&str> {
+        self.story.diagnostics.as_deref()
+    }
+
+    /// The address of its own status page.
+    pub fn url(&self) -> Option<&str> {
+        self.story.url.as_deref()
+    }
+}

@@ -1,0 +1,335 @@
+//! One app, as the table and all its handles share it: what it holds, and the way from there to its queue.
+
+use std::sync::Arc;
+use std::time::{Duration, SystemTime};
+
+use slab::Slab;
+
+use super::app_info::{AppInfo, Story};
+use super::app_write::Entry;
+use super::node_info::NodeLoad;
+use super::nodes::{NodeRecord, Resident};
+use super::{Frozen, Serial, Tables};
+use crate::figures::{Counted, Starts, Sum, Usage};
+use crate::ledger::{Attempt, CellId, CellKey, Cut, Lease, Ledger, QueueNode};
+use crate::model::{App, AppState, DEFAULT_PARTITION, FinalState, Moment, Mutex, Sign};
+
+pub(crate) struct Account {
+    pub(crate) id: Arc<str>,
+    pub(crate) serial: Serial,
+    pub(crate) ledger: Arc<Ledger>,
+    standing: Mutex<Standing>,
+}
+
+/// Where containers are to count.
+#[derive(Clone, Copy)]
+pub(crate) enum Site<'a> {
+    Partition(&'a str),
+    Node(&'a Arc<NodeRecord>),
+}
+
+impl PartialEq for Site<'_> {
+    fn eq(&self, other: &Self) -> bool {
+        match (self, other) {
+            (Self::Partition(own), Self::Partition(other)) => own == other,
+            (Self::Node(own), Self::Node(other)) => Arc::ptr_eq(own, other),
+            _ => false,
+        }
+    }
+}
+
+impl Account {
+    /// An app that was submitted `since` is recovered, and not counted as submitted.
+    pub(crate) fn open(tables: &Tables, queue: &Lease, app: App, since: Option<SystemTime>) -> Arc<Self> {
+        let ledger = &tables.ledger;
+        let (submitted_at, age) = past(ledger, since);
+        // The table is locked meanwhile, so that a listing has every app that the books of its moment count.
+        tables.lock_apps().add(|serial| {
+            let (cell, cut, now) = ledger.write(queue, [CellKey::user(app.user())], |book, [cell]| {
+                match since {
+                    None => book.submit_app(cell, app.key()),
+                    Some(_) => book.shift_new_apps(Sign::Plus),
+                }
+                book.apply(cell, |figures| figures.activity_mut().tracked += 1);
+                (cell, book.cut(), book.now())
+            });
+            let (id, submitted) = (Arc::clone(&app.id), now.map(|now| now.minus(age)));
+            let held = Held {
+                story: Story::new(app, Arc::clone(queue.info().path()), submitted_at),
+                attempt: None,
+                end: None,
+                asking: false,
+                partitions: vec![Holdings::new(DEFAULT_PARTITION, cell)],
+                placements: Slab::new(),
+                waits_since: submitted,
+                first_container: submitted.map(|attempted| FirstContainer { attempted, requested: None }),
+            };
+            let standing = Standing { queue: Some(queue.node()), frozen: Frozen::new(cut), held };
+            Self { id, serial, ledger: Arc::clone(ledger), standing: Mutex::new(standing) }
+        })
+    }
+
+    /// `None` for an app that was let go of.
+    pub(crate) fn info(&self) -> Option<AppInfo> {
+        let standing = self.standing.lock();
+        // The time is read under the lock, so that it is after every write that the app shows.
+        Some(AppInfo { now: self.ledger.timeline.now(), ..standing.held.info()? })
+    }
+
+    pub(super) fn info_at(&self, cut: Cut, now: Moment) -> Option<AppInfo> {
+        let Standing { frozen, held, .. } = &mut *self.standing.lock();
+        Some(AppInfo { now, ..frozen.take(cut, || held.info())? })
+    }
+
+    /// The place for containers that are in the partition of `site`, and on no node.
+    #[inline]
+    pub(crate) fn partition(&self, site: Site<'_>) -> Place {
+        match site {
+            Site::Partition(DEFAULT_PARTITION) => Place::Partition(DEFAULT),
+            Site::Partition(label) => self.labelled(label),
+            Site::Node(node) => self.labelled(&node.partition()),
+        }
+    }
+
+    fn labelled(&self, label: &str) -> Place {
+        let Standing { queue, held, .. } = &mut *self.standing.lock();
+        Place::Partition(queue.as_ref().map_or(DEFAULT, |queue| self.open_partition(queue, held, label)))
+    }
+
+    /// A new place on `node`.
+    #[inline]
+    fn open_placement(&self, queue: &QueueNode, held: &mut Held, node: &Arc<NodeRecord>) -> Place {
+        let resident = Resident { app: self.serial, placement: held.placements.vacant_key() };
+        let (resident, found) =
+            node.admit(resident, |label| held.find_partition(label).ok_or_else(|| Arc::clone(label)));
+        let partition = found.unwrap_or_else(|label| self.open_partition(queue, held, &label));
+        let (node, load) = (Arc::clone(node), NodeLoad::default());
+        Place::Node(held.placements.insert(Placement { node, resident, partition, load }))
+    }
+
+    fn open_partition(&self, queue: &QueueNode, held: &mut Held, label: &str) -> usize {
+        held.find_partition(label).unwrap_or_else(|| {
+            let key = CellKey { partition: label, user: Some(held.story.app.user()) };
+            let cell = self.ledger.write(queue, [key], |_, [cell]| cell);
+            held.partitions.push(Holdings::new(label, cell));
+            held.partitions.len() - 1
+        })
+    }
+
+    /// Makes one write. False, with nothing done, if the app has ended.
+    #[inline(always)]
+    pub(crate) fn enter(&self, change: impl FnOnce(&mut Entry<'_>)) -> bool {
+        self.write(&mut self.standing.lock(), change)
+    }
+
+    /// Makes one write, which must bring at least one container to the place at `site`, and returns that place. `None`,
+    /// with nothing done, if the app has ended.
+    #[inline(always)]
+    pub(crate) fn enter_at(
+        &self,
+        site: Site<'_>,
+        change: impl FnOnce(&mut Entry<'_>, Place),
+    ) -> Option<Place> {
+        let standing = &mut *self.standing.lock();
+        let (queue, held) = (standing.queue.as_ref()?, &mut standing.held);
+        let place = match site {
+            Site::Partition(label) => Place::Partition(self.open_partition(queue, held, label)),
+            Site::Node(node) => self.open_placement(queue, held, node),
+        };
+        self.write(
+            standing,
+            #[inline(always)]
+            |entry| change(entry, place),
+        );
+        Some(place)
+    }
+
+    #[inline(always)]
+    fn write(&self, standing: &mut Standing, change: impl FnOnce(&mut Entry<'_>)) -> bool {
+        let Standing { queue: Some(queue), frozen, held } = standing else {
+            return false;
+        };
+        let ledger = &*self.ledger;
+        ledger.write(
+            queue,
+            [],
+            #[inline(always)]
+            |book, []| {
+                frozen.keep(book.cut(), || held.info());
+                change(&mut Entry { ledger, queue, held, now: book.now(), book });
+            },
+        );
+        true
+    }
+
+    /// Changes what no book counts.
+    pub(crate) fn change_story(&self, change: impl FnOnce(&mut Story)) {
+        change(&mut self.standing.lock().held.story);
+    }
+
+    /// Brings a placement, if it still exists, into the partition that its node is in now.
+    pub(crate) fn follow_node(&self, placement: usize) {
+        let standing = &mut *self.standing.lock();
+        if let Some((queue, Placement { node, partition, .. })) =
+            standing.queue.as_ref().zip(standing.held.placements.get(placement))
+        {
+            let (label, from) = (node.partition(), *partition);
+            let to = self.open_partition(queue, &mut standing.held, &label);
+            if to != from {
+                self.write(standing, |entry| entry.move_placement(placement, to));
+            }
+        }
+    }
+
+    pub(crate) fn move_to(&self, target: &Lease) {
+        let Standing { queue: Some(queue), frozen, held } = &mut *self.standing.lock() else {
+            return;
+        };
+        let ledger = &*self.ledger;
+        ledger.write_both(queue, target, |books| {
+            frozen.keep(books.from.cut(), || held.info());
+            let now = books.from.now();
+            Entry { ledger, queue, held, book: books.from, now }.shift_all(Sign::Minus, Counted::Yes);
+            for holdings in &mut held.partitions {
+                holdings.cell =
+                    books.new_cell(CellKey { partition: &holdings.label, user: Some(held.story.app.user()) });
+            }
+            Entry { ledger, queue: target, held, book: books.to, now }.shift_all(Sign::Plus, Counted::Yes);
+        });
+        (*queue, held.story.queue) = (target.node(), Arc::clone(target.info().path()));
+    }
+
+    /// Ends the app, unless it has ended.
+    pub(crate) fn close(&self, end: End, tables: &Tables) {
+        // The lock is held throughout, so that whoever finds the app ended also finds its holdings given back.
+        let mut standing = self.standing.lock();
+        if self.write(&mut standing, |entry| entry.close(end)) {
+            (standing.queue, standing.held.story.finished_at) = (None, Some(self.ledger.options.clock.now()));
+            drop(standing);
+            tables.lock_apps().end(self, end);
+        }
+    }
+
+    /// Leaves the app as it is for good, with all that it holds.
+    pub(crate) fn abandon(&self) {
+        self.standing.lock().queue = None;
+    }
+}
+
+/// A time that has passed, and how long ago. None, and one in the future, is now.
+pub(crate) fn past(ledger: &Ledger, time: Option<SystemTime>) -> (SystemTime, Duration) {
+    let now = ledger.options.clock.now();
+    time.and_then(|time| Some((time, now.duration_since(time).ok()?))).unwrap_or((now, Duration::ZERO))
+}
+
+/// The position of the default partition among an app's.
+pub(crate) const DEFAULT: usize = 0;
+
+/// Here and in [`Held`], what every write needs comes first, so that it shares a cache line with the lock.
+#[repr(C)]
+pub(crate) struct Standing {
+    /// `None` once nothing more may be written. Until then the app counts as tracked there, which keeps the queue.
+    pub(crate) queue: Option<Arc<QueueNode>>,
+    pub(crate) frozen: Frozen<Option<AppInfo>>,
+    pub(crate) held: Held,
+}
+
+#[repr(C)]
+pub(crate) struct Held {
+    pub(crate) partitions: Vec<Holdings>,
+    /// Whether the app counts as active.
+    pub(crate) asking: bool,
+    pub(crate) placements: Slab<Placement>,
+    pub(crate) story: Story,
+    pub(crate) attempt: Option<Attempt>,
+    pub(crate) end: Option<End>,
+    /// With timing, when it was submitted, until it first runs.
+    pub(crate) waits_since: Option<Moment>,
+    /// With timing, until the attempt has a container.
+    pub(crate) first_container: Option<FirstContainer>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum End {
+    Finished(FinalState),
+    /// Let go of, for another scheduler to recover.
+    Detached,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct FirstContainer {
+    pub(crate) attempted: Moment,
+    pub(crate) requested: Option<Moment>,
+}
+
+/// What an app has in one partition.
+pub(crate) struct Holdings {
+    pub(crate) label: Box<str>,
+    pub(crate) cell: CellId,
+    pub(crate) usage: Usage,
+    pub(crate) waiting: Starts<Moment>,
+}
+
+/// The containers of one allocation or reservation on a node. They also count in their partition's holdings.
+pub(crate) struct Placement {
+    pub(crate) node: Arc<NodeRecord>,
+    /// Its place in the node's list.
+    pub(crate) resident: usize,
+    pub(crate) partition: usize,
+    pub(crate) load: NodeLoad,
+}
+
+/// Where containers count, as a position in their app's partitions or placements.
+#[derive(Clone, Copy)]
+pub(crate) enum Place {
+    Partition(usize),
+    Node(usize),
+}
+
+impl Held {
+    /// `None` for an app that was let go of. Its `now` is yet to be filled in.
+    pub(crate) fn info(&self) -> Option<AppInfo> {
+        let state = match (self.end, self.attempt) {
+            (Some(End::Detached), _) => return None,
+            (Some(End::Finished(state)), _) => AppState::Ended(state),
+            (None, None) => AppState::New,
+            (None, Some(Attempt::Pending)) => AppState::Pending,
+            (None, Some(Attempt::Running(_))) => AppState::Running,
+        };
+        let mut usage = Usage::default();
+        for holdings in &self.partitions {
+            usage.add(&holdings.usage);
+        }
+        let oldest_pending = self.partitions.iter().filter_map(|holdings| holdings.waiting.earliest()).min();
+        Some(AppInfo { story: self.story.clone(), state, usage, oldest_pending, now: Moment::default() })
+    }
+
+    /// The position of a partition in which the app has had anything.
+    #[inline]
+    pub(super) fn find_partition(&self, label: &str) -> Option<usize> {
+        if label.is_empty() {
+            return Some(DEFAULT);
+        }
+        self.partitions.iter().position(|holdings| *holdings.label == *label)
+    }
+
+    #[inline]
+    pub(super) fn partition_of(&self, place: Place) -> usize {
+        match place {
+            Place::Partition(partition) => partition,
+            Place::Node(placement) => self.placements[placement].partition,
+        }
+    }
+
+    /// The app's cell for what is not about a partition.
+    #[inline]
+    pub(crate) fn plain_cell(&self) -> CellId {
+        self.partitions[DEFAULT].cell
+    }
+}
+
+impl Holdings {
+    pub(crate) fn new(label: &str, cell: CellId) -> Self {
+        Self { label: label.into(), cell, usage: Usage::default(), waiting: Starts::default() }
+    }
+}
