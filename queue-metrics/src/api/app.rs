@@ -7,7 +7,7 @@ use super::node::TrackedNode;
 use super::queue::QueueMetrics;
 use crate::ledger::Attempt;
 use crate::model::{App, Containers, DEFAULT_PARTITION, Error, FinalState, Resource, Sign};
-use crate::tables::{Account, End, Site, past};
+use crate::tables::{AppEnd, AppRecord, Site, past};
 
 /// Of longer diagnostics, the end is kept, as in Hadoop.
 const MAX_DIAGNOSTICS_BYTES: usize = 64 << 10;
@@ -41,7 +41,7 @@ const MAX_DIAGNOSTICS_BYTES: usize = 64 << 10;
 #[must_use = "the app counts as killed when this is dropped"]
 pub struct TrackedApp {
     app: App,
-    account: Arc<Account>,
+    record: Arc<AppRecord>,
     queue: QueueMetrics,
 }
 
@@ -55,8 +55,8 @@ pub struct AppPartition<'a> {
 
 impl TrackedApp {
     pub(crate) fn new(queue: &QueueMetrics, app: App, since: Option<SystemTime>) -> Self {
-        let account = Account::open(queue.tree.tables(), &queue.lease, app.clone(), since);
-        Self { app, account, queue: queue.clone() }
+        let record = AppRecord::open(queue.tree.tables(), &queue.queue_ref, app.clone(), since);
+        Self { app, record, queue: queue.clone() }
     }
 
     /// The app's id and user.
@@ -71,10 +71,10 @@ impl TrackedApp {
 
     /// Counts a new attempt as pending. An attempt that is under way ends.
     pub fn submit_attempt(&mut self) {
-        self.account.enter(|entry| {
-            entry.replace_attempt(Some(Attempt::Pending));
-            entry.book.count_accepted(entry.held.plain_cell());
-            entry.await_first_container();
+        self.record.enter(|write| {
+            write.replace_attempt(Some(Attempt::Pending));
+            write.changes.count_accepted(write.held.plain_cell());
+            write.await_first_container();
         });
     }
 
@@ -90,28 +90,28 @@ impl TrackedApp {
     }
 
     fn run(&mut self, since: Option<SystemTime>) {
-        let (start, _) = past(&self.account.ledger, since);
-        self.account.enter(|entry| {
-            if entry.held.attempt.is_none() && since.is_none() {
-                entry.book.count_accepted(entry.held.plain_cell());
+        let (start, _) = past(&self.record.ledger, since);
+        self.record.enter(|write| {
+            if write.held.attempt.is_none() && since.is_none() {
+                write.changes.count_accepted(write.held.plain_cell());
             }
-            if !matches!(entry.held.attempt, Some(Attempt::Running(_))) {
-                entry.replace_attempt(Some(Attempt::running_since(start)));
+            if !matches!(write.held.attempt, Some(Attempt::Running(_))) {
+                write.replace_attempt(Some(Attempt::running_since(start)));
             }
-            entry.held.story.started_at.get_or_insert(start);
+            write.held.details.started_at.get_or_insert(start);
             match since {
-                None => entry.count_app_wait(),
-                Some(_) => (entry.held.waits_since, entry.held.first_container) = (None, None),
+                None => write.count_app_wait(),
+                Some(_) => (write.held.waits_since, write.held.first_container) = (None, None),
             }
         });
     }
 
     /// Ends the attempt, if there is one. The app keeps what it holds, for the next attempt.
     pub fn finish_attempt(&mut self) {
-        self.account.enter(|entry| {
-            if entry.held.attempt.is_some() {
-                entry.replace_attempt(None);
-                entry.await_first_container();
+        self.record.enter(|write| {
+            if write.held.attempt.is_some() {
+                write.replace_attempt(None);
+                write.await_first_container();
             }
         });
     }
@@ -140,7 +140,7 @@ impl TrackedApp {
     /// The resource calls for one node, and so for its partition. A request is for the whole of that partition, and
     /// a node of another tree is ignored.
     pub fn on<'a>(&'a self, node: &'a TrackedNode) -> AppPartition<'a> {
-        let is_ours = Arc::ptr_eq(&node.tables.ledger, &self.account.ledger);
+        let is_ours = Arc::ptr_eq(&node.tables.ledger, &self.record.ledger);
         self.at(if is_ours { Site::Node(node.record()) } else { Site::Partition(DEFAULT_PARTITION) }, None)
     }
 
@@ -157,19 +157,19 @@ impl TrackedApp {
     /// Replaces how far the app has come, from 0 to 1.
     pub fn set_progress(&self, progress: f32) {
         let progress = if progress.is_nan() { 0.0 } else { progress.clamp(0.0, 1.0) };
-        self.account.change_story(|story| story.progress = progress);
+        self.record.change_details(|details| details.progress = progress);
     }
 
     /// Replaces what the app says about itself, such as why it failed. The last 64 KiB are kept.
     pub fn set_diagnostics(&self, text: &str) {
         let earliest = text.len().saturating_sub(MAX_DIAGNOSTICS_BYTES);
         let kept = (earliest..text.len()).find_map(|start| text.get(start..)).map(Arc::from);
-        self.account.change_story(|story| story.diagnostics = kept);
+        self.record.change_details(|details| details.diagnostics = kept);
     }
 
     /// Replaces the address of the app's own status page.
     pub fn set_url(&self, url: &str) {
-        self.account.change_story(|story| story.url = (!url.is_empty()).then(|| url.into()));
+        self.record.change_details(|details| details.url = (!url.is_empty()).then(|| url.into()));
     }
 
     /// Replaces the app's priority. That is part of [`app`](Self::app), which then compares and hashes differently.
@@ -180,10 +180,10 @@ impl TrackedApp {
     /// Replaces all but the app's id and user, which `app` must have too.
     pub(crate) fn describe(&mut self, app: App) {
         self.app = app.clone();
-        self.account.enter(|entry| {
-            entry.shift_attempt(Sign::Minus);
-            entry.held.story.app = app;
-            entry.shift_attempt(Sign::Plus);
+        self.record.enter(|write| {
+            write.shift_attempt(Sign::Minus);
+            write.held.details.app = app;
+            write.shift_attempt(Sign::Plus);
         });
     }
 
@@ -197,7 +197,7 @@ impl TrackedApp {
     /// If `target` belongs to another tree.
     pub fn move_to(&mut self, target: &QueueMetrics) -> Result<(), Error> {
         if self.queue.can_move_to(target)? {
-            self.account.move_to(&target.lease);
+            self.record.move_to(&target.queue_ref);
             self.queue = target.clone();
         }
         Ok(())
@@ -205,7 +205,7 @@ impl TrackedApp {
 
     /// Ends the app and its attempt, and gives back all that it still holds. Its remaining handles do nothing more.
     pub fn finish(self, state: FinalState) {
-        self.close(End::Finished(state));
+        self.close(AppEnd::Finished(state));
     }
 
     /// Lets go of an app that runs on, as a scheduler does before it steps down, and forgets it.
@@ -213,16 +213,16 @@ impl TrackedApp {
     /// All that it holds is given back, but it counts no outcome and no release. So nothing counts twice when it is
     /// [recovered](QueueMetrics::recover).
     pub fn detach(self) {
-        self.close(End::Detached);
+        self.close(AppEnd::Detached);
     }
 
-    fn close(&self, end: End) {
-        self.account.close(end, self.queue.tree.tables());
+    fn close(&self, end: AppEnd) {
+        self.record.close(end, self.queue.tree.tables());
     }
 
     /// Leaves the app and all that it holds as they are, whatever becomes of their handles.
     pub(crate) fn abandon(&self) {
-        self.account.abandon();
+        self.record.abandon();
     }
 }
 
@@ -238,13 +238,13 @@ impl AppPartition<'_> {
 
     /// Asks for `count` containers of `size` each. They are pending until allocated or given up.
     pub fn request(&self, count: u64, size: &Resource) -> Request {
-        Request::open(&self.app.account, self.site, count, size, self.age().unwrap_or_default())
+        Request::open(&self.app.record, self.site, count, size, self.age().unwrap_or_default())
     }
 
     /// Allocates containers that no [`Request`] asked for, so pending resources stay as they are.
     #[inline]
     pub fn allocate(&self, containers: &Containers) -> Allocation {
-        Allocation::open(&self.app.account, self.site, containers, self.age())
+        Allocation::open(&self.app.record, self.site, containers, self.age())
     }
 
     /// Reserves one container of `size`.
@@ -253,18 +253,18 @@ impl AppPartition<'_> {
     }
 
     pub(crate) fn reserve_many(&self, count: u64, size: &Resource) -> Reservation {
-        Reservation::open(&self.app.account, self.site, Containers::each(count, size.clone()))
+        Reservation::open(&self.app.record, self.site, Containers::each(count, size.clone()))
     }
 
     #[inline]
     fn age(&self) -> Option<Duration> {
-        self.since.map(|since| past(&self.app.account.ledger, Some(since)).1)
+        self.since.map(|since| past(&self.app.record.ledger, Some(since)).1)
     }
 }
 
 impl Drop for TrackedApp {
     fn drop(&mut self) {
-        self.close(End::Finished(FinalState::Killed));
+        self.close(AppEnd::Finished(FinalState::Killed));
     }
 }
 

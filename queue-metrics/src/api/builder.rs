@@ -167,7 +167,7 @@ impl QueueTreeBuilder {
                 .declare(&definitions.types().fold(Resource::default(), |all, name| all.with(name, 0)));
             let outline = definitions.outline();
             for queue in 0..outline.len() {
-                ledger.end_lease(&ledger.open_queue(outline.path(queue))?);
+                ledger.release_queue(&ledger.open_queue(outline.path(queue))?);
             }
         }
         let sources = Arc::new(Sources::new(Arc::clone(&ledger)));

@@ -8,13 +8,13 @@ use std::time::Duration;
 use super::node::TrackedNode;
 use crate::figures::{Counted, Shift};
 use crate::model::{Containers, Locality, Moment, Resource, Sign};
-use crate::tables::{Account, DEFAULT, Entry, Place, Site};
+use crate::tables::{AppRecord, AppWrite, DEFAULT, HeldAt, Site};
 
 /// Containers that an app is waiting for. Those still pending when it is dropped are given up.
 #[must_use = "the request is given up when this is dropped"]
 #[derive(Debug)]
 pub struct Request {
-    claim: Claim,
+    held: HeldContainers,
     batches: Batches,
 }
 
@@ -25,27 +25,27 @@ struct Batches(VecDeque<(Moment, u64)>);
 impl Request {
     /// The containers have been waited for since `age` ago.
     pub(super) fn open(
-        account: &Arc<Account>,
+        record: &Arc<AppRecord>,
         site: Site<'_>,
         count: u64,
         size: &Resource,
         age: Duration,
     ) -> Self {
         let containers = Containers::each(0, size.clone());
-        let claim = Claim { account: Arc::clone(account), place: account.partition(site), containers };
-        let mut request = Self { claim, batches: Batches::default() };
+        let held = HeldContainers { record: Arc::clone(record), place: record.partition(site), containers };
+        let mut request = Self { held, batches: Batches::default() };
         request.add(count, age);
         request
     }
 
     /// How many containers have been neither allocated nor cancelled.
     pub fn remaining(&self) -> u64 {
-        self.claim.containers.count
+        self.held.containers.count
     }
 
     /// The size of each container.
     pub fn size(&self) -> &Resource {
-        &self.claim.containers.size
+        &self.held.containers.size
     }
 
     /// Asks for `count` more containers. They wait from now, and the older ones are allocated first.
@@ -90,13 +90,13 @@ impl Request {
     /// Gives up `count` of the pending containers, newest first, or all of them if fewer remain.
     pub fn cancel(&mut self, count: u64) {
         let cancelled = Containers::each(count.min(self.remaining()), self.size().clone());
-        self.claim.enter(|entry, place, _| {
-            entry.shift(place, &cancelled, Shift::pending(Sign::Minus));
+        self.held.enter(|write, place, _| {
+            write.shift(place, &cancelled, Shift::pending(Sign::Minus));
             self.batches.take(cancelled.count, Age::Newest, |since, count| {
-                entry.shift_waiting(place, since, count, Sign::Minus)
+                write.shift_waiting(place, since, count, Sign::Minus)
             });
         });
-        self.claim.set_count(self.remaining() - cancelled.count);
+        self.held.set_count(self.remaining() - cancelled.count);
     }
 
     /// Allocates at `site`, or else in the request's own partition.
@@ -111,39 +111,39 @@ impl Request {
             return None;
         }
         let containers = Containers::each(count, self.size().clone());
-        let Claim { account, place: asked_in, .. } = &self.claim;
+        let HeldContainers { record, place: asked_in, .. } = &self.held;
         let grant = Grant { asked_in: *asked_in, containers: &containers, locality };
         let place = match site {
-            Some(site) => account.enter_at(
+            Some(site) => record.enter_at(
                 site,
                 #[inline(always)]
-                |entry, place| grant.enter(entry, place, &mut self.batches),
+                |write, place| grant.enter(write, place, &mut self.batches),
             )?,
-            None => account
+            None => record
                 .enter(
                     #[inline(always)]
-                    |entry| grant.enter(entry, *asked_in, &mut self.batches),
+                    |write| grant.enter(write, *asked_in, &mut self.batches),
                 )
                 .then_some(*asked_in)?,
         };
-        let allocation = Allocation::of(Claim { account: Arc::clone(account), place, containers });
-        self.claim.set_count(self.remaining() - count);
+        let allocation = Allocation::of(HeldContainers { record: Arc::clone(record), place, containers });
+        self.held.set_count(self.remaining() - count);
         Some(allocation)
     }
 
     /// Gives the containers another size and partition. They go on waiting from when they were asked for.
     pub(crate) fn change(&mut self, size: &Resource, site: Site<'_>) {
         let (changed, place) =
-            (Containers::each(self.remaining(), size.clone()), self.claim.account.partition(site));
-        self.claim.enter(|entry, old_place, old| {
+            (Containers::each(self.remaining(), size.clone()), self.held.record.partition(site));
+        self.held.enter(|write, old_place, old| {
             for (place, containers, sign) in [(place, &changed, Sign::Plus), (old_place, old, Sign::Minus)] {
-                entry.shift(place, containers, Shift::pending(sign));
+                write.shift(place, containers, Shift::pending(sign));
                 for &(since, count) in &self.batches.0 {
-                    entry.shift_waiting(place, since, count, sign);
+                    write.shift_waiting(place, since, count, sign);
                 }
             }
         });
-        (self.claim.containers, self.claim.place) = (changed, place);
+        (self.held.containers, self.held.place) = (changed, place);
     }
 
     fn add(&mut self, count: u64, age: Duration) {
@@ -151,35 +151,35 @@ impl Request {
         if added.count == 0 {
             return;
         }
-        self.claim.set_count(self.remaining() + added.count);
-        self.claim.enter(|entry, place, _| {
-            entry.shift(place, &added, Shift::pending(Sign::Plus));
-            if let Some(since) = entry.now.map(|now| now.minus(age)) {
-                entry.shift_waiting(place, since, added.count, Sign::Plus);
+        self.held.set_count(self.remaining() + added.count);
+        self.held.enter(|write, place, _| {
+            write.shift(place, &added, Shift::pending(Sign::Plus));
+            if let Some(since) = write.now.map(|now| now.minus(age)) {
+                write.shift_waiting(place, since, added.count, Sign::Plus);
                 self.batches.add(since, added.count);
             }
         });
     }
 
     fn site_of<'n>(&self, node: &'n TrackedNode) -> Option<Site<'n>> {
-        Arc::ptr_eq(&node.tables.ledger, &self.claim.account.ledger).then(|| Site::Node(node.record()))
+        Arc::ptr_eq(&node.tables.ledger, &self.held.record.ledger).then(|| Site::Node(node.record()))
     }
 }
 
 /// Pending containers that are to be allocated.
 struct Grant<'a> {
-    asked_in: Place,
+    asked_in: HeldAt,
     containers: &'a Containers,
     locality: Option<Locality>,
 }
 
 impl Grant<'_> {
     #[inline(always)]
-    fn enter(&self, entry: &mut Entry<'_>, place: Place, batches: &mut Batches) {
-        if let Some(now) = entry.now {
-            batches.end_waits(entry, self.asked_in, self.containers.count, now);
+    fn enter(&self, write: &mut AppWrite<'_>, place: HeldAt, batches: &mut Batches) {
+        if let Some(now) = write.now {
+            batches.end_waits(write, self.asked_in, self.containers.count, now);
         }
-        entry.allocate(Some(self.asked_in), place, self.containers, self.locality);
+        write.allocate(Some(self.asked_in), place, self.containers, self.locality);
     }
 }
 
@@ -204,10 +204,10 @@ impl Batches {
     }
 
     #[inline(never)]
-    fn end_waits(&mut self, entry: &mut Entry<'_>, place: Place, count: u64, now: Moment) {
+    fn end_waits(&mut self, write: &mut AppWrite<'_>, place: HeldAt, count: u64, now: Moment) {
         self.take(count, Age::Oldest, |since, count| {
-            entry.shift_waiting(place, since, count, Sign::Minus);
-            entry.count_container_waits(place, now.since(since), count);
+            write.shift_waiting(place, since, count, Sign::Minus);
+            write.count_container_waits(place, now.since(since), count);
         });
     }
 
@@ -232,12 +232,12 @@ impl Batches {
 /// A container that is set aside for an app, until this is dropped.
 #[must_use = "the reservation ends when this is dropped"]
 #[derive(Debug)]
-pub struct Reservation(Claim);
+pub struct Reservation(HeldContainers);
 
 impl Reservation {
-    pub(super) fn open(account: &Arc<Account>, site: Site<'_>, containers: Containers) -> Self {
-        Self(Claim::open(account, site, containers, |entry, place, containers| {
-            entry.shift(place, containers, Shift::reserved(Sign::Plus))
+    pub(super) fn open(record: &Arc<AppRecord>, site: Site<'_>, containers: Containers) -> Self {
+        Self(HeldContainers::open(record, site, containers, |write, place, containers| {
+            write.shift(place, containers, Shift::reserved(Sign::Plus))
         }))
     }
 
@@ -249,31 +249,31 @@ impl Reservation {
 
 impl Drop for Reservation {
     fn drop(&mut self) {
-        self.0.enter(|entry, place, containers| entry.shift(place, containers, Shift::reserved(Sign::Minus)));
+        self.0.enter(|write, place, containers| write.shift(place, containers, Shift::reserved(Sign::Minus)));
     }
 }
 
 /// Containers that an app holds, until this is dropped.
 #[must_use = "the containers are released when this is dropped"]
 #[derive(Debug)]
-pub struct Allocation(Claim);
+pub struct Allocation(HeldContainers);
 
 impl Allocation {
     /// Containers with an `age` are recovered, and have run for so long.
     #[inline]
     pub(super) fn open(
-        account: &Arc<Account>,
+        record: &Arc<AppRecord>,
         site: Site<'_>,
         containers: &Containers,
         age: Option<Duration>,
     ) -> Self {
-        Self(Claim::open(account, site, containers.clone(), |entry, place, containers| match age {
-            Some(age) => entry.recover(place, containers, age),
+        Self(HeldContainers::open(record, site, containers.clone(), |write, place, containers| match age {
+            Some(age) => write.recover(place, containers, age),
             None => {
-                entry.allocate(None, place, containers, containers.locality);
+                write.allocate(None, place, containers, containers.locality);
                 // Work that is admitted at once has waited 0. Left out, it would make every percentile too high.
-                if entry.now.is_some() {
-                    entry.count_container_waits(place, Duration::ZERO, containers.count);
+                if write.now.is_some() {
+                    write.count_container_waits(place, Duration::ZERO, containers.count);
                 }
             }
         }))
@@ -281,8 +281,8 @@ impl Allocation {
 
     /// For containers that have been entered already.
     #[inline]
-    pub(super) fn of(claim: Claim) -> Self {
-        Self(claim)
+    pub(super) fn of(held: HeldContainers) -> Self {
+        Self(held)
     }
 
     /// The number of containers.
@@ -300,10 +300,10 @@ impl Allocation {
     /// `None` if there are fewer, or if only their [total](Containers::total) size is known.
     #[must_use = "the containers are released when the allocation is dropped"]
     pub fn split_off(&mut self, count: u64) -> Option<Allocation> {
-        let Claim { account, place, containers } = &self.0;
+        let HeldContainers { record, place, containers } = &self.0;
         let is_each = containers.multiplier == containers.count.cast_signed();
-        let part = (is_each && count <= containers.count).then(|| Claim {
-            account: Arc::clone(account),
+        let part = (is_each && count <= containers.count).then(|| HeldContainers {
+            record: Arc::clone(record),
             place: *place,
             containers: Containers::each(count, containers.size.clone()),
         })?;
@@ -318,9 +318,9 @@ impl Allocation {
 
     /// Releases the containers and counts them as preempted, after they `ran_for` so long, in one step.
     pub fn preempt(mut self, ran_for: Duration) {
-        self.0.enter(|entry, place, containers| {
-            entry.count_preempted(place, containers, ran_for);
-            entry.shift(place, containers, Shift::RELEASE);
+        self.0.enter(|write, place, containers| {
+            write.count_preempted(place, containers, ran_for);
+            write.shift(place, containers, Shift::RELEASE);
         });
         self.0.containers.count = 0;
     }
@@ -328,15 +328,15 @@ impl Allocation {
     /// Gives the containers another size, and perhaps another site. They count as neither released nor allocated.
     pub(crate) fn change(&mut self, size: &Resource, site: Option<Site<'_>>) {
         let changed = Containers::each(self.count(), size.clone());
-        let Claim { account, place: old_place, containers: old } = &self.0;
+        let HeldContainers { record, place: old_place, containers: old } = &self.0;
         // In this order, because a place on a node ends with its last container.
-        let replace = |entry: &mut Entry<'_>, place: Place| {
-            entry.shift(place, &changed, Shift::allocated(Sign::Plus, Counted::No));
-            entry.shift(*old_place, old, Shift::allocated(Sign::Minus, Counted::No));
+        let replace = |write: &mut AppWrite<'_>, place: HeldAt| {
+            write.shift(place, &changed, Shift::allocated(Sign::Plus, Counted::No));
+            write.shift(*old_place, old, Shift::allocated(Sign::Minus, Counted::No));
         };
         match site.filter(|_| changed.count > 0) {
-            Some(site) => self.0.place = account.enter_at(site, replace).unwrap_or(*old_place),
-            None => _ = self.0.enter(|entry, place, _| replace(entry, place)),
+            Some(site) => self.0.place = record.enter_at(site, replace).unwrap_or(*old_place),
+            None => _ = self.0.enter(|write, place, _| replace(write, place)),
         }
         self.0.containers = changed;
     }
@@ -344,31 +344,31 @@ impl Allocation {
 
 impl Drop for Allocation {
     fn drop(&mut self) {
-        self.0.enter(|entry, place, containers| entry.shift(place, containers, Shift::RELEASE));
+        self.0.enter(|write, place, containers| write.shift(place, containers, Shift::RELEASE));
     }
 }
 
 /// Containers in one place of one app: what a request, a reservation and an allocation have in common.
-pub(crate) struct Claim {
-    pub(crate) account: Arc<Account>,
-    pub(crate) place: Place,
+pub(crate) struct HeldContainers {
+    pub(crate) record: Arc<AppRecord>,
+    pub(crate) place: HeldAt,
     pub(crate) containers: Containers,
 }
 
-impl Claim {
+impl HeldContainers {
     /// Brings containers to `site` with `enter`, unless there are none or the app has ended.
     #[inline(always)]
     pub(crate) fn open(
-        account: &Arc<Account>,
+        record: &Arc<AppRecord>,
         site: Site<'_>,
         containers: Containers,
-        enter: impl FnOnce(&mut Entry<'_>, Place, &Containers),
+        enter: impl FnOnce(&mut AppWrite<'_>, HeldAt, &Containers),
     ) -> Self {
         let place = match containers.count {
             0 => None,
-            _ => account.enter_at(site, |entry, place| enter(entry, place, &containers)),
+            _ => record.enter_at(site, |write, place| enter(write, place, &containers)),
         };
-        Self { account: Arc::clone(account), place: place.unwrap_or(Place::Partition(DEFAULT)), containers }
+        Self { record: Arc::clone(record), place: place.unwrap_or(HeldAt::Partition(DEFAULT)), containers }
     }
 
     /// For containers of one size.
@@ -379,18 +379,18 @@ impl Claim {
 
     /// Does nothing for no containers, or if the app has ended.
     #[inline(always)]
-    pub(crate) fn enter(&self, change: impl FnOnce(&mut Entry<'_>, Place, &Containers)) -> bool {
+    pub(crate) fn enter(&self, change: impl FnOnce(&mut AppWrite<'_>, HeldAt, &Containers)) -> bool {
         self.containers.count > 0
-            && self.account.enter(
+            && self.record.enter(
                 #[inline(always)]
-                |entry| change(entry, self.place, &self.containers),
+                |write| change(write, self.place, &self.containers),
             )
     }
 }
 
-impl fmt::Debug for Claim {
+impl fmt::Debug for HeldContainers {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         let (count, total) = (self.containers.count, self.containers.total_resources());
-        write!(formatter, "{count} containers of {}, {total:?} in all", self.account.id)
+        write!(formatter, "{count} containers of {}, {total:?} in all", self.record.id)
     }
 }

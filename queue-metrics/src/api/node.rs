@@ -2,7 +2,7 @@ use std::fmt;
 use std::sync::Arc;
 
 use crate::model::{Error, Node, NodeState, Resource};
-use crate::tables::{NodeInfo, NodeRecord, Resident, Tables, Tenure};
+use crate::tables::{NodeInfo, NodeOwner, NodeRecord, Resident, Tables};
 
 /// A node for as long as it is in the cluster, from [`QueueTree::track_node`](crate::QueueTree::track_node).
 ///
@@ -26,13 +26,13 @@ use crate::tables::{NodeInfo, NodeRecord, Resident, Tables, Tenure};
 #[must_use = "the node counts as shut down when this is dropped"]
 pub struct TrackedNode {
     pub(super) tables: Arc<Tables>,
-    tenure: Tenure,
+    owner: NodeOwner,
 }
 
 impl TrackedNode {
     pub(crate) fn new(tables: &Arc<Tables>, node: Node) -> Result<Self, Error> {
-        let (tenure, movers) = tables.lock_nodes().track(node, &tables.ledger)?;
-        let tracked = Self { tables: Arc::clone(tables), tenure };
+        let (owner, movers) = tables.lock_nodes().track(node, &tables.ledger)?;
+        let tracked = Self { tables: Arc::clone(tables), owner };
         tracked.bring_along(movers);
         Ok(tracked)
     }
@@ -74,24 +74,24 @@ impl TrackedNode {
     }
 
     pub(crate) fn change(&self, change: impl FnOnce(&mut Node)) {
-        let movers = self.tables.lock_nodes().change(&self.tenure, &self.tables.ledger, change);
+        let movers = self.tables.lock_nodes().change(&self.owner, &self.tables.ledger, change);
         self.bring_along(movers);
     }
 
     /// Leaves the node as it is when the handle is dropped.
     pub(crate) fn abandon(&self) {
-        self.tables.lock_nodes().abandon(&self.tenure);
+        self.tables.lock_nodes().abandon(&self.owner);
     }
 
     pub(crate) fn record(&self) -> &Arc<NodeRecord> {
-        &self.tenure.record
+        &self.owner.record
     }
 
     fn bring_along(&self, movers: Vec<Resident>) {
         for Resident { app, placement } in movers {
-            let account = self.tables.lock_apps().get(app);
-            if let Some(account) = account {
-                account.follow_node(placement);
+            let record = self.tables.lock_apps().get(app);
+            if let Some(record) = record {
+                record.follow_node(placement);
             }
         }
     }
@@ -99,7 +99,7 @@ impl TrackedNode {
 
 impl Drop for TrackedNode {
     fn drop(&mut self) {
-        self.tables.lock_nodes().release(&self.tenure, &self.tables.ledger);
+        self.tables.lock_nodes().release(&self.owner, &self.tables.ledger);
     }
 }
 

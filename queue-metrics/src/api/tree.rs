@@ -7,7 +7,7 @@ use parking_lot::Mutex;
 use super::builder::QueueTreeBuilder;
 use super::node::TrackedNode;
 use super::queue::QueueMetrics;
-use crate::ledger::{ClusterMetrics, Lease, Ledger};
+use crate::ledger::{ClusterMetrics, Ledger, QueueRef};
 use crate::model::{Error, Node, Scheduler};
 use crate::report::UserScope;
 use crate::tables::{AppInfo, NodeInfo, Tables};
@@ -74,17 +74,18 @@ impl QueueTree {
     /// If a name in the path is empty or has spaces around it, or past a limit: 64 levels, 4,096 bytes a path,
     /// 100,000 queues.
     pub fn queue(&self, path: &str) -> Result<QueueMetrics, Error> {
-        self.ledger().open_queue(path).map(|lease| self.handle(lease))
+        self.ledger().open_queue(path).map(|queue_ref| self.handle(queue_ref))
     }
 
     /// The queue at `path`, if it exists.
     pub fn get(&self, path: &str) -> Option<QueueMetrics> {
-        self.ledger().find_queue(path).map(|lease| self.handle(lease))
+        self.ledger().find_queue(path).map(|queue_ref| self.handle(queue_ref))
     }
 
     /// Every queue, parents before their children.
     pub fn queues(&self) -> impl Iterator<Item = QueueMetrics> {
-        let mut queues: Vec<_> = self.ledger().queues().into_iter().map(|lease| self.handle(lease)).collect();
+        let mut queues: Vec<_> =
+            self.ledger().queues().into_iter().map(|queue_ref| self.handle(queue_ref)).collect();
         queues.sort_by(|left, right| left.path().split('.').cmp(right.path().split('.')));
         queues.into_iter()
     }
@@ -166,8 +167,8 @@ impl QueueTree {
         &self.0.sources
     }
 
-    fn handle(&self, lease: Lease) -> QueueMetrics {
-        QueueMetrics::new(self.clone(), lease)
+    fn handle(&self, queue_ref: QueueRef) -> QueueMetrics {
+        QueueMetrics::new(self.clone(), queue_ref)
     }
 }
 

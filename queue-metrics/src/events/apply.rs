@@ -6,7 +6,7 @@ use super::clock::LineTime;
 use super::error::{Fault, excerpt};
 use super::event::{Attempt, CapacityCall, Event, FairCall, QueueCall, ResourceCall};
 use super::queues::Queues;
-use super::state::Stated;
+use super::state::LiveHandles;
 use crate::api::{AppStep, CSQueueMetrics, Partition, QueueMetrics, QueueTree};
 use crate::definitions::QueueDefinitions;
 use crate::model::{Error, InUse, Resource, Scheduler};
@@ -17,7 +17,7 @@ const MAX_PARTITIONS: usize = 1000;
 #[derive(Debug)]
 pub(super) struct Applier {
     pub(super) tree: QueueTree,
-    pub(super) stated: Stated,
+    pub(super) handles: LiveHandles,
     queues: Queues,
     partitions: HashSet<String>,
     /// By queue, then user. A log sets these, where the API adds to them.
@@ -27,7 +27,7 @@ pub(super) struct Applier {
 impl Applier {
     pub(super) fn new(tree: QueueTree) -> Self {
         Self {
-            stated: Stated::new(tree.clone()),
+            handles: LiveHandles::new(tree.clone()),
             queues: Queues::new(tree.clone()),
             tree,
             partitions: HashSet::new(),
@@ -80,7 +80,7 @@ impl Applier {
             Event::SetCluster(set, amount) => set(self.tree.cluster(), amount),
             Event::AddDelay(add, delay) => add(self.tree.cluster(), *delay),
             Event::AddLatency(of, time) => self.tree.cluster().add_latency(*of, *time),
-            Event::State(statement) => self.stated.apply(statement, time)?,
+            Event::State(statement) => self.handles.apply(statement, time)?,
             // It changes no figure. The replay publishes, since only that has the system.
             Event::Snapshot { .. } => {}
         }

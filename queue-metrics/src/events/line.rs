@@ -30,7 +30,7 @@ pub(super) const NODE_STATES: [(&str, NodeState); 7] = [
 
 /// How one log is written.
 #[derive(Debug, Default)]
-pub(super) struct Dialect {
+pub(super) struct LogOptions {
     /// The custom resource types that it may use.
     pub(super) types: Resource,
     pub(super) time_unit: TimeUnit,
@@ -40,7 +40,7 @@ pub(super) struct Dialect {
 /// The fields of a line that have not been taken yet.
 pub(super) struct Line<'a, 't> {
     pub(super) fields: &'t mut Fields<'a>,
-    pub(super) dialect: &'t Dialect,
+    pub(super) options: &'t LogOptions,
     pub(super) sizes: &'t mut Sizes,
     pub(super) warnings: &'t mut Vec<Warning>,
 }
@@ -56,8 +56,8 @@ impl<'a> Line<'a, '_> {
 
     pub(super) fn resource(&mut self, range: Range) -> Result<Resource, Cause> {
         self.fields.required("resource", |json| match range {
-            Range::Held => self.sizes.read(json, &self.dialect.types, self.warnings),
-            _ => resource(json, &self.dialect.types, range, self.warnings),
+            Range::Held => self.sizes.read(json, &self.options.types, self.warnings),
+            _ => resource(json, &self.options.types, range, self.warnings),
         })
     }
 
@@ -115,7 +115,7 @@ impl<'a> Line<'a, '_> {
         let user = self.user()?;
         let call = call(
             user,
-            containers(self.fields, |json| self.sizes.read(json, &self.dialect.types, self.warnings))?,
+            containers(self.fields, |json| self.sizes.read(json, &self.options.types, self.warnings))?,
         );
         self.on_partition(call)
     }

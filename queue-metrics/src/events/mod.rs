@@ -52,12 +52,12 @@ use self::error::Fault;
 pub use self::error::{LogError, LogErrorKind};
 use self::event::Event;
 use self::fields::Fields;
-use self::line::{Dialect, Line};
+use self::line::{Line, LogOptions};
 use self::lines::Lines;
 use self::sizes::Sizes;
 pub use self::times::TimeUnit;
 use self::warning::Warning;
-use self::watch::Watch;
+use self::watch::WarningChecks;
 use crate::api::{QueueTree, QueueTreeBuilder};
 use crate::model::Error;
 
@@ -67,9 +67,9 @@ pub struct Replay {
     system: MetricsSystem,
     applier: Applier,
     clock: ClockSetter,
-    dialect: Dialect,
+    options: LogOptions,
     sizes: Sizes,
-    watch: Watch,
+    watch: WarningChecks,
 }
 
 /// A line that has been applied.
@@ -100,9 +100,9 @@ impl Replay {
         let tree = builder.clock(Arc::clone(&clock)).register(system)?;
         Ok(Self {
             system: system.clone(),
-            dialect: Dialect { types: tree.ledger().types.get(), ..Dialect::default() },
+            options: LogOptions { types: tree.ledger().types.get(), ..LogOptions::default() },
             sizes: Sizes::default(),
-            watch: Watch::default(),
+            watch: WarningChecks::default(),
             clock: ClockSetter::new(clock, Arc::clone(&tree.ledger().timeline)),
             applier: Applier::new(tree),
         })
@@ -111,7 +111,7 @@ impl Replay {
     /// Sets what a number in `at` counts. The default is milliseconds.
     #[must_use]
     pub fn with_time_unit(mut self, unit: TimeUnit) -> Self {
-        self.dialect.time_unit = unit;
+        self.options.time_unit = unit;
         self
     }
 
@@ -119,7 +119,7 @@ impl Replay {
     /// are errors, since most are typos.
     #[must_use]
     pub fn ignoring_unknown_fields(mut self) -> Self {
-        self.dialect.ignores_unknown_fields = true;
+        self.options.ignores_unknown_fields = true;
         self
     }
 
@@ -159,7 +159,7 @@ impl Replay {
         let mut warnings = Vec::new();
         let mut line = Line {
             fields: &mut fields,
-            dialect: &self.dialect,
+            options: &self.options,
             sizes: &mut self.sizes,
             warnings: &mut warnings,
         };
@@ -183,11 +183,11 @@ impl Replay {
         let at = at.filter(|&time| !(Some(time) < now && self.is_echo(event, time)));
         let new_time = at.filter(|_| at != now);
         if let Some(time) = new_time {
-            self.watch.check_time(time, self.dialect.time_unit, self.tree(), &mut warnings);
+            self.watch.check_time(time, self.options.time_unit, self.tree(), &mut warnings);
         }
         self.applier.apply(event, &mut self.clock.line_time(new_time))?;
         if let (Event::State(statement), Some(time)) = (event, at) {
-            self.applier.stated.note_time(statement, time);
+            self.applier.handles.note_time(statement, time);
         }
         let warnings = self.watch.note(event, at, &self.applier.tree, warnings);
         let published = match event {
@@ -203,7 +203,7 @@ impl Replay {
     /// A state line that comes again brings its old time. If that set the clock back, the time since would count twice.
     fn is_echo(&mut self, event: &Event<'_>, at: SystemTime) -> bool {
         matches!(event, Event::State(statement)
-            if self.applier.stated.is_repeat(statement, at))
+            if self.applier.handles.is_repeat(statement, at))
     }
 }
 

@@ -122,7 +122,7 @@ const EASILY_MISSED: [&str; 6] = ["partition", "decr_pending", "locality", "unma
 #[inline]
 pub(super) fn parse<'a>(line: &mut Line<'a, '_>) -> Result<(Event<'a>, Option<SystemTime>), Cause> {
     let op = line.fields.required("op", words::text)?;
-    let at = line.fields.optional("at", |json| times::time(json, line.dialect.time_unit))?;
+    let at = line.fields.optional("at", |json| times::time(json, line.options.time_unit))?;
     let (op, read) = words::find(OPS, &op).ok_or_else(|| unknown_op(&op))?;
     let event = read(line)?;
     check_rest(line, op)?;
@@ -132,7 +132,7 @@ pub(super) fn parse<'a>(line: &mut Line<'a, '_>) -> Result<(Event<'a>, Option<Sy
 /// Refuses the fields that `op` has left, or warns of those that it had better not ignore.
 fn check_rest(line: &mut Line<'_, '_>, op: &str) -> Result<(), Cause> {
     for (name, _) in line.fields.left() {
-        if !line.dialect.ignores_unknown_fields {
+        if !line.options.ignores_unknown_fields {
             let remedy = match line.fields.meant_by(name) {
                 Some(meant) => format!("the nearest is `{meant}`"),
                 None => "to skip such fields, use --ignore-unknown-fields".to_owned(),
@@ -219,7 +219,7 @@ impl<'a> Line<'a, '_> {
     fn set_limit(&mut self) -> Parsed<'a> {
         let limit = self
             .fields
-            .required("resource", |json| amounts::limit(json, &self.dialect.types, self.warnings))?;
+            .required("resource", |json| amounts::limit(json, &self.options.types, self.warnings))?;
         self.on_partition(ResourceCall::SetLimit(|queue, it| queue.set_limit(it), limit))
     }
 

@@ -85,11 +85,11 @@ impl<'a> Line<'a, '_> {
     }
 
     fn amounts(&mut self, field: &'static str) -> Result<Option<Resource>, Cause> {
-        self.fields.optional(field, |json| self.sizes.read(json, &self.dialect.types, self.warnings))
+        self.fields.optional(field, |json| self.sizes.read(json, &self.options.types, self.warnings))
     }
 
     fn since(&mut self) -> Result<Option<SystemTime>, Cause> {
-        self.fields.optional("since", |json| times::time(json, self.dialect.time_unit))
+        self.fields.optional("since", |json| times::time(json, self.options.time_unit))
     }
 }
 

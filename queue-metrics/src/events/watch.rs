@@ -19,7 +19,7 @@ const LONG_STEP: Duration = DAY.saturating_mul(30);
 const DEFAULT_LABELS: [&str; 3] = ["default", "DEFAULT_PARTITION", "<DEFAULT_PARTITION>"];
 
 #[derive(Debug, Default)]
-pub(super) struct Watch {
+pub(super) struct WarningChecks {
     given: Vec<Discriminant<Warning>>,
     last_time: Option<SystemTime>,
     has_root: bool,
@@ -27,7 +27,7 @@ pub(super) struct Watch {
     first_outside_root: Option<String>,
 }
 
-impl Watch {
+impl WarningChecks {
     /// Adds what is suspect about setting the clock to `time`, before that is done.
     pub(super) fn check_time(
         &self,

@@ -30,7 +30,7 @@ use crate::model::{Containers, Moment, Resource};
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Figures {
     pub(crate) usage: Usage,
-    marks: Marks,
+    flags: WrittenFlags,
     activity: Option<Box<Activity>>,
     preemption: Option<Box<Preemption>>,
     timing: Option<Box<Timing>>,
@@ -59,7 +59,7 @@ macro_rules! parts {
         }
 
         pub(crate) fn $writer(&mut self) -> &mut $kind {
-            self.mark(Marks::$mark);
+            self.mark(WrittenFlags::$mark);
             self.$part.get_or_insert_default()
         }
     )*};
@@ -74,39 +74,39 @@ impl Figures {
     }
 
     #[inline]
-    pub(crate) fn mark(&mut self, marks: Marks) -> &mut Self {
-        self.marks = self.marks | marks;
+    pub(crate) fn mark(&mut self, flags: WrittenFlags) -> &mut Self {
+        self.flags = self.flags | flags;
         self
     }
 
     #[inline]
-    pub(crate) fn has(&self, marks: Marks) -> bool {
-        self.marks.any(marks)
+    pub(crate) fn has(&self, flags: WrittenFlags) -> bool {
+        self.flags.any(flags)
     }
 
     #[inline]
     pub(crate) fn is_written(&self) -> bool {
-        self.marks != Marks::default()
+        self.flags != WrittenFlags::default()
     }
 
     /// Changes whenever a figure is written for the first time in a way that can make a source.
     pub(crate) fn written(&self) -> impl PartialEq + use<> {
-        (self.marks, self.has_available())
+        (self.flags, self.has_available())
     }
 
     /// Whether a queue with these figures has a source for their partition.
     pub(crate) fn uses_partition(&self) -> bool {
-        self.has(Marks::USAGE | Marks::SET_BELOW)
+        self.has(WrittenFlags::USAGE | WrittenFlags::SET_BELOW)
     }
 
     /// Whether a user with these figures has a source in each queue above.
     pub(crate) fn reaches_ancestors(&self) -> bool {
-        self.has(Marks::USAGE | Marks::ACTIVITY)
+        self.has(WrittenFlags::USAGE | WrittenFlags::ACTIVITY)
     }
 
     /// Whether a user with these figures has a source for their partition.
     pub(crate) fn user_uses_partition(&self) -> bool {
-        self.has(Marks::USAGE) || self.has_available()
+        self.has(WrittenFlags::USAGE) || self.has_available()
     }
 
     pub(crate) fn has_available(&self) -> bool {
@@ -114,7 +114,7 @@ impl Figures {
     }
 
     pub(crate) fn set_available(&mut self, available: &Resource) {
-        self.mark(Marks::SET_BELOW).local_mut().available.set(available);
+        self.mark(WrittenFlags::SET_BELOW).local_mut().available.set(available);
     }
 
     /// For a report, where the scheduler has set none. Unlike a setting, it makes no source.
@@ -129,26 +129,26 @@ impl Figures {
     /// All of a shift but its custom types, which are for [`Usage::shift_custom`].
     #[inline(always)]
     pub(crate) fn shift_built_in(&mut self, containers: &Containers, shift: Shift) {
-        self.mark(shift.marks()).usage.shift_built_in(containers, shift);
+        self.mark(shift.flags()).usage.shift_built_in(containers, shift);
     }
 
     /// Whether it has nothing but containers, memory and CPU, as most changes do.
     #[inline]
     pub(crate) fn is_built_in_usage(&self) -> bool {
-        self.marks | Marks::USAGE == Marks::USAGE && !self.usage.has_custom()
+        self.flags | WrittenFlags::USAGE == WrittenFlags::USAGE && !self.usage.has_custom()
     }
 
     /// Adds a change that [is built-in usage](Self::is_built_in_usage).
     #[inline(always)]
     pub(crate) fn add_built_in_usage(&mut self, change: &Self) {
-        self.mark(change.marks).usage.add_built_in(&change.usage);
+        self.mark(change.flags).usage.add_built_in(&change.usage);
     }
 
     /// Adds the figures of `other` that pass to ancestors.
     #[inline]
     pub(crate) fn add_rolling(&mut self, other: &Self) {
-        self.mark(other.marks.rolling()).usage.add(&other.usage);
-        if other.has(Marks::ACTIVITY | Marks::PREEMPTION | Marks::TIMING) {
+        self.mark(other.flags.rolling()).usage.add(&other.usage);
+        if other.has(WrittenFlags::ACTIVITY | WrittenFlags::PREEMPTION | WrittenFlags::TIMING) {
             self.add_rolling_parts(other);
         }
     }
@@ -156,14 +156,14 @@ impl Figures {
     /// Out of line, so that the common change, which has only `usage`, stays short.
     #[inline(never)]
     fn add_rolling_parts(&mut self, other: &Self) {
-        let Self { usage: _, marks, activity, preemption, timing, local: _ } = other;
-        if marks.any(Marks::ACTIVITY) {
+        let Self { usage: _, flags, activity, preemption, timing, local: _ } = other;
+        if flags.any(WrittenFlags::ACTIVITY) {
             add_part(&mut self.activity, activity);
         }
-        if marks.any(Marks::PREEMPTION) {
+        if flags.any(WrittenFlags::PREEMPTION) {
             add_part(&mut self.preemption, preemption);
         }
-        if marks.any(Marks::TIMING) {
+        if flags.any(WrittenFlags::TIMING) {
             add_part(&mut self.timing, timing);
         }
     }
@@ -171,8 +171,8 @@ impl Figures {
     /// Applies the figures of `other` that stay where they were written.
     #[inline]
     pub(crate) fn add_local(&mut self, other: &Self) {
-        if other.has(Marks::LOCAL) {
-            add_part(&mut self.mark(other.marks.local()).local, &other.local);
+        if other.has(WrittenFlags::LOCAL) {
+            add_part(&mut self.mark(other.flags.local()).local, &other.local);
         }
     }
 
@@ -181,7 +181,7 @@ impl Figures {
     /// Figures that have no timing yet take its own, so that a user who writes no more is not kept twice.
     pub(crate) fn absorb(&mut self, change: &mut Self) {
         let first_timing =
-            change.timing.take_if(|_| self.timing.is_none() && change.marks.any(Marks::TIMING));
+            change.timing.take_if(|_| self.timing.is_none() && change.flags.any(WrittenFlags::TIMING));
         self.add_rolling(change);
         self.add_local(change);
         self.timing = self.timing.take().or(first_timing);
@@ -190,10 +190,12 @@ impl Figures {
     /// Back to unwritten, keeping every allocation for the next change.
     #[inline]
     pub(crate) fn clear(&mut self) {
-        let Self { usage, marks, activity, preemption, timing, local } = self;
+        let Self { usage, flags, activity, preemption, timing, local } = self;
         usage.clear();
-        let written = std::mem::take(marks);
-        if written.any(Marks::ACTIVITY | Marks::PREEMPTION | Marks::TIMING | Marks::LOCAL) {
+        let written = std::mem::take(flags);
+        if written.any(
+            WrittenFlags::ACTIVITY | WrittenFlags::PREEMPTION | WrittenFlags::TIMING | WrittenFlags::LOCAL,
+        ) {
             clear_part(activity);
             clear_part(preemption);
             clear_part(timing);
@@ -202,7 +204,7 @@ impl Figures {
     }
 
     pub(crate) fn resource_seconds(&self, now: Moment) -> ResourceSeconds {
-        if !self.has(Marks::TIMING) {
+        if !self.has(WrittenFlags::TIMING) {
             return ResourceSeconds::default();
         }
         self.timing().allocations.integral(&self.usage.allocated.resource, now)
@@ -272,9 +274,9 @@ fn clear_part<P: Sum>(part: &mut Option<Box<P>>) {
 
 /// Which figures have been written. That decides which sources and series exist, and what a sum may skip.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub(crate) struct Marks(u16);
+pub(crate) struct WrittenFlags(u16);
 
-impl Marks {
+impl WrittenFlags {
     pub(crate) const ALLOCATED: Self = Self(1);
     pub(crate) const PENDING: Self = Self(1 << 1);
     pub(crate) const RESERVED: Self = Self(1 << 2);
@@ -296,7 +298,7 @@ impl Marks {
 
     pub(crate) const USAGE: Self = Self::all_of(&[Self::ALLOCATED, Self::PENDING, Self::RESERVED]);
 
-    /// The marks that pass to ancestors.
+    /// The flags that pass to ancestors.
     const ROLLING: Self = Self::all_of(&[
         Self::USAGE,
         Self::ACTIVITY,
@@ -319,8 +321,8 @@ impl Marks {
     }
 
     #[inline]
-    pub(crate) fn any(self, marks: Self) -> bool {
-        self.0 & marks.0 != 0
+    pub(crate) fn any(self, flags: Self) -> bool {
+        self.0 & flags.0 != 0
     }
 
     /// Those of them that pass to ancestors.
@@ -336,7 +338,7 @@ impl Marks {
     }
 }
 
-impl BitOr for Marks {
+impl BitOr for WrittenFlags {
     type Output = Self;
 
     #[inline]

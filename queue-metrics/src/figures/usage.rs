@@ -1,6 +1,6 @@
 //! Containers and the resources in them.
 
-use super::Marks;
+use super::WrittenFlags;
 use super::sum::{Sum, sum_of_fields};
 use crate::model::{Containers, Resource, Sign};
 
@@ -165,10 +165,12 @@ impl Shift {
     }
 
     #[inline(always)]
-    pub(super) fn marks(self) -> Marks {
-        let mark = |sign: Option<Sign>, mark: Marks| if sign.is_some() { mark } else { Marks::default() };
-        mark(self.allocated, Marks::ALLOCATED)
-            | mark(self.pending, Marks::PENDING)
-            | mark(self.reserved, Marks::RESERVED)
+    pub(super) fn flags(self) -> WrittenFlags {
+        let mark = |sign: Option<Sign>, mark: WrittenFlags| {
+            if sign.is_some() { mark } else { WrittenFlags::default() }
+        };
+        mark(self.allocated, WrittenFlags::ALLOCATED)
+            | mark(self.pending, WrittenFlags::PENDING)
+            | mark(self.reserved, WrittenFlags::RESERVED)
     }
 }

@@ -1,4 +1,4 @@
-//! What each call enters in a book. The plain calls and the tracking handles both end here.
+//! What each call enters in a queue's changes. The plain calls and the tracking handles both end here.
 
 use std::collections::hash_map::Entry;
 use std::sync::Arc;
@@ -6,8 +6,8 @@ use std::time::{Duration, SystemTime};
 
 use foldhash::HashMap;
 
-use super::queue_changes::{Book, CellId};
-use crate::figures::{Marks, Shift, Sum, Timing, Waits};
+use super::queue_changes::{CellId, QueueChanges};
+use crate::figures::{Shift, Sum, Timing, Waits, WrittenFlags};
 use crate::model::{AppKey, Containers, FinalState, Locality, Resource, Sign, SpareRoom, millis_since_epoch};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -24,7 +24,7 @@ impl Attempt {
 }
 
 /// Apps.
-impl Book {
+impl QueueChanges {
     pub(crate) fn submit_app(&mut self, cell: CellId, app: AppKey<'_>) {
         self.apply(cell, |figures| figures.activity_mut().count(app, |apps| apps.submitted += 1));
         self.shift_new_apps(Sign::Plus);
@@ -49,7 +49,9 @@ impl Book {
     /// Counts an app as between attempts, or no longer.
     pub(crate) fn shift_new_apps(&mut self, sign: Sign) {
         let step = self.open_apps_mut().shift_new_apps(sign);
-        self.apply(CellId::QUEUE, |figures| figures.mark(Marks::APPS_NEW).local_mut().new_apps += step);
+        self.apply(CellId::QUEUE, |figures| {
+            figures.mark(WrittenFlags::APPS_NEW).local_mut().new_apps += step
+        });
     }
 
     /// Ends an attempt of the plain calls. Its app is new again, unless that has ended first.
@@ -71,15 +73,15 @@ impl Book {
     fn shift_app_gauge(&mut self, cell: CellId, app: AppKey<'_>, attempt: Attempt, sign: Sign) {
         self.open_apps_mut().shift_attempts(sign);
         if app.unmanaged {
-            self.apply(cell, |figures| _ = figures.mark(Marks::UNMANAGED_ATTEMPTS));
+            self.apply(cell, |figures| _ = figures.mark(WrittenFlags::UNMANAGED_ATTEMPTS));
         }
         self.apply(cell, |figures| match attempt {
             Attempt::Pending => figures
-                .mark(Marks::APPS_PENDING)
+                .mark(WrittenFlags::APPS_PENDING)
                 .activity_mut()
                 .count(app, |apps| apps.pending += sign.step()),
             Attempt::Running(_) => figures
-                .mark(Marks::APPS_RUNNING)
+                .mark(WrittenFlags::APPS_RUNNING)
                 .activity_mut()
                 .count(app, |apps| apps.running += sign.step()),
         });
@@ -113,7 +115,7 @@ impl Book {
 
     pub(crate) fn shift_active_apps(&mut self, cell: CellId, sign: Sign) {
         self.apply(cell, |figures| {
-            figures.mark(Marks::APPS_ACTIVE).activity_mut().active_applications += sign.step()
+            figures.mark(WrittenFlags::APPS_ACTIVE).activity_mut().active_applications += sign.step()
         });
     }
 
@@ -131,7 +133,7 @@ impl Book {
 }
 
 /// Resources.
-impl Book {
+impl QueueChanges {
     /// Allocates containers of the plain calls.
     #[inline(always)]
     pub(crate) fn allocate(&mut self, cell: CellId, containers: &Containers) {
@@ -170,7 +172,7 @@ impl Book {
             self.note_time(cell, to, 1, now);
         }
         self.apply(cell, |figures| {
-            let allocated = &mut figures.mark(Marks::ALLOCATED).usage.allocated.resource;
+            let allocated = &mut figures.mark(WrittenFlags::ALLOCATED).usage.allocated.resource;
             *allocated -= from;
             *allocated += to;
         });
@@ -213,7 +215,7 @@ impl Book {
     pub(crate) fn set_preempting(&mut self, preempting: &Resource) {
         let before = std::mem::replace(&mut self.open_apps_mut().preempting, preempting.clone());
         self.apply(CellId::QUEUE, |figures| {
-            let sum = &mut figures.mark(Marks::PREEMPTING).preemption_mut().preempting;
+            let sum = &mut figures.mark(WrittenFlags::PREEMPTING).preemption_mut().preempting;
             *sum -= &before;
             *sum += preempting;
         });
@@ -228,7 +230,7 @@ impl Book {
 
     pub(crate) fn shift_am_used(&mut self, cell: CellId, amount: &Resource, sign: Sign) {
         self.apply_to_user(cell, |figures| {
-            figures.mark(Marks::AM_USED).local_mut().am_used.add_times(amount, sign.step())
+            figures.mark(WrittenFlags::AM_USED).local_mut().am_used.add_times(amount, sign.step())
         });
         self.shift_queue_am_used(amount, sign);
     }
@@ -244,10 +246,10 @@ impl Book {
     }
 }
 
-/// `C` is the book's name for a cell.
+/// `C` is the queue's name for a cell.
 pub(super) struct OpenApps<C> {
     /// The attempts that the plain calls have started, by app id.
-    running: HashMap<Arc<str>, Runs<C>>,
+    running: HashMap<Arc<str>, RunsOfId<C>>,
     new_apps: i64,
     attempts: i64,
     /// How many of `attempts` may belong to apps that have already ended, and so will not be new again.
@@ -266,7 +268,7 @@ pub(super) struct Run<C> {
 }
 
 /// An id mostly runs once, but nothing stops a caller from running it again.
-struct Runs<C> {
+struct RunsOfId<C> {
     first: Run<C>,
     later: std::collections::VecDeque<Run<C>>,
 }
@@ -291,7 +293,7 @@ impl<C: Copy> OpenApps<C> {
     pub(super) fn start(&mut self, app: Arc<str>, run: Run<C>) {
         match self.running.entry(app) {
             Entry::Occupied(mut runs) => runs.get_mut().later.push_back(run),
-            Entry::Vacant(place) => _ = place.insert(Runs { first: run, later: Default::default() }),
+            Entry::Vacant(place) => _ = place.insert(RunsOfId { first: run, later: Default::default() }),
         }
     }
 

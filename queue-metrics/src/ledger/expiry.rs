@@ -14,18 +14,18 @@ use metrics2::{Clock, OVERFLOW};
 use parking_lot::Mutex;
 
 use super::queue::QueueId;
-use super::queue_changes::{Book, CellId};
+use super::queue_changes::{CellId, QueueChanges};
 use super::tree::Tree;
 use crate::figures::{Figures, Shift};
 use crate::model::{Containers, MutexGuard, Sign, SpareRoom};
 
 pub(super) struct Expiry {
     rules: Arc<ExpiryRules>,
-    users: HashMap<Arc<str>, Whereabouts>,
+    users: HashMap<Arc<str>, UserCells>,
     due: BinaryHeap<Reverse<(SystemTime, Arc<str>)>>,
 }
 
-struct Whereabouts {
+struct UserCells {
     cells: BTreeSet<(QueueId, CellId)>,
     /// Their last write to a queue that has been removed since.
     written_elsewhere: SystemTime,
@@ -33,7 +33,7 @@ struct Whereabouts {
 
 /// What a look at a user found.
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum Verdict {
+pub(super) enum UserStatus {
     Holding,
     Idle,
     /// Their cells have been removed.
@@ -50,21 +50,21 @@ impl Expiry {
     }
 
     pub(super) fn note_cell(&mut self, user: &Arc<str>, queue: QueueId, cell: CellId) {
-        let whereabouts = self.users.entry(Arc::clone(user)).or_insert_with(|| {
+        let user_cells = self.users.entry(Arc::clone(user)).or_insert_with(|| {
             self.due.push(Reverse((SystemTime::UNIX_EPOCH, Arc::clone(user))));
-            Whereabouts { cells: BTreeSet::new(), written_elsewhere: SystemTime::UNIX_EPOCH }
+            UserCells { cells: BTreeSet::new(), written_elsewhere: SystemTime::UNIX_EPOCH }
         });
-        whereabouts.cells.insert((queue, cell));
+        user_cells.cells.insert((queue, cell));
     }
 
-    /// Forgets the cells of a book that has been replaced.
-    pub(super) fn forget_book(&mut self, queue: QueueId, book: &Book) {
-        for (user, cell) in book.user_cells() {
-            if let Some(whereabouts) = self.users.get_mut(user)
-                && let Some((written, is_watched)) = book.last_state(cell)
+    /// Forgets the cells of changes that have been replaced.
+    pub(super) fn forget_changes(&mut self, queue: QueueId, changes: &QueueChanges) {
+        for (user, cell) in changes.user_cells() {
+            if let Some(user_cells) = self.users.get_mut(user)
+                && let Some((written, is_watched)) = changes.last_state(cell)
             {
-                whereabouts.cells.remove(&(queue, cell));
-                whereabouts.written_elsewhere = whereabouts.written_elsewhere.max(written);
+                user_cells.cells.remove(&(queue, cell));
+                user_cells.written_elsewhere = user_cells.written_elsewhere.max(written);
                 if is_watched {
                     self.rules.woken.lock().push((Arc::clone(user), written));
                 }
@@ -73,7 +73,7 @@ impl Expiry {
     }
 
     /// Looks at one user who is due by `now`.
-    pub(super) fn look_at_next(&mut self, now: SystemTime, tree: &Tree) -> Option<(Arc<str>, Verdict)> {
+    pub(super) fn look_at_next(&mut self, now: SystemTime, tree: &Tree) -> Option<(Arc<str>, UserStatus)> {
         for (user, written) in self.rules.woken.lock().drain(..) {
             // Names leave the overflow as soon as that holds nothing, so its look cannot wait.
             let due = if *user == *OVERFLOW {
@@ -87,45 +87,45 @@ impl Expiry {
             return None;
         }
         let Reverse((_, user)) = self.due.pop()?;
-        let verdict = self.look_at(&user, now, tree);
-        Some((user, verdict))
+        let status = self.look_at(&user, now, tree);
+        Some((user, status))
     }
 
-    fn look_at(&mut self, user: &Arc<str>, now: SystemTime, tree: &Tree) -> Verdict {
-        let Whereabouts { cells, written_elsewhere } = &self.users[user];
+    fn look_at(&mut self, user: &Arc<str>, now: SystemTime, tree: &Tree) -> UserStatus {
+        let UserCells { cells, written_elsewhere } = &self.users[user];
         let mut idle_since = *written_elsewhere;
-        // Every book stays locked, so that no write comes between the look and the removal.
-        let mut books: Vec<(QueueId, MutexGuard<'_, Book>)> = Vec::new();
+        // Every queue stays locked, so that no write comes between the look and the removal.
+        let mut queues: Vec<(QueueId, MutexGuard<'_, QueueChanges>)> = Vec::new();
         for &(queue, cell) in cells {
-            if books.last().is_none_or(|(last, _)| *last != queue) {
-                books.push((queue, tree.node(queue).book()));
+            if queues.last().is_none_or(|(last, _)| *last != queue) {
+                queues.push((queue, tree.node(queue).changes()));
             }
-            match books.last_mut().and_then(|(_, book)| book.idle_since_or_watch(cell)) {
+            match queues.last_mut().and_then(|(_, changes)| changes.idle_since_or_watch(cell)) {
                 Some(written) => idle_since = idle_since.max(written),
-                None => return Verdict::Holding,
+                None => return UserStatus::Holding,
             }
         }
         match idle_since.checked_add(self.rules.idle) {
             Some(due) if due <= now => {}
             Some(due) => {
                 self.due.push(Reverse((due, Arc::clone(user))));
-                return Verdict::Idle;
+                return UserStatus::Idle;
             }
             // No clock reaches that time.
-            None => return Verdict::Idle,
+            None => return UserStatus::Idle,
         }
-        for (queue, mut book) in books {
+        for (queue, mut changes) in queues {
             for &(_, cell) in cells.range((queue, CellId::QUEUE)..(queue + 1, CellId::QUEUE)) {
-                book.remove_cell(cell);
+                changes.remove_cell(cell);
             }
         }
         self.users.remove(user);
         self.users.free_spare_room();
-        Verdict::Expired
+        UserStatus::Expired
     }
 }
 
-/// What all books and the list of users share.
+/// What all queues and the list of users share.
 pub(super) struct ExpiryRules {
     pub(super) clock: Arc<dyn Clock>,
     pub(super) idle: Duration,
@@ -133,25 +133,25 @@ pub(super) struct ExpiryRules {
     pub(super) woken: Mutex<Vec<(Arc<str>, SystemTime)>>,
 }
 
-pub(super) struct Presence {
+pub(super) struct IdleTracker {
     rules: Arc<ExpiryRules>,
     /// The time of the write in hand.
     now: SystemTime,
     /// `None` for a queue's own cell.
-    by_cell: Vec<Option<Stay>>,
+    by_cell: Vec<Option<CellActivity>>,
 }
 
 /// One user in one cell.
-struct Stay {
+struct CellActivity {
     user: Arc<str>,
     held: Figures,
-    /// Running attempts that began here. The book comes back to this cell when they end, whoever ends them.
+    /// Running attempts that began here. The queue comes back to this cell when they end, whoever ends them.
     starts: i64,
     written: SystemTime,
     is_watched: bool,
 }
 
-impl Presence {
+impl IdleTracker {
     pub(super) fn new(rules: &Arc<ExpiryRules>) -> Self {
         Self { rules: Arc::clone(rules), now: SystemTime::UNIX_EPOCH, by_cell: Vec::new() }
     }
@@ -162,8 +162,8 @@ impl Presence {
 
     /// Whether the cell has been left for so long that its user may have expired.
     pub(super) fn is_stale(&self, cell: u32) -> bool {
-        self.stay(cell).is_some_and(|stay| {
-            self.now.duration_since(stay.written).is_ok_and(|idle| idle >= self.rules.idle)
+        self.activity(cell).is_some_and(|activity| {
+            self.now.duration_since(activity.written).is_ok_and(|idle| idle >= self.rules.idle)
         })
     }
 
@@ -171,8 +171,13 @@ impl Presence {
         if self.by_cell.len() <= cell as usize {
             self.by_cell.resize_with(cell as usize + 1, || None);
         }
-        self.by_cell[cell as usize] =
-            Some(Stay { user, held: Figures::default(), starts: 0, written: self.now, is_watched: false });
+        self.by_cell[cell as usize] = Some(CellActivity {
+            user,
+            held: Figures::default(),
+            starts: 0,
+            written: self.now,
+            is_watched: false,
+        });
     }
 
     pub(super) fn remove(&mut self, cell: u32) {
@@ -181,46 +186,46 @@ impl Presence {
 
     #[inline(never)]
     pub(super) fn apply(&mut self, cell: u32, change: impl FnOnce(&mut Figures)) {
-        self.write(cell, |stay| change(&mut stay.held));
+        self.write(cell, |activity| change(&mut activity.held));
     }
 
     #[inline(never)]
     pub(super) fn shift(&mut self, cell: u32, containers: &Containers, shift: Shift) {
-        self.write(cell, |stay| stay.held.usage.shift(containers, shift));
+        self.write(cell, |activity| activity.held.usage.shift(containers, shift));
     }
 
     pub(super) fn shift_starts(&mut self, cell: u32, sign: Sign) {
-        self.write(cell, |stay| stay.starts += sign.step());
+        self.write(cell, |activity| activity.starts += sign.step());
     }
 
-    fn write(&mut self, cell: u32, change: impl FnOnce(&mut Stay)) {
-        let Some(Some(stay)) = self.by_cell.get_mut(cell as usize) else { return };
-        change(stay);
-        stay.written = self.now;
-        if stay.is_watched && stay.holds_nothing() {
-            stay.is_watched = false;
-            self.rules.woken.lock().push((Arc::clone(&stay.user), self.now));
+    fn write(&mut self, cell: u32, change: impl FnOnce(&mut CellActivity)) {
+        let Some(Some(activity)) = self.by_cell.get_mut(cell as usize) else { return };
+        change(activity);
+        activity.written = self.now;
+        if activity.is_watched && activity.holds_nothing() {
+            activity.is_watched = false;
+            self.rules.woken.lock().push((Arc::clone(&activity.user), self.now));
         }
     }
 
     /// When the cell was last written. `None` if it holds something, and then it wakes its user when that ends.
     pub(super) fn idle_since_or_watch(&mut self, cell: u32) -> Option<SystemTime> {
-        let stay = self.by_cell[cell as usize].as_mut()?;
-        stay.is_watched = !stay.holds_nothing();
-        (!stay.is_watched).then_some(stay.written)
+        let activity = self.by_cell[cell as usize].as_mut()?;
+        activity.is_watched = !activity.holds_nothing();
+        (!activity.is_watched).then_some(activity.written)
     }
 
     /// When the cell was last written, and whether it is watched.
     pub(super) fn last_state(&self, cell: u32) -> Option<(SystemTime, bool)> {
-        self.stay(cell).map(|stay| (stay.written, stay.is_watched))
+        self.activity(cell).map(|activity| (activity.written, activity.is_watched))
     }
 
-    fn stay(&self, cell: u32) -> Option<&Stay> {
+    fn activity(&self, cell: u32) -> Option<&CellActivity> {
         self.by_cell.get(cell as usize)?.as_ref()
     }
 }
 
-impl Stay {
+impl CellActivity {
     fn holds_nothing(&self) -> bool {
         self.starts == 0 && self.held.holds_nothing()
     }

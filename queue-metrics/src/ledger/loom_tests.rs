@@ -1,4 +1,4 @@
-//! Model checks of the hand-over from books to readers.
+//! Model checks of the hand-over from queues to readers.
 
 use metrics2::Snapshot;
 use metrics2::testing::get_gauge;

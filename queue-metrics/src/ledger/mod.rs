@@ -1,18 +1,19 @@
-//! The one set of books behind every view.
+//! Where every write goes, and where the figures are kept.
 //!
-//! A write does not walk the tree. It changes its own queue's [`Book`], which holds only what has changed since the
-//! book was last read, twice over: as totals, and in a cell for each user and partition.
+//! A write does not walk the tree. It goes into its own queue's [`QueueChanges`], which hold only what has changed since
+//! the queue was last read, twice over: as totals, and in a cell for each user and partition.
 //!
-//! - A getter folds the totals of the changed books into the [`Gate`]'s totals for each queue.
-//! - A collection swaps out the cells of the changed books, and adds them to the [`Archive`], from which it rolls up a
-//!   [`Report`]. It holds the gate only for the swap, so it stalls neither writers nor getters.
+//! - A getter folds the totals of the changed queues into the [`TreeState`]'s totals for each queue.
+//! - A collection swaps out the cells of the changed queues, and adds them to the [`StoredFigures`], from which a report
+//!   is rolled up. It locks the tree's state only for the swap, so it stalls neither writers nor getters.
 //!
-//! The gate lists the changed books. A writer needs it only to list its book, to make a cell or to write two books.
-//! A reader holds it while it empties every listed book, so each book that it has passed is closed to writers until
-//! it is done: what it sees is one moment, that of the last book.
+//! The tree's state lists the changed queues. A writer locks it only to list its queue, to make a cell or to write two
+//! queues. A reader holds it while it empties every listed queue, so each queue that it has passed is closed to writers
+//! until it is done: what it sees is one moment, that of the last queue.
 //!
-//! Locks are taken in the order archive, gate, book, though a book's holder may try the gate without waiting. Only the
-//! gate's holder locks more than one book. `tables` has the whole order, with its own locks.
+//! Locks are taken in this order: the stored figures, the tree's state, one queue's changes. A queue's holder may also
+//! try the tree's state without waiting, and only the holder of that locks more than one queue. `tables` has the whole
+//! order, with its own locks.
 
 mod cluster;
 mod entries;
@@ -38,17 +39,17 @@ pub use self::cluster::ClusterMetrics;
 pub(crate) use self::cluster::{ClusterFigures, Sizes};
 pub(crate) use self::entries::Attempt;
 use self::queue::QueueId;
-pub(crate) use self::queue::{CLUSTER, Lease, QueueInfo, QueueNode};
+pub(crate) use self::queue::{CLUSTER, QueueInfo, QueueNode, QueueRef};
 use self::queue_changes::Swap;
-pub(crate) use self::queue_changes::{Book, CellId, CellKey, Cut};
+pub(crate) use self::queue_changes::{CellId, CellKey, ListingId, QueueChanges};
 use self::resource_types::ResourceTypes;
-use self::stored::Archive;
-pub(crate) use self::stored::{Branch, Origin, OwnFigures, QueueFile, Revision, Seniority};
-use self::tree_state::Gate;
+use self::stored::StoredFigures;
+pub(crate) use self::stored::{Branch, CreationOrder, Origin, OwnFigures, Revision, StoredQueue};
+use self::tree_state::TreeState;
 use crate::definitions::QueueDefinitions;
 use crate::figures::{Figures, Settings};
 use crate::model::{Error, Moment, Mutex, MutexGuard, Scheduler, Timeline, millis_since_epoch};
-use crate::report::{Deriver, Divider, Division, QueueReport, Report, RollUp, UserScope};
+use crate::report::{DefinedShares, DerivedFigures, QueueReport, Report, RollUp, SharesCache, UserScope};
 
 pub(crate) type Shape = (Revision, usize);
 
@@ -75,16 +76,16 @@ pub(crate) struct Ledger {
     pub(crate) types: Arc<ResourceTypes>,
     pub(crate) timeline: Arc<Timeline>,
     pub(crate) rates: Rates,
-    pub(crate) divider: Option<Divider>,
-    archive: Mutex<Archive>,
-    gate: Mutex<Gate>,
+    pub(crate) shares_cache: Option<SharesCache>,
+    stored: Mutex<StoredFigures>,
+    tree_state: Mutex<TreeState>,
     removals: AtomicU64,
 }
 
-/// The archive with every write so far, locked until a report is begun from it.
+/// The stored figures with every write so far, locked until a report is begun from them.
 pub(crate) struct Reading<'a> {
     ledger: &'a Ledger,
-    pub(crate) archive: MutexGuard<'a, Archive>,
+    pub(crate) stored: MutexGuard<'a, StoredFigures>,
     now: Moment,
     cluster: ClusterFigures,
 }
@@ -93,7 +94,7 @@ impl Ledger {
     pub(crate) fn new(options: Options) -> Arc<Self> {
         Arc::new_cyclic(|ledger: &Weak<Self>| {
             let timeline = Arc::new(Timeline::new(Arc::clone(&options.clock)));
-            let (gate, ledger) = (Gate::new(&options, &timeline), ledger.clone());
+            let (tree_state, ledger) = (TreeState::new(&options, &timeline), ledger.clone());
             let types = Arc::new(ResourceTypes::new(move || {
                 if let Some(ledger) = ledger.upgrade() {
                     ledger.read();
@@ -101,11 +102,11 @@ impl Ledger {
             }));
             Self {
                 cluster: Arc::new(ClusterMetrics::new(Arc::clone(&options.clock), Arc::clone(&types))),
-                archive: Mutex::new(Archive::new(gate.cluster(), options.user_expiry.is_some())),
-                gate: Mutex::new(gate),
+                stored: Mutex::new(StoredFigures::new(tree_state.cluster(), options.user_expiry.is_some())),
+                tree_state: Mutex::new(tree_state),
                 removals: AtomicU64::new(0),
                 rates: Rates::default(),
-                divider: options.definitions.clone().map(Divider::new),
+                shares_cache: options.definitions.clone().map(SharesCache::new),
                 types,
                 timeline,
                 options,
@@ -113,23 +114,23 @@ impl Ledger {
         })
     }
 
-    pub(crate) fn open_queue(&self, path: &str) -> Result<Lease, Error> {
-        self.gate.lock().open(path)
+    pub(crate) fn open_queue(&self, path: &str) -> Result<QueueRef, Error> {
+        self.tree_state.lock().open(path)
     }
 
-    pub(crate) fn find_queue(&self, path: &str) -> Option<Lease> {
-        self.gate.lock().find(path)
+    pub(crate) fn find_queue(&self, path: &str) -> Option<QueueRef> {
+        self.tree_state.lock().find(path)
     }
 
-    pub(crate) fn queues(&self) -> Vec<Lease> {
-        self.gate.lock().live_queues()
+    pub(crate) fn queues(&self) -> Vec<QueueRef> {
+        self.tree_state.lock().live_queues()
     }
 
     pub(crate) fn remove_queue(&self, path: &str) -> Result<(), Error> {
-        let mut archive = self.archive.lock();
-        let removal = self.gate.lock().remove(path, archive.spares())?;
+        let mut stored = self.stored.lock();
+        let removal = self.tree_state.lock().remove(path, stored.spares())?;
         self.removals.fetch_add(1, Relaxed);
-        archive.follow(removal, &self.types);
+        stored.follow(removal, &self.types);
         Ok(())
     }
 
@@ -138,86 +139,86 @@ impl Ledger {
         self.removals.load(Relaxed)
     }
 
-    /// Must be called once for each lease. The last one of a queue that was removed long ago frees that queue.
+    /// Must be called once for each reference. The last one of a queue that was removed long ago frees that queue.
     #[inline]
-    pub(crate) fn end_lease(&self, lease: &Lease) {
-        if lease.end() {
-            self.forget_queue(lease);
+    pub(crate) fn release_queue(&self, queue_ref: &QueueRef) {
+        if queue_ref.end() {
+            self.forget_queue(queue_ref);
         }
     }
 
     #[cold]
     fn forget_queue(&self, node: &QueueNode) {
-        let mut archive = self.archive.lock();
-        let removal = self.gate.lock().forget(node, archive.spares());
-        archive.follow(removal, &self.types);
+        let mut stored = self.stored.lock();
+        let removal = self.tree_state.lock().forget(node, stored.spares());
+        stored.follow(removal, &self.types);
     }
 
-    /// Runs `entry` on a queue's book and its cells for `keys`, as one step for every reader.
+    /// Runs `entry` on a queue's changes and its cells for `keys`, as one step for every reader.
     #[inline(always)]
     pub(crate) fn write<const N: usize, R>(
         &self,
         queue: &QueueNode,
         keys: [CellKey<'_>; N],
-        entry: impl FnOnce(&mut Book, [CellId; N]) -> R,
+        entry: impl FnOnce(&mut QueueChanges, [CellId; N]) -> R,
     ) -> R {
-        let mut book = queue.book();
-        let cells = match book.try_writing(keys) {
+        let mut changes = queue.changes();
+        let cells = match changes.try_writing(keys) {
             Some(cells) => cells,
             None => {
                 let cells;
                 // A copy made here lets the keys of the quick way stay in registers.
                 let keys = keys.map(|CellKey { partition, user }| CellKey { partition, user });
-                (book, cells) = self.enter_by_gate(queue, book, keys);
+                (changes, cells) = self.enter_slowly(queue, changes, keys);
                 cells
             }
         };
-        entry(&mut book, cells)
+        entry(&mut changes, cells)
     }
 
     #[inline(never)]
-    fn enter_by_gate<'a, const N: usize>(
+    fn enter_slowly<'a, const N: usize>(
         &self,
         node: &'a QueueNode,
-        mut book: MutexGuard<'a, Book>,
+        mut changes: MutexGuard<'a, QueueChanges>,
         keys: [CellKey<'_>; N],
-    ) -> (MutexGuard<'a, Book>, [CellId; N]) {
-        // A gate that is free may be taken out of order, since nobody waits. Users expire only with no book locked.
-        let free = if self.options.user_expiry.is_none() { self.gate.try_lock() } else { None };
-        let mut gate = match free {
-            Some(gate) => gate,
+    ) -> (MutexGuard<'a, QueueChanges>, [CellId; N]) {
+        // If the tree's state is free it may be locked out of order, since nobody waits. Users expire only with no queue locked.
+        let free = if self.options.user_expiry.is_none() { self.tree_state.try_lock() } else { None };
+        let mut tree_state = match free {
+            Some(tree_state) => tree_state,
             None => {
-                drop(book);
-                let gate = self.gate_for_writing();
-                book = node.book();
-                gate
+                drop(changes);
+                let tree_state = self.tree_state_for_writing();
+                changes = node.changes();
+                tree_state
             }
         };
-        gate.list(node, &mut book);
+        tree_state.list(node, &mut changes);
         let mut cells = [CellId::QUEUE; N];
         for (cell, key) in cells.iter_mut().zip(keys) {
-            *cell = gate.cell(node.info().id(), &mut book, key);
+            *cell = tree_state.cell(node.info().id(), &mut changes, key);
         }
-        (book, cells)
+        (changes, cells)
     }
 
-    /// Runs `entry` on two different queues' books, as one step for every reader.
+    /// Runs `entry` on two different queues' changes, as one step for every reader.
     pub(crate) fn write_both(&self, from: &QueueNode, to: &QueueNode, entry: impl FnOnce(&mut Move<'_>)) {
-        let mut gate = self.gate_for_writing();
+        let mut tree_state = self.tree_state_for_writing();
         let ids = [from, to].map(|queue| queue.info().id());
-        let (mut from, mut to) = (gate.enter(from), gate.enter(to));
-        entry(&mut Move { from: &mut from, to: &mut to, gate: &mut gate, ids });
+        let (mut from, mut to) = (tree_state.enter(from), tree_state.enter(to));
+        entry(&mut Move { from: &mut from, to: &mut to, tree_state: &mut tree_state, ids });
     }
 
     /// Users who are due expire first, so that a write finds the same whether or not anybody has read since.
     #[inline]
-    fn gate_for_writing(&self) -> MutexGuard<'_, Gate> {
-        let mut gate = self.gate.lock();
+    fn tree_state_for_writing(&self) -> MutexGuard<'_, TreeState> {
+        let mut tree_state = self.tree_state.lock();
         if self.options.user_expiry.is_some() {
             let now = self.options.clock.now();
-            while gate.expire_next_user(now) {}
+            while tree_state.expire_next_user(now) {}
         }
-        gate
+        tree_state
     }
 
     pub(crate) fn add_first_allocation_delay(&self, queue: &QueueNode, delay: Duration) {
@@ -227,56 +228,56 @@ impl Ledger {
     }
 
     /// `None` for a tree that derives nothing.
-    pub(crate) fn deriver(&self) -> Option<Deriver> {
+    pub(crate) fn derived(&self) -> Option<DerivedFigures> {
         let sizes =
-            if self.divider.is_some() { self.cluster.sizes_to_divide() } else { self.cluster.sizes() };
-        let division = self.division(&sizes);
-        Some(Deriver::new(sizes, self.options.scheduler)?.with_division(division))
+            if self.shares_cache.is_some() { self.cluster.sizes_to_divide() } else { self.cluster.sizes() };
+        let defined_shares = self.defined_shares(&sizes);
+        Some(DerivedFigures::new(sizes, self.options.scheduler)?.with_division(defined_shares))
     }
 
     /// `None` for a tree without definitions.
-    pub(crate) fn division(&self, sizes: &Sizes) -> Option<Arc<Division>> {
-        Some(self.divider.as_ref()?.division(sizes))
+    pub(crate) fn defined_shares(&self, sizes: &Sizes) -> Option<Arc<DefinedShares>> {
+        Some(self.shares_cache.as_ref()?.defined_shares(sizes))
     }
 
     /// Gives a report's queues their parts of a cluster of another size.
     #[cfg(feature = "http")]
-    pub(crate) fn divide(&self, report: &mut Report, sizes: &Sizes) -> Option<Arc<Division>> {
-        let division = self.division(sizes)?;
+    pub(crate) fn divide(&self, report: &mut Report, sizes: &Sizes) -> Option<Arc<DefinedShares>> {
+        let defined_shares = self.defined_shares(sizes)?;
         for queue in report.queues.iter_mut().filter(|queue| queue.live) {
-            queue.settings = division.settings(queue.info.path(), queue.info.settings());
+            queue.settings = defined_shares.settings(queue.info.path(), queue.info.settings());
         }
-        Some(division)
+        Some(defined_shares)
     }
 
     /// What the scheduler has set for a queue, and whatever else its definition gives.
     pub(crate) fn settings(&self, queue: &QueueInfo) -> Arc<Settings> {
-        let Some(divider) = &self.divider else { return queue.settings() };
-        divider.division(&self.cluster.sizes_to_divide()).settings(queue.path(), queue.settings())
+        let Some(shares_cache) = &self.shares_cache else { return queue.settings() };
+        shares_cache.defined_shares(&self.cluster.sizes_to_divide()).settings(queue.path(), queue.settings())
     }
 
     fn cluster_figures(&self) -> ClusterFigures {
         let mut figures = self.cluster.figures();
-        if self.divider.is_some() {
+        if self.shares_cache.is_some() {
             figures.sizes = figures.sizes_to_divide();
         }
         figures
     }
 
-    /// Reads a book without writing it.
-    pub(crate) fn peek<R>(&self, queue: &Lease, read: impl FnOnce(&Book) -> R) -> R {
-        read(&queue.book())
+    /// Reads a queue's changes without writing them.
+    pub(crate) fn peek<R>(&self, queue: &QueueRef, read: impl FnOnce(&QueueChanges) -> R) -> R {
+        read(&queue.changes())
     }
 
     /// Reads the rolled-up totals of a queue in one partition.
     #[inline]
     pub(crate) fn total<R: Default>(
         &self,
-        queue: &Lease,
+        queue: &QueueRef,
         partition: &str,
         read: impl FnOnce(&Figures) -> R,
     ) -> R {
-        self.gate.lock().total(queue.info().id(), partition).map(read).unwrap_or_default()
+        self.tree_state.lock().total(queue.info().id(), partition).map(read).unwrap_or_default()
     }
 
     /// The whole tree, as of one moment.
@@ -285,63 +286,67 @@ impl Ledger {
     }
 
     pub(crate) fn read(&self) -> Reading<'_> {
-        let mut archive = self.caught_up_archive();
-        let (swap, now, ()) = self.swap(&mut archive, |_| ());
+        let mut stored = self.lock_stored();
+        let (swap, now, ()) = self.swap(&mut stored, |_| ());
         let cluster = self.cluster_figures();
-        archive.absorb(swap, &self.types);
-        Reading { ledger: self, archive, now, cluster }
+        stored.absorb(swap, &self.types);
+        Reading { ledger: self, stored, now, cluster }
     }
 
-    /// A reading at a new cut. What `lock` returns is held from before that moment until `copy` has used it.
-    pub(crate) fn read_at_cut<L, T>(
+    /// A reading for a new listing. What `lock` returns is held from before that moment until `copy` has used it.
+    pub(crate) fn read_for_listing<L, T>(
         &self,
         lock: impl FnOnce() -> L,
-        copy: impl FnOnce(L, Cut) -> T,
+        copy: impl FnOnce(L, ListingId) -> T,
     ) -> (Reading<'_>, T) {
-        let mut archive = self.caught_up_archive();
+        let mut stored = self.lock_stored();
         let locked = lock();
-        let (swap, now, cut) = self.swap(&mut archive, Gate::advance_cut);
+        let (swap, now, listing_id) = self.swap(&mut stored, TreeState::begin_listing);
         let cluster = self.cluster_figures();
-        let copied = copy(locked, cut);
-        archive.absorb(swap, &self.types);
-        (Reading { ledger: self, archive, now, cluster }, copied)
+        let copied = copy(locked, listing_id);
+        stored.absorb(swap, &self.types);
+        (Reading { ledger: self, stored, now, cluster }, copied)
     }
 
-    /// Locks the archive, and expires the users who are due.
-    fn caught_up_archive(&self) -> MutexGuard<'_, Archive> {
-        let archive = self.archive.lock();
+    /// Locks the stored figures, and expires the users who are due.
+    fn lock_stored(&self) -> MutexGuard<'_, StoredFigures> {
+        let stored = self.stored.lock();
         if self.options.user_expiry.is_some() {
             let now = self.options.clock.now();
-            // The gate is taken for one user at a time, so that writers wait only briefly.
-            while self.gate.lock().expire_next_user(now) {}
+            // The tree's state is locked for one user at a time, so that writers wait only briefly.
+            while self.tree_state.lock().expire_next_user(now) {}
         }
-        archive
+        stored
     }
 
-    /// Takes every book's changes. The time is read, and `then` is run, before any book can be written again.
-    fn swap<T>(&self, archive: &mut Archive, then: impl FnOnce(&mut Gate) -> T) -> (Swap, Moment, T) {
-        let mut gate = self.gate.lock();
-        let swap = gate.swap_changes(archive.spares());
+    /// Takes every queue's changes. The time is read, and `then` is run, before any queue can be written again.
+    fn swap<T>(
+        &self,
+        stored: &mut StoredFigures,
+        then: impl FnOnce(&mut TreeState) -> T,
+    ) -> (Swap, Moment, T) {
+        let mut tree_state = self.tree_state.lock();
+        let swap = tree_state.swap_changes(stored.spares());
         let now = if self.options.timing { self.timeline.now() } else { Moment::default() };
-        (swap, now, then(&mut gate))
+        (swap, now, then(&mut tree_state))
     }
 }
 
-/// The two books of a move.
+/// The two queues of a move.
 pub(crate) struct Move<'a> {
-    pub(crate) from: &'a mut Book,
-    pub(crate) to: &'a mut Book,
-    gate: &'a mut Gate,
+    pub(crate) from: &'a mut QueueChanges,
+    pub(crate) to: &'a mut QueueChanges,
+    tree_state: &'a mut TreeState,
     ids: [QueueId; 2],
 }
 
 impl Move<'_> {
     pub(crate) fn old_cell(&mut self, key: CellKey<'_>) -> CellId {
-        self.gate.cell(self.ids[0], self.from, key)
+        self.tree_state.cell(self.ids[0], self.from, key)
     }
 
     pub(crate) fn new_cell(&mut self, key: CellKey<'_>) -> CellId {
-        self.gate.cell(self.ids[1], self.to, key)
+        self.tree_state.cell(self.ids[1], self.to, key)
     }
 }
 
@@ -352,13 +357,13 @@ impl Reading<'_> {
     }
 
     /// A queue and all below it.
-    pub(crate) fn below(self, queue: &Lease, users: UserScope<'_>) -> Report {
+    pub(crate) fn below(self, queue: &QueueRef, users: UserScope<'_>) -> Report {
         self.report(queue.info().id(), users, |_| {})
     }
 
     /// The live queue at `path`, and all below it.
     pub(crate) fn below_path(self, path: &str, users: UserScope<'_>) -> Option<Report> {
-        let top = self.archive.find(path)?;
+        let top = self.stored.find(path)?;
         Some(self.report(top, users, |_| {}))
     }
 
@@ -368,36 +373,36 @@ impl Reading<'_> {
     }
 
     /// The figures of one queue and partition, of one user or of all, and the moment that they are of.
-    pub(crate) fn sum(self, queue: &Lease, key: CellKey<'_>) -> (Figures, Moment) {
-        (self.archive.sum(queue.info().id(), key), self.now)
+    pub(crate) fn sum(self, queue: &QueueRef, key: CellKey<'_>) -> (Figures, Moment) {
+        (self.stored.sum(queue.info().id(), key), self.now)
     }
 
     /// False if no row of a report would be below zero.
     pub(crate) fn may_have_row_below_zero(&mut self) -> bool {
-        self.archive.may_have_row_below_zero()
+        self.stored.may_have_row_below_zero()
     }
 
     /// The same for as long as the same queues, users, figures and partitions of nodes exist.
     pub(crate) fn shape(&self) -> Shape {
-        (self.archive.revision(), self.cluster.sizes.len())
+        (self.stored.revision(), self.cluster.sizes.len())
     }
 
     fn report(self, top: QueueId, users: UserScope<'_>, finish: impl FnMut(&mut QueueReport)) -> Report {
-        let Self { ledger, archive, now, cluster } = self;
+        let Self { ledger, stored, now, cluster } = self;
         let (branch, types, now_millis) =
-            (archive.branch(top), ledger.types.get(), millis_since_epoch(ledger.options.clock.now()));
-        drop(archive);
+            (stored.branch(top), ledger.types.get(), millis_since_epoch(ledger.options.clock.now()));
+        drop(stored);
         let roll_up = RollUp { users, bucket_minutes: &ledger.options.bucket_minutes, now_millis };
         let mut queues = roll_up.queues(branch, finish);
-        let division = ledger.division(&cluster.sizes);
-        let deriver = Deriver::new(Arc::clone(&cluster.sizes), ledger.options.scheduler)
-            .map(|deriver| deriver.with_division(division.clone()));
+        let defined_shares = ledger.defined_shares(&cluster.sizes);
+        let derived = DerivedFigures::new(Arc::clone(&cluster.sizes), ledger.options.scheduler)
+            .map(|derived| derived.with_division(defined_shares.clone()));
         for queue in queues.iter_mut().filter(|queue| queue.live) {
-            if let Some(division) = &division {
-                division.complete(queue);
+            if let Some(defined_shares) = &defined_shares {
+                defined_shares.complete(queue);
             }
-            if let Some(deriver) = &deriver {
-                deriver.complete(queue);
+            if let Some(derived) = &derived {
+                derived.complete(queue);
             }
         }
         Report { queues, types, now, cluster }

@@ -5,26 +5,26 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::AcqRel;
 
-use super::queue_changes::Book;
+use super::queue_changes::QueueChanges;
 use crate::figures::Settings;
 use crate::model::{Mutex, MutexGuard};
 
-const ONE_LEASE: usize = 2;
+const ONE_REF: usize = 2;
 const OVERDUE: usize = 1;
 
 /// Aligned, so that two queues' locks never share a cache line.
 #[repr(align(128))]
 pub(crate) struct QueueNode {
-    book: Mutex<Book>,
+    changes: Mutex<QueueChanges>,
     info: Arc<QueueInfo>,
-    /// The number of leases, and whether the queue is overdue. They share a word, so that of the last lease's end
+    /// The number of references, and whether the queue is overdue. They share a word, so that of the last reference's end
     /// and the queue's becoming overdue, whichever comes second sees the other.
     state: AtomicUsize,
 }
 
 impl QueueNode {
-    pub(super) fn new(info: QueueInfo, book: Book) -> Self {
-        Self { book: Mutex::new(book), info: Arc::new(info), state: AtomicUsize::new(0) }
+    pub(super) fn new(info: QueueInfo, changes: QueueChanges) -> Self {
+        Self { changes: Mutex::new(changes), info: Arc::new(info), state: AtomicUsize::new(0) }
     }
 
     #[inline]
@@ -33,8 +33,8 @@ impl QueueNode {
     }
 
     #[inline]
-    pub(super) fn book(&self) -> MutexGuard<'_, Book> {
-        self.book.lock()
+    pub(super) fn changes(&self) -> MutexGuard<'_, QueueChanges> {
+        self.changes.lock()
     }
 
     /// An overdue queue was removed so long ago that it is to be forgotten as soon as nothing can reach it.
@@ -46,29 +46,29 @@ impl QueueNode {
         }
     }
 
-    pub(super) fn is_leased(&self) -> bool {
-        self.state.fetch_add(0, AcqRel) >= ONE_LEASE
+    pub(super) fn is_referenced(&self) -> bool {
+        self.state.fetch_add(0, AcqRel) >= ONE_REF
     }
 
-    pub(super) fn is_overdue_and_unleased(&self) -> bool {
+    pub(super) fn is_overdue_and_unreferenced(&self) -> bool {
         self.state.fetch_add(0, AcqRel) == OVERDUE
     }
 }
 
-/// A handle's claim on a queue, which keeps it from being forgotten. It ends at
-/// [`Ledger::end_lease`](super::Ledger::end_lease).
-pub(crate) struct Lease(Arc<QueueNode>);
+/// A handle's reference to a queue, which keeps it from being forgotten. It ends at
+/// [`Ledger::release_queue`](super::Ledger::release_queue).
+pub(crate) struct QueueRef(Arc<QueueNode>);
 
-impl Lease {
-    /// A queue's first lease must be taken under the gate, where nobody can be forgetting it.
+impl QueueRef {
+    /// A queue's first reference must be taken with the tree's state locked, where nobody can be forgetting it.
     pub(super) fn new(node: &Arc<QueueNode>) -> Self {
-        node.state.fetch_add(ONE_LEASE, AcqRel);
+        node.state.fetch_add(ONE_REF, AcqRel);
         Self(Arc::clone(node))
     }
 
-    /// Whether it was the last lease of an overdue queue.
+    /// Whether it was the last reference of an overdue queue.
     pub(super) fn end(&self) -> bool {
-        self.0.state.fetch_sub(ONE_LEASE, AcqRel) == ONE_LEASE | OVERDUE
+        self.0.state.fetch_sub(ONE_REF, AcqRel) == ONE_REF | OVERDUE
     }
 
     /// For a holder who keeps the queue in use by other means.
@@ -81,13 +81,13 @@ impl Lease {
     }
 }
 
-impl Clone for Lease {
+impl Clone for QueueRef {
     fn clone(&self) -> Self {
         Self::new(&self.0)
     }
 }
 
-impl Deref for Lease {
+impl Deref for QueueRef {
     type Target = QueueNode;
 
     #[inline]
@@ -96,13 +96,13 @@ impl Deref for Lease {
     }
 }
 
-/// A queue's place in the gate's and the archive's tables. It is reused once a removed queue is forgotten.
+/// A queue's place in the tree and in the stored figures. It is reused once a removed queue is forgotten.
 pub(crate) type QueueId = usize;
 
 /// Stands above the top queues. What rolls up to it is a partition's own source.
 pub(crate) const CLUSTER: QueueId = 0;
 
-/// The part of a queue that handles, the archive and reports all hold.
+/// The part of a queue that handles, the stored figures and reports all hold.
 pub(crate) struct QueueInfo {
     id: QueueId,
     /// `None` for the cluster.

@@ -10,9 +10,9 @@ use hashbrown::HashTable;
 use slab::Slab;
 
 use super::entries::OpenApps;
-use super::expiry::{ExpiryRules, Presence};
+use super::expiry::{ExpiryRules, IdleTracker};
 use super::queue::{QueueId, QueueInfo};
-use crate::figures::{Figures, Marks, Shift, Starts};
+use crate::figures::{Figures, Shift, Starts, WrittenFlags};
 use crate::model::{
     Containers, DEFAULT_PARTITION, Dial, Moment, Resource, Sign, SpareRoom, Timeline, is_same,
 };
@@ -32,7 +32,7 @@ impl<'a> CellKey<'a> {
     }
 }
 
-/// A cell of one book. It lasts until its user expires or its queue is removed.
+/// A cell of one queue. It lasts until its user expires or its queue is removed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct CellId {
     index: u32,
@@ -40,53 +40,53 @@ pub(crate) struct CellId {
 }
 
 impl CellId {
-    /// The queue's own cell in the default partition, which every book has.
+    /// The queue's own cell in the default partition, which every queue has.
     pub(crate) const QUEUE: Self = Self { index: 0, partition: 0 };
 }
 
-/// Counts the readings that also list a tree's apps and nodes. A write is before such a reading if its cut is lower.
+/// Counts the readings that also list a tree's apps and nodes. A write is before such a reading if its id is lower.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) struct Cut(u64);
+pub(crate) struct ListingId(u64);
 
-impl Cut {
+impl ListingId {
     pub(super) fn next(self) -> Self {
         Self(self.0 + 1)
     }
 }
 
-/// What every book of a tree is made with.
-pub(super) struct BookRules {
+/// What every queue of a tree is made with.
+pub(super) struct WriteRules {
     pub(super) tracks_users: bool,
     pub(super) expiry: Option<Arc<ExpiryRules>>,
     /// `None` without timing.
     pub(super) timeline: Option<Arc<Timeline>>,
 }
 
-/// Which of the dirty lists a book is on. A writer may go ahead without the gate only if it is on both.
+/// Which of the dirty lists a queue is on. A writer may go ahead without locking the tree's state only if it is on both.
 #[derive(Clone, Copy, Default)]
 pub(super) struct Listed {
     pub(super) totals: bool,
     pub(super) cells: bool,
 }
 
-pub(crate) struct Book {
+pub(crate) struct QueueChanges {
     listed: Listed,
     tracks_users: bool,
-    cut: Cut,
+    listing_id: ListingId,
     /// The default partition is first. There are few, so they are searched in order.
-    partitions: Vec<PartitionBook>,
+    partitions: Vec<PartitionChanges>,
     hasher: RandomState,
     user_cells: HashTable<(Arc<str>, CellId)>,
     /// Each cell's user.
     users: Slab<Option<Arc<str>>>,
-    changes: Changes,
-    presence: Option<Box<Presence>>,
+    cell_changes: CellChanges,
+    idle_tracker: Option<Box<IdleTracker>>,
     dial: Option<Dial>,
     open_apps: OpenApps<CellId>,
 }
 
 #[repr(align(64))]
-struct PartitionBook {
+struct PartitionChanges {
     /// The change to the queue's totals.
     totals: Figures,
     label: Arc<str>,
@@ -94,40 +94,40 @@ struct PartitionBook {
 }
 
 /// Finding and making cells.
-impl Book {
-    pub(super) fn new(rules: &BookRules) -> Self {
-        let mut book = Self {
+impl QueueChanges {
+    pub(super) fn new(rules: &WriteRules) -> Self {
+        let mut changes = Self {
             listed: Listed::default(),
             tracks_users: rules.tracks_users,
-            cut: Cut::default(),
+            listing_id: ListingId::default(),
             partitions: Vec::with_capacity(1),
             hasher: RandomState::default(),
             user_cells: HashTable::new(),
             users: Slab::new(),
-            changes: Changes::default(),
-            presence: rules.expiry.as_ref().map(|rules| Box::new(Presence::new(rules))),
+            cell_changes: CellChanges::default(),
+            idle_tracker: rules.expiry.as_ref().map(|rules| Box::new(IdleTracker::new(rules))),
             dial: rules.timeline.clone().map(Dial::new),
             open_apps: OpenApps::new(),
         };
-        book.open_partition(DEFAULT_PARTITION);
-        book
+        changes.open_partition(DEFAULT_PARTITION);
+        changes
     }
 
     pub(super) fn tracks_users(&self) -> bool {
         self.tracks_users
     }
 
-    /// Begins a write under the gate. Returns the lists that the book was on already.
+    /// Begins a write with the tree's state locked. Returns the lists that the queue was on already.
     #[inline]
-    pub(super) fn open_for_writing(&mut self, cut: Cut) -> Listed {
-        self.cut = cut;
-        if let Some(presence) = &mut self.presence {
-            presence.begin_write();
+    pub(super) fn open_for_writing(&mut self, listing_id: ListingId) -> Listed {
+        self.listing_id = listing_id;
+        if let Some(idle_tracker) = &mut self.idle_tracker {
+            idle_tracker.begin_write();
         }
         std::mem::replace(&mut self.listed, Listed { totals: true, cells: true })
     }
 
-    /// Begins a write without the gate, if it can do without, and returns the cells for `keys`.
+    /// Begins a write without locking the tree's state, if it can do without, and returns the cells for `keys`.
     #[inline(always)]
     pub(super) fn try_writing<const N: usize>(&mut self, keys: [CellKey<'_>; N]) -> Option<[CellId; N]> {
         if !(self.listed.totals & self.listed.cells) {
@@ -137,9 +137,9 @@ impl Book {
         for (cell, key) in cells.iter_mut().zip(&keys) {
             *cell = self.find(*key)?;
         }
-        if let Some(presence) = &mut self.presence {
-            presence.begin_write();
-            if cells.iter().any(|cell| presence.is_stale(cell.index)) {
+        if let Some(idle_tracker) = &mut self.idle_tracker {
+            idle_tracker.begin_write();
+            if cells.iter().any(|cell| idle_tracker.is_stale(cell.index)) {
                 return None;
             }
         }
@@ -170,7 +170,7 @@ impl Book {
         if partition.is_empty() {
             Some(0)
         } else {
-            self.partitions.iter().position(|book| *book.label == *partition)
+            self.partitions.iter().position(|changes| *changes.label == *partition)
         }
     }
 
@@ -181,15 +181,19 @@ impl Book {
         }
         let queue_cell =
             CellId { index: self.users.insert(None) as u32, partition: self.partitions.len() as u32 };
-        self.partitions.push(PartitionBook { totals: Figures::default(), label: label.into(), queue_cell });
+        self.partitions.push(PartitionChanges {
+            totals: Figures::default(),
+            label: label.into(),
+            queue_cell,
+        });
         queue_cell
     }
 
     /// A new cell for `user`, in the partition of `queue_cell`.
     pub(super) fn add_cell(&mut self, queue_cell: CellId, user: Arc<str>) -> CellId {
         let cell = CellId { index: self.users.insert(Some(Arc::clone(&user))) as u32, ..queue_cell };
-        if let Some(presence) = &mut self.presence {
-            presence.add(cell.index, Arc::clone(&user));
+        if let Some(idle_tracker) = &mut self.idle_tracker {
+            idle_tracker.add(cell.index, Arc::clone(&user));
         }
         let rehash = |(user, cell): &(Arc<str>, CellId)| hash(&self.hasher, user, cell.partition);
         self.user_cells.insert_unique(hash(&self.hasher, &user, cell.partition), (user, cell), rehash);
@@ -198,13 +202,13 @@ impl Book {
 
     /// What the cell has counted since the last swap stays with the queue.
     pub(super) fn remove_cell(&mut self, cell: CellId) {
-        if let Some(left) = self.changes.take(cell.index) {
+        if let Some(left) = self.cell_changes.take(cell.index) {
             let heir = self.change(self.queue_cell(cell));
             heir.figures.add_rolling(&left.figures);
             heir.starts.add(&left.starts);
         }
-        if let Some(presence) = &mut self.presence {
-            presence.remove(cell.index);
+        if let Some(idle_tracker) = &mut self.idle_tracker {
+            idle_tracker.remove(cell.index);
         }
         if let Some(user) = self.users.try_remove(cell.index as usize).flatten()
             && let Ok(entry) =
@@ -218,30 +222,30 @@ impl Book {
         self.user_cells.iter().map(|(user, cell)| (user, *cell))
     }
 
-    /// See [`Presence::idle_since_or_watch`].
+    /// See [`IdleTracker::idle_since_or_watch`].
     pub(super) fn idle_since_or_watch(&mut self, cell: CellId) -> Option<SystemTime> {
-        self.presence.as_mut()?.idle_since_or_watch(cell.index)
+        self.idle_tracker.as_mut()?.idle_since_or_watch(cell.index)
     }
 
-    /// See [`Presence::last_state`].
+    /// See [`IdleTracker::last_state`].
     pub(super) fn last_state(&self, cell: CellId) -> Option<(SystemTime, bool)> {
-        self.presence.as_ref()?.last_state(cell.index)
+        self.idle_tracker.as_ref()?.last_state(cell.index)
     }
 }
 
 /// Writing cells, and reading what was written.
-impl Book {
-    /// The time of a write, with timing. It is read under the book's lock, and a reader's once that has closed every
-    /// book, so no reader finds a write from its future or misses one from its past.
+impl QueueChanges {
+    /// The time of a write, with timing. It is read under the queue's lock, and a reader's once that has closed every
+    /// queue, so no reader finds a write from its future or misses one from its past.
     #[inline(always)]
     pub(crate) fn now(&mut self) -> Option<Moment> {
         self.dial.as_mut().map(Dial::now)
     }
 
-    /// That of the write in hand. A reading closes every book, and the gate gives each the new cut as it lets it in.
+    /// That of the write in hand. A reading closes every queue, and each gets the new id when it is listed again.
     #[inline]
-    pub(crate) fn cut(&self) -> Cut {
-        self.cut
+    pub(crate) fn listing_id(&self) -> ListingId {
+        self.listing_id
     }
 
     /// The queue's own cell in the partition of `cell`.
@@ -252,11 +256,11 @@ impl Book {
     /// Counts `step` more containers as pending since a moment, in the partition of `cell`.
     pub(crate) fn shift_waiting(&mut self, cell: CellId, since: Moment, step: i64) {
         let change = self.change(self.queue_cell(cell));
-        change.figures.mark(Marks::WAITING);
+        change.figures.mark(WrittenFlags::WAITING);
         change.waiting.shift(since, step);
     }
 
-    /// Enters containers that come or go. `now` is the book's.
+    /// Enters containers that come or go. `now` is the queue's.
     ///
     /// A scheduler calls this at every step. What most writes have comes first and makes no call, so that it stays in
     /// registers.
@@ -271,8 +275,8 @@ impl Book {
         if let Some((now, sign)) = now.zip(shift.allocated) {
             self.note_time(cell, &containers.size, containers.times(sign), now);
         }
-        if let Some(presence) = &mut self.presence {
-            presence.shift(cell.index, containers, shift);
+        if let Some(idle_tracker) = &mut self.idle_tracker {
+            idle_tracker.shift(cell.index, containers, shift);
         }
     }
 
@@ -300,31 +304,32 @@ impl Book {
     #[inline(always)]
     pub(super) fn apply_to_cell(&mut self, cell: CellId, change: impl Fn(&mut Figures)) {
         change(&mut self.change(cell).figures);
-        if let Some(presence) = &mut self.presence {
-            presence.apply(cell.index, change);
+        if let Some(idle_tracker) = &mut self.idle_tracker {
+            idle_tracker.apply(cell.index, change);
         }
     }
 
     /// Counts an attempt as running since a time in milliseconds, or no longer.
     pub(super) fn shift_starts(&mut self, cell: CellId, since: u64, sign: Sign) {
         self.change(cell).starts.shift(since, sign.step());
-        if let Some(presence) = &mut self.presence {
-            presence.shift_starts(cell.index, sign);
+        if let Some(idle_tracker) = &mut self.idle_tracker {
+            idle_tracker.shift_starts(cell.index, sign);
         }
     }
 
     #[inline(always)]
-    fn change(&mut self, cell: CellId) -> &mut Change {
-        if !self.changes.is_begun(cell.index) {
+    fn change(&mut self, cell: CellId) -> &mut CellChange {
+        if !self.cell_changes.is_begun(cell.index) {
             self.begin_change(cell);
         }
-        self.changes.of(cell.index)
+        self.cell_changes.of(cell.index)
     }
 
     #[cold]
     fn begin_change(&mut self, cell: CellId) {
         let partition = Arc::clone(&self.partitions[cell.partition as usize].label);
-        self.changes.begin(cell.index, Owner { partition, user: self.users[cell.index as usize].clone() });
+        self.cell_changes
+            .begin(cell.index, CellOwner { partition, user: self.users[cell.index as usize].clone() });
     }
 
     pub(super) fn open_apps(&self) -> &OpenApps<CellId> {
@@ -335,7 +340,7 @@ impl Book {
         &mut self.open_apps
     }
 
-    /// Passes on the change to each partition's totals, and closes the book to writers until it is listed again. False
+    /// Passes on the change to each partition's totals, and closes the queue to writers until it is listed again. False
     /// if there was none.
     #[inline(always)]
     pub(super) fn drain_totals(&mut self, mut fold: impl FnMut(&Arc<str>, &Figures)) -> bool {
@@ -354,10 +359,10 @@ impl Book {
         self.listed.totals = true;
     }
 
-    /// Gives up the cells' changes for empty ones, and closes the book to writers until it is listed again.
-    pub(super) fn swap_changes(&mut self, spare: Changes) -> Changes {
+    /// Gives up the cells' changes for empty ones, and closes the queue to writers until it is listed again.
+    pub(super) fn swap_changes(&mut self, spare: CellChanges) -> CellChanges {
         self.listed.cells = false;
-        std::mem::replace(&mut self.changes, spare)
+        std::mem::replace(&mut self.cell_changes, spare)
     }
 }
 
@@ -371,15 +376,15 @@ fn hash(hasher: &RandomState, user: &str, partition: u32) -> u64 {
 
 /// The change in each cell. A reader swaps it for an empty one of its own, so neither side allocates again.
 #[derive(Default)]
-pub(super) struct Changes {
-    by_cell: Vec<Change>,
+pub(super) struct CellChanges {
+    by_cell: Vec<CellChange>,
     listed: Vec<u32>,
 }
 
 #[derive(Default)]
-pub(super) struct Change {
+pub(super) struct CellChange {
     /// Set when the cell is first touched.
-    owner: Option<Owner>,
+    owner: Option<CellOwner>,
     is_listed: bool,
     pub(super) figures: Figures,
     /// Running attempts, by their start in milliseconds after the epoch.
@@ -389,12 +394,12 @@ pub(super) struct Change {
 }
 
 /// Whose figures a cell has. With no user, they are the queue's alone.
-pub(super) struct Owner {
+pub(super) struct CellOwner {
     pub(super) partition: Arc<str>,
     pub(super) user: Option<Arc<str>>,
 }
 
-impl Changes {
+impl CellChanges {
     #[inline]
     pub(super) fn is_begun(&self, cell: u32) -> bool {
         self.by_cell.get(cell as usize).is_some_and(|change| change.owner.is_some())
@@ -402,18 +407,18 @@ impl Changes {
 
     /// The change in a cell where one has been begun, for writing.
     #[inline]
-    pub(super) fn of(&mut self, cell: u32) -> &mut Change {
+    pub(super) fn of(&mut self, cell: u32) -> &mut CellChange {
         &mut self.by_cell[cell as usize]
     }
 
-    pub(super) fn begin(&mut self, cell: u32, owner: Owner) {
+    pub(super) fn begin(&mut self, cell: u32, owner: CellOwner) {
         let (by_cell, index) = (&mut self.by_cell, cell as usize);
         if by_cell.len() <= index {
             if by_cell.capacity() <= index {
                 // Cells are most of a user's memory, so they grow by a quarter where a `Vec` would double.
                 by_cell.reserve_exact(index + 1 - by_cell.len() + index / 4);
             }
-            by_cell.resize_with(index + 1, Change::default);
+            by_cell.resize_with(index + 1, CellChange::default);
         }
         by_cell[index].owner = Some(owner);
         if !std::mem::replace(&mut by_cell[index].is_listed, true) {
@@ -422,14 +427,15 @@ impl Changes {
     }
 
     /// Empties a cell for another owner, and returns its change if it has one.
-    pub(super) fn take(&mut self, cell: u32) -> Option<Change> {
+    pub(super) fn take(&mut self, cell: u32) -> Option<CellChange> {
         let change = self.by_cell.get_mut(cell as usize)?;
-        let taken = std::mem::replace(change, Change { is_listed: change.is_listed, ..Change::default() });
+        let taken =
+            std::mem::replace(change, CellChange { is_listed: change.is_listed, ..CellChange::default() });
         taken.owner.is_some().then_some(taken)
     }
 
     /// Passes each change to `absorb`, and leaves it empty.
-    pub(super) fn drain(&mut self, mut absorb: impl FnMut(Owner, &mut Change)) {
+    pub(super) fn drain(&mut self, mut absorb: impl FnMut(CellOwner, &mut CellChange)) {
         for cell in self.listed.drain(..) {
             let change = &mut self.by_cell[cell as usize];
             if let Some(owner) = change.owner.take() {
@@ -443,31 +449,31 @@ impl Changes {
     }
 }
 
-/// All that has happened since the archive last looked.
+/// All that has happened since the last collection.
 pub(super) struct Swap {
-    /// Whatever `books` has for one of these users is from after their return.
+    /// Whatever `queues` has for one of these users is from after their return.
     pub(super) expired: Vec<Arc<str>>,
-    pub(super) books: Vec<SwappedBook>,
+    pub(super) queues: Vec<SwappedQueue>,
 }
 
 /// A queue whose changes have been swapped out, as it stood then.
-pub(super) struct SwappedBook {
+pub(super) struct SwappedQueue {
     pub(super) info: Arc<QueueInfo>,
     pub(super) live: bool,
-    pub(super) changes: Changes,
+    pub(super) cells: CellChanges,
 }
 
 /// Each queue's emptied changes, for the next swap.
 #[derive(Default)]
-pub(super) struct Spares(HashMap<QueueId, Changes>);
+pub(super) struct SpareCells(HashMap<QueueId, CellChanges>);
 
-impl Spares {
-    pub(super) fn take(&mut self, queue: QueueId) -> Changes {
+impl SpareCells {
+    pub(super) fn take(&mut self, queue: QueueId) -> CellChanges {
         self.0.get_mut(&queue).map(std::mem::take).unwrap_or_default()
     }
 
-    pub(super) fn put(&mut self, queue: QueueId, changes: Changes) {
-        self.0.insert(queue, changes);
+    pub(super) fn put(&mut self, queue: QueueId, cells: CellChanges) {
+        self.0.insert(queue, cells);
     }
 
     pub(super) fn remove(&mut self, queue: QueueId) {

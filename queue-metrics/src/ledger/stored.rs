@@ -6,19 +6,19 @@ use std::sync::Arc;
 use foldhash::{HashMap, HashSet};
 
 use super::queue::{CLUSTER, QueueId, QueueInfo};
-use super::queue_changes::{CellKey, Change, Owner, Spares, Swap, SwappedBook};
+use super::queue_changes::{CellChange, CellKey, CellOwner, SpareCells, Swap, SwappedQueue};
 use super::resource_types::ResourceTypes;
 use super::tree_state::{Removal, Retired};
 use crate::figures::{Activity, Figures, Starts, Sum};
 use crate::model::{Moment, SpareRoom, path};
 
-pub(crate) struct Archive {
+pub(crate) struct StoredFigures {
     /// A file that is being rolled up is copied at a write, so a roll-up needs no lock and nobody waits for one.
-    files: HashMap<QueueId, Arc<QueueFile>>,
+    by_queue: HashMap<QueueId, Arc<StoredQueue>>,
     /// The queues at which each user has figures. Only kept if users expire.
     homes: Option<HashMap<Arc<str>, HashSet<QueueId>>>,
-    spares: Spares,
-    suspects: Suspects,
+    spares: SpareCells,
+    maybe_negative: MaybeNegative,
     /// Counts the changes to which queues, users and figures exist.
     revision: Revision,
 }
@@ -29,7 +29,7 @@ pub(crate) struct Revision(u64);
 
 /// When things first happened to a queue. Where two queues want one name, this says which came first.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Seniority {
+pub(crate) struct CreationOrder {
     pub(crate) made: Revision,
     /// When it was made, or made again after a removal.
     pub(crate) opened: Revision,
@@ -39,16 +39,16 @@ pub(crate) struct Seniority {
 
 /// A queue and all below it, as they stood at one moment.
 pub(crate) struct Branch {
-    pub(crate) file: Arc<QueueFile>,
+    pub(crate) queue_figures: Arc<StoredQueue>,
     /// By name.
     pub(crate) children: Vec<Branch>,
 }
 
 #[derive(Clone)]
-pub(crate) struct QueueFile {
+pub(crate) struct StoredQueue {
     info: Arc<QueueInfo>,
     live: bool,
-    seniority: Seniority,
+    order: CreationOrder,
     /// By path. Removed ones too.
     children: BTreeMap<Arc<str>, QueueId>,
     /// Summed over users, so that nothing is lost when a user expires.
@@ -65,55 +65,58 @@ impl Revision {
     }
 }
 
-impl Archive {
+impl StoredFigures {
     pub(crate) fn new(cluster: &Arc<QueueInfo>, users_expire: bool) -> Self {
         let revision = Revision::default();
         Self {
-            files: [(CLUSTER, QueueFile::new(cluster, revision))].into_iter().collect(),
+            by_queue: [(CLUSTER, StoredQueue::new(cluster, revision))].into_iter().collect(),
             homes: users_expire.then(HashMap::default),
-            spares: Spares::default(),
-            suspects: Suspects::default(),
+            spares: SpareCells::default(),
+            maybe_negative: MaybeNegative::default(),
             revision,
         }
     }
 
     pub(crate) fn branch(&self, top: QueueId) -> Branch {
-        let file = Arc::clone(&self.files[&top]);
-        Branch { children: file.children.values().map(|&child| self.branch(child)).collect(), file }
+        let queue_figures = Arc::clone(&self.by_queue[&top]);
+        Branch {
+            children: queue_figures.children.values().map(|&child| self.branch(child)).collect(),
+            queue_figures,
+        }
     }
 
     /// One row of a roll-up, without the cost of the others.
     pub(crate) fn sum(&self, top: QueueId, key: CellKey<'_>) -> Figures {
         let (mut sum, mut queues) = (Figures::default(), vec![top]);
         while let Some(queue) = queues.pop() {
-            let file = &self.files[&queue];
-            for own in file.own_of(key) {
+            let queue_figures = &self.by_queue[&queue];
+            for own in queue_figures.own_of(key) {
                 sum.add_rolling(&own.figures);
                 if queue == top {
                     sum.add_local(&own.figures);
                 }
             }
-            queues.extend(file.children.values());
+            queues.extend(queue_figures.children.values());
         }
         sum
     }
 
-    fn file_mut(&mut self, queue: QueueId) -> Option<&mut QueueFile> {
-        self.files.get_mut(&queue).map(Arc::make_mut)
+    fn queue_mut(&mut self, queue: QueueId) -> Option<&mut StoredQueue> {
+        self.by_queue.get_mut(&queue).map(Arc::make_mut)
     }
 
     /// The live queue at `path`.
     pub(crate) fn find(&self, path: &str) -> Option<QueueId> {
         let queue = path::lineage(path)
-            .try_fold(CLUSTER, |parent, path| self.files[&parent].children.get(path).copied())?;
-        self.files[&queue].live.then_some(queue)
+            .try_fold(CLUSTER, |parent, path| self.by_queue[&parent].children.get(path).copied())?;
+        self.by_queue[&queue].live.then_some(queue)
     }
 
     pub(super) fn revision(&self) -> Revision {
         self.revision
     }
 
-    pub(super) fn spares(&mut self) -> &mut Spares {
+    pub(super) fn spares(&mut self) -> &mut SpareCells {
         &mut self.spares
     }
 
@@ -121,35 +124,35 @@ impl Archive {
         for user in swap.expired {
             self.forget_user(&user);
         }
-        for SwappedBook { info, live, mut changes } in swap.books {
-            self.open_file(&info, live);
-            changes.drain(|owner, change| {
+        for SwappedQueue { info, live, mut cells } in swap.queues {
+            self.open_queue(&info, live);
+            cells.drain(|owner, change| {
                 for resource in change.figures.resources() {
                     types.declare(resource);
                 }
                 self.enter(info.id(), owner, change);
             });
-            self.spares.put(info.id(), changes);
+            self.spares.put(info.id(), cells);
         }
     }
 
-    fn open_file(&mut self, info: &Arc<QueueInfo>, live: bool) {
+    fn open_queue(&mut self, info: &Arc<QueueInfo>, live: bool) {
         // A parent is listed before its first child, so it has a file by now.
-        if !self.files.contains_key(&info.id())
-            && let Some(parent) = self.file_mut(info.parent())
+        if !self.by_queue.contains_key(&info.id())
+            && let Some(parent) = self.queue_mut(info.parent())
         {
             parent.children.insert(Arc::clone(info.path()), info.id());
         }
-        let file =
-            self.files.entry(info.id()).or_insert_with(|| QueueFile::new(info, self.revision.advance()));
-        if file.live != live {
-            let file = Arc::make_mut(file);
-            (file.live, file.seniority.opened) = (live, self.revision.advance());
+        let queue_figures =
+            self.by_queue.entry(info.id()).or_insert_with(|| StoredQueue::new(info, self.revision.advance()));
+        if queue_figures.live != live {
+            let queue_figures = Arc::make_mut(queue_figures);
+            (queue_figures.live, queue_figures.order.opened) = (live, self.revision.advance());
         }
     }
 
-    fn enter(&mut self, queue: QueueId, owner: Owner, change: &mut Change) {
-        let Some(file) = self.files.get_mut(&queue).map(Arc::make_mut) else { return };
+    fn enter(&mut self, queue: QueueId, owner: CellOwner, change: &mut CellChange) {
+        let Some(queue_figures) = self.by_queue.get_mut(&queue).map(Arc::make_mut) else { return };
         let usage = &change.figures.usage;
         let counts_container =
             usage.aggregate_containers_allocated > 0 || usage.aggregate_containers_released > 0;
@@ -162,59 +165,62 @@ impl Archive {
             }
             own.starts.add(&change.starts);
             own.waiting.add(&change.waiting);
-            self.suspects.check(queue, user, own);
+            self.maybe_negative.check(queue, user, own);
             if own.figures.written() != before {
                 self.revision.advance();
             }
         };
-        add(file.own.open(&owner.partition, Origin::WrittenHere), None);
+        add(queue_figures.own.open(&owner.partition, Origin::WrittenHere), None);
         if let Some(user) = &owner.user {
             if let Some(homes) = &mut self.homes {
                 homes.entry(Arc::clone(user)).or_default().insert(queue);
             }
-            let list = file.users.entry(Arc::clone(user)).or_default();
+            let list = queue_figures.users.entry(Arc::clone(user)).or_default();
             add(list.open(&owner.partition, Origin::WrittenHere), Some(user));
         }
         if counts_container {
-            file.seniority.first_container.get_or_insert_with(|| self.revision.advance());
+            queue_figures.order.first_container.get_or_insert_with(|| self.revision.advance());
         }
     }
 
     fn forget_user(&mut self, user: &str) {
         let Some(homes) = &mut self.homes else { return };
         for queue in homes.remove(user).unwrap_or_default() {
-            if let Some(file) = self.files.get_mut(&queue).map(Arc::make_mut) {
-                file.users.remove(user);
-                file.users.free_spare_room();
+            if let Some(queue_figures) = self.by_queue.get_mut(&queue).map(Arc::make_mut) {
+                queue_figures.users.remove(user);
+                queue_figures.users.free_spare_room();
             }
         }
         homes.free_spare_room();
         self.revision.advance();
     }
 
-    /// False if no rolled-up row is. The lowest row that is below zero has an own figure that is, so only the suspects'
+    /// False if no rolled-up row is. The lowest row that is below zero has an own figure that is, so only those
     /// rows need be summed.
     pub(crate) fn may_have_row_below_zero(&mut self) -> bool {
-        self.suspects = self.still_suspect();
-        let is_below_zero = |suspect: &Suspect| self.sum(suspect.queue, suspect.key()).is_below_zero();
-        self.suspects.listed().is_none_or(|suspects| suspects.iter().any(is_below_zero))
+        self.maybe_negative = self.still_negative();
+        let is_below_zero = |cell: &NegativeCell| self.sum(cell.queue, cell.key()).is_below_zero();
+        self.maybe_negative.listed().is_none_or(|maybe_negative| maybe_negative.iter().any(is_below_zero))
     }
 
-    fn still_suspect(&self) -> Suspects {
-        let mut left = Suspects::default();
-        if let Some(suspects) = self.suspects.listed() {
-            for suspect in suspects {
-                for own in
-                    self.files.get(&suspect.queue).into_iter().flat_map(|file| file.own_of(suspect.key()))
+    fn still_negative(&self) -> MaybeNegative {
+        let mut left = MaybeNegative::default();
+        if let Some(maybe_negative) = self.maybe_negative.listed() {
+            for cell in maybe_negative {
+                for own in self
+                    .by_queue
+                    .get(&cell.queue)
+                    .into_iter()
+                    .flat_map(|queue_figures| queue_figures.own_of(cell.key()))
                 {
-                    left.check(suspect.queue, suspect.user(), own);
+                    left.check(cell.queue, cell.user(), own);
                 }
             }
             return left;
         }
-        for (&queue, file) in &self.files {
-            let of_users = file.users.iter().map(|(user, list)| (Some(user), list));
-            for (user, list) in of_users.chain([(None, &file.own)]) {
+        for (&queue, queue_figures) in &self.by_queue {
+            let of_users = queue_figures.users.iter().map(|(user, list)| (Some(user), list));
+            for (user, list) in of_users.chain([(None, &queue_figures.own)]) {
                 list.iter().for_each(|own| left.check(queue, user, own));
             }
         }
@@ -227,48 +233,48 @@ impl Archive {
             self.retire(retired);
         }
         for queue in removal.forgotten {
-            if let Some(file) = self.files.remove(&queue)
-                && let Some(parent) = self.file_mut(file.info.parent())
+            if let Some(queue_figures) = self.by_queue.remove(&queue)
+                && let Some(parent) = self.queue_mut(queue_figures.info.parent())
             {
-                parent.children.remove(file.info.path());
+                parent.children.remove(queue_figures.info.path());
             }
         }
-        self.files.free_spare_room();
+        self.by_queue.free_spare_room();
         self.revision.advance();
     }
 
     /// Empties a removed queue. What it has counted goes to its heir, so that no ancestor's counter falls.
     fn retire(&mut self, Retired { queue, heir }: Retired) {
         self.spares.remove(queue);
-        let Some(file) = self.files.get_mut(&queue).map(Arc::make_mut) else { return };
-        let (own, users) = (std::mem::take(&mut file.own), std::mem::take(&mut file.users));
-        file.seniority.first_container = None;
+        let Some(queue_figures) = self.by_queue.get_mut(&queue).map(Arc::make_mut) else { return };
+        let (own, users) = (std::mem::take(&mut queue_figures.own), std::mem::take(&mut queue_figures.users));
+        queue_figures.order.first_container = None;
         for own in own.iter().filter(|own| own.origin == Origin::WrittenHere) {
-            Arc::make_mut(file.before_removal.get_or_insert_default()).add(own.figures.activity());
+            Arc::make_mut(queue_figures.before_removal.get_or_insert_default()).add(own.figures.activity());
         }
 
-        let Some(file) = self.files.get_mut(&heir).map(Arc::make_mut) else { return };
-        file.own.inherit(&own);
-        file.own.iter().for_each(|own| self.suspects.check(heir, None, own));
+        let Some(queue_figures) = self.by_queue.get_mut(&heir).map(Arc::make_mut) else { return };
+        queue_figures.own.inherit(&own);
+        queue_figures.own.iter().for_each(|own| self.maybe_negative.check(heir, None, own));
         for (user, own) in users {
             if let Some(homes) = self.homes.as_mut().and_then(|homes| homes.get_mut(&user)) {
                 homes.remove(&queue);
                 homes.insert(heir);
                 homes.free_spare_room();
             }
-            let list = file.users.entry(Arc::clone(&user)).or_default();
+            let list = queue_figures.users.entry(Arc::clone(&user)).or_default();
             list.inherit(&own);
-            list.iter().for_each(|own| self.suspects.check(heir, Some(&user), own));
+            list.iter().for_each(|own| self.maybe_negative.check(heir, Some(&user), own));
         }
     }
 }
 
-impl QueueFile {
+impl StoredQueue {
     fn new(info: &Arc<QueueInfo>, made: Revision) -> Arc<Self> {
         Arc::new(Self {
             info: Arc::clone(info),
             live: true,
-            seniority: Seniority { made, opened: made, first_container: None },
+            order: CreationOrder { made, opened: made, first_container: None },
             children: BTreeMap::new(),
             own: OwnList::default(),
             users: HashMap::default(),
@@ -284,8 +290,8 @@ impl QueueFile {
         self.live
     }
 
-    pub(crate) fn seniority(&self) -> Seniority {
-        self.seniority
+    pub(crate) fn order(&self) -> CreationOrder {
+        self.order
     }
 
     pub(crate) fn own(&self) -> &OwnList {
@@ -359,33 +365,33 @@ const MAX_LISTED: usize = 16;
 
 /// One more than the maximum stands for any number.
 #[derive(Default)]
-pub(crate) struct Suspects(Vec<Suspect>);
+pub(crate) struct MaybeNegative(Vec<NegativeCell>);
 
 #[derive(PartialEq)]
-pub(crate) struct Suspect {
+pub(crate) struct NegativeCell {
     pub(crate) queue: QueueId,
     partition: Arc<str>,
     user: Option<Arc<str>>,
 }
 
-impl Suspects {
+impl MaybeNegative {
     /// Lists `own` if it is below zero.
     pub(crate) fn check(&mut self, queue: QueueId, user: Option<&Arc<str>>, own: &OwnFigures) {
         if self.0.len() <= MAX_LISTED && own.figures.is_below_zero() {
-            let suspect = Suspect { queue, partition: Arc::clone(&own.partition), user: user.cloned() };
-            if !self.0.contains(&suspect) {
-                self.0.push(suspect);
+            let cell = NegativeCell { queue, partition: Arc::clone(&own.partition), user: user.cloned() };
+            if !self.0.contains(&cell) {
+                self.0.push(cell);
             }
         }
     }
 
     /// `None` if there were too many to list.
-    pub(super) fn listed(&self) -> Option<&[Suspect]> {
+    pub(super) fn listed(&self) -> Option<&[NegativeCell]> {
         (self.0.len() <= MAX_LISTED).then_some(&self.0)
     }
 }
 
-impl Suspect {
+impl NegativeCell {
     pub(crate) fn key(&self) -> CellKey<'_> {
         CellKey { partition: &self.partition, user: self.user.as_deref() }
     }

@@ -10,7 +10,7 @@ use foldhash::{HashMap, HashSet};
 use slab::Slab;
 
 use super::queue::{CLUSTER, QueueId, QueueInfo, QueueNode};
-use super::queue_changes::{Book, BookRules};
+use super::queue_changes::{QueueChanges, WriteRules};
 use crate::figures::Settings;
 use crate::model::{Error, SpareRoom, path};
 
@@ -25,7 +25,7 @@ pub(super) struct Tree {
     /// The removed queues that are not overdue, by the number of their removal.
     remembered: BTreeMap<u64, QueueId>,
     removals: u64,
-    rules: BookRules,
+    rules: WriteRules,
     /// Shared by every queue that has set nothing.
     unset: Arc<Settings>,
 }
@@ -42,7 +42,7 @@ struct Queue {
 }
 
 impl Tree {
-    pub(super) fn new(rules: BookRules) -> Self {
+    pub(super) fn new(rules: WriteRules) -> Self {
         let mut tree = Self {
             queues: Slab::new(),
             by_path: HashMap::default(),
@@ -144,7 +144,7 @@ impl Tree {
     fn add(&mut self, path: &str, parent: QueueId) -> QueueId {
         let parent = self.queues.get(parent).map(|parent| Arc::clone(parent.node.info()));
         let info = QueueInfo::new(self.queues.vacant_key(), parent, path, Arc::clone(&self.unset));
-        let node = Arc::new(QueueNode::new(info, Book::new(&self.rules)));
+        let node = Arc::new(QueueNode::new(info, QueueChanges::new(&self.rules)));
         self.queues.insert(Box::new(Queue {
             node,
             removal: None,
@@ -173,7 +173,7 @@ impl Tree {
 
     /// For a removed queue that is about to be reset. If no handle reaches it or below, nothing can write there again.
     pub(super) fn settle(&mut self, queue: QueueId) {
-        if self.queues[queue].unsettled.is_empty() && !self.node(queue).is_leased() {
+        if self.queues[queue].unsettled.is_empty() && !self.node(queue).is_referenced() {
             self.drop_unsettled(self.parent(queue), queue);
         }
     }
@@ -184,11 +184,11 @@ impl Tree {
         unsettled.free_spare_room();
     }
 
-    /// Gives a queue a new book and no settings, and returns its old book.
-    pub(super) fn reset(&self, queue: QueueId) -> Book {
+    /// Gives a queue empty changes and no settings, and returns its old changes.
+    pub(super) fn reset(&self, queue: QueueId) -> QueueChanges {
         let node = self.node(queue);
         node.info().replace_settings(Arc::clone(&self.unset));
-        std::mem::replace(&mut *node.book(), Book::new(&self.rules))
+        std::mem::replace(&mut *node.changes(), QueueChanges::new(&self.rules))
     }
 
     /// Drops an overdue queue that has no children.

@@ -1,24 +1,26 @@
-//! What a writer needs beyond its own book, under one lock: the tree, the dirty lists, the totals and the users.
+//! What a writer needs beyond its own queue, under one lock: the tree, the dirty lists, the totals and the users.
 
 use std::sync::Arc;
 use std::time::SystemTime;
 
 use super::Options;
-use super::queue::{CLUSTER, Lease, QueueId, QueueInfo, QueueNode};
-use super::queue_changes::{Book, BookRules, CellId, CellKey, Cut, Spares, Swap, SwappedBook};
+use super::queue::{CLUSTER, QueueId, QueueInfo, QueueNode, QueueRef};
+use super::queue_changes::{
+    CellId, CellKey, ListingId, QueueChanges, SpareCells, Swap, SwappedQueue, WriteRules,
+};
 use super::tree::Tree;
 use super::users::Users;
 use crate::figures::Figures;
 use crate::model::{DEFAULT_PARTITION, Error, InUse, MutexGuard, Timeline};
 
-pub(super) struct Gate {
+pub(super) struct TreeState {
     tree: Tree,
     dirty: DirtyLists,
     totals: Totals,
     users: Users,
 }
 
-/// What the archive must do to follow a removal, in this order.
+/// What the stored figures must do to follow a removal, in this order.
 pub(super) struct Removal {
     pub(super) swap: Swap,
     pub(super) retired: Vec<Retired>,
@@ -32,10 +34,10 @@ pub(super) struct Retired {
 }
 
 /// Writing and reading.
-impl Gate {
+impl TreeState {
     pub(super) fn new(options: &Options, timeline: &Arc<Timeline>) -> Self {
         let users = Users::new(options);
-        let rules = BookRules {
+        let rules = WriteRules {
             tracks_users: options.user_metrics,
             expiry: users.expiry_rules(),
             timeline: options.timing.then(|| Arc::clone(timeline)),
@@ -47,57 +49,57 @@ impl Gate {
         self.tree.node(CLUSTER).info()
     }
 
-    pub(super) fn find(&self, path: &str) -> Option<Lease> {
-        self.tree.find(path).map(|queue| Lease::new(self.tree.node(queue)))
+    pub(super) fn find(&self, path: &str) -> Option<QueueRef> {
+        self.tree.find(path).map(|queue| QueueRef::new(self.tree.node(queue)))
     }
 
-    pub(super) fn live_queues(&self) -> Vec<Lease> {
-        self.tree.live_nodes().map(Lease::new).collect()
+    pub(super) fn live_queues(&self) -> Vec<QueueRef> {
+        self.tree.live_nodes().map(QueueRef::new).collect()
     }
 
     /// The queue at `path`, made or revived with its ancestors if need be.
-    pub(super) fn open(&mut self, path: &str) -> Result<Lease, Error> {
+    pub(super) fn open(&mut self, path: &str) -> Result<QueueRef, Error> {
         let queue = self.tree.open(path, |node| {
             self.totals.open(node.info().id(), node.info().parent());
-            // Listing it is how the archive learns of it.
+            // Listing it is how the stored figures learn of it.
             drop(self.dirty.enter(node));
         })?;
-        Ok(Lease::new(self.tree.node(queue)))
+        Ok(QueueRef::new(self.tree.node(queue)))
     }
 
-    /// Locks a book for writing, and lists it.
+    /// Locks a queue for writing, and lists it.
     #[inline]
-    pub(super) fn enter<'a>(&mut self, node: &'a QueueNode) -> MutexGuard<'a, Book> {
+    pub(super) fn enter<'a>(&mut self, node: &'a QueueNode) -> MutexGuard<'a, QueueChanges> {
         self.dirty.enter(node)
     }
 
-    /// Lists a book that is locked already.
+    /// Lists a queue that is locked already.
     #[inline]
-    pub(super) fn list(&mut self, node: &QueueNode, book: &mut Book) {
-        self.dirty.list(node, book);
+    pub(super) fn list(&mut self, node: &QueueNode, changes: &mut QueueChanges) {
+        self.dirty.list(node, changes);
     }
 
-    /// The cell for `key` in the book of `queue`, made if need be. Past the cap on users, that is the overflow user's.
+    /// The cell for `key` in the changes of `queue`, made if need be. Past the cap on users, that is the overflow user's.
     #[inline(always)]
-    pub(super) fn cell(&mut self, queue: QueueId, book: &mut Book, key: CellKey<'_>) -> CellId {
-        book.find(key).unwrap_or_else(|| self.open_cell(queue, book, key))
+    pub(super) fn cell(&mut self, queue: QueueId, changes: &mut QueueChanges, key: CellKey<'_>) -> CellId {
+        changes.find(key).unwrap_or_else(|| self.open_cell(queue, changes, key))
     }
 
     #[cold]
-    fn open_cell(&mut self, queue: QueueId, book: &mut Book, key: CellKey<'_>) -> CellId {
-        let queue_cell = book.open_partition(key.partition);
-        let Some(user) = key.user.filter(|_| book.tracks_users()) else {
+    fn open_cell(&mut self, queue: QueueId, changes: &mut QueueChanges, key: CellKey<'_>) -> CellId {
+        let queue_cell = changes.open_partition(key.partition);
+        let Some(user) = key.user.filter(|_| changes.tracks_users()) else {
             return queue_cell;
         };
         let user = self.users.admit(user);
-        book.find(CellKey { user: Some(&user), ..key }).unwrap_or_else(|| {
-            let cell = book.add_cell(queue_cell, Arc::clone(&user));
+        changes.find(CellKey { user: Some(&user), ..key }).unwrap_or_else(|| {
+            let cell = changes.add_cell(queue_cell, Arc::clone(&user));
             self.users.note_cell(&user, queue, cell);
             cell
         })
     }
 
-    /// Looks at one user who may have expired by `now`. False if there is none. No book may be locked.
+    /// Looks at one user who may have expired by `now`. False if there is none. No queue may be locked.
     pub(super) fn expire_next_user(&mut self, now: SystemTime) -> bool {
         self.users.expire_next(now, &self.tree)
     }
@@ -106,41 +108,44 @@ impl Gate {
     #[inline]
     pub(super) fn total(&mut self, queue: QueueId, partition: &str) -> Option<&Figures> {
         while let Some(changed) = self.dirty.pop_totals() {
-            let mut book = self.tree.node(changed).book();
-            let was_written = book.drain_totals(|label, change| self.totals.add(changed, label, change));
-            if was_written && self.dirty.keep_if_busy(changed, &mut book) {
+            let mut changes = self.tree.node(changed).changes();
+            let was_written = changes.drain_totals(|label, change| self.totals.add(changed, label, change));
+            if was_written && self.dirty.keep_if_busy(changed, &mut changes) {
                 break;
             }
         }
         self.totals.get(queue, partition)
     }
 
-    /// Afterwards no book is listed for totals, so nobody can write until the gate is released.
+    /// Afterwards no queue is listed for totals, so nobody can write until this state is unlocked.
     fn fold_totals(&mut self) {
         while let Some(queue) = self.dirty.pop_totals() {
-            self.tree.node(queue).book().drain_totals(|label, change| self.totals.add(queue, label, change));
+            self.tree
+                .node(queue)
+                .changes()
+                .drain_totals(|label, change| self.totals.add(queue, label, change));
         }
     }
 
-    /// Takes the changes out of each listed book, and leaves the book its spare.
-    pub(super) fn swap_changes(&mut self, spares: &mut Spares) -> Swap {
+    /// Takes the changes out of each listed queue, and leaves it its spare cells.
+    pub(super) fn swap_changes(&mut self, spares: &mut SpareCells) -> Swap {
         let swap = |queue: QueueId| {
             let (node, spare) = (self.tree.node(queue), spares.take(queue));
-            let changes = node.book().swap_changes(spare);
-            SwappedBook { info: Arc::clone(node.info()), live: self.tree.is_live(queue), changes }
+            let cells = node.changes().swap_changes(spare);
+            SwappedQueue { info: Arc::clone(node.info()), live: self.tree.is_live(queue), cells }
         };
-        Swap { books: self.dirty.drain_cells().map(swap).collect(), expired: self.users.take_expired() }
+        Swap { queues: self.dirty.drain_cells().map(swap).collect(), expired: self.users.take_expired() }
     }
 
     /// For straight after a swap.
-    pub(super) fn advance_cut(&mut self) -> Cut {
-        self.dirty.advance_cut()
+    pub(super) fn begin_listing(&mut self) -> ListingId {
+        self.dirty.begin_listing()
     }
 }
 
 /// Removing queues.
-impl Gate {
-    pub(super) fn remove(&mut self, path: &str, spares: &mut Spares) -> Result<Removal, Error> {
+impl TreeState {
+    pub(super) fn remove(&mut self, path: &str, spares: &mut SpareCells) -> Result<Removal, Error> {
         let queue = self.tree.find(path).ok_or_else(|| Error::NoSuchQueue(path.to_owned()))?;
         self.fold_totals();
         if let Some(reason) = self.in_use(queue) {
@@ -156,8 +161,8 @@ impl Gate {
         Ok(self.retire(retired, overdue, spares))
     }
 
-    /// Forgets an overdue queue whose last lease has ended, unless something else has happened to it since.
-    pub(super) fn forget(&mut self, node: &QueueNode, spares: &mut Spares) -> Removal {
+    /// Forgets an overdue queue whose last reference has ended, unless something else has happened to it since.
+    pub(super) fn forget(&mut self, node: &QueueNode, spares: &mut SpareCells) -> Removal {
         self.fold_totals();
         self.retire(Vec::new(), self.tree.has(node).then(|| node.info().id()), spares)
     }
@@ -167,20 +172,20 @@ impl Gate {
         &mut self,
         mut retired: Vec<Retired>,
         overdue: Option<QueueId>,
-        spares: &mut Spares,
+        spares: &mut SpareCells,
     ) -> Removal {
         let forgotten = overdue.map(|queue| self.forgettable_from(queue)).unwrap_or_default();
         retired.extend(forgotten.iter().map(|&queue| Retired { queue, heir: self.tree.parent(queue) }));
         for &Retired { queue, .. } in &retired {
-            let mut book = self.dirty.enter(self.tree.node(queue));
-            book.withdraw_preempting();
-            // Before the book is unlocked, so that it stays closed to writers.
-            book.drain_totals(|label, change| self.totals.add(queue, label, change));
+            let mut changes = self.dirty.enter(self.tree.node(queue));
+            changes.withdraw_preempting();
+            // Before the queue is unlocked, so that it stays closed to writers.
+            changes.drain_totals(|label, change| self.totals.add(queue, label, change));
         }
         self.fold_totals();
         let swap = self.swap_changes(spares);
         for &Retired { queue, .. } in &retired {
-            self.users.forget_book(queue, &self.tree.reset(queue));
+            self.users.forget_changes(queue, &self.tree.reset(queue));
             self.totals.reset(queue);
         }
         for &queue in &forgotten {
@@ -193,7 +198,7 @@ impl Gate {
     /// `queue` if nothing can reach it, and then each ancestor that only it was keeping.
     fn forgettable_from(&self, mut queue: QueueId) -> Vec<QueueId> {
         let mut line = Vec::new();
-        while self.tree.node(queue).is_overdue_and_unleased()
+        while self.tree.node(queue).is_overdue_and_unreferenced()
             && self.tree.child_count(queue) == usize::from(!line.is_empty())
             && self.in_use(queue).is_none()
         {
@@ -233,27 +238,27 @@ fn has_apps(figures: &Figures) -> bool {
 
 #[derive(Default)]
 pub(super) struct DirtyLists {
-    /// Emptied by a getter, but for a busy book.
+    /// Emptied by a getter, but for a busy queue.
     totals: Vec<QueueId>,
     /// Emptied by a collection.
     cells: Vec<QueueId>,
-    cut: Cut,
-    /// The last book in which a getter ended with a change.
+    listing_id: ListingId,
+    /// The last queue in which a getter ended with a change.
     last_drained: QueueId,
 }
 
 impl DirtyLists {
-    /// Locks a book for writing, and lists it.
+    /// Locks a queue for writing, and lists it.
     #[inline(always)]
-    pub(super) fn enter<'a>(&mut self, node: &'a QueueNode) -> MutexGuard<'a, Book> {
-        let mut book = node.book();
-        self.list(node, &mut book);
-        book
+    pub(super) fn enter<'a>(&mut self, node: &'a QueueNode) -> MutexGuard<'a, QueueChanges> {
+        let mut changes = node.changes();
+        self.list(node, &mut changes);
+        changes
     }
 
     #[inline(always)]
-    pub(super) fn list(&mut self, node: &QueueNode, book: &mut Book) {
-        let before = book.open_for_writing(self.cut);
+    pub(super) fn list(&mut self, node: &QueueNode, changes: &mut QueueChanges) {
+        let before = changes.open_for_writing(self.listing_id);
         if !before.totals {
             self.totals.push(node.info().id());
         }
@@ -262,10 +267,10 @@ impl DirtyLists {
         }
     }
 
-    /// No book may be listed for cells, so that each must come here before its next write.
-    pub(super) fn advance_cut(&mut self) -> Cut {
-        self.cut = self.cut.next();
-        self.cut
+    /// No queue may be listed for cells, so that each must come here before its next write.
+    pub(super) fn begin_listing(&mut self) -> ListingId {
+        self.listing_id = self.listing_id.next();
+        self.listing_id
     }
 
     #[inline]
@@ -273,15 +278,15 @@ impl DirtyLists {
         self.totals.pop()
     }
 
-    /// Lists a book again that a getter has just emptied, if it is this getter's last and was also the last before.
+    /// Lists a queue again that a getter has just emptied, if it is this getter's last and was also the last before.
     ///
-    /// The getter's moment is that of its last book, which therefore need not stay closed. A scheduler that reads after
-    /// each write to one queue then needs no gate to write.
+    /// The getter's moment is that of its last queue, which therefore need not stay closed. A scheduler that reads after
+    /// each write to one queue then need not lock the tree's state to write.
     #[inline]
-    pub(super) fn keep_if_busy(&mut self, queue: QueueId, book: &mut Book) -> bool {
+    pub(super) fn keep_if_busy(&mut self, queue: QueueId, changes: &mut QueueChanges) -> bool {
         let is_busy = self.totals.is_empty() && std::mem::replace(&mut self.last_drained, queue) == queue;
         if is_busy {
-            book.stay_listed_for_totals();
+            changes.stay_listed_for_totals();
             self.totals.push(queue);
         }
         is_busy

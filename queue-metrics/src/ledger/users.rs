@@ -9,9 +9,9 @@ use foldhash::quality::FixedState;
 use metrics2::OVERFLOW;
 
 use super::Options;
-use super::expiry::{Expiry, ExpiryRules, Verdict};
+use super::expiry::{Expiry, ExpiryRules, UserStatus};
 use super::queue::QueueId;
-use super::queue_changes::{Book, CellId};
+use super::queue_changes::{CellId, QueueChanges};
 use super::tree::Tree;
 use crate::model::SpareRoom;
 
@@ -23,7 +23,7 @@ pub(super) struct Users {
     expiry: Option<Expiry>,
     /// A release must land where its allocation did, so these stay under the overflow user until that holds nothing.
     overflowed: NameFilter,
-    /// Those that the archive has yet to drop.
+    /// Those that the stored figures have yet to drop.
     expired: Vec<Arc<str>>,
 }
 
@@ -68,23 +68,23 @@ impl Users {
         }
     }
 
-    pub(super) fn forget_book(&mut self, queue: QueueId, book: &Book) {
+    pub(super) fn forget_changes(&mut self, queue: QueueId, changes: &QueueChanges) {
         if let Some(expiry) = &mut self.expiry {
-            expiry.forget_book(queue, book);
+            expiry.forget_changes(queue, changes);
         }
     }
 
     /// Looks at one user who may have expired by `now`. False if there is none.
     pub(super) fn expire_next(&mut self, now: SystemTime, tree: &Tree) -> bool {
-        let Some((user, verdict)) = self.expiry.as_mut().and_then(|expiry| expiry.look_at_next(now, tree))
+        let Some((user, status)) = self.expiry.as_mut().and_then(|expiry| expiry.look_at_next(now, tree))
         else {
             return false;
         };
-        if verdict != Verdict::Holding && *user == *OVERFLOW {
+        if status != UserStatus::Holding && *user == *OVERFLOW {
             self.overflowed = NameFilter::default();
         }
-        // The archive cannot know a user who came after the last swap.
-        if verdict == Verdict::Expired && self.names.remove(&user).is_some_and(|swaps| swaps < self.swaps) {
+        // The stored figures cannot know a user who came after the last swap.
+        if status == UserStatus::Expired && self.names.remove(&user).is_some_and(|swaps| swaps < self.swaps) {
             self.expired.push(user);
         }
         self.names.free_spare_room();

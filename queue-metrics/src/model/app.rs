@@ -15,7 +15,7 @@ pub struct App {
     labels: Option<Arc<Labels>>,
 }
 
-/// What the books need of an app. A line of a log can lend it, where an [`App`] would allocate.
+/// What the ledger needs of an app. A line of a log can lend it, where an [`App`] would allocate.
 #[derive(Clone, Copy)]
 pub(crate) struct AppKey<'a> {
     pub(crate) id: &'a str,

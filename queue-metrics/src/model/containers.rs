@@ -75,7 +75,7 @@ pub enum Locality {
     OffSwitch,
 }
 
-/// Whether something enters the books or leaves them.
+/// Whether something enters the ledger or leaves it.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum Sign {
     Plus = 1,

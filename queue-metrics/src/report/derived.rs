@@ -3,17 +3,17 @@
 use std::sync::Arc;
 
 use super::QueueReport;
-use super::shares::Division;
+use super::shares::DefinedShares;
 use crate::definitions::Queues;
 use crate::definitions::capacity::CapacityQueues;
-use crate::figures::{Limits, Marks, Ratio, Ratios, Settings, Usage};
+use crate::figures::{Limits, Ratio, Ratios, Settings, Usage, WrittenFlags};
 use crate::ledger::{QueueInfo, Sizes};
 use crate::model::{DEFAULT_PARTITION, MEMORY_BYTES, ROOT, Resource, Scheduler};
 
-pub(crate) struct Deriver {
+pub(crate) struct DerivedFigures {
     sizes: Sizes,
     scheduler: Scheduler,
-    division: Option<Arc<Division>>,
+    defined_shares: Option<Arc<DefinedShares>>,
 }
 
 /// A queue's part of a partition. Ratios compare memory, as Hadoop's do by default.
@@ -23,14 +23,14 @@ struct Bytes {
     max: i64,
 }
 
-impl Deriver {
+impl DerivedFigures {
     /// `None` for a tree that does not know how large its cluster is.
     pub(crate) fn new(sizes: Sizes, scheduler: Scheduler) -> Option<Self> {
-        (!sizes.is_empty()).then_some(Self { sizes, scheduler, division: None })
+        (!sizes.is_empty()).then_some(Self { sizes, scheduler, defined_shares: None })
     }
 
-    pub(crate) fn with_division(self, division: Option<Arc<Division>>) -> Self {
-        Self { division, ..self }
+    pub(crate) fn with_division(self, defined_shares: Option<Arc<DefinedShares>>) -> Self {
+        Self { defined_shares, ..self }
     }
 
     pub(crate) fn partitions(&self) -> impl Iterator<Item = &Arc<str>> {
@@ -95,7 +95,10 @@ impl Deriver {
             (fraction(used.memory_bytes(), due), fraction(used.memory_bytes(), size))
         };
 
-        let part = self.division.as_ref().and_then(|division| division.part(queue.path(), partition));
+        let part = self
+            .defined_shares
+            .as_ref()
+            .and_then(|defined_shares| defined_shares.part(queue.path(), partition));
         let mut ratios = settings.ratios_with(partition, part.into_iter().flat_map(|part| part.ratios));
         for (ratio, value) in [
             (Ratio::Used, of_guarantee),
@@ -116,7 +119,7 @@ impl Deriver {
         let is_root = &**info.path() == ROOT;
         if is_root || info.is_cluster() {
             for label in self.partitions() {
-                rows.open(label).figures.mark(Marks::SET_BELOW);
+                rows.open(label).figures.mark(WrittenFlags::SET_BELOW);
             }
         }
         if info.is_cluster() {
@@ -145,7 +148,7 @@ impl Deriver {
     }
 
     fn capacity_queues(&self) -> Option<&CapacityQueues> {
-        match self.division.as_deref()?.queues() {
+        match self.defined_shares.as_deref()?.queues() {
             Queues::Capacity(queues) => Some(queues),
             Queues::Fair(_) => None,
         }
@@ -161,7 +164,9 @@ impl Deriver {
     ) -> (Bytes, Bytes) {
         let parent = queue.parent_queue().map_or(whole, |parent| {
             let mut limits = parent.settings().limits_in(partition).cloned().unwrap_or_default();
-            if let Some(defined) = self.division.as_ref().and_then(|it| it.limits(parent.path(), partition)) {
+            if let Some(defined) =
+                self.defined_shares.as_ref().and_then(|it| it.limits(parent.path(), partition))
+            {
                 limits.fall_back_on(defined);
             }
             self.bytes_of(parent, Some(&limits), partition, whole).0

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use super::derived::Deriver;
+use super::derived::DerivedFigures;
 use super::{Report, Row};
 use crate::figures::{Limit, Ratio, Settings};
 use crate::ledger::Ledger;
@@ -13,40 +13,40 @@ use crate::model::{BYTES_PER_MB, DEFAULT_PARTITION, MEMORY_BYTES, Resource};
 pub(crate) struct Reach<'a>(BTreeMap<&'a str, Limit>);
 
 /// Works out the limits of a whole tree's queues, which it knows by their positions in the report.
-pub(crate) struct Reacher<'a> {
+pub(crate) struct EffectiveLimits<'a> {
     report: &'a Report,
-    deriver: Option<Deriver>,
+    derived: Option<DerivedFigures>,
     /// If false, what all partitions have available counts as the default one's.
     is_by_label: bool,
 }
 
 /// That of each queue of a whole tree, in the report's order.
 pub(crate) fn reaches<'a>(ledger: &Ledger, report: &'a Report) -> Vec<Reach<'a>> {
-    let mut reacher = Reacher::new(ledger, report);
+    let mut limits = EffectiveLimits::new(ledger, report);
     // A tree that knows nothing of its labels' sizes holds all partitions against the default one's limits.
     let is_pooled = report.live_queues().all(|queue| queue.settings.pools_partitions);
-    reacher.is_by_label = reacher.deriver.is_some() && !is_pooled
+    limits.is_by_label = limits.derived.is_some() && !is_pooled
         || report.live_queues().any(|queue| queue.info.settings().has_labelled_limits());
     let mut reaches: Vec<Reach<'a>> = Vec::with_capacity(report.queues.len());
     for (position, queue) in report.queues.iter().enumerate() {
         let limit_in = |label: &str| match queue.parent {
-            None => reacher.of_nodes(label),
+            None => limits.of_nodes(label),
             Some(parent) => match reaches[parent].0.get(label) {
-                Some(outer) => reacher.within(outer, position, label),
-                None => reacher.limit(position, label),
+                Some(outer) => limits.within(outer, position, label),
+                None => limits.limit(position, label),
             },
         };
-        let labels = queue.rows.iter().map(|row| &*row.partition).filter(|_| reacher.is_by_label);
+        let labels = queue.rows.iter().map(|row| &*row.partition).filter(|_| limits.is_by_label);
         let reach = labels.chain([DEFAULT_PARTITION]).map(|label| (label, limit_in(label))).collect();
         reaches.push(Reach(reach));
     }
     reaches
 }
 
-impl<'a> Reacher<'a> {
+impl<'a> EffectiveLimits<'a> {
     pub(crate) fn new(ledger: &Ledger, report: &'a Report) -> Self {
-        let deriver = Deriver::new(Arc::clone(&report.cluster.sizes), ledger.options.scheduler);
-        Self { report, deriver, is_by_label: true }
+        let derived = DerivedFigures::new(Arc::clone(&report.cluster.sizes), ledger.options.scheduler);
+        Self { report, derived, is_by_label: true }
     }
 
     /// One queue's limit in one partition, without the cost of the others.
@@ -58,9 +58,9 @@ impl<'a> Reacher<'a> {
     }
 
     fn of_nodes(&self, label: &str) -> Limit {
-        let offered = self.deriver.as_ref().map(|deriver| {
-            let labels = deriver.partitions().filter(|own| !self.is_by_label || ***own == *label);
-            labels.fold(self.report.types.clone(), |sum, label| sum + &deriver.size(label))
+        let offered = self.derived.as_ref().map(|derived| {
+            let labels = derived.partitions().filter(|own| !self.is_by_label || ***own == *label);
+            labels.fold(self.report.types.clone(), |sum, label| sum + &derived.size(label))
         });
         offered.as_ref().map(Limit::exactly).unwrap_or_default()
     }
@@ -97,7 +97,7 @@ impl<'a> Reacher<'a> {
         let queues = &self.report.queues;
         let above = std::iter::successors(queues[position].parent, |&above| queues[above].parent);
         match above.filter(|&above| !queues[above].info.is_cluster()).last() {
-            Some(top) if self.deriver.is_none() => self.limit(top, DEFAULT_PARTITION),
+            Some(top) if self.derived.is_none() => self.limit(top, DEFAULT_PARTITION),
             _ => self.of_nodes(DEFAULT_PARTITION),
         }
     }

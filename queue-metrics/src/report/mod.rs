@@ -1,4 +1,4 @@
-//! The archive, rolled up. Every view reads one of these, and nothing else of the queues.
+//! The stored figures, rolled up. Every view reads one of these, and nothing else of the queues.
 
 mod derived;
 mod limits;
@@ -10,13 +10,13 @@ use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-pub(crate) use self::derived::Deriver;
+pub(crate) use self::derived::DerivedFigures;
 #[cfg(feature = "http")]
-pub(crate) use self::limits::Reacher;
+pub(crate) use self::limits::EffectiveLimits;
 pub(crate) use self::limits::reaches;
-pub(crate) use self::shares::{Divider, Division};
+pub(crate) use self::shares::{DefinedShares, SharesCache};
 use crate::figures::{Activity, Figures, Settings, Usage};
-use crate::ledger::{Branch, ClusterFigures, Origin, OwnFigures, QueueFile, QueueInfo, Seniority};
+use crate::ledger::{Branch, ClusterFigures, CreationOrder, Origin, OwnFigures, QueueInfo, StoredQueue};
 use crate::model::{DEFAULT_PARTITION, Moment, Resource};
 
 /// Whose rows a report includes.
@@ -43,7 +43,7 @@ pub(crate) struct QueueReport {
     pub(crate) info: Arc<QueueInfo>,
     /// False if the queue has been removed.
     pub(crate) live: bool,
-    pub(crate) seniority: Seniority,
+    pub(crate) order: CreationOrder,
     /// The parent's position in the report.
     pub(crate) parent: Option<usize>,
     pub(crate) settings: Arc<Settings>,
@@ -118,12 +118,12 @@ impl RollUp<'_> {
         queues: &mut Vec<QueueReport>,
         finish: &mut impl FnMut(&mut QueueReport),
     ) {
-        let (Branch { file, children }, position) = (branch, queues.len());
-        queues.push(self.own_report(&file, parent));
+        let (Branch { queue_figures, children }, position) = (branch, queues.len());
+        queues.push(self.own_report(&queue_figures, parent));
         // The cluster has no sources for users.
-        let has_users = !file.info().is_cluster();
-        let mut users = if has_users { self.own_users(&file) } else { Users::new() };
-        drop(file);
+        let has_users = !queue_figures.info().is_cluster();
+        let mut users = if has_users { self.own_users(&queue_figures) } else { Users::new() };
+        drop(queue_figures);
 
         for child in children {
             let child_position = queues.len();
@@ -142,36 +142,36 @@ impl RollUp<'_> {
         queues[position].users = users.into_values().collect();
     }
 
-    fn own_report(&self, file: &QueueFile, parent: Option<usize>) -> QueueReport {
+    fn own_report(&self, queue_figures: &StoredQueue, parent: Option<usize>) -> QueueReport {
         let (mut rows, mut written_here) = (Rows::default(), Figures::default());
-        for own in file.own().iter() {
+        for own in queue_figures.own().iter() {
             self.add_own(&mut rows, own);
             if own.origin == Origin::WrittenHere {
                 written_here.add_rolling(&own.figures);
             }
         }
         QueueReport {
-            info: Arc::clone(file.info()),
-            live: file.is_live(),
-            seniority: file.seniority(),
+            info: Arc::clone(queue_figures.info()),
+            live: queue_figures.is_live(),
+            order: queue_figures.order(),
             parent,
-            settings: file.info().settings(),
+            settings: queue_figures.info().settings(),
             rows,
             users: Vec::new(),
             own: written_here,
-            before_removal: file.before_removal().cloned(),
+            before_removal: queue_figures.before_removal().cloned(),
         }
     }
 
-    fn own_users(&self, file: &QueueFile) -> Users {
+    fn own_users(&self, queue_figures: &StoredQueue) -> Users {
         let mut users = Users::new();
         let wanted: Vec<_> = match self.users {
             UserScope::Nobody => return users,
-            UserScope::Only(name) => file.users().get_key_value(name).into_iter().collect(),
+            UserScope::Only(name) => queue_figures.users().get_key_value(name).into_iter().collect(),
             UserScope::Matching(is_wanted) => {
-                file.users().iter().filter(|(name, _)| is_wanted(name)).collect()
+                queue_figures.users().iter().filter(|(name, _)| is_wanted(name)).collect()
             }
-            UserScope::All => file.users().iter().collect(),
+            UserScope::All => queue_figures.users().iter().collect(),
         };
         for (name, list) in wanted {
             for own in

@@ -11,14 +11,14 @@ use super::QueueReport;
 use crate::definitions::capacity::{CapacityQueues, Share};
 use crate::definitions::fair::FairQueues;
 use crate::definitions::{Outline, QueueDefinitions, Queues};
-use crate::figures::{Limit, Limits, Marks, Ratio, Settings};
+use crate::figures::{Limit, Limits, Ratio, Settings, WrittenFlags};
 use crate::ledger::Sizes;
 use crate::model::{DEFAULT_PARTITION, Resource};
 
 /// A tree's definitions, with their division of the size that was last asked for.
-pub(crate) struct Divider(Mutex<Arc<Division>>);
+pub(crate) struct SharesCache(Mutex<Arc<DefinedShares>>);
 
-pub(crate) struct Division {
+pub(crate) struct DefinedShares {
     definitions: QueueDefinitions,
     /// Empty while nothing has said how large the cluster is.
     sizes: Sizes,
@@ -40,21 +40,21 @@ pub(crate) struct Part {
     pub(crate) normalized_weight: f32,
 }
 
-impl Divider {
+impl SharesCache {
     pub(crate) fn new(definitions: QueueDefinitions) -> Self {
-        Self(Mutex::new(Division::new(definitions, Sizes::default())))
+        Self(Mutex::new(DefinedShares::new(definitions, Sizes::default())))
     }
 
-    pub(crate) fn division(&self, sizes: &Sizes) -> Arc<Division> {
+    pub(crate) fn defined_shares(&self, sizes: &Sizes) -> Arc<DefinedShares> {
         let mut last = self.0.lock();
         if last.sizes != *sizes {
-            *last = Division::new(last.definitions.clone(), Arc::clone(sizes));
+            *last = DefinedShares::new(last.definitions.clone(), Arc::clone(sizes));
         }
         Arc::clone(&last)
     }
 }
 
-impl Division {
+impl DefinedShares {
     fn new(definitions: QueueDefinitions, sizes: Sizes) -> Arc<Self> {
         Arc::new(Self { definitions, sizes, queues: OnceLock::new() })
     }
@@ -99,7 +99,7 @@ impl Division {
         *settings = self.settings(info.path(), Arc::clone(settings));
         let parts = self.defined(info.path()).into_iter().flat_map(|defined| &defined.parts);
         for (label, _) in parts.filter(|(label, _)| **label != *DEFAULT_PARTITION) {
-            rows.open(label).figures.mark(Marks::SET_BELOW);
+            rows.open(label).figures.mark(WrittenFlags::SET_BELOW);
         }
     }
 
@@ -183,7 +183,7 @@ mod tests {
         configuration.set("yarn.scheduler.capacity.root.a.capacity", "100");
         let definitions = QueueDefinitions::from_capacity_configuration(&configuration).unwrap();
         let tree = QueueTree::builder().definitions(definitions).register(&MetricsSystem::new("T")).unwrap();
-        let last = || Arc::clone(&tree.ledger().divider.as_ref().unwrap().0.lock());
+        let last = || Arc::clone(&tree.ledger().shares_cache.as_ref().unwrap().0.lock());
 
         let mut nodes = Vec::new();
         for number in 1..=3 {

@@ -9,10 +9,10 @@ impl Reading<'_> {
     /// Shows what each user has entered in each partition of each queue, at and below the live queue `top`, or else
     /// in the whole tree.
     pub(crate) fn visit_users(&self, top: Option<&str>, mut visit: impl FnMut(&Arc<str>, &Figures)) {
-        let top = top.map_or(Some(CLUSTER), |path| self.archive.find(path));
-        let mut branches = Vec::from_iter(top.map(|top| self.archive.branch(top)));
-        while let Some(Branch { file, children }) = branches.pop() {
-            for (user, list) in file.users() {
+        let top = top.map_or(Some(CLUSTER), |path| self.stored.find(path));
+        let mut branches = Vec::from_iter(top.map(|top| self.stored.branch(top)));
+        while let Some(Branch { queue_figures, children }) = branches.pop() {
+            for (user, list) in queue_figures.users() {
                 for own in list.iter() {
                     visit(user, &own.figures);
                 }

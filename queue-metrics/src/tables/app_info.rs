@@ -9,7 +9,7 @@ use crate::model::{App, AppState, Moment, Resource, path};
 /// Resources are summed over all partitions. An app that has ended holds nothing.
 #[derive(Clone, Debug)]
 pub struct AppInfo {
-    pub(crate) story: Story,
+    pub(crate) details: AppDetails,
     pub(crate) state: AppState,
     pub(crate) usage: Usage,
     pub(crate) oldest_pending: Option<Moment>,
@@ -18,7 +18,7 @@ pub struct AppInfo {
 
 /// What is known of an app apart from what it holds.
 #[derive(Clone, Debug)]
-pub(crate) struct Story {
+pub(crate) struct AppDetails {
     pub(crate) app: App,
     pub(crate) queue: Arc<str>,
     pub(crate) submitted_at: SystemTime,
@@ -33,7 +33,7 @@ pub(crate) struct Story {
     pub(crate) preempted: Option<Box<Losses>>,
 }
 
-impl Story {
+impl AppDetails {
     pub(crate) fn new(app: App, queue: Arc<str>, submitted_at: SystemTime) -> Self {
         Self {
             app,
@@ -53,7 +53,7 @@ impl Story {
 impl AppInfo {
     /// The app as it was submitted, with its name, type, tags and priority.
     pub fn app(&self) -> &App {
-        &self.story.app
+        &self.details.app
     }
 
     /// The app's id.
@@ -68,7 +68,7 @@ impl AppInfo {
 
     /// The path of the queue that it is in, or ended in.
     pub fn queue(&self) -> &str {
-        &self.story.queue
+        &self.details.queue
     }
 
     /// Whether it is in the queue at `path`, or in one below that.
@@ -113,7 +113,7 @@ impl AppInfo {
 
     /// What it has used in all its queues, also before it was recovered. It needs `timing`.
     pub fn resource_seconds(&self) -> ResourceSeconds {
-        self.story
+        self.details
             .allocations
             .as_ref()
             .map(|changes| changes.integral(self.allocated(), self.now))
@@ -122,7 +122,7 @@ impl AppInfo {
 
     #[cfg(feature = "http")]
     pub(crate) fn preempted(&self) -> Option<&Losses> {
-        self.story.preempted.as_deref()
+        self.details.preempted.as_deref()
     }
 
     /// The age of its oldest request that is still pending. It needs `timing`.
@@ -132,31 +132,31 @@ impl AppInfo {
 
     /// When it was submitted.
     pub fn submitted_at(&self) -> SystemTime {
-        self.story.submitted_at
+        self.details.submitted_at
     }
 
     /// When it first ran.
     pub fn started_at(&self) -> Option<SystemTime> {
-        self.story.started_at
+        self.details.started_at
     }
 
     /// When it ended.
     pub fn finished_at(&self) -> Option<SystemTime> {
-        self.story.finished_at
+        self.details.finished_at
     }
 
     /// How far it has come, from 0 to 1.
     pub fn progress(&self) -> f32 {
-        self.story.progress
+        self.details.progress
     }
 
     /// What it last said about itself, such as why it failed.
     pub fn diagnostics(&self) -> Option<&str> {
-        self.story.diagnostics.as_deref()
+        self.details.diagnostics.as_deref()
     }
 
     /// The address of its own status page.
     pub fn url(&self) -> Option<&str> {
-        self.story.url.as_deref()
+        self.details.url.as_deref()
     }
 }

@@ -5,20 +5,20 @@ use std::time::{Duration, SystemTime};
 
 use slab::Slab;
 
-use super::app_info::{AppInfo, Story};
-use super::app_write::Entry;
+use super::app_info::{AppDetails, AppInfo};
+use super::app_write::AppWrite;
 use super::node_info::NodeLoad;
 use super::nodes::{NodeRecord, Resident};
-use super::{Frozen, Serial, Tables};
+use super::{CopyForListing, Serial, Tables};
 use crate::figures::{Counted, Starts, Sum, Usage};
-use crate::ledger::{Attempt, CellId, CellKey, Cut, Lease, Ledger, QueueNode};
+use crate::ledger::{Attempt, CellId, CellKey, Ledger, ListingId, QueueNode, QueueRef};
 use crate::model::{App, AppState, DEFAULT_PARTITION, FinalState, Moment, Mutex, Sign};
 
-pub(crate) struct Account {
+pub(crate) struct AppRecord {
     pub(crate) id: Arc<str>,
     pub(crate) serial: Serial,
     pub(crate) ledger: Arc<Ledger>,
-    standing: Mutex<Standing>,
+    guarded: Mutex<GuardedApp>,
 }
 
 /// Where containers are to count.
@@ -38,88 +38,90 @@ impl PartialEq for Site<'_> {
     }
 }
 
-impl Account {
+impl AppRecord {
     /// An app that was submitted `since` is recovered, and not counted as submitted.
-    pub(crate) fn open(tables: &Tables, queue: &Lease, app: App, since: Option<SystemTime>) -> Arc<Self> {
+    pub(crate) fn open(tables: &Tables, queue: &QueueRef, app: App, since: Option<SystemTime>) -> Arc<Self> {
         let ledger = &tables.ledger;
         let (submitted_at, age) = past(ledger, since);
-        // The table is locked meanwhile, so that a listing has every app that the books of its moment count.
+        // The table is locked meanwhile, so that a listing has every app that the ledger counts at its moment.
         tables.lock_apps().add(|serial| {
-            let (cell, cut, now) = ledger.write(queue, [CellKey::user(app.user())], |book, [cell]| {
-                match since {
-                    None => book.submit_app(cell, app.key()),
-                    Some(_) => book.shift_new_apps(Sign::Plus),
-                }
-                book.apply(cell, |figures| figures.activity_mut().tracked += 1);
-                (cell, book.cut(), book.now())
-            });
+            let (cell, listing_id, now) =
+                ledger.write(queue, [CellKey::user(app.user())], |changes, [cell]| {
+                    match since {
+                        None => changes.submit_app(cell, app.key()),
+                        Some(_) => changes.shift_new_apps(Sign::Plus),
+                    }
+                    changes.apply(cell, |figures| figures.activity_mut().tracked += 1);
+                    (cell, changes.listing_id(), changes.now())
+                });
             let (id, submitted) = (Arc::clone(&app.id), now.map(|now| now.minus(age)));
-            let held = Held {
-                story: Story::new(app, Arc::clone(queue.info().path()), submitted_at),
+            let held = AppHoldings {
+                details: AppDetails::new(app, Arc::clone(queue.info().path()), submitted_at),
                 attempt: None,
                 end: None,
                 asking: false,
-                partitions: vec![Holdings::new(DEFAULT_PARTITION, cell)],
+                partitions: vec![PartitionHoldings::new(DEFAULT_PARTITION, cell)],
                 placements: Slab::new(),
                 waits_since: submitted,
                 first_container: submitted.map(|attempted| FirstContainer { attempted, requested: None }),
             };
-            let standing = Standing { queue: Some(queue.node()), frozen: Frozen::new(cut), held };
-            Self { id, serial, ledger: Arc::clone(ledger), standing: Mutex::new(standing) }
+            let guarded =
+                GuardedApp { queue: Some(queue.node()), for_listing: CopyForListing::new(listing_id), held };
+            Self { id, serial, ledger: Arc::clone(ledger), guarded: Mutex::new(guarded) }
         })
     }
 
     /// `None` for an app that was let go of.
     pub(crate) fn info(&self) -> Option<AppInfo> {
-        let standing = self.standing.lock();
+        let guarded = self.guarded.lock();
         // The time is read under the lock, so that it is after every write that the app shows.
-        Some(AppInfo { now: self.ledger.timeline.now(), ..standing.held.info()? })
+        Some(AppInfo { now: self.ledger.timeline.now(), ..guarded.held.info()? })
     }
 
-    pub(super) fn info_at(&self, cut: Cut, now: Moment) -> Option<AppInfo> {
-        let Standing { frozen, held, .. } = &mut *self.standing.lock();
-        Some(AppInfo { now, ..frozen.take(cut, || held.info())? })
+    pub(super) fn info_at(&self, listing_id: ListingId, now: Moment) -> Option<AppInfo> {
+        let GuardedApp { for_listing, held, .. } = &mut *self.guarded.lock();
+        Some(AppInfo { now, ..for_listing.take(listing_id, || held.info())? })
     }
 
     /// The place for containers that are in the partition of `site`, and on no node.
     #[inline]
-    pub(crate) fn partition(&self, site: Site<'_>) -> Place {
+    pub(crate) fn partition(&self, site: Site<'_>) -> HeldAt {
         match site {
-            Site::Partition(DEFAULT_PARTITION) => Place::Partition(DEFAULT),
+            Site::Partition(DEFAULT_PARTITION) => HeldAt::Partition(DEFAULT),
             Site::Partition(label) => self.labelled(label),
             Site::Node(node) => self.labelled(&node.partition()),
         }
     }
 
-    fn labelled(&self, label: &str) -> Place {
-        let Standing { queue, held, .. } = &mut *self.standing.lock();
-        Place::Partition(queue.as_ref().map_or(DEFAULT, |queue| self.open_partition(queue, held, label)))
+    fn labelled(&self, label: &str) -> HeldAt {
+        let GuardedApp { queue, held, .. } = &mut *self.guarded.lock();
+        HeldAt::Partition(queue.as_ref().map_or(DEFAULT, |queue| self.open_partition(queue, held, label)))
     }
 
     /// A new place on `node`.
     #[inline]
-    fn open_placement(&self, queue: &QueueNode, held: &mut Held, node: &Arc<NodeRecord>) -> Place {
+    fn open_placement(&self, queue: &QueueNode, held: &mut AppHoldings, node: &Arc<NodeRecord>) -> HeldAt {
         let resident = Resident { app: self.serial, placement: held.placements.vacant_key() };
         let (resident, found) =
             node.admit(resident, |label| held.find_partition(label).ok_or_else(|| Arc::clone(label)));
         let partition = found.unwrap_or_else(|label| self.open_partition(queue, held, &label));
         let (node, load) = (Arc::clone(node), NodeLoad::default());
-        Place::Node(held.placements.insert(Placement { node, resident, partition, load }))
+        HeldAt::Node(held.placements.insert(Placement { node, resident, partition, load }))
     }
 
-    fn open_partition(&self, queue: &QueueNode, held: &mut Held, label: &str) -> usize {
+    fn open_partition(&self, queue: &QueueNode, held: &mut AppHoldings, label: &str) -> usize {
         held.find_partition(label).unwrap_or_else(|| {
-            let key = CellKey { partition: label, user: Some(held.story.app.user()) };
+            let key = CellKey { partition: label, user: Some(held.details.app.user()) };
             let cell = self.ledger.write(queue, [key], |_, [cell]| cell);
-            held.partitions.push(Holdings::new(label, cell));
+            held.partitions.push(PartitionHoldings::new(label, cell));
             held.partitions.len() - 1
         })
     }
 
     /// Makes one write. False, with nothing done, if the app has ended.
     #[inline(always)]
-    pub(crate) fn enter(&self, change: impl FnOnce(&mut Entry<'_>)) -> bool {
-        self.write(&mut self.standing.lock(), change)
+    pub(crate) fn enter(&self, change: impl FnOnce(&mut AppWrite<'_>)) -> bool {
+        self.write(&mut self.guarded.lock(), change)
     }
 
     /// Makes one write, which must bring at least one container to the place at `site`, and returns that place. `None`,
@@ -128,25 +130,25 @@ impl Account {
     pub(crate) fn enter_at(
         &self,
         site: Site<'_>,
-        change: impl FnOnce(&mut Entry<'_>, Place),
-    ) -> Option<Place> {
-        let standing = &mut *self.standing.lock();
-        let (queue, held) = (standing.queue.as_ref()?, &mut standing.held);
+        change: impl FnOnce(&mut AppWrite<'_>, HeldAt),
+    ) -> Option<HeldAt> {
+        let guarded = &mut *self.guarded.lock();
+        let (queue, held) = (guarded.queue.as_ref()?, &mut guarded.held);
         let place = match site {
-            Site::Partition(label) => Place::Partition(self.open_partition(queue, held, label)),
+            Site::Partition(label) => HeldAt::Partition(self.open_partition(queue, held, label)),
             Site::Node(node) => self.open_placement(queue, held, node),
         };
         self.write(
-            standing,
+            guarded,
             #[inline(always)]
-            |entry| change(entry, place),
+            |write| change(write, place),
         );
         Some(place)
     }
 
     #[inline(always)]
-    fn write(&self, standing: &mut Standing, change: impl FnOnce(&mut Entry<'_>)) -> bool {
-        let Standing { queue: Some(queue), frozen, held } = standing else {
+    fn write(&self, guarded: &mut GuardedApp, change: impl FnOnce(&mut AppWrite<'_>)) -> bool {
+        let GuardedApp { queue: Some(queue), for_listing, held } = guarded else {
             return false;
         };
         let ledger = &*self.ledger;
@@ -154,65 +156,66 @@ impl Account {
             queue,
             [],
             #[inline(always)]
-            |book, []| {
-                frozen.keep(book.cut(), || held.info());
-                change(&mut Entry { ledger, queue, held, now: book.now(), book });
+            |changes, []| {
+                for_listing.keep(changes.listing_id(), || held.info());
+                change(&mut AppWrite { ledger, queue, held, now: changes.now(), changes });
             },
         );
         true
     }
 
-    /// Changes what no book counts.
-    pub(crate) fn change_story(&self, change: impl FnOnce(&mut Story)) {
-        change(&mut self.standing.lock().held.story);
+    /// Changes what the ledger does not count.
+    pub(crate) fn change_details(&self, change: impl FnOnce(&mut AppDetails)) {
+        change(&mut self.guarded.lock().held.details);
     }
 
     /// Brings a placement, if it still exists, into the partition that its node is in now.
     pub(crate) fn follow_node(&self, placement: usize) {
-        let standing = &mut *self.standing.lock();
+        let guarded = &mut *self.guarded.lock();
         if let Some((queue, Placement { node, partition, .. })) =
-            standing.queue.as_ref().zip(standing.held.placements.get(placement))
+            guarded.queue.as_ref().zip(guarded.held.placements.get(placement))
         {
             let (label, from) = (node.partition(), *partition);
-            let to = self.open_partition(queue, &mut standing.held, &label);
+            let to = self.open_partition(queue, &mut guarded.held, &label);
             if to != from {
-                self.write(standing, |entry| entry.move_placement(placement, to));
+                self.write(guarded, |write| write.move_placement(placement, to));
             }
         }
     }
 
-    pub(crate) fn move_to(&self, target: &Lease) {
-        let Standing { queue: Some(queue), frozen, held } = &mut *self.standing.lock() else {
+    pub(crate) fn move_to(&self, target: &QueueRef) {
+        let GuardedApp { queue: Some(queue), for_listing, held } = &mut *self.guarded.lock() else {
             return;
         };
         let ledger = &*self.ledger;
-        ledger.write_both(queue, target, |books| {
-            frozen.keep(books.from.cut(), || held.info());
-            let now = books.from.now();
-            Entry { ledger, queue, held, book: books.from, now }.shift_all(Sign::Minus, Counted::Yes);
+        ledger.write_both(queue, target, |queues| {
+            for_listing.keep(queues.from.listing_id(), || held.info());
+            let now = queues.from.now();
+            AppWrite { ledger, queue, held, changes: queues.from, now }.shift_all(Sign::Minus, Counted::Yes);
             for holdings in &mut held.partitions {
-                holdings.cell =
-                    books.new_cell(CellKey { partition: &holdings.label, user: Some(held.story.app.user()) });
+                holdings.cell = queues
+                    .new_cell(CellKey { partition: &holdings.label, user: Some(held.details.app.user()) });
             }
-            Entry { ledger, queue: target, held, book: books.to, now }.shift_all(Sign::Plus, Counted::Yes);
+            AppWrite { ledger, queue: target, held, changes: queues.to, now }
+                .shift_all(Sign::Plus, Counted::Yes);
         });
-        (*queue, held.story.queue) = (target.node(), Arc::clone(target.info().path()));
+        (*queue, held.details.queue) = (target.node(), Arc::clone(target.info().path()));
     }
 
     /// Ends the app, unless it has ended.
-    pub(crate) fn close(&self, end: End, tables: &Tables) {
+    pub(crate) fn close(&self, end: AppEnd, tables: &Tables) {
         // The lock is held throughout, so that whoever finds the app ended also finds its holdings given back.
-        let mut standing = self.standing.lock();
-        if self.write(&mut standing, |entry| entry.close(end)) {
-            (standing.queue, standing.held.story.finished_at) = (None, Some(self.ledger.options.clock.now()));
-            drop(standing);
+        let mut guarded = self.guarded.lock();
+        if self.write(&mut guarded, |write| write.close(end)) {
+            (guarded.queue, guarded.held.details.finished_at) = (None, Some(self.ledger.options.clock.now()));
+            drop(guarded);
             tables.lock_apps().end(self, end);
         }
     }
 
     /// Leaves the app as it is for good, with all that it holds.
     pub(crate) fn abandon(&self) {
-        self.standing.lock().queue = None;
+        self.guarded.lock().queue = None;
     }
 }
 
@@ -225,24 +228,24 @@ pub(crate) fn past(ledger: &Ledger, time: Option<SystemTime>) -> (SystemTime, Du
 /// The position of the default partition among an app's.
 pub(crate) const DEFAULT: usize = 0;
 
-/// Here and in [`Held`], what every write needs comes first, so that it shares a cache line with the lock.
+/// Here and in [`AppHoldings`], what every write needs comes first, so that it shares a cache line with the lock.
 #[repr(C)]
-pub(crate) struct Standing {
+pub(crate) struct GuardedApp {
     /// `None` once nothing more may be written. Until then the app counts as tracked there, which keeps the queue.
     pub(crate) queue: Option<Arc<QueueNode>>,
-    pub(crate) frozen: Frozen<Option<AppInfo>>,
-    pub(crate) held: Held,
+    pub(crate) for_listing: CopyForListing<Option<AppInfo>>,
+    pub(crate) held: AppHoldings,
 }
 
 #[repr(C)]
-pub(crate) struct Held {
-    pub(crate) partitions: Vec<Holdings>,
+pub(crate) struct AppHoldings {
+    pub(crate) partitions: Vec<PartitionHoldings>,
     /// Whether the app counts as active.
     pub(crate) asking: bool,
     pub(crate) placements: Slab<Placement>,
-    pub(crate) story: Story,
+    pub(crate) details: AppDetails,
     pub(crate) attempt: Option<Attempt>,
-    pub(crate) end: Option<End>,
+    pub(crate) end: Option<AppEnd>,
     /// With timing, when it was submitted, until it first runs.
     pub(crate) waits_since: Option<Moment>,
     /// With timing, until the attempt has a container.
@@ -250,7 +253,7 @@ pub(crate) struct Held {
 }
 
 #[derive(Clone, Copy, PartialEq)]
-pub(crate) enum End {
+pub(crate) enum AppEnd {
     Finished(FinalState),
     /// Let go of, for another scheduler to recover.
     Detached,
@@ -263,7 +266,7 @@ pub(crate) struct FirstContainer {
 }
 
 /// What an app has in one partition.
-pub(crate) struct Holdings {
+pub(crate) struct PartitionHoldings {
     pub(crate) label: Box<str>,
     pub(crate) cell: CellId,
     pub(crate) usage: Usage,
@@ -281,17 +284,17 @@ pub(crate) struct Placement {
 
 /// Where containers count, as a position in their app's partitions or placements.
 #[derive(Clone, Copy)]
-pub(crate) enum Place {
+pub(crate) enum HeldAt {
     Partition(usize),
     Node(usize),
 }
 
-impl Held {
+impl AppHoldings {
     /// `None` for an app that was let go of. Its `now` is yet to be filled in.
     pub(crate) fn info(&self) -> Option<AppInfo> {
         let state = match (self.end, self.attempt) {
-            (Some(End::Detached), _) => return None,
-            (Some(End::Finished(state)), _) => AppState::Ended(state),
+            (Some(AppEnd::Detached), _) => return None,
+            (Some(AppEnd::Finished(state)), _) => AppState::Ended(state),
             (None, None) => AppState::New,
             (None, Some(Attempt::Pending)) => AppState::Pending,
             (None, Some(Attempt::Running(_))) => AppState::Running,
@@ -301,7 +304,7 @@ impl Held {
             usage.add(&holdings.usage);
         }
         let oldest_pending = self.partitions.iter().filter_map(|holdings| holdings.waiting.earliest()).min();
-        Some(AppInfo { story: self.story.clone(), state, usage, oldest_pending, now: Moment::default() })
+        Some(AppInfo { details: self.details.clone(), state, usage, oldest_pending, now: Moment::default() })
     }
 
     /// The position of a partition in which the app has had anything.
@@ -314,10 +317,10 @@ impl Held {
     }
 
     #[inline]
-    pub(super) fn partition_of(&self, place: Place) -> usize {
+    pub(super) fn partition_of(&self, place: HeldAt) -> usize {
         match place {
-            Place::Partition(partition) => partition,
-            Place::Node(placement) => self.placements[placement].partition,
+            HeldAt::Partition(partition) => partition,
+            HeldAt::Node(placement) => self.placements[placement].partition,
         }
     }
 
@@ -328,7 +331,7 @@ impl Held {
     }
 }
 
-impl Holdings {
+impl PartitionHoldings {
     pub(crate) fn new(label: &str, cell: CellId) -> Self {
         Self { label: label.into(), cell, usage: Usage::default(), waiting: Starts::default() }
     }

@@ -7,14 +7,14 @@ use std::sync::Arc;
 use foldhash::fast::RandomState;
 
 use super::Serial;
-use super::app_record::{Account, End};
+use super::app_record::{AppEnd, AppRecord};
 
 /// How many apps are remembered after they have ended, as in Hadoop.
 pub(crate) const REMEMBERED_APPS: usize = 1000;
 
 #[derive(Default)]
 pub(crate) struct AppTable {
-    accounts: BTreeMap<Serial, Arc<Account>>,
+    records: BTreeMap<Serial, Arc<AppRecord>>,
     live: Ids,
     ended: Ids,
     /// Oldest end first.
@@ -31,33 +31,33 @@ struct Ids {
 }
 
 impl AppTable {
-    pub(crate) fn add(&mut self, make: impl FnOnce(Serial) -> Account) -> Arc<Account> {
-        let account = Arc::new(make(self.serial.advance()));
-        self.live.add(&account);
-        self.accounts.insert(account.serial, Arc::clone(&account));
-        account
+    pub(crate) fn add(&mut self, make: impl FnOnce(Serial) -> AppRecord) -> Arc<AppRecord> {
+        let record = Arc::new(make(self.serial.advance()));
+        self.live.add(&record);
+        self.records.insert(record.serial, Arc::clone(&record));
+        record
     }
 
-    pub(crate) fn end(&mut self, account: &Account, end: End) {
-        self.live.remove(account);
-        if end == End::Detached {
-            self.accounts.remove(&account.serial);
+    pub(crate) fn end(&mut self, record: &AppRecord, end: AppEnd) {
+        self.live.remove(record);
+        if end == AppEnd::Detached {
+            self.records.remove(&record.serial);
             return;
         }
-        self.ended.add(account);
-        self.ends.push_back(account.serial);
+        self.ended.add(record);
+        self.ends.push_back(record.serial);
         if self.ends.len() > REMEMBERED_APPS
-            && let Some(oldest) = self.ends.pop_front().and_then(|serial| self.accounts.remove(&serial))
+            && let Some(oldest) = self.ends.pop_front().and_then(|serial| self.records.remove(&serial))
         {
             self.ended.remove(&oldest);
         }
     }
 
-    pub(crate) fn get(&self, serial: Serial) -> Option<Arc<Account>> {
-        self.accounts.get(&serial).cloned()
+    pub(crate) fn get(&self, serial: Serial) -> Option<Arc<AppRecord>> {
+        self.records.get(&serial).cloned()
     }
 
-    pub(crate) fn find(&self, id: &str) -> Option<Arc<Account>> {
+    pub(crate) fn find(&self, id: &str) -> Option<Arc<AppRecord>> {
         self.newest(&self.live, id).or_else(|| self.newest(&self.ended, id)).cloned()
     }
 
@@ -65,24 +65,22 @@ impl AppTable {
         self.newest(&self.ended, id).is_some()
     }
 
-    fn newest(&self, ids: &Ids, id: &str) -> Option<&Arc<Account>> {
-        ids.newest_first(id)
-            .filter_map(|serial| self.accounts.get(&serial))
-            .find(|account| *account.id == *id)
+    fn newest(&self, ids: &Ids, id: &str) -> Option<&Arc<AppRecord>> {
+        ids.newest_first(id).filter_map(|serial| self.records.get(&serial)).find(|record| *record.id == *id)
     }
 
-    pub(super) fn newest_first(&self) -> Vec<Arc<Account>> {
-        self.accounts.values().rev().cloned().collect()
+    pub(super) fn newest_first(&self) -> Vec<Arc<AppRecord>> {
+        self.records.values().rev().cloned().collect()
     }
 }
 
 impl Ids {
-    fn add(&mut self, account: &Account) {
-        self.serials.insert((self.hasher.hash_one(&*account.id), account.serial));
+    fn add(&mut self, record: &AppRecord) {
+        self.serials.insert((self.hasher.hash_one(&*record.id), record.serial));
     }
 
-    fn remove(&mut self, account: &Account) {
-        self.serials.remove(&(self.hasher.hash_one(&*account.id), account.serial));
+    fn remove(&mut self, record: &AppRecord) {
+        self.serials.remove(&(self.hasher.hash_one(&*record.id), record.serial));
     }
 
     /// The apps whose id may be `id`.

@@ -1,39 +1,39 @@
-//! One write for an app: each change goes to its own holdings, its queue's book and its node alike.
+//! One write for an app: each change goes to its own holdings, its queue's changes and its node alike.
 
 use std::time::Duration;
 
-use super::app_record::{End, FirstContainer, Held, Holdings, Place};
+use super::app_record::{AppEnd, AppHoldings, FirstContainer, HeldAt, PartitionHoldings};
 use super::node_info::NodeLoad;
 use crate::figures::{Counted, Holding, Shift, Timing, Waits};
-use crate::ledger::{Attempt, Book, CellId, Ledger, QueueNode};
+use crate::ledger::{Attempt, CellId, Ledger, QueueChanges, QueueNode};
 use crate::model::{Containers, Locality, Moment, Sign};
 
-pub(crate) struct Entry<'a> {
+pub(crate) struct AppWrite<'a> {
     pub(crate) ledger: &'a Ledger,
     pub(crate) queue: &'a QueueNode,
-    pub(crate) held: &'a mut Held,
-    pub(crate) book: &'a mut Book,
+    pub(crate) held: &'a mut AppHoldings,
+    pub(crate) changes: &'a mut QueueChanges,
     /// `None` without timing.
     pub(crate) now: Option<Moment>,
 }
 
 /// Containers.
-impl Entry<'_> {
+impl AppWrite<'_> {
     /// Pending containers count in the partition of `place`, and on no node.
     #[inline(always)]
-    pub(crate) fn shift(&mut self, place: Place, containers: &Containers, shift: Shift) {
+    pub(crate) fn shift(&mut self, place: HeldAt, containers: &Containers, shift: Shift) {
         let partition = self.held.partition_of(place);
-        let Holdings { cell, usage, .. } = &mut self.held.partitions[partition];
+        let PartitionHoldings { cell, usage, .. } = &mut self.held.partitions[partition];
         usage.shift(containers, shift);
         let is_pending = usage.pending.containers != 0;
-        self.book.shift(*cell, containers, shift, self.now);
+        self.changes.shift(*cell, containers, shift, self.now);
         if shift.pending.is_some() && is_pending != self.held.asking {
             self.update_asking();
         }
         if let Some((now, sign)) = self.now.zip(shift.allocated) {
             self.note_time(containers, sign, now);
         }
-        if let Place::Node(placement) = place {
+        if let HeldAt::Node(placement) = place {
             self.shift_on_node(placement, containers, shift);
         }
     }
@@ -43,17 +43,17 @@ impl Entry<'_> {
         let asking = self.held.partitions.iter().any(|holdings| holdings.usage.pending.containers != 0);
         if asking != std::mem::replace(&mut self.held.asking, asking) {
             let sign = if asking { Sign::Plus } else { Sign::Minus };
-            self.book.shift_asking(self.held.plain_cell(), &self.held.story.app.user, sign);
+            self.changes.shift_asking(self.held.plain_cell(), &self.held.details.app.user, sign);
         }
     }
 
     /// Counts pending containers as asked for at `since`, or no longer.
-    pub(crate) fn shift_waiting(&mut self, place: Place, since: Moment, count: u64, sign: Sign) {
+    pub(crate) fn shift_waiting(&mut self, place: HeldAt, since: Moment, count: u64, sign: Sign) {
         let (partition, step) =
             (self.held.partition_of(place), count.cast_signed().wrapping_mul(sign.step()));
-        let Holdings { cell, waiting, .. } = &mut self.held.partitions[partition];
+        let PartitionHoldings { cell, waiting, .. } = &mut self.held.partitions[partition];
         waiting.shift(since, step);
-        self.book.shift_waiting(*cell, since, step);
+        self.changes.shift_waiting(*cell, since, step);
         if let Some(first) = &mut self.held.first_container {
             first.requested.get_or_insert(since);
         }
@@ -63,8 +63,8 @@ impl Entry<'_> {
     #[inline(always)]
     pub(crate) fn allocate(
         &mut self,
-        asked_in: Option<Place>,
-        place: Place,
+        asked_in: Option<HeldAt>,
+        place: HeldAt,
         containers: &Containers,
         locality: Option<Locality>,
     ) {
@@ -75,14 +75,14 @@ impl Entry<'_> {
             _ => self.allocate_apart(asked_in, place, containers),
         }
         if let Some(locality) = locality {
-            self.book.count_locality(self.held.plain_cell(), locality, containers.count);
+            self.changes.count_locality(self.held.plain_cell(), locality, containers.count);
         }
         if let Some(now) = self.now {
             self.feed_delays(containers.count, now);
         }
     }
 
-    fn allocate_apart(&mut self, asked_in: Option<Place>, place: Place, containers: &Containers) {
+    fn allocate_apart(&mut self, asked_in: Option<HeldAt>, place: HeldAt, containers: &Containers) {
         if let Some(asked_in) = asked_in {
             self.shift(asked_in, containers, Shift::pending(Sign::Minus));
         }
@@ -90,7 +90,7 @@ impl Entry<'_> {
     }
 
     /// Takes in containers that have run for `age`. Only the app's own resource-seconds include that time.
-    pub(crate) fn recover(&mut self, place: Place, containers: &Containers, age: Duration) {
+    pub(crate) fn recover(&mut self, place: HeldAt, containers: &Containers, age: Duration) {
         self.shift(place, containers, Shift::allocated(Sign::Plus, Counted::No));
         self.held.first_container = None;
         if let Some(now) = self.now {
@@ -99,15 +99,15 @@ impl Entry<'_> {
         }
     }
 
-    pub(crate) fn count_preempted(&mut self, place: Place, containers: &Containers, ran_for: Duration) {
+    pub(crate) fn count_preempted(&mut self, place: HeldAt, containers: &Containers, ran_for: Duration) {
         let (cell, total) =
             (self.held.partitions[self.held.partition_of(place)].cell, containers.total_resources());
-        self.book.count_preempted(self.held.plain_cell(), containers.count, &total, ran_for);
-        self.book.count_preempted_in_partition(cell, containers.count, &total, ran_for);
-        self.held.story.preempted.get_or_insert_default().count(containers.count, &total, ran_for);
+        self.changes.count_preempted(self.held.plain_cell(), containers.count, &total, ran_for);
+        self.changes.count_preempted_in_partition(cell, containers.count, &total, ran_for);
+        self.held.details.preempted.get_or_insert_default().count(containers.count, &total, ran_for);
     }
 
-    pub(crate) fn count_container_waits(&mut self, place: Place, wait: Duration, count: u64) {
+    pub(crate) fn count_container_waits(&mut self, place: HeldAt, wait: Duration, count: u64) {
         let cell = self.held.partitions[self.held.partition_of(place)].cell;
         self.count_waits(cell, |timing| &mut timing.container_waits, wait, count);
     }
@@ -117,7 +117,7 @@ impl Entry<'_> {
         let placement = &mut self.held.placements[placement];
         let (from, NodeLoad { allocated, reserved }) =
             (std::mem::replace(&mut placement.partition, to), placement.load.clone());
-        for (place, sign) in [(Place::Partition(from), Sign::Minus), (Place::Partition(to), Sign::Plus)] {
+        for (place, sign) in [(HeldAt::Partition(from), Sign::Minus), (HeldAt::Partition(to), Sign::Plus)] {
             if let Some(allocated) = containers_in(&allocated) {
                 self.shift(place, &allocated, Shift::allocated(sign, Counted::No));
             }
@@ -137,7 +137,7 @@ impl Entry<'_> {
         let is_over = shift.allocated.or(shift.reserved) == Some(Sign::Minus)
             && allocated.containers == 0
             && reserved.containers == 0;
-        placement.node.write(self.book.cut(), is_over.then_some(placement.resident), |load| {
+        placement.node.write(self.changes.listing_id(), is_over.then_some(placement.resident), |load| {
             load.shift(containers, shift)
         });
         if is_over {
@@ -147,7 +147,7 @@ impl Entry<'_> {
 
     #[inline(never)]
     fn note_time(&mut self, containers: &Containers, sign: Sign, at: Moment) {
-        self.held.story.allocations.get_or_insert_default().note(
+        self.held.details.allocations.get_or_insert_default().note(
             &containers.size,
             containers.times(sign),
             at,
@@ -160,7 +160,7 @@ impl Entry<'_> {
         if let Some(FirstContainer { attempted, requested }) = self.held.first_container.take() {
             self.ledger.add_first_allocation_delay(self.queue, now.since(requested.unwrap_or(attempted)));
             // An attempt's first container is its master's, unless that runs outside the cluster.
-            if !self.held.story.app.is_unmanaged() {
+            if !self.held.details.app.is_unmanaged() {
                 self.ledger.cluster.add_measured_allocation_delay(now.since(attempted));
             }
         }
@@ -168,12 +168,12 @@ impl Entry<'_> {
 
     fn count_waits(&mut self, cell: CellId, of: fn(&mut Timing) -> &mut Waits, wait: Duration, count: u64) {
         let bucket = self.ledger.options.wait_bounds.partition_point(|&bound| bound < wait);
-        self.book.count_waits(cell, of, wait, bucket, count);
+        self.changes.count_waits(cell, of, wait, bucket, count);
     }
 }
 
 /// The app as a whole.
-impl Entry<'_> {
+impl AppWrite<'_> {
     /// Ends the attempt that is under way, if any, and begins `next`.
     pub(crate) fn replace_attempt(&mut self, next: Option<Attempt>) {
         self.shift_attempt(Sign::Minus);
@@ -198,50 +198,50 @@ impl Entry<'_> {
     pub(crate) fn shift_attempt(&mut self, sign: Sign) {
         match self.held.attempt {
             Some(attempt) => {
-                self.book.shift_attempt(self.held.plain_cell(), self.held.story.app.key(), attempt, sign)
+                self.changes.shift_attempt(self.held.plain_cell(), self.held.details.app.key(), attempt, sign)
             }
-            None => self.book.shift_new_apps(sign),
+            None => self.changes.shift_new_apps(sign),
         }
     }
 
-    /// Enters the app with all that it holds in this book, or takes it out. Its own holdings stay as they are.
+    /// Enters the app with all that it holds in this queue, or takes it out. Its own holdings stay as they are.
     pub(super) fn shift_all(&mut self, sign: Sign, counted: Counted) {
         self.shift_attempt(sign);
-        let Self { held, book, now, .. } = self;
-        book.apply(held.plain_cell(), |figures| figures.activity_mut().tracked += sign.step());
+        let Self { held, changes, now, .. } = self;
+        changes.apply(held.plain_cell(), |figures| figures.activity_mut().tracked += sign.step());
         if held.asking {
-            book.shift_asking(held.plain_cell(), &held.story.app.user, sign);
+            changes.shift_asking(held.plain_cell(), &held.details.app.user, sign);
         }
         // Only what is held is written, so that a move makes no source for a partition that the app has left.
-        for Holdings { cell, usage, waiting, .. } in &held.partitions {
+        for PartitionHoldings { cell, usage, waiting, .. } in &held.partitions {
             if let Some(pending) = containers_in(&usage.pending) {
-                book.shift(*cell, &pending, Shift::pending(sign), *now);
+                changes.shift(*cell, &pending, Shift::pending(sign), *now);
             }
             if let Some(reserved) = containers_in(&usage.reserved) {
-                book.shift(*cell, &reserved, Shift::reserved(sign), *now);
+                changes.shift(*cell, &reserved, Shift::reserved(sign), *now);
             }
             if let Some(allocated) = containers_in(&usage.allocated) {
-                book.shift(*cell, &allocated, Shift::allocated(sign, counted), *now);
+                changes.shift(*cell, &allocated, Shift::allocated(sign, counted), *now);
             }
             for (since, count) in waiting.iter() {
-                book.shift_waiting(*cell, since, count.wrapping_mul(sign.step()));
+                changes.shift_waiting(*cell, since, count.wrapping_mul(sign.step()));
             }
         }
     }
 
     /// Gives back all that the app holds.
-    pub(crate) fn close(&mut self, end: End) {
+    pub(crate) fn close(&mut self, end: AppEnd) {
         match end {
-            End::Detached => self.shift_all(Sign::Minus, Counted::No),
-            End::Finished(state) => {
+            AppEnd::Detached => self.shift_all(Sign::Minus, Counted::No),
+            AppEnd::Finished(state) => {
                 self.shift_all(Sign::Minus, Counted::Yes);
                 // An app ends from between attempts.
-                self.book.shift_new_apps(Sign::Plus);
-                self.book.finish_app(self.held.plain_cell(), self.held.story.app.key(), state);
+                self.changes.shift_new_apps(Sign::Plus);
+                self.changes.finish_app(self.held.plain_cell(), self.held.details.app.key(), state);
             }
         }
         for (_, placement) in std::mem::take(&mut self.held.placements) {
-            placement.node.write(self.book.cut(), Some(placement.resident), |load| {
+            placement.node.write(self.changes.listing_id(), Some(placement.resident), |load| {
                 load.allocated.shift_by(&placement.load.allocated, Sign::Minus);
                 load.reserved.shift_by(&placement.load.reserved, Sign::Minus);
             });

@@ -1,6 +1,6 @@
 //! A tree's apps and nodes, beside its ledger.
 //!
-//! Locks are taken in the order listing, archive, apps, nodes, one app, gate, book, one node.
+//! Locks are taken in the order listing, stored figures, apps, nodes, one app, the tree's state, one queue, one node.
 
 mod app_info;
 mod app_record;
@@ -12,14 +12,14 @@ mod nodes;
 use std::sync::Arc;
 
 pub use self::app_info::AppInfo;
-pub(crate) use self::app_record::{Account, DEFAULT, End, Place, Site, past};
+pub(crate) use self::app_record::{AppEnd, AppRecord, DEFAULT, HeldAt, Site, past};
 use self::app_table::AppTable;
 pub(crate) use self::app_table::REMEMBERED_APPS;
-pub(crate) use self::app_write::Entry;
+pub(crate) use self::app_write::AppWrite;
 pub use self::node_info::NodeInfo;
 use self::nodes::NodeTable;
-pub(crate) use self::nodes::{NodeRecord, Resident, Tenure};
-use crate::ledger::{Cut, Ledger, Reading};
+pub(crate) use self::nodes::{NodeOwner, NodeRecord, Resident};
+use crate::ledger::{Ledger, ListingId, Reading};
 use crate::model::{Mutex, MutexGuard};
 
 pub(crate) struct Tables {
@@ -51,8 +51,8 @@ impl Tables {
     }
 
     pub(crate) fn app(&self, id: &str) -> Option<AppInfo> {
-        let account = self.apps.lock().find(id)?;
-        account.info()
+        let record = self.apps.lock().find(id)?;
+        record.info()
     }
 
     /// Whether an app with this id has ended, and is remembered.
@@ -84,18 +84,18 @@ impl Tables {
         on_node: impl FnMut(NodeInfo),
     ) -> R {
         let _turn = self.listing.lock();
-        let (reading, (accounts, cut)) = self.ledger.read_at_cut(
+        let (reading, (records, listing_id)) = self.ledger.read_for_listing(
             || (self.apps.lock(), self.nodes.lock()),
-            |(apps, mut nodes), cut| {
-                let accounts = apps.newest_first();
+            |(apps, mut nodes), listing_id| {
+                let records = apps.newest_first();
                 drop(apps);
-                nodes.list_at(cut).for_each(on_node);
-                (accounts, cut)
+                nodes.list_at(listing_id).for_each(on_node);
+                (records, listing_id)
             },
         );
         let now = reading.now();
         let read = read(reading);
-        accounts.into_iter().filter_map(|account| account.info_at(cut, now)).for_each(on_app);
+        records.into_iter().filter_map(|record| record.info_at(listing_id, now)).for_each(on_app);
         read
     }
 }
@@ -113,35 +113,35 @@ impl Serial {
     }
 }
 
-/// What a thing was at the last cut, kept only if it has been written since and the listing has not yet come to it.
+/// What a thing was when the last listing began, kept only if it has been written since and the listing has not yet come to it.
 ///
 /// A listing takes the copy of all that is in the tables, and at all other times a write only compares two numbers.
-pub(super) struct Frozen<T> {
-    /// The last cut that the thing has been kept or listed for, or was made after.
-    cut: Cut,
+pub(super) struct CopyForListing<T> {
+    /// The last listing that the thing has been kept or listed for, or was made after.
+    listing_id: ListingId,
     kept: Option<Box<T>>,
 }
 
-impl<T> Frozen<T> {
-    pub(super) fn new(made_at: Cut) -> Self {
-        Self { cut: made_at, kept: None }
+impl<T> CopyForListing<T> {
+    pub(super) fn new(made_at: ListingId) -> Self {
+        Self { listing_id: made_at, kept: None }
     }
 
-    /// To be called before each write, with that write's cut.
+    /// To be called before each write, with that write's listing id.
     #[inline]
-    pub(super) fn keep(&mut self, cut: Cut, current: impl FnOnce() -> T) {
-        if self.cut < cut {
-            self.keep_now(cut, current);
+    pub(super) fn keep(&mut self, listing_id: ListingId, current: impl FnOnce() -> T) {
+        if self.listing_id < listing_id {
+            self.keep_now(listing_id, current);
         }
     }
 
     #[cold]
-    fn keep_now(&mut self, cut: Cut, current: impl FnOnce() -> T) {
-        (self.cut, self.kept) = (cut, Some(Box::new(current())));
+    fn keep_now(&mut self, listing_id: ListingId, current: impl FnOnce() -> T) {
+        (self.listing_id, self.kept) = (listing_id, Some(Box::new(current())));
     }
 
-    pub(super) fn take(&mut self, cut: Cut, current: impl FnOnce() -> T) -> T {
-        self.cut = cut;
+    pub(super) fn take(&mut self, listing_id: ListingId, current: impl FnOnce() -> T) -> T {
+        self.listing_id = listing_id;
         self.kept.take().map_or_else(current, |kept| *kept)
     }
 }

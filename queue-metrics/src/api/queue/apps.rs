@@ -97,33 +97,33 @@ impl QueueMetrics {
     pub(crate) fn count_app(&self, app: AppKey<'_>, step: AppStep) {
         let key = [CellKey::user(app.user)];
         match step {
-            AppStep::Submit => self.write(key, |book, [cell]| book.submit_app(cell, app)),
-            AppStep::Reject => self.write([], |book, []| {
-                book.apply(CellId::QUEUE, |figures| figures.activity_mut().rejected += 1)
+            AppStep::Submit => self.write(key, |changes, [cell]| changes.submit_app(cell, app)),
+            AppStep::Reject => self.write([], |changes, []| {
+                changes.apply(CellId::QUEUE, |figures| figures.activity_mut().rejected += 1)
             }),
-            AppStep::SubmitAttempt => self.write(key, |book, [cell]| {
-                book.shift_new_apps(Sign::Minus);
-                book.add_attempt(cell, app, Attempt::Pending);
-                book.count_accepted(cell);
+            AppStep::SubmitAttempt => self.write(key, |changes, [cell]| {
+                changes.shift_new_apps(Sign::Minus);
+                changes.add_attempt(cell, app, Attempt::Pending);
+                changes.count_accepted(cell);
             }),
             AppStep::RunAttempt => {
                 let running = Attempt::running_since(self.tree.ledger().options.clock.now());
-                self.write(key, |book, [cell]| {
-                    book.shift_attempt(cell, app, Attempt::Pending, Sign::Minus);
-                    book.add_attempt(cell, app, running);
+                self.write(key, |changes, [cell]| {
+                    changes.shift_attempt(cell, app, Attempt::Pending, Sign::Minus);
+                    changes.add_attempt(cell, app, running);
                 });
             }
-            AppStep::FinishAttempt => self.write(key, |book, [cell]| book.finish_attempt(cell, app)),
-            AppStep::Finish(state) => self.write(key, |book, [cell]| book.finish_app(cell, app, state)),
+            AppStep::FinishAttempt => self.write(key, |changes, [cell]| changes.finish_attempt(cell, app)),
+            AppStep::Finish(state) => self.write(key, |changes, [cell]| changes.finish_app(cell, app, state)),
         }
     }
 
     pub(crate) fn move_attempt(&self, app: AppKey<'_>, target: &Self) -> Result<(), Error> {
         if self.can_move_to(target)? {
-            self.tree.ledger().write_both(&self.lease, &target.lease, |books| {
+            self.tree.ledger().write_both(&self.queue_ref, &target.queue_ref, |queues| {
                 let key = CellKey::user(app.user);
-                let (old, new) = (books.old_cell(key), books.new_cell(key));
-                books.to.add_attempt(new, app, books.from.take_attempt(old, app));
+                let (old, new) = (queues.old_cell(key), queues.new_cell(key));
+                queues.to.add_attempt(new, app, queues.from.take_attempt(old, app));
             });
         }
         Ok(())
@@ -131,32 +131,32 @@ impl QueueMetrics {
 
     /// Counts one more of the user's apps as asking for resources.
     pub fn activate_app(&self, user: &str) {
-        self.write([CellKey::user(user)], |book, [cell]| book.shift_active_apps(cell, Sign::Plus));
+        self.write([CellKey::user(user)], |changes, [cell]| changes.shift_active_apps(cell, Sign::Plus));
     }
 
     /// Undoes [`activate_app`](Self::activate_app).
     pub fn deactivate_app(&self, user: &str) {
-        self.write([CellKey::user(user)], |book, [cell]| book.shift_active_apps(cell, Sign::Minus));
+        self.write([CellKey::user(user)], |changes, [cell]| changes.shift_active_apps(cell, Sign::Minus));
     }
 
     /// Counts one more user as active, in this queue alone.
     pub fn incr_active_users(&self) {
-        self.write([], |book, []| book.shift_active_users(Sign::Plus));
+        self.write([], |changes, []| changes.shift_active_users(Sign::Plus));
     }
 
     /// Undoes [`incr_active_users`](Self::incr_active_users).
     pub fn decr_active_users(&self) {
-        self.write([], |book, []| book.shift_active_users(Sign::Minus));
+        self.write([], |changes, []| changes.shift_active_users(Sign::Minus));
     }
 
     /// Adds a sample, in this queue alone, of how long an attempt waited for its first container. With
     /// `timing`, a tracked app adds its own.
     pub fn add_app_attempt_first_container_allocation_delay(&self, delay: Duration) {
-        self.tree.ledger().add_first_allocation_delay(&self.lease, delay);
+        self.tree.ledger().add_first_allocation_delay(&self.queue_ref, delay);
     }
 
     pub(crate) fn is_running(&self, app: &str) -> bool {
-        self.tree.ledger().peek(&self.lease, |book| book.is_running(app))
+        self.tree.ledger().peek(&self.queue_ref, |changes| changes.is_running(app))
     }
 
     app_getters!();

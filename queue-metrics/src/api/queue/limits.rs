@@ -1,6 +1,6 @@
 use super::resources::Partition;
 use super::{QueueMetrics, resource_getters};
-use crate::figures::{Marks, Settings};
+use crate::figures::{Settings, WrittenFlags};
 use crate::ledger::CellKey;
 use crate::model::{DEFAULT_PARTITION, Resource};
 
@@ -16,8 +16,8 @@ macro_rules! limit_calls {
             let (queue, partition) = self.place();
             queue.set(amount, |settings, amount| set(settings, partition, amount));
             if partition != DEFAULT_PARTITION {
-                queue.write([CellKey { partition, user: None }], |book, [cell]| {
-                    book.apply(cell, |figures| _ = figures.mark(Marks::SET_BELOW))
+                queue.write([CellKey { partition, user: None }], |changes, [cell]| {
+                    changes.apply(cell, |figures| _ = figures.mark(WrittenFlags::SET_BELOW))
                 });
             }
         }

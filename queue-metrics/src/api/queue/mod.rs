@@ -20,7 +20,7 @@ pub use self::user::{QueueUser, UserPartition};
 use super::app::TrackedApp;
 use super::tree::QueueTree;
 use crate::figures::{Figures, Settings};
-use crate::ledger::{Book, CellId, CellKey, Lease};
+use crate::ledger::{CellId, CellKey, QueueChanges, QueueRef};
 use crate::model::{App, DEFAULT_PARTITION, Error, Resource, Scheduler};
 
 /// One queue of a [`QueueTree`]. A cheap clone, and a `MetricsSource`.
@@ -46,21 +46,21 @@ use crate::model::{App, DEFAULT_PARTITION, Error, Resource, Scheduler};
 /// ```
 #[derive(Clone)]
 pub struct QueueMetrics {
-    pub(crate) lease: Lease,
+    pub(crate) queue_ref: QueueRef,
     pub(crate) tree: QueueTree,
 }
 
 impl QueueMetrics {
-    pub(crate) fn new(tree: QueueTree, lease: Lease) -> Self {
-        Self { lease, tree }
+    pub(crate) fn new(tree: QueueTree, queue_ref: QueueRef) -> Self {
+        Self { queue_ref, tree }
     }
 
     /// The queue's dotted path.
     pub fn path(&self) -> &str {
-        self.lease.info().path()
+        self.queue_ref.info().path()
     }
 
-    /// Counts `app` as submitted here, and returns the handle that keeps its books from now on.
+    /// Counts `app` as submitted here, and returns the handle that keeps its figures from now on.
     pub fn track(&self, app: App) -> TrackedApp {
         TrackedApp::new(self, app, None)
     }
@@ -95,22 +95,22 @@ impl QueueMetrics {
     pub(crate) fn write<const N: usize, R>(
         &self,
         keys: [CellKey<'_>; N],
-        entry: impl FnOnce(&mut Book, [CellId; N]) -> R,
+        write: impl FnOnce(&mut QueueChanges, [CellId; N]) -> R,
     ) -> R {
-        self.tree.ledger().write(&self.lease, keys, entry)
+        self.tree.ledger().write(&self.queue_ref, keys, write)
     }
 
     #[inline]
     fn total<R: Default>(&self, read: impl FnOnce(&Figures) -> R) -> R {
-        self.tree.ledger().total(&self.lease, DEFAULT_PARTITION, read)
+        self.tree.ledger().total(&self.queue_ref, DEFAULT_PARTITION, read)
     }
 
     fn settings(&self) -> Arc<Settings> {
-        self.tree.ledger().settings(self.lease.info())
+        self.tree.ledger().settings(self.queue_ref.info())
     }
 
     fn change_settings(&self, change: impl FnOnce(&mut Settings)) {
-        self.lease.info().change_settings(change);
+        self.queue_ref.info().change_settings(change);
     }
 
     /// Sets a figure that is a resource, whose custom types every source shows from now on.
@@ -130,20 +130,20 @@ impl QueueMetrics {
 
 impl Drop for QueueMetrics {
     fn drop(&mut self) {
-        self.tree.ledger().end_lease(&self.lease);
+        self.tree.ledger().release_queue(&self.queue_ref);
     }
 }
 
 impl MetricsSource for QueueMetrics {
     fn get_metrics(&self, collector: &mut MetricsCollector, all: bool) {
-        self.tree.sources().collect_queue(&self.lease, collector, all);
+        self.tree.sources().collect_queue(&self.queue_ref, collector, all);
     }
 }
 
 /// Handles are equal if they are to the same queue of the same tree.
 impl PartialEq for QueueMetrics {
     fn eq(&self, other: &Self) -> bool {
-        self.lease.is_same_queue(&other.lease)
+        self.queue_ref.is_same_queue(&other.queue_ref)
     }
 }
 

@@ -31,7 +31,7 @@ impl<'a> Partition<'a> {
 
     #[inline]
     fn total<R: Default>(&self, read: impl FnOnce(&Figures) -> R) -> R {
-        self.queue.tree.ledger().total(&self.queue.lease, self.label, read)
+        self.queue.tree.ledger().total(&self.queue.queue_ref, self.label, read)
     }
 }
 
@@ -71,7 +71,7 @@ macro_rules! usage_getters {
         /// [`timing`](crate::QueueTreeBuilder::timing), and takes time for each queue below this one.
         pub fn resource_seconds(&self) -> ResourceSeconds {
             let (queue, key) = self.cell();
-            let (figures, now) = queue.tree.ledger().read().sum(&queue.lease, key);
+            let (figures, now) = queue.tree.ledger().read().sum(&queue.queue_ref, key);
             figures.resource_seconds(now)
         }
 
@@ -115,13 +115,17 @@ macro_rules! resource_calls {
         /// Adds to what the user is waiting for.
         pub fn incr_pending_resources(&self, user: &str, containers: &Containers) {
             let (queue, key) = self.cell_of(Some(user));
-            queue.write(key, |book, [cell]| book.shift(cell, containers, Shift::pending(Sign::Plus), None));
+            queue.write(key, |changes, [cell]| {
+                changes.shift(cell, containers, Shift::pending(Sign::Plus), None)
+            });
         }
 
         /// Subtracts from what the user is waiting for.
         pub fn decr_pending_resources(&self, user: &str, containers: &Containers) {
             let (queue, key) = self.cell_of(Some(user));
-            queue.write(key, |book, [cell]| book.shift(cell, containers, Shift::pending(Sign::Minus), None));
+            queue.write(key, |changes, [cell]| {
+                changes.shift(cell, containers, Shift::pending(Sign::Minus), None)
+            });
         }
 
         /// Counts containers as allocated and, unless they are to [leave it](Containers::leave_pending), as no longer
@@ -129,7 +133,7 @@ macro_rules! resource_calls {
         pub fn allocate_resources(&self, user: &str, containers: &Containers) {
             let (queue, [key]) = self.cell_of(Some(user));
             match containers.locality {
-                None => queue.write([key], |book, [cell]| book.allocate(cell, containers)),
+                None => queue.write([key], |changes, [cell]| changes.allocate(cell, containers)),
                 Some(locality) => queue.allocate_with_locality(key.partition, user, containers, locality),
             }
         }
@@ -137,42 +141,44 @@ macro_rules! resource_calls {
         /// Counts containers as released.
         pub fn release_resources(&self, user: &str, containers: &Containers) {
             let (queue, key) = self.cell_of(Some(user));
-            queue.write(key, |book, [cell]| book.release(cell, containers));
+            queue.write(key, |changes, [cell]| changes.release(cell, containers));
         }
 
         /// Changes the size of an allocated container. Release it at its new size.
         pub fn resize_container(&self, user: &str, from: &Resource, to: &Resource) {
             let (queue, key) = self.cell_of(Some(user));
-            queue.write(key, |book, [cell]| book.resize(cell, from, to));
+            queue.write(key, |changes, [cell]| changes.resize(cell, from, to));
         }
 
         /// Counts one container of this size as reserved.
         pub fn reserve_resource(&self, user: &str, size: &Resource) {
             let (queue, key) = self.cell_of(Some(user));
-            queue.write(key, |book, [cell]| {
-                book.shift(cell, &Containers::each(1, size.clone()), Shift::reserved(Sign::Plus), None)
+            queue.write(key, |changes, [cell]| {
+                changes.shift(cell, &Containers::each(1, size.clone()), Shift::reserved(Sign::Plus), None)
             });
         }
 
         /// Undoes [`reserve_resource`](Self::reserve_resource).
         pub fn unreserve_resource(&self, user: &str, size: &Resource) {
             let (queue, key) = self.cell_of(Some(user));
-            queue.write(key, |book, [cell]| {
-                book.shift(cell, &Containers::each(1, size.clone()), Shift::reserved(Sign::Minus), None)
+            queue.write(key, |changes, [cell]| {
+                changes.shift(cell, &Containers::each(1, size.clone()), Shift::reserved(Sign::Minus), None)
             });
         }
 
         /// Replaces what is available to this queue. It does not roll up.
         pub fn set_available_resources(&self, available: &Resource) {
             let (queue, key) = self.cell_of(None);
-            queue.write(key, |book, [cell]| book.apply(cell, |figures| figures.set_available(available)));
+            queue.write(key, |changes, [cell]| {
+                changes.apply(cell, |figures| figures.set_available(available))
+            });
         }
 
         /// Replaces what is available to the user in this queue. It does not roll up, and needs user metrics.
         pub fn set_available_resources_to_user(&self, user: &str, available: &Resource) {
             let (queue, key) = self.cell_of(Some(user));
-            queue.write(key, |book, [cell]| {
-                book.apply_to_user(cell, |figures| figures.set_available(available))
+            queue.write(key, |changes, [cell]| {
+                changes.apply_to_user(cell, |figures| figures.set_available(available))
             });
         }
 
@@ -209,19 +215,19 @@ impl QueueMetrics {
     ) {
         self.write(
             [CellKey { partition, user: Some(user) }, CellKey::user(user)],
-            |book, [cell, plain_cell]| {
-                book.allocate(cell, containers);
-                book.count_locality(plain_cell, locality, containers.count);
+            |changes, [cell, plain_cell]| {
+                changes.allocate(cell, containers);
+                changes.count_locality(plain_cell, locality, containers.count);
             },
         );
     }
 
     fn available_in(&self, partition: &str) -> Resource {
         let ledger = self.tree.ledger();
-        let (set, usage) = ledger.total(&self.lease, partition, |figures| {
+        let (set, usage) = ledger.total(&self.queue_ref, partition, |figures| {
             (figures.has_available().then(|| figures.local().available.get().clone()), figures.usage.clone())
         });
-        set.or_else(|| ledger.deriver()?.available(self.path(), || self.settings(), partition, &usage))
+        set.or_else(|| ledger.derived()?.available(self.path(), || self.settings(), partition, &usage))
             .unwrap_or_default()
     }
 }
@@ -252,12 +258,12 @@ impl QueueMetrics {
     /// Counts a container of `size` as preempted after it `ran_for` so long. It must be released apart from this.
     pub fn preempt_container(&self, size: &Resource, ran_for: Duration) {
         self.tree.ledger().types.declare(size);
-        self.write([], |book, []| book.count_preempted(CellId::QUEUE, 1, size, ran_for));
+        self.write([], |changes, []| changes.count_preempted(CellId::QUEUE, 1, size, ran_for));
     }
 
     /// Replaces this queue's own resources that are marked for preemption. Only YuniKorn's series show them.
     pub fn set_preempting_resources(&self, preempting: &Resource) {
-        self.write([], |book, []| book.set_preempting(preempting));
+        self.write([], |changes, []| changes.set_preempting(preempting));
     }
 
     preemption_getters!();

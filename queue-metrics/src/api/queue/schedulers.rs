@@ -46,29 +46,29 @@ macro_rules! ratios {
 impl CSQueueMetrics {
     /// Replaces the most that the queue's application masters may hold.
     pub fn set_am_resource_limit(&self, limit: &Resource) {
-        self.write([], |book, []| book.apply(CellId::QUEUE, |figures| figures.set_am_limit(limit)));
+        self.write([], |changes, []| changes.apply(CellId::QUEUE, |figures| figures.set_am_limit(limit)));
     }
 
     /// Replaces the most that the user's application masters may hold in this queue. It needs user metrics.
     pub fn set_am_resource_limit_for_user(&self, user: &str, limit: &Resource) {
-        self.write([CellKey::user(user)], |book, [cell]| {
-            book.apply_to_user(cell, |figures| figures.set_am_limit(limit))
+        self.write([CellKey::user(user)], |changes, [cell]| {
+            changes.apply_to_user(cell, |figures| figures.set_am_limit(limit))
         });
     }
 
     /// Adds to what application masters hold, for the queue and for the user.
     pub fn incr_am_used(&self, user: &str, amount: &Resource) {
-        self.write([CellKey::user(user)], |book, [cell]| book.shift_am_used(cell, amount, Sign::Plus));
+        self.write([CellKey::user(user)], |changes, [cell]| changes.shift_am_used(cell, amount, Sign::Plus));
     }
 
     /// Undoes [`incr_am_used`](Self::incr_am_used).
     pub fn decr_am_used(&self, user: &str, amount: &Resource) {
-        self.write([CellKey::user(user)], |book, [cell]| book.shift_am_used(cell, amount, Sign::Minus));
+        self.write([CellKey::user(user)], |changes, [cell]| changes.shift_am_used(cell, amount, Sign::Minus));
     }
 
     /// Replaces what the queue's application masters hold, and leaves the users' figures alone.
     pub fn set_used_am_resource(&self, amount: &Resource) {
-        self.write([], |book, []| book.set_am_used(amount));
+        self.write([], |changes, []| changes.set_am_used(amount));
     }
 
     total_getters! {
@@ -83,9 +83,9 @@ impl CSQueueMetrics {
 
     fn ratio(&self, ratio: Ratio) -> f32 {
         let derived = || {
-            let deriver = self.tree.ledger().deriver()?;
+            let derived = self.tree.ledger().derived()?;
             let usage = self.total(|figures| figures.usage.clone());
-            deriver.ratios(self.lease.info(), &self.settings(), DEFAULT_PARTITION, &usage).get(ratio)
+            derived.ratios(self.queue_ref.info(), &self.settings(), DEFAULT_PARTITION, &usage).get(ratio)
         };
         self.settings().ratios.get(ratio).or_else(derived).unwrap_or(0.0)
     }

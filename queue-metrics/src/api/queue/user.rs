@@ -49,7 +49,7 @@ macro_rules! user_getters {
 
         fn total<R>(&self, read: impl FnOnce(&Figures) -> R) -> R {
             let (queue, key) = self.cell();
-            read(&queue.tree.ledger().read().sum(&queue.lease, key).0)
+            read(&queue.tree.ledger().read().sum(&queue.queue_ref, key).0)
         }
 
         usage_getters!();

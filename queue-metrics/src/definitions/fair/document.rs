@@ -38,10 +38,10 @@ pub(super) struct Element {
     pub(super) line: usize,
     pub(super) is_marked_parent: bool,
     /// Of two with one name, the later.
-    pub(super) settings: BTreeMap<&'static str, Setting>,
+    pub(super) settings: BTreeMap<&'static str, SettingElement>,
 }
 
-pub(super) struct Setting {
+pub(super) struct SettingElement {
     pub(super) text: String,
     pub(super) line: usize,
 }
@@ -49,7 +49,7 @@ pub(super) struct Setting {
 enum Open {
     Allocations,
     Queue(usize),
-    Setting(&'static str, Setting),
+    SettingElement(&'static str, SettingElement),
     Ignored,
 }
 
@@ -126,7 +126,7 @@ impl Parser {
         let is = |known: &str| known.eq_ignore_ascii_case(name);
         let setting = |known: Option<&'static str>| {
             known.map_or(Open::Ignored, |name| {
-                Open::Setting(name, Setting { text: String::new(), line: self.line })
+                Open::SettingElement(name, SettingElement { text: String::new(), line: self.line })
             })
         };
         let opened = match self.open.last() {
@@ -144,7 +144,7 @@ impl Parser {
             Some(Open::Queue(_)) => setting(
                 [MINIMUM, MAXIMUM, MAX_APPS, WEIGHT, POLICY, RESERVATION].into_iter().find(|it| is(it)),
             ),
-            Some(Open::Setting(..) | Open::Ignored) => Open::Ignored,
+            Some(Open::SettingElement(..) | Open::Ignored) => Open::Ignored,
         };
         self.has_begun = true;
         self.open.push(opened);
@@ -177,13 +177,13 @@ impl Parser {
     }
 
     fn text(&mut self, text: &str) {
-        if let Some(Open::Setting(_, setting)) = self.open.last_mut() {
+        if let Some(Open::SettingElement(_, setting)) = self.open.last_mut() {
             setting.text.push_str(text);
         }
     }
 
     fn end(&mut self) {
-        if let Some(Open::Setting(name, setting)) = self.open.pop() {
+        if let Some(Open::SettingElement(name, setting)) = self.open.pop() {
             let owner = match self.open.last() {
                 Some(&Open::Queue(queue)) => &mut self.document.queues[queue],
                 _ => &mut self.document.defaults,

@@ -5,20 +5,20 @@ use std::time::SystemTime;
 
 use foldhash::HashSet;
 
-use super::{Id, Named, Stated, needed};
+use super::{Id, LiveHandles, Named, needed};
 use crate::api::TrackedApp;
 use crate::events::clock::LineTime;
 use crate::events::error::{Fault, excerpt};
 use crate::events::statement::{AppLine, AppPhase};
 use crate::model::{App, SpareRoom};
 
-pub(super) struct StatedApp {
+pub(super) struct LiveApp {
     pub(super) handle: TrackedApp,
     pub(super) containers: HashSet<Id>,
     phase: AppPhase,
 }
 
-impl Stated {
+impl LiveHandles {
     pub(super) fn set_app(&mut self, line: &AppLine<'_>, time: &mut LineTime<'_>) -> Result<(), Fault> {
         if let Some(Named { thing: app, round, .. }) = self.apps.get_mut(&*line.id) {
             app.update(line, time)?;
@@ -46,7 +46,7 @@ impl Stated {
         let app = described(App::new(&*line.id, user), line);
         let id = Arc::clone(&app.id);
         let handle = TrackedApp::new(&queue, app, line.since);
-        let mut app = StatedApp { handle, containers: HashSet::default(), phase: AppPhase::New };
+        let mut app = LiveApp { handle, containers: HashSet::default(), phase: AppPhase::New };
         app.set_remarks(line);
         app.enter(phase, line.since);
         self.apps.insert(id, Named::new(app, self.round));
@@ -54,7 +54,7 @@ impl Stated {
     }
 
     pub(super) fn end_app(&mut self, id: &str, end: AppPhase) {
-        let Some(Named { thing: StatedApp { handle, containers, .. }, .. }) = self.apps.remove(id) else {
+        let Some(Named { thing: LiveApp { handle, containers, .. }, .. }) = self.apps.remove(id) else {
             return;
         };
         self.apps.free_spare_room();
@@ -67,12 +67,12 @@ impl Stated {
             self.take_container(container);
         }
         if end != AppPhase::Detached {
-            self.orphans.add(containers);
+            self.ended_containers.add(containers);
         }
     }
 }
 
-impl StatedApp {
+impl LiveApp {
     fn update(&mut self, line: &AppLine<'_>, time: &mut LineTime<'_>) -> Result<(), Fault> {
         let user = self.handle.app().user();
         if line.user.as_deref().is_some_and(|other| other != user) {

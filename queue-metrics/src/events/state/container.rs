@@ -12,13 +12,13 @@ use crate::model::{Containers, Locality, Moment, Resource};
 use crate::tables::{NodeRecord, Site, past};
 
 pub(super) struct Container {
-    facts: Facts,
+    spec: ContainerSpec,
     handles: Handles,
 }
 
 /// All that the lines have said.
 #[derive(Clone)]
-pub(super) struct Facts {
+pub(super) struct ContainerSpec {
     pub(super) app: Id,
     pub(super) size: Resource,
     pub(super) count: u64,
@@ -43,7 +43,7 @@ struct Run {
     since: Moment,
 }
 
-impl Facts {
+impl ContainerSpec {
     pub(super) fn new(app: Id) -> Self {
         Self {
             app,
@@ -116,17 +116,17 @@ impl Facts {
 }
 
 impl Container {
-    pub(super) fn new(facts: Facts, app: &TrackedApp, since: Option<SystemTime>) -> Self {
-        Self { handles: facts.open(app, since), facts }
+    pub(super) fn new(spec: ContainerSpec, app: &TrackedApp, since: Option<SystemTime>) -> Self {
+        Self { handles: spec.open(app, since), spec }
     }
 
-    pub(super) fn facts(&self) -> &Facts {
-        &self.facts
+    pub(super) fn spec(&self) -> &ContainerSpec {
+        &self.spec
     }
 
-    pub(super) fn change(&mut self, new: Facts, app: &TrackedApp) {
-        let old = std::mem::replace(&mut self.facts, new);
-        let new = &self.facts;
+    pub(super) fn change(&mut self, new: ContainerSpec, app: &TrackedApp) {
+        let old = std::mem::replace(&mut self.spec, new);
+        let new = &self.spec;
         let is_alike = new.has_size_and_site_of(&old);
         if is_alike && (new.phase, new.count) == (old.phase, old.count) {
             return;
@@ -166,7 +166,7 @@ impl Container {
     /// For a reserved container whose node has joined another partition.
     pub(super) fn follow_node(&mut self) {
         if let Handles::Waiting { request, .. } = &mut self.handles {
-            request.change(&self.facts.size, self.facts.site());
+            request.change(&self.spec.size, self.spec.site());
         }
     }
 
@@ -182,7 +182,7 @@ impl Container {
 }
 
 /// Allocates all that `request` has left, and as many more as the new count needs.
-fn grant(mut request: Request, old: &Facts, new: &Facts, app: &TrackedApp) -> Runs {
+fn grant(mut request: Request, old: &ContainerSpec, new: &ContainerSpec, app: &TrackedApp) -> Runs {
     if new.size != old.size {
         request.change(&new.size, old.site());
     }

@@ -2,25 +2,25 @@
 
 use std::sync::Arc;
 
-use super::container::{Container, Facts};
-use super::{Id, Named, Stated, needed};
+use super::container::{Container, ContainerSpec};
+use super::{Id, LiveHandles, Named, needed};
 use crate::events::clock::LineTime;
 use crate::events::error::{Fault, excerpt};
 use crate::events::statement::{ContainerLine, ContainerState};
 use crate::model::SpareRoom;
 use crate::tables::NodeRecord;
 
-impl Stated {
+impl LiveHandles {
     pub(super) fn set_container(
         &mut self,
         line: &ContainerLine<'_>,
         time: &mut LineTime<'_>,
     ) -> Result<(), Fault> {
-        let known = self.containers.get(&*line.id).map(|named| named.thing.facts());
+        let known = self.containers.get(&*line.id).map(|named| named.thing.spec());
         if known.is_none() && self.is_container_over(line) {
             return Ok(());
         }
-        let facts = time.begin_after(self.facts_after(line, known))?;
+        let spec = time.begin_after(self.spec_after(line, known))?;
         match line.state {
             Some(ContainerState::Preempted) => {
                 if let Some(container) = self.take_container(&line.id) {
@@ -28,7 +28,7 @@ impl Stated {
                 }
             }
             Some(ContainerState::Finished) => drop(self.take_container(&line.id)),
-            Some(ContainerState::Live(_)) | None => self.put_container(line, facts),
+            Some(ContainerState::Live(_)) | None => self.put_container(line, spec),
         }
         if let Some(app) = line.app.as_deref().and_then(|app| self.apps.get_mut(app)) {
             app.round = self.round;
@@ -44,38 +44,42 @@ impl Stated {
         matches!(line.state, Some(ContainerState::Finished | ContainerState::Preempted))
             || match line.app.as_deref() {
                 Some(app) => !self.apps.contains_key(app) && self.tree.tables().has_ended(app),
-                None => self.orphans.has(&line.id),
+                None => self.ended_containers.has(&line.id),
             }
     }
 
-    fn facts_after(&self, line: &ContainerLine<'_>, known: Option<&Facts>) -> Result<Facts, Fault> {
-        let mut facts = match known {
-            Some(facts) if line.app.as_deref().is_some_and(|app| app != &*facts.app) => {
-                let (container, app) = (excerpt(&line.id), excerpt(&facts.app));
+    fn spec_after(
+        &self,
+        line: &ContainerLine<'_>,
+        known: Option<&ContainerSpec>,
+    ) -> Result<ContainerSpec, Fault> {
+        let mut spec = match known {
+            Some(spec) if line.app.as_deref().is_some_and(|app| app != &*spec.app) => {
+                let (container, app) = (excerpt(&line.id), excerpt(&spec.app));
                 return Err(Fault::refused(format!(
                     "the container `{container}` is of the app `{app}`, and a container's app never changes"
                 )));
             }
-            Some(facts) => facts.clone(),
+            Some(spec) => spec.clone(),
             None => {
                 let app = needed(line.app.as_deref(), "app", "container", &line.id)?;
                 needed(line.resource.as_ref(), "resource", "container", &line.id)?;
                 needed(line.state, "state", "container", &line.id)?;
                 let (app, _) = self.apps.get_key_value(app).ok_or_else(|| unknown("app", app))?;
-                Facts::new(Arc::clone(app))
+                ContainerSpec::new(Arc::clone(app))
             }
         };
         if let Some(node) = &line.node {
-            facts.node = self.node_named(node, facts.node.take())?;
+            spec.node = self.node_named(node, spec.node.take())?;
         }
-        facts.update(line);
-        if facts.size.amounts().any(|amount| amount.checked_mul(facts.count.cast_signed()).is_none()) {
+        spec.update(line);
+        if spec.size.amounts().any(|amount| amount.checked_mul(spec.count.cast_signed()).is_none()) {
             return Err(Fault::refused(format!(
                 "`resource` times {} containers overflows 64 bits",
-                facts.count
+                spec.count
             )));
         }
-        Ok(facts)
+        Ok(spec)
     }
 
     /// A container may outlast the tree's memory of its `own` node.
@@ -90,20 +94,20 @@ impl Stated {
         node.map(Some).ok_or_else(|| unknown("node", id))
     }
 
-    fn put_container(&mut self, line: &ContainerLine<'_>, facts: Facts) {
-        let Some(Named { thing: app, round, .. }) = self.apps.get_mut(&facts.app) else { return };
+    fn put_container(&mut self, line: &ContainerLine<'_>, spec: ContainerSpec) {
+        let Some(Named { thing: app, round, .. }) = self.apps.get_mut(&spec.app) else { return };
         // Even if the line does not name the app, since that would take the container with it.
         *round = self.round;
-        let reserved_on = facts.reserved_on().cloned();
+        let reserved_on = spec.reserved_on().cloned();
         if let Some(Named { thing: container, round, .. }) = self.containers.get_mut(&*line.id) {
-            if let Some(node) = container.facts().reserved_on() {
+            if let Some(node) = container.spec().reserved_on() {
                 self.reserved.remove(&(Arc::clone(node), Id::from(&*line.id)));
             }
             *round = self.round;
-            container.change(facts, &app.handle);
+            container.change(spec, &app.handle);
         } else {
             let (id, container) =
-                (Id::from(&*line.id), Box::new(Container::new(facts, &app.handle, line.since)));
+                (Id::from(&*line.id), Box::new(Container::new(spec, &app.handle, line.since)));
             app.containers.insert(Arc::clone(&id));
             self.containers.insert(id, Named::new(container, self.round));
         }
@@ -116,11 +120,11 @@ impl Stated {
     pub(super) fn take_container(&mut self, id: &str) -> Option<Box<Container>> {
         let (id, Named { thing: container, .. }) = self.containers.remove_entry(id)?;
         self.containers.free_spare_room();
-        if let Some(Named { thing: app, .. }) = self.apps.get_mut(&container.facts().app) {
+        if let Some(Named { thing: app, .. }) = self.apps.get_mut(&container.spec().app) {
             app.containers.remove(&id);
             app.containers.free_spare_room();
         }
-        if let Some(node) = container.facts().reserved_on() {
+        if let Some(node) = container.spec().reserved_on() {
             self.reserved.remove(&(Arc::clone(node), id));
         }
         Some(container)

@@ -15,9 +15,9 @@ use std::time::SystemTime;
 
 use foldhash::HashMap;
 
-use self::apps::StatedApp;
+use self::apps::LiveApp;
 use self::container::Container;
-use self::orphans::Orphans;
+use self::orphans::EndedContainers;
 use super::clock::LineTime;
 use super::error::{Fault, excerpt};
 use super::statement::{AppPhase, Statement};
@@ -26,16 +26,16 @@ use crate::model::NodeState;
 
 type Id = Arc<str>;
 
-pub(super) struct Stated {
+pub(super) struct LiveHandles {
     tree: QueueTree,
     /// Those that have not left. The tree remembers the others.
     nodes: HashMap<Id, Named<TrackedNode>>,
-    apps: HashMap<Id, Named<StatedApp>>,
+    apps: HashMap<Id, Named<LiveApp>>,
     /// Boxed, since they are many and large, and a table keeps spare room.
     containers: HashMap<Id, Named<Box<Container>>>,
     /// Each reserved container after its node. Its request follows the node into another partition.
     reserved: BTreeSet<(Id, Id)>,
-    orphans: Orphans,
+    ended_containers: EndedContainers,
     round: Round,
     is_restating: bool,
 }
@@ -58,7 +58,7 @@ impl<T> Named<T> {
     }
 }
 
-impl Stated {
+impl LiveHandles {
     pub(super) fn new(tree: QueueTree) -> Self {
         Self {
             tree,
@@ -66,7 +66,7 @@ impl Stated {
             apps: HashMap::default(),
             containers: HashMap::default(),
             reserved: BTreeSet::new(),
-            orphans: Orphans::default(),
+            ended_containers: EndedContainers::default(),
             round: Round::default(),
             is_restating: false,
         }
@@ -153,7 +153,7 @@ fn needed<T>(value: Option<T>, field: &str, kind: &str, id: &str) -> Result<T, F
 }
 
 /// The end of a log ends nothing, so the tree keeps what was last stated.
-impl Drop for Stated {
+impl Drop for LiveHandles {
     fn drop(&mut self) {
         for app in self.apps.values() {
             app.thing.handle.abandon();
@@ -164,7 +164,7 @@ impl Drop for Stated {
     }
 }
 
-impl fmt::Debug for Stated {
+impl fmt::Debug for LiveHandles {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         let (nodes, apps, containers) = (self.nodes.len(), self.apps.len(), self.containers.len());
         write!(formatter, "{nodes} nodes, {apps} apps and {containers} containers")

@@ -2,13 +2,13 @@
 
 use std::sync::Arc;
 
-use super::{Id, Named, Stated, needed};
+use super::{Id, LiveHandles, Named, needed};
 use crate::events::clock::LineTime;
 use crate::events::error::Fault;
 use crate::events::statement::NodeLine;
 use crate::model::{Error, Node, NodeState, Resource, SpareRoom};
 
-impl Stated {
+impl LiveHandles {
     pub(super) fn set_node(&mut self, line: &NodeLine<'_>, time: &mut LineTime<'_>) -> Result<(), Fault> {
         let known = self.tree.tables().node(&line.id).map(|record| record.node());
         let old_partition = known.as_ref().map(|node| Arc::clone(&node.partition));

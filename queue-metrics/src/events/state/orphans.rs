@@ -13,14 +13,14 @@ const MAX_ORPHANS: usize = 100_000;
 ///
 /// A later line about one need not name its app. Without this it would pass for a first line, and be refused.
 #[derive(Default)]
-pub(super) struct Orphans {
+pub(super) struct EndedContainers {
     /// Each with the number of apps that had ended before its own.
     by_age: VecDeque<(usize, Id)>,
     newest: HashMap<Id, usize>,
     ends: usize,
 }
 
-impl Orphans {
+impl EndedContainers {
     /// For each app that ends, also one without containers.
     pub(super) fn add(&mut self, containers: impl IntoIterator<Item = Id>) {
         for id in containers {

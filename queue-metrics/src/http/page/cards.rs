@@ -8,7 +8,7 @@ use super::meters::Meters;
 use super::words;
 use crate::figures::Limit;
 use crate::model::{DEFAULT_PARTITION, NodeState};
-use crate::report::{Reacher, Row};
+use crate::report::{EffectiveLimits, Row};
 
 pub(super) fn render(contents: &Contents<'_>) -> Markup {
     let rows = &contents.report.queues[0].rows;
@@ -41,12 +41,12 @@ pub(super) fn render(contents: &Contents<'_>) -> Markup {
 
 /// What the nodes offer, or else the sum of the top queues' limits, if each that uses the partition has one.
 fn limit(contents: &Contents<'_>, label: &str) -> Limit {
-    let reacher = Reacher::new(contents.ledger, &contents.report);
+    let limits = EffectiveLimits::new(contents.ledger, &contents.report);
     if !contents.report.cluster.sizes.is_empty() {
-        return reacher.limit(0, label);
+        return limits.limit(0, label);
     }
     let limits = contents.heads().filter_map(|(position, top)| {
-        let limit = reacher.limit(position, label);
+        let limit = limits.limit(position, label);
         let is_used = top.rows.get(label).is_some_and(|row| !row.figures.usage.holds_nothing());
         (is_used || limit != Limit::default()).then_some(limit)
     });

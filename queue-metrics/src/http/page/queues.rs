@@ -10,7 +10,7 @@ use super::table::{Table, TableRow};
 use super::words;
 use crate::figures::{Limit, Ratio, Usage};
 use crate::model::{DEFAULT_PARTITION, path};
-use crate::report::{QueueReport, Reacher};
+use crate::report::{EffectiveLimits, QueueReport};
 
 /// The style has a class for each indent up to this one.
 const MAX_INDENT: usize = 6;
@@ -23,7 +23,7 @@ pub(super) fn render(contents: &Contents<'_>) -> Markup {
         .queues()
         .filter(|(_, queue)| depth_of(queue.info.path()) <= deepest && address.finds([&**queue.info.path()]));
     let window = address.window(Section::Queues).filled(listed);
-    let reacher = Reacher::new(contents.ledger, &contents.report);
+    let limits = EffectiveLimits::new(contents.ledger, &contents.report);
 
     let table = Table {
         section: Section::Queues,
@@ -51,7 +51,7 @@ pub(super) fn render(contents: &Contents<'_>) -> Markup {
             },
             cells: [
                 words::app_counts(apps),
-                partitions(contents, queue, |label| reacher.limit(position, label)),
+                partitions(contents, queue, |label| limits.limit(position, label)),
             ],
         }
     })

@@ -12,7 +12,7 @@ use crate::report::{QueueReport, Report};
 use crate::tables::AppInfo;
 
 /// What an app's figures are measured against.
-pub(super) struct Setting {
+pub(super) struct AppContext {
     cluster_id: i64,
     now_millis: i64,
     cluster_bytes: i64,
@@ -20,7 +20,7 @@ pub(super) struct Setting {
     queue_bytes: HashMap<Arc<str>, i64>,
 }
 
-impl Setting {
+impl AppContext {
     pub(super) fn new(tree: &QueueTree, report: &Report) -> Self {
         let cluster_bytes = report.cluster.capability().memory_bytes();
         let due = |queue: &QueueReport| {

@@ -2,7 +2,7 @@
 
 use metrics2::http::Parts;
 
-use super::app::{STATES, Setting};
+use super::app::{AppContext, STATES};
 use super::app_filter::{AppFilter, queue_path};
 use super::fault::Fault;
 use super::writer::Writer;
@@ -21,7 +21,7 @@ pub(super) fn list(call: &Call<'_>) -> Result<Parts, Fault> {
     apps.retain(|app| filter.passes(app) && queue.is_none_or(|path| is_in(app, path)));
     apps.truncate(filter.limit);
     apps.shrink_to_fit();
-    let setting = Setting::new(&call.tree, &report);
+    let setting = AppContext::new(&call.tree, &report);
     Ok(list_of(call.format, ["apps", "app"], apps, move |out, app| setting.write(out, app)))
 }
 
@@ -30,7 +30,7 @@ pub(super) fn one(call: &Call<'_>) -> Result<Vec<u8>, Fault> {
     let app = call.tree.app(&id).ok_or_else(|| Fault::NotFound(format!("app with id: {id} not found")))?;
     Ok(match part {
         "" => {
-            let setting = Setting::new(&call.tree, &call.tree.ledger().report(UserScope::Nobody));
+            let setting = AppContext::new(&call.tree, &call.tree.ledger().report(UserScope::Nobody));
             Writer::whole(format, "app", |out| setting.write(out, &app))
         }
         "state" => Writer::bare(format, "appstate", |out| _ = out.text("state", app::state(&app))),

@@ -12,13 +12,13 @@ use crate::definitions::capacity::{
 use crate::figures::{Ratio, Ratios, Usage};
 use crate::ledger::Ledger;
 use crate::model::{DEFAULT_PARTITION, Resource, Scheduler};
-use crate::report::{Deriver, Division, QueueReport, Report, UserScope};
+use crate::report::{DefinedShares, DerivedFigures, QueueReport, Report, UserScope};
 
 pub(super) struct CapacityDocument {
     /// Of a queue's users it has only the first with a limit on application masters.
     report: Report,
-    deriver: Option<Deriver>,
-    division: Option<Arc<Division>>,
+    derived: Option<DerivedFigures>,
+    defined_shares: Option<Arc<DefinedShares>>,
     /// In the order of the definitions.
     app_limits: Vec<Option<AppLimits>>,
 }
@@ -29,16 +29,17 @@ impl CapacityDocument {
             let mut users = std::mem::take(&mut queue.users).into_iter();
             queue.users.extend(users.find(|user| user.rows.plain().figures.local().am_limit.is_set()));
         });
-        let (sizes, division) = sizes_and_division(ledger, &mut report);
-        let deriver = Deriver::new(sizes, Scheduler::Capacity).map(|it| it.with_division(division.clone()));
+        let (sizes, defined_shares) = sizes_and_division(ledger, &mut report);
+        let derived = DerivedFigures::new(sizes, Scheduler::Capacity)
+            .map(|it| it.with_division(defined_shares.clone()));
         let app_limits =
-            division.as_deref().and_then(|it| Some(queues_of(it)?.app_limits(|label| it.size(label))));
-        Self { report, deriver, division, app_limits: app_limits.unwrap_or_default() }
+            defined_shares.as_deref().and_then(|it| Some(queues_of(it)?.app_limits(|label| it.size(label))));
+        Self { report, derived, defined_shares, app_limits: app_limits.unwrap_or_default() }
     }
 
     /// With its position among the definitions.
     fn defined(&self, queue: &QueueReport) -> Option<(usize, &CapacityQueue)> {
-        let queues = queues_of(self.division.as_deref()?)?;
+        let queues = queues_of(self.defined_shares.as_deref()?)?;
         let position = queues.outline.position(queue.info.path())?;
         Some((position, &queues.queues[position]))
     }
@@ -49,9 +50,10 @@ impl CapacityDocument {
     }
 
     fn ratios(&self, queue: &QueueReport, partition: &str) -> Ratios {
-        let derive =
-            |it: &Deriver| it.ratios(&queue.info, &queue.settings, partition, &usage(queue, partition));
-        let mut ratios = self.deriver.as_ref().map(derive).unwrap_or_default();
+        let derive = |it: &DerivedFigures| {
+            it.ratios(&queue.info, &queue.settings, partition, &usage(queue, partition))
+        };
+        let mut ratios = self.derived.as_ref().map(derive).unwrap_or_default();
         if queue.info.is_cluster() {
             ratios.set(Ratio::Used, ratios.get(Ratio::AbsoluteUsed).unwrap_or(0.0));
             ratios.set(Ratio::Guaranteed, 1.0);
@@ -72,7 +74,10 @@ impl CapacityDocument {
             out.float("absoluteMaxCapacity", percent(Ratio::AbsoluteMax).clamp(0.0, 100.0));
             out.float("absoluteUsedCapacity", percent(Ratio::AbsoluteUsed).clamp(0.0, 100.0));
         }
-        let part = self.division.as_ref().and_then(|division| division.part(queue.info.path(), partition));
+        let part = self
+            .defined_shares
+            .as_ref()
+            .and_then(|defined_shares| defined_shares.part(queue.info.path(), partition));
         let weight = self.defined(queue).and_then(|(_, defined)| defined.weight(partition));
         out.float("weight", weight.unwrap_or(-1.0));
         out.float("normalizedWeight", part.map_or(0.0, |part| part.normalized_weight));
@@ -80,7 +85,7 @@ impl CapacityDocument {
 
     /// The guarantee, and the most that the queue can come to hold.
     fn write_amounts(&self, out: &mut Writer<'_>, queue: &QueueReport, partition: &str, names: [&str; 2]) {
-        let size = self.deriver.as_ref().map(|deriver| deriver.size(partition)).unwrap_or_default();
+        let size = self.derived.as_ref().map(|derived| derived.size(partition)).unwrap_or_default();
         let limits = self.lineage(queue).filter_map(|queue| queue.settings.limits_in(partition));
         let max = limits.fold(size.clone(), |max, limits| limits.limit.cut(&max));
         let unset = if *path(queue) == *crate::model::path::ROOT { size } else { Resource::default() };
@@ -188,8 +193,8 @@ impl Nested for CapacityDocument {
     }
 }
 
-fn queues_of(division: &Division) -> Option<&CapacityQueues> {
-    match division.queues() {
+fn queues_of(defined_shares: &DefinedShares) -> Option<&CapacityQueues> {
+    match defined_shares.queues() {
         Queues::Capacity(queues) => Some(queues),
         Queues::Fair(_) => None,
     }

@@ -13,7 +13,7 @@ use super::{Call, percent};
 use crate::http::format::Format;
 use crate::ledger::{Ledger, Sizes};
 use crate::model::{Resource, Scheduler};
-use crate::report::{Division, QueueReport, Report, UserScope};
+use crate::report::{DefinedShares, QueueReport, Report, UserScope};
 use crate::views::ClusterMetricsInfo;
 
 const SCHEDULER: &str = "scheduler";
@@ -65,16 +65,19 @@ pub(super) fn cluster_size(report: &Report, metrics: impl FnOnce() -> ClusterMet
 }
 
 /// The size of each partition. If only `/metrics` knows it, the report's queues get their parts of that.
-pub(super) fn sizes_and_division(ledger: &Ledger, report: &mut Report) -> (Sizes, Option<Arc<Division>>) {
+pub(super) fn sizes_and_division(
+    ledger: &Ledger,
+    report: &mut Report,
+) -> (Sizes, Option<Arc<DefinedShares>>) {
     if !report.cluster.sizes.is_empty() {
-        return (Arc::clone(&report.cluster.sizes), ledger.division(&report.cluster.sizes));
+        return (Arc::clone(&report.cluster.sizes), ledger.defined_shares(&report.cluster.sizes));
     }
     let size = cluster_size(report, || ClusterMetricsInfo::of(ledger, report));
     let is_known = !size.is_zero();
     let sizes = Sizes::new([(Arc::default(), size)].into());
-    let division =
-        if is_known { ledger.divide(report, &sizes) } else { ledger.division(&report.cluster.sizes) };
-    (sizes, division)
+    let defined_shares =
+        if is_known { ledger.divide(report, &sizes) } else { ledger.defined_shares(&report.cluster.sizes) };
+    (sizes, defined_shares)
 }
 
 /// The limit on running apps, as Hadoop spells it. `defined` is a queue file's, to which 0 means that none may run.

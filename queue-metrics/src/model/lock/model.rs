@@ -81,7 +81,7 @@ impl<T> DerefMut for MutexGuard<'_, T> {
 
 type Check = fn(MetricsSystem, QueueTree, [QueueMetrics; 2]);
 
-/// A writer takes the gate in one way if users expire, and in another if they don't.
+/// A writer locks the tree's state in one way if users expire, and in another if they don't.
 pub(crate) fn model(check: Check) {
     model_of(|| QueueTree::builder().user_expiry(Duration::ZERO), check);
     model_of(QueueTree::builder, check);

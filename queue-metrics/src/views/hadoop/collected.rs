@@ -5,12 +5,12 @@ use metrics2::{DeferredSources, GroupCollector, Metric, MetricsCollector};
 
 use super::name;
 use super::record::{FIRST_DELAY, RecordWriter};
-use super::source::{Listing, Place};
+use super::source::{Listing, SourcePosition};
 
 pub(super) struct Collected {
     listing: Listing,
     writer: RecordWriter,
-    places: Vec<Place>,
+    places: Vec<SourcePosition>,
     /// By the queue's position. These are not in the rows, and must be read while the collection lasts.
     first_delays: HashMap<usize, Vec<Metric>>,
 }

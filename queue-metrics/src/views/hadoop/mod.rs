@@ -18,7 +18,7 @@ use self::collected::Collected;
 use self::name::Address;
 use self::record::{CONTEXT, FIRST_DELAY, RecordWriter, metrics_of};
 use self::source::{CLUSTER_KIND, Detail, Listing, PARTITION_KIND, QUEUE_KIND, Source};
-use crate::ledger::{Lease, Ledger, Shape};
+use crate::ledger::{Ledger, QueueRef, Shape};
 use crate::report::{Report, UserScope};
 
 pub(crate) const SOURCE_KINDS: [&str; 3] = [QUEUE_KIND, PARTITION_KIND, CLUSTER_KIND];
@@ -116,7 +116,7 @@ impl Sources {
     }
 
     /// The record of a queue's own source.
-    pub(crate) fn collect_queue(&self, queue: &Lease, collector: &mut MetricsCollector, all: bool) {
+    pub(crate) fn collect_queue(&self, queue: &QueueRef, collector: &mut MetricsCollector, all: bool) {
         let listing = Listing::new(self.ledger.read().below(queue, UserScope::Nobody), self.detail);
         if let Some(place) = listing.places(0).next() {
             self.collect_one(&listing.source(place), listing.report(), collector, all);
@@ -153,12 +153,7 @@ impl Sources {
         let mut whole = MetricsCollector::new();
         write(&mut whole);
         for record in whole.records() {
-            self.last_reads.add_changes(
-                Address::of(source),
-                source.queue.seniority.opened,
-                record,
-                collector,
-            );
+            self.last_reads.add_changes(Address::of(source), source.queue.order.opened, record, collector);
         }
         self.last_reads.sweep(|address| self.visit(address, |_, _| ()).is_some());
     }

@@ -9,7 +9,7 @@ use metrics2::{
 use super::sections::Shown;
 use super::source::{Detail, PARTITION_KIND, QUEUE_KIND, Source};
 use super::timed::TimedWriter;
-use crate::figures::{Figures, Losses, Marks, Settings, TypeNames, Types};
+use crate::figures::{Figures, Losses, Settings, TypeNames, Types, WrittenFlags};
 use crate::ledger::Options;
 use crate::model::Scheduler;
 use crate::report::Report;
@@ -107,7 +107,7 @@ impl RecordWriter {
         let is_plain = source.partition.is_none();
         let is_queue = is_plain && source.user.is_none();
 
-        if shown.shows(is_plain && figures.has(Marks::APPS_RUNNING)) {
+        if shown.shows(is_plain && figures.has(WrittenFlags::APPS_RUNNING)) {
             let running = if is_plain { &source.row.running[..] } else { &[] };
             for (bucket, count) in self.buckets.iter().zip(running.iter().chain(std::iter::repeat(&0))) {
                 record.value(bucket, MetricValue::GaugeInt(*count));
@@ -117,11 +117,11 @@ impl RecordWriter {
         if self.scheduler == Scheduler::Fair && is_queue {
             sections.add(true, || shown.fair(settings), &[]);
         } else if self.scheduler == Scheduler::Capacity && is_plain {
-            sections.add(figures.has(Marks::LOCAL), || shown.masters(figures), &self.zeros.masters);
+            sections.add(figures.has(WrittenFlags::LOCAL), || shown.masters(figures), &self.zeros.masters);
             sections.add(is_queue, || shown.capacity(settings), &self.zeros.capacity);
         }
         sections.add(
-            is_plain && figures.has(Marks::ACTIVITY | Marks::LOCAL),
+            is_plain && figures.has(WrittenFlags::ACTIVITY | WrittenFlags::LOCAL),
             || shown.activity(figures),
             &self.zeros.activity,
         );

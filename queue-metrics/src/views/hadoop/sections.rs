@@ -6,7 +6,7 @@ use metrics2::{MetricValue, Metrics, MetricsInfo, MutableMetric, RecordBuilder};
 
 use crate::figures;
 use crate::figures::{
-    FairShares, Figures, Holding, Marks, Ratio, ResourceGauge, Settings, Spelling, TypeNames, Types,
+    FairShares, Figures, Holding, Ratio, ResourceGauge, Settings, Spelling, TypeNames, Types, WrittenFlags,
 };
 use crate::model::Resource;
 
@@ -226,8 +226,8 @@ impl<'a> Shown<'a> {
             let figures::Apps { submitted, pending, running, completed, failed, killed } = *apps;
             Apps {
                 submitted: self.counter(submitted),
-                pending: self.level(has_attempts && figures.has(Marks::APPS_PENDING), pending),
-                running: self.level(has_attempts && figures.has(Marks::APPS_RUNNING), running),
+                pending: self.level(has_attempts && figures.has(WrittenFlags::APPS_PENDING), pending),
+                running: self.level(has_attempts && figures.has(WrittenFlags::APPS_RUNNING), running),
                 completed: self.counter(completed),
                 failed: self.counter(failed),
                 killed: self.counter(killed),
@@ -235,8 +235,8 @@ impl<'a> Shown<'a> {
         };
         Activity {
             apps: apps_of(apps, true),
-            unmanaged_apps: apps_of(unmanaged_apps, figures.has(Marks::UNMANAGED_ATTEMPTS)),
-            active_applications: self.level(figures.has(Marks::APPS_ACTIVE), *active_applications),
+            unmanaged_apps: apps_of(unmanaged_apps, figures.has(WrittenFlags::UNMANAGED_ATTEMPTS)),
+            active_applications: self.level(figures.has(WrittenFlags::APPS_ACTIVE), *active_applications),
             aggregate_node_local_containers_allocated: self.counter(*node_local),
             aggregate_rack_local_containers_allocated: self.counter(*rack_local),
             aggregate_off_switch_containers_allocated: self.counter(*off_switch),
@@ -252,14 +252,14 @@ impl<'a> Shown<'a> {
             aggregate_containers_allocated,
             aggregate_containers_released,
         } = &figures.usage;
-        let held = |mark: Marks, Holding { containers, resource }: &'a Holding| {
+        let held = |mark: WrittenFlags, Holding { containers, resource }: &'a Holding| {
             self.shows(figures.has(mark))
                 .then(|| Held { containers: *containers, resource: self.gauge(Some(resource)) })
         };
         Usage {
-            allocated: held(Marks::ALLOCATED, allocated),
-            pending: held(Marks::PENDING, pending),
-            reserved: held(Marks::RESERVED, reserved),
+            allocated: held(WrittenFlags::ALLOCATED, allocated),
+            pending: held(WrittenFlags::PENDING, pending),
+            reserved: held(WrittenFlags::RESERVED, reserved),
             aggregate_containers_allocated: self.counter(*aggregate_containers_allocated),
             aggregate_containers_released: self.counter(*aggregate_containers_released),
             available: self.shows(available.is_some()).then(|| self.gauge(available)),
@@ -297,7 +297,7 @@ impl<'a> Shown<'a> {
         let local = figures.local();
         Masters {
             limit: self.shows(local.am_limit.is_set()).then(|| self.gauge(Some(local.am_limit.get()))),
-            used: self.shows(figures.has(Marks::AM_USED)).then(|| self.gauge(Some(&local.am_used))),
+            used: self.shows(figures.has(WrittenFlags::AM_USED)).then(|| self.gauge(Some(&local.am_used))),
         }
     }
 

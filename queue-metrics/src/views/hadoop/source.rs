@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use crate::figures::Marks;
+use crate::figures::WrittenFlags;
 use crate::model::{DEFAULT_PARTITION, ROOT, Resource};
 use crate::report::{QueueReport, Report, Row, UserReport};
 
@@ -20,14 +20,14 @@ pub(super) struct Source<'a> {
 
 /// A source, as positions in its report.
 #[derive(Clone, Copy)]
-pub(super) struct Place {
+pub(super) struct SourcePosition {
     queue: u32,
     user: Option<u32>,
     /// The row of a partition's source.
     partition: Option<u32>,
 }
 
-impl Place {
+impl SourcePosition {
     pub(super) fn queue(self) -> usize {
         self.queue as usize
     }
@@ -84,11 +84,11 @@ impl Listing {
     }
 
     /// Every source of the queue at `position`. The cluster has only the partitions' own.
-    pub(super) fn places(&self, position: usize) -> impl Iterator<Item = Place> {
+    pub(super) fn places(&self, position: usize) -> impl Iterator<Item = SourcePosition> {
         let queue = &self.report.queues[position];
         let is_used = move |row: &Row| match queue.info.is_cluster() {
             true => {
-                row.figures.has(Marks::USAGE)
+                row.figures.has(WrittenFlags::USAGE)
                     || self.root_row(row).is_some_and(|root| root.figures.has_available())
             }
             false => row.figures.uses_partition(),
@@ -98,14 +98,14 @@ impl Listing {
         let of_users = (0..)
             .zip(&queue.users)
             .flat_map(|(user, report)| self.detail.sources_of_user(report).map(move |row| (Some(user), row)));
-        own.map(|row| (None, row)).chain(of_users).map(move |(user, partition)| Place {
+        own.map(|row| (None, row)).chain(of_users).map(move |(user, partition)| SourcePosition {
             queue: position as u32,
             user,
             partition,
         })
     }
 
-    pub(super) fn source(&self, place: Place) -> Source<'_> {
+    pub(super) fn source(&self, place: SourcePosition) -> Source<'_> {
         let queue = &self.report.queues[place.queue as usize];
         let user = place.user.map(|user| &queue.users[user as usize]);
         let rows = user.map_or(&queue.rows, |user| &user.rows);

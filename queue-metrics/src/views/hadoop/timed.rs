@@ -7,7 +7,7 @@ use metrics2::{Histogram, MetricValue, Metrics, MetricsInfo, RecordBuilder};
 
 use super::sections::{Number, Shown};
 use super::source::Source;
-use crate::figures::{Marks, Timing, Waits};
+use crate::figures::{Timing, Waits, WrittenFlags};
 use crate::model::Moment;
 
 #[derive(Metrics)]
@@ -57,7 +57,7 @@ impl TimedWriter {
 
     pub(super) fn write(&self, source: &Source<'_>, shown: Shown<'_>, record: &mut RecordBuilder<'_>) {
         let figures = &source.row.figures;
-        if shown.shows(figures.has(Marks::ALLOCATED)) {
+        if shown.shows(figures.has(WrittenFlags::ALLOCATED)) {
             let seconds = figures.resource_seconds(self.now).0;
             let section = Seconds {
                 aggregate_memory_mb_seconds: seconds.memory_mb(),
@@ -84,7 +84,7 @@ impl TimedWriter {
             app_wait_seconds: self.histogram(app_waits).filter(|_| partition.is_none()),
             container_wait_seconds: self.histogram(container_waits),
             oldest_pending_seconds: figures
-                .has(Marks::WAITING)
+                .has(WrittenFlags::WAITING)
                 .then_some(Number(MetricValue::GaugeLong(age))),
             starved: starved.map(|starved| Number(MetricValue::GaugeInt(starved.into()))),
         }

@@ -8,7 +8,7 @@ use crate::api::QueueTree;
 use crate::figures::Usage;
 use crate::ledger::{ClusterFigures, Ledger};
 use crate::model::{DEFAULT_PARTITION, NodeState, ROOT, Resource, Scheduler};
-use crate::report::{Deriver, QueueReport, Report, UserScope};
+use crate::report::{DerivedFigures, QueueReport, Report, UserScope};
 
 document! {
     "clusterMetrics",
@@ -141,8 +141,8 @@ impl ClusterMetricsInfo {
     pub(crate) fn of(ledger: &Ledger, report: &Report) -> Self {
         let tops = top_queues(report);
         let root = sum(tops.iter().map(|top| &top.rows.plain().figures));
-        let deriver = Deriver::new(Arc::clone(&report.cluster.sizes), ledger.options.scheduler);
-        let available = available_in(DEFAULT_PARTITION, &tops, deriver.as_ref());
+        let derived = DerivedFigures::new(Arc::clone(&report.cluster.sizes), ledger.options.scheduler);
+        let available = available_in(DEFAULT_PARTITION, &tops, derived.as_ref());
         let (apps, Usage { allocated, pending, reserved, .. }) = (&root.activity().apps, &root.usage);
 
         let is_capacity = ledger.options.scheduler == Scheduler::Capacity;
@@ -192,7 +192,7 @@ impl ClusterMetricsInfo {
         };
         info.add_nodes(&mut cluster);
         if is_capacity {
-            info.add_across_partitions(&tops, deriver.as_ref(), &report.types);
+            info.add_across_partitions(&tops, derived.as_ref(), &report.types);
         }
         info
     }
@@ -212,15 +212,21 @@ impl ClusterMetricsInfo {
         }
     }
 
-    fn add_across_partitions(&mut self, tops: &[&QueueReport], deriver: Option<&Deriver>, types: &Resource) {
+    fn add_across_partitions(
+        &mut self,
+        tops: &[&QueueReport],
+        derived: Option<&DerivedFigures>,
+        types: &Resource,
+    ) {
         let Usage { allocated, reserved, .. } =
             sum(tops.iter().flat_map(|top| top.rows.iter()).map(|row| &row.figures)).usage;
         let mut whole = allocated.resource.clone();
         whole += &reserved.resource;
         let written = tops.iter().flat_map(|top| top.rows.iter()).map(|row| &row.partition);
-        let labels: BTreeSet<_> = written.chain(deriver.into_iter().flat_map(Deriver::partitions)).collect();
+        let labels: BTreeSet<_> =
+            written.chain(derived.into_iter().flat_map(DerivedFigures::partitions)).collect();
         for label in labels {
-            whole += &available_in(label, tops, deriver);
+            whole += &available_in(label, tops, derived);
         }
 
         self.total_used_resources_across_partition = Some(ResourceInfo::new(&allocated.resource, types));
@@ -232,10 +238,10 @@ impl ClusterMetricsInfo {
 }
 
 /// Root's. Without a root it is what the nodes have left, or else the sum of what the top queues were given.
-fn available_in(partition: &str, tops: &[&QueueReport], deriver: Option<&Deriver>) -> Resource {
+fn available_in(partition: &str, tops: &[&QueueReport], derived: Option<&DerivedFigures>) -> Resource {
     let rows = tops.iter().filter_map(|top| top.rows.get(partition)).map(|row| &row.figures);
-    match deriver.filter(|_| tops.iter().all(|top| &**top.info.path() != ROOT)) {
-        Some(deriver) => deriver.free(partition, &sum(rows).usage),
+    match derived.filter(|_| tops.iter().all(|top| &**top.info.path() != ROOT)) {
+        Some(derived) => derived.free(partition, &sum(rows).usage),
         None => rows.fold(Resource::default(), |sum, figures| sum + figures.local().available.get()),
     }
 }

@@ -12,7 +12,7 @@ use metrics2::prometheus::Text;
 
 use self::series::{Sample, Series};
 use crate::api::QueueTree;
-use crate::ledger::{Revision, Seniority};
+use crate::ledger::{CreationOrder, Revision};
 use crate::report::{QueueReport, UserScope};
 
 /// Writes the tree as the text that YuniKorn serves at `/ws/v1/metrics`.
@@ -124,7 +124,7 @@ impl YuniKornEncoder {
 
     /// When the queue first had a series under a name of its own, if it has one.
     fn first_own_series(&self, queue: &QueueReport) -> Option<Revision> {
-        let Seniority { opened, first_container, .. } = queue.seniority;
+        let CreationOrder { opened, first_container, .. } = queue.order;
         if self.legacy_names { Some(opened) } else { first_container }.filter(|_| queue.live)
     }
 
@@ -163,7 +163,7 @@ fn add(family: Option<FamilyId>, queue: Option<&str>, samples: &[Sample], famili
 /// Each queue with its label, in the order of the report. Labels are given out from the oldest queue on.
 fn labelled(queues: &[QueueReport]) -> Vec<(String, &QueueReport)> {
     let mut by_age: Vec<usize> = (0..queues.len()).collect();
-    by_age.sort_unstable_by_key(|&position| queues[position].seniority.made);
+    by_age.sort_unstable_by_key(|&position| queues[position].order.made);
     let live_paths: HashSet<&str> =
         queues.iter().filter(|queue| queue.live).map(|queue| &**queue.info.path()).collect();
     let (mut labels, mut taken) = (vec![String::new(); queues.len()], HashSet::new());

@@ -3,7 +3,7 @@
 use metrics2::MetricValue;
 use metrics2::families::{Families, Kind};
 
-use crate::figures::Marks;
+use crate::figures::WrittenFlags;
 use crate::ledger::ClusterMetrics;
 use crate::model::{Latency, NodeState};
 use crate::report::Report;
@@ -53,7 +53,7 @@ pub(super) fn add_counts(report: &Report, families: &mut Families) {
         &results,
     );
     let states = [
-        ("running", figures.has(Marks::APPS_RUNNING).then_some(MetricValue::GaugeLong(apps.running))),
+        ("running", figures.has(WrittenFlags::APPS_RUNNING).then_some(MetricValue::GaugeLong(apps.running))),
         ("completed", count(apps.completed)),
         ("failed", count(apps.failed + apps.killed)),
     ];

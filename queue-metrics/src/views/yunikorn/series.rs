@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use crate::figures::{Activity, Marks, Sum};
+use crate::figures::{Activity, Sum, WrittenFlags};
 use crate::model::Resource;
 use crate::report::QueueReport;
 
@@ -60,9 +60,9 @@ fn ended<'a>(lives: impl IntoIterator<Item = &'a Activity>) -> Vec<Sample> {
 fn apps(queue: &QueueReport) -> Vec<Sample> {
     let (own, plain) = (&queue.own, &queue.rows.plain().figures);
     let states = [
-        ("new", plain.has(Marks::APPS_NEW), plain.local().new_apps),
-        ("accepted", own.has(Marks::APPS_PENDING), own.activity().apps.pending),
-        ("running", own.has(Marks::APPS_RUNNING), own.activity().apps.running),
+        ("new", plain.has(WrittenFlags::APPS_NEW), plain.local().new_apps),
+        ("accepted", own.has(WrittenFlags::APPS_PENDING), own.activity().apps.pending),
+        ("running", own.has(WrittenFlags::APPS_RUNNING), own.activity().apps.running),
     ];
     let written = states.into_iter().filter(|&(_, written, _)| written);
     let live = written.map(|(state, _, count)| Sample { resource: None, state, value: count.into() });
@@ -101,9 +101,9 @@ fn resources(queue: &QueueReport, types: &Resource, renames: &BTreeMap<String, S
     let counts_pods = types.entries().iter().all(|(name, _)| renamed(name) != PODS);
     let usage = &figures.usage;
     for (state, mark, resource, containers) in [
-        ("allocated", Marks::ALLOCATED, &usage.allocated.resource, Some(usage.allocated.containers)),
-        ("pending", Marks::PENDING, &usage.pending.resource, Some(usage.pending.containers)),
-        ("preempting", Marks::PREEMPTING, &figures.preemption().preempting, None),
+        ("allocated", WrittenFlags::ALLOCATED, &usage.allocated.resource, Some(usage.allocated.containers)),
+        ("pending", WrittenFlags::PENDING, &usage.pending.resource, Some(usage.pending.containers)),
+        ("preempting", WrittenFlags::PREEMPTING, &figures.preemption().preempting, None),
     ] {
         if figures.has(mark) {
             for (name, amount) in amounts(resource) {
