@@ -2,10 +2,9 @@
 
 use std::io;
 use std::process::ExitCode;
-use std::time::SystemTime;
 
 use anyhow::{Context, anyhow};
-use metrics2::{Clock, MetricsSystem, Snapshot};
+use metrics2::{ManualClock, MetricsSystem, Snapshot};
 
 use crate::args::Output;
 use crate::format::Printer;
@@ -15,22 +14,12 @@ use crate::settings::{SERVICE, Settings};
 
 const BELOW_ZERO: u8 = 3;
 
-/// Only the log moves time on. A `ManualClock` would take a lock at each of a line's readings.
-#[derive(Debug)]
-struct Stopped;
-
-impl Clock for Stopped {
-    fn now(&self) -> SystemTime {
-        SystemTime::UNIX_EPOCH
-    }
-}
-
 pub(crate) fn run(
     settings: Settings,
     inputs: impl IntoIterator<Item = anyhow::Result<Input>>,
     output: Output,
 ) -> anyhow::Result<ExitCode> {
-    let system = MetricsSystem::with_clock(SERVICE, Stopped);
+    let system = MetricsSystem::with_clock(SERVICE, ManualClock::new());
     let mut replay = settings.register(&system)?;
     let tree = replay.tree().clone();
     let printer = Printer::new(output.format);

@@ -7,7 +7,7 @@ use super::node::TrackedNode;
 use super::queue::QueueMetrics;
 use crate::ledger::Attempt;
 use crate::model::{App, Containers, DEFAULT_PARTITION, Error, FinalState, Resource, Sign};
-use crate::tables::{AppEnd, AppRecord, Site, past};
+use crate::tables::{AppEnd, AppRecord, Site};
 
 /// Of longer diagnostics, the end is kept, as in Hadoop.
 const MAX_DIAGNOSTICS_BYTES: usize = 64 << 10;
@@ -90,7 +90,7 @@ impl TrackedApp {
     }
 
     fn run(&mut self, since: Option<SystemTime>) {
-        let (start, _) = past(&self.record.ledger, since);
+        let (start, _) = self.record.ledger.clock.past(since);
         self.record.enter(|write| {
             if write.held.attempt.is_none() && since.is_none() {
                 write.changes.count_accepted(write.held.plain_cell());
@@ -258,7 +258,7 @@ impl AppPartition<'_> {
 
     #[inline]
     fn age(&self) -> Option<Duration> {
-        self.since.map(|since| past(&self.app.record.ledger, Some(since)).1)
+        self.since.map(|since| self.app.record.ledger.clock.past(Some(since)).1)
     }
 }
 

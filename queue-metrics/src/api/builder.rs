@@ -148,7 +148,7 @@ impl QueueTreeBuilder {
                  to use them, set {SCHEDULER_CLASS} to {other}Scheduler"
             );
         }
-        let ledger = Ledger::new(Options {
+        let options = Options {
             lean: self.lean,
             timing: self.timing,
             scheduler,
@@ -158,8 +158,8 @@ impl QueueTreeBuilder {
             user_expiry: self.user_expiry,
             bucket_minutes: self.bucket_minutes.into_iter().collect(),
             wait_bounds: self.wait_bounds.into_iter().collect(),
-            clock: self.clock.unwrap_or_else(|| system.clock()),
-        });
+        };
+        let ledger = Ledger::new(options, self.clock.unwrap_or_else(|| system.clock()));
         ledger.types.declare(&self.types);
         if let Some(definitions) = &ledger.options.definitions {
             ledger

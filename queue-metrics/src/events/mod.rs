@@ -41,13 +41,12 @@ mod watch;
 mod words;
 
 use std::io::Read;
-use std::sync::Arc;
 use std::time::SystemTime;
 
 use metrics2::{MetricsSystem, Snapshot};
 
 use self::apply::Applier;
-use self::clock::{ClockSetter, LogClock};
+use self::clock::LineTime;
 use self::error::Fault;
 pub use self::error::{LogError, LogErrorKind};
 use self::event::Event;
@@ -66,7 +65,7 @@ use crate::model::Error;
 pub struct Replay {
     system: MetricsSystem,
     applier: Applier,
-    clock: ClockSetter,
+    is_dated: bool,
     options: LogOptions,
     sizes: Sizes,
     watch: WarningChecks,
@@ -96,14 +95,13 @@ impl Replay {
     ///
     /// As [`QueueTreeBuilder::register`].
     pub fn new(builder: QueueTreeBuilder, system: &MetricsSystem) -> Result<Self, Error> {
-        let clock = LogClock::new(system.clock());
-        let tree = builder.clock(Arc::clone(&clock)).register(system)?;
+        let tree = builder.register(system)?;
         Ok(Self {
             system: system.clone(),
             options: LogOptions { types: tree.ledger().types.get(), ..LogOptions::default() },
             sizes: Sizes::default(),
             watch: WarningChecks::default(),
-            clock: ClockSetter::new(clock, Arc::clone(&tree.ledger().timeline)),
+            is_dated: false,
             applier: Applier::new(tree),
         })
     }
@@ -179,13 +177,15 @@ impl Replay {
     ) -> Result<Step, Fault> {
         self.watch.check_event(event, self.tree(), &mut warnings);
 
-        let now = at.and_then(|_| self.clock.now());
+        let now = (at.is_some() && self.is_dated).then(|| self.tree().ledger().clock.date());
         let at = at.filter(|&time| !(Some(time) < now && self.is_echo(event, time)));
         let new_time = at.filter(|_| at != now);
         if let Some(time) = new_time {
             self.watch.check_time(time, self.options.time_unit, self.tree(), &mut warnings);
         }
-        self.applier.apply(event, &mut self.clock.line_time(new_time))?;
+        let clock = std::sync::Arc::clone(&self.tree().ledger().clock);
+        self.applier
+            .apply(event, &mut LineTime { clock: &clock, is_dated: &mut self.is_dated, at: new_time })?;
         if let (Event::State(statement), Some(time)) = (event, at) {
             self.applier.handles.note_time(statement, time);
         }

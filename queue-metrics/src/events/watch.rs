@@ -37,7 +37,7 @@ impl WarningChecks {
         warnings: &mut Vec<Warning>,
     ) {
         if let Some(last) = self.last_time {
-            let step_back = tree.ledger().timeline.lead_over(time);
+            let step_back = tree.ledger().clock.lead_over(time);
             if step_back > WAITED_OUT && tree.ledger().options.timing {
                 warnings.push(Warning::StepBack(step_back));
             }
@@ -54,7 +54,7 @@ impl WarningChecks {
             warnings.push(Warning::LongJump { days: jump.as_secs() / DAY.as_secs() });
         }
         if self.last_time.is_none()
-            && distance(tree.ledger().options.clock.now(), time) > LONG_STEP
+            && distance(tree.ledger().clock.date(), time) > LONG_STEP
             && tree.queues().any(|queue| queue.apps_running() > 0)
         {
             warnings.push(Warning::RanBeforeFirstTime);

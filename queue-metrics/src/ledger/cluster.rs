@@ -4,12 +4,12 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
-use metrics2::{Clock, Metrics, MetricsCollector, MetricsSource, MutableRate};
+use metrics2::{Metrics, MetricsCollector, MetricsSource, MutableRate};
 use parking_lot::Mutex;
 
 use super::resource_types::ResourceTypes;
 use crate::figures::{ResourceGauge, Spelling, TypeNames, Types};
-use crate::model::{Latencies, Latency, Node, NodeState, Resource, Sign};
+use crate::model::{Latencies, Latency, Node, NodeState, Resource, Sign, TreeClock};
 
 /// The figures of the cluster as a whole: the source `ClusterMetrics`, from [`QueueTree::cluster`](crate::QueueTree::cluster).
 ///
@@ -28,7 +28,7 @@ pub struct ClusterMetrics {
     figures: Mutex<ClusterFigures>,
     delays: Delays,
     pub(crate) latencies: Latencies,
-    clock: Arc<dyn Clock>,
+    clock: Arc<TreeClock>,
     types: Arc<ResourceTypes>,
 }
 
@@ -134,7 +134,7 @@ struct ClusterRecord<'a> {
 }
 
 impl ClusterMetrics {
-    pub(crate) fn new(clock: Arc<dyn Clock>, types: Arc<ResourceTypes>) -> Self {
+    pub(crate) fn new(clock: Arc<TreeClock>, types: Arc<ResourceTypes>) -> Self {
         Self {
             figures: Mutex::default(),
             delays: Delays::default(),
@@ -197,7 +197,7 @@ impl ClusterMetrics {
     }
 
     pub(crate) fn count_assigned(&self, containers: u64) {
-        let (now, mut figures) = (self.clock.now(), self.figures.lock());
+        let (now, mut figures) = (self.clock.date(), self.figures.lock());
         let assigned = &mut figures.load.advance_to(now).assigned_this_second;
         *assigned = assigned.saturating_add_unsigned(containers);
     }
@@ -274,7 +274,7 @@ impl ClusterMetrics {
     }
 
     pub(crate) fn figures(&self) -> ClusterFigures {
-        let now = self.clock.now();
+        let now = self.clock.date();
         let mut figures = self.figures.lock();
         figures.load.advance_to(now);
         figures.clone()

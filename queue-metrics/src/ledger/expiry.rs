@@ -7,28 +7,28 @@
 use std::cmp::Reverse;
 use std::collections::{BTreeSet, BinaryHeap};
 use std::sync::Arc;
-use std::time::{Duration, SystemTime};
+use std::time::Duration;
 
 use foldhash::HashMap;
-use metrics2::{Clock, OVERFLOW};
+use metrics2::OVERFLOW;
 use parking_lot::Mutex;
 
 use super::queue::QueueId;
 use super::queue_changes::{CellId, QueueChanges};
 use super::tree::Tree;
 use crate::figures::{Figures, Shift};
-use crate::model::{Containers, MutexGuard, Sign, SpareRoom};
+use crate::model::{Containers, Moment, MutexGuard, Sign, SpareRoom, TreeClock};
 
 pub(super) struct Expiry {
     rules: Arc<ExpiryRules>,
     users: HashMap<Arc<str>, UserCells>,
-    due: BinaryHeap<Reverse<(SystemTime, Arc<str>)>>,
+    due: BinaryHeap<Reverse<(Moment, Arc<str>)>>,
 }
 
 struct UserCells {
     cells: BTreeSet<(QueueId, CellId)>,
     /// Their last write to a queue that has been removed since.
-    written_elsewhere: SystemTime,
+    written_elsewhere: Moment,
 }
 
 /// What a look at a user found.
@@ -51,8 +51,8 @@ impl Expiry {
 
     pub(super) fn note_cell(&mut self, user: &Arc<str>, queue: QueueId, cell: CellId) {
         let user_cells = self.users.entry(Arc::clone(user)).or_insert_with(|| {
-            self.due.push(Reverse((SystemTime::UNIX_EPOCH, Arc::clone(user))));
-            UserCells { cells: BTreeSet::new(), written_elsewhere: SystemTime::UNIX_EPOCH }
+            self.due.push(Reverse((Moment::EARLIEST, Arc::clone(user))));
+            UserCells { cells: BTreeSet::new(), written_elsewhere: Moment::EARLIEST }
         });
         user_cells.cells.insert((queue, cell));
     }
@@ -73,15 +73,11 @@ impl Expiry {
     }
 
     /// Looks at one user who is due by `now`.
-    pub(super) fn look_at_next(&mut self, now: SystemTime, tree: &Tree) -> Option<(Arc<str>, UserStatus)> {
+    pub(super) fn look_at_next(&mut self, now: Moment, tree: &Tree) -> Option<(Arc<str>, UserStatus)> {
         for (user, written) in self.rules.woken.lock().drain(..) {
             // Names leave the overflow as soon as that holds nothing, so its look cannot wait.
-            let due = if *user == *OVERFLOW {
-                Some(SystemTime::UNIX_EPOCH)
-            } else {
-                written.checked_add(self.rules.idle)
-            };
-            self.due.extend(due.map(|due| Reverse((due, user))));
+            let due = if *user == *OVERFLOW { Moment::EARLIEST } else { written.plus(self.rules.idle) };
+            self.due.push(Reverse((due, user)));
         }
         if self.due.peek()?.0.0 > now {
             return None;
@@ -91,7 +87,7 @@ impl Expiry {
         Some((user, status))
     }
 
-    fn look_at(&mut self, user: &Arc<str>, now: SystemTime, tree: &Tree) -> UserStatus {
+    fn look_at(&mut self, user: &Arc<str>, now: Moment, tree: &Tree) -> UserStatus {
         let UserCells { cells, written_elsewhere } = &self.users[user];
         let mut idle_since = *written_elsewhere;
         // Every queue stays locked, so that no write comes between the look and the removal.
@@ -105,14 +101,10 @@ impl Expiry {
                 None => return UserStatus::Holding,
             }
         }
-        match idle_since.checked_add(self.rules.idle) {
-            Some(due) if due <= now => {}
-            Some(due) => {
-                self.due.push(Reverse((due, Arc::clone(user))));
-                return UserStatus::Idle;
-            }
-            // No clock reaches that time.
-            None => return UserStatus::Idle,
+        let due = idle_since.plus(self.rules.idle);
+        if due > now {
+            self.due.push(Reverse((due, Arc::clone(user))));
+            return UserStatus::Idle;
         }
         for (queue, mut changes) in queues {
             for &(_, cell) in cells.range((queue, CellId::QUEUE)..(queue + 1, CellId::QUEUE)) {
@@ -127,16 +119,16 @@ impl Expiry {
 
 /// What all queues and the list of users share.
 pub(super) struct ExpiryRules {
-    pub(super) clock: Arc<dyn Clock>,
+    pub(super) clock: Arc<TreeClock>,
     pub(super) idle: Duration,
     /// The users whose watched cell has come to hold nothing, with when. No other lock is taken under this one.
-    pub(super) woken: Mutex<Vec<(Arc<str>, SystemTime)>>,
+    pub(super) woken: Mutex<Vec<(Arc<str>, Moment)>>,
 }
 
 pub(super) struct IdleTracker {
     rules: Arc<ExpiryRules>,
     /// The time of the write in hand.
-    now: SystemTime,
+    now: Moment,
     /// `None` for a queue's own cell.
     by_cell: Vec<Option<CellActivity>>,
 }
@@ -147,13 +139,13 @@ struct CellActivity {
     held: Figures,
     /// Running attempts that began here. The queue comes back to this cell when they end, whoever ends them.
     starts: i64,
-    written: SystemTime,
+    written: Moment,
     is_watched: bool,
 }
 
 impl IdleTracker {
     pub(super) fn new(rules: &Arc<ExpiryRules>) -> Self {
-        Self { rules: Arc::clone(rules), now: SystemTime::UNIX_EPOCH, by_cell: Vec::new() }
+        Self { rules: Arc::clone(rules), now: Moment::EARLIEST, by_cell: Vec::new() }
     }
 
     pub(super) fn begin_write(&mut self) {
@@ -162,9 +154,7 @@ impl IdleTracker {
 
     /// Whether the cell has been left for so long that its user may have expired.
     pub(super) fn is_stale(&self, cell: u32) -> bool {
-        self.activity(cell).is_some_and(|activity| {
-            self.now.duration_since(activity.written).is_ok_and(|idle| idle >= self.rules.idle)
-        })
+        self.activity(cell).is_some_and(|activity| self.now.since(activity.written) >= self.rules.idle)
     }
 
     pub(super) fn add(&mut self, cell: u32, user: Arc<str>) {
@@ -209,14 +199,14 @@ impl IdleTracker {
     }
 
     /// When the cell was last written. `None` if it holds something, and then it wakes its user when that ends.
-    pub(super) fn idle_since_or_watch(&mut self, cell: u32) -> Option<SystemTime> {
+    pub(super) fn idle_since_or_watch(&mut self, cell: u32) -> Option<Moment> {
         let activity = self.by_cell[cell as usize].as_mut()?;
         activity.is_watched = !activity.holds_nothing();
         (!activity.is_watched).then_some(activity.written)
     }
 
     /// When the cell was last written, and whether it is watched.
-    pub(super) fn last_state(&self, cell: u32) -> Option<(SystemTime, bool)> {
+    pub(super) fn last_state(&self, cell: u32) -> Option<(Moment, bool)> {
         self.activity(cell).map(|activity| (activity.written, activity.is_watched))
     }
 

@@ -48,7 +48,7 @@ pub(crate) use self::stored::{Branch, CreationOrder, Origin, OwnFigures, Revisio
 use self::tree_state::TreeState;
 use crate::definitions::QueueDefinitions;
 use crate::figures::{Figures, Settings};
-use crate::model::{Error, Moment, Mutex, MutexGuard, Scheduler, Timeline, millis_since_epoch};
+use crate::model::{Error, Moment, Mutex, MutexGuard, Scheduler, TreeClock, millis_since_epoch};
 use crate::report::{DefinedShares, DerivedFigures, QueueReport, Report, RollUp, SharesCache, UserScope};
 
 pub(crate) type Shape = (Revision, usize);
@@ -67,14 +67,13 @@ pub(crate) struct Options {
     pub(crate) bucket_minutes: Vec<u32>,
     /// Where each bucket of waits but the last ends, rising.
     pub(crate) wait_bounds: Vec<Duration>,
-    pub(crate) clock: Arc<dyn Clock>,
 }
 
 pub(crate) struct Ledger {
     pub(crate) options: Options,
     pub(crate) cluster: Arc<ClusterMetrics>,
     pub(crate) types: Arc<ResourceTypes>,
-    pub(crate) timeline: Arc<Timeline>,
+    pub(crate) clock: Arc<TreeClock>,
     pub(crate) rates: Rates,
     pub(crate) shares_cache: Option<SharesCache>,
     stored: Mutex<StoredFigures>,
@@ -91,24 +90,24 @@ pub(crate) struct Reading<'a> {
 }
 
 impl Ledger {
-    pub(crate) fn new(options: Options) -> Arc<Self> {
+    pub(crate) fn new(options: Options, system_clock: Arc<dyn Clock>) -> Arc<Self> {
         Arc::new_cyclic(|ledger: &Weak<Self>| {
-            let timeline = Arc::new(Timeline::new(Arc::clone(&options.clock)));
-            let (tree_state, ledger) = (TreeState::new(&options, &timeline), ledger.clone());
+            let clock = Arc::new(TreeClock::new(system_clock));
+            let (tree_state, ledger) = (TreeState::new(&options, &clock), ledger.clone());
             let types = Arc::new(ResourceTypes::new(move || {
                 if let Some(ledger) = ledger.upgrade() {
                     ledger.read();
                 }
             }));
             Self {
-                cluster: Arc::new(ClusterMetrics::new(Arc::clone(&options.clock), Arc::clone(&types))),
+                cluster: Arc::new(ClusterMetrics::new(Arc::clone(&clock), Arc::clone(&types))),
                 stored: Mutex::new(StoredFigures::new(tree_state.cluster(), options.user_expiry.is_some())),
                 tree_state: Mutex::new(tree_state),
                 removals: AtomicU64::new(0),
                 rates: Rates::default(),
                 shares_cache: options.definitions.clone().map(SharesCache::new),
                 types,
-                timeline,
+                clock,
                 options,
             }
         })
@@ -215,7 +214,7 @@ impl Ledger {
     fn tree_state_for_writing(&self) -> MutexGuard<'_, TreeState> {
         let mut tree_state = self.tree_state.lock();
         if self.options.user_expiry.is_some() {
-            let now = self.options.clock.now();
+            let now = self.clock.now();
             while tree_state.expire_next_user(now) {}
         }
         tree_state
@@ -312,7 +311,7 @@ impl Ledger {
     fn lock_stored(&self) -> MutexGuard<'_, StoredFigures> {
         let stored = self.stored.lock();
         if self.options.user_expiry.is_some() {
-            let now = self.options.clock.now();
+            let now = self.clock.now();
             // The tree's state is locked for one user at a time, so that writers wait only briefly.
             while self.tree_state.lock().expire_next_user(now) {}
         }
@@ -327,7 +326,7 @@ impl Ledger {
     ) -> (Swap, Moment, T) {
         let mut tree_state = self.tree_state.lock();
         let swap = tree_state.swap_changes(stored.spares());
-        let now = if self.options.timing { self.timeline.now() } else { Moment::default() };
+        let now = if self.options.timing { self.clock.now() } else { Moment::default() };
         (swap, now, then(&mut tree_state))
     }
 }
@@ -390,7 +389,7 @@ impl Reading<'_> {
     fn report(self, top: QueueId, users: UserScope<'_>, finish: impl FnMut(&mut QueueReport)) -> Report {
         let Self { ledger, stored, now, cluster } = self;
         let (branch, types, now_millis) =
-            (stored.branch(top), ledger.types.get(), millis_since_epoch(ledger.options.clock.now()));
+            (stored.branch(top), ledger.types.get(), millis_since_epoch(ledger.clock.date()));
         drop(stored);
         let roll_up = RollUp { users, bucket_minutes: &ledger.options.bucket_minutes, now_millis };
         let mut queues = roll_up.queues(branch, finish);

@@ -2,7 +2,6 @@
 
 use std::hash::{BuildHasher, Hasher};
 use std::sync::Arc;
-use std::time::SystemTime;
 
 use foldhash::HashMap;
 use foldhash::fast::RandomState;
@@ -13,9 +12,7 @@ use super::entries::OpenApps;
 use super::expiry::{ExpiryRules, IdleTracker};
 use super::queue::{QueueId, QueueInfo};
 use crate::figures::{Figures, Shift, Starts, WrittenFlags};
-use crate::model::{
-    Containers, DEFAULT_PARTITION, Dial, Moment, Resource, Sign, SpareRoom, Timeline, is_same,
-};
+use crate::model::{Containers, DEFAULT_PARTITION, Moment, Resource, Sign, SpareRoom, TreeClock, is_same};
 
 /// Whose figures a write is about. With no user, or with user metrics off, they are the queue's alone.
 #[derive(Clone, Copy)]
@@ -59,7 +56,7 @@ pub(super) struct WriteRules {
     pub(super) tracks_users: bool,
     pub(super) expiry: Option<Arc<ExpiryRules>>,
     /// `None` without timing.
-    pub(super) timeline: Option<Arc<Timeline>>,
+    pub(super) clock: Option<Arc<TreeClock>>,
 }
 
 /// Which of the dirty lists a queue is on. A writer may go ahead without locking the tree's state only if it is on both.
@@ -81,7 +78,7 @@ pub(crate) struct QueueChanges {
     users: Slab<Option<Arc<str>>>,
     cell_changes: CellChanges,
     idle_tracker: Option<Box<IdleTracker>>,
-    dial: Option<Dial>,
+    clock: Option<Arc<TreeClock>>,
     open_apps: OpenApps<CellId>,
 }
 
@@ -106,7 +103,7 @@ impl QueueChanges {
             users: Slab::new(),
             cell_changes: CellChanges::default(),
             idle_tracker: rules.expiry.as_ref().map(|rules| Box::new(IdleTracker::new(rules))),
-            dial: rules.timeline.clone().map(Dial::new),
+            clock: rules.clock.clone(),
             open_apps: OpenApps::new(),
         };
         changes.open_partition(DEFAULT_PARTITION);
@@ -223,12 +220,12 @@ impl QueueChanges {
     }
 
     /// See [`IdleTracker::idle_since_or_watch`].
-    pub(super) fn idle_since_or_watch(&mut self, cell: CellId) -> Option<SystemTime> {
+    pub(super) fn idle_since_or_watch(&mut self, cell: CellId) -> Option<Moment> {
         self.idle_tracker.as_mut()?.idle_since_or_watch(cell.index)
     }
 
     /// See [`IdleTracker::last_state`].
-    pub(super) fn last_state(&self, cell: CellId) -> Option<(SystemTime, bool)> {
+    pub(super) fn last_state(&self, cell: CellId) -> Option<(Moment, bool)> {
         self.idle_tracker.as_ref()?.last_state(cell.index)
     }
 }
@@ -238,8 +235,8 @@ impl QueueChanges {
     /// The time of a write, with timing. It is read under the queue's lock, and a reader's once that has closed every
     /// queue, so no reader finds a write from its future or misses one from its past.
     #[inline(always)]
-    pub(crate) fn now(&mut self) -> Option<Moment> {
-        self.dial.as_mut().map(Dial::now)
+    pub(crate) fn now(&self) -> Option<Moment> {
+        self.clock.as_deref().map(TreeClock::now)
     }
 
     /// That of the write in hand. A reading closes every queue, and each gets the new id when it is listed again.

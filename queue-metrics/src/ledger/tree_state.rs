@@ -1,7 +1,6 @@
 //! What a writer needs beyond its own queue, under one lock: the tree, the dirty lists, the totals and the users.
 
 use std::sync::Arc;
-use std::time::SystemTime;
 
 use super::Options;
 use super::queue::{CLUSTER, QueueId, QueueInfo, QueueNode, QueueRef};
@@ -11,7 +10,7 @@ use super::queue_changes::{
 use super::tree::Tree;
 use super::users::Users;
 use crate::figures::Figures;
-use crate::model::{DEFAULT_PARTITION, Error, InUse, MutexGuard, Timeline};
+use crate::model::{DEFAULT_PARTITION, Error, InUse, Moment, MutexGuard, TreeClock};
 
 pub(super) struct TreeState {
     tree: Tree,
@@ -35,12 +34,12 @@ pub(super) struct Retired {
 
 /// Writing and reading.
 impl TreeState {
-    pub(super) fn new(options: &Options, timeline: &Arc<Timeline>) -> Self {
-        let users = Users::new(options);
+    pub(super) fn new(options: &Options, clock: &Arc<TreeClock>) -> Self {
+        let users = Users::new(options, clock);
         let rules = WriteRules {
             tracks_users: options.user_metrics,
             expiry: users.expiry_rules(),
-            timeline: options.timing.then(|| Arc::clone(timeline)),
+            clock: options.timing.then(|| Arc::clone(clock)),
         };
         Self { tree: Tree::new(rules), dirty: DirtyLists::default(), totals: Totals::default(), users }
     }
@@ -100,7 +99,7 @@ impl TreeState {
     }
 
     /// Looks at one user who may have expired by `now`. False if there is none. No queue may be locked.
-    pub(super) fn expire_next_user(&mut self, now: SystemTime) -> bool {
+    pub(super) fn expire_next_user(&mut self, now: Moment) -> bool {
         self.users.expire_next(now, &self.tree)
     }
 

@@ -2,7 +2,6 @@
 
 use std::hash::BuildHasher;
 use std::sync::Arc;
-use std::time::SystemTime;
 
 use foldhash::HashMap;
 use foldhash::quality::FixedState;
@@ -13,7 +12,7 @@ use super::expiry::{Expiry, ExpiryRules, UserStatus};
 use super::queue::QueueId;
 use super::queue_changes::{CellId, QueueChanges};
 use super::tree::Tree;
-use crate::model::SpareRoom;
+use crate::model::{Moment, SpareRoom, TreeClock};
 
 pub(super) struct Users {
     cap: usize,
@@ -28,8 +27,8 @@ pub(super) struct Users {
 }
 
 impl Users {
-    pub(super) fn new(options: &Options) -> Self {
-        let rules = |idle| ExpiryRules { clock: Arc::clone(&options.clock), idle, woken: Default::default() };
+    pub(super) fn new(options: &Options, clock: &Arc<TreeClock>) -> Self {
+        let rules = |idle| ExpiryRules { clock: Arc::clone(clock), idle, woken: Default::default() };
         Self {
             cap: options.max_users,
             names: HashMap::default(),
@@ -75,7 +74,7 @@ impl Users {
     }
 
     /// Looks at one user who may have expired by `now`. False if there is none.
-    pub(super) fn expire_next(&mut self, now: SystemTime, tree: &Tree) -> bool {
+    pub(super) fn expire_next(&mut self, now: Moment, tree: &Tree) -> bool {
         let Some((user, status)) = self.expiry.as_mut().and_then(|expiry| expiry.look_at_next(now, tree))
         else {
             return false;

@@ -32,4 +32,4 @@ pub(crate) use self::scheduler::Latencies;
 pub use self::scheduler::{Latency, Scheduler};
 pub(crate) use self::short_name::is_same;
 pub(crate) use self::spare_room::SpareRoom;
-pub(crate) use self::time::{Dial, Moment, Timeline, WAITED_OUT, millis_since_epoch};
+pub(crate) use self::time::{Moment, TreeClock, WAITED_OUT, millis_since_epoch};

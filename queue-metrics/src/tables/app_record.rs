@@ -1,7 +1,7 @@
 //! One app, as the table and all its handles share it: what it holds, and the way from there to its queue.
 
 use std::sync::Arc;
-use std::time::{Duration, SystemTime};
+use std::time::SystemTime;
 
 use slab::Slab;
 
@@ -42,7 +42,7 @@ impl AppRecord {
     /// An app that was submitted `since` is recovered, and not counted as submitted.
     pub(crate) fn open(tables: &Tables, queue: &QueueRef, app: App, since: Option<SystemTime>) -> Arc<Self> {
         let ledger = &tables.ledger;
-        let (submitted_at, age) = past(ledger, since);
+        let (submitted_at, age) = ledger.clock.past(since);
         // The table is locked meanwhile, so that a listing has every app that the ledger counts at its moment.
         tables.lock_apps().add(|serial| {
             let (cell, listing_id, now) =
@@ -75,7 +75,7 @@ impl AppRecord {
     pub(crate) fn info(&self) -> Option<AppInfo> {
         let guarded = self.guarded.lock();
         // The time is read under the lock, so that it is after every write that the app shows.
-        Some(AppInfo { now: self.ledger.timeline.now(), ..guarded.held.info()? })
+        Some(AppInfo { now: self.ledger.clock.now(), ..guarded.held.info()? })
     }
 
     pub(super) fn info_at(&self, listing_id: ListingId, now: Moment) -> Option<AppInfo> {
@@ -207,7 +207,7 @@ impl AppRecord {
         // The lock is held throughout, so that whoever finds the app ended also finds its holdings given back.
         let mut guarded = self.guarded.lock();
         if self.write(&mut guarded, |write| write.close(end)) {
-            (guarded.queue, guarded.held.details.finished_at) = (None, Some(self.ledger.options.clock.now()));
+            (guarded.queue, guarded.held.details.finished_at) = (None, Some(self.ledger.clock.date()));
             drop(guarded);
             tables.lock_apps().end(self, end);
         }
@@ -217,12 +217,6 @@ impl AppRecord {
     pub(crate) fn abandon(&self) {
         self.guarded.lock().queue = None;
     }
-}
-
-/// A time that has passed, and how long ago. None, and one in the future, is now.
-pub(crate) fn past(ledger: &Ledger, time: Option<SystemTime>) -> (SystemTime, Duration) {
-    let now = ledger.options.clock.now();
-    time.and_then(|time| Some((time, now.duration_since(time).ok()?))).unwrap_or((now, Duration::ZERO))
 }
 
 /// The position of the default partition among an app's.

@@ -12,7 +12,7 @@ mod nodes;
 use std::sync::Arc;
 
 pub use self::app_info::AppInfo;
-pub(crate) use self::app_record::{AppEnd, AppRecord, DEFAULT, HeldAt, Site, past};
+pub(crate) use self::app_record::{AppEnd, AppRecord, DEFAULT, HeldAt, Site};
 use self::app_table::AppTable;
 pub(crate) use self::app_table::REMEMBERED_APPS;
 pub(crate) use self::app_write::AppWrite;

@@ -41,7 +41,7 @@ impl NodeTable {
         let holder = self.serial.advance();
         let Some(listed) = self.by_id.get_mut(&node.id) else {
             ledger.cluster.replace_node(None, Some(&node));
-            let record = Arc::new(NodeRecord::new(node, ledger.options.clock.now(), self.listing_id));
+            let record = Arc::new(NodeRecord::new(node, ledger.clock.date(), self.listing_id));
             self.by_id.insert(Arc::clone(&record.id), KnownNode { record: Arc::clone(&record), holder });
             return Ok((NodeOwner { record, holder }, Vec::new()));
         };
@@ -68,7 +68,7 @@ impl NodeTable {
         let mut after = before.clone();
         change(&mut after);
         ledger.cluster.replace_node(Some(&before), Some(&after));
-        owner.record.replace(after, ledger.options.clock.now())
+        owner.record.replace(after, ledger.clock.date())
     }
 
     /// Shuts the node down, unless it has left already.

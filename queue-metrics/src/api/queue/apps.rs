@@ -107,7 +107,7 @@ impl QueueMetrics {
                 changes.count_accepted(cell);
             }),
             AppStep::RunAttempt => {
-                let running = Attempt::running_since(self.tree.ledger().options.clock.now());
+                let running = Attempt::running_since(self.tree.ledger().clock.date());
                 self.write(key, |changes, [cell]| {
                     changes.shift_attempt(cell, app, Attempt::Pending, Sign::Minus);
                     changes.add_attempt(cell, app, running);

@@ -9,7 +9,7 @@ use super::Id;
 use crate::api::{Allocation, QueueTree, Request, Reservation, TrackedApp};
 use crate::events::statement::{ContainerLine, ContainerPhase, ContainerState};
 use crate::model::{Containers, Locality, Moment, Resource};
-use crate::tables::{NodeRecord, Site, past};
+use crate::tables::{NodeRecord, Site};
 
 pub(super) struct Container {
     spec: ContainerSpec,
@@ -110,7 +110,7 @@ impl ContainerSpec {
         let containers = Containers { locality: self.locality, ..Containers::each(count, self.size.clone()) };
         Some(Run {
             allocation: app.at(self.site(), since).allocate(&containers),
-            since: ledger.timeline.now().minus(past(ledger, since).1),
+            since: ledger.clock.now().minus(ledger.clock.past(since).1),
         })
     }
 }
@@ -173,7 +173,7 @@ impl Container {
     /// One that was not running is only given up.
     pub(super) fn preempt(self, tree: &QueueTree) {
         if let Handles::Running(runs) = self.handles {
-            let now = tree.ledger().timeline.now();
+            let now = tree.ledger().clock.now();
             for Run { allocation, since } in runs {
                 allocation.preempt(now.since(since));
             }
@@ -186,7 +186,7 @@ fn grant(mut request: Request, old: &ContainerSpec, new: &ContainerSpec, app: &T
     if new.size != old.size {
         request.change(&new.size, old.site());
     }
-    let (waited, since) = (request.remaining(), app.queue().tree.ledger().timeline.now());
+    let (waited, since) = (request.remaining(), app.queue().tree.ledger().clock.now());
     let mut runs = Runs::new();
     if let Some(allocation) = request.grant(waited, Some(new.site()), new.locality) {
         runs.push(Run { allocation, since });

@@ -44,7 +44,7 @@ pub(super) fn provenance(ledger: &Ledger) -> Markup {
     html! {
         p #provenance .quiet {
             "Scheduler: " (ledger.options.scheduler.name()) "."
-            @if let Some(date) = words::date(ledger.options.clock.now()) { " " span.amount { "Figures as of " (date) "." } }
+            @if let Some(date) = words::date(ledger.clock.date()) { " " span.amount { "Figures as of " (date) "." } }
         }
     }
 }

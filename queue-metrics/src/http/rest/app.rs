@@ -34,7 +34,7 @@ impl AppContext {
         };
         Self {
             cluster_id: millis(tree.started_at()),
-            now_millis: millis(tree.ledger().options.clock.now()),
+            now_millis: millis(tree.ledger().clock.date()),
             cluster_bytes,
             queue_bytes: report
                 .live_queues()
