@@ -19,6 +19,10 @@ use queue_metrics::{ClusterMetricsInfo, QueueTree, UserMetricsInfo};
 use serde_json::{Map, Value};
 use support::{recorded, shared};
 
+/// What timing adds to a log of plain calls. Hadoop has no such figures, so the cases say nothing of them.
+const TIMED_FIGURES: [&str; 4] =
+    ["AggregateMemoryMBSeconds", "AggregateVcoreSeconds", "AggregateResourceSeconds.*", "Starved"];
+
 fn own_cases() -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("conformance/cases")
 }
@@ -28,11 +32,12 @@ fn cases(folder: &Path) -> Vec<PathBuf> {
 }
 
 /// Calls `visit` at each snapshot, with its number and `/jmx` document. Returns the number of events.
-fn replay(case: &Path, mut visit: impl FnMut(usize, Value, &QueueTree)) -> usize {
+fn replay(case: &Path, timing: bool, mut visit: impl FnMut(usize, Value, &QueueTree)) -> usize {
     let mut configuration = Configuration::new();
     configuration.add_file(case.join("yarn-site.xml")).unwrap();
     let system = MetricsSystem::with_clock("ResourceManager", ManualClock::new());
-    let mut replay = Replay::new(QueueTree::builder().configure(&configuration).unwrap(), &system).unwrap();
+    let tree = QueueTree::builder().timing(timing).configure(&configuration).unwrap();
+    let mut replay = Replay::new(tree, &system).unwrap();
     let log: Box<dyn Read> = match File::open(case.join("events.jsonl")) {
         Ok(plain) => Box::new(plain),
         Err(_) => Box::new(GzDecoder::new(File::open(case.join("events.jsonl.gz")).unwrap())),
@@ -56,13 +61,15 @@ fn lines(file: PathBuf) -> Vec<Value> {
         .collect()
 }
 
-fn check(case: &Path) -> usize {
+fn check(case: &Path, timing: bool) -> usize {
     let (expected, cluster) =
         (lines(case.join("expected.jsonl")), lines(case.join("expected-cluster.jsonl")));
     let ignore = fs::read_to_string(case.join("ignore.txt")).unwrap_or_default();
-    let compared = ignore.lines().fold(Filter::glob(), |filter, glob| filter.exclude(glob).unwrap());
+    let timed = TIMED_FIGURES.into_iter().filter(|_| timing);
+    let compared =
+        ignore.lines().chain(timed).fold(Filter::glob(), |filter, glob| filter.exclude(glob).unwrap());
     let mut snapshots = 0;
-    let events = replay(case, |index, document, tree| {
+    let events = replay(case, timing, |index, document, tree| {
         snapshots += 1;
         let place = format!("{}, snapshot {index}", case.display());
         let beans = document["beans"].as_array().unwrap().iter().map(|bean| bean.as_object().unwrap());
@@ -115,13 +122,18 @@ fn check_cluster(tree: &QueueTree, expected: &Value, place: &str) {
 fn small_cases_give_hadoops_figures() {
     let cases = cases(&own_cases());
     assert_eq!(cases.len(), 38);
-    cases.iter().for_each(|case| _ = check(case));
+    cases.iter().for_each(|case| _ = check(case, true));
+}
+
+#[test]
+fn so_they_do_without_timing() {
+    cases(&own_cases()).iter().for_each(|case| _ = check(case, false));
 }
 
 #[test]
 #[ignore = "needs ../shared"]
 fn all_cases_and_both_real_traces_give_hadoops_figures() {
-    let events: Vec<usize> = cases(&shared("conformance")).iter().map(|case| check(case)).collect();
+    let events: Vec<usize> = cases(&shared("conformance")).iter().map(|case| check(case, true)).collect();
     assert_eq!((events.len(), events.iter().max()), (43, Some(&70_072)));
 }
 
@@ -131,7 +143,7 @@ fn rest_documents_are_hadoops_byte_for_byte() {
         |name: &str| fs::read_to_string(recorded(&format!("rest-samples/{name}"))).unwrap().trim().to_owned();
     let mut compared = 0;
     for scheduler in ["fifo", "capacity"] {
-        replay(&own_cases().join(format!("cluster_info_{scheduler}")), |index, _, tree| {
+        replay(&own_cases().join(format!("cluster_info_{scheduler}")), true, |index, _, tree| {
             if index == 1 {
                 let (cluster, alice) = (ClusterMetricsInfo::new(tree), UserMetricsInfo::new(tree, "alice"));
                 assert_eq!(cluster.to_json(), sample(&format!("cluster-{scheduler}.json")));

@@ -10,7 +10,7 @@ use crate::{Rig, size, small};
 
 #[test]
 fn an_app_tells_its_story_and_is_remembered_after_its_end() {
-    let rig = Rig::timed();
+    let rig = Rig::new();
     let at = |seconds| Some(UNIX_EPOCH + Duration::from_secs(seconds));
     let info = || rig.tree.app("a").unwrap();
     rig.pass(1);

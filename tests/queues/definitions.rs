@@ -25,7 +25,7 @@ pub const QUARTERS: &str = "root.queues=a,b; root.a.capacity=25; root.a.maximum-
     root.a.max-parallel-apps=3; root.b.capacity=75";
 
 pub fn defined(definitions: QueueDefinitions) -> Rig {
-    Rig::with(|tree| tree.timing(true).definitions(definitions))
+    Rig::with(|tree| tree.definitions(definitions))
 }
 
 #[test]

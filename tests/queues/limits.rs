@@ -41,7 +41,7 @@ fn a_maximum_of_zero_is_no_limit_unless_it_is_set_as_a_limit() {
 
 #[test]
 fn a_queue_is_starved_while_it_waits_for_a_type_that_it_has_less_of_than_its_guarantee() {
-    let rig = Rig::timed();
+    let rig = Rig::new();
     let (queue, source) = (rig.queue("root.a"), "QueueMetrics,q0=root,q1=a");
     let gpu = Containers::each(1, Resource::default().with("gpu", 1));
     queue.incr_pending_resources("ann", &gpu);
@@ -64,7 +64,7 @@ fn a_queue_is_starved_while_it_waits_for_a_type_that_it_has_less_of_than_its_gua
 
 #[test]
 fn a_fair_share_starves_a_queue_as_a_guarantee_does() {
-    let rig = Rig::with(|tree| tree.timing(true).scheduler(Scheduler::Fair));
+    let rig = Rig::with(|tree| tree.scheduler(Scheduler::Fair));
     rig.queue("root.a.b").incr_pending_resources("ann", &small(1));
     rig.queue("root.a").fair().unwrap().set_fair_share(&size(1));
     assert_eq!(starved(&rig, "QueueMetrics,q0=root,q1=a"), Some(1));

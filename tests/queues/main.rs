@@ -43,7 +43,7 @@ use queue_metrics::{Containers, GB, Node, QueueMetrics, QueueTree, QueueTreeBuil
 
 const MINUTE: Duration = Duration::from_secs(60);
 
-/// A tree with user metrics, in a system of its own and on a manual clock.
+/// A tree with user metrics and timing, in a system of its own and on a manual clock.
 struct Rig {
     clock: ManualClock,
     system: MetricsSystem,
@@ -58,12 +58,12 @@ impl Rig {
     fn with(settings: impl FnOnce(QueueTreeBuilder) -> QueueTreeBuilder) -> Self {
         let clock = ManualClock::new();
         let system = MetricsSystem::with_clock("ResourceManager", clock.clone());
-        let tree = settings(QueueTree::builder().user_metrics(true)).register(&system).unwrap();
+        let tree = settings(QueueTree::builder().user_metrics(true).timing(true)).register(&system).unwrap();
         Self { clock, system, tree }
     }
 
-    fn timed() -> Self {
-        Self::with(|tree| tree.timing(true))
+    fn untimed() -> Self {
+        Self::with(|tree| tree.timing(false))
     }
 
     fn pass(&self, seconds: u64) {

@@ -11,7 +11,12 @@ use crate::{MINUTE, Rig, size, small};
 
 #[test]
 fn writes_and_getters_do_not_allocate_in_the_steady_state() {
-    let rig = Rig::new();
+    assert_steady_after(2, &Rig::untimed());
+    assert_steady_after(3, &Rig::new());
+}
+
+/// Buffers grow until there have been `warm_up_reads` snapshots, and never after that.
+fn assert_steady_after(warm_up_reads: u32, rig: &Rig) {
     let (root, leaf) = (rig.queue("root"), rig.queue("root.a.b.c"));
     let app = leaf.track(App::new("app", "bob"));
     let (gpu, mut request) = (Containers::each(2, size(1).with("gpu", 1)), app.request(1000, &size(1)));
@@ -24,9 +29,9 @@ fn writes_and_getters_do_not_allocate_in_the_steady_state() {
         }
         drop((request.allocate(1), app.reserve(&size(1)), app.allocate(&small(1))));
     };
-    for warmed_up in [false, false, true, true] {
+    for reads in 0..10 {
         let allocations = measure(|| (0..10).for_each(|_| round())).count_total;
-        assert!(!warmed_up || allocations == 0, "{allocations} allocations");
+        assert!(reads < warm_up_reads || allocations == 0, "{allocations} allocations after {reads} reads");
         rig.system.snapshot();
     }
 }
@@ -104,7 +109,7 @@ fn queues_that_come_and_go_leave_memory_flat() {
 fn a_dropped_tree_leaks_nothing() {
     let system = MetricsSystem::new("ResourceManager");
     let live_and_end = || {
-        let tree = QueueTree::builder().user_metrics(true).register(&system).unwrap();
+        let tree = QueueTree::builder().user_metrics(true).timing(true).register(&system).unwrap();
         let mut app = tree.queue("root.a.b").unwrap().track(App::new("app", "alice"));
         app.run_attempt();
         let _held = (app.request(2, &size(1).with("gpu", 1)), app.partition("x").allocate(&small(1)));

@@ -12,6 +12,13 @@ const EXPIRY_MINUTES: u32 = 45;
 
 const PATHS: [&str; 6] = ["root", "root.a", "root.a.x", "root.a.y", "root.b", "other"];
 
+/// Each amount that is allocated, and the figure that sums it over time.
+const RESOURCE_SECONDS: [(&str, &str); 3] = [
+    ("AllocatedMB", "AggregateMemoryMBSeconds"),
+    ("AllocatedVCores", "AggregateVcoreSeconds"),
+    ("AllocatedResource.gpu", "AggregateResourceSeconds.gpu"),
+];
+
 #[derive(Clone, Debug)]
 struct Step {
     kind: u8,
@@ -111,6 +118,11 @@ impl Model {
 
     fn advance(&mut self, minutes: u32) {
         self.minute += minutes;
+        for ((source, metric), amount) in self.figures.clone() {
+            if let Some((_, seconds)) = RESOURCE_SECONDS.iter().find(|(allocated, _)| *allocated == metric) {
+                self.add(source, seconds, amount as i64 * 60 * i64::from(minutes));
+            }
+        }
         for (&user, &written) in &self.last_write {
             let holds = self.held.keys().any(|&(own, ..)| own == user)
                 || self.running.iter().any(|&(_, own, _)| own == user);
@@ -123,7 +135,9 @@ impl Model {
     fn may_remove(&self, path: &str) -> bool {
         let has_children = self.live.iter().any(|other| other.starts_with(&format!("{path}.")));
         let is_gauge = |metric: &str| {
-            !["Aggregate", "AppsSubmitted", "AppsFailed"].iter().any(|it| metric.starts_with(it))
+            !["Aggregate", "AppAttemptFirst", "AppsSubmitted", "AppsFailed"]
+                .iter()
+                .any(|it| metric.starts_with(it))
         };
         !has_children
             && !self.figures.keys().any(|(source, metric)| source.ends_with(&keys(path)) && is_gauge(metric))
@@ -136,12 +150,14 @@ impl Model {
         self.advance(0);
     }
 
-    fn with_buckets(&self) -> BTreeMap<(String, String), i128> {
+    fn as_shown(&self) -> BTreeMap<(String, String), i128> {
         let mut all = Self { figures: self.figures.clone(), ..Self::default() };
         for &(path, user, since) in &self.running {
             let start = [1440, 300, 60, 0].into_iter().find(|&start| self.minute - since >= start).unwrap();
             all.add_to_line("QueueMetrics", path, user, &format!("running_{start}"), 1);
         }
+        // Where releases have outrun allocations, resource-seconds show as 0.
+        all.figures.retain(|(_, metric), value| *value > 0 || !metric.contains("Seconds"));
         all.figures
     }
 
@@ -246,6 +262,12 @@ fn apply(step: &Step, rig: &Rig, model: &mut Model) {
             app.finish(FinalState::Failed);
             model.add_plain(step, "AppsSubmitted", 1);
             model.add_plain(step, "AppsFailed", 1);
+            model.add("ClusterMetrics".to_owned(), "AMContainerAllocationDelayNumOps", 1);
+            model.add(
+                format!("QueueMetrics{}", keys(step.path)),
+                "AppAttemptFirstContainerAllocationDelayNumOps",
+                1,
+            );
             model.add_everywhere(step, "AggregateContainersAllocated", count);
             model.add_everywhere(step, "AggregateContainersReleased", count);
         }
@@ -289,9 +311,9 @@ fn check_sources(rig: &Rig, model: &Model) {
             ours.extend(value.map(|value| ((source.to_owned(), metric.name().to_owned()), value)));
         }
     }
-    assert_eq!(ours, model.with_buckets());
-    let below_zero =
-        model.figures.iter().filter(|&((source, _), &value)| value < 0 && source.contains(",q0="));
+    let expected = model.as_shown();
+    assert_eq!(ours, expected);
+    let below_zero = expected.iter().filter(|&((source, _), &value)| value < 0 && source.contains(",q0="));
     assert_eq!(rig.tree.audit().is_empty(), below_zero.count() == 0);
 }
 

@@ -85,7 +85,7 @@ fn an_allocation_is_charged_to_its_nodes_partition_and_comes_out_of_its_requests
 
 #[test]
 fn containers_follow_their_node_into_another_partition_without_counting_again() {
-    let rig = Rig::timed();
+    let rig = Rig::new();
     let (root, node) = (rig.queue("root"), rig.node("n", "", 8));
     let app = root.track(App::new("app", "ann"));
     let held = (app.on(&node).allocate(&small(2)), app.on(&node).reserve(&size(1)));
@@ -147,7 +147,7 @@ fn a_node_tells_what_it_was_given_and_when() {
 
 #[test]
 fn any_number_of_containers_can_be_resized_on_a_node() {
-    let rig = Rig::timed();
+    let rig = Rig::new();
     let (node, app) = (rig.node("n", "", 1), rig.queue("root").track(App::new("app", "ann")));
     for count in [0, 1 << 63, u64::MAX] {
         app.on(&node).allocate(&small(count)).resize(&size(2));

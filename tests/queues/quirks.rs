@@ -184,7 +184,7 @@ fn readers_do_not_take_each_others_samples() {
 
 #[test]
 fn a_changed_only_read_gives_what_differs() {
-    let queue = Rig::new().queue("root");
+    let queue = Rig::untimed().queue("root");
     assert_eq!(get_changed_metrics(&queue)[0].metrics().len(), 41);
     queue.incr_active_users();
     let changed = get_changed_metrics(&queue);

@@ -9,7 +9,7 @@ const ROOT: &str = "QueueMetrics,q0=root";
 
 #[test]
 fn a_failover_counts_nothing_twice() {
-    let rig = Rig::timed();
+    let rig = Rig::new();
     let (queue, node) = (rig.queue("root.a"), rig.node("n", "", 8));
     let counters = || {
         let names =
@@ -56,7 +56,7 @@ fn a_failover_counts_nothing_twice() {
 
 #[test]
 fn a_recovered_app_that_had_not_run_waits_from_its_submission() {
-    let rig = Rig::timed();
+    let rig = Rig::new();
     rig.pass(50);
     rig.queue("root").recover(App::new("app", "ann"), UNIX_EPOCH + Duration::from_secs(20)).run_attempt();
     assert_eq!(waits(&rig, ROOT, "AppWaitSeconds"), Some((1, 30.0)));
@@ -64,7 +64,7 @@ fn a_recovered_app_that_had_not_run_waits_from_its_submission() {
 
 #[test]
 fn a_time_in_the_future_is_now() {
-    let (rig, future) = (Rig::timed(), UNIX_EPOCH + Duration::from_secs(1000));
+    let (rig, future) = (Rig::new(), UNIX_EPOCH + Duration::from_secs(1000));
     let mut app = rig.queue("root").recover(App::new("app", "ann"), future);
     let (mut request, _held) =
         (app.recovered(future).request(1, &size(1)), app.recovered(future).allocate(&small(1)));

@@ -11,14 +11,14 @@ use crate::{Rig, size};
 const MARKER: &str = "<!-- The rest is written by tests/queues/reference.rs. -->\n";
 
 fn record(scheduler: Scheduler, source: &str) -> MetricsRecord {
-    let rig = Rig::with(|tree| tree.scheduler(scheduler).resource_types(["R"]));
+    let rig = Rig::with(|tree| tree.timing(false).scheduler(scheduler).resource_types(["R"]));
     rig.queue("root");
     rig.source(source).remove(0)
 }
 
 /// A record with every figure that needs timing.
 fn timed_record() -> MetricsRecord {
-    let rig = Rig::with(|tree| tree.timing(true).resource_types(["R"]));
+    let rig = Rig::with(|tree| tree.resource_types(["R"]));
     rig.queue("root").set_guaranteed_resources(&size(1));
     let mut app = rig.queue("root").track(App::new("app", "ann"));
     app.run_attempt();

@@ -11,7 +11,7 @@ const CORES: &str = "AggregateVcoreSeconds";
 
 #[test]
 fn every_type_counts_by_queue_user_and_partition_while_it_is_allocated() {
-    let rig = Rig::timed();
+    let rig = Rig::new();
     let (leaf, gpu) = (rig.queue("root.a"), Containers::each(2, size(1).with("gpu", 3)).leave_pending());
     rig.pass(7);
     leaf.allocate_resources("ann", &gpu);
@@ -37,7 +37,7 @@ fn every_type_counts_by_queue_user_and_partition_while_it_is_allocated() {
 
 #[test]
 fn without_timing_there_are_no_such_figures() {
-    let rig = Rig::new();
+    let rig = Rig::untimed();
     rig.queue("root").allocate_resources("ann", &small(1));
     rig.pass(10);
     assert!(rig.source("QueueMetrics,q0=root")[0].metric(CORES).is_none());
@@ -46,7 +46,7 @@ fn without_timing_there_are_no_such_figures() {
 
 #[test]
 fn parts_of_units_and_of_seconds_add_up() {
-    let rig = Rig::timed();
+    let rig = Rig::new();
     let (root, tenth) = (rig.queue("root"), Containers::each(1, Resource::exact(0, 100)));
     for _ in 0..1000 {
         root.allocate_resources("ann", &tenth);
@@ -58,7 +58,7 @@ fn parts_of_units_and_of_seconds_add_up() {
 
 #[test]
 fn a_move_leaves_past_seconds_where_they_were_earned() {
-    let rig = Rig::timed();
+    let rig = Rig::new();
     let mut app = rig.queue("root.a").track(App::new("app", "ann"));
     let _held = app.allocate(&small(1));
     rig.pass(10);
@@ -69,7 +69,7 @@ fn a_move_leaves_past_seconds_where_they_were_earned() {
 
 #[test]
 fn seconds_stay_when_their_queue_is_removed_or_their_user_expires() {
-    let rig = Rig::with(|tree| tree.timing(true).user_expiry(MINUTE));
+    let rig = Rig::with(|tree| tree.user_expiry(MINUTE));
     rig.queue("root.a").allocate_resources("ann", &small(2));
     rig.pass(10);
     rig.queue("root.a").release_resources("ann", &small(2));
@@ -81,7 +81,7 @@ fn seconds_stay_when_their_queue_is_removed_or_their_user_expires() {
 
 #[test]
 fn a_short_step_back_is_waited_out_and_a_long_one_starts_anew() {
-    let rig = Rig::timed();
+    let rig = Rig::new();
     rig.pass(10_000);
     rig.queue("root").allocate_resources("ann", &small(1));
     let after = |step: i64| {
@@ -115,7 +115,7 @@ fn a_logs_first_time_counts_as_none_and_a_long_jump_is_counted_with_a_warning() 
 
 #[test]
 fn the_latest_time_that_a_clock_can_hold_does_not_freeze_the_figures() {
-    let rig = Rig::timed();
+    let rig = Rig::new();
     rig.clock.set(UNIX_EPOCH + Duration::from_secs(i64::MAX as u64));
     rig.system.snapshot();
     rig.clock.set(UNIX_EPOCH);

@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use allocation_counter::measure;
+use metrics2::MetricValue;
 use metrics2::config::MetricsConfig;
 use metrics2::http::{Handler, Request};
 use metrics2::sink::SinkOptions;
@@ -139,20 +140,20 @@ fn a_lean_user_has_only_what_was_written_and_only_there_and_at_the_top() {
             "AllocatedContainers",
             "AllocatedMB",
             "AllocatedVCores",
-            "AggregateContainersAllocated"
+            "AggregateContainersAllocated",
+            "AggregateMemoryMBSeconds",
+            "AggregateVcoreSeconds"
         ]
     );
 }
 
 /// Each source and metric, with its value.
-fn series(rig: &Rig) -> std::collections::BTreeMap<(String, String), f64> {
+fn series(rig: &Rig) -> std::collections::BTreeMap<(String, String), MetricValue> {
     let snapshot = rig.system.snapshot();
     let metrics = snapshot
         .sources()
         .flat_map(|(source, records)| records[0].metrics().iter().map(move |it| (source, it)));
-    metrics
-        .map(|(source, it)| ((source.to_owned(), it.name().to_owned()), it.value().as_f64().unwrap()))
-        .collect()
+    metrics.map(|(source, it)| ((source.to_owned(), it.name().to_owned()), it.value().clone())).collect()
 }
 
 fn write(rig: &Rig, (kind, path, user, partition): (u8, &str, &str, &str)) {
@@ -197,7 +198,7 @@ proptest! {
             let sources: BTreeSet<&String> = now.keys().map(|(source, _)| source).collect();
             for (key @ (source, _), value) in &all {
                 let is_queues_own = !source.contains(",user=") && !source.contains("partition=,") && !source.ends_with("partition=");
-                let must_show = is_queues_own || sources.contains(source) && (*value != 0.0 || before.contains_key(key));
+                let must_show = is_queues_own || sources.contains(source) && (value.as_f64() != Some(0.0) || before.contains_key(key));
                 prop_assert!(now.get(key).map_or(!must_show, |lean| lean == value), "{key:?}");
             }
             prop_assert!(now.keys().all(|key| all.contains_key(key)));

@@ -163,7 +163,7 @@ fn no_counter_falls_while_threads_write_and_scrape() {
 
     use metrics2::{Clock, MetricValue};
 
-    let rig = crate::Rig::timed();
+    let rig = crate::Rig::new();
     let (queues, node) = (["root.a", "root.b"].map(|path| rig.queue(path)), rig.node("n", "", 64));
     let (is_done, one) = (AtomicBool::new(false), crate::size(1).with("gpu", 1));
     let write = |seed| {

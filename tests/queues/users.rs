@@ -128,7 +128,7 @@ fn users_expire_alike_whether_or_not_anybody_reads() {
 
 #[test]
 fn a_users_getters_give_what_their_sources_show() {
-    let rig = Rig::timed();
+    let rig = Rig::new();
     let (root, leaf) = (rig.queue("root"), rig.queue("root.a.b"));
     let mut app = leaf.track(queue_metrics::App::new("app", "ann"));
     app.run_attempt();

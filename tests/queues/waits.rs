@@ -25,7 +25,7 @@ fn buckets(rig: &Rig) -> Vec<(f64, u64)> {
 
 #[test]
 fn an_app_waits_from_its_submission_to_its_first_run_alone() {
-    let rig = Rig::timed();
+    let rig = Rig::new();
     let mut app = rig.queue("root.a").track(App::new("app", "ann"));
     app.submit_attempt();
     rig.pass(40);
@@ -40,7 +40,7 @@ fn an_app_waits_from_its_submission_to_its_first_run_alone() {
 
 #[test]
 fn a_request_that_grows_serves_its_oldest_containers_first_and_cancels_its_newest() {
-    let rig = Rig::timed();
+    let rig = Rig::new();
     let app = rig.queue("root.a").track(App::new("app", "ann"));
     assert!(rig.source(ROOT)[0].metric(OLDEST).is_none());
     let mut request = app.request(2, &size(1));
@@ -59,7 +59,7 @@ fn a_request_that_grows_serves_its_oldest_containers_first_and_cancels_its_newes
 
 #[test]
 fn an_empty_request_can_grow_without_timing_too() {
-    let rig = Rig::new();
+    let rig = Rig::untimed();
     let app = rig.queue("root").track(App::new("app", "ann"));
     let mut request = app.partition("x").request(0, &size(1));
     request.grow(3);
@@ -71,7 +71,7 @@ fn an_empty_request_can_grow_without_timing_too() {
 
 #[test]
 fn work_that_is_admitted_at_once_has_waited_zero() {
-    let rig = Rig::timed();
+    let rig = Rig::new();
     let mut app = rig.queue("root").track(App::new("app", "ann"));
     app.run_attempt();
     let _held = app.allocate(&small(2));
@@ -89,11 +89,11 @@ fn the_default_buckets_reach_a_week_and_others_can_be_set() {
         rig.pass(seconds);
         drop(request.allocate(1));
     };
-    let rig = Rig::timed();
+    let rig = Rig::new();
     wait(&rig, 6 * 24 * 3600);
     assert_eq!(buckets(&rig)[13..], [(259_200.0, 0), (604_800.0, 1), (f64::INFINITY, 1)]);
 
-    let rig = Rig::with(|tree| tree.timing(true).wait_buckets([MINUTE, Duration::from_secs(2), MINUTE]));
+    let rig = Rig::with(|tree| tree.wait_buckets([MINUTE, Duration::from_secs(2), MINUTE]));
     for seconds in [2, 3, 61] {
         wait(&rig, seconds);
     }
@@ -102,7 +102,7 @@ fn the_default_buckets_reach_a_week_and_others_can_be_set() {
 
 #[test]
 fn a_wait_counts_in_its_requests_partition_and_in_the_queues_plain_source() {
-    let rig = Rig::timed();
+    let rig = Rig::new();
     let (app, node) = (rig.queue("root.a").track(App::new("app", "ann")), rig.node("n", "y", 4));
     let mut request = app.partition("x").request(2, &size(1));
     rig.pass(5);
@@ -118,7 +118,7 @@ fn a_wait_counts_in_its_requests_partition_and_in_the_queues_plain_source() {
 
 #[test]
 fn a_move_keeps_waits() {
-    let rig = Rig::timed();
+    let rig = Rig::new();
     let mut app = rig.queue("root.a").track(App::new("app", "ann"));
     let mut request = app.request(1, &size(1));
     rig.pass(5);
@@ -153,7 +153,7 @@ fn with_timing_handles_feed_hadoops_delays_and_rate() {
 
 #[test]
 fn handles_leave_the_masters_delay_to_a_scheduler_that_reports_it() {
-    let rig = Rig::timed();
+    let rig = Rig::new();
     rig.tree.cluster().add_am_container_allocation_delay(MINUTE);
     drop(rig.queue("root").track(App::new("app", "ann")).allocate(&small(1)));
     assert_counter("AMContainerAllocationDelayNumOps", 1, rig.source("ClusterMetrics"));
@@ -161,7 +161,7 @@ fn handles_leave_the_masters_delay_to_a_scheduler_that_reports_it() {
 
 #[test]
 fn usage_has_each_queue_and_user_over_all_partitions() {
-    let rig = Rig::timed();
+    let rig = Rig::new();
     let mut apps = ["ann", "bob"].map(|user| rig.queue("root.a").track(App::new("app", user)));
     let mut requests = [apps[0].request(1, &size(1)), apps[1].partition("x").request(1, &size(2))];
     let mut held = Vec::new();

@@ -28,7 +28,7 @@ const LOG: &str = r#"{"op":"submit_app_attempt","queue":"root.é","user":"alice"
 fn start(clock: ManualClock) -> (MetricsSystem, Replay) {
     let system = MetricsSystem::with_clock("ResourceManager", clock);
     let tree = QueueTree::builder().scheduler(Scheduler::Capacity).user_metrics(true).resource_types(["gpu"]);
-    (system.clone(), Replay::new(tree, &system).unwrap())
+    (system.clone(), Replay::new(tree.timing(true), &system).unwrap())
 }
 
 /// The `/jmx` document after the log, and its errors.

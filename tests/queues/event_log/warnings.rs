@@ -57,7 +57,9 @@ fn a_time_in_another_unit_names_that_unit() {
     {
         assert_one(warnings(&[at(time), at(time)]), 1, &[&format!("--time-unit {flag}")]);
     }
-    assert_one(warnings(&[at("1767254400000"), at("1767254401")]), 2, &["looks like seconds"]);
+    let mut both = warnings(&[at("1767254400000"), at("1767254401")]);
+    assert_one(both.split_off(1), 2, &["looks like seconds"]);
+    assert_one(both, 2, &["steps back"]);
     let in_seconds = start(ManualClock::new()).1.with_time_unit(TimeUnit::Seconds);
     assert_one(warnings_of(in_seconds, &[at("1767254400000")]), 1, &["--time-unit ms"]);
 }
@@ -65,7 +67,9 @@ fn a_time_in_another_unit_names_that_unit() {
 #[test]
 fn an_app_that_runs_before_the_first_time() {
     let lines = [attempt("run_app_attempt"), at("1767254400000"), at("1867254400000")];
-    assert_one(warnings(&lines), 2, &["before the first `at`", "first line"]);
+    let mut both = warnings(&lines);
+    assert_one(both.split_off(1), 3, &["jumps ahead"]);
+    assert_one(both, 2, &["before the first `at`", "first line"]);
 }
 
 #[test]
