@@ -9,6 +9,7 @@ mod otlp;
 mod producers;
 mod queue_files;
 mod reading;
+mod released;
 mod replay;
 #[cfg(unix)]
 mod serve;
