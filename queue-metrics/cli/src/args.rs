@@ -9,9 +9,8 @@ use clap::{Args, Parser, Subcommand, ValueEnum};
 use queue_metrics::QueueTree;
 use queue_metrics::events::TimeUnit;
 
-use crate::conf;
-use crate::format::Format;
-use crate::settings::Settings;
+use crate::output::Format;
+use crate::settings::{Settings, conf};
 
 const AFTER_HELP: &str = r#"An event log has one JSON object a line:
   {"op":"set_node","node":"n1:8041","resource":{"memory-mb":65536,"vcores":16}}

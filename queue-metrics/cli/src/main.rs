@@ -1,17 +1,12 @@
 //! The `queue-metrics` command.
 
 mod args;
-mod conf;
-mod demo;
-mod format;
-mod input;
+mod feed;
 mod messages;
-mod printable;
+mod output;
 mod replay;
 mod serve;
 mod settings;
-mod table;
-mod usage;
 
 use std::io::{self, ErrorKind};
 use std::process::ExitCode;
@@ -19,9 +14,10 @@ use std::process::ExitCode;
 use clap::{CommandFactory, Parser};
 
 use crate::args::{Cli, Command};
-use crate::input::Input;
+use crate::feed::Sources;
+use crate::feed::input::{self, Input};
 use crate::messages::report;
-use crate::serve::Sources;
+use crate::settings::demo;
 
 fn main() -> ExitCode {
     messages::start_logger();

@@ -7,9 +7,9 @@ use anyhow::{Context, anyhow};
 use metrics2::{ManualClock, MetricsSystem, Snapshot};
 
 use crate::args::Output;
-use crate::format::Printer;
-use crate::input::Input;
+use crate::feed::input::Input;
 use crate::messages::{self, report};
+use crate::output::Printer;
 use crate::settings::{SERVICE, Settings};
 
 const BELOW_ZERO: u8 = 3;

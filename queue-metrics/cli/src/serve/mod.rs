@@ -2,13 +2,9 @@
 
 mod audit;
 mod event_log;
-mod feed;
-#[cfg(unix)]
-mod fifo;
-mod follow;
 #[cfg(unix)]
 mod hangup;
-mod sources;
+mod reader;
 
 use std::net::SocketAddr;
 use std::process::ExitCode;
@@ -25,9 +21,9 @@ use queue_metrics::{QueueTree, RMInfo, YuniKornEncoder};
 
 use self::audit::Audit;
 use self::event_log::EventLog;
-use self::feed::Feed;
-pub(crate) use self::sources::Sources;
+pub(crate) use self::reader::Feed;
 use crate::args::Service;
+use crate::feed::Sources;
 use crate::messages::{self, report};
 use crate::settings::{SERVICE, Settings};
 

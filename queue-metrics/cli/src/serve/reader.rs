@@ -9,7 +9,7 @@ use super::audit::Audit;
 use super::event_log::EventLog;
 use crate::messages::report;
 
-pub(super) struct Feed {
+pub(crate) struct Feed {
     replay: Replay,
     log: Arc<EventLog>,
     audit: Arc<Audit>,
@@ -21,7 +21,7 @@ impl Feed {
     }
 
     /// Reads `bytes` to their end. They come after `lines_before` lines of the file `name`.
-    pub(super) fn read(&mut self, name: &str, lines_before: u64, bytes: impl Read) {
+    pub(crate) fn read(&mut self, name: &str, lines_before: u64, bytes: impl Read) {
         self.log.ended.set(0);
         for step in self.replay.read(bytes) {
             self.log.note_line();
@@ -43,7 +43,7 @@ impl Feed {
         }
     }
 
-    pub(super) fn end(&self) {
+    pub(crate) fn end(&self) {
         self.log.ended.set(1);
     }
 }

@@ -10,7 +10,7 @@ use queue_metrics::QueueDefinitions;
 use quick_xml::Reader;
 use quick_xml::events::Event;
 
-use super::{CAPACITY_FILE, FAIR_FILE, SCHEDULER_CLASS, is_scheduler};
+use super::conf::{CAPACITY_FILE, FAIR_FILE, SCHEDULER_CLASS, is_scheduler};
 use crate::messages::report;
 
 const ROOT_KEYS: &str = "yarn.scheduler.capacity.root.";

@@ -6,8 +6,7 @@ use std::time::Duration;
 
 use queue_metrics::{GB, QueueUsage};
 
-use crate::printable::printable;
-use crate::table::{columns, span};
+use super::table::{columns, printable, span};
 
 const MONTHS: &str = "january february march april may june july august september october november december";
 

@@ -1,7 +1,5 @@
 //! The files of `--conf`.
 
-mod queue_files;
-
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
@@ -9,14 +7,14 @@ use anyhow::ensure;
 use metrics2::config::{ConfigError, Configuration};
 use queue_metrics::{QueueTree, QueueTreeBuilder};
 
-use self::queue_files::{QueueFiles, is_fair_file};
+use super::queue_files::{QueueFiles, is_fair_file};
 
 /// What a resource manager reads under any scheduler, in its order.
 const SITE_FILES: [&str; 3] = ["core-site.xml", "yarn-site.xml", "resource-types.xml"];
-const CAPACITY_FILE: &str = "capacity-scheduler.xml";
-const FAIR_FILE: &str = "fair-scheduler.xml";
+pub(super) const CAPACITY_FILE: &str = "capacity-scheduler.xml";
+pub(super) const FAIR_FILE: &str = "fair-scheduler.xml";
 
-const SCHEDULER_CLASS: &str = "yarn.resourcemanager.scheduler.class";
+pub(super) const SCHEDULER_CLASS: &str = "yarn.resourcemanager.scheduler.class";
 
 /// The tree that these files and folders describe.
 pub(crate) fn load(paths: &[PathBuf]) -> anyhow::Result<QueueTreeBuilder> {
@@ -67,7 +65,7 @@ fn add_folder(
 }
 
 /// `name` is in lower case, such as `fair`. As in Hadoop, the default is the capacity scheduler.
-fn is_scheduler(configuration: &Configuration, name: &str) -> Result<bool, ConfigError> {
+pub(super) fn is_scheduler(configuration: &Configuration, name: &str) -> Result<bool, ConfigError> {
     let class = configuration.get(SCHEDULER_CLASS)?.unwrap_or_else(|| "CapacityScheduler".to_owned());
     Ok(class.trim().to_ascii_lowercase().ends_with(&format!("{name}scheduler")))
 }

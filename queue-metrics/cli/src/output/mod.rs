@@ -1,12 +1,13 @@
 //! The documents that `replay` prints.
 
+mod table;
+mod usage;
+
 use std::io::{self, Write};
 
 use clap::ValueEnum;
 use metrics2::{Snapshot, jmx, prometheus};
 use queue_metrics::{ClusterMetricsInfo, QueueTree, YuniKornEncoder};
-
-use crate::{table, usage};
 
 #[derive(Clone, Copy, Debug, ValueEnum)]
 pub(crate) enum Format {

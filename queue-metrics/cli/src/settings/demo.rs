@@ -2,7 +2,7 @@
 
 use queue_metrics::{QueueTree, Scheduler};
 
-use crate::input::Input;
+use crate::feed::input::Input;
 use crate::settings::Settings;
 
 pub(crate) fn settings() -> Settings {

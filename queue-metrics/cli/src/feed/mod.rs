@@ -1,17 +1,22 @@
 //! The files that `serve` reads, and for how long it reads each.
 
+#[cfg(unix)]
+mod fifo;
+mod follow;
+pub(crate) mod input;
+
 use std::path::{Path, PathBuf};
 use std::thread::sleep;
 use std::time::{Duration, Instant};
 
 use anyhow::Context;
 
-use super::feed::Feed;
 #[cfg(unix)]
-use super::fifo::{Fifo, is_fifo};
-use super::follow::Follower;
-use crate::input::{Input, is_packed, is_stdin};
+use self::fifo::{Fifo, is_fifo};
+use self::follow::Follower;
+use self::input::{Input, is_packed, is_stdin};
 use crate::messages::report;
+use crate::serve::Feed;
 
 /// The pause between two looks at a file, or at a FIFO that has no writer.
 const POLL_PERIOD: Duration = Duration::from_millis(25);
@@ -56,13 +61,13 @@ impl Sources {
     }
 
     /// Whether what the files hold now is the past, which sinks must not take for new.
-    pub(super) fn catches_up(&self) -> bool {
+    pub(crate) fn catches_up(&self) -> bool {
         self.catches_up
     }
 
     /// Reads for as long as there can be more. If it [catches up](Self::catches_up), it calls `caught_up` between the
     /// past and what is new.
-    pub(super) fn read_into(self, mut feed: Feed, caught_up: impl FnOnce()) {
+    pub(crate) fn read_into(self, mut feed: Feed, caught_up: impl FnOnce()) {
         for source in self.earlier {
             match source {
                 Source::Once { input, .. } => feed.read(&input.name, 0, input.bytes),
@@ -144,7 +149,7 @@ fn read_writer(name: &str, fifo: &mut Fifo, feed: &mut Feed) -> bool {
         match fifo.next_writer() {
             Ok(None) => sleep(POLL_PERIOD),
             Ok(Some(bytes)) => {
-                feed.read(name, 0, crate::input::unpacked(Path::new(name), bytes));
+                feed.read(name, 0, input::unpacked(Path::new(name), bytes));
                 return true;
             }
             Err(error) => {

@@ -1,5 +1,9 @@
 //! What `replay` and `serve` both make from their options.
 
+pub(crate) mod conf;
+pub(crate) mod demo;
+mod queue_files;
+
 use metrics2::MetricsSystem;
 use queue_metrics::events::{Replay, TimeUnit};
 use queue_metrics::{Error, QueueTreeBuilder};
