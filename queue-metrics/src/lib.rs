@@ -33,6 +33,7 @@ mod figures;
 #[cfg(feature = "http")]
 pub mod http;
 mod ledger;
+mod log;
 mod model;
 mod report;
 mod tables;

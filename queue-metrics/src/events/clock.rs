@@ -4,7 +4,7 @@ use crate::model::TreeClock;
 
 /// A line's `at`. It must begin after the line's checks, since a reader on another thread sees it at once and for good,
 /// and before the line's writes.
-pub(super) struct LineTime<'a> {
+pub(crate) struct LineTime<'a> {
     pub(super) clock: &'a TreeClock,
     pub(super) is_dated: &'a mut bool,
     pub(super) at: Option<SystemTime>,

@@ -1,19 +1,31 @@
-//! Why a line was not applied.
+//! Why an event or a line was not applied.
 
 use std::io;
 
+use super::Position;
+use crate::model::Error;
+
 /// What is wrong with a field or a line, in words for whoever wrote it.
-pub(super) type Cause = String;
+pub(crate) type Cause = String;
+
+/// An event that was refused, and so changed nothing.
+#[derive(Debug, thiserror::Error)]
+#[error("{reason}")]
+pub struct EventError {
+    kind: LogErrorKind,
+    io_kind: Option<io::ErrorKind>,
+    reason: Cause,
+}
 
 /// A line that was refused, and so changed nothing.
 #[derive(Debug, thiserror::Error)]
-#[error("line {line}: {}", fault.reason)]
+#[error("line {}: {error}", position.line)]
 pub struct LogError {
-    line: u64,
-    fault: Fault,
+    position: Position,
+    error: EventError,
 }
 
-/// The kinds of [`LogError`].
+/// The kinds of [`LogError`] and [`EventError`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum LogErrorKind {
@@ -25,38 +37,40 @@ pub enum LogErrorKind {
     Refused,
 }
 
-/// A [`LogError`] before its line's number is known.
-#[derive(Debug)]
-pub(super) struct Fault {
-    kind: LogErrorKind,
-    io_kind: Option<io::ErrorKind>,
-    reason: Cause,
-}
-
 impl LogError {
     /// The line's number, counted from 1.
     pub fn line(&self) -> u64 {
-        self.line
+        self.position.line
+    }
+
+    /// Where the line ends.
+    pub fn position(&self) -> Position {
+        self.position
     }
 
     /// What kind of fault it is.
     pub fn kind(&self) -> LogErrorKind {
-        self.fault.kind
+        self.error.kind
     }
 
     /// What is wrong with it.
     pub fn reason(&self) -> &str {
-        &self.fault.reason
+        &self.error.reason
     }
 
     /// Why the log could not be read on, if that is the fault. No step follows such an error.
     pub fn io_kind(&self) -> Option<io::ErrorKind> {
-        self.fault.io_kind
+        self.error.io_kind
     }
 }
 
-impl Fault {
-    pub(super) fn malformed(reason: Cause) -> Self {
+impl EventError {
+    /// What kind of fault it is.
+    pub fn kind(&self) -> LogErrorKind {
+        self.kind
+    }
+
+    pub(crate) fn malformed(reason: Cause) -> Self {
         Self { kind: LogErrorKind::Malformed, io_kind: None, reason }
     }
 
@@ -64,34 +78,24 @@ impl Fault {
         Self { kind: LogErrorKind::Refused, io_kind: None, reason }
     }
 
-    pub(super) fn at_line(self, line: u64) -> LogError {
-        LogError { line, fault: self }
+    pub(crate) fn unreadable(error: &io::Error) -> Self {
+        let reason = format!("cannot read on: {error}");
+        Self { kind: LogErrorKind::Unreadable, io_kind: Some(error.kind()), reason }
+    }
+
+    pub(crate) fn at(self, position: Position) -> LogError {
+        LogError { position, error: self }
     }
 }
 
-impl From<io::Error> for Fault {
-    fn from(error: io::Error) -> Self {
-        Self {
-            kind: LogErrorKind::Unreadable,
-            io_kind: Some(error.kind()),
-            reason: format!("cannot read on: {error}"),
-        }
-    }
-}
-
-/// Only the words are kept, because the tree's error is not `UnwindSafe` and a [`LogError`] must be.
-impl From<crate::model::Error> for Fault {
-    fn from(error: crate::model::Error) -> Self {
+impl From<Error> for EventError {
+    fn from(error: Error) -> Self {
         Self::refused(error.to_string())
     }
 }
 
-pub(super) fn expected(kind: &str, json: &str) -> Cause {
-    format!("expected {kind}, found {}", excerpt(json))
-}
-
 /// The start of some input, fit for a message.
-pub(super) fn excerpt(text: &str) -> String {
+pub(crate) fn excerpt(text: &str) -> String {
     let mut shown = String::new();
     for (index, letter) in text.chars().enumerate() {
         match letter {

@@ -1,4 +1,5 @@
 mod damage;
+mod events;
 mod limits;
 mod not_json;
 mod numbers;

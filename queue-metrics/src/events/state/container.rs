@@ -7,7 +7,7 @@ use smallvec::SmallVec;
 
 use super::Id;
 use crate::api::{Allocation, QueueTree, Request, Reservation, TrackedApp};
-use crate::events::statement::{ContainerLine, ContainerPhase, ContainerState};
+use crate::events::event::{ContainerStatus, ContainerUpdate};
 use crate::model::{Containers, Locality, Moment, Resource};
 use crate::tables::{NodeRecord, Site};
 
@@ -23,7 +23,7 @@ pub(super) struct ContainerSpec {
     pub(super) size: Resource,
     pub(super) count: u64,
     pub(super) node: Option<Arc<NodeRecord>>,
-    phase: ContainerPhase,
+    phase: ContainerStatus,
     /// `None` until a line gives one.
     partition: Option<Arc<str>>,
     locality: Option<Locality>,
@@ -50,15 +50,15 @@ impl ContainerSpec {
             size: Resource::default(),
             count: 1,
             node: None,
-            phase: ContainerPhase::Pending,
+            phase: ContainerStatus::Pending,
             partition: None,
             locality: None,
         }
     }
 
     /// Takes all that the line gives but its app and node.
-    pub(super) fn update(&mut self, line: &ContainerLine<'_>) {
-        if let Some(ContainerState::Live(phase)) = line.state {
+    pub(super) fn update(&mut self, line: &ContainerUpdate<'_>) {
+        if let Some(phase) = line.state {
             self.phase = phase;
         }
         if let Some(size) = &line.resource {
@@ -72,13 +72,13 @@ impl ContainerSpec {
     }
 
     pub(super) fn reserved_on(&self) -> Option<&Id> {
-        self.node.as_ref().filter(|_| self.phase == ContainerPhase::Reserved).map(|node| node.id())
+        self.node.as_ref().filter(|_| self.phase == ContainerStatus::Reserved).map(|node| node.id())
     }
 
     /// A pending container is on no node, though it remembers the one that it was last given.
     fn site(&self) -> Site<'_> {
         match &self.node {
-            Some(node) if self.phase != ContainerPhase::Pending => Site::Node(node),
+            Some(node) if self.phase != ContainerStatus::Pending => Site::Node(node),
             _ => Site::Partition(self.partition.as_deref().unwrap_or_default()),
         }
     }
@@ -89,7 +89,7 @@ impl ContainerSpec {
 
     fn open(&self, app: &TrackedApp, since: Option<SystemTime>) -> Handles {
         match self.phase {
-            ContainerPhase::Running => {
+            ContainerStatus::Running => {
                 Handles::Running(self.start(self.count, app, since).into_iter().collect())
             }
             _ => self.waiting(app.at(self.site(), since).request(self.count, &self.size), app),
@@ -98,7 +98,7 @@ impl ContainerSpec {
 
     fn waiting(&self, request: Request, app: &TrackedApp) -> Handles {
         let reserve = || app.at(self.site(), None).reserve_many(self.count, &self.size);
-        Handles::Waiting { request, reservation: (self.phase == ContainerPhase::Reserved).then(reserve) }
+        Handles::Waiting { request, reservation: (self.phase == ContainerStatus::Reserved).then(reserve) }
     }
 
     /// Allocates containers that were never pending. Those that have run `since` are recovered.
@@ -133,7 +133,7 @@ impl Container {
         }
         self.handles = match (std::mem::replace(&mut self.handles, Handles::Running(Runs::new())), new.phase)
         {
-            (Handles::Running(mut runs), ContainerPhase::Running) => {
+            (Handles::Running(mut runs), ContainerStatus::Running) => {
                 release_newest(&mut runs, old.count.saturating_sub(new.count));
                 if !is_alike {
                     for run in &mut runs {
@@ -150,7 +150,7 @@ impl Container {
             (Handles::Waiting { mut request, reservation }, phase) => {
                 drop(reservation);
                 request.cancel(old.count.saturating_sub(new.count));
-                if phase == ContainerPhase::Running {
+                if phase == ContainerStatus::Running {
                     Handles::Running(grant(request, &old, new, app))
                 } else {
                     if !is_alike {

@@ -5,30 +5,30 @@ use std::sync::Arc;
 use super::container::{Container, ContainerSpec};
 use super::{Id, LiveHandles, Named, needed};
 use crate::events::clock::LineTime;
-use crate::events::error::{Fault, excerpt};
-use crate::events::statement::{ContainerLine, ContainerState};
+use crate::events::error::{EventError, excerpt};
+use crate::events::event::{ContainerStatus, ContainerUpdate};
 use crate::model::SpareRoom;
 use crate::tables::NodeRecord;
 
 impl LiveHandles {
-    pub(super) fn set_container(
+    pub(crate) fn set_container(
         &mut self,
-        line: &ContainerLine<'_>,
+        line: &ContainerUpdate<'_>,
         time: &mut LineTime<'_>,
-    ) -> Result<(), Fault> {
+    ) -> Result<(), EventError> {
         let known = self.containers.get(&*line.id).map(|named| named.thing.spec());
         if known.is_none() && self.is_container_over(line) {
             return Ok(());
         }
         let spec = time.begin_after(self.spec_after(line, known))?;
         match line.state {
-            Some(ContainerState::Preempted) => {
+            Some(ContainerStatus::Preempted) => {
                 if let Some(container) = self.take_container(&line.id) {
                     container.preempt(&self.tree);
                 }
             }
-            Some(ContainerState::Finished) => drop(self.take_container(&line.id)),
-            Some(ContainerState::Live(_)) | None => self.put_container(line, spec),
+            Some(ContainerStatus::Finished) => drop(self.take_container(&line.id)),
+            Some(_) | None => self.put_container(line, spec),
         }
         if let Some(app) = line.app.as_deref().and_then(|app| self.apps.get_mut(app)) {
             app.round = self.round;
@@ -40,8 +40,8 @@ impl LiveHandles {
     }
 
     /// For a container that is not known: whether the line is its end, or comes after its app's.
-    pub(super) fn is_container_over(&self, line: &ContainerLine<'_>) -> bool {
-        matches!(line.state, Some(ContainerState::Finished | ContainerState::Preempted))
+    pub(super) fn is_container_over(&self, line: &ContainerUpdate<'_>) -> bool {
+        matches!(line.state, Some(ContainerStatus::Finished | ContainerStatus::Preempted))
             || match line.app.as_deref() {
                 Some(app) => !self.apps.contains_key(app) && self.tree.tables().has_ended(app),
                 None => self.ended_containers.has(&line.id),
@@ -50,13 +50,13 @@ impl LiveHandles {
 
     fn spec_after(
         &self,
-        line: &ContainerLine<'_>,
+        line: &ContainerUpdate<'_>,
         known: Option<&ContainerSpec>,
-    ) -> Result<ContainerSpec, Fault> {
+    ) -> Result<ContainerSpec, EventError> {
         let mut spec = match known {
             Some(spec) if line.app.as_deref().is_some_and(|app| app != &*spec.app) => {
                 let (container, app) = (excerpt(&line.id), excerpt(&spec.app));
-                return Err(Fault::refused(format!(
+                return Err(EventError::refused(format!(
                     "the container `{container}` is of the app `{app}`, and a container's app never changes"
                 )));
             }
@@ -74,7 +74,7 @@ impl LiveHandles {
         }
         spec.update(line);
         if spec.size.amounts().any(|amount| amount.checked_mul(spec.count.cast_signed()).is_none()) {
-            return Err(Fault::refused(format!(
+            return Err(EventError::refused(format!(
                 "`resource` times {} containers overflows 64 bits",
                 spec.count
             )));
@@ -83,7 +83,11 @@ impl LiveHandles {
     }
 
     /// A container may outlast the tree's memory of its `own` node.
-    fn node_named(&self, id: &str, own: Option<Arc<NodeRecord>>) -> Result<Option<Arc<NodeRecord>>, Fault> {
+    fn node_named(
+        &self,
+        id: &str,
+        own: Option<Arc<NodeRecord>>,
+    ) -> Result<Option<Arc<NodeRecord>>, EventError> {
         if id.is_empty() {
             return Ok(None);
         }
@@ -94,7 +98,7 @@ impl LiveHandles {
         node.map(Some).ok_or_else(|| unknown("node", id))
     }
 
-    fn put_container(&mut self, line: &ContainerLine<'_>, spec: ContainerSpec) {
+    fn put_container(&mut self, line: &ContainerUpdate<'_>, spec: ContainerSpec) {
         let Some(Named { thing: app, round, .. }) = self.apps.get_mut(&spec.app) else { return };
         // Even if the line does not name the app, since that would take the container with it.
         *round = self.round;
@@ -131,6 +135,6 @@ impl LiveHandles {
     }
 }
 
-fn unknown(kind: &str, id: &str) -> Fault {
-    Fault::refused(format!("the {kind} `{}` is not known; state it with set_{kind} first", excerpt(id)))
+fn unknown(kind: &str, id: &str) -> EventError {
+    EventError::refused(format!("the {kind} `{}` is not known; state it with set_{kind} first", excerpt(id)))
 }

@@ -19,8 +19,8 @@ use self::apps::LiveApp;
 use self::container::Container;
 use self::orphans::EndedContainers;
 use super::clock::LineTime;
-use super::error::{Fault, excerpt};
-use super::statement::{AppPhase, Statement};
+use super::error::{EventError, excerpt};
+use super::event::{AppStatus, Op};
 use crate::api::{QueueTree, TrackedNode};
 use crate::model::NodeState;
 
@@ -72,60 +72,51 @@ impl LiveHandles {
         }
     }
 
-    pub(super) fn apply(&mut self, statement: &Statement<'_>, time: &mut LineTime<'_>) -> Result<(), Fault> {
-        match statement {
-            Statement::Node(line) => self.set_node(line, time),
-            Statement::App(line) => self.set_app(line, time),
-            Statement::Container(line) => self.set_container(line, time),
-            Statement::BeginRestate => {
-                (self.round, self.is_restating) = (Round(self.round.0 + 1), true);
-                Ok(())
-            }
-            Statement::EndRestate => self.end_restate(time),
-        }
+    pub(super) fn begin_restate(&mut self) {
+        (self.round, self.is_restating) = (Round(self.round.0 + 1), true);
     }
 
     /// Notes the time of a line that has been applied.
-    pub(super) fn note_time(&mut self, statement: &Statement<'_>, at: SystemTime) {
-        if let Some(latest) = self.latest_time(statement) {
+    pub(super) fn note_time(&mut self, op: &Op<'_>, at: SystemTime) {
+        if let Some(latest) = self.latest_time(op) {
             *latest = Some(at);
         }
     }
 
     /// Whether the line is its thing's latest once more, or is about a thing that is gone.
-    pub(super) fn is_repeat(&mut self, statement: &Statement<'_>, at: SystemTime) -> bool {
-        if let Some(latest) = self.latest_time(statement) {
+    pub(super) fn is_repeat(&mut self, op: &Op<'_>, at: SystemTime) -> bool {
+        if let Some(latest) = self.latest_time(op) {
             return *latest == Some(at);
         }
         let tables = self.tree.tables();
-        match statement {
-            Statement::Node(line) => {
+        match op {
+            Op::SetNode(line) => {
                 line.state.is_none_or(NodeState::has_left) && tables.node(&line.id).is_some()
             }
-            Statement::App(line) => self.is_app_over(line),
-            Statement::Container(line) => self.is_container_over(line),
-            Statement::BeginRestate | Statement::EndRestate => false,
+            Op::SetApp(line) => self.is_app_over(line),
+            Op::SetContainer(line) => self.is_container_over(line),
+            _ => false,
         }
     }
 
     /// `None` unless the statement is about a live thing.
-    fn latest_time(&mut self, statement: &Statement<'_>) -> Option<&mut Option<SystemTime>> {
-        match statement {
-            Statement::Node(line) => Some(&mut self.nodes.get_mut(&*line.id)?.at),
-            Statement::App(line) => Some(&mut self.apps.get_mut(&*line.id)?.at),
-            Statement::Container(line) => Some(&mut self.containers.get_mut(&*line.id)?.at),
-            Statement::BeginRestate | Statement::EndRestate => None,
+    fn latest_time(&mut self, op: &Op<'_>) -> Option<&mut Option<SystemTime>> {
+        match op {
+            Op::SetNode(line) => Some(&mut self.nodes.get_mut(&*line.id)?.at),
+            Op::SetApp(line) => Some(&mut self.apps.get_mut(&*line.id)?.at),
+            Op::SetContainer(line) => Some(&mut self.containers.get_mut(&*line.id)?.at),
+            _ => None,
         }
     }
 
-    fn end_restate(&mut self, time: &mut LineTime<'_>) -> Result<(), Fault> {
+    pub(super) fn end_restate(&mut self, time: &mut LineTime<'_>) -> Result<(), EventError> {
         if !std::mem::take(&mut self.is_restating) {
-            return Err(Fault::refused("`end_restate` has no `begin_restate` before it".to_owned()));
+            return Err(EventError::refused("`end_restate` has no `begin_restate` before it".to_owned()));
         }
         time.begin();
         // Apps first, since the containers of one that is let go of do not count as released.
         for app in unnamed(&self.apps, self.round) {
-            self.end_app(&app, AppPhase::Detached);
+            self.end_app(&app, AppStatus::Detached);
         }
         for container in unnamed(&self.containers, self.round) {
             self.take_container(&container);
@@ -143,9 +134,9 @@ fn unnamed<T>(things: &HashMap<Id, Named<T>>, round: Round) -> BTreeSet<Id> {
 }
 
 /// The field's value, which the first line about a thing must have.
-fn needed<T>(value: Option<T>, field: &str, kind: &str, id: &str) -> Result<T, Fault> {
+fn needed<T>(value: Option<T>, field: &str, kind: &str, id: &str) -> Result<T, EventError> {
     value.ok_or_else(|| {
-        Fault::refused(format!(
+        EventError::refused(format!(
             "the {kind} `{}` is not known, and its first line needs `{field}`",
             excerpt(id)
         ))

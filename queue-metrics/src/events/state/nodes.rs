@@ -4,12 +4,16 @@ use std::sync::Arc;
 
 use super::{Id, LiveHandles, Named, needed};
 use crate::events::clock::LineTime;
-use crate::events::error::Fault;
-use crate::events::statement::NodeLine;
+use crate::events::error::EventError;
+use crate::events::event::NodeUpdate;
 use crate::model::{Error, Node, NodeState, Resource, SpareRoom};
 
 impl LiveHandles {
-    pub(super) fn set_node(&mut self, line: &NodeLine<'_>, time: &mut LineTime<'_>) -> Result<(), Fault> {
+    pub(crate) fn set_node(
+        &mut self,
+        line: &NodeUpdate<'_>,
+        time: &mut LineTime<'_>,
+    ) -> Result<(), EventError> {
         let known = self.tree.tables().node(&line.id).map(|record| record.node());
         let old_partition = known.as_ref().map(|node| Arc::clone(&node.partition));
         match &known {
@@ -64,8 +68,8 @@ impl LiveHandles {
     }
 }
 
-fn update(node: &mut Node, line: &NodeLine<'_>) {
-    let NodeLine { id: _, state, resource, partition, rack, report, utilized } = line;
+fn update(node: &mut Node, line: &NodeUpdate<'_>) {
+    let NodeUpdate { id: _, state, resource, partition, rack, report, utilized } = line;
     node.state = state.or(node.stated_state.take()).unwrap_or(node.state);
     if let Some(resource) = resource {
         node.capability = resource.clone();

@@ -1,14 +1,12 @@
-//! Resources and containers in a log. The ledger's sums wrap, so whatever overflows is refused here.
+//! Reads a field's JSON as a resource.
 
-use super::error::{Cause, excerpt, expected};
-use super::fields::Fields;
-use super::numbers::Range;
-use super::warning::Warning;
-use super::words::unquoted;
-use super::{numbers, quantity};
+use super::decimal::quantity;
+use super::object::Object;
+use super::values::{bare, expected, unquoted};
+use crate::events::{Cause, MAX_TYPES, Range, Warning, excerpt, near_built_in};
 use crate::model::{
-    BYTES_PER_MB, Containers, MEMORY_BYTES, MEMORY_MB, MILLICORES, MILLICORES_PER_VCORE, Resource, TypeName,
-    VCORES, built_in_type_like,
+    BYTES_PER_MB, MEMORY_BYTES, MEMORY_MB, MILLICORES, MILLICORES_PER_VCORE, Resource, TypeName, VCORES,
+    built_in_type_like,
 };
 
 /// One of the two types that every resource has, with the three names that a log may give it.
@@ -37,8 +35,8 @@ const CPU: BuiltIn = BuiltIn {
     kubernetes_places: 3,
 };
 
-/// Reads a resource whose custom types are among `types`.
-pub(super) fn resource(
+/// A custom type that is among `types` may be spelled in another case.
+pub(super) fn read(
     json: &str,
     types: &Resource,
     range: Range,
@@ -63,55 +61,43 @@ fn amounts_or(
     if !json.starts_with('{') {
         return Err(expected(r#"an object, such as {"memory-mb":2048}"#, json));
     }
-    let mut amounts = Fields::default();
+    let mut amounts = Object::default();
     amounts.read(json)?;
     let (mut bytes, mut millicores) = (MEMORY.take(&mut amounts, range)?, CPU.take(&mut amounts, range)?);
     let mut resource = Resource::default();
     for (name, json) in amounts.left() {
         let name = name.trim();
         let in_field = |cause| format!("`{}`: {cause}", excerpt(name));
-        match declared(name, types) {
-            Some(name) if resource.entries().iter().any(|(own, _)| own == name) => {
-                return Err(format!("`{name}` is given twice"));
-            }
-            Some(name) => resource.set_custom(name, custom_amount(name, json, range).map_err(in_field)?),
+        let name = match declared(name, types) {
+            Some(name) => name.clone(),
             None if MEMORY.is_quantity(name, json) => {
                 let amount = MEMORY.quantity(json, bytes, range).map_err(in_field)?;
                 if (1..BYTES_PER_MB).contains(&amount) {
                     warnings.push(Warning::TinyMemory);
                 }
                 bytes = Some(amount);
+                continue;
             }
             None if CPU.is_quantity(name, json) => {
                 millicores = Some(CPU.quantity(json, millicores, range).map_err(in_field)?);
+                continue;
             }
-            None => return Err(undeclared(name, types)),
+            None => near_built_in(name).map_or_else(|| Ok(name.into()), Err)?,
+        };
+        if resource.entries().iter().any(|(own, _)| *own == name) {
+            return Err(format!("`{}` is given twice", excerpt(&name)));
+        } else if resource.entries().len() == MAX_TYPES {
+            return Err(format!("more than {MAX_TYPES} resource types"));
         }
+        resource.set_custom(&name, custom_amount(&name, json, range).map_err(in_field)?);
     }
     resource += &Resource::exact(bytes.unwrap_or(left_out), millicores.unwrap_or(left_out));
     Ok(resource)
 }
 
-/// Takes `containers`, and `each` or `total`.
-pub(super) fn containers(
-    fields: &mut Fields<'_>,
-    mut read_size: impl FnMut(&str) -> Result<Resource, Cause>,
-) -> Result<Containers, Cause> {
-    let count = fields.required("containers", numbers::count)?;
-    match (fields.optional("each", &mut read_size)?, fields.optional("total", &mut read_size)?) {
-        (Some(each), None) if each.amounts().any(|amount| amount.checked_mul(count).is_none()) => {
-            Err(format!("`each` times {count} containers overflows 64 bits"))
-        }
-        (Some(each), None) => Ok(Containers::each(count.cast_unsigned(), each)),
-        (None, Some(total)) => Ok(Containers::total(count.cast_unsigned(), total)),
-        (None, None) => Err("`each` or `total` is missing".to_owned()),
-        (Some(_), Some(_)) => Err("give `each` or `total`, not both".to_owned()),
-    }
-}
-
 impl BuiltIn {
     /// Takes the amount under either of Hadoop's names, and gives it in the fine unit.
-    fn take(&self, amounts: &mut Fields<'_>, range: Range) -> Result<Option<i64>, Cause> {
+    fn take(&self, amounts: &mut Object<'_>, range: Range) -> Result<Option<i64>, Cause> {
         let Self { coarse, fine, .. } = self;
         let in_coarse =
             amounts.optional(coarse, |json| range.whole(json, || format!("; for a part, use `{fine}`")))?;
@@ -138,7 +124,7 @@ impl BuiltIn {
                 self.coarse, self.fine
             ));
         }
-        let quantity = quantity::parse(numbers::bare(json))
+        let quantity = quantity(bare(json))
             .ok_or_else(|| expected(r#"a Kubernetes quantity, such as "2Gi" or "500m""#, json))?;
         range.admit(quantity.times_ten_to(self.kubernetes_places).rounded_up(), json)
     }
@@ -147,7 +133,7 @@ impl BuiltIn {
 /// A whole number or quantity. A type that is called like a built-in one has no known unit, so it takes no quantity.
 fn custom_amount(name: &str, json: &str, range: Range) -> Result<i64, Cause> {
     const REMEDY: &str = "; to share a resource, count it in a smaller unit, such as thousandths";
-    match unquoted(json).filter(|_| built_in_type_like(name).is_none()).and_then(quantity::parse) {
+    match unquoted(json).filter(|_| built_in_type_like(name).is_none()).and_then(quantity) {
         Some(quantity) if quantity.is_whole() => range.admit(quantity.truncated(), json),
         Some(_) => Err(format!("{} is not whole{REMEDY}", excerpt(json))),
         None => range.whole(json, || REMEDY.to_owned()),
@@ -164,24 +150,4 @@ fn declared<'a>(name: &str, types: &'a Resource) -> Option<&'a TypeName> {
         let mut alike = names(types).filter(|own| own.eq_ignore_ascii_case(name));
         alike.next().filter(|_| alike.next().is_none())
     })
-}
-
-fn undeclared(name: &str, types: &Resource) -> Cause {
-    let shown = excerpt(name);
-    if let Some(built_in) = built_in_type_like(name) {
-        let is_kubernetes = [MEMORY, CPU].iter().any(|it| name.eq_ignore_ascii_case(it.kubernetes));
-        let fault =
-            if is_kubernetes { "with a bare number has no known unit" } else { "is no resource type" };
-        return format!(
-            r#"`{shown}` {fault}; write `{built_in}`, or Kubernetes quantities in quotes, as in {{"memory":"2Gi","cpu":"2"}}"#
-        );
-    }
-    let known: Vec<&str> = [MEMORY_MB, VCORES, MEMORY_BYTES, MILLICORES]
-        .into_iter()
-        .chain(names(types).map(|name| &**name))
-        .collect();
-    format!(
-        "`{shown}` is not declared in yarn.resource-types of the XML configuration; the known types are {}",
-        known.join(", ")
-    )
 }

@@ -6,12 +6,14 @@ use std::str::Utf8Error;
 use encoding_rs_io::{DecodeReaderBytes, DecodeReaderBytesBuilder};
 use memchr::{memchr2, memrchr_iter};
 
-use super::error::Fault;
+use crate::events::{EventError, Position};
 
 const MAX_LINE_BYTES: usize = 1 << 20;
 
 /// More objects than an event holds. It bounds the search for the start of one.
 const MAX_OBJECTS: usize = 16;
+
+const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
 
 /// The start of a hole inside a line. One NUL alone is more likely UTF-16.
 const HOLE: &[u8] = &[0, 0];
@@ -21,6 +23,7 @@ pub(super) struct Lines<R> {
     line: Vec<u8>,
     end: End,
     number: u64,
+    bytes_read: u64,
 }
 
 /// What ended the last line.
@@ -38,18 +41,20 @@ enum End {
 impl<R: Read> Lines<R> {
     pub(super) fn new(log: R) -> Self {
         // UTF-8 passes unchanged, so that a stray byte is an error and cannot make two names one.
-        let text = DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(log);
+        let text = DecodeReaderBytesBuilder::new().utf8_passthru(true).build(log);
         Self {
             reader: BufReader::with_capacity(1 << 16, text),
             line: Vec::new(),
             end: End::Newline,
             number: 0,
+            bytes_read: 0,
         }
     }
 
-    /// The number of the last line that was read.
-    pub(super) fn number(&self) -> u64 {
-        self.number
+    /// The end of the last line that was read.
+    pub(super) fn position(&self) -> Position {
+        let unread = if let End::Event(event) = &self.end { event.len() as u64 } else { 0 };
+        Position { line: self.number, offset: self.bytes_read - unread }
     }
 
     /// Moves to the next line that is not blank. False if there is none.
@@ -66,20 +71,27 @@ impl<R: Read> Lines<R> {
                 End::Newline => self.number += 1,
                 // The rest of a long line is skipped only now, so that its refusal does not wait for its end.
                 End::Limit => {
-                    self.reader.skip_until(b'\n')?;
+                    self.bytes_read += self.reader.skip_until(b'\n')? as u64;
                     self.number += 1;
                 }
             }
             self.end = self.read()?;
+            // Dropped here and not by the decoder, so that it counts in the offset.
+            if self.line.starts_with(BYTE_ORDER_MARK) {
+                self.line.drain(..BYTE_ORDER_MARK.len());
+            }
             if matches!(self.end, End::Limit) || !self.line.trim_ascii().is_empty() {
                 return Ok(true);
             }
         }
     }
 
-    pub(super) fn text(&self) -> Result<&str, Fault> {
+    pub(super) fn text(&self) -> Result<&str, EventError> {
         if matches!(self.end, End::Limit) {
-            return Err(Fault::malformed(format!("the line is longer than {} MiB", MAX_LINE_BYTES >> 20)));
+            return Err(EventError::malformed(format!(
+                "the line is longer than {} MiB",
+                MAX_LINE_BYTES >> 20
+            )));
         }
         std::str::from_utf8(&self.line).map(str::trim_end).map_err(not_text)
     }
@@ -111,12 +123,14 @@ impl<R: Read> Lines<R> {
             if self.line.is_empty() && buffer[0] == 0 {
                 let hole = buffer.iter().take_while(|&&byte| byte == 0).count();
                 self.reader.consume(hole);
+                self.bytes_read += hole as u64;
                 continue;
             }
             let fitting = &buffer[..buffer.len().min(MAX_LINE_BYTES + 1 - self.line.len())];
             let length = memchr2(b'\n', 0, fitting).map_or(fitting.len(), |last| last + 1);
             self.line.extend_from_slice(&fitting[..length]);
             self.reader.consume(length);
+            self.bytes_read += length as u64;
             if self.line.ends_with(b"\n") {
                 return Ok(End::Newline);
             } else if self.line.ends_with(HOLE) {
@@ -129,8 +143,8 @@ impl<R: Read> Lines<R> {
     }
 }
 
-fn not_text(error: Utf8Error) -> Fault {
-    Fault::malformed(match error.error_len() {
+fn not_text(error: Utf8Error) -> EventError {
+    EventError::malformed(match error.error_len() {
         None => "the line was cut short in the middle of a letter".to_owned(),
         Some(_) => format!(
             "byte {} is not UTF-8; unpack the log, or save it as UTF-8 or as UTF-16 with a BOM",

@@ -1,0 +1,233 @@
+//! Looks out for events that are valid, but unlikely to say what was meant.
+
+use std::fmt;
+use std::mem::{Discriminant, discriminant};
+use std::time::{Duration, SystemTime};
+
+use super::error::excerpt;
+use super::event::{NodeUpdate, Op};
+use super::fields::Value;
+use super::options::TimeUnit;
+use crate::api::QueueTree;
+use crate::model::WAITED_OUT;
+
+const DAY: Duration = Duration::from_secs(24 * 3600);
+
+/// A longer step of the clock is more likely a mistake than a quiet spell.
+const LONG_STEP: Duration = DAY.saturating_mul(30);
+
+/// The default partition, as people and YARN's pages spell it.
+const DEFAULT_LABELS: [&str; 3] = ["default", "DEFAULT_PARTITION", "<DEFAULT_PARTITION>"];
+
+#[derive(Debug, Default)]
+pub(super) struct WarningChecks {
+    given: Vec<Discriminant<Warning>>,
+    last_time: Option<SystemTime>,
+    has_root: bool,
+    has_undefined_queue: bool,
+    first_outside_root: Option<String>,
+}
+
+impl WarningChecks {
+    /// Adds what is suspect about setting the clock to `time`, before that is done.
+    pub(super) fn check_time(
+        &self,
+        time: SystemTime,
+        read_as: TimeUnit,
+        tree: &QueueTree,
+        warnings: &mut Vec<Warning>,
+    ) {
+        if let Some(last) = self.last_time {
+            let step_back = tree.ledger().clock.lead_over(time);
+            if step_back > WAITED_OUT && tree.ledger().options.timing {
+                warnings.push(Warning::StepBack(step_back));
+            }
+            if distance(last, time) <= LONG_STEP {
+                return;
+            }
+        }
+        if let Some(likely) = read_as.likelier_for(time) {
+            warnings.push(Warning::OtherTimeUnit { likely, read_as });
+        }
+        if tree.ledger().options.timing
+            && let Some(jump) = self.last_time.and_then(|last| time.duration_since(last).ok())
+        {
+            warnings.push(Warning::LongJump { days: jump.as_secs() / DAY.as_secs() });
+        }
+        if self.last_time.is_none()
+            && distance(tree.ledger().clock.date(), time) > LONG_STEP
+            && tree.queues().any(|queue| queue.apps_running() > 0)
+        {
+            warnings.push(Warning::RanBeforeFirstTime);
+        }
+    }
+
+    /// Adds what is suspect about `event`, before it is applied.
+    pub(super) fn check_event(&self, op: &Op<'_>, tree: &QueueTree, warnings: &mut Vec<Warning>) {
+        if let Op::RunAppAttempt(app) = op
+            && tree.get(&app.queue).is_some_and(|queue| queue.is_running(&app.id))
+        {
+            warnings.push(Warning::RunningAlready { app: app.id.to_string() });
+        }
+        if let Op::SetNode(NodeUpdate { id, state: Some(state), resource: None, .. }) = op
+            && state.offers()
+            && tree.node(id).is_some_and(|node| node.capability().is_zero())
+        {
+            warnings.push(Warning::NodeWithoutResource { node: id.to_string() });
+        }
+        if let Some(partition) = op.partition()
+            && DEFAULT_LABELS.iter().any(|label| label.eq_ignore_ascii_case(partition))
+        {
+            warnings.push(Warning::PartitionCalledDefault { label: partition.to_owned() });
+        }
+    }
+
+    /// Adds what is suspect about an event that has been applied.
+    pub(super) fn note(
+        &mut self,
+        op: &Op<'_>,
+        at: Option<SystemTime>,
+        tree: &QueueTree,
+        warnings: &mut Vec<Warning>,
+    ) {
+        self.last_time = at.or(self.last_time);
+        match op {
+            Op::SetContainer(_) | Op::SetNode(_) => {}
+            Op::RemoveQueue { queue } => {
+                warnings.extend(
+                    tree.get(queue).map(|_| Warning::DefinedParentStays { queue: queue.to_string() }),
+                );
+            }
+            _ => op.describe(|_, value| {
+                if let Value::Path(path) = value {
+                    warnings.extend(self.note_queue(path).or_else(|| self.note_undefined(path, tree)));
+                }
+            }),
+        }
+    }
+
+    /// Whether no warning of this kind has been given.
+    pub(super) fn is_first(&mut self, warning: &Warning) -> bool {
+        let is_first = !self.given.contains(&discriminant(warning));
+        self.given.extend(is_first.then(|| discriminant(warning)));
+        is_first
+    }
+
+    fn note_undefined(&mut self, path: &str, tree: &QueueTree) -> Option<Warning> {
+        let definitions = tree.ledger().options.definitions.as_ref().filter(|_| !self.has_undefined_queue)?;
+        self.has_undefined_queue = definitions.outline().position(path).is_none();
+        self.has_undefined_queue.then(|| Warning::Undefined { queue: path.to_owned() })
+    }
+
+    /// The cluster's figures are those of `root` if there is one, and only else the sum of the top queues.
+    fn note_queue(&mut self, path: &str) -> Option<Warning> {
+        let is_in_root = path == "root" || path.starts_with("root.");
+        if is_in_root && !self.has_root {
+            self.has_root = true;
+        } else if !is_in_root && self.first_outside_root.is_none() {
+            self.first_outside_root = Some(path.to_owned());
+        } else {
+            return None;
+        }
+        self.first_outside_root.clone().filter(|_| self.has_root).map(|queue| Warning::OutsideRoot { queue })
+    }
+}
+
+fn distance(from: SystemTime, to: SystemTime) -> Duration {
+    to.duration_since(from).unwrap_or_else(|back| back.duration())
+}
+
+/// A replay gives each variant once.
+#[derive(Debug)]
+pub(crate) enum Warning {
+    TinyMemory,
+    IgnoredField { name: String, meant: &'static str },
+    OtherTimeUnit { likely: TimeUnit, read_as: TimeUnit },
+    RanBeforeFirstTime,
+    LongJump { days: u64 },
+    StepBack(Duration),
+    NodeWithoutResource { node: String },
+    RunningAlready { app: String },
+    PartitionCalledDefault { label: String },
+    OutsideRoot { queue: String },
+    Undefined { queue: String },
+    DefinedParentStays { queue: String },
+}
+
+impl fmt::Display for Warning {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::TinyMemory => formatter.write_str(
+                "`memory` is a Kubernetes quantity in bytes, and this is less than 1 MB; \
+                 for megabytes, end it in Mi or write `memory-mb`",
+            ),
+            Self::IgnoredField { name, meant } => {
+                write!(
+                    formatter,
+                    "the field `{}` is ignored; if it stands for `{meant}`, spell it so",
+                    excerpt(name)
+                )
+            }
+            Self::OtherTimeUnit { likely, read_as } => write!(
+                formatter,
+                "`at` looks like {} but is read as {}, which makes running times wrong; \
+                 use --time-unit {} if every line has that unit",
+                likely.name(),
+                read_as.name(),
+                likely.symbol()
+            ),
+            Self::RanBeforeFirstTime => formatter.write_str(
+                "an app began to run before the first `at`, which moves the clock by more than 30 days, \
+                 so its running time is wrong; give the log's first line an `at`",
+            ),
+            Self::LongJump { days } => write!(
+                formatter,
+                "`at` jumps ahead by {days} days, which count in resource-seconds and waits; \
+                 if no such time has passed, correct it and read the log again"
+            ),
+            Self::StepBack(step) => write!(
+                formatter,
+                "`at` steps back by {} seconds, which count again in resource-seconds and waits as it catches up; \
+                 write lines in the order of their times",
+                step.as_secs()
+            ),
+            Self::NodeWithoutResource { node } => write!(
+                formatter,
+                "the node `{}` has never been given any resources, and so offers nothing; add `resource` to its line",
+                excerpt(node)
+            ),
+            Self::RunningAlready { app } => write!(
+                formatter,
+                "the app `{}` is running already, so it counts as running twice and AppsPending falls again; \
+                 write finish_app_attempt and submit_app_attempt between two runs",
+                excerpt(app)
+            ),
+            Self::PartitionCalledDefault { label } => write!(
+                formatter,
+                "the partition `{label}` is a node label like any other, and outside the cluster's figures; \
+                 for the default partition, leave `partition` out"
+            ),
+            Self::Undefined { queue } => write!(
+                formatter,
+                "the queue `{}` is not in the queue file, and so has no guarantee; unless it is made on demand, correct its path",
+                excerpt(queue)
+            ),
+            Self::DefinedParentStays { queue } => write!(
+                formatter,
+                "the queue `{}` stays, because it has children in the queue file; remove them first",
+                excerpt(queue)
+            ),
+            Self::OutsideRoot { queue } => {
+                let (top, below) = queue.split_once('.').unwrap_or((queue, ""));
+                let rest = if top.eq_ignore_ascii_case("root") { below } else { queue };
+                write!(
+                    formatter,
+                    "the queue `{}` is not below `root`, and so is outside the cluster's figures; \
+                     write its whole path, such as `{}`",
+                    excerpt(queue),
+                    excerpt(format!("root.{rest}").trim_end_matches('.'))
+                )
+            }
+        }
+    }
+}
