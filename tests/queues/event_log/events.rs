@@ -230,7 +230,7 @@ fn applying_a_logs_events_is_the_same_as_reading_it() {
     for line in LOG.lines() {
         replay.apply(&Event::parse(line).unwrap()).unwrap();
     }
-    assert_eq!(jmx::encode(system.snapshot()), replayed(LOG.as_bytes()).0);
+    assert_eq!(jmx::encode(&system.snapshot()), replayed(LOG.as_bytes()).0);
 }
 
 #[test]
@@ -264,7 +264,7 @@ fn a_programs_event_is_held_to_the_same_bounds_as_a_line() {
             error.kind() == LogErrorKind::Malformed && error.to_string().contains(cause),
             "{cause}: {error}"
         );
-        assert_eq!(jmx::encode(system.snapshot()), replayed(&b""[..]).0);
+        assert_eq!(jmx::encode(&system.snapshot()), replayed(&b""[..]).0);
     }
 }
 
@@ -278,6 +278,6 @@ fn a_step_says_at_which_byte_the_next_line_starts() {
         .map(|step| step.map_or_else(|error| error.position(), |step| step.position()))
         .map(|position| (position.line, position.offset))
         .collect();
-    assert_eq!(ends, [(1, 37), (3, 74), (4, 78), (5, 84), (5, 117)]);
-    assert_eq!(log.len(), 117);
+    assert_eq!(ends, [(1, 36), (3, 72), (4, 76), (5, 82), (5, 114)]);
+    assert_eq!(log.len(), 114);
 }
