@@ -147,19 +147,19 @@ impl RecordBuilder<'_> {
     }
 
     /// Adds a total that only rises.
-    #[inline(always)]
+    #[inline]
     pub fn counter(&mut self, info: impl Into<MetricsInfo>, value: impl CounterValue) -> &mut Self {
         self.value(info, value.counter_value())
     }
 
     /// Adds a figure that rises and falls.
-    #[inline(always)]
+    #[inline]
     pub fn gauge(&mut self, info: impl Into<MetricsInfo>, value: impl GaugeValue) -> &mut Self {
         self.value(info, value.gauge_value())
     }
 
     /// Adds a value of any type.
-    #[inline(always)]
+    #[inline]
     pub fn value(&mut self, info: impl Into<MetricsInfo>, value: MetricValue) -> &mut Self {
         let info: MetricsInfo = info.into();
         let value = match value {

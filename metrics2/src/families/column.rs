@@ -46,7 +46,7 @@ impl Column {
     }
 
     /// `labels` must not be before the last one's.
-    #[inline(always)]
+    #[inline]
     pub(super) fn push(&mut self, labels: LabelSetId, value: &MetricValue) {
         let step = (labels.0 - std::mem::replace(&mut self.last_labels, labels).0) as u64;
         match *value {
@@ -79,7 +79,7 @@ impl Column {
     }
 
     /// The series at `place`, which moves on to the next.
-    #[inline(always)]
+    #[inline]
     pub(crate) fn next(&self, place: &mut ColumnPlace) -> Option<(LabelSetId, Value<'_>)> {
         let head = self.number_at(&mut place.offset)?;
         place.labels.0 += (head >> TAG_BITS) as usize;
@@ -99,7 +99,7 @@ impl Column {
     }
 
     /// Passes on the labels of the series at `place`, for as long as they are a 0 of one byte and `take` is true.
-    #[inline(always)]
+    #[inline]
     pub(crate) fn take_zeros(&self, place: &mut ColumnPlace, mut take: impl FnMut(LabelSetId) -> bool) {
         for &head in &self.bytes[place.offset..] {
             let labels = LabelSetId(place.labels.0 + usize::from(head >> TAG_BITS));
@@ -125,7 +125,7 @@ impl Column {
         self.bytes.push(number as u8);
     }
 
-    #[inline(always)]
+    #[inline]
     fn number_at(&self, offset: &mut usize) -> Option<u64> {
         let (mut number, mut shift) = (0, 0);
         loop {

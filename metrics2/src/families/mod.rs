@@ -187,7 +187,7 @@ impl Families {
     }
 
     /// `labels` must be the latest set.
-    #[inline(always)]
+    #[inline]
     pub(crate) fn push(&mut self, family: FamilyId, labels: LabelSetId, value: &MetricValue) {
         let family = &mut self.families[family.0];
         if family.is_wanted {

@@ -70,6 +70,7 @@ impl MutableHistogram {
         self.add_many(sample.to_f64(), 1);
     }
 
+    // Left to the compiler this is a call, which costs a sample a sixth more instructions.
     #[inline(always)]
     pub(crate) fn add_many(&self, sample: f64, times: u64) {
         if sample.is_finite() {
