@@ -7,7 +7,6 @@ mod stamp;
 mod value;
 
 use std::fmt;
-use std::panic::AssertUnwindSafe;
 use std::sync::{Arc, OnceLock};
 
 pub use deferred::DeferredSources;
@@ -21,9 +20,8 @@ pub use value::{Histogram, MetricValue};
 /// and [`Encoder::text`](crate::prometheus::Encoder::text) make its records one at a time. The methods here that
 /// lend records make them all at the first call, and keep them: about 32 bytes a metric.
 #[derive(Clone)]
-pub struct Snapshot(Arc<AssertUnwindSafe<Contents>>);
+pub struct Snapshot(Arc<Contents>);
 
-/// Nothing in it changes, so a panic cannot leave it half done.
 struct Contents {
     prefix: Arc<str>,
     collected: Listing,
@@ -67,13 +65,7 @@ impl Snapshot {
     pub(crate) fn new(prefix: Arc<str>, parts: Vec<Part>, records: Vec<MetricsRecord>, stamp: Stamp) -> Self {
         let has_deferred = parts.iter().any(|part| matches!(part, Part::Deferred(_)));
         let collected = Listing { parts, records };
-        Self(Arc::new(AssertUnwindSafe(Contents {
-            prefix,
-            collected,
-            stamp,
-            has_deferred,
-            spelled_out: OnceLock::new(),
-        })))
+        Self(Arc::new(Contents { prefix, collected, stamp, has_deferred, spelled_out: OnceLock::new() }))
     }
 
     /// The prefix of the system that took the snapshot, such as `ResourceManager`.
@@ -123,7 +115,7 @@ impl Snapshot {
         is_wanted: impl Fn(&str) -> bool,
         visit: impl FnOnce(&str, &[MetricsRecord], Making) -> R,
     ) -> Option<R> {
-        let Contents { collected, stamp, .. } = &**self.0;
+        let Contents { collected, stamp, .. } = &*self.0;
         loop {
             if let Part::Deferred(sources) = collected.parts.get(place.part)?
                 && place.index < sources.count()
@@ -150,7 +142,7 @@ impl Snapshot {
 
     /// For a reader that has no use for the sources' names, which are then mostly not made.
     pub(crate) fn each_record(&self, mut visit: impl FnMut(&MetricsRecord)) {
-        let Contents { collected, stamp, .. } = &**self.0;
+        let Contents { collected, stamp, .. } = &*self.0;
         let mut collector = stamp.collector();
         for (position, part) in collected.parts.iter().enumerate() {
             let Part::Deferred(sources) = part else {
@@ -172,7 +164,7 @@ impl Snapshot {
     }
 
     fn spelled_out(&self) -> &Listing {
-        let Contents { collected, spelled_out, .. } = &**self.0;
+        let Contents { collected, spelled_out, .. } = &*self.0;
         if !self.0.has_deferred {
             return collected;
         }

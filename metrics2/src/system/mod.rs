@@ -213,7 +213,7 @@ impl MetricsSystem {
 
     #[cfg(feature = "http")]
     pub(crate) fn count_answer_cut_short(&self) {
-        self.0.stats.answers_cut_short.0.incr();
+        self.0.stats.answers_cut_short.incr();
     }
 
     /// Collects every source, ends the averaging interval of each stat, and queues the batch for every running sink,

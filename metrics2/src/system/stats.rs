@@ -13,6 +13,7 @@ use crate::{
 /// The metrics system itself.
 #[derive(Default, Metrics)]
 #[metrics(name = "MetricsSystem", context = "metricssystem")]
+#[metric("HTTP answers that ended before they were complete.", counter, method = answers_cut_short)]
 pub(super) struct SystemStats {
     /// Sources that the last collection gathered, apart from this one.
     #[metric]
@@ -40,9 +41,7 @@ pub(super) struct SystemStats {
     /// Times that a source has panicked while it was collected.
     #[metric]
     pub(super) source_panics: MutableCounterLong,
-    /// HTTP answers that ended before they were complete.
-    #[metric]
-    pub(super) answers_cut_short: OnceCounted,
+    pub(super) answers_cut_short: MutableCounterLong,
     /// How many sources panicked in the last collection that met them all.
     pub(super) last_panicked: AtomicUsize,
 }
@@ -50,19 +49,12 @@ pub(super) struct SystemStats {
 impl SystemStats {
     /// A system that is not running shows its stats only then.
     pub(super) fn has_faults(&self) -> bool {
-        self.source_panics.value() > 0 || self.answers_cut_short.0.value() > 0
+        self.source_panics.value() > 0 || self.answers_cut_short().is_some()
     }
-}
 
-/// A counter that Hadoop lacks, and that shows from its first count.
-#[derive(Default)]
-pub(super) struct OnceCounted(pub(super) MutableCounterLong);
-
-impl MutableMetric for OnceCounted {
-    fn snapshot(&self, info: &MetricsInfo, record: &mut RecordBuilder<'_>, all: bool) {
-        if self.0.value() > 0 {
-            self.0.snapshot(info, record, all);
-        }
+    /// Hadoop lacks this counter, so it shows only from its first count.
+    fn answers_cut_short(&self) -> Option<u64> {
+        Some(self.answers_cut_short.value()).filter(|&count| count > 0)
     }
 }
 

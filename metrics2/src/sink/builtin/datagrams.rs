@@ -22,8 +22,7 @@ pub(super) struct Datagrams {
 enum Batch {
     NotBegun,
     Sending(UdpSocket),
-    /// The parts of an `io::Error`, which itself would cost the sinks `UnwindSafe`.
-    Failed(ErrorKind, String),
+    Failed(io::Error),
 }
 
 impl Datagrams {
@@ -34,7 +33,7 @@ impl Datagrams {
     /// Whether the datagram went out and was not refused. After one that fails, the rest of the batch is not tried.
     pub(super) fn send(&mut self, datagram: &[u8], multicast_ttl: Option<u8>) -> bool {
         let sent = match &self.batch {
-            Batch::Failed(..) => return false,
+            Batch::Failed(_) => return false,
             Batch::NotBegun => self.send_first(datagram, multicast_ttl),
             Batch::Sending(socket) => {
                 self.pace.wait();
@@ -42,18 +41,18 @@ impl Datagrams {
             }
         };
         let Err(error) = sent else { return true };
-        self.batch = Batch::Failed(error.kind(), self.endpoint.blame(error).to_string());
+        self.batch = Batch::Failed(self.endpoint.blame(error));
         false
     }
 
     pub(super) fn has_failed(&self) -> bool {
-        matches!(self.batch, Batch::Failed(..))
+        matches!(self.batch, Batch::Failed(_))
     }
 
     /// How the batch went. The next one looks the name up again, so that a server that has moved is followed.
     pub(super) fn end_batch(&mut self) -> io::Result<()> {
         match std::mem::replace(&mut self.batch, Batch::NotBegun) {
-            Batch::Failed(kind, message) => Err(io::Error::new(kind, message)),
+            Batch::Failed(error) => Err(error),
             Batch::NotBegun | Batch::Sending(_) => Ok(()),
         }
     }
