@@ -30,66 +30,44 @@
 // Lets the derive name this crate from inside it.
 extern crate self as metrics2;
 
-#[doc(hidden)]
-#[path = "private.rs"]
-pub mod __private;
-#[cfg(feature = "prometheus-client-0_26")]
-mod client_registry;
-mod clock;
-mod collector;
-pub mod config;
-mod deadline;
-mod derived;
-mod document;
-mod error;
-#[cfg(any(feature = "metrics-0_24", feature = "metrics-0_25"))]
-pub mod facade;
-pub mod families;
-mod filter;
 #[cfg(any(feature = "metrics-0_24", feature = "metrics-0_25", feature = "prometheus-client-0_26"))]
-mod foreign;
-mod glob;
-mod group;
+mod bridge;
+mod clock;
+pub mod config;
+mod encode;
+mod error;
 #[cfg(feature = "http")]
 pub mod http;
-mod info;
-mod interest;
-pub mod jmx;
-#[cfg(feature = "jmx-exporter")]
-mod jmx_exporter;
 mod metric;
-#[cfg(feature = "process")]
-mod process;
-pub mod prometheus;
+mod record;
 pub mod sink;
 mod snapshot;
-mod source;
-mod source_name;
 mod system;
 pub mod testing;
-mod unit;
 
+#[cfg(any(feature = "metrics-0_24", feature = "metrics-0_25"))]
+pub use bridge::facade;
 pub use clock::{Clock, ManualClock, SystemClock};
-pub use collector::{MetricsCollector, RecordBuilder};
+pub use config::Filter;
+pub use encode::jmx;
+pub use encode::{families, prometheus};
 pub use error::Error;
-pub use filter::Filter;
-pub use group::{GroupCollector, SourceGroup};
-pub use info::MetricsInfo;
-pub use metric::{
-    CounterValue, Family, GaugeValue, LabelValue, Labels, MetricsRegistry, MutableCounterDouble,
-    MutableCounterInt, MutableCounterLong, MutableGaugeDouble, MutableGaugeFloat, MutableGaugeInt,
-    MutableGaugeLong, MutableHistogram, MutableMetric, MutableQuantiles, MutableRate, MutableRates,
-    MutableRollingAverages, MutableStat, MutableTag, OVERFLOW, OwnedTimer, Sample, SeriesLabels, TagValue,
-    Timer,
-};
+pub use metric::MutableQuantiles;
 #[cfg(feature = "process")]
-pub use process::ProcessMetrics;
+pub use metric::process::ProcessMetrics;
+pub use metric::{
+    Family, LabelValue, Labels, MetricsRegistry, MutableCounterDouble, MutableCounterInt, MutableCounterLong,
+    MutableGaugeDouble, MutableGaugeFloat, MutableGaugeInt, MutableGaugeLong, MutableHistogram, MutableRate,
+    MutableRates, MutableRollingAverages, MutableStat, MutableTag, OVERFLOW, OwnedTimer, Sample,
+    SeriesLabels, Timer,
+};
+pub use record::{
+    CounterValue, GaugeValue, Histogram, Metric, MetricValue, MetricsCollector, MetricsInfo, MetricsRecord,
+    MetricsSource, MetricsTag, MutableMetric, RecordBuilder, SourceName, TagValue, Unit,
+};
 pub use sink::MetricsSink;
-pub use snapshot::{DeferredSources, Histogram, Metric, MetricValue, MetricsRecord, MetricsTag, Snapshot};
-pub use source::MetricsSource;
-pub use source_name::SourceName;
+pub use snapshot::{DeferredSources, GroupCollector, Snapshot, SourceGroup};
 pub use system::{MetricsSystem, Registration};
-pub use unit::Unit;
 
 /// Makes an enum without fields a [label's value](trait@LabelValue) and a [tag's](TagValue). The text is the variant's
 /// name as it is written, unless `#[label(name = "..")]` gives another.
@@ -114,5 +92,91 @@ pub use unit::Unit;
 pub use metrics2_derive::LabelValue;
 /// See [`Family`] for an example.
 pub use metrics2_derive::Labels;
-#[doc = include_str!("derive.md")]
+#[doc = include_str!("metric/derive.md")]
 pub use metrics2_derive::Metrics;
+
+/// Offers a `static` source, from any crate of the program, to
+/// [`MetricsSystem::register_offered`](crate::MetricsSystem::register_offered).
+///
+/// A crate that the program never mentions is not linked and offers nothing; `use the_crate as _;` mends that.
+///
+/// ```
+/// use metrics2::{Metrics, MetricsSystem, MutableCounterLong};
+///
+/// #[derive(Metrics)]
+/// struct Pool {
+///     #[metric]
+///     connections: MutableCounterLong,
+/// }
+///
+/// static POOL: Pool = Pool { connections: MutableCounterLong::new() };
+/// metrics2::offer_source!("Pool", POOL);
+///
+/// fn main() -> Result<(), metrics2::Error> {
+///     let system = MetricsSystem::new("Service");
+///     system.register_offered()?;
+///     assert!(system.source("Pool").is_some());
+///     Ok(())
+/// }
+/// ```
+#[macro_export]
+macro_rules! offer_source {
+    ($name:expr, $source:path) => {
+        $crate::__private::inventory::submit! {
+            $crate::__private::OfferedSource { name: $name, source: || &$source }
+        }
+    };
+}
+
+/// Lets a properties file select a sink by a class name, from any crate of the program.
+///
+/// The second argument is a function from a [`SinkConfig`](crate::config::SinkConfig) to the sink or a
+/// [`ConfigError`](crate::config::ConfigError). A crate that the program never mentions is not linked and offers
+/// nothing; `use the_crate as _;` mends that.
+///
+/// ```
+/// use metrics2::config::{ConfigError, MetricsConfig, SinkConfig};
+///
+/// struct Console(String);
+///
+/// impl metrics2::MetricsSink for Console {
+///     fn put_metrics(&mut self, record: &metrics2::MetricsRecord) -> std::io::Result<()> {
+///         println!("{} {}", self.0, record.name());
+///         Ok(())
+///     }
+/// }
+///
+/// fn console(config: &SinkConfig) -> Result<Console, ConfigError> {
+///     Ok(Console(config.require("label", "a label")?))
+/// }
+///
+/// metrics2::offer_sink!("com.example.ConsoleSink", console);
+///
+/// fn main() {
+///     let mut config = MetricsConfig::new();
+///     config.set("service.sink.console.class", ["com.example.ConsoleSink"]);
+///     config.set("service.sink.console.label", ["metrics:"]);
+///     assert!(metrics2::MetricsSystem::new("Service").start(&config).unwrap().is_empty());
+/// }
+/// ```
+#[macro_export]
+macro_rules! offer_sink {
+    ($class:expr, $build:path) => {
+        $crate::__private::inventory::submit! {
+            $crate::__private::SinkClass { name: $class, build: |config| $crate::__private::boxed($build(config)) }
+        }
+    };
+}
+
+/// What the macros expand to. Not part of the API.
+#[doc(hidden)]
+pub mod __private {
+    pub use inventory;
+
+    pub use crate::metric::derive::{
+        CounterField, DisplayedTag, Flatten, GaugeField, Interval, Place, checked_name,
+    };
+    pub use crate::record::info::{Described, Options};
+    pub use crate::sink::classes::{SinkClass, boxed};
+    pub use crate::system::sources::OfferedSource;
+}

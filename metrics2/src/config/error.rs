@@ -1,7 +1,6 @@
-use std::fmt;
-use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::{fmt, io};
 
 /// What is wrong with a configuration, and where: `file:line: key: cause`, as far as those are known.
 #[derive(Debug)]

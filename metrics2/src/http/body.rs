@@ -7,8 +7,8 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use flate2::Compression;
 use flate2::write::GzEncoder;
 
-use crate::MetricsSystem;
-use crate::document::Piece;
+use crate::encode::document::Piece;
+use crate::system::MetricsSystem;
 
 /// A shorter body is not worth compressing.
 const MIN_GZIP_BYTES: usize = 256;

@@ -29,11 +29,11 @@ pub use self::plain::{query_parameter, respond};
 pub use self::server::{Server, ServerBuilder};
 use self::streamed::Formats;
 pub use self::streamed::Unavailable;
-use crate::MetricsSystem;
-use crate::families::Families;
+use crate::encode::families::Families;
 #[cfg(feature = "jmx-exporter")]
-pub use crate::jmx_exporter::JmxExporter;
-use crate::prometheus::Encoder;
+pub use crate::encode::jmx_exporter::JmxExporter;
+use crate::encode::prometheus::Encoder;
+use crate::system::MetricsSystem;
 
 /// Ends the key of a route for all paths below one. No request's path can hold it.
 const BELOW: &str = "<id>";
@@ -124,7 +124,12 @@ impl Handler {
     pub fn with_jmx_exporter(self, exporter: JmxExporter) -> Self {
         let system = self.system.clone();
         self.route_families("/jmx/metrics", move |families| {
-            exporter.add_system(&system, families);
+            exporter.add_beans(
+                system.prefix(),
+                |interest| system.snapshot_of(interest),
+                system.plain_beans(),
+                families,
+            );
             Ok(())
         })
     }

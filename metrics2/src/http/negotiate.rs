@@ -3,7 +3,7 @@
 use http::Request;
 use http::header::{self, HeaderName};
 
-use crate::prometheus::Format;
+use crate::encode::prometheus::Format;
 
 /// How much a request wants a media type such as `application/json`, from 0 (not at all) to 1.
 pub fn accept_weight<B>(request: &Request<B>, media_type: &str) -> f32 {

@@ -9,7 +9,7 @@ use super::body::Body;
 use super::plain::{PLAIN_TEXT, respond};
 use super::shelf::{Limits, Shelf};
 use super::{Handler, Route};
-use crate::document::{Document, PIECE_BYTES, Piece};
+use crate::encode::document::{Document, PIECE_BYTES, Piece};
 
 type WritePart = Box<dyn Fn(usize, &mut Vec<u8>) + Send + Sync>;
 

@@ -9,11 +9,11 @@ use super::body::Body;
 use super::negotiate::preferred_format;
 use super::plain::{PLAIN_TEXT, query_parameter, query_parameters, respond};
 use super::shelf::{Limits, Shelf};
-use crate::MetricsSystem;
-use crate::document::Document;
-use crate::families::Families;
-use crate::jmx::{self, Beans, Malformed, Query};
-use crate::prometheus::{self, Format, Text};
+use crate::encode::document::Document;
+use crate::encode::families::Families;
+use crate::encode::jmx::{self, Beans, Malformed, Query};
+use crate::encode::prometheus::{self, Format, Text};
+use crate::system::MetricsSystem;
 
 /// What a route of families may answer in.
 #[derive(Clone, Copy, PartialEq)]

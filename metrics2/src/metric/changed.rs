@@ -1,6 +1,7 @@
 //! Answers `all = false` by comparing values at the read, so that a write has no flag to set.
 
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::Relaxed;
 
 /// The bits of the value at the last changed-only read.
 #[derive(Debug)]

@@ -2,7 +2,7 @@ use std::fmt;
 
 use super::changed::LastRead;
 use super::slots::Tally;
-use crate::{MetricValue, MetricsInfo, MutableMetric, RecordBuilder};
+use crate::record::{MetricValue, MetricsInfo, MutableMetric, RecordBuilder};
 
 macro_rules! counter {
     ($(#[$doc:meta])* $name:ident, $step:ty, $variant:ident) => {

@@ -1,8 +1,9 @@
 use std::fmt;
 
+use super::MutableGaugeDouble;
 use super::changed::LastRead;
 use super::slots::{Float, Slots, ThreadIndex};
-use crate::{MetricValue, MetricsInfo, MutableGaugeDouble, MutableMetric, RecordBuilder};
+use crate::record::{MetricValue, MetricsInfo, MutableMetric, RecordBuilder};
 
 /// A total of fractions that only rises, such as seconds of work. Each thread adds to a slot of its own.
 ///

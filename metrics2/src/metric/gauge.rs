@@ -1,8 +1,9 @@
 use std::fmt;
-use std::sync::atomic::{AtomicI64, AtomicU32, AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicI64, AtomicU32, AtomicU64};
 
 use super::changed::LastRead;
-use crate::{MetricValue, MetricsInfo, MutableMetric, RecordBuilder};
+use crate::record::{MetricValue, MetricsInfo, MutableMetric, RecordBuilder};
 
 /// What every gauge has, given `add`, `set` and `published`.
 macro_rules! gauge {

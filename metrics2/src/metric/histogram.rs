@@ -4,11 +4,11 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use parking_lot::Mutex;
 
-use super::bounds;
 use super::changed::LastRead;
 use super::sample::timed;
 use super::slots::{AtomicU64, Float, Slots, ThreadIndex, add_alone};
-use crate::{Histogram, MetricValue, MetricsInfo, MutableMetric, RecordBuilder, Sample};
+use super::{Sample, bounds};
+use crate::record::{Histogram, MetricValue, MetricsInfo, MutableMetric, RecordBuilder};
 
 const DEFAULT_BOUNDS: [f64; 12] =
     [1.0, 5.0, 10.0, 25.0, 50.0, 100.0, 250.0, 500.0, 1000.0, 2500.0, 5000.0, 10000.0];

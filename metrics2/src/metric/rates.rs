@@ -4,10 +4,9 @@ use std::sync::Arc;
 use foldhash::HashMap;
 use parking_lot::RwLock;
 
-use super::DEFAULT_CAP;
 use super::run_time_names::RunTimeNames;
-use crate::info::capitalized;
-use crate::{MetricsInfo, MutableMetric, MutableRate, OVERFLOW, RecordBuilder, Sample};
+use super::{DEFAULT_CAP, MutableRate, OVERFLOW, Sample};
+use crate::record::{MetricsInfo, MutableMetric, RecordBuilder, capitalized};
 
 /// A [`MutableRate`] for each name, such as an RPC method's, made at first use.
 ///

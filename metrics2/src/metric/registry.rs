@@ -8,8 +8,9 @@ use parking_lot::Mutex;
 
 use super::run_time_names::RunTimeNames;
 use super::window::FirstLook;
-use crate::{
-    Error, MetricsCollector, MetricsInfo, MetricsSource, MetricsTag, MutableMetric, RecordBuilder, TagValue,
+use crate::error::Error;
+use crate::record::{
+    MetricsCollector, MetricsInfo, MetricsSource, MetricsTag, MutableMetric, RecordBuilder, TagValue,
 };
 
 /// Metrics and tags that are made at run time.

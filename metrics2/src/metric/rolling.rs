@@ -3,12 +3,11 @@ use std::time::Duration;
 
 use parking_lot::Mutex;
 
-use super::DEFAULT_CAP;
 use super::changed::should_emit;
 use super::run_time_names::RunTimeNames;
 use super::window::Windows;
-use crate::info::capitalized;
-use crate::{MetricsInfo, MutableMetric, OVERFLOW, RecordBuilder, Sample};
+use super::{DEFAULT_CAP, OVERFLOW, Sample};
+use crate::record::{MetricsInfo, MutableMetric, RecordBuilder, capitalized};
 
 /// How many finished windows an average covers.
 const KEPT_WINDOWS: u64 = 36;

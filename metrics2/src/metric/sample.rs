@@ -80,13 +80,13 @@ macro_rules! timed {
     ($metric:ty) => {
         impl $metric {
             /// Starts a timer that adds a sample when it is dropped.
-            pub fn time(&self) -> $crate::Timer<'_> {
-                $crate::Timer::start(self)
+            pub fn time(&self) -> $crate::metric::Timer<'_> {
+                $crate::metric::Timer::start(self)
             }
 
             /// Starts a timer that keeps this handle, so that it can move to another task or thread.
-            pub fn time_owned(self: std::sync::Arc<Self>) -> $crate::OwnedTimer<Self> {
-                $crate::OwnedTimer::new(self, |metric, elapsed| metric.add(elapsed))
+            pub fn time_owned(self: std::sync::Arc<Self>) -> $crate::metric::OwnedTimer<Self> {
+                $crate::metric::OwnedTimer::new(self, |metric, elapsed| metric.add(elapsed))
             }
         }
 

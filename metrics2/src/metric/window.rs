@@ -8,8 +8,8 @@ use std::time::{Duration, SystemTime};
 
 use parking_lot::Mutex;
 
-use crate::collector::Collection;
-use crate::{Clock, MetricsCollector, MetricsInfo, MutableMetric, RecordBuilder};
+use crate::clock::Clock;
+use crate::record::{Collection, MetricsCollector, MetricsInfo, MutableMetric, RecordBuilder};
 
 /// `None` until a system collects the metric; the operating system's clock serves meanwhile.
 type SystemsClock = Option<Arc<dyn Clock>>;

@@ -1,7 +1,8 @@
 use std::{fmt, io};
 
 use super::Worker;
-use crate::{MetricsRecord, Snapshot};
+use crate::record::MetricsRecord;
+use crate::snapshot::Snapshot;
 
 /// What one publish has for one sink. See [`MetricsSink::put_batch`](super::MetricsSink::put_batch).
 pub struct Batch<'a> {

@@ -3,7 +3,6 @@
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use super::{FileSink, GangliaSink, GraphiteSink, MetricsSink, RollingFileSink, StatsDSink};
-use crate::__private::{SinkClass, boxed};
 use crate::config::{ConfigError, SinkConfig};
 
 macro_rules! built_in {
@@ -27,7 +26,7 @@ built_in! {
         "servers slave.host.name supportsparse multicast multicast.ttl tagsForPrefix.* units slope tmax dmax \
         datagrams_per_second";
     #[cfg(feature = "otlp")]
-    "metrics2.sink.OtlpSink" => super::OtlpSink,
+    "metrics2.sink.OtlpSink" => super::otlp::OtlpSink,
         "endpoint headers timeout compression service.name resource.attributes max_request_bytes certificate \
         client.certificate client.key";
 }
@@ -67,4 +66,21 @@ fn warn_of_unknown_options(config: &SinkConfig, options: &str) {
     for option in config.own_keys().filter(|option| !is_known(option)) {
         log::warn!("{}", config.invalid(option, format!("ignored; this sink's own options are: {options}")));
     }
+}
+
+/// A class name that a properties file may give, and how to make its sink.
+#[derive(Debug)]
+#[doc(hidden)]
+pub struct SinkClass {
+    pub name: &'static str,
+    pub build: fn(&SinkConfig) -> Result<Box<dyn MetricsSink>, ConfigError>,
+}
+
+inventory::collect!(SinkClass);
+
+#[doc(hidden)]
+pub fn boxed<S: MetricsSink + 'static>(
+    sink: Result<S, ConfigError>,
+) -> Result<Box<dyn MetricsSink>, ConfigError> {
+    Ok(Box::new(sink?))
 }

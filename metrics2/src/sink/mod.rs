@@ -5,9 +5,11 @@
 //! [`MetricsConfig`](crate::config::MetricsConfig).
 
 mod batch;
-mod builtin;
-mod classes;
+pub(crate) mod classes;
+mod hadoop;
 mod options;
+#[cfg(feature = "otlp")]
+mod otlp;
 mod outlet;
 mod retry;
 mod worker;
@@ -15,15 +17,15 @@ mod worker;
 use std::io;
 
 pub use self::batch::Batch;
-pub use self::builtin::{FileSink, GangliaSink, GraphiteSink, RollingFileSink, Slope, StatsDSink};
-#[cfg(feature = "otlp")]
-pub use self::builtin::{OtlpSink, OtlpSinkBuilder};
 pub(crate) use self::classes::build;
+pub use self::hadoop::{FileSink, GangliaSink, GraphiteSink, RollingFileSink, Slope, StatsDSink};
 pub use self::options::SinkOptions;
+#[cfg(feature = "otlp")]
+pub use self::otlp::{OtlpSink, OtlpSinkBuilder};
 pub(crate) use self::outlet::Outlet;
 pub use self::retry::Retry;
 pub(crate) use self::worker::{STATS_SOURCE, Takers, Worker};
-use crate::MetricsRecord;
+use crate::record::MetricsRecord;
 
 /// Receives records, one batch for each publish.
 ///
@@ -90,44 +92,4 @@ pub trait MetricsSink: Send {
     fn close(&mut self) -> io::Result<()> {
         Ok(())
     }
-}
-
-/// Lets a properties file select a sink by a class name, from any crate of the program.
-///
-/// The second argument is a function from a [`SinkConfig`](crate::config::SinkConfig) to the sink or a
-/// [`ConfigError`](crate::config::ConfigError). A crate that the program never mentions is not linked and offers
-/// nothing; `use the_crate as _;` mends that.
-///
-/// ```
-/// use metrics2::config::{ConfigError, MetricsConfig, SinkConfig};
-///
-/// struct Console(String);
-///
-/// impl metrics2::MetricsSink for Console {
-///     fn put_metrics(&mut self, record: &metrics2::MetricsRecord) -> std::io::Result<()> {
-///         println!("{} {}", self.0, record.name());
-///         Ok(())
-///     }
-/// }
-///
-/// fn console(config: &SinkConfig) -> Result<Console, ConfigError> {
-///     Ok(Console(config.require("label", "a label")?))
-/// }
-///
-/// metrics2::offer_sink!("com.example.ConsoleSink", console);
-///
-/// fn main() {
-///     let mut config = MetricsConfig::new();
-///     config.set("service.sink.console.class", ["com.example.ConsoleSink"]);
-///     config.set("service.sink.console.label", ["metrics:"]);
-///     assert!(metrics2::MetricsSystem::new("Service").start(&config).unwrap().is_empty());
-/// }
-/// ```
-#[macro_export]
-macro_rules! offer_sink {
-    ($class:expr, $build:path) => {
-        $crate::__private::inventory::submit! {
-            $crate::__private::SinkClass { name: $class, build: |config| $crate::__private::boxed($build(config)) }
-        }
-    };
 }

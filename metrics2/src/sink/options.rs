@@ -1,9 +1,7 @@
 use std::num::NonZeroUsize;
 use std::time::Duration;
 
-use crate::Filter;
-use crate::config::DEFAULT_PERIOD;
-use crate::filter::RecordFilters;
+use crate::config::{ConfigError, DEFAULT_PERIOD, Filter, RecordFilters, SinkConfig};
 
 /// How the system feeds a sink. What is not set here comes from the configuration under the sink's name.
 ///
@@ -84,6 +82,24 @@ impl SinkOptions {
     pub fn with_metric_filter(mut self, filter: Filter) -> Self {
         self.filters.metric = Some(filter);
         self
+    }
+
+    /// The options that the system applies for any sink.
+    pub(crate) fn from_config(config: &SinkConfig) -> Result<Self, ConfigError> {
+        let scope = config.scope();
+        let above_one =
+            |text: &str| text.parse().ok().filter(|factor: &f64| *factor > 1.0 && factor.is_finite());
+        Ok(Self {
+            period: scope.seconds("period")?,
+            tick: Some(scope.tick()?),
+            context: scope.get("context").map(str::to_owned),
+            queue_capacity: scope.parse("queue.capacity", "a whole number above 0")?,
+            retry_delay: scope.seconds("retry.delay")?,
+            retry_backoff: scope.read("retry.backoff", "a factor above 1", above_one)?,
+            retry_count: scope.parse("retry.count", "a whole number, 0 or more")?,
+            source_filter: scope.filter("source")?,
+            filters: scope.record_filters()?,
+        })
     }
 
     /// These, with `other` for whatever is not set.

@@ -4,12 +4,12 @@ use std::io;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 
+use metrics2_derive::Metrics;
 use parking_lot::Mutex;
 
 use super::MetricsSink;
-use crate::{
-    Metrics, MetricsInfo, MutableCounterInt, MutableCounterLong, MutableGaugeInt, MutableRate, RecordBuilder,
-};
+use crate::metric::{MutableCounterInt, MutableCounterLong, MutableGaugeInt, MutableRate};
+use crate::record::{MetricsInfo, RecordBuilder};
 
 pub(crate) struct Outlet {
     pub(crate) name: String,

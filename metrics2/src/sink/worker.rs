@@ -10,10 +10,10 @@ use std::time::{Duration, Instant};
 use parking_lot::{Condvar, Mutex};
 
 use super::{Batch, Outlet, Retry, SinkOptions};
-use crate::deadline::Deadline;
-use crate::interest::Interest;
-use crate::snapshot::{Making, SourcePlace};
-use crate::{Filter, MetricsRecord, Snapshot};
+use crate::clock::Deadline;
+use crate::config::Filter;
+use crate::record::MetricsRecord;
+use crate::snapshot::{Interest, Making, Snapshot, SourcePlace};
 
 /// The system's account of itself.
 pub(crate) const STATS_SOURCE: &str = "MetricsSystem,sub=Stats";

@@ -1,4 +1,4 @@
-use crate::MetricsCollector;
+use crate::record::MetricsCollector;
 
 /// Sources whose figures have been read, and whose records are made only as a reader comes to them.
 ///

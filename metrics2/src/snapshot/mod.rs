@@ -1,18 +1,19 @@
 //! What a collection yields: immutable records, grouped by source.
 
 mod deferred;
-mod record;
+mod group;
+mod interest;
 mod serialize;
 mod stamp;
-mod value;
 
 use std::fmt;
 use std::sync::{Arc, OnceLock};
 
-pub use deferred::DeferredSources;
-pub use record::{Metric, MetricsRecord, MetricsTag};
-pub(crate) use stamp::Stamp;
-pub use value::{Histogram, MetricValue};
+pub use self::deferred::DeferredSources;
+pub use self::group::{GroupCollector, SourceGroup};
+pub(crate) use self::interest::{Everything, Interest};
+pub(crate) use self::stamp::Stamp;
+use crate::record::MetricsRecord;
 
 /// The figures of every source of a system, from one collection. A cheap clone.
 ///

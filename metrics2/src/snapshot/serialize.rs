@@ -5,7 +5,8 @@ use std::time::UNIX_EPOCH;
 use serde::ser::SerializeStruct;
 use serde::{Serialize, Serializer};
 
-use crate::{Histogram, Metric, MetricValue, MetricsRecord, MetricsTag, Snapshot};
+use super::Snapshot;
+use crate::record::{Histogram, Metric, MetricValue, MetricsRecord, MetricsTag};
 
 /// Writes a struct with these fields.
 macro_rules! fields {

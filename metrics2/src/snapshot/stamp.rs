@@ -4,10 +4,8 @@ use std::ops::Range;
 use std::sync::Arc;
 use std::time::SystemTime;
 
-use crate::collector::Collection;
 use crate::config::SourceFilters;
-use crate::info::{Described, Options};
-use crate::{MetricsCollector, MetricsRecord, MetricsTag};
+use crate::record::{Collection, Described, MetricsCollector, MetricsRecord, MetricsTag, Options};
 
 static HOSTNAME: Described =
     Described::new("Hostname", "The host that the process runs on", Options::DEFAULT);

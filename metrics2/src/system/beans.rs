@@ -1,8 +1,8 @@
 //! A system's beans that are not sources.
 
 use super::MetricsSystem;
-use crate::Error;
-use crate::jmx::Attributes;
+use crate::encode::jmx::Attributes;
+use crate::error::Error;
 
 impl MetricsSystem {
     /// Sets a bean that is not a source, in place of any earlier one of this name. `fill` is called at each read.
@@ -26,7 +26,7 @@ impl MetricsSystem {
         name: &str,
         fill: impl Fn(&mut Attributes) + Send + Sync + 'static,
     ) -> Result<(), Error> {
-        if !crate::jmx::PlainBeans::allows(name) {
+        if !crate::encode::jmx::PlainBeans::allows(name) {
             return Err(Error::InvalidBeanName(name.to_owned()));
         }
         self.0.beans.insert(name, fill);
@@ -39,7 +39,7 @@ impl MetricsSystem {
     /// `JvmMetrics` with only its `tag.Hostname`. None has a figure of heaps or garbage collection.
     #[cfg(feature = "platform-beans")]
     pub fn register_platform_beans(&self) {
-        use crate::jmx::{object_name, platform};
+        use crate::encode::jmx::{object_name, platform};
 
         self.0.beans.insert("java.lang:type=Runtime", platform::runtime());
         self.0.beans.insert("java.lang:type=OperatingSystem", platform::operating_system());
@@ -54,7 +54,7 @@ impl MetricsSystem {
     }
 
     #[cfg(feature = "http")]
-    pub(crate) fn plain_beans(&self) -> &crate::jmx::PlainBeans {
+    pub(crate) fn plain_beans(&self) -> &crate::encode::jmx::PlainBeans {
         &self.0.beans
     }
 }

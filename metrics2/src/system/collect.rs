@@ -8,11 +8,9 @@ use std::time::Instant;
 use super::Shared;
 use super::run::Run;
 use super::sources::Member;
-use crate::collector::Collection;
-use crate::interest::Interest;
+use crate::record::{Collection, MetricsCollector, MetricsSource};
 use crate::sink::STATS_SOURCE;
-use crate::snapshot::Stamp;
-use crate::{GroupCollector, MetricsCollector, MetricsSource, Snapshot};
+use crate::snapshot::{GroupCollector, Interest, Snapshot, Stamp};
 
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Purpose {

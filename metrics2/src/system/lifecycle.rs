@@ -5,10 +5,10 @@ use std::time::Duration;
 
 use super::MetricsSystem;
 use super::run::Run;
+use crate::clock::Deadline;
 use crate::config::{ConfigError, DEFAULT_PERIOD, MetricsConfig, SinkConfig, SourceFilters};
-use crate::deadline::Deadline;
-use crate::sink::{self, Outlet, SinkOptions, Worker};
-use crate::{Error, MetricsSink};
+use crate::error::Error;
+use crate::sink::{self, MetricsSink, Outlet, SinkOptions, Worker};
 
 #[derive(Default)]
 pub(super) struct Lifecycle {
@@ -238,7 +238,7 @@ impl MetricsSystem {
 impl Origin {
     /// With a fault in `config`, a sink from code runs on its own options, and a configured one does not run.
     fn options(&self, config: &SinkConfig, problems: &mut Vec<ConfigError>) -> Option<SinkOptions> {
-        let configured = config.options().map_err(|problem| problems.push(problem)).ok();
+        let configured = SinkOptions::from_config(config).map_err(|problem| problems.push(problem)).ok();
         match self {
             Self::Code(own) => Some(own.clone().or(configured.unwrap_or_default())),
             Self::Configured(_) => configured,

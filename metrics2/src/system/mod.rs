@@ -4,7 +4,7 @@ mod beans;
 mod collect;
 mod lifecycle;
 mod run;
-mod sources;
+pub(crate) mod sources;
 mod stats;
 
 use std::fmt;
@@ -16,14 +16,13 @@ use parking_lot::{Mutex, ReentrantMutex};
 use self::collect::Purpose;
 use self::lifecycle::Lifecycle;
 use self::run::Run;
-use self::sources::{Member, Sources};
+use self::sources::{Member, OfferedSource, Sources};
 use self::stats::SystemStats;
-use crate::__private::OfferedSource;
-use crate::interest::Everything;
+use crate::clock::{Clock, SystemClock};
+use crate::error::Error;
+use crate::record::{MetricsInfo, MetricsSource, MetricsTag, TagValue};
 use crate::sink::STATS_SOURCE;
-use crate::{
-    Clock, Error, MetricsInfo, MetricsSource, MetricsTag, Snapshot, SourceGroup, SystemClock, TagValue,
-};
+use crate::snapshot::{Everything, Snapshot, SourceGroup};
 
 /// Sources under their names, and the sinks that get their records. A cheap clone; systems share nothing with each
 /// other, and have no thread until they are [started](Self::start).
@@ -50,7 +49,7 @@ struct Shared {
     hostname: Mutex<Arc<str>>,
     tags: Mutex<Arc<[MetricsTag]>>,
     sources: Mutex<Sources>,
-    beans: crate::jmx::PlainBeans,
+    beans: crate::encode::jmx::PlainBeans,
     stats: Arc<SystemStats>,
     lifecycle: Mutex<Lifecycle>,
     /// Held through a publish. A source may itself publish.
@@ -207,7 +206,7 @@ impl MetricsSystem {
 
     /// A snapshot that may lack what `interest` does not want.
     #[cfg(any(feature = "http", feature = "prometheus-client-0_26"))]
-    pub(crate) fn snapshot_of(&self, interest: &dyn crate::interest::Interest) -> Snapshot {
+    pub(crate) fn snapshot_of(&self, interest: &dyn crate::snapshot::Interest) -> Snapshot {
         self.0.collect(self.0.run().as_deref(), Purpose::Look, interest)
     }
 

@@ -6,10 +6,10 @@ use std::time::{Duration, Instant};
 use parking_lot::{Condvar, Mutex};
 
 use super::Shared;
-use crate::Snapshot;
+use crate::clock::Deadline;
 use crate::config::{MetricsConfig, SourceFilters};
-use crate::deadline::Deadline;
 use crate::sink::{Outlet, Takers, Worker};
+use crate::snapshot::Snapshot;
 
 pub(super) struct Run {
     pub(super) config: MetricsConfig,

@@ -4,10 +4,10 @@ use std::collections::{BTreeMap, HashMap};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 
-use crate::interest::Interest;
+use crate::error::Error;
+use crate::record::{MetricsSource, kind_of};
 use crate::sink::STATS_SOURCE;
-use crate::source_name::kind_of;
-use crate::{Error, MetricsSource, SourceGroup};
+use crate::snapshot::{Interest, SourceGroup};
 
 pub(super) enum Member {
     Source(Arc<str>, Arc<dyn MetricsSource>),
@@ -101,3 +101,18 @@ impl Sources {
         self.members.values().cloned().collect()
     }
 }
+
+/// What `offer_source!` leaves for `MetricsSystem::register_offered`.
+#[doc(hidden)]
+pub struct OfferedSource {
+    pub name: &'static str,
+    pub source: fn() -> &'static dyn MetricsSource,
+}
+
+impl std::fmt::Debug for OfferedSource {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        formatter.debug_tuple("OfferedSource").field(&self.name).finish()
+    }
+}
+
+inventory::collect!(OfferedSource);

@@ -3,12 +3,12 @@
 use std::sync::Arc;
 use std::sync::atomic::AtomicUsize;
 
+use metrics2_derive::Metrics;
 use parking_lot::Mutex;
 
+use crate::metric::{MutableCounterLong, MutableGaugeInt, MutableRate};
+use crate::record::{MetricsInfo, MutableMetric, RecordBuilder};
 use crate::sink::Outlet;
-use crate::{
-    Metrics, MetricsInfo, MutableCounterLong, MutableGaugeInt, MutableMetric, MutableRate, RecordBuilder,
-};
 
 /// The metrics system itself.
 #[derive(Default, Metrics)]

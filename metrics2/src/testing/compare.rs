@@ -3,7 +3,7 @@
 use std::cmp::Ordering;
 
 use super::find::{Kind, find_metric};
-use crate::{GaugeValue, MetricsRecord};
+use crate::record::{GaugeValue, MetricsRecord};
 
 /// Hadoop's tolerance for fractions.
 const TOLERANCE: f64 = 0.00001;

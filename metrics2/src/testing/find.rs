@@ -1,6 +1,6 @@
 //! Looks a name up, and explains a miss.
 
-use crate::{Metric, MetricValue, MetricsRecord, MetricsTag};
+use crate::record::{Metric, MetricValue, MetricsRecord, MetricsTag};
 
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Kind {

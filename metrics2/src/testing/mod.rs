@@ -30,7 +30,7 @@ mod find;
 use self::compare::{Relation, compare};
 use self::find::{Kind, find_metric, find_tag};
 use crate::metric::PERCENTILES;
-use crate::{GaugeValue, Histogram, MetricValue, MetricsCollector, MetricsRecord, MetricsSource};
+use crate::record::{GaugeValue, Histogram, MetricValue, MetricsCollector, MetricsRecord, MetricsSource};
 
 /// Collects everything that `source` has. This only looks: it ends no interval.
 pub fn get_metrics(source: &(impl MetricsSource + ?Sized)) -> Vec<MetricsRecord> {

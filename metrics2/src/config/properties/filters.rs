@@ -4,9 +4,8 @@ use std::collections::BTreeMap;
 
 use super::MetricsConfig;
 use super::scope::Scope;
-use crate::config::ConfigError;
-use crate::filter::RecordFilters;
-use crate::{Error, Filter};
+use crate::config::{ConfigError, Filter, RecordFilters};
+use crate::error::Error;
 
 type AddName = fn(Filter, &str) -> Result<Filter, Error>;
 type AddTag = fn(Filter, &str, &str) -> Result<Filter, Error>;
@@ -67,12 +66,12 @@ impl SourceFilters {
 }
 
 impl Scope {
-    pub(super) fn record_filters(&self) -> Result<RecordFilters, ConfigError> {
+    pub(crate) fn record_filters(&self) -> Result<RecordFilters, ConfigError> {
         Ok(RecordFilters { record: self.filter("record")?, metric: self.filter("metric")? })
     }
 
     /// The filter `<kind>.filter.*`, if it has any pattern.
-    pub(super) fn filter(&self, kind: &str) -> Result<Option<Filter>, ConfigError> {
+    pub(crate) fn filter(&self, kind: &str) -> Result<Option<Filter>, ConfigError> {
         let option = |last: &str| format!("{kind}.filter.{last}");
         let lasts = ["include", "exclude", "include.tags", "exclude.tags"];
         if lasts.iter().all(|last| patterns(self.list(&option(last))).is_empty()) {

@@ -9,7 +9,7 @@ use super::{DEFAULT_PERIOD, MetricsConfig, Setting};
 use crate::config::error::{ConfigError, invalid};
 
 #[derive(Clone, Debug)]
-pub(super) struct Scope {
+pub(crate) struct Scope {
     /// How the key of an option that is not set would start.
     start: String,
     /// By option in lower case.
@@ -47,11 +47,11 @@ impl Scope {
         self.options.get(&option.to_ascii_lowercase()).map_or(&[], |setting| &setting.items)
     }
 
-    pub(super) fn get(&self, option: &str) -> Option<&str> {
+    pub(crate) fn get(&self, option: &str) -> Option<&str> {
         self.list(option).first().map(String::as_str).filter(|first| !first.is_empty())
     }
 
-    pub(super) fn read<T>(
+    pub(crate) fn read<T>(
         &self,
         option: &str,
         expected: &str,
@@ -61,17 +61,17 @@ impl Scope {
         self.get(option).map(|text| parse(text).ok_or_else(|| refuse(text))).transpose()
     }
 
-    pub(super) fn parse<T: FromStr>(&self, option: &str, expected: &str) -> Result<Option<T>, ConfigError> {
+    pub(crate) fn parse<T: FromStr>(&self, option: &str, expected: &str) -> Result<Option<T>, ConfigError> {
         self.read(option, expected, |text| text.parse().ok())
     }
 
-    pub(super) fn seconds(&self, option: &str) -> Result<Option<Duration>, ConfigError> {
+    pub(crate) fn seconds(&self, option: &str) -> Result<Option<Duration>, ConfigError> {
         let seconds: Option<NonZeroU32> = self.parse(option, "whole seconds above 0")?;
         Ok(seconds.map(|seconds| Duration::from_secs(seconds.get().into())))
     }
 
     /// What the timer must keep to: `periodMillis`, else `period`.
-    pub(super) fn tick(&self) -> Result<Duration, ConfigError> {
+    pub(crate) fn tick(&self) -> Result<Duration, ConfigError> {
         let period = self.seconds("period")?.unwrap_or(DEFAULT_PERIOD);
         let millis: Option<NonZeroU32> = self.parse("periodMillis", "whole milliseconds above 0")?;
         Ok(millis.map_or(period, |millis| Duration::from_millis(millis.get().into())))

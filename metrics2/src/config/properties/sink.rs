@@ -3,7 +3,6 @@ use std::str::FromStr;
 use super::MetricsConfig;
 use super::scope::Scope;
 use crate::config::{ConfigError, parse_bool};
-use crate::sink::SinkOptions;
 
 /// One sink's options in a [`MetricsConfig`].
 ///
@@ -95,22 +94,8 @@ impl SinkConfig {
         self.scope.own().map(|(option, _)| option.as_str())
     }
 
-    /// The options that the system applies for any sink.
-    pub(crate) fn options(&self) -> Result<SinkOptions, ConfigError> {
-        let scope = &self.scope;
-        let above_one =
-            |text: &str| text.parse().ok().filter(|factor: &f64| *factor > 1.0 && factor.is_finite());
-        Ok(SinkOptions {
-            period: scope.seconds("period")?,
-            tick: Some(scope.tick()?),
-            context: scope.get("context").map(str::to_owned),
-            queue_capacity: scope.parse("queue.capacity", "a whole number above 0")?,
-            retry_delay: scope.seconds("retry.delay")?,
-            retry_backoff: scope.read("retry.backoff", "a factor above 1", above_one)?,
-            retry_count: scope.parse("retry.count", "a whole number, 0 or more")?,
-            source_filter: scope.filter("source")?,
-            filters: scope.record_filters()?,
-        })
+    pub(crate) fn scope(&self) -> &Scope {
+        &self.scope
     }
 
     /// Whether both would make the same sink.

@@ -41,8 +41,8 @@ impl Line {
                 }
                 return Ok((key, items));
             }
-            if items.len() == super::MAX_ITEMS {
-                return Err(super::too_many_items());
+            if items.len() == super::file::MAX_ITEMS {
+                return Err(super::file::too_many_items());
             }
             items.push(item);
         }

@@ -12,10 +12,10 @@ use parking_lot::RwLock;
 use self::overflow::{KeptLabels, Overflow};
 pub use self::series::SeriesLabels;
 use self::series::{Series, hash_of, values_of};
-use super::DEFAULT_CAP;
+use super::derive::{Flatten, Place};
 use super::window::FirstLook;
-use crate::__private::{Flatten, Place};
-use crate::{Labels, MetricsInfo, MetricsTag, MutableMetric, RecordBuilder};
+use super::{DEFAULT_CAP, Labels};
+use crate::record::{MetricsInfo, MetricsTag, MutableMetric, RecordBuilder};
 
 /// A metric, or a derived struct of them, for each set of label values.
 ///

@@ -1,13 +1,14 @@
 //! Where a family counts the label sets that have no series of their own.
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::Relaxed;
 
 use foldhash::fast::RandomState;
 use hashbrown::HashTable;
 
 use super::series::{Series, Values, hash_of, values_of};
-use crate::{Labels, OVERFLOW};
+use crate::metric::{Labels, OVERFLOW};
 
 const FILTER_WORDS: usize = 1 << 15;
 

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use foldhash::fast::RandomState;
 
-use crate::Labels;
+use crate::metric::Labels;
 
 /// The text of each label.
 pub(super) type Values = Arc<[Arc<str>]>;

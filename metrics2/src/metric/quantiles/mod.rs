@@ -5,11 +5,11 @@ use std::time::Duration;
 use parking_lot::Mutex;
 
 use self::samples::{Figures, Samples};
+use super::Sample;
 use super::changed::should_emit;
 use super::sample::timed;
 use super::window::Windows;
-use crate::info::Options;
-use crate::{MetricValue, MetricsInfo, MutableMetric, RecordBuilder, Sample};
+use crate::record::{MetricValue, MetricsInfo, MutableMetric, Options, RecordBuilder};
 
 pub(crate) const PERCENTILES: [(u64, &str); 5] =
     [(50, "50th"), (75, "75th"), (90, "90th"), (95, "95th"), (99, "99th")];

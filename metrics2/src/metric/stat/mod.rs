@@ -8,11 +8,11 @@ use parking_lot::{Mutex, MutexGuard};
 
 use self::slot::Slot;
 use self::summary::{Range, Summary};
+use super::Sample;
 use super::changed::should_emit;
 use super::sample::timed;
 use super::slots::{Slots, ThreadIndex};
-use crate::info::Options;
-use crate::{MetricsInfo, MutableMetric, RecordBuilder, Sample};
+use crate::record::{MetricsInfo, MutableMetric, Options, RecordBuilder};
 
 /// A [`MutableStat`] of times, under Hadoop's name for one: it emits `<Name>NumOps` and `<Name>AvgTime`.
 pub type MutableRate = MutableStat;

@@ -121,6 +121,7 @@ impl Slot {
 }
 
 /// Run with `RUSTFLAGS="--cfg loom" cargo test -p metrics2 --lib loom`.
+
 #[cfg(all(test, loom))]
 mod loom_tests {
     use std::sync::Arc;

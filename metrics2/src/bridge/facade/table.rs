@@ -1,0 +1,134 @@
+//! The series of one kind, whichever version of the facade records them, and their limits.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicBool, AtomicUsize};
+
+use foldhash::HashMap;
+use parking_lot::Mutex;
+
+use crate::bridge::foreign::{ForeignRecords, LabelPairs};
+use crate::metric::OVERFLOW;
+use crate::record::{MetricValue, MetricsInfo, Unit};
+
+const MAX_NAMES: usize = 10_000;
+const MAX_SERIES: usize = 50_000;
+/// For a name, and for the labels of a series together.
+const MAX_TEXT_BYTES: usize = 2048;
+
+/// What the tables of a recorder may still take.
+pub(super) struct Room {
+    each_name: usize,
+    left: AtomicUsize,
+}
+
+impl Room {
+    pub(super) fn new(cap: usize) -> Self {
+        Self { each_name: cap, left: AtomicUsize::new(cap.max(MAX_SERIES)) }
+    }
+
+    fn take_one(&self, taken_by_name: usize) -> bool {
+        taken_by_name < self.each_name
+            && self.left.fetch_update(Relaxed, Relaxed, |left| left.checked_sub(1)).is_ok()
+    }
+}
+
+pub(super) struct Table<M> {
+    by_name: Mutex<HashMap<Box<str>, Named<M>>>,
+    has_refused: AtomicBool,
+}
+
+struct Named<M> {
+    info: MetricsInfo,
+    series: HashMap<LabelPairs, Arc<M>>,
+    overflow: Option<(LabelPairs, Arc<M>)>,
+}
+
+pub(super) enum Found<M> {
+    /// Only so many keys lead to such a series, so they may be remembered.
+    Own(Arc<M>),
+    Shared(Arc<M>),
+    Refused,
+}
+
+impl<M> Table<M> {
+    /// A description may come before the first series, after it or never.
+    pub(super) fn describe(&self, name: &str, description: &str, unit: Option<Unit>) {
+        self.with_name(name, |named| {
+            named.info = MetricsInfo::verbatim(name, description, unit.or(named.info.unit()))
+        });
+    }
+
+    pub(super) fn series<'a>(
+        &self,
+        name: &str,
+        labels: impl ExactSizeIterator<Item = (&'a str, &'a str)>,
+        room: &Room,
+        make: impl FnOnce() -> M,
+    ) -> Found<M> {
+        // Order does not count, and of two labels with one name the last wins.
+        let (given, labels) = (labels.len(), labels.collect::<BTreeMap<_, _>>());
+        let fits =
+            labels.iter().map(|(name, value)| name.len() + value.len()).sum::<usize>() <= MAX_TEXT_BYTES;
+        let own: LabelPairs = labels.into_iter().map(|(name, value)| (name.into(), value.into())).collect();
+        let found = if own.len() == given { Found::Own } else { Found::Shared };
+        let find = |named: &mut Named<M>| {
+            if let Some(metric) = named.series.get(&own) {
+                return found(Arc::clone(metric));
+            }
+            if own.is_empty() || fits && room.take_one(named.series.len()) {
+                return found(Arc::clone(named.series.entry(own).or_insert(Arc::new(make()))));
+            }
+            let (_, metric) = named.overflow.get_or_insert_with(|| {
+                (own.iter().map(|(name, _)| (Arc::clone(name), OVERFLOW.into())).collect(), Arc::new(make()))
+            });
+            Found::Shared(Arc::clone(metric))
+        };
+        self.with_name(name, find).unwrap_or(Found::Refused)
+    }
+
+    pub(super) fn read(&self, records: &mut ForeignRecords, value_of: impl Fn(&M) -> MetricValue) {
+        // Copied out, so that a new series waits only for the copy.
+        let mut all = Vec::new();
+        for named in self.by_name.lock().values() {
+            let overflow = named.overflow.iter().map(|(labels, metric)| (labels, metric));
+            for (labels, metric) in named.series.iter().chain(overflow) {
+                all.push((named.info.clone(), Arc::clone(labels), Arc::clone(metric)));
+            }
+        }
+        for (info, labels, metric) in all {
+            records.add(&info, labels, value_of(&metric));
+        }
+        // Said here, since an update does no I/O.
+        if self.has_refused.swap(false, Relaxed) {
+            log::warn!(
+                "a metric of the `metrics` crate is left out: its name is empty, has over {MAX_TEXT_BYTES} bytes, \
+                or comes after {MAX_NAMES} others"
+            );
+        }
+    }
+
+    fn with_name<R>(&self, name: &str, work: impl FnOnce(&mut Named<M>) -> R) -> Option<R> {
+        let mut by_name = self.by_name.lock();
+        if let Some(named) = by_name.get_mut(name) {
+            return Some(work(named));
+        }
+        if by_name.len() >= MAX_NAMES || !(1..=MAX_TEXT_BYTES).contains(&name.len()) {
+            self.has_refused.store(true, Relaxed);
+            return None;
+        }
+        let named = Named {
+            info: MetricsInfo::verbatim(name, name, None),
+            series: HashMap::default(),
+            overflow: None,
+        };
+        Some(work(by_name.entry(name.into()).or_insert(named)))
+    }
+}
+
+impl<M> Default for Table<M> {
+    fn default() -> Self {
+        Self { by_name: Mutex::default(), has_refused: AtomicBool::new(false) }
+    }
+}

@@ -1,0 +1,143 @@
+//! The document of beans, written one bean at a time.
+
+use super::bean::Bean;
+use super::json::{Json, Layout};
+use super::pattern::Pattern;
+use super::plain::PlainBean;
+use crate::encode::document::{Document, PIECE_BYTES, PIECE_CAPACITY, Piece};
+use crate::record::MetricsRecord;
+use crate::snapshot::{Everything, Interest, Snapshot, SourcePlace};
+
+/// What a request asks of `/jmx`.
+pub(crate) struct Query {
+    /// `None` for every bean, on one line.
+    pattern: Option<Pattern>,
+    attribute: Option<String>,
+}
+
+/// The body of the 400 that a malformed request gets.
+pub(crate) struct Malformed(pub(crate) &'static str);
+
+impl Query {
+    pub(super) const ALL: Self = Self { pattern: None, attribute: None };
+
+    /// For the parameter `qry`.
+    pub(crate) fn of_pattern(pattern: &str, prefix: &str) -> Result<Self, Malformed> {
+        Ok(Self { pattern: Some(Pattern::parse(pattern, prefix).ok_or(Malformed("{ }"))?), attribute: None })
+    }
+
+    /// For the parameter `get`.
+    pub(crate) fn of_attribute(bean_and_attribute: &str, prefix: &str) -> Result<Self, Malformed> {
+        // From the right, since a quoted value in the bean's name may hold `::` too.
+        match bean_and_attribute.rsplit_once("::").filter(|(_, attribute)| !attribute.is_empty()) {
+            Some((pattern, attribute)) => {
+                Ok(Self { attribute: Some(attribute.to_owned()), ..Self::of_pattern(pattern, prefix)? })
+            }
+            None => Err(Malformed(
+                "{\n  \"result\" : \"ERROR\",\n  \"message\" : \"query format is not as expected.\"\n}",
+            )),
+        }
+    }
+
+    #[cfg(feature = "http")]
+    pub(crate) fn names_one_bean(&self) -> bool {
+        self.pattern.as_ref().is_some_and(Pattern::names_one_bean)
+    }
+
+    pub(crate) fn interest(&self) -> &dyn Interest {
+        self.pattern.as_ref().map_or(&Everything, |pattern| pattern)
+    }
+}
+
+pub(crate) struct Beans {
+    snapshot: Snapshot,
+    /// Those that match the query. They come after the sources.
+    plain: Vec<PlainBean>,
+    query: Query,
+}
+
+#[derive(Default)]
+struct NextBean {
+    source: SourcePlace,
+    plain: usize,
+}
+
+#[derive(Default)]
+pub(crate) struct BeansPlace {
+    next: NextBean,
+    /// `None` at the start.
+    json: Option<Json>,
+}
+
+impl Beans {
+    pub(crate) fn new(snapshot: Snapshot, query: Query) -> Self {
+        Self { snapshot, plain: Vec::new(), query }
+    }
+
+    #[cfg(feature = "http")]
+    pub(crate) fn with_plain(self, beans: &super::PlainBeans) -> Self {
+        let is_wanted = |name: &str| self.query.pattern.as_ref().is_none_or(|pattern| pattern.matches(name));
+        Self { plain: beans.read(is_wanted), ..self }
+    }
+
+    /// 404 if a bean lacks the attribute that is asked for. This must be known before the first piece is sent.
+    pub(crate) fn status(&self) -> u16 {
+        let Some(attribute) = &self.query.attribute else { return 200 };
+        let mut place = NextBean::default();
+        let mut has_it = std::iter::from_fn(|| self.visit_next(&mut place, |bean| bean.has(attribute)));
+        if has_it.all(|has_it| has_it) { 200 } else { 404 }
+    }
+
+    fn visit_next<R>(&self, place: &mut NextBean, mut visit: impl FnMut(&Bean<'_>) -> R) -> Option<R> {
+        let visit_source = |source: &str, records: &[MetricsRecord]| {
+            visit(&Bean::new(self.snapshot.prefix(), source, records))
+        };
+        let is_wanted = |source: &str| self.query.interest().wants_source(source);
+        self.snapshot.visit_next(&mut place.source, is_wanted, visit_source).or_else(|| {
+            let plain = self.plain.get(place.plain)?;
+            place.plain += 1;
+            Some(visit(&Bean::of_plain(plain)))
+        })
+    }
+
+    /// False if the bean lacks the attribute that is asked for, which ends the list.
+    fn write_bean(&self, json: &mut Json, bean: &Bean<'_>) -> bool {
+        bean.write_identity(json);
+        match &self.query.attribute {
+            None => bean.write_listing(json),
+            Some(key) if bean.write_attribute(json, key) => {}
+            Some(key) => {
+                // The words are Hadoop's, since clients may match on them.
+                json.key("result").scalar("ERROR");
+                json.key("message").scalar(format!("No attribute with name {key} was found."));
+                return false;
+            }
+        }
+        true
+    }
+}
+
+impl Document for Beans {
+    type Place = BeansPlace;
+
+    fn piece(&self, place: &mut BeansPlace) -> Piece {
+        let json = place.json.get_or_insert_with(|| {
+            let mut json =
+                Json::new(if self.query.pattern.is_some() { Layout::Indented } else { Layout::OneLine });
+            json.open_object();
+            json.key("beans").open_array();
+            json
+        });
+        json.bytes().reserve(PIECE_CAPACITY);
+        let mut is_last = false;
+        while !is_last && json.bytes().len() < PIECE_BYTES {
+            let write = |bean: &Bean<'_>| json.item().object(|json| self.write_bean(json, bean));
+            is_last = self.visit_next(&mut place.next, write) != Some(true);
+        }
+        if is_last {
+            json.close_array();
+            json.close_object();
+        }
+        Piece { bytes: std::mem::take(json.bytes()), is_last }
+    }
+}

@@ -1,0 +1,101 @@
+//! The naming of Prometheus's jmx_exporter: a series for each numeric attribute of each bean.
+
+mod file;
+mod java_regex;
+mod matcher;
+mod naming;
+mod rule;
+mod selection;
+mod series;
+mod spelling;
+mod template;
+
+use std::path::Path;
+use std::sync::Arc;
+
+use self::naming::Naming;
+use self::rule::Rule;
+use self::selection::ObjectNames;
+use super::families::Families;
+use super::jmx::{Bean, PlainBeans};
+use crate::config::{ConfigError, read_bytes};
+use crate::snapshot::{Interest, Snapshot, SourcePlace};
+
+/// The names that Prometheus's jmx_exporter gives to beans, on which most Hadoop dashboards are built. A cheap clone.
+///
+/// [`Handler::with_jmx_exporter`](crate::http::Handler::with_jmx_exporter) serves them at `/jmx/metrics`.
+///
+/// ```
+/// use metrics2::http::{Handler, JmxExporter, Request};
+/// use metrics2::{MetricsRegistry, MetricsSystem, MutableCounterLong};
+///
+/// let system = MetricsSystem::new("NameNode");
+/// system.register("Rpc", MetricsRegistry::new("Rpc"))?.insert("Calls", MutableCounterLong::new())?.incr();
+///
+/// let handler = Handler::new(&system).with_jmx_exporter(JmxExporter::from_yaml("lowercaseOutputName: true")?);
+/// let response = handler.handle(&Request::get("/jmx/metrics").body(())?);
+/// assert!(response.body().ends_with(b"hadoop_namenode_calls{name=\"Rpc\"} 1\n"));
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+#[derive(Clone, Debug)]
+pub struct JmxExporter(Arc<Settings>);
+
+#[derive(Debug, Default)]
+struct Settings {
+    lowercase_names: bool,
+    lowercase_label_names: bool,
+    object_names: ObjectNames,
+    /// The first that matches an attribute names it.
+    rules: Vec<Rule>,
+}
+
+impl JmxExporter {
+    /// The default names, such as `Hadoop_ResourceManager_AllocatedMB{name="QueueMetrics",q0="root"}`.
+    pub fn new() -> Self {
+        Self(Arc::new(Settings { rules: vec![Rule::default()], ..Settings::default() }))
+    }
+
+    /// Reads the exporter's own YAML file.
+    ///
+    /// # Errors
+    ///
+    /// If the file cannot be read, or as [`from_yaml`](Self::from_yaml).
+    pub fn from_file(path: impl AsRef<Path>) -> Result<Self, ConfigError> {
+        let bytes = read_bytes(path.as_ref())?;
+        Self::from_yaml(&encoding_rs::UTF_8.decode(&bytes).0).map_err(|error| error.in_file(path.as_ref()))
+    }
+
+    /// Reads the text of such a file: the lower-case switches, the rules, and the lists of object names.
+    ///
+    /// # Errors
+    ///
+    /// If it is not YAML, is larger than 256 KiB, or has a key or a pattern that cannot be honoured. The error names it.
+    pub fn from_yaml(text: &str) -> Result<Self, ConfigError> {
+        file::parse(text).map(|settings| Self(Arc::new(settings)))
+    }
+
+    /// Names the sources that `collect` gives, and then the `plain` beans.
+    pub(crate) fn add_beans(
+        &self,
+        prefix: &str,
+        collect: impl FnOnce(&dyn Interest) -> Snapshot,
+        plain: &PlainBeans,
+        families: &mut Families,
+    ) {
+        let selection = self.0.object_names.of_service(prefix);
+        let (snapshot, mut place) = (collect(&selection), SourcePlace::default());
+        let mut naming = Naming::new(&self.0, families);
+        let mut add = |source: &str, records: &[_]| naming.add(&Bean::new(prefix, source, records));
+        while snapshot.visit_next(&mut place, |source| selection.wants_source(source), &mut add).is_some() {}
+        for bean in plain.read(|name| selection.wants_bean(name)) {
+            naming.add(&Bean::of_plain(&bean));
+        }
+        naming.finish();
+    }
+}
+
+impl Default for JmxExporter {
+    fn default() -> Self {
+        Self::new()
+    }
+}

@@ -1,0 +1,117 @@
+//! Prometheus text 0.0.4, under the names that Hadoop's `/prom` gives.
+//!
+//! A series is named after its record and metric (`QueueMetrics` and `AllocatedVCores` give
+//! `queue_metrics_allocated_v_cores`), and its labels are the record's tags with their names in lower case.
+//! Label values are escaped, and come back whole. An unset tag is left out.
+
+mod collision;
+mod names;
+mod naming;
+#[cfg(feature = "http")]
+mod open_metrics;
+mod repeats;
+mod text;
+mod top_users;
+
+use std::sync::{Arc, Mutex, PoisonError};
+
+pub use self::collision::Collision;
+use self::naming::{Holders, Naming};
+#[cfg(feature = "http")]
+pub(crate) use self::text::Format;
+pub use self::text::{Text, push_label_value};
+use super::families::Families;
+use crate::record::MetricsRecord;
+use crate::snapshot::Snapshot;
+
+/// The `Content-Type` of the text.
+pub const CONTENT_TYPE: &str = "text/plain; version=0.0.4; charset=utf-8";
+
+/// The text of a [`Snapshot`], or of any records, under Hadoop's names.
+///
+/// ```
+/// let mut collector = metrics2::MetricsCollector::new();
+/// collector.add_record("Rpc").tag("Port", "8020").counter(("Calls", "Calls served"), 3_u64);
+/// assert_eq!(
+///     metrics2::prometheus::encode(&collector),
+///     "# HELP rpc_calls Calls served\n# TYPE rpc_calls counter\nrpc_calls{port=\"8020\"} 3\n",
+/// );
+/// ```
+pub fn encode(records: impl AsRef<[MetricsRecord]>) -> String {
+    let mut text = String::new();
+    Encoder::new().encode(records, &mut text);
+    text
+}
+
+/// An encoder with options.
+///
+/// If two metrics of a record come to have one name, the encoder and its clones leave it with the one that had it
+/// last time. So keep one encoder for all the scrapes of a system.
+#[derive(Clone, Debug, Default)]
+pub struct Encoder {
+    total_suffix: bool,
+    holders: Arc<Mutex<Arc<Holders>>>,
+}
+
+impl Encoder {
+    /// An encoder for Hadoop's names.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Ends the name of each counter in `_total`, as is the convention outside Hadoop.
+    #[must_use]
+    pub fn with_total_suffix(self) -> Self {
+        Self { total_suffix: true, holders: Arc::default() }
+    }
+
+    /// Appends the text of `records` to `text`.
+    ///
+    /// Returns what had to be left out because its name was taken. Each is also named in a comment in the text.
+    pub fn encode(&self, records: impl AsRef<[MetricsRecord]>, text: &mut String) -> Vec<Collision> {
+        let mut families = Families::new();
+        let collisions = self.name(&mut families, |naming| {
+            for record in records.as_ref() {
+                naming.add(record);
+            }
+        });
+        Text::new(families).append_to(text);
+        collisions
+    }
+
+    /// The same text for a snapshot of any size. It takes a few bytes a series, and holds no record for long.
+    ///
+    /// ```
+    /// let system = metrics2::MetricsSystem::new("NameNode");
+    /// metrics2::prometheus::Encoder::new().text(&system.snapshot()).write_to(std::io::stdout())?;
+    /// # Ok::<(), std::io::Error>(())
+    /// ```
+    pub fn text(&self, snapshot: &Snapshot) -> Text {
+        let mut families = Families::new();
+        self.add_snapshot(snapshot, &mut families);
+        Text::new(families)
+    }
+
+    pub(crate) fn add_snapshot(&self, snapshot: &Snapshot, families: &mut Families) {
+        self.name(families, |naming| snapshot.each_record(|record| naming.add(record)));
+    }
+
+    #[cfg(feature = "otlp")]
+    pub(crate) fn add_records(
+        &self,
+        families: &mut Families,
+        each_record: impl FnOnce(&mut dyn FnMut(&MetricsRecord)),
+    ) -> Vec<Collision> {
+        self.name(families, |naming| each_record(&mut |record| naming.add(record)))
+    }
+
+    fn name(&self, families: &mut Families, add_records: impl FnOnce(&mut Naming<'_>)) -> Vec<Collision> {
+        let lock = || self.holders.lock().unwrap_or_else(PoisonError::into_inner);
+        let former_holders = Arc::clone(&lock());
+        let mut naming = Naming::new(families, self.total_suffix, &former_holders);
+        add_records(&mut naming);
+        let (collisions, holders) = naming.finish();
+        *lock() = Arc::new(holders);
+        collisions
+    }
+}

@@ -1,0 +1,206 @@
+//! Hadoop's naming: sorts the metrics of records into families, one record at a time, and finds the collisions.
+
+use std::collections::{BTreeSet, VecDeque};
+use std::rc::Rc;
+use std::sync::Arc;
+
+use foldhash::{HashMap, HashSet};
+
+use super::collision::Collision;
+use super::names::{family_name, label_of, verbatim_name};
+use super::repeats::{TakenLabels, Targets};
+use super::top_users;
+use crate::encode::families::{Families, Kind, LabelId};
+use crate::record::{Metric, MetricsRecord};
+
+/// Hadoop leaves this tag out: its value is a JSON map that changes all the time.
+const IGNORED_TAG: &str = "NumOpenConnectionsPerUser";
+
+/// A few shapes may take turns, as those of a queue, its partitions and its users do.
+const RECENT_SHAPES: usize = 16;
+
+/// For each family's name, the metric that gave it that name.
+pub(super) type Holders = HashMap<String, String>;
+
+pub(super) struct Naming<'a> {
+    families: &'a mut Families,
+    total_suffix: bool,
+    former_holders: &'a Holders,
+    holders: Holders,
+    collisions: BTreeSet<Collision>,
+    shapes: VecDeque<Shape>,
+    /// Those of the record in hand.
+    label_ids: Vec<LabelId>,
+    taken: TakenLabels,
+}
+
+/// What records with the same names of tags and metrics have in common, worked out once.
+struct Shape {
+    example: MetricsRecord,
+    /// Each tag as a label, or `None` if it is left out.
+    labels: Vec<Option<Label>>,
+    targets: Rc<Targets>,
+}
+
+struct Label {
+    name: String,
+    /// Its value in the last record, which neighbours mostly share.
+    last: Option<(Arc<str>, LabelId)>,
+}
+
+impl Label {
+    fn id_of(&mut self, value: &Arc<str>, families: &mut Families) -> LabelId {
+        match &self.last {
+            Some((last, id)) if Arc::ptr_eq(last, value) => *id,
+            _ => self.last.insert((Arc::clone(value), families.label(&self.name, value))).1,
+        }
+    }
+}
+
+impl<'a> Naming<'a> {
+    pub(super) fn new(families: &'a mut Families, total_suffix: bool, former_holders: &'a Holders) -> Self {
+        Self {
+            families,
+            total_suffix,
+            former_holders,
+            holders: Holders::default(),
+            collisions: BTreeSet::new(),
+            shapes: VecDeque::new(),
+            label_ids: Vec::new(),
+            taken: TakenLabels::default(),
+        }
+    }
+
+    pub(super) fn add(&mut self, record: &MetricsRecord) {
+        match top_users::with_labels(record) {
+            Some(records) => {
+                for record in records {
+                    self.add_series(&record);
+                }
+            }
+            None => self.add_series(record),
+        }
+    }
+
+    pub(super) fn finish(self) -> (Vec<Collision>, Holders) {
+        self.families.comment_at_top(self.collisions.iter().map(Collision::to_string));
+        (self.collisions.into_iter().collect(), self.holders)
+    }
+
+    fn add_series(&mut self, record: &MetricsRecord) {
+        let position = self.shape_of(record);
+        let shape = &mut self.shapes[position];
+        self.label_ids.clear();
+        for (label, tag) in shape.labels.iter_mut().zip(&record.tags) {
+            if let (Some(label), Some(value)) = (label, &tag.value) {
+                self.label_ids.push(label.id_of(value, self.families));
+            }
+        }
+        let labels = self.families.add_labels(&self.label_ids);
+        let Some(fed) = self.taken.claim(labels, &shape.targets, self.families.labels()) else {
+            for (metric, family) in record.metrics.iter().zip(&shape.targets.families) {
+                if let Some(family) = *family {
+                    self.families.push(family, labels, &metric.value);
+                }
+            }
+            return;
+        };
+        for (metric, family) in record.metrics.iter().zip(&shape.targets.families) {
+            match *family {
+                Some(family) if fed.insert(family) => self.families.push(family, labels, &metric.value),
+                Some(_) => {
+                    let name = name_of(record, metric, self.total_suffix);
+                    self.collisions.insert(Collision::new(record.name(), metric.name(), name));
+                }
+                None => {}
+            }
+        }
+    }
+
+    /// The position of the record's shape, which is added unless it is a recent one.
+    fn shape_of(&mut self, record: &MetricsRecord) -> usize {
+        self.shapes.iter().position(|shape| same_shape(&shape.example, record)).unwrap_or_else(|| {
+            let shape = Shape {
+                example: record.clone(),
+                labels: self.labels_of(record),
+                targets: self.targets_of(record),
+            };
+            self.shapes.truncate(RECENT_SHAPES - 1);
+            self.shapes.push_front(shape);
+            0
+        })
+    }
+
+    fn labels_of(&mut self, record: &MetricsRecord) -> Vec<Option<Label>> {
+        let mut labels: Vec<Option<Label>> = Vec::with_capacity(record.tags.len());
+        for tag in &record.tags {
+            let name = label_of(tag);
+            let is_taken = labels.iter().flatten().any(|earlier| earlier.name == name);
+            if is_taken {
+                self.collisions.insert(Collision::new(record.name(), tag.name(), name.clone()));
+            }
+            labels.push((!is_taken && tag.name() != IGNORED_TAG).then_some(Label { name, last: None }));
+        }
+        labels
+    }
+
+    fn targets_of(&mut self, record: &MetricsRecord) -> Rc<Targets> {
+        let has_le = record.tags.iter().any(|tag| label_of(tag) == "le");
+        let mut fed = HashSet::default();
+        let target_of = |metric: &Metric| {
+            let (name, kind) = (name_of(record, metric, self.total_suffix), Kind::of(&metric.value));
+            let family = if self.is_held_by_another(&name, record, metric) {
+                None
+            } else {
+                self.families.family(&name, kind, metric.info.description())
+            };
+            // A histogram's buckets need the label `le` for themselves.
+            let lacks_le = has_le && kind == Kind::Histogram;
+            let family = family.filter(|&family| !lacks_le && fed.insert(family));
+            if let Some(family) = family {
+                self.families.set_unit(family, metric.info.unit());
+                self.holders.entry(name).or_insert_with(|| metric.name().to_owned());
+            } else {
+                let taken = if lacks_le { "le".to_owned() } else { name };
+                self.collisions.insert(Collision::new(record.name(), metric.name(), taken));
+            }
+            family
+        };
+        Rc::new(Targets::new(record.metrics.iter().map(target_of).collect()))
+    }
+
+    /// Whether another metric of the record had this name last time. It keeps it, wherever it stands in the record.
+    fn is_held_by_another(&self, name: &str, record: &MetricsRecord, metric: &Metric) -> bool {
+        let Some(holder) = self.former_holders.get(name).filter(|&holder| holder != metric.name()) else {
+            return false;
+        };
+        record
+            .metrics
+            .iter()
+            .any(|other| other.name() == holder && name_of(record, other, self.total_suffix) == name)
+    }
+}
+
+fn name_of(record: &MetricsRecord, metric: &Metric, total_suffix: bool) -> String {
+    let mut name = if metric.info.options().verbatim {
+        verbatim_name(metric.name())
+    } else {
+        family_name(record.name(), metric.name())
+    };
+    if total_suffix && metric.value.is_counter() && !name.ends_with("_total") {
+        name.push_str("_total");
+    }
+    name
+}
+
+/// Whether two records have the same tags, and feed the same families in the same order.
+fn same_shape(left: &MetricsRecord, right: &MetricsRecord) -> bool {
+    let alike = |(left, right): (&Metric, &Metric)| {
+        left.info.same_name(&right.info) && Kind::of(&left.value) == Kind::of(&right.value)
+    };
+    left.metrics.len() == right.metrics.len()
+        && left.tags.len() == right.tags.len()
+        && left.info.same_name(&right.info)
+        && left.tags.iter().zip(&right.tags).all(|(left, right)| left.info.same_name(&right.info))
+        && left.metrics.iter().zip(&right.metrics).all(alike)
+}

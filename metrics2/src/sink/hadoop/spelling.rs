@@ -1,0 +1,69 @@
+//! Names and values for protocols that know only numbers under dotted names.
+
+use std::borrow::Cow;
+use std::fmt::Write;
+use std::time::{Duration, UNIX_EPOCH};
+
+use crate::record::{MetricValue, MetricsRecord};
+
+/// Each metric's name and number. A histogram is `<Name>Count`, `<Name>Sum` and a cumulative `<Name>Le<bound>` for
+/// each finite bound, with `_` for the bound's decimal point.
+pub(super) fn numbers(record: &MetricsRecord) -> Vec<(Cow<'_, str>, MetricValue)> {
+    let mut numbers = Vec::with_capacity(record.metrics().len());
+    for metric in record.metrics() {
+        let MetricValue::Histogram(histogram) = metric.value() else {
+            numbers.push((metric.name().into(), metric.value().clone()));
+            continue;
+        };
+        let named = |suffix: &str| Cow::Owned([metric.name(), suffix].concat());
+        numbers.push((named("Count"), MetricValue::CounterLong(histogram.count())));
+        numbers.push((named("Sum"), MetricValue::GaugeDouble(histogram.sum())));
+        for (bound, count) in histogram.buckets().filter(|(bound, _)| bound.is_finite()) {
+            numbers.push((named(&format!("Le{bound}").replace('.', "_")), MetricValue::CounterLong(count)));
+        }
+    }
+    numbers
+}
+
+pub(super) fn is_finite(value: &MetricValue) -> bool {
+    value.as_f64().is_some_and(f64::is_finite)
+}
+
+pub(super) fn since_epoch(record: &MetricsRecord) -> Duration {
+    record.timestamp().duration_since(UNIX_EPOCH).unwrap_or_default()
+}
+
+/// How one protocol spells text. Each byte of a letter that it does not keep becomes `escape` and two hex digits.
+#[derive(Clone, Copy)]
+pub(super) struct Spelling {
+    pub(super) escape: char,
+    /// Kept, besides ASCII letters and digits.
+    pub(super) kept: &'static str,
+    /// Letters that become others. Texts stay distinct if those others are not kept.
+    pub(super) replaced: &'static [(char, char)],
+}
+
+impl Spelling {
+    pub(super) fn push(self, name: &mut String, text: &str) {
+        for letter in text.chars() {
+            if let Some(&(_, other)) = self.replaced.iter().find(|(own, _)| *own == letter) {
+                name.push(other);
+            } else if letter.is_ascii_alphanumeric() || self.kept.contains(letter) {
+                name.push(letter);
+            } else {
+                for byte in letter.encode_utf8(&mut [0; 4]).bytes() {
+                    _ = write!(name, "{}{byte:02X}", self.escape);
+                }
+            }
+        }
+    }
+
+    /// Appends `text` and a dot.
+    pub(super) fn push_segment(self, name: &mut String, text: &str) {
+        self.push(name, text);
+        name.push('.');
+    }
+}
+
+/// A tag's value in which dots stay, as Hadoop leaves them.
+pub(super) const DOTTED_VALUE: Spelling = Spelling { escape: '%', kept: "._-@", replaced: &[] };
