@@ -30,7 +30,7 @@ pub(crate) fn source(input: &DeriveInput, source: &Source<'_>) -> TokenStream {
     let context = context.iter();
     let add_fields = quote! {
         #(#fields)*
-        #(if __place.is_record() { __record.context(#context); })*
+        #(if __nesting.is_record() { __record.context(#context); })*
         #(#computed)*
     };
     impls(runtime, &input.ident, &generics, name, about.as_deref(), &add_fields)
@@ -65,7 +65,7 @@ fn impls(
         impl #parameters #runtime::__private::Flatten for #ident #arguments #bounds {
             fn add_fields(
                 &self,
-                __place: #runtime::__private::Place<'_>,
+                __nesting: #runtime::__private::Nesting<'_>,
                 __record: &mut #runtime::RecordBuilder<'_>,
                 __all: bool,
             ) {
@@ -76,7 +76,7 @@ fn impls(
         #[automatically_derived]
         impl #parameters #runtime::MutableMetric for #ident #arguments #bounds {
             fn snapshot(&self, __info: &#runtime::MetricsInfo, __record: &mut #runtime::RecordBuilder<'_>, __all: bool) {
-                #runtime::__private::Flatten::add_fields(self, #runtime::__private::Place::Field(__info), __record, __all);
+                #runtime::__private::Flatten::add_fields(self, #runtime::__private::Nesting::Field(__info), __record, __all);
             }
         }
 
@@ -86,7 +86,7 @@ fn impls(
                 static __RECORD: #runtime::__private::Described =
                     #runtime::__private::Described::new(#name, #about, #runtime::__private::Options::DEFAULT);
                 let mut __record = __collector.add_record(__RECORD.info());
-                #runtime::__private::Flatten::add_fields(self, #runtime::__private::Place::Record, &mut __record, __all);
+                #runtime::__private::Flatten::add_fields(self, #runtime::__private::Nesting::Record, &mut __record, __all);
             }
         }
     }
@@ -106,7 +106,7 @@ fn emit(runtime: &Path, entry: &Entry<'_>) -> TokenStream {
     let required = required_trait(runtime, entry);
     let via = quote!(<#value_type as #required>);
     let call = match entry.role {
-        Role::Flatten => return quote!(#via::add_fields(#value, __place.flattened(), __record, __all);),
+        Role::Flatten => return quote!(#via::add_fields(#value, __nesting.flattened(), __record, __all);),
         Role::Metric => quote!(#via::snapshot(#value, &__info, __record, __all);),
         Role::Tag if entry.keys.display.is_some() => quote!(__record.tag(__info, #via::displayed(#value));),
         Role::Tag => quote!(__record.tag(__info, #via::tag_value(#value));),
@@ -126,7 +126,7 @@ fn emit(runtime: &Path, entry: &Entry<'_>) -> TokenStream {
     quote! {{
         #warnings
         static __INFO: #runtime::__private::Described = #runtime::__private::Described::new(#name, #description, #options);
-        let __info = __place.info(&__INFO);
+        let __info = __nesting.info(&__INFO);
         #call
     }}
 }

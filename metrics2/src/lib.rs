@@ -174,7 +174,7 @@ pub mod __private {
     pub use inventory;
 
     pub use crate::metric::derive::{
-        CounterField, DisplayedTag, Flatten, GaugeField, Interval, Place, checked_name,
+        CounterField, DisplayedTag, Flatten, GaugeField, Interval, Nesting, checked_name,
     };
     pub use crate::record::info::{Described, Options};
     pub use crate::sink::classes::{SinkClass, boxed};

@@ -71,19 +71,19 @@ impl std::error::Error for ConfigError {}
 
 /// A line of a file.
 #[derive(Clone, Debug)]
-pub(super) struct Place {
+pub(super) struct FileLine {
     pub(super) file: Arc<Path>,
     pub(super) line: usize,
 }
 
-impl Place {
+impl FileLine {
     pub(super) fn error(&self, cause: impl Into<String>) -> ConfigError {
         ConfigError { file: Some(self.file.to_path_buf()), line: Some(self.line), ..ConfigError::new(cause) }
     }
 }
 
 /// An error for `key`, which was set at `place` or else in code.
-pub(super) fn invalid(place: Option<&Place>, key: &str, cause: impl Into<String>) -> ConfigError {
+pub(super) fn invalid(place: Option<&FileLine>, key: &str, cause: impl Into<String>) -> ConfigError {
     match place {
         Some(place) => place.error(cause).for_key(key),
         None => ConfigError::new(cause).for_key(key),

@@ -4,7 +4,7 @@ use std::fs::File;
 use std::io::{self, ErrorKind, Read};
 use std::path::{Path, PathBuf};
 
-use super::error::{ConfigError, Place};
+use super::error::{ConfigError, FileLine};
 use super::uri::included_file;
 
 /// For one file, and again for all that it includes.
@@ -35,7 +35,7 @@ impl Includes {
     pub(super) fn open(
         &mut self,
         path: &str,
-        place: &Place,
+        place: &FileLine,
     ) -> Result<(PathBuf, Option<Vec<u8>>), ConfigError> {
         if self.depth == MAX_INCLUDE_DEPTH {
             return Err(

@@ -12,15 +12,15 @@ pub(crate) const PIECE_CAPACITY: usize = PIECE_BYTES + (8 << 10);
 /// A document that any number of readers can go through at once, each from a place of their own.
 pub(crate) trait Document: Send + Sync + 'static {
     /// The default is the start.
-    type Place: Default + Send;
+    type Cursor: Default + Send;
 
-    /// The piece at `place`, which moves on to the next.
-    fn piece(&self, place: &mut Self::Place) -> Piece;
+    /// The piece at `cursor`, which moves on to the next.
+    fn piece(&self, cursor: &mut Self::Cursor) -> Piece;
 
     fn write_to(&self, mut writer: impl io::Write) -> io::Result<()> {
-        let mut place = Self::Place::default();
+        let mut cursor = Self::Cursor::default();
         loop {
-            let Piece { bytes, is_last } = self.piece(&mut place);
+            let Piece { bytes, is_last } = self.piece(&mut cursor);
             writer.write_all(&bytes)?;
             if is_last {
                 return Ok(());

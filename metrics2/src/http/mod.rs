@@ -9,7 +9,7 @@ mod parts;
 mod plain;
 #[cfg(feature = "server")]
 mod server;
-mod shelf;
+mod shared_answers;
 mod streamed;
 
 use std::collections::BTreeMap;
@@ -38,13 +38,13 @@ use crate::system::MetricsSystem;
 /// Ends the key of a route for all paths below one. No request's path can hold it.
 const BELOW: &str = "<id>";
 
-type Answer<B> = Arc<dyn Fn(&Request<()>) -> Response<B> + Send + Sync>;
+type Responder<B> = Arc<dyn Fn(&Request<()>) -> Response<B> + Send + Sync>;
 
 #[derive(Clone)]
 enum Route {
-    Whole(Answer<Vec<u8>>),
+    Whole(Responder<Vec<u8>>),
     /// It bounds its own memory, and may wait for room.
-    Streamed(Answer<Body>),
+    Streamed(Responder<Body>),
 }
 
 /// Answers requests for a system's figures. A cheap clone. No request ends an interval or reaches a sink.
@@ -126,7 +126,7 @@ impl Handler {
         self.route_families("/jmx/metrics", move |families| {
             exporter.add_beans(
                 system.prefix(),
-                |interest| system.snapshot_of(interest),
+                |wanted| system.snapshot_of(wanted),
                 system.plain_beans(),
                 families,
             );

@@ -7,7 +7,7 @@ use http::{Request, Response, header};
 
 use super::body::Body;
 use super::plain::{PLAIN_TEXT, respond};
-use super::shelf::{Limits, Shelf};
+use super::shared_answers::{SharedAnswers, SharingLimits};
 use super::{Handler, Route};
 use crate::encode::document::{Document, PIECE_BYTES, Piece};
 
@@ -34,7 +34,7 @@ impl From<Vec<u8>> for Parts {
 }
 
 impl Document for Parts {
-    type Place = usize;
+    type Cursor = usize;
 
     fn piece(&self, next: &mut usize) -> Piece {
         let mut bytes = Vec::new();
@@ -73,15 +73,18 @@ impl Handler {
         answer: impl Fn(&Request<()>) -> Response<Parts> + Send + Sync + 'static,
     ) -> Self {
         // Apart, so that a query never waits for the readers of the whole document.
-        let (system, whole, queries) =
-            (self.system.clone(), Shelf::new(Limits::USUAL), Shelf::new(Limits::USUAL));
+        let (system, whole, queries) = (
+            self.system.clone(),
+            SharedAnswers::new(SharingLimits::USUAL),
+            SharedAnswers::new(SharingLimits::USUAL),
+        );
         let route = move |request: &Request<()>| {
-            let shelf = if request.uri().query().is_some() { &queries } else { &whole };
+            let answers = if request.uri().query().is_some() { &queries } else { &whole };
             let accepted: Vec<_> = request.headers().get_all(header::ACCEPT).iter().collect();
-            let loan =
-                shelf.borrow(&format!("{} {accepted:?}", request.uri()), || answer(request).into_parts());
-            let (head, mut next) = (loan.read().map(|made| made.0.clone()), 0);
-            let pieces = move || Some(loan.read()?.1.piece(&mut next));
+            let reader =
+                answers.share(&format!("{} {accepted:?}", request.uri()), || answer(request).into_parts());
+            let (head, mut next) = (reader.read().map(|made| made.0.clone()), 0);
+            let pieces = move || Some(reader.read()?.1.piece(&mut next));
             match head.zip(Body::begin(Box::new(pieces), &system)) {
                 Some((head, body)) => Response::from_parts(head, body),
                 None => respond(500, PLAIN_TEXT, "The answer could not be made.\n").map(Body::from),

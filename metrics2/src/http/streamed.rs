@@ -8,7 +8,7 @@ use http::{Request, Response};
 use super::body::Body;
 use super::negotiate::preferred_format;
 use super::plain::{PLAIN_TEXT, query_parameter, query_parameters, respond};
-use super::shelf::{Limits, Shelf};
+use super::shared_answers::{SharedAnswers, SharingLimits};
 use crate::encode::document::Document;
 use crate::encode::families::Families;
 use crate::encode::jmx::{self, Beans, Malformed, Query};
@@ -29,26 +29,27 @@ pub(super) fn families(
     fill: impl Fn(&mut Families) -> Result<(), Unavailable> + Send + Sync + 'static,
 ) -> impl Fn(&Request<()>) -> Response<Body> + Send + Sync + 'static {
     // Apart, so that a query never waits for the readers of the whole document.
-    let (system, whole, queries) = (system.clone(), Shelf::new(Limits::USUAL), Shelf::new(Limits::USUAL));
+    let (system, whole, queries) =
+        (system.clone(), SharedAnswers::new(SharingLimits::USUAL), SharedAnswers::new(SharingLimits::USUAL));
     move |request| {
         let names: Vec<String> = query_parameters(request, "name[]").collect();
         let format =
             if formats == Formats::ByAccept { preferred_format(request) } else { Format::Prometheus };
         let suffix = if format == Format::OpenMetrics { " in OpenMetrics" } else { "" };
-        let shelf = if names.is_empty() { &whole } else { &queries };
-        let loan = shelf.borrow(&format!("{}{suffix}", request.uri()), || {
+        let answers = if names.is_empty() { &whole } else { &queries };
+        let reader = answers.share(&format!("{}{suffix}", request.uri()), || {
             let mut families = if names.is_empty() { Families::new() } else { Families::only(names) };
             fill(&mut families).map(|()| Text::preferring(format, families))
         });
-        let content_type = match loan.read().as_deref() {
+        let content_type = match reader.read().as_deref() {
             Some(Err(Unavailable(reason))) => {
                 return respond(503, PLAIN_TEXT, format!("{reason}\n")).map(Body::from);
             }
             Some(Ok(text)) => text.content_type(),
             None => prometheus::CONTENT_TYPE,
         };
-        let mut place = Default::default();
-        let pieces = move || Some(loan.read()?.as_ref().as_ref().ok()?.piece(&mut place));
+        let mut cursor = Default::default();
+        let pieces = move || Some(reader.read()?.as_ref().as_ref().ok()?.piece(&mut cursor));
         let mut response = answer(200, content_type, Body::begin(Box::new(pieces), &system));
         if formats == Formats::ByAccept {
             response.headers_mut().append(header::VARY, HeaderValue::from_static("Accept"));
@@ -71,17 +72,20 @@ impl Unavailable {
 
 pub(super) fn jmx(system: &MetricsSystem) -> impl Fn(&Request<()>) -> Response<Body> + Send + Sync + 'static {
     // Apart, so that a query never waits for the readers of the whole document.
-    let (system, whole, queries) = (system.clone(), Shelf::new(Limits::USUAL), Shelf::new(Limits::USUAL));
+    let (system, whole, queries) =
+        (system.clone(), SharedAnswers::new(SharingLimits::USUAL), SharedAnswers::new(SharingLimits::USUAL));
     move |request| {
-        let (query, shelf) = match (query_parameter(request, "get"), query_parameter(request, "qry")) {
+        let (query, answers) = match (query_parameter(request, "get"), query_parameter(request, "qry")) {
             (Some(attribute), _) => (Query::of_attribute(&attribute, system.prefix()), &queries),
             (None, Some(pattern)) => (Query::of_pattern(&pattern, system.prefix()), &queries),
             (None, None) => (Query::of_pattern("", system.prefix()), &whole),
         };
         let mut response = match query {
-            // A shelf of its own, since one bean is too small to be worth a wait.
-            Ok(query) if query.names_one_bean() => beans(&system, query, &Shelf::new(Limits::USUAL), request),
-            Ok(query) => beans(&system, query, shelf, request),
+            // Not counted with the others, since one bean is too small to be worth a wait.
+            Ok(query) if query.names_one_bean() => {
+                beans(&system, query, &SharedAnswers::new(SharingLimits::USUAL), request)
+            }
+            Ok(query) => beans(&system, query, answers, request),
             Err(Malformed(body)) => respond(400, jmx::CONTENT_TYPE, body).map(Body::from),
         };
         response.headers_mut().extend([
@@ -95,15 +99,15 @@ pub(super) fn jmx(system: &MetricsSystem) -> impl Fn(&Request<()>) -> Response<B
 fn beans(
     system: &MetricsSystem,
     query: Query,
-    shelf: &Arc<Shelf<(u16, Beans)>>,
+    answers: &Arc<SharedAnswers<(u16, Beans)>>,
     request: &Request<()>,
 ) -> Response<Body> {
-    let loan = shelf.borrow(&request.uri().to_string(), || {
-        let beans = Beans::new(system.snapshot_of(query.interest()), query).with_plain(system.plain_beans());
+    let reader = answers.share(&request.uri().to_string(), || {
+        let beans = Beans::new(system.snapshot_of(query.wanted()), query).with_plain(system.plain_beans());
         (beans.status(), beans)
     });
-    let (status, mut place) = (loan.read().map_or(500, |made| made.0), Default::default());
-    let pieces = move || Some(loan.read()?.1.piece(&mut place));
+    let (status, mut cursor) = (reader.read().map_or(500, |made| made.0), Default::default());
+    let pieces = move || Some(reader.read()?.1.piece(&mut cursor));
     answer(status, jmx::CONTENT_TYPE, Body::begin(Box::new(pieces), system))
 }
 

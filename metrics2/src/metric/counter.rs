@@ -1,21 +1,21 @@
 use std::fmt;
 
 use super::changed::LastRead;
-use super::slots::Tally;
+use super::slots::SlottedSum;
 use crate::record::{MetricValue, MetricsInfo, MutableMetric, RecordBuilder};
 
 macro_rules! counter {
     ($(#[$doc:meta])* $name:ident, $step:ty, $variant:ident) => {
         $(#[$doc])*
         pub struct $name {
-            tally: Tally,
+            tally: SlottedSum,
             last_read: LastRead,
         }
 
         impl $name {
             /// A counter at 0.
             pub const fn new() -> Self {
-                Self { tally: Tally::new(), last_read: LastRead::new() }
+                Self { tally: SlottedSum::new(), last_read: LastRead::new() }
             }
 
             /// Adds 1.

@@ -13,36 +13,36 @@ use crate::record::{CounterValue, Described, GaugeValue, MetricValue, MetricsInf
 )]
 #[doc(hidden)]
 pub trait Flatten {
-    fn add_fields(&self, place: Place<'_>, record: &mut RecordBuilder<'_>, all: bool);
+    fn add_fields(&self, nesting: Nesting<'_>, record: &mut RecordBuilder<'_>, all: bool);
 }
 
 #[diagnostic::do_not_recommend]
 impl<T: Flatten + ?Sized> Flatten for Arc<T> {
-    fn add_fields(&self, place: Place<'_>, record: &mut RecordBuilder<'_>, all: bool) {
-        (**self).add_fields(place, record, all);
+    fn add_fields(&self, nesting: Nesting<'_>, record: &mut RecordBuilder<'_>, all: bool) {
+        (**self).add_fields(nesting, record, all);
     }
 }
 
 #[diagnostic::do_not_recommend]
 impl<T: Flatten + ?Sized> Flatten for Box<T> {
-    fn add_fields(&self, place: Place<'_>, record: &mut RecordBuilder<'_>, all: bool) {
-        (**self).add_fields(place, record, all);
+    fn add_fields(&self, nesting: Nesting<'_>, record: &mut RecordBuilder<'_>, all: bool) {
+        (**self).add_fields(nesting, record, all);
     }
 }
 
 #[diagnostic::do_not_recommend]
 impl<T: Flatten + ?Sized> Flatten for &T {
-    fn add_fields(&self, place: Place<'_>, record: &mut RecordBuilder<'_>, all: bool) {
-        (**self).add_fields(place, record, all);
+    fn add_fields(&self, nesting: Nesting<'_>, record: &mut RecordBuilder<'_>, all: bool) {
+        (**self).add_fields(nesting, record, all);
     }
 }
 
 /// `None` emits nothing.
 #[diagnostic::do_not_recommend]
 impl<T: Flatten> Flatten for Option<T> {
-    fn add_fields(&self, place: Place<'_>, record: &mut RecordBuilder<'_>, all: bool) {
+    fn add_fields(&self, nesting: Nesting<'_>, record: &mut RecordBuilder<'_>, all: bool) {
         if let Some(fields) = self {
-            fields.add_fields(place, record, all);
+            fields.add_fields(nesting, record, all);
         }
     }
 }
@@ -50,7 +50,7 @@ impl<T: Flatten> Flatten for Option<T> {
 /// Where a derived struct stands in its record.
 #[derive(Clone, Copy, Debug)]
 #[doc(hidden)]
-pub enum Place<'a> {
+pub enum Nesting<'a> {
     /// It is the record, and gives it its context.
     Record,
     Flattened,
@@ -58,7 +58,7 @@ pub enum Place<'a> {
     Field(&'a MetricsInfo),
 }
 
-impl Place<'_> {
+impl Nesting<'_> {
     #[inline]
     pub fn is_record(self) -> bool {
         matches!(self, Self::Record)

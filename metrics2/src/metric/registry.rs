@@ -7,7 +7,7 @@ use foldhash::HashMap;
 use parking_lot::Mutex;
 
 use super::run_time_names::RunTimeNames;
-use super::window::FirstLook;
+use super::window::FirstCollection;
 use crate::error::Error;
 use crate::record::{
     MetricsCollector, MetricsInfo, MetricsSource, MetricsTag, MutableMetric, RecordBuilder, TagValue,
@@ -31,13 +31,13 @@ use crate::record::{
 /// ```
 pub struct MetricsRegistry {
     info: MetricsInfo,
-    contents: Mutex<Contents>,
-    first_look: FirstLook,
+    contents: Mutex<RegistryContents>,
+    first_collection: FirstCollection,
     run_time_names: RunTimeNames,
 }
 
 #[derive(Default)]
-struct Contents {
+struct RegistryContents {
     tags: Vec<MetricsTag>,
     /// By serial number, which is the order of insertion.
     metrics: BTreeMap<u64, (MetricsInfo, Arc<dyn Stored>)>,
@@ -54,7 +54,7 @@ impl MetricsRegistry {
         Self {
             info: info.into(),
             contents: Mutex::default(),
-            first_look: FirstLook::default(),
+            first_collection: FirstCollection::default(),
             run_time_names: RunTimeNames::new(),
         }
     }
@@ -73,7 +73,7 @@ impl MetricsRegistry {
             return Err(Error::InvalidName(info.name().to_owned()));
         }
         let metric = Arc::new(metric);
-        self.first_look.give(Some(&info), &*metric);
+        self.first_collection.give(Some(&info), &*metric);
         let mut contents = self.contents.lock();
         if contents.serials.contains_key(info.name()) {
             return Err(Error::DuplicateMetric(info.name().to_owned()));
@@ -134,7 +134,7 @@ impl MetricsRegistry {
 
 impl MutableMetric for MetricsRegistry {
     fn snapshot(&self, info: &MetricsInfo, record: &mut RecordBuilder<'_>, all: bool) {
-        self.first_look.remember(info, record);
+        self.first_collection.remember(info, record);
         self.run_time_names.guard(record);
         let contents = self.contents.lock();
         let (tags, metrics): (_, Vec<_>) =

@@ -18,12 +18,12 @@ const KEPT_WINDOWS: u64 = 36;
 /// A window lasts 5 minutes, or the option `interval`. Keys past 10,000 count under [`OVERFLOW`].
 #[derive(Debug)]
 pub struct MutableRollingAverages {
-    state: Mutex<State>,
+    state: Mutex<RollingState>,
     run_time_names: RunTimeNames,
 }
 
 #[derive(Debug)]
-struct State {
+struct RollingState {
     windows: Windows,
     /// The number of the open window.
     current: u64,
@@ -42,7 +42,7 @@ impl MutableRollingAverages {
     /// Averages with no keys.
     pub const fn new() -> Self {
         let windows = Windows::new(Duration::from_secs(300));
-        let state = State { windows, current: 0, keys: BTreeMap::new(), last_read: None };
+        let state = RollingState { windows, current: 0, keys: BTreeMap::new(), last_read: None };
         Self { state: Mutex::new(state), run_time_names: RunTimeNames::new() }
     }
 
@@ -75,7 +75,7 @@ impl MutableRollingAverages {
     }
 }
 
-impl State {
+impl RollingState {
     fn roll(&mut self) {
         let ended = self.windows.advance();
         if ended > 0 {

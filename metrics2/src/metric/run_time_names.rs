@@ -4,13 +4,13 @@ use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, OnceLock};
 
-use crate::record::{RecordBuilder, Repeats};
+use crate::record::{RecordBuilder, RepeatedNames};
 
 /// Held by each metric that makes names.
 #[derive(Debug, Default)]
 pub(super) struct RunTimeNames {
     is_registered: AtomicBool,
-    repeats: OnceLock<Arc<Repeats>>,
+    repeats: OnceLock<Arc<RepeatedNames>>,
 }
 
 impl RunTimeNames {

@@ -57,9 +57,9 @@ impl Windows {
 
 /// Gives the metrics that a family or registry makes later the first collection that they missed.
 #[derive(Debug, Default)]
-pub(super) struct FirstLook(Mutex<Option<(MetricsInfo, SystemsClock)>>);
+pub(super) struct FirstCollection(Mutex<Option<(MetricsInfo, SystemsClock)>>);
 
-impl FirstLook {
+impl FirstCollection {
     pub(super) fn remember(&self, info: &MetricsInfo, record: &RecordBuilder<'_>) {
         let mut remembered = self.0.lock();
         if remembered.as_ref().is_none_or(|(_, clock)| clock.is_none()) {

@@ -128,7 +128,7 @@ pub struct RecordBuilder<'a> {
     /// Labelled series, which become records of their own once all of this one's tags are known.
     series: Vec<(Vec<MetricsTag>, Vec<Metric>)>,
     /// Set by a metric that makes names at run time.
-    pub(crate) repeats: Option<Arc<Repeats>>,
+    pub(crate) repeats: Option<Arc<RepeatedNames>>,
 }
 
 impl RecordBuilder<'_> {
@@ -234,9 +234,9 @@ const MAX_WARNINGS: usize = 100;
 
 /// The repeated names that have been logged.
 #[derive(Debug, Default)]
-pub(crate) struct Repeats(Mutex<HashSet<String>>);
+pub(crate) struct RepeatedNames(Mutex<HashSet<String>>);
 
-impl Repeats {
+impl RepeatedNames {
     /// Keeps the first tag, and the first metric, of each name.
     fn remove(&self, record: &MetricsInfo, tags: &mut Vec<MetricsTag>, metrics: &mut Vec<Metric>) {
         self.keep_first(record, tags, MetricsTag::name);

@@ -33,14 +33,14 @@ pub struct Described {
     description: Cow<'static, str>,
     options: Options,
     /// The names made from this one, so that a collection need not make them again.
-    parts: OnceLock<Box<Part>>,
+    parts: OnceLock<Box<DerivedName>>,
 }
 
 #[derive(Debug)]
-struct Part {
+struct DerivedName {
     suffix: Box<[&'static str]>,
     described: Arc<Described>,
-    next: OnceLock<Box<Part>>,
+    next: OnceLock<Box<DerivedName>>,
 }
 
 #[doc(hidden)]
@@ -93,7 +93,7 @@ impl Described {
         let mut link = &self.parts;
         loop {
             let part = link.get_or_init(|| {
-                Box::new(Part { suffix: suffix.into(), described: make(), next: OnceLock::new() })
+                Box::new(DerivedName { suffix: suffix.into(), described: make(), next: OnceLock::new() })
             });
             // Mostly these are the very same literals, which need not be read.
             let is_same = |own: &&str, word: &&str| std::ptr::eq(*own, *word) || own == word;

@@ -12,7 +12,7 @@ use std::collections::HashSet;
 use std::sync::Arc;
 use std::time::SystemTime;
 
-pub(crate) use self::collector::{Collection, Repeats};
+pub(crate) use self::collector::{Collection, RepeatedNames};
 pub use self::collector::{MetricsCollector, RecordBuilder};
 pub use self::convert::{CounterValue, GaugeValue, TagValue};
 pub use self::info::MetricsInfo;

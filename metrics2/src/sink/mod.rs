@@ -7,10 +7,10 @@
 mod batch;
 pub(crate) mod classes;
 mod hadoop;
+mod named_sink;
 mod options;
 #[cfg(feature = "otlp")]
 mod otlp;
-mod outlet;
 mod retry;
 mod worker;
 
@@ -19,12 +19,12 @@ use std::io;
 pub use self::batch::Batch;
 pub(crate) use self::classes::build;
 pub use self::hadoop::{FileSink, GangliaSink, GraphiteSink, RollingFileSink, Slope, StatsDSink};
+pub(crate) use self::named_sink::NamedSink;
 pub use self::options::SinkOptions;
 #[cfg(feature = "otlp")]
 pub use self::otlp::{OtlpSink, OtlpSinkBuilder};
-pub(crate) use self::outlet::Outlet;
 pub use self::retry::Retry;
-pub(crate) use self::worker::{STATS_SOURCE, Takers, Worker};
+pub(crate) use self::worker::{DueSinks, STATS_SOURCE, Worker};
 use crate::record::MetricsRecord;
 
 /// Receives records, one batch for each publish.

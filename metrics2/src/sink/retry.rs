@@ -19,7 +19,7 @@ pub enum Retry {
 
 #[derive(Debug, thiserror::Error)]
 #[error("{cause}")]
-struct Advised {
+struct ErrorWithRetry {
     retry: Retry,
     cause: Box<dyn Error + Send + Sync>,
 }
@@ -27,10 +27,10 @@ struct Advised {
 impl Retry {
     /// The error for a sink to return. `cause` is a text or another error.
     pub fn because(self, cause: impl Into<Box<dyn Error + Send + Sync>>) -> io::Error {
-        io::Error::other(Advised { retry: self, cause: cause.into() })
+        io::Error::other(ErrorWithRetry { retry: self, cause: cause.into() })
     }
 
     pub(super) fn of(error: &io::Error) -> Option<Self> {
-        Some(error.get_ref()?.downcast_ref::<Advised>()?.retry)
+        Some(error.get_ref()?.downcast_ref::<ErrorWithRetry>()?.retry)
     }
 }

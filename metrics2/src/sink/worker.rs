@@ -9,17 +9,17 @@ use std::time::{Duration, Instant};
 
 use parking_lot::{Condvar, Mutex};
 
-use super::{Batch, Outlet, Retry, SinkOptions};
+use super::{Batch, NamedSink, Retry, SinkOptions};
 use crate::clock::Deadline;
 use crate::config::Filter;
 use crate::record::MetricsRecord;
-use crate::snapshot::{Interest, Making, Snapshot, SourcePlace};
+use crate::snapshot::{Making, Snapshot, SourceCursor, Wanted};
 
 /// The system's account of itself.
 pub(crate) const STATS_SOURCE: &str = "MetricsSystem,sub=Stats";
 
 pub(crate) struct Worker {
-    pub(crate) outlet: Arc<Outlet>,
+    pub(crate) named_sink: Arc<NamedSink>,
     pub(crate) options: SinkOptions,
     /// The system's own filter on sources, which spares its account of itself.
     sampled: Option<Filter>,
@@ -39,12 +39,12 @@ struct Queue {
 
 impl Worker {
     pub(crate) fn spawn(
-        outlet: Arc<Outlet>,
+        named_sink: Arc<NamedSink>,
         options: SinkOptions,
         sampled: Option<Filter>,
     ) -> io::Result<Arc<Self>> {
         let worker =
-            Arc::new(Self { outlet, options, sampled, queue: Mutex::default(), changed: Condvar::new() });
+            Arc::new(Self { named_sink, options, sampled, queue: Mutex::default(), changed: Condvar::new() });
         let own = Arc::clone(&worker);
         std::thread::Builder::new().name("metrics2-sink".to_owned()).spawn(move || own.run())?;
         Ok(worker)
@@ -88,7 +88,7 @@ impl Worker {
         let not_begun = queue.batches.split_off(begun);
         drop(queue);
         for _ in not_begun {
-            self.outlet.stats.qsize.decr();
+            self.named_sink.stats.qsize.decr();
             self.lose_batch("the system has stopped before its turn");
         }
         ended
@@ -99,27 +99,27 @@ impl Worker {
             return self.lose_batch("it has been closed");
         }
         queue.batches.push_back((batch.clone(), Instant::now()));
-        self.outlet.stats.qsize.incr();
+        self.named_sink.stats.qsize.incr();
         self.changed.notify_all();
     }
 
     fn lose_batch(&self, cause: impl Display) {
-        log::warn!("the sink `{}` lost a batch: {cause}", self.outlet.name);
-        self.outlet.count_dropped();
+        log::warn!("the sink `{}` lost a batch: {cause}", self.named_sink.name);
+        self.named_sink.count_dropped();
     }
 
     fn run(&self) {
         while let Some((batch, published)) = self.next_batch() {
             match self.deliver(&batch) {
-                Ok(()) => self.outlet.latency.add(published.elapsed()),
+                Ok(()) => self.named_sink.latency.add(published.elapsed()),
                 Err(error) => self.lose_batch(error),
             }
-            self.outlet.stats.qsize.decr();
+            self.named_sink.stats.qsize.decr();
             self.queue.lock().batches.pop_front();
             self.changed.notify_all();
         }
-        if let Err(error) = self.outlet.with_sink(|sink| sink.close()) {
-            log::warn!("the sink `{}` did not close: {error}", self.outlet.name);
+        if let Err(error) = self.named_sink.with_sink(|sink| sink.close()) {
+            log::warn!("the sink `{}` did not close: {error}", self.named_sink.name);
         }
         self.queue.lock().ended = true;
         self.changed.notify_all();
@@ -133,7 +133,7 @@ impl Worker {
 
     fn deliver(&self, snapshot: &Snapshot) -> io::Result<()> {
         let attempt = |is_retry| {
-            self.outlet.with_sink(|sink| sink.put_batch(&Batch { snapshot, worker: self, is_retry }))
+            self.named_sink.with_sink(|sink| sink.put_batch(&Batch { snapshot, worker: self, is_retry }))
         };
         let mut outcome = attempt(false);
         for delay in self.options.retry_delays() {
@@ -143,7 +143,7 @@ impl Worker {
                 Some(Retry::After(least)) => jittered(delay).max(least),
                 None => jittered(delay),
             };
-            log::debug!("the sink `{}` failed, and will be tried again: {error}", self.outlet.name);
+            log::debug!("the sink `{}` failed, and will be tried again: {error}", self.named_sink.name);
             // A system that is stopping cannot wait, and allows one more attempt.
             let is_stopping =
                 Deadline::after(wait).wait_until(&self.changed, &mut self.queue.lock(), |queue| queue.closed);
@@ -161,7 +161,7 @@ impl Worker {
         batch: &Snapshot,
         mut visit: impl FnMut(&MetricsRecord, Option<&str>) -> io::Result<()>,
     ) -> io::Result<()> {
-        let mut place = SourcePlace::default();
+        let mut cursor = SourceCursor::default();
         let mut put = |name: &str, records: &[MetricsRecord], making: Making| {
             let deferred = (making == Making::Deferred).then_some(name);
             let in_context = records.iter().filter(|record| self.takes_context(record.context()));
@@ -170,7 +170,7 @@ impl Worker {
                 .try_for_each(|record| visit(&record, deferred))
         };
         while let Some(outcome) =
-            batch.visit_next_with_making(&mut place, |name| self.takes_source(name), &mut put)
+            batch.visit_next_with_making(&mut cursor, |name| self.takes_source(name), &mut put)
         {
             outcome?;
         }
@@ -200,9 +200,9 @@ impl Worker {
 }
 
 /// The sinks that a batch is for. With none, nothing is wanted.
-pub(crate) struct Takers<'a>(pub(crate) &'a [Arc<Worker>]);
+pub(crate) struct DueSinks<'a>(pub(crate) &'a [Arc<Worker>]);
 
-impl Interest for Takers<'_> {
+impl Wanted for DueSinks<'_> {
     fn wants_source(&self, name: &str) -> bool {
         self.0.iter().any(|worker| worker.takes_source(name))
     }

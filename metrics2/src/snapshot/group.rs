@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 
-use super::{DeferredSources, Interest, Part, Snapshot, Stamp};
+use super::{CollectionFacts, DeferredSources, Snapshot, SnapshotPart, Wanted};
 use crate::record::{Metric, MetricsCollector, MetricsInfo, MetricsRecord, MetricsSource, MutableMetric};
 
 /// Sources that are collected together, so that their figures agree, yet are found by name.
@@ -27,9 +27,9 @@ pub trait SourceGroup: Send + Sync {
 /// Gathers the sources of a [`SourceGroup`].
 pub struct GroupCollector<'a> {
     collector: MetricsCollector,
-    parts: Vec<Part>,
-    interest: &'a dyn Interest,
-    stamp: Stamp,
+    parts: Vec<SnapshotPart>,
+    wanted: &'a dyn Wanted,
+    facts: CollectionFacts,
     /// The name of the source that is being added, and its first record.
     open: Option<(Arc<str>, usize)>,
     /// The unwanted ones too.
@@ -40,7 +40,7 @@ pub struct GroupCollector<'a> {
 
 /// How much a collector held before a member was collected.
 #[derive(Clone, Copy)]
-pub(crate) struct Level {
+pub(crate) struct UndoPoint {
     records: usize,
     parts: usize,
     sources: usize,
@@ -59,7 +59,7 @@ impl<'a> GroupCollector<'a> {
     pub fn add_deferred(&mut self, sources: impl DeferredSources) {
         self.close_source();
         self.source_count += sources.count();
-        self.parts.push(Part::Deferred(Box::new(sources)));
+        self.parts.push(SnapshotPart::Deferred(Box::new(sources)));
     }
 
     /// What `metric` emits in this collection, for a deferred source to keep. In a publish this ends its interval.
@@ -79,12 +79,12 @@ impl<'a> GroupCollector<'a> {
     /// The key `name` stands for the part before the first comma. At a tick with no sink, nothing is wanted, and a
     /// group need only [collect](Self::collect_metric) its stats.
     pub fn wants_key(&self, key: &str, value: Option<&str>) -> bool {
-        self.note(self.interest.wants_key(key, value))
+        self.note(self.wanted.wants_key(key, value))
     }
 
     /// False if no record is wanted that has this value for `tag`.
     pub fn wants_tag(&self, tag: &str, value: &str) -> bool {
-        self.note(self.interest.wants_tag(tag, value))
+        self.note(self.wanted.wants_tag(tag, value))
     }
 
     fn note(&self, is_wanted: bool) -> bool {
@@ -94,34 +94,38 @@ impl<'a> GroupCollector<'a> {
         is_wanted
     }
 
-    pub(crate) fn new(collector: MetricsCollector, interest: &'a dyn Interest, stamp: Stamp) -> Self {
+    pub(crate) fn new(collector: MetricsCollector, wanted: &'a dyn Wanted, facts: CollectionFacts) -> Self {
         Self {
             collector,
             parts: Vec::new(),
-            interest,
-            stamp,
+            wanted,
+            facts,
             open: None,
             source_count: 0,
             has_narrowed: AtomicBool::new(false),
         }
     }
 
-    pub(crate) fn begin_member(&mut self) -> Level {
+    pub(crate) fn begin_member(&mut self) -> UndoPoint {
         self.close_source();
         *self.has_narrowed.get_mut() = false;
-        Level { records: self.collector.records().len(), parts: self.parts.len(), sources: self.source_count }
+        UndoPoint {
+            records: self.collector.records().len(),
+            parts: self.parts.len(),
+            sources: self.source_count,
+        }
     }
 
-    /// Takes back what has been added since `level`.
-    pub(crate) fn undo(&mut self, level: Level) {
-        self.collector.records_mut().truncate(level.records);
-        self.parts.truncate(level.parts);
-        self.stamp.is_whole = false;
-        (self.source_count, self.open) = (level.sources, None);
+    /// Takes back what has been added since `point`.
+    pub(crate) fn undo(&mut self, point: UndoPoint) {
+        self.collector.records_mut().truncate(point.records);
+        self.parts.truncate(point.parts);
+        self.facts.is_whole = false;
+        (self.source_count, self.open) = (point.sources, None);
     }
 
-    pub(crate) fn sources_since(&self, level: Level) -> usize {
-        self.source_count - level.sources
+    pub(crate) fn sources_since(&self, point: UndoPoint) -> usize {
+        self.source_count - point.sources
     }
 
     pub(crate) fn records(&self) -> &[MetricsRecord] {
@@ -138,15 +142,15 @@ impl<'a> GroupCollector<'a> {
 
     pub(crate) fn into_snapshot(mut self, prefix: Arc<str>) -> Snapshot {
         self.close_source();
-        Snapshot::new(prefix, self.parts, self.collector.into_records(), self.stamp)
+        Snapshot::new(prefix, self.parts, self.collector.into_records(), self.facts)
     }
 
     /// A source that nobody wants was collected to end its intervals, and is not kept.
     fn close_source(&mut self) {
         let Some((name, first_record)) = self.open.take() else { return };
-        if self.interest.wants_source(&name) {
-            self.stamp.apply(&name, self.collector.records_mut(), first_record);
-            self.parts.push(Part::Source { name, first_record });
+        if self.wanted.wants_source(&name) {
+            self.facts.apply(&name, self.collector.records_mut(), first_record);
+            self.parts.push(SnapshotPart::Source { name, first_record });
         } else {
             self.collector.records_mut().truncate(first_record);
         }

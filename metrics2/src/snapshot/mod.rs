@@ -1,18 +1,18 @@
 //! What a collection yields: immutable records, grouped by source.
 
 mod deferred;
+mod facts;
 mod group;
-mod interest;
 mod serialize;
-mod stamp;
+mod wanted;
 
 use std::fmt;
 use std::sync::{Arc, OnceLock};
 
 pub use self::deferred::DeferredSources;
+pub(crate) use self::facts::CollectionFacts;
 pub use self::group::{GroupCollector, SourceGroup};
-pub(crate) use self::interest::{Everything, Interest};
-pub(crate) use self::stamp::Stamp;
+pub(crate) use self::wanted::{Everything, Wanted};
 use crate::record::MetricsRecord;
 
 /// The figures of every source of a system, from one collection. A cheap clone.
@@ -25,21 +25,21 @@ pub struct Snapshot(Arc<Contents>);
 
 struct Contents {
     prefix: Arc<str>,
-    collected: Listing,
-    stamp: Stamp,
+    collected: SourceList,
+    facts: CollectionFacts,
     has_deferred: bool,
     /// The same with every deferred record made, if there are any.
-    spelled_out: OnceLock<Listing>,
+    spelled_out: OnceLock<SourceList>,
 }
 
 #[derive(Default)]
-struct Listing {
-    parts: Vec<Part>,
+struct SourceList {
+    parts: Vec<SnapshotPart>,
     records: Vec<MetricsRecord>,
 }
 
 /// One step in the order of a snapshot's sources.
-pub(crate) enum Part {
+pub(crate) enum SnapshotPart {
     /// Its records run to the next such source's.
     Source {
         name: Arc<str>,
@@ -57,16 +57,21 @@ pub(crate) enum Making {
 
 /// How far a snapshot has been read.
 #[derive(Default)]
-pub(crate) struct SourcePlace {
+pub(crate) struct SourceCursor {
     part: usize,
     index: usize,
 }
 
 impl Snapshot {
-    pub(crate) fn new(prefix: Arc<str>, parts: Vec<Part>, records: Vec<MetricsRecord>, stamp: Stamp) -> Self {
-        let has_deferred = parts.iter().any(|part| matches!(part, Part::Deferred(_)));
-        let collected = Listing { parts, records };
-        Self(Arc::new(Contents { prefix, collected, stamp, has_deferred, spelled_out: OnceLock::new() }))
+    pub(crate) fn new(
+        prefix: Arc<str>,
+        parts: Vec<SnapshotPart>,
+        records: Vec<MetricsRecord>,
+        facts: CollectionFacts,
+    ) -> Self {
+        let has_deferred = parts.iter().any(|part| matches!(part, SnapshotPart::Deferred(_)));
+        let collected = SourceList { parts, records };
+        Self(Arc::new(Contents { prefix, collected, facts, has_deferred, spelled_out: OnceLock::new() }))
     }
 
     /// The prefix of the system that took the snapshot, such as `ResourceManager`.
@@ -76,12 +81,12 @@ impl Snapshot {
 
     #[cfg(feature = "otlp")]
     pub(crate) fn lifetime(&self) -> std::ops::Range<std::time::SystemTime> {
-        self.0.stamp.lifetime.clone()
+        self.0.facts.lifetime.clone()
     }
 
     /// False if a source or group has been left out, because it panicked.
     pub(crate) fn is_whole(&self) -> bool {
-        self.0.stamp.is_whole
+        self.0.facts.is_whole
     }
 
     /// Every record, in the order of its source.
@@ -103,36 +108,36 @@ impl Snapshot {
     /// Passes the next wanted source to `visit`. A deferred one's records last only that long.
     pub(crate) fn visit_next<R>(
         &self,
-        place: &mut SourcePlace,
+        cursor: &mut SourceCursor,
         is_wanted: impl Fn(&str) -> bool,
         visit: impl FnOnce(&str, &[MetricsRecord]) -> R,
     ) -> Option<R> {
-        self.visit_next_with_making(place, is_wanted, |name, records, _| visit(name, records))
+        self.visit_next_with_making(cursor, is_wanted, |name, records, _| visit(name, records))
     }
 
     pub(crate) fn visit_next_with_making<R>(
         &self,
-        place: &mut SourcePlace,
+        cursor: &mut SourceCursor,
         is_wanted: impl Fn(&str) -> bool,
         visit: impl FnOnce(&str, &[MetricsRecord], Making) -> R,
     ) -> Option<R> {
-        let Contents { collected, stamp, .. } = &*self.0;
+        let Contents { collected, facts, .. } = &*self.0;
         loop {
-            if let Part::Deferred(sources) = collected.parts.get(place.part)?
-                && place.index < sources.count()
+            if let SnapshotPart::Deferred(sources) = collected.parts.get(cursor.part)?
+                && cursor.index < sources.count()
             {
-                let (index, name) = (place.index, sources.name(place.index));
-                place.index += 1;
+                let (index, name) = (cursor.index, sources.name(cursor.index));
+                cursor.index += 1;
                 if is_wanted(&name) {
-                    let mut collector = stamp.collector();
+                    let mut collector = facts.collector();
                     sources.get_metrics(index, &mut collector);
-                    stamp.apply(&name, collector.records_mut(), 0);
+                    facts.apply(&name, collector.records_mut(), 0);
                     return Some(visit(&name, collector.records(), Making::Deferred));
                 }
                 continue;
             }
-            let source = collected.source_at(place.part);
-            *place = SourcePlace { part: place.part + 1, index: 0 };
+            let source = collected.source_at(cursor.part);
+            *cursor = SourceCursor { part: cursor.part + 1, index: 0 };
             if let Some((name, records)) = source
                 && is_wanted(name)
             {
@@ -143,10 +148,10 @@ impl Snapshot {
 
     /// For a reader that has no use for the sources' names, which are then mostly not made.
     pub(crate) fn each_record(&self, mut visit: impl FnMut(&MetricsRecord)) {
-        let Contents { collected, stamp, .. } = &*self.0;
-        let mut collector = stamp.collector();
+        let Contents { collected, facts, .. } = &*self.0;
+        let mut collector = facts.collector();
         for (position, part) in collected.parts.iter().enumerate() {
-            let Part::Deferred(sources) = part else {
+            let SnapshotPart::Deferred(sources) = part else {
                 for record in collected.source_at(position).map_or(&[][..], |(_, records)| records) {
                     visit(record);
                 }
@@ -154,8 +159,8 @@ impl Snapshot {
             };
             for index in 0..sources.count() {
                 sources.get_metrics(index, &mut collector);
-                let name = if stamp.filters_records() { sources.name(index) } else { String::new() };
-                stamp.apply(&name, collector.records_mut(), 0);
+                let name = if facts.filters_records() { sources.name(index) } else { String::new() };
+                facts.apply(&name, collector.records_mut(), 0);
                 for record in collector.records() {
                     visit(record);
                 }
@@ -164,30 +169,32 @@ impl Snapshot {
         }
     }
 
-    fn spelled_out(&self) -> &Listing {
+    fn spelled_out(&self) -> &SourceList {
         let Contents { collected, spelled_out, .. } = &*self.0;
         if !self.0.has_deferred {
             return collected;
         }
         spelled_out.get_or_init(|| {
-            let (mut listing, mut place) = (Listing::default(), SourcePlace::default());
+            let (mut listing, mut cursor) = (SourceList::default(), SourceCursor::default());
             let mut keep = |name: &str, records: &[MetricsRecord]| {
-                listing.parts.push(Part::Source { name: name.into(), first_record: listing.records.len() });
+                listing
+                    .parts
+                    .push(SnapshotPart::Source { name: name.into(), first_record: listing.records.len() });
                 listing.records.extend_from_slice(records);
             };
-            while self.visit_next(&mut place, |_| true, &mut keep).is_some() {}
+            while self.visit_next(&mut cursor, |_| true, &mut keep).is_some() {}
             listing
         })
     }
 }
 
-impl Listing {
+impl SourceList {
     /// `None` for a deferred part.
     fn source_at(&self, position: usize) -> Option<(&str, &[MetricsRecord])> {
-        let Part::Source { name, first_record } = &self.parts[position] else { return None };
+        let SnapshotPart::Source { name, first_record } = &self.parts[position] else { return None };
         let end = self.parts[position + 1..].iter().find_map(|next| match next {
-            Part::Source { first_record, .. } => Some(*first_record),
-            Part::Deferred(_) => None,
+            SnapshotPart::Source { first_record, .. } => Some(*first_record),
+            SnapshotPart::Deferred(_) => None,
         });
         Some((name, &self.records[*first_record..end.unwrap_or(self.records.len())]))
     }

@@ -5,23 +5,23 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Instant;
 
-use super::Shared;
+use super::SystemCore;
 use super::run::Run;
-use super::sources::Member;
+use super::sources::Registered;
 use crate::record::{Collection, MetricsCollector, MetricsSource};
 use crate::sink::STATS_SOURCE;
-use crate::snapshot::{GroupCollector, Interest, Snapshot, Stamp};
+use crate::snapshot::{CollectionFacts, GroupCollector, Snapshot, Wanted};
 
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Purpose {
     /// It changes nothing.
-    Look,
+    Read,
     /// It ends the averaging intervals, so it must meet every source, wanted or not.
     Publish,
 }
 
 /// What became of a member.
-pub(super) enum Outcome {
+pub(super) enum Collected {
     Sources(usize),
     /// A group that may have left out sources that are not wanted.
     Narrowed {
@@ -30,49 +30,49 @@ pub(super) enum Outcome {
     Panicked,
 }
 
-impl Shared {
+impl SystemCore {
     pub(super) fn collector<'a>(
         &self,
         run: Option<&Run>,
         purpose: Purpose,
-        interest: &'a dyn Interest,
+        wanted: &'a dyn Wanted,
     ) -> GroupCollector<'a> {
         let (now, clock) = (self.clock.now(), Some(Arc::clone(&self.clock)));
         let collection = Collection { now, clock, publish: (purpose == Purpose::Publish).then(Arc::default) };
         let (tags, hostname) = (Arc::clone(&self.tags.lock()), Arc::clone(&self.hostname.lock()));
-        let stamp = Stamp::new(self.made..now, tags, hostname, run.map(|run| &run.filters));
-        GroupCollector::new(MetricsCollector::of(collection), interest, stamp)
+        let facts = CollectionFacts::new(self.made..now, tags, hostname, run.map(|run| &run.filters));
+        GroupCollector::new(MetricsCollector::of(collection), wanted, facts)
     }
 
     /// Collects what is wanted, ends the averaging intervals, and calls `hand_over` with the batch.
     pub(super) fn publish(
         &self,
         run: Option<&Run>,
-        interest: &dyn Interest,
+        wanted: &dyn Wanted,
         hand_over: impl FnOnce(&Snapshot),
     ) -> Snapshot {
         // To a sink, an older batch after a newer one would look as if every counter had started again.
         let _turn = self.turn.lock();
-        let batch = self.collect(run, Purpose::Publish, interest);
+        let batch = self.collect(run, Purpose::Publish, wanted);
         let _timer = self.stats.publish.time();
         hand_over(&batch);
         batch
     }
 
-    pub(super) fn collect(&self, run: Option<&Run>, purpose: Purpose, interest: &dyn Interest) -> Snapshot {
+    pub(super) fn collect(&self, run: Option<&Run>, purpose: Purpose, wanted: &dyn Wanted) -> Snapshot {
         let started = Instant::now();
         let members = self.sources.lock().members();
-        let mut into = self.collector(run, purpose, interest);
+        let mut into = self.collector(run, purpose, wanted);
         let (mut met, mut panicked, mut passed_over, mut narrowed) = (0, 0, 0, Vec::new());
         for member in &members {
-            if purpose == Purpose::Look && !member.is_wanted(interest) {
+            if purpose == Purpose::Read && !member.is_wanted(wanted) {
                 passed_over += 1;
                 continue;
             }
             match self.collect_member(member, &mut into) {
-                Outcome::Sources(count) => met += count,
-                Outcome::Narrowed { added } => narrowed.push((member, added)),
-                Outcome::Panicked => panicked += 1,
+                Collected::Sources(count) => met += count,
+                Collected::Narrowed { added } => narrowed.push((member, added)),
+                Collected::Panicked => panicked += 1,
             }
         }
         if purpose == Purpose::Publish {
@@ -85,7 +85,7 @@ impl Shared {
         }
         let shows_stats = run.is_some() || self.stats.has_faults();
         // Counting what a group has left out takes work, which is done only for someone who will see it.
-        if narrowed.is_empty() || shows_stats && interest.wants_source(STATS_SOURCE) {
+        if narrowed.is_empty() || shows_stats && wanted.wants_source(STATS_SOURCE) {
             let all = all
                 + narrowed
                     .into_iter()
@@ -103,21 +103,21 @@ impl Shared {
     }
 
     /// Nothing is added if the member panics.
-    pub(super) fn collect_member(&self, member: &Member, into: &mut GroupCollector<'_>) -> Outcome {
+    pub(super) fn collect_member(&self, member: &Registered, into: &mut GroupCollector<'_>) -> Collected {
         let before = into.begin_member();
         let outcome = catch_unwind(AssertUnwindSafe(|| match member {
-            Member::Source(name, source) | Member::Registry(name, source) => {
+            Registered::Source(name, source) | Registered::Registry(name, source) => {
                 source.get_metrics(into.add_source(Arc::clone(name)), true)
             }
-            Member::Group(_, group) => group.collect(into),
+            Registered::Group(_, group) => group.collect(into),
         }));
         if outcome.is_err() {
             into.undo(before);
             self.stats.source_panics.incr();
             log::error!("the source `{}` panicked; its records are left out", member.names().join("`, `"));
-            return Outcome::Panicked;
+            return Collected::Panicked;
         }
         let added = into.sources_since(before);
-        if into.has_narrowed() { Outcome::Narrowed { added } } else { Outcome::Sources(added) }
+        if into.has_narrowed() { Collected::Narrowed { added } } else { Collected::Sources(added) }
     }
 }

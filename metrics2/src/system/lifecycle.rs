@@ -8,16 +8,16 @@ use super::run::Run;
 use crate::clock::Deadline;
 use crate::config::{ConfigError, DEFAULT_PERIOD, MetricsConfig, SinkConfig, SourceFilters};
 use crate::error::Error;
-use crate::sink::{self, MetricsSink, Outlet, SinkOptions, Worker};
+use crate::sink::{self, MetricsSink, NamedSink, SinkOptions, Worker};
 
 #[derive(Default)]
 pub(super) struct Lifecycle {
     pub(super) run: Option<Arc<Run>>,
-    sinks: Vec<(Arc<Outlet>, Origin)>,
+    sinks: Vec<(Arc<NamedSink>, SinkOrigin)>,
 }
 
 #[derive(Clone)]
-enum Origin {
+enum SinkOrigin {
     Code(Box<SinkOptions>),
     /// Kept over a stop, so that a restart with the same options keeps the sink and what it knows.
     Configured(SinkConfig),
@@ -73,11 +73,11 @@ impl MetricsSystem {
             .spawn(move || own.keep_time(&system))
             .map_err(Error::Thread)?;
         let mut former = std::mem::replace(&mut lifecycle.sinks, configured);
-        lifecycle.sinks.extend(former.extract_if(.., |(_, origin)| matches!(origin, Origin::Code(_))));
-        for (outlet, origin) in &lifecycle.sinks {
-            let config = config.sink(self.prefix(), &outlet.name);
+        lifecycle.sinks.extend(former.extract_if(.., |(_, origin)| matches!(origin, SinkOrigin::Code(_))));
+        for (named_sink, origin) in &lifecycle.sinks {
+            let config = config.sink(self.prefix(), &named_sink.name);
             if let Some(options) = origin.options(&config, &mut problems)
-                && let Err(error) = spawn_worker(&run, outlet, options)
+                && let Err(error) = spawn_worker(&run, named_sink, options)
             {
                 problems.push(config.invalid("class", error.to_string()));
             }
@@ -109,10 +109,10 @@ impl MetricsSystem {
         sink: impl MetricsSink + 'static,
         options: SinkOptions,
     ) -> Result<(), Error> {
-        let outlet = Outlet::new(name, Box::new(sink), &self.0.stats.dropped_pub_all);
-        let origin = Origin::Code(Box::new(options));
+        let named_sink = NamedSink::new(name, Box::new(sink), &self.0.stats.dropped_pub_all);
+        let origin = SinkOrigin::Code(Box::new(options));
         let mut lifecycle = self.0.lifecycle.lock();
-        let is_live = |origin: &Origin| lifecycle.run.is_some() || matches!(origin, Origin::Code(_));
+        let is_live = |origin: &SinkOrigin| lifecycle.run.is_some() || matches!(origin, SinkOrigin::Code(_));
         if lifecycle
             .sinks
             .iter()
@@ -124,9 +124,9 @@ impl MetricsSystem {
         if let Some(run) = &run
             && let Some(options) = origin.options(&run.config.sink(self.prefix(), name), &mut problems)
         {
-            spawn_worker(run, &outlet, options).map_err(Error::Thread)?;
+            spawn_worker(run, &named_sink, options).map_err(Error::Thread)?;
         }
-        lifecycle.sinks.push((outlet, origin));
+        lifecycle.sinks.push((named_sink, origin));
         drop(lifecycle);
         self.0.stats.num_all_sinks.incr();
         if let Some(run) = run {
@@ -141,13 +141,15 @@ impl MetricsSystem {
     /// Removes a sink and frees its name. It still gets what is in its queue. False if there is none.
     pub fn remove_sink(&self, name: &str) -> bool {
         let mut lifecycle = self.0.lifecycle.lock();
-        let removed: Vec<(Arc<Outlet>, Origin)> =
-            lifecycle.sinks.extract_if(.., |(outlet, _)| outlet.name.eq_ignore_ascii_case(name)).collect();
+        let removed: Vec<(Arc<NamedSink>, SinkOrigin)> = lifecycle
+            .sinks
+            .extract_if(.., |(named_sink, _)| named_sink.name.eq_ignore_ascii_case(name))
+            .collect();
         let run = lifecycle.run.clone();
         drop(lifecycle);
         if let Some(run) = run {
-            for (outlet, _) in &removed {
-                drop(run.retire(outlet));
+            for (named_sink, _) in &removed {
+                drop(run.retire(named_sink));
             }
             self.count_sinks(&run);
         }
@@ -176,7 +178,7 @@ impl MetricsSystem {
         // Bound to names, so that users' values are dropped after each lock is released.
         let _sources = self.0.sources.lock().take_all();
         let _sinks = std::mem::take(&mut self.0.lifecycle.lock().sinks);
-        let _shown: Vec<Arc<Outlet>> = std::mem::take(&mut self.0.stats.sinks.0.lock());
+        let _shown: Vec<Arc<NamedSink>> = std::mem::take(&mut self.0.stats.sinks.0.lock());
         in_time
     }
 
@@ -185,7 +187,7 @@ impl MetricsSystem {
         &self,
         config: &MetricsConfig,
         problems: &mut Vec<ConfigError>,
-    ) -> Vec<(Arc<Outlet>, Origin)> {
+    ) -> Vec<(Arc<NamedSink>, SinkOrigin)> {
         let former = self.0.lifecycle.lock().sinks.clone();
         let mut sinks = Vec::new();
         let named: Vec<SinkConfig> = config.sinks(self.prefix()).collect();
@@ -200,11 +202,11 @@ impl MetricsSystem {
         }
         for config in named {
             // A sink added in code comes after a configured one of its name.
-            let outlet = match (
+            let named_sink = match (
                 former.iter().rfind(|(it, _)| it.name.eq_ignore_ascii_case(config.name())),
                 config.get("class"),
             ) {
-                (Some((_, Origin::Code(_))), _) => continue,
+                (Some((_, SinkOrigin::Code(_))), _) => continue,
                 (_, None) => {
                     log::warn!(
                         "{}",
@@ -212,14 +214,14 @@ impl MetricsSystem {
                     );
                     continue;
                 }
-                (Some((outlet, Origin::Configured(old))), _) if old.has_same_values(&config) => {
-                    Ok(Arc::clone(outlet))
+                (Some((named_sink, SinkOrigin::Configured(old))), _) if old.has_same_values(&config) => {
+                    Ok(Arc::clone(named_sink))
                 }
                 (_, Some(class)) => sink::build(class, &config)
-                    .map(|sink| Outlet::new(config.name(), sink, &self.0.stats.dropped_pub_all)),
+                    .map(|sink| NamedSink::new(config.name(), sink, &self.0.stats.dropped_pub_all)),
             };
-            match outlet {
-                Ok(outlet) => sinks.push((outlet, Origin::Configured(config))),
+            match named_sink {
+                Ok(named_sink) => sinks.push((named_sink, SinkOrigin::Configured(config))),
                 Err(problem) => problems.push(problem),
             }
         }
@@ -229,13 +231,14 @@ impl MetricsSystem {
     fn count_sinks(&self, run: &Run) {
         let _shown_before = run.change_workers(|workers| {
             self.0.stats.num_active_sinks.set(workers.len() as i32);
-            let outlets: Vec<Arc<Outlet>> = workers.iter().map(|worker| Arc::clone(&worker.outlet)).collect();
-            std::mem::replace(&mut *self.0.stats.sinks.0.lock(), outlets)
+            let named_sinks: Vec<Arc<NamedSink>> =
+                workers.iter().map(|worker| Arc::clone(&worker.named_sink)).collect();
+            std::mem::replace(&mut *self.0.stats.sinks.0.lock(), named_sinks)
         });
     }
 }
 
-impl Origin {
+impl SinkOrigin {
     /// With a fault in `config`, a sink from code runs on its own options, and a configured one does not run.
     fn options(&self, config: &SinkConfig, problems: &mut Vec<ConfigError>) -> Option<SinkOptions> {
         let configured = SinkOptions::from_config(config).map_err(|problem| problems.push(problem)).ok();
@@ -246,8 +249,8 @@ impl Origin {
     }
 }
 
-fn spawn_worker(run: &Run, outlet: &Arc<Outlet>, options: SinkOptions) -> std::io::Result<()> {
-    let worker = Worker::spawn(Arc::clone(outlet), options, run.filters.sampled.clone())?;
+fn spawn_worker(run: &Run, named_sink: &Arc<NamedSink>, options: SinkOptions) -> std::io::Result<()> {
+    let worker = Worker::spawn(Arc::clone(named_sink), options, run.filters.sampled.clone())?;
     run.change_workers(|workers| workers.push(worker));
     Ok(())
 }

@@ -16,7 +16,7 @@ use parking_lot::{Mutex, ReentrantMutex};
 use self::collect::Purpose;
 use self::lifecycle::Lifecycle;
 use self::run::Run;
-use self::sources::{Member, OfferedSource, Sources};
+use self::sources::{OfferedSource, Registered, Sources};
 use self::stats::SystemStats;
 use crate::clock::{Clock, SystemClock};
 use crate::error::Error;
@@ -40,9 +40,9 @@ use crate::snapshot::{Everything, Snapshot, SourceGroup};
 /// # Ok::<(), metrics2::Error>(())
 /// ```
 #[derive(Clone)]
-pub struct MetricsSystem(Arc<Shared>);
+pub struct MetricsSystem(Arc<SystemCore>);
 
-struct Shared {
+struct SystemCore {
     prefix: Arc<str>,
     clock: Arc<dyn Clock>,
     made: SystemTime,
@@ -60,7 +60,7 @@ struct Shared {
 #[must_use = "the group is unregistered when this is dropped"]
 #[derive(Debug)]
 pub struct Registration {
-    system: Weak<Shared>,
+    system: Weak<SystemCore>,
     serial: u64,
 }
 
@@ -73,7 +73,7 @@ impl MetricsSystem {
 
     /// A system on a clock of the caller's.
     pub fn with_clock(prefix: &str, clock: impl Clock) -> Self {
-        Self(Arc::new(Shared {
+        Self(Arc::new(SystemCore {
             prefix: prefix.into(),
             made: clock.now(),
             clock: Arc::new(clock),
@@ -141,15 +141,15 @@ impl MetricsSystem {
     ) -> Result<Arc<S>, Error> {
         let source = Arc::new(source);
         let (name, shared) = (Arc::from(name.as_ref()), Arc::clone(&source) as Arc<dyn MetricsSource>);
-        let mut collector = self.0.collector(None, Purpose::Look, &Everything);
-        self.0.collect_member(&Member::Source(Arc::clone(&name), Arc::clone(&shared)), &mut collector);
+        let mut collector = self.0.collector(None, Purpose::Read, &Everything);
+        self.0.collect_member(&Registered::Source(Arc::clone(&name), Arc::clone(&shared)), &mut collector);
         if let Some(repeated) = collector.records().iter().find_map(|record| record.repeated_name()) {
             return Err(Error::DuplicateMetric(repeated.to_owned()));
         }
         let member = Arc::new(if collector.has_read_registry() {
-            Member::Registry(name, shared)
+            Registered::Registry(name, shared)
         } else {
-            Member::Source(name, shared)
+            Registered::Source(name, shared)
         });
         self.0.sources.lock().insert(&member)?;
         Ok(source)
@@ -174,7 +174,7 @@ impl MetricsSystem {
     ///
     /// If a source or another group has a name of one of those kinds.
     pub fn register_group(&self, kinds: &[&str], group: Arc<dyn SourceGroup>) -> Result<Registration, Error> {
-        let member = Arc::new(Member::Group(kinds.iter().map(|&kind| kind.into()).collect(), group));
+        let member = Arc::new(Registered::Group(kinds.iter().map(|&kind| kind.into()).collect(), group));
         let serial = self.0.sources.lock().insert(&member)?;
         Ok(Registration { system: Arc::downgrade(&self.0), serial })
     }
@@ -194,20 +194,20 @@ impl MetricsSystem {
         }
         let member = self.0.sources.lock().owner_of(name)?;
         match &*member {
-            Member::Source(_, source) | Member::Registry(_, source) => Some(Arc::clone(source)),
-            Member::Group(_, group) => Arc::clone(group).source(name),
+            Registered::Source(_, source) | Registered::Registry(_, source) => Some(Arc::clone(source)),
+            Registered::Group(_, group) => Arc::clone(group).source(name),
         }
     }
 
     /// Collects every source. This only looks: it ends no interval, and no sink hears of it.
     pub fn snapshot(&self) -> Snapshot {
-        self.0.collect(self.0.run().as_deref(), Purpose::Look, &Everything)
+        self.0.collect(self.0.run().as_deref(), Purpose::Read, &Everything)
     }
 
-    /// A snapshot that may lack what `interest` does not want.
+    /// A snapshot that may lack what `wanted` does not want.
     #[cfg(any(feature = "http", feature = "prometheus-client-0_26"))]
-    pub(crate) fn snapshot_of(&self, interest: &dyn crate::snapshot::Interest) -> Snapshot {
-        self.0.collect(self.0.run().as_deref(), Purpose::Look, interest)
+    pub(crate) fn snapshot_of(&self, wanted: &dyn crate::snapshot::Wanted) -> Snapshot {
+        self.0.collect(self.0.run().as_deref(), Purpose::Read, wanted)
     }
 
     #[cfg(feature = "http")]
@@ -229,7 +229,7 @@ impl MetricsSystem {
     }
 }
 
-impl Shared {
+impl SystemCore {
     fn run(&self) -> Option<Arc<Run>> {
         self.lifecycle.lock().run.clone()
     }

@@ -5,10 +5,10 @@ use std::time::{Duration, Instant};
 
 use parking_lot::{Condvar, Mutex};
 
-use super::Shared;
+use super::SystemCore;
 use crate::clock::Deadline;
 use crate::config::{MetricsConfig, SourceFilters};
-use crate::sink::{Outlet, Takers, Worker};
+use crate::sink::{DueSinks, NamedSink, Worker};
 use crate::snapshot::Snapshot;
 
 pub(super) struct Run {
@@ -16,12 +16,12 @@ pub(super) struct Run {
     pub(super) filters: Arc<SourceFilters>,
     /// The timer's period while there is no sink.
     idle_tick: Duration,
-    state: Mutex<State>,
+    state: Mutex<RunState>,
     changed: Condvar,
 }
 
 #[derive(Default)]
-struct State {
+struct RunState {
     workers: Vec<Arc<Worker>>,
     /// Those of removed sinks.
     retired: Vec<Arc<Worker>>,
@@ -52,7 +52,7 @@ impl Run {
     }
 
     /// The timer's thread. It makes the last publish too, so that a source that hangs cannot hold up a stop.
-    pub(super) fn keep_time(&self, system: &Weak<Shared>) {
+    pub(super) fn keep_time(&self, system: &Weak<SystemCore>) {
         let (started, mut last) = (Instant::now(), Duration::ZERO);
         while let Some(now) = self.next_tick(started, last)
             && let Some(system) = system.upgrade()
@@ -73,8 +73,8 @@ impl Run {
     }
 
     /// Collects only what one of `workers` would take.
-    fn publish(&self, system: &Shared, workers: Vec<Arc<Worker>>, hand_over: fn(&Worker, &Snapshot)) {
-        system.publish(Some(self), &Takers(&workers), |batch| {
+    fn publish(&self, system: &SystemCore, workers: Vec<Arc<Worker>>, hand_over: fn(&Worker, &Snapshot)) {
+        system.publish(Some(self), &DueSinks(&workers), |batch| {
             for worker in &workers {
                 hand_over(worker, batch);
             }
@@ -84,7 +84,7 @@ impl Run {
     /// Waits for the tick after `last`, and returns the time since `started`. Ticks that were missed become one.
     fn next_tick(&self, started: Instant, last: Duration) -> Option<Duration> {
         let mut state = self.state.lock();
-        let due = |state: &State| {
+        let due = |state: &RunState| {
             let ticks = state.workers.iter().map(|worker| next_multiple(worker.options.tick(), last));
             ticks.min().unwrap_or(next_multiple(self.idle_tick, last))
         };
@@ -102,9 +102,9 @@ impl Run {
     /// Takes a sink's worker off the timer. It still empties its queue, and is waited for.
     ///
     /// Returns the workers that have ended since, to be dropped where no lock is held.
-    pub(super) fn retire(&self, outlet: &Arc<Outlet>) -> Vec<Arc<Worker>> {
-        let State { workers, retired, .. } = &mut *self.state.lock();
-        for worker in workers.extract_if(.., |it| Arc::ptr_eq(&it.outlet, outlet)) {
+    pub(super) fn retire(&self, named_sink: &Arc<NamedSink>) -> Vec<Arc<Worker>> {
+        let RunState { workers, retired, .. } = &mut *self.state.lock();
+        for worker in workers.extract_if(.., |it| Arc::ptr_eq(&it.named_sink, named_sink)) {
             worker.close(None);
             retired.push(worker);
         }

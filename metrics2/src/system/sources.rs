@@ -7,9 +7,9 @@ use std::sync::Arc;
 use crate::error::Error;
 use crate::record::{MetricsSource, kind_of};
 use crate::sink::STATS_SOURCE;
-use crate::snapshot::{Interest, SourceGroup};
+use crate::snapshot::{SourceGroup, Wanted};
 
-pub(super) enum Member {
+pub(super) enum Registered {
     Source(Arc<str>, Arc<dyn MetricsSource>),
     /// A source that reads another library's registry.
     Registry(Arc<str>, Arc<dyn MetricsSource>),
@@ -17,7 +17,7 @@ pub(super) enum Member {
     Group(Vec<Arc<str>>, Arc<dyn SourceGroup>),
 }
 
-impl Member {
+impl Registered {
     /// `None` if a group cannot say.
     pub(super) fn source_count(&self) -> Option<usize> {
         match self {
@@ -26,10 +26,10 @@ impl Member {
         }
     }
 
-    pub(super) fn is_wanted(&self, interest: &dyn Interest) -> bool {
+    pub(super) fn is_wanted(&self, wanted: &dyn Wanted) -> bool {
         match self {
-            Self::Source(name, _) => interest.wants_source(name),
-            Self::Registry(name, _) => interest.wants_registries() && interest.wants_source(name),
+            Self::Source(name, _) => wanted.wants_source(name),
+            Self::Registry(name, _) => wanted.wants_registries() && wanted.wants_source(name),
             Self::Group(..) => true,
         }
     }
@@ -45,19 +45,19 @@ impl Member {
 #[derive(Default)]
 pub(super) struct Sources {
     /// By serial number, which is the order of registration.
-    members: BTreeMap<u64, Arc<Member>>,
+    members: BTreeMap<u64, Arc<Registered>>,
     /// The serial number for each source's name and each group's kinds.
     serials: HashMap<Arc<str>, u64>,
     next_serial: u64,
 }
 
 impl Sources {
-    pub(super) fn insert(&mut self, member: &Arc<Member>) -> Result<u64, Error> {
+    pub(super) fn insert(&mut self, member: &Arc<Registered>) -> Result<u64, Error> {
         let taken = match &**member {
-            Member::Source(name, _) | Member::Registry(name, _) => {
+            Registered::Source(name, _) | Registered::Registry(name, _) => {
                 (&**name == STATS_SOURCE || self.owner_of(name).is_some()).then_some(name)
             }
-            Member::Group(kinds, _) => {
+            Registered::Group(kinds, _) => {
                 self.serials.keys().find(|name| kinds.iter().any(|kind| **kind == *kind_of(name)))
             }
         };
@@ -71,7 +71,7 @@ impl Sources {
         Ok(serial)
     }
 
-    pub(super) fn remove(&mut self, serial: u64) -> Option<Arc<Member>> {
+    pub(super) fn remove(&mut self, serial: u64) -> Option<Arc<Registered>> {
         let member = self.members.remove(&serial)?;
         for name in member.names() {
             self.serials.remove(name);
@@ -79,16 +79,16 @@ impl Sources {
         Some(member)
     }
 
-    pub(super) fn remove_source(&mut self, name: &str) -> Option<Arc<Member>> {
+    pub(super) fn remove_source(&mut self, name: &str) -> Option<Arc<Registered>> {
         let serial = *self.serials.get(name)?;
-        matches!(**self.members.get(&serial)?, Member::Source(..) | Member::Registry(..))
+        matches!(**self.members.get(&serial)?, Registered::Source(..) | Registered::Registry(..))
             .then(|| self.remove(serial))?
     }
 
     /// The source of this name, or the group that owns its kind.
-    pub(super) fn owner_of(&self, name: &str) -> Option<Arc<Member>> {
+    pub(super) fn owner_of(&self, name: &str) -> Option<Arc<Registered>> {
         let member = |name: &str| self.members.get(self.serials.get(name)?);
-        let group = || member(kind_of(name)).filter(|owner| matches!(***owner, Member::Group(..)));
+        let group = || member(kind_of(name)).filter(|owner| matches!(***owner, Registered::Group(..)));
         member(name).or_else(group).cloned()
     }
 
@@ -97,7 +97,7 @@ impl Sources {
         std::mem::replace(self, Self { next_serial: self.next_serial, ..Self::default() })
     }
 
-    pub(super) fn members(&self) -> Vec<Arc<Member>> {
+    pub(super) fn members(&self) -> Vec<Arc<Registered>> {
         self.members.values().cloned().collect()
     }
 }

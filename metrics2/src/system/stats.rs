@@ -8,7 +8,7 @@ use parking_lot::Mutex;
 
 use crate::metric::{MutableCounterLong, MutableGaugeInt, MutableRate};
 use crate::record::{MetricsInfo, MutableMetric, RecordBuilder};
-use crate::sink::Outlet;
+use crate::sink::NamedSink;
 
 /// The metrics system itself.
 #[derive(Default, Metrics)]
@@ -60,13 +60,13 @@ impl SystemStats {
 
 /// The sinks of the current or last run.
 #[derive(Default)]
-pub(super) struct EachSink(pub(super) Mutex<Vec<Arc<Outlet>>>);
+pub(super) struct EachSink(pub(super) Mutex<Vec<Arc<NamedSink>>>);
 
 impl MutableMetric for EachSink {
     fn snapshot(&self, _info: &MetricsInfo, record: &mut RecordBuilder<'_>, all: bool) {
-        let outlets = self.0.lock().clone();
-        for outlet in outlets {
-            outlet.add_stats(record, all);
+        let named_sinks = self.0.lock().clone();
+        for named_sink in named_sinks {
+            named_sink.add_stats(record, all);
         }
     }
 }

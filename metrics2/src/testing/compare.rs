@@ -2,7 +2,7 @@
 
 use std::cmp::Ordering;
 
-use super::find::{Kind, find_metric};
+use super::find::{MetricKind, find_metric};
 use crate::record::{GaugeValue, MetricsRecord};
 
 /// Hadoop's tolerance for fractions.
@@ -18,7 +18,7 @@ pub(super) enum Relation {
 #[track_caller]
 pub(super) fn compare(
     name: &str,
-    kind: Kind,
+    kind: MetricKind,
     relation: Relation,
     expected: &dyn GaugeValue,
     records: &[MetricsRecord],
@@ -40,5 +40,9 @@ pub(super) fn compare(
         Relation::AtLeast => (order.is_some_and(Ordering::is_ge), "at least "),
     };
     let expected = exact.map_or_else(|| expected.to_string(), |whole| whole.to_string());
-    assert!(holds, "the {} `{name}` is {actual}, expected {wording}{expected}", Kind::of(actual).noun());
+    assert!(
+        holds,
+        "the {} `{name}` is {actual}, expected {wording}{expected}",
+        MetricKind::of(actual).noun()
+    );
 }

@@ -3,14 +3,14 @@
 use crate::record::{Metric, MetricValue, MetricsRecord, MetricsTag};
 
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum Kind {
+pub(super) enum MetricKind {
     Counter,
     Gauge,
     Histogram,
     Any,
 }
 
-impl Kind {
+impl MetricKind {
     pub(super) fn of(value: &MetricValue) -> Self {
         match value {
             MetricValue::Histogram(_) => Self::Histogram,
@@ -30,13 +30,13 @@ impl Kind {
 }
 
 #[track_caller]
-pub(super) fn find_metric<'a>(name: &str, kind: Kind, records: &'a [MetricsRecord]) -> &'a MetricValue {
+pub(super) fn find_metric<'a>(name: &str, kind: MetricKind, records: &'a [MetricsRecord]) -> &'a MetricValue {
     let found: Vec<(&MetricsRecord, &MetricValue)> =
         records.iter().filter_map(|record| Some((record, record.metric(name)?))).collect();
     match found[..] {
-        [(_, value)] if kind == Kind::Any || kind == Kind::of(value) => value,
+        [(_, value)] if kind == MetricKind::Any || kind == MetricKind::of(value) => value,
         [(_, value)] => {
-            panic!("`{name}` is a {} (of {value}), not a {}", Kind::of(value).noun(), kind.noun())
+            panic!("`{name}` is a {} (of {value}), not a {}", MetricKind::of(value).noun(), kind.noun())
         }
         [] => {
             let known = records.iter().flat_map(MetricsRecord::metrics).map(Metric::name);

@@ -28,7 +28,7 @@ mod compare;
 mod find;
 
 use self::compare::{Relation, compare};
-use self::find::{Kind, find_metric, find_tag};
+use self::find::{MetricKind, find_metric, find_tag};
 use crate::metric::PERCENTILES;
 use crate::record::{GaugeValue, Histogram, MetricValue, MetricsCollector, MetricsRecord, MetricsSource};
 
@@ -74,7 +74,7 @@ macro_rules! comparisons {
         /// If it is not so, or if the records do not have exactly one metric of that name and kind.
         #[track_caller]
         pub fn $function(name: &str, expected: impl GaugeValue, records: impl AsRef<[MetricsRecord]>) {
-            compare(name, Kind::$kind, Relation::$relation, &expected, records.as_ref());
+            compare(name, MetricKind::$kind, Relation::$relation, &expected, records.as_ref());
         }
     )*};
 }
@@ -144,7 +144,7 @@ fn assert_percentiles(prefix: &str, kind: &str, value_name: &str, records: &[Met
 /// If the records do not have exactly one metric of that name.
 #[track_caller]
 pub fn get_value(name: &str, records: impl AsRef<[MetricsRecord]>) -> MetricValue {
-    find_metric(name, Kind::Any, records.as_ref()).clone()
+    find_metric(name, MetricKind::Any, records.as_ref()).clone()
 }
 
 macro_rules! getters {
@@ -156,7 +156,7 @@ macro_rules! getters {
         /// If the records do not have exactly one metric of that name and type.
         #[track_caller]
         pub fn $function(name: &str, records: impl AsRef<[MetricsRecord]>) -> $result {
-            match *find_metric(name, Kind::$kind, records.as_ref()) {
+            match *find_metric(name, MetricKind::$kind, records.as_ref()) {
                 $pattern => $value,
                 ref other => panic!("`{name}` is {other:?}, which `{}` cannot read", stringify!($function)),
             }
@@ -184,7 +184,7 @@ getters! {
 /// If the records do not have exactly one metric of that name and type.
 #[track_caller]
 pub fn get_gauge(name: &str, records: impl AsRef<[MetricsRecord]>) -> i64 {
-    match *find_metric(name, Kind::Gauge, records.as_ref()) {
+    match *find_metric(name, MetricKind::Gauge, records.as_ref()) {
         MetricValue::GaugeInt(level) | MetricValue::GaugeLong(level) => level,
         // Its type follows its samples, which a test of timed code cannot choose.
         MetricValue::GaugeDouble(level) if name.contains("Percentile") => level.round() as i64,

@@ -9,12 +9,12 @@ use prometheus_client::metrics::MetricType;
 use super::IS_READING;
 use crate::encode::families::{Families, Kind, Value};
 use crate::encode::prometheus::Encoder;
-use crate::snapshot::Interest;
+use crate::snapshot::Wanted;
 use crate::system::MetricsSystem;
 
 struct OwnSources;
 
-impl Interest for OwnSources {
+impl Wanted for OwnSources {
     fn wants_registries(&self) -> bool {
         false
     }

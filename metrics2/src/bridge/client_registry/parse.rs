@@ -6,7 +6,7 @@ use std::sync::Arc;
 use crate::bridge::foreign::{ForeignRecords, LabelPairs};
 use crate::record::{Histogram, MetricValue, MetricsInfo};
 
-struct Family<'a> {
+struct ParsedFamily<'a> {
     name: &'a str,
     kind: &'a str,
     info: MetricsInfo,
@@ -16,7 +16,7 @@ struct Family<'a> {
     sum: f64,
 }
 
-struct Sample<'a> {
+struct ParsedSample<'a> {
     name: &'a str,
     labels: Vec<(&'a str, Cow<'a, str>)>,
     value: &'a str,
@@ -29,7 +29,7 @@ pub(super) fn read_into<'a>(text: &'a str, records: &mut ForeignRecords) -> Opti
         if let Some(header) = line.strip_prefix("# HELP ") {
             help = header.split_once(' ').map_or("", |(_, help)| help);
         } else if let Some(header) = line.strip_prefix("# TYPE ") {
-            family = header.split_once(' ').map(|(name, kind)| Family::new(name, kind, help));
+            family = header.split_once(' ').map(|(name, kind)| ParsedFamily::new(name, kind, help));
         } else if family.as_mut().and_then(|family| family.add(sample(line)?, records)).is_none() {
             first_fault = first_fault.or(Some(line));
         }
@@ -37,14 +37,14 @@ pub(super) fn read_into<'a>(text: &'a str, records: &mut ForeignRecords) -> Opti
     first_fault
 }
 
-impl<'a> Family<'a> {
+impl<'a> ParsedFamily<'a> {
     fn new(name: &'a str, kind: &'a str, help: &str) -> Self {
         let info = MetricsInfo::verbatim(name, &unescaped(help), None);
         Self { name, kind, info, bounds: Vec::new(), counts: Vec::new(), sum: 0.0 }
     }
 
-    fn add(&mut self, sample: Sample<'_>, records: &mut ForeignRecords) -> Option<()> {
-        let Sample { name, labels, value } = sample;
+    fn add(&mut self, sample: ParsedSample<'_>, records: &mut ForeignRecords) -> Option<()> {
+        let ParsedSample { name, labels, value } = sample;
         let fraction = || value.parse::<f64>().ok();
         let value = match (self.kind, name.strip_prefix(self.name)?) {
             ("counter", "") => value
@@ -87,10 +87,10 @@ impl<'a> Family<'a> {
     }
 }
 
-fn sample(line: &str) -> Option<Sample<'_>> {
+fn sample(line: &str) -> Option<ParsedSample<'_>> {
     let (series, value) = line.rsplit_once(' ')?;
     let Some((name, rest)) = series.split_once('{') else {
-        return Some(Sample { name: series, labels: Vec::new(), value });
+        return Some(ParsedSample { name: series, labels: Vec::new(), value });
     };
     let (mut rest, mut labels) = (rest.strip_suffix('}')?, Vec::new());
     while !rest.is_empty() {
@@ -99,7 +99,7 @@ fn sample(line: &str) -> Option<Sample<'_>> {
         labels.push((label, unescaped(text)));
         rest = after[1..].trim_start_matches(',');
     }
-    Some(Sample { name, labels, value })
+    Some(ParsedSample { name, labels, value })
 }
 
 fn closing_quote(text: &str) -> Option<usize> {

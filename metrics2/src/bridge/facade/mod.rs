@@ -14,7 +14,7 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use foldhash::HashMap;
 
-use self::table::{Room, Table};
+use self::table::{SeriesBudget, Table};
 use self::versions::{INSTALLERS, Indexes};
 use super::foreign::ForeignRecords;
 use crate::error::Error;
@@ -44,7 +44,7 @@ pub struct Recorder {
     counters: Table<Counter>,
     gauges: Table<Gauge>,
     histograms: Table<Histogram>,
-    room: Room,
+    room: SeriesBudget,
     bounds: Vec<f64>,
     bounds_by_name: HashMap<String, Vec<f64>>,
     indexes: Indexes,
@@ -66,7 +66,7 @@ impl Recorder {
             counters: Table::default(),
             gauges: Table::default(),
             histograms: Table::default(),
-            room: Room::new(DEFAULT_CAP),
+            room: SeriesBudget::new(DEFAULT_CAP),
             bounds: DEFAULT_BOUNDS.into(),
             bounds_by_name: HashMap::default(),
             indexes: Indexes::default(),
@@ -77,7 +77,7 @@ impl Recorder {
     /// `cap` if that is more. Further sets share one series for each name, whose labels are [`OVERFLOW`](crate::OVERFLOW).
     #[must_use]
     pub fn with_cap(self, cap: usize) -> Self {
-        Self { room: Room::new(cap), ..self }
+        Self { room: SeriesBudget::new(cap), ..self }
     }
 
     /// Sets the upper bounds of histograms. The default ones suit seconds, and run from 0.005 to 10.

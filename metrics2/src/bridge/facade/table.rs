@@ -18,12 +18,12 @@ const MAX_SERIES: usize = 50_000;
 const MAX_TEXT_BYTES: usize = 2048;
 
 /// What the tables of a recorder may still take.
-pub(super) struct Room {
+pub(super) struct SeriesBudget {
     each_name: usize,
     left: AtomicUsize,
 }
 
-impl Room {
+impl SeriesBudget {
     pub(super) fn new(cap: usize) -> Self {
         Self { each_name: cap, left: AtomicUsize::new(cap.max(MAX_SERIES)) }
     }
@@ -35,11 +35,11 @@ impl Room {
 }
 
 pub(super) struct Table<M> {
-    by_name: Mutex<HashMap<Box<str>, Named<M>>>,
+    by_name: Mutex<HashMap<Box<str>, SeriesOfName<M>>>,
     has_refused: AtomicBool,
 }
 
-struct Named<M> {
+struct SeriesOfName<M> {
     info: MetricsInfo,
     series: HashMap<LabelPairs, Arc<M>>,
     overflow: Option<(LabelPairs, Arc<M>)>,
@@ -64,7 +64,7 @@ impl<M> Table<M> {
         &self,
         name: &str,
         labels: impl ExactSizeIterator<Item = (&'a str, &'a str)>,
-        room: &Room,
+        room: &SeriesBudget,
         make: impl FnOnce() -> M,
     ) -> Found<M> {
         // Order does not count, and of two labels with one name the last wins.
@@ -73,7 +73,7 @@ impl<M> Table<M> {
             labels.iter().map(|(name, value)| name.len() + value.len()).sum::<usize>() <= MAX_TEXT_BYTES;
         let own: LabelPairs = labels.into_iter().map(|(name, value)| (name.into(), value.into())).collect();
         let found = if own.len() == given { Found::Own } else { Found::Shared };
-        let find = |named: &mut Named<M>| {
+        let find = |named: &mut SeriesOfName<M>| {
             if let Some(metric) = named.series.get(&own) {
                 return found(Arc::clone(metric));
             }
@@ -109,7 +109,7 @@ impl<M> Table<M> {
         }
     }
 
-    fn with_name<R>(&self, name: &str, work: impl FnOnce(&mut Named<M>) -> R) -> Option<R> {
+    fn with_name<R>(&self, name: &str, work: impl FnOnce(&mut SeriesOfName<M>) -> R) -> Option<R> {
         let mut by_name = self.by_name.lock();
         if let Some(named) = by_name.get_mut(name) {
             return Some(work(named));
@@ -118,7 +118,7 @@ impl<M> Table<M> {
             self.has_refused.store(true, Relaxed);
             return None;
         }
-        let named = Named {
+        let named = SeriesOfName {
             info: MetricsInfo::verbatim(name, name, None),
             series: HashMap::default(),
             overflow: None,

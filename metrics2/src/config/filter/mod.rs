@@ -4,7 +4,7 @@ mod pattern;
 
 use std::borrow::Cow;
 
-use self::pattern::{Pattern, Syntax};
+use self::pattern::{FilterPattern, Syntax};
 use crate::error::Error;
 use crate::record::{MetricsRecord, MetricsTag};
 
@@ -23,8 +23,8 @@ use crate::record::{MetricsRecord, MetricsTag};
 #[must_use]
 pub struct Filter {
     syntax: Syntax,
-    names: Rules<Pattern>,
-    tags: Rules<(String, Pattern)>,
+    names: Rules<FilterPattern>,
+    tags: Rules<(String, FilterPattern)>,
 }
 
 #[derive(Clone, Debug)]
@@ -92,7 +92,7 @@ impl Filter {
 
     /// Whether a record passes, on both its name and its tags.
     pub fn accepts_record(&self, record: &MetricsRecord) -> bool {
-        let matches = |(name, pattern): &(String, Pattern)| {
+        let matches = |(name, pattern): &(String, FilterPattern)| {
             let values = record.tags().iter().filter(|tag| tag.name() == name);
             values.filter_map(MetricsTag::value).any(|value| pattern.matches(value))
         };

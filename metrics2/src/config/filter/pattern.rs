@@ -19,7 +19,7 @@ pub(super) enum Syntax {
 }
 
 #[derive(Clone, Debug)]
-pub(super) enum Pattern {
+pub(super) enum FilterPattern {
     Globs(Vec<Glob>),
     #[cfg(feature = "regex")]
     Regex(regex::Regex),
@@ -29,15 +29,15 @@ type Choices = Vec<Vec<Token>>;
 type Letters<'a> = Peekable<Chars<'a>>;
 
 impl Syntax {
-    pub(super) fn compile(self, pattern: &str) -> Result<Pattern, Error> {
+    pub(super) fn compile(self, pattern: &str) -> Result<FilterPattern, Error> {
         let compiled = match self {
             _ if pattern.len() > MAX_PATTERN_BYTES => {
                 Err(format!("is longer than {MAX_PATTERN_BYTES} bytes"))
             }
             Self::Glob => sequence(&mut pattern.chars().peekable(), 0)
-                .map(|choices| Pattern::Globs(choices.into_iter().map(Glob::new).collect())),
+                .map(|choices| FilterPattern::Globs(choices.into_iter().map(Glob::new).collect())),
             #[cfg(feature = "regex")]
-            Self::Regex => anchored(pattern).map(Pattern::Regex).map_err(|error| {
+            Self::Regex => anchored(pattern).map(FilterPattern::Regex).map_err(|error| {
                 // The last line of the message is the cause; those before it draw the pattern.
                 format!("is no regular expression: {}", error.to_string().lines().last().unwrap_or_default())
             }),
@@ -47,7 +47,7 @@ impl Syntax {
     }
 }
 
-impl Pattern {
+impl FilterPattern {
     /// False if it matches no text that begins with `start`.
     pub(super) fn may_match_start(&self, start: &str) -> bool {
         self.globs().is_none_or(|globs| globs.iter().any(|glob| glob.may_match_start(start)))

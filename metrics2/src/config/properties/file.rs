@@ -4,8 +4,8 @@ use std::collections::btree_map::Entry;
 use std::path::{Path, PathBuf};
 
 use super::variables::Variables;
-use super::{MetricsConfig, Setting, syntax};
-use crate::config::error::{ConfigError, Place, invalid};
+use super::{MetricsConfig, PropertiesEntry, syntax};
+use crate::config::error::{ConfigError, FileLine, invalid};
 use crate::config::text::{Includes, read_bytes};
 use crate::config::uri::is_remote;
 
@@ -24,7 +24,7 @@ impl MetricsConfig {
         written.add_file(path.as_ref(), &read_bytes(path.as_ref())?, &mut Includes::default(), &mut 0)?;
 
         let (mut config, mut variables) = (written.clone(), Variables::of(&written));
-        for Setting { key, items, place } in config.settings.values_mut() {
+        for PropertiesEntry { key, items, place } in config.settings.values_mut() {
             for item in items {
                 *item = variables.expand(item).map_err(|cause| invalid(place.as_ref(), key, cause))?;
             }
@@ -68,7 +68,7 @@ impl MetricsConfig {
         includes: &mut Includes,
         item_count: &mut usize,
     ) -> Result<(), ConfigError> {
-        let mut place = Place { file: file.into(), line: 0 };
+        let mut place = FileLine { file: file.into(), line: 0 };
         let (text, ..) = encoding_rs::UTF_8.decode(bytes);
         for line in syntax::lines(&text) {
             place.line = line.number;
@@ -108,14 +108,16 @@ impl MetricsConfig {
         Ok(())
     }
 
-    fn append(&mut self, key: String, items: Vec<String>, place: &Place) -> Result<(), ConfigError> {
+    fn append(&mut self, key: String, items: Vec<String>, place: &FileLine) -> Result<(), ConfigError> {
         if items.iter().any(|item| item.len() > 1 && item.starts_with('"') && item.ends_with('"')) {
             log::warn!("{}", place.error("the quotes are part of the value").for_key(&key));
         }
         let is_full = self.settings.len() == MAX_KEYS;
         match self.settings.entry(key.to_ascii_lowercase()) {
             Entry::Vacant(_) if is_full => return Err(place.error(format!("more than {MAX_KEYS} keys"))),
-            Entry::Vacant(entry) => _ = entry.insert(Setting { key, items, place: Some(place.clone()) }),
+            Entry::Vacant(entry) => {
+                _ = entry.insert(PropertiesEntry { key, items, place: Some(place.clone()) })
+            }
             Entry::Occupied(mut entry) => {
                 log::warn!(
                     "{}",
@@ -129,7 +131,7 @@ impl MetricsConfig {
 }
 
 /// A properties file declares no encoding. A letter in another one, such as Latin-1, spoils only its own setting.
-fn check_decoded(key: &str, items: &[String], place: &Place) -> Result<(), ConfigError> {
+fn check_decoded(key: &str, items: &[String], place: &FileLine) -> Result<(), ConfigError> {
     let has = |letter: char| key.contains(letter) || items.iter().any(|item| item.contains(letter));
     if has('\0') {
         return Err(place.error("this is not UTF-8; save the file as UTF-8, or as UTF-16 with a BOM"));

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::MetricsConfig;
-use super::scope::Scope;
+use super::scope::ScopedOptions;
 use crate::config::{ConfigError, Filter, RecordFilters};
 use crate::error::Error;
 
@@ -25,7 +25,7 @@ impl SourceFilters {
     pub(crate) fn new(config: &MetricsConfig, prefix: &str, problems: &mut Vec<ConfigError>) -> Self {
         let both = |rest: &str| [format!("{prefix}.{rest}"), format!("*.{rest}")];
         let everywhere = [format!("{prefix}.*."), "*.".to_owned()];
-        let sampled = Scope::new(config, &everywhere, |option| option.starts_with("source.filter."));
+        let sampled = ScopedOptions::new(config, &everywhere, |option| option.starts_with("source.filter."));
         let sampled = sampled.filter("source").unwrap_or_else(|problem| {
             problems.push(problem);
             None
@@ -34,7 +34,7 @@ impl SourceFilters {
         let mut read = |starts: &[String]| {
             let is_filter =
                 |option: &str| option.starts_with("record.filter.") || option.starts_with("metric.filter.");
-            let mut scope = Scope::new(config, starts, is_filter);
+            let mut scope = ScopedOptions::new(config, starts, is_filter);
             scope.fall_back_on(config, &everywhere, |option| option.ends_with(".filter.class"));
             scope.record_filters().unwrap_or_else(|problem| {
                 problems.push(problem);
@@ -65,7 +65,7 @@ impl SourceFilters {
     }
 }
 
-impl Scope {
+impl ScopedOptions {
     pub(crate) fn record_filters(&self) -> Result<RecordFilters, ConfigError> {
         Ok(RecordFilters { record: self.filter("record")?, metric: self.filter("metric")? })
     }

@@ -11,9 +11,9 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 pub(crate) use self::filters::SourceFilters;
-use self::scope::Scope;
+use self::scope::ScopedOptions;
 pub use self::sink::SinkConfig;
-use super::error::{ConfigError, Place};
+use super::error::{ConfigError, FileLine};
 
 pub(crate) const DEFAULT_PERIOD: Duration = Duration::from_secs(10);
 
@@ -33,16 +33,16 @@ pub(crate) const DEFAULT_PERIOD: Duration = Duration::from_secs(10);
 #[derive(Clone, Debug, Default)]
 pub struct MetricsConfig {
     /// By key in lower case.
-    settings: BTreeMap<String, Setting>,
+    settings: BTreeMap<String, PropertiesEntry>,
 }
 
 #[derive(Clone, Debug)]
-struct Setting {
+struct PropertiesEntry {
     /// As it was first written.
     key: String,
     items: Vec<String>,
     /// `None` if it was set in code.
-    place: Option<Place>,
+    place: Option<FileLine>,
 }
 
 impl MetricsConfig {
@@ -53,8 +53,11 @@ impl MetricsConfig {
 
     /// Replaces the items of `key`. They are taken as they are: no comma splits them, and they have no variables.
     pub fn set<S: Into<String>>(&mut self, key: &str, items: impl IntoIterator<Item = S>) {
-        let setting =
-            Setting { key: key.to_owned(), items: items.into_iter().map(Into::into).collect(), place: None };
+        let setting = PropertiesEntry {
+            key: key.to_owned(),
+            items: items.into_iter().map(Into::into).collect(),
+            place: None,
+        };
         self.settings.insert(key.to_ascii_lowercase(), setting);
     }
 
@@ -93,12 +96,14 @@ impl MetricsConfig {
     ///
     /// If `period` or `periodMillis` is not a whole number above 0.
     pub fn period(&self, prefix: &str) -> Result<Duration, ConfigError> {
-        Scope::new(self, &[format!("{prefix}."), "*.".to_owned()], |option| option.starts_with("period"))
-            .tick()
+        ScopedOptions::new(self, &[format!("{prefix}."), "*.".to_owned()], |option| {
+            option.starts_with("period")
+        })
+        .tick()
     }
 
     /// Each setting whose key starts with `start`, with the rest of its key as written.
-    fn below(&self, start: &str) -> impl Iterator<Item = (&str, &Setting)> + use<'_> {
+    fn below(&self, start: &str) -> impl Iterator<Item = (&str, &PropertiesEntry)> + use<'_> {
         let (start, length) = (start.to_ascii_lowercase(), start.len());
         let found = self.settings.range(start.clone()..).take_while(move |(key, _)| key.starts_with(&start));
         found.map(move |(_, setting)| (&setting.key[length..], setting))

@@ -5,18 +5,18 @@ use std::num::NonZeroU32;
 use std::str::FromStr;
 use std::time::Duration;
 
-use super::{DEFAULT_PERIOD, MetricsConfig, Setting};
+use super::{DEFAULT_PERIOD, MetricsConfig, PropertiesEntry};
 use crate::config::error::{ConfigError, invalid};
 
 #[derive(Clone, Debug)]
-pub(crate) struct Scope {
+pub(crate) struct ScopedOptions {
     /// How the key of an option that is not set would start.
     start: String,
     /// By option in lower case.
-    pub(super) options: BTreeMap<String, Setting>,
+    pub(super) options: BTreeMap<String, PropertiesEntry>,
 }
 
-impl Scope {
+impl ScopedOptions {
     /// Each wanted option, from the first of `starts` under which it is set.
     pub(super) fn new(config: &MetricsConfig, starts: &[String], is_wanted: impl Fn(&str) -> bool) -> Self {
         let mut scope = Self { start: starts[0].to_ascii_lowercase(), options: BTreeMap::new() };
@@ -39,7 +39,7 @@ impl Scope {
     }
 
     /// The options that are set under the first of the starts, and so for this scope alone.
-    pub(super) fn own(&self) -> impl Iterator<Item = (&String, &Setting)> {
+    pub(super) fn own(&self) -> impl Iterator<Item = (&String, &PropertiesEntry)> {
         self.options.iter().filter(|(_, setting)| setting.key.to_ascii_lowercase().starts_with(&self.start))
     }
 

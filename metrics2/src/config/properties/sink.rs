@@ -1,7 +1,7 @@
 use std::str::FromStr;
 
 use super::MetricsConfig;
-use super::scope::Scope;
+use super::scope::ScopedOptions;
 use crate::config::{ConfigError, parse_bool};
 
 /// One sink's options in a [`MetricsConfig`].
@@ -12,7 +12,7 @@ use crate::config::{ConfigError, parse_bool};
 #[derive(Clone, Debug)]
 pub struct SinkConfig {
     name: String,
-    scope: Scope,
+    scope: ScopedOptions,
 }
 
 impl SinkConfig {
@@ -25,7 +25,7 @@ impl SinkConfig {
             format!("{prefix}.sink.*."),
             "*.sink.*.".to_owned(),
         ];
-        let mut scope = Scope::new(config, &starts, |_| true);
+        let mut scope = ScopedOptions::new(config, &starts, |_| true);
         // Under these two, `sink.` starts another sink's keys, and a source filter's patterns are the system's.
         let is_wanted = |option: &str| {
             !["sink.", "source.filter.include", "source.filter.exclude"]
@@ -94,7 +94,7 @@ impl SinkConfig {
         self.scope.own().map(|(option, _)| option.as_str())
     }
 
-    pub(crate) fn scope(&self) -> &Scope {
+    pub(crate) fn scope(&self) -> &ScopedOptions {
         &self.scope
     }
 

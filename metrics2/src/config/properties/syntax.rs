@@ -4,13 +4,13 @@ use std::iter::Peekable;
 use std::str::Chars;
 
 /// A key and its value, both still escaped.
-pub(super) struct Line {
+pub(super) struct LogicalLine {
     pub(super) number: usize,
     text: String,
 }
 
 /// Joins continued lines, and leaves out comments and blank ones.
-pub(super) fn lines(text: &str) -> impl Iterator<Item = Line> {
+pub(super) fn lines(text: &str) -> impl Iterator<Item = LogicalLine> {
     let physical = text.lines().flat_map(|line| line.split('\r')).map(str::trim).zip(1..);
     let mut kept = physical.filter(|(line, _)| !line.is_empty() && !line.starts_with(['#', '!']));
     std::iter::from_fn(move || {
@@ -20,11 +20,11 @@ pub(super) fn lines(text: &str) -> impl Iterator<Item = Line> {
             text.push_str(&part[..part.len() - 1]);
             part = kept.next().map_or("", |(next, _)| next);
         }
-        Some(Line { number, text: text + part })
+        Some(LogicalLine { number, text: text + part })
     })
 }
 
-impl Line {
+impl LogicalLine {
     pub(super) fn key_and_items(&self) -> Result<(String, Vec<String>), String> {
         let mut letters = self.text.chars().peekable();
         let key =

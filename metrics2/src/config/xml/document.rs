@@ -10,7 +10,7 @@ use quick_xml::{Reader, XmlVersion};
 use super::budget::Budget;
 use super::encoding::{check_decoded, decode};
 use super::entities::Entities;
-use super::{Place, Property, parse_bool};
+use super::{FileLine, Property, parse_bool};
 use crate::config::ConfigError;
 use crate::config::text::read_bytes;
 use crate::config::uri::is_remote;
@@ -18,24 +18,24 @@ use crate::config::uri::is_remote;
 const MAX_ELEMENT_DEPTH: usize = 64;
 const MAX_ENTITY_DEPTH: usize = 16;
 
-struct Document<'a> {
+struct XmlDocument<'a> {
     properties: &'a mut Vec<Property>,
     budget: &'a mut Budget,
     /// Where the event in hand starts. Within an entity, that is its reference.
-    place: Place,
+    place: FileLine,
     entities: Rc<Entities>,
-    open: Vec<Open>,
+    open: Vec<OpenElement>,
     has_root: bool,
 }
 
 /// An element whose end is still to come.
-struct Open {
+struct OpenElement {
     name: String,
-    place: Place,
-    role: Role,
+    place: FileLine,
+    role: ElementRole,
 }
 
-enum Role {
+enum ElementRole {
     Property(Property),
     /// `name`, `value` or `final` in a property, with its text so far.
     Field(String),
@@ -58,9 +58,9 @@ fn read(
     properties: &mut Vec<Property>,
     budget: &mut Budget,
 ) -> Result<(), ConfigError> {
-    let place = Place { file: file.into(), line: 1 };
+    let place = FileLine { file: file.into(), line: 1 };
     let mut document =
-        Document { properties, budget, place, entities: Rc::default(), open: Vec::new(), has_root: false };
+        XmlDocument { properties, budget, place, entities: Rc::default(), open: Vec::new(), has_root: false };
     document.read_events(&decode(bytes), 0)?;
     match document.open.last() {
         Some(open) => Err(open.place.error(format!("`<{}>` is never closed", open.name))),
@@ -69,7 +69,7 @@ fn read(
     }
 }
 
-impl Document<'_> {
+impl XmlDocument<'_> {
     /// Reads the file's own text or, at an `entity_depth` above 0, that of an entity.
     fn read_events(&mut self, text: &str, entity_depth: usize) -> Result<(), ConfigError> {
         let mut reader = Reader::from_str(text);
@@ -103,31 +103,31 @@ impl Document<'_> {
         }
         let name = element.local_name().into_inner();
         let role = match (self.open.last_mut().map(|parent| &mut parent.role), name) {
-            (Some(include @ Role::Missing(_)), "fallback") => {
-                *include = Role::Ignored;
-                Role::Other
+            (Some(include @ ElementRole::Missing(_)), "fallback") => {
+                *include = ElementRole::Ignored;
+                ElementRole::Other
             }
-            (Some(Role::Ignored | Role::Missing(_)), _) => Role::Ignored,
-            (Some(Role::Field(_)), _) => {
+            (Some(ElementRole::Ignored | ElementRole::Missing(_)), _) => ElementRole::Ignored,
+            (Some(ElementRole::Field(_)), _) => {
                 return Err(self
                     .place
                     .error(format!("`<{name}>` stands inside a text; for `<` write `&lt;`")));
             }
-            (Some(Role::Property(_)), "name" | "value" | "final") => Role::Field(String::new()),
-            (_, "property") => Role::Property(Property {
+            (Some(ElementRole::Property(_)), "name" | "value" | "final") => ElementRole::Field(String::new()),
+            (_, "property") => ElementRole::Property(Property {
                 name: self.attribute(element, "name")?.unwrap_or_default().trim().to_owned(),
                 value: self.attribute(element, "value")?,
                 is_final: self.attribute(element, "final")?.is_some_and(|text| is_true(&text)),
                 place: self.place.clone(),
             }),
             (_, "include") => self.include(element)?,
-            _ => Role::Other,
+            _ => ElementRole::Other,
         };
-        self.open.push(Open { name: name.to_owned(), place: self.place.clone(), role });
+        self.open.push(OpenElement { name: name.to_owned(), place: self.place.clone(), role });
         Ok(())
     }
 
-    fn include(&mut self, element: &BytesStart<'_>) -> Result<Role, ConfigError> {
+    fn include(&mut self, element: &BytesStart<'_>) -> Result<ElementRole, ConfigError> {
         let href =
             self.attribute(element, "href")?.ok_or_else(|| self.place.error("an include needs `href`"))?;
         let href = href.trim();
@@ -135,30 +135,32 @@ impl Document<'_> {
             return Err(self.place.error(format!("cannot include {href:?}: only local files are read")));
         }
         match self.budget.includes.open(href, &self.place)? {
-            (file, None) => Ok(Role::Missing(file)),
+            (file, None) => Ok(ElementRole::Missing(file)),
             (file, Some(bytes)) => {
                 read(&file, &bytes, self.properties, self.budget)?;
                 self.budget.includes.close();
-                Ok(Role::Ignored)
+                Ok(ElementRole::Ignored)
             }
         }
     }
 
     fn end(&mut self) -> Result<(), ConfigError> {
-        let Some(Open { name, place, role }) = self.open.pop() else {
+        let Some(OpenElement { name, place, role }) = self.open.pop() else {
             return Ok(());
         };
         match (role, self.open.last_mut().map(|parent| &mut parent.role)) {
-            (Role::Property(property), _) if !property.name.is_empty() => {
+            (ElementRole::Property(property), _) if !property.name.is_empty() => {
                 check_decoded(&property.name, property.value.as_deref().unwrap_or_default(), &place)?;
                 self.properties.push(property);
             }
-            (Role::Field(text), Some(Role::Property(property))) if !text.is_empty() => match name.as_str() {
-                "name" => property.name = text.trim().to_owned(),
-                "value" => property.value = Some(text),
-                _ => property.is_final = is_true(&text),
-            },
-            (Role::Missing(file), _) => {
+            (ElementRole::Field(text), Some(ElementRole::Property(property))) if !text.is_empty() => {
+                match name.as_str() {
+                    "name" => property.name = text.trim().to_owned(),
+                    "value" => property.value = Some(text),
+                    _ => property.is_final = is_true(&text),
+                }
+            }
+            (ElementRole::Missing(file), _) => {
                 return Err(
                     place.error(format!("cannot include {}: no such file, and no fallback", file.display()))
                 );
@@ -170,7 +172,7 @@ impl Document<'_> {
 
     fn text(&mut self, text: &str) -> Result<(), ConfigError> {
         match self.open.last_mut() {
-            Some(Open { role: Role::Field(so_far), .. }) => so_far.push_str(text),
+            Some(OpenElement { role: ElementRole::Field(so_far), .. }) => so_far.push_str(text),
             None if !text.trim().is_empty() => {
                 return Err(self.place.error("text outside the root element; is this an XML file?"));
             }

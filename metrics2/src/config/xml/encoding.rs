@@ -6,7 +6,7 @@ use encoding_rs::{Encoding, UTF_8};
 use quick_xml::Reader;
 use quick_xml::events::Event;
 
-use crate::config::error::{ConfigError, Place};
+use crate::config::error::{ConfigError, FileLine};
 
 /// Valid UTF-8 is read as such whatever it declares, since editors change an encoding and leave the declaration.
 pub(super) fn decode(bytes: &[u8]) -> Cow<'_, str> {
@@ -24,7 +24,7 @@ fn declared_in(text: &str) -> Option<&'static Encoding> {
 }
 
 /// Bytes that could not be decoded do no harm in a comment, but would change a setting.
-pub(super) fn check_decoded(key: &str, value: &str, place: &Place) -> Result<(), ConfigError> {
+pub(super) fn check_decoded(key: &str, value: &str, place: &FileLine) -> Result<(), ConfigError> {
     if [key, value].iter().any(|text| text.contains([char::REPLACEMENT_CHARACTER, '\0'])) {
         return Err(place.error(
             "this is not UTF-8; save the file as UTF-8, or declare its encoding, \

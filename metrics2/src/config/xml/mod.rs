@@ -9,7 +9,7 @@ mod variables;
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
-use super::error::{ConfigError, Place, invalid};
+use super::error::{ConfigError, FileLine, invalid};
 use super::parse_bool;
 
 /// Keys and values from Hadoop's XML files, such as `yarn-site.xml`.
@@ -35,16 +35,16 @@ use super::parse_bool;
 /// ```
 #[derive(Clone, Debug, Default)]
 pub struct Configuration {
-    settings: BTreeMap<String, Setting>,
+    settings: BTreeMap<String, XmlEntry>,
     final_keys: BTreeSet<String>,
 }
 
 #[derive(Clone, Debug)]
-struct Setting {
+struct XmlEntry {
     /// As written, with its variables.
     text: String,
     /// `None` if it was set in code.
-    place: Option<Place>,
+    place: Option<FileLine>,
 }
 
 /// One `<property>`.
@@ -53,7 +53,7 @@ struct Property {
     name: String,
     value: Option<String>,
     is_final: bool,
-    place: Place,
+    place: FileLine,
 }
 
 impl Configuration {
@@ -80,7 +80,7 @@ impl Configuration {
                 self.final_keys.insert(name.clone());
             }
             if let Some(text) = value {
-                self.settings.insert(name, Setting { text, place: Some(place) });
+                self.settings.insert(name, XmlEntry { text, place: Some(place) });
             }
         }
         Ok(())
@@ -88,7 +88,7 @@ impl Configuration {
 
     /// Sets a value, even that of a final key: `final` binds files only.
     pub fn set(&mut self, key: &str, value: impl Into<String>) {
-        self.settings.insert(key.to_owned(), Setting { text: value.into(), place: None });
+        self.settings.insert(key.to_owned(), XmlEntry { text: value.into(), place: None });
     }
 
     /// The value of `key`, untrimmed, with its variables replaced up to the first one that is not bound.

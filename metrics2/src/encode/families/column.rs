@@ -25,7 +25,7 @@ pub(crate) struct Column {
 
 /// How far a column has been read.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub(crate) struct ColumnPlace {
+pub(crate) struct ColumnCursor {
     offset: usize,
     labels: LabelSetId,
 }
@@ -78,16 +78,16 @@ impl Column {
         self.push_number(number);
     }
 
-    /// The series at `place`, which moves on to the next.
+    /// The series at `cursor`, which moves on to the next.
     #[inline]
-    pub(crate) fn next(&self, place: &mut ColumnPlace) -> Option<(LabelSetId, Value<'_>)> {
-        let head = self.number_at(&mut place.offset)?;
-        place.labels.0 += (head >> TAG_BITS) as usize;
+    pub(crate) fn next(&self, cursor: &mut ColumnCursor) -> Option<(LabelSetId, Value<'_>)> {
+        let head = self.number_at(&mut cursor.offset)?;
+        cursor.labels.0 += (head >> TAG_BITS) as usize;
         let tag = head % (1 << TAG_BITS);
         if tag == ZERO {
-            return Some((place.labels, Value::Zero));
+            return Some((cursor.labels, Value::Zero));
         }
-        let number = self.number_at(&mut place.offset)?;
+        let number = self.number_at(&mut cursor.offset)?;
         let value = match tag {
             POSITIVE => Value::Positive(number),
             NEGATIVE => Value::Negative(number.cast_signed().wrapping_neg()),
@@ -95,25 +95,25 @@ impl Column {
             DOUBLE => Value::Double(f64::from_bits(number)),
             _ => Value::Histogram(&self.histograms[number as usize]),
         };
-        Some((place.labels, value))
+        Some((cursor.labels, value))
     }
 
-    /// Passes on the labels of the series at `place`, for as long as they are a 0 of one byte and `take` is true.
+    /// Passes on the labels of the series at `cursor`, for as long as they are a 0 of one byte and `take` is true.
     #[inline]
-    pub(crate) fn take_zeros(&self, place: &mut ColumnPlace, mut take: impl FnMut(LabelSetId) -> bool) {
-        for &head in &self.bytes[place.offset..] {
-            let labels = LabelSetId(place.labels.0 + usize::from(head >> TAG_BITS));
+    pub(crate) fn take_zeros(&self, cursor: &mut ColumnCursor, mut take: impl FnMut(LabelSetId) -> bool) {
+        for &head in &self.bytes[cursor.offset..] {
+            let labels = LabelSetId(cursor.labels.0 + usize::from(head >> TAG_BITS));
             if head >= 0x80 || u64::from(head) % (1 << TAG_BITS) != ZERO || !take(labels) {
                 return;
             }
-            *place = ColumnPlace { offset: place.offset + 1, labels };
+            *cursor = ColumnCursor { offset: cursor.offset + 1, labels };
         }
     }
 
     #[cfg(any(feature = "http", feature = "otlp", feature = "prometheus-client-0_26"))]
     pub(crate) fn series(&self) -> impl Iterator<Item = (LabelSetId, Value<'_>)> {
-        let mut place = ColumnPlace::default();
-        std::iter::from_fn(move || self.next(&mut place))
+        let mut cursor = ColumnCursor::default();
+        std::iter::from_fn(move || self.next(&mut cursor))
     }
 
     #[inline]
@@ -154,13 +154,13 @@ mod tests {
             (1 << 30, MetricValue::GaugeFloat(-0.1), Value::Float(-0.1)),
             (1 << 31, MetricValue::GaugeDouble(f64::MIN), Value::Double(f64::MIN)),
         ];
-        let (mut column, mut place) = (Column::default(), ColumnPlace::default());
+        let (mut column, mut cursor) = (Column::default(), ColumnCursor::default());
         for (labels, value, _) in &series {
             column.push(LabelSetId(*labels), value);
         }
         for (labels, _, value) in series {
-            assert_eq!(column.next(&mut place), Some((LabelSetId(labels), value)));
+            assert_eq!(column.next(&mut cursor), Some((LabelSetId(labels), value)));
         }
-        assert_eq!(column.next(&mut place), None);
+        assert_eq!(column.next(&mut cursor), None);
     }
 }

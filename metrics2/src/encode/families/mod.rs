@@ -21,7 +21,7 @@ mod labels;
 use foldhash::{HashMap, HashSet};
 
 use self::column::Column;
-pub(crate) use self::column::{ColumnPlace, Value};
+pub(crate) use self::column::{ColumnCursor, Value};
 pub(crate) use self::labels::{
     LabelId, LabelSetId, LabelSets, label_name, verbatim_label_name, with_legal_start,
 };
@@ -81,7 +81,7 @@ impl FamilyId {
 /// Families in the order in which they were made.
 #[derive(Debug, Default)]
 pub struct Families {
-    families: Vec<Family>,
+    families: Vec<PackedFamily>,
     /// The family that writes samples of this name.
     by_sample_name: HashMap<String, FamilyId>,
     labels: LabelSets,
@@ -92,7 +92,7 @@ pub struct Families {
 }
 
 #[derive(Debug)]
-pub(crate) struct Family {
+pub(crate) struct PackedFamily {
     pub(crate) name: String,
     pub(crate) kind: Kind,
     pub(crate) help: String,
@@ -130,7 +130,7 @@ impl Families {
         let mut names = sample_names.iter().map(String::as_str).chain(short_name);
         let is_wanted = self.wanted.as_ref().is_none_or(|wanted| names.any(|name| wanted.contains(name)));
         self.by_sample_name.extend(sample_names.into_iter().map(|name| (name, id)));
-        self.families.push(Family {
+        self.families.push(PackedFamily {
             name: name.to_owned(),
             kind,
             help: help.to_owned(),
@@ -151,7 +151,8 @@ impl Families {
         labels: impl IntoIterator<Item = (&'a str, &'a str)>,
         value: &MetricValue,
     ) {
-        let fits = |family: &Family| (family.kind == Kind::Histogram) == (Kind::of(value) == Kind::Histogram);
+        let fits =
+            |family: &PackedFamily| (family.kind == Kind::Histogram) == (Kind::of(value) == Kind::Histogram);
         if self.families.get(family.0).is_some_and(|family| family.is_wanted && fits(family)) {
             let labels: Vec<_> =
                 labels.into_iter().map(|(name, value)| self.label(&label_name(name), value)).collect();
@@ -195,19 +196,19 @@ impl Families {
         }
     }
 
-    pub(crate) fn get(&self, position: usize) -> Option<&Family> {
+    pub(crate) fn get(&self, position: usize) -> Option<&PackedFamily> {
         self.families.get(position)
     }
 
     /// Those that have a series.
     #[cfg(any(feature = "http", feature = "otlp", feature = "prometheus-client-0_26"))]
-    pub(crate) fn filled(&self) -> impl Iterator<Item = &Family> {
+    pub(crate) fn filled(&self) -> impl Iterator<Item = &PackedFamily> {
         self.families.iter().filter(|family| !family.column.is_empty())
     }
 
     /// A counter's name without `_total`, unless another family has that name.
     #[cfg(any(feature = "otlp", feature = "prometheus-client-0_26"))]
-    pub(crate) fn short_name<'a>(&self, family: &'a Family) -> &'a str {
+    pub(crate) fn short_name<'a>(&self, family: &'a PackedFamily) -> &'a str {
         let is_free = |name: &&str| family.kind == Kind::Counter && !self.by_sample_name.contains_key(*name);
         family.name.strip_suffix("_total").filter(is_free).unwrap_or(&family.name)
     }

@@ -2,16 +2,16 @@
 
 use super::bean::Bean;
 use super::json::{Json, Layout};
-use super::pattern::Pattern;
+use super::pattern::BeanPattern;
 use super::plain::PlainBean;
 use crate::encode::document::{Document, PIECE_BYTES, PIECE_CAPACITY, Piece};
 use crate::record::MetricsRecord;
-use crate::snapshot::{Everything, Interest, Snapshot, SourcePlace};
+use crate::snapshot::{Everything, Snapshot, SourceCursor, Wanted};
 
 /// What a request asks of `/jmx`.
 pub(crate) struct Query {
     /// `None` for every bean, on one line.
-    pattern: Option<Pattern>,
+    pattern: Option<BeanPattern>,
     attribute: Option<String>,
 }
 
@@ -23,7 +23,10 @@ impl Query {
 
     /// For the parameter `qry`.
     pub(crate) fn of_pattern(pattern: &str, prefix: &str) -> Result<Self, Malformed> {
-        Ok(Self { pattern: Some(Pattern::parse(pattern, prefix).ok_or(Malformed("{ }"))?), attribute: None })
+        Ok(Self {
+            pattern: Some(BeanPattern::parse(pattern, prefix).ok_or(Malformed("{ }"))?),
+            attribute: None,
+        })
     }
 
     /// For the parameter `get`.
@@ -41,10 +44,10 @@ impl Query {
 
     #[cfg(feature = "http")]
     pub(crate) fn names_one_bean(&self) -> bool {
-        self.pattern.as_ref().is_some_and(Pattern::names_one_bean)
+        self.pattern.as_ref().is_some_and(BeanPattern::names_one_bean)
     }
 
-    pub(crate) fn interest(&self) -> &dyn Interest {
+    pub(crate) fn wanted(&self) -> &dyn Wanted {
         self.pattern.as_ref().map_or(&Everything, |pattern| pattern)
     }
 }
@@ -58,12 +61,12 @@ pub(crate) struct Beans {
 
 #[derive(Default)]
 struct NextBean {
-    source: SourcePlace,
+    source: SourceCursor,
     plain: usize,
 }
 
 #[derive(Default)]
-pub(crate) struct BeansPlace {
+pub(crate) struct BeansCursor {
     next: NextBean,
     /// `None` at the start.
     json: Option<Json>,
@@ -83,19 +86,19 @@ impl Beans {
     /// 404 if a bean lacks the attribute that is asked for. This must be known before the first piece is sent.
     pub(crate) fn status(&self) -> u16 {
         let Some(attribute) = &self.query.attribute else { return 200 };
-        let mut place = NextBean::default();
-        let mut has_it = std::iter::from_fn(|| self.visit_next(&mut place, |bean| bean.has(attribute)));
+        let mut cursor = NextBean::default();
+        let mut has_it = std::iter::from_fn(|| self.visit_next(&mut cursor, |bean| bean.has(attribute)));
         if has_it.all(|has_it| has_it) { 200 } else { 404 }
     }
 
-    fn visit_next<R>(&self, place: &mut NextBean, mut visit: impl FnMut(&Bean<'_>) -> R) -> Option<R> {
+    fn visit_next<R>(&self, cursor: &mut NextBean, mut visit: impl FnMut(&Bean<'_>) -> R) -> Option<R> {
         let visit_source = |source: &str, records: &[MetricsRecord]| {
             visit(&Bean::new(self.snapshot.prefix(), source, records))
         };
-        let is_wanted = |source: &str| self.query.interest().wants_source(source);
-        self.snapshot.visit_next(&mut place.source, is_wanted, visit_source).or_else(|| {
-            let plain = self.plain.get(place.plain)?;
-            place.plain += 1;
+        let is_wanted = |source: &str| self.query.wanted().wants_source(source);
+        self.snapshot.visit_next(&mut cursor.source, is_wanted, visit_source).or_else(|| {
+            let plain = self.plain.get(cursor.plain)?;
+            cursor.plain += 1;
             Some(visit(&Bean::of_plain(plain)))
         })
     }
@@ -118,10 +121,10 @@ impl Beans {
 }
 
 impl Document for Beans {
-    type Place = BeansPlace;
+    type Cursor = BeansCursor;
 
-    fn piece(&self, place: &mut BeansPlace) -> Piece {
-        let json = place.json.get_or_insert_with(|| {
+    fn piece(&self, cursor: &mut BeansCursor) -> Piece {
+        let json = cursor.json.get_or_insert_with(|| {
             let mut json =
                 Json::new(if self.query.pattern.is_some() { Layout::Indented } else { Layout::OneLine });
             json.open_object();
@@ -132,7 +135,7 @@ impl Document for Beans {
         let mut is_last = false;
         while !is_last && json.bytes().len() < PIECE_BYTES {
             let write = |bean: &Bean<'_>| json.item().object(|json| self.write_bean(json, bean));
-            is_last = self.visit_next(&mut place.next, write) != Some(true);
+            is_last = self.visit_next(&mut cursor.next, write) != Some(true);
         }
         if is_last {
             json.close_array();

@@ -29,7 +29,7 @@ pub(crate) use self::attribute::Attribute;
 pub(crate) use self::bean::Bean;
 pub(crate) use self::beans::{Beans, Malformed, Query};
 #[cfg(feature = "jmx-exporter")]
-pub(crate) use self::pattern::Pattern;
+pub(crate) use self::pattern::BeanPattern;
 pub use self::plain::Attributes;
 pub(crate) use self::plain::PlainBeans;
 use super::document::Document;

@@ -5,24 +5,24 @@ use std::sync::Arc;
 use super::object_name::{ObjectName, bean_name, tokens};
 use crate::config::glob::{Glob, MAX_PATTERN_BYTES, Token};
 use crate::record::push_value;
-use crate::snapshot::Interest;
+use crate::snapshot::Wanted;
 
 /// A pattern for the beans of the system with one prefix.
-pub(crate) struct Pattern {
+pub(crate) struct BeanPattern {
     prefix: Arc<str>,
     domain: Glob,
-    properties: Vec<Property>,
+    properties: Vec<KeyPattern>,
     allows_other_keys: bool,
 }
 
-struct Property {
+struct KeyPattern {
     key: String,
     glob: Glob,
     /// What a source's name must hold to match, if the value has no wildcard.
     clue: Option<String>,
 }
 
-impl Pattern {
+impl BeanPattern {
     /// `None` if `text` is malformed or too long. An empty one matches everything, as in JMX.
     pub(crate) fn parse(text: &str, prefix: &str) -> Option<Self> {
         if text.len() > MAX_PATTERN_BYTES {
@@ -32,7 +32,7 @@ impl Pattern {
         Some(Self {
             prefix: prefix.into(),
             domain: Glob::new(tokens(name.domain)),
-            properties: name.properties.iter().map(|&(key, value)| Property::new(key, value)).collect(),
+            properties: name.properties.iter().map(|&(key, value)| KeyPattern::new(key, value)).collect(),
             allows_other_keys: name.allows_other_keys,
         })
     }
@@ -46,7 +46,7 @@ impl Pattern {
 
     pub(crate) fn matches(&self, bean_name: &str) -> bool {
         ObjectName::parse(bean_name).is_some_and(|name| {
-            let has = |property: &Property| {
+            let has = |property: &KeyPattern| {
                 name.value(&property.key).is_some_and(|value| property.glob.matches(value))
             };
             (self.allows_other_keys || self.properties.len() == name.properties.len())
@@ -56,7 +56,7 @@ impl Pattern {
     }
 }
 
-impl Property {
+impl KeyPattern {
     fn new(key: &str, value: &str) -> Self {
         let clue = tokens(value).all(|token| matches!(token, Token::Letter(_))).then(|| match key {
             // These two are not spelled as the source's name has them.
@@ -69,7 +69,7 @@ impl Property {
     }
 }
 
-impl Interest for Pattern {
+impl Wanted for BeanPattern {
     fn wants_source(&self, name: &str) -> bool {
         // Making and parsing a bean's name is the costly part, so most are turned away before that.
         self.properties.iter().flat_map(|property| &property.clue).all(|clue| name.contains(clue))

@@ -13,10 +13,10 @@ use crate::record::{GaugeValue, MetricValue};
 /// The attributes of a [bean that is not a source](crate::MetricsSystem::set_bean). A name that is set again keeps
 /// the later value.
 #[derive(Debug)]
-pub struct Attributes(Vec<(String, Value)>);
+pub struct Attributes(Vec<(String, OwnedAttribute)>);
 
 #[derive(Debug)]
-enum Value {
+enum OwnedAttribute {
     Text(String),
     Flag(bool),
     Number(MetricValue),
@@ -25,20 +25,20 @@ enum Value {
 impl Attributes {
     /// Sets a text.
     pub fn text(&mut self, name: &str, text: &str) -> &mut Self {
-        self.set(name, Value::Text(text.to_owned()))
+        self.set(name, OwnedAttribute::Text(text.to_owned()))
     }
 
     /// Sets `true` or `false`.
     pub fn flag(&mut self, name: &str, flag: bool) -> &mut Self {
-        self.set(name, Value::Flag(flag))
+        self.set(name, OwnedAttribute::Flag(flag))
     }
 
     /// Sets a number.
     pub fn number(&mut self, name: &str, number: impl GaugeValue) -> &mut Self {
-        self.set(name, Value::Number(number.gauge_value()))
+        self.set(name, OwnedAttribute::Number(number.gauge_value()))
     }
 
-    fn set(&mut self, name: &str, value: Value) -> &mut Self {
+    fn set(&mut self, name: &str, value: OwnedAttribute) -> &mut Self {
         self.0.retain(|(own, _)| own != name);
         self.0.push((name.to_owned(), value));
         self
@@ -98,9 +98,9 @@ impl PlainBean {
     pub(super) fn attributes(&self) -> impl Iterator<Item = (&str, Attribute<'_>)> {
         self.attributes.0.iter().map(|(name, value)| {
             let attribute = match value {
-                Value::Text(text) => Attribute::Tag(Some(text)),
-                Value::Flag(flag) => Attribute::Flag(*flag),
-                Value::Number(number) => Attribute::Metric(number),
+                OwnedAttribute::Text(text) => Attribute::Tag(Some(text)),
+                OwnedAttribute::Flag(flag) => Attribute::Flag(*flag),
+                OwnedAttribute::Number(number) => Attribute::Metric(number),
             };
             (name.as_str(), attribute)
         })

@@ -5,9 +5,9 @@ use std::collections::BTreeMap;
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 
-use super::Settings;
+use super::ExporterOptions;
 use super::java_regex::{LinePattern, USUAL_COMPILED_BYTES};
-use super::rule::{Custom, Rule};
+use super::rule::{Rule, RuleTemplates};
 use super::selection::ObjectNames;
 use super::template::Template;
 use crate::config::ConfigError;
@@ -66,7 +66,7 @@ struct WrittenRule {
     cache: bool,
 }
 
-pub(super) fn parse(text: &str) -> Result<Settings, ConfigError> {
+pub(super) fn parse(text: &str) -> Result<ExporterOptions, ConfigError> {
     if text.len() > MAX_BYTES {
         return Err(ConfigError::new(format!("the file is larger than {} KiB", MAX_BYTES >> 10)));
     }
@@ -100,7 +100,7 @@ pub(super) fn parse(text: &str) -> Result<Settings, ConfigError> {
         }
         Ok(rule)
     });
-    Ok(Settings {
+    Ok(ExporterOptions {
         lowercase_names: file.lowercase_output_name,
         lowercase_label_names: file.lowercase_output_label_names,
         object_names: ObjectNames::new(file.include_object_names, file.exclude_object_names)?,
@@ -143,7 +143,7 @@ impl WrittenRule {
         let label =
             |(name, value): (&String, &String)| Ok((template("labels", name)?, template("labels", value)?));
         let custom = |name: String| {
-            Ok::<_, Fault>(Custom {
+            Ok::<_, Fault>(RuleTemplates {
                 name: template("name", &name)?,
                 labels: self.labels.iter().flatten().map(label).collect::<Result<_, Fault>>()?,
                 help: self.help.map(|help| template("help", &help)).transpose()?,

@@ -18,14 +18,14 @@ const MAX_GROUPS: usize = 128;
 #[derive(Debug)]
 pub(super) struct LinePattern {
     pub(super) whole: Regex,
-    pub(super) halves: Option<Halves>,
+    pub(super) halves: Option<SplitPattern>,
     pub(super) is_large: bool,
 }
 
 /// A pattern that must match the divider literally, cut there. On a line with one divider, the two find what the
 /// whole finds. Each has the divider, so that `\b` and anchors see the same neighbours.
 #[derive(Debug)]
-pub(super) struct Halves {
+pub(super) struct SplitPattern {
     pub(super) bean: Regex,
     pub(super) attribute: Regex,
 }
@@ -50,7 +50,7 @@ impl LinePattern {
         }
         let halves = cut.filter(|_| can_cut).and_then(|cut| {
             let bean = compile(&format!("^.*{}$", &text[..cut + DIVIDER.len()])).ok()?;
-            Some(Halves { bean, attribute: compile(&format!("^{}.*$", &text[cut..])).ok()? })
+            Some(SplitPattern { bean, attribute: compile(&format!("^{}.*$", &text[cut..])).ok()? })
         });
         Ok(Some(Self { whole, halves, is_large }))
     }

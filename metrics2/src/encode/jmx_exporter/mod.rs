@@ -13,13 +13,13 @@ mod template;
 use std::path::Path;
 use std::sync::Arc;
 
-use self::naming::Naming;
+use self::naming::ExporterNaming;
 use self::rule::Rule;
 use self::selection::ObjectNames;
 use super::families::Families;
 use super::jmx::{Bean, PlainBeans};
 use crate::config::{ConfigError, read_bytes};
-use crate::snapshot::{Interest, Snapshot, SourcePlace};
+use crate::snapshot::{Snapshot, SourceCursor, Wanted};
 
 /// The names that Prometheus's jmx_exporter gives to beans, on which most Hadoop dashboards are built. A cheap clone.
 ///
@@ -38,10 +38,10 @@ use crate::snapshot::{Interest, Snapshot, SourcePlace};
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
 #[derive(Clone, Debug)]
-pub struct JmxExporter(Arc<Settings>);
+pub struct JmxExporter(Arc<ExporterOptions>);
 
 #[derive(Debug, Default)]
-struct Settings {
+struct ExporterOptions {
     lowercase_names: bool,
     lowercase_label_names: bool,
     object_names: ObjectNames,
@@ -52,7 +52,7 @@ struct Settings {
 impl JmxExporter {
     /// The default names, such as `Hadoop_ResourceManager_AllocatedMB{name="QueueMetrics",q0="root"}`.
     pub fn new() -> Self {
-        Self(Arc::new(Settings { rules: vec![Rule::default()], ..Settings::default() }))
+        Self(Arc::new(ExporterOptions { rules: vec![Rule::default()], ..ExporterOptions::default() }))
     }
 
     /// Reads the exporter's own YAML file.
@@ -78,15 +78,15 @@ impl JmxExporter {
     pub(crate) fn add_beans(
         &self,
         prefix: &str,
-        collect: impl FnOnce(&dyn Interest) -> Snapshot,
+        collect: impl FnOnce(&dyn Wanted) -> Snapshot,
         plain: &PlainBeans,
         families: &mut Families,
     ) {
         let selection = self.0.object_names.of_service(prefix);
-        let (snapshot, mut place) = (collect(&selection), SourcePlace::default());
-        let mut naming = Naming::new(&self.0, families);
+        let (snapshot, mut cursor) = (collect(&selection), SourceCursor::default());
+        let mut naming = ExporterNaming::new(&self.0, families);
         let mut add = |source: &str, records: &[_]| naming.add(&Bean::new(prefix, source, records));
-        while snapshot.visit_next(&mut place, |source| selection.wants_source(source), &mut add).is_some() {}
+        while snapshot.visit_next(&mut cursor, |source| selection.wants_source(source), &mut add).is_some() {}
         for bean in plain.read(|name| selection.wants_bean(name)) {
             naming.add(&Bean::of_plain(&bean));
         }

@@ -5,18 +5,18 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use foldhash::HashMap;
 
-use super::Settings;
+use super::ExporterOptions;
 use super::java_regex::DIVIDER;
 use super::matcher::{Groups, Matcher};
 use super::rule::Rule;
-use super::series::{RawLabels, Series};
+use super::series::{RawLabels, SeriesAdder};
 use super::spelling::{push_snake_case, safe_name};
 use crate::encode::families::{Families, FamilyId, Kind};
 use crate::encode::jmx::object_name::keys_in_order;
 use crate::encode::jmx::{Attribute, Bean};
 use crate::record::MetricValue;
 
-pub(super) struct Naming<'a> {
+pub(super) struct ExporterNaming<'a> {
     rules: Vec<(Matcher<'a>, Outcomes<'a>)>,
     /// Only a rule with a `value` can make a series of a text.
     reads_texts: bool,
@@ -37,7 +37,7 @@ struct Outcomes<'a> {
 }
 
 struct Output<'a> {
-    series: Series<'a>,
+    series: SeriesAdder<'a>,
     lowercase_names: bool,
     /// Those of the bean in hand.
     default_prefix: String,
@@ -47,8 +47,8 @@ struct Output<'a> {
     labels: RawLabels,
 }
 
-impl<'a> Naming<'a> {
-    pub(super) fn new(settings: &'a Settings, families: &'a mut Families) -> Self {
+impl<'a> ExporterNaming<'a> {
+    pub(super) fn new(settings: &'a ExporterOptions, families: &'a mut Families) -> Self {
         let begin = |rule: &'a Rule| {
             (
                 Matcher::new(rule.pattern.as_ref()),
@@ -61,7 +61,7 @@ impl<'a> Naming<'a> {
             line: String::new(),
             attribute_start: 0,
             output: Output {
-                series: Series::new(families, settings.lowercase_label_names),
+                series: SeriesAdder::new(families, settings.lowercase_label_names),
                 lowercase_names: settings.lowercase_names,
                 default_prefix: String::new(),
                 default_labels: RawLabels::default(),

@@ -12,7 +12,7 @@ pub(super) struct Rule {
     /// `None` matches everything.
     pub(super) pattern: Option<LinePattern>,
     /// `None` for the default name and labels.
-    pub(super) custom: Option<Custom>,
+    pub(super) custom: Option<RuleTemplates>,
     /// Stands in for the attribute's value.
     pub(super) value: Option<Template>,
     pub(super) factor: Option<f64>,
@@ -25,7 +25,7 @@ pub(super) struct Rule {
 }
 
 #[derive(Debug)]
-pub(super) struct Custom {
+pub(super) struct RuleTemplates {
     pub(super) name: Template,
     pub(super) labels: Vec<(Template, Template)>,
     pub(super) help: Option<Template>,

@@ -1,8 +1,8 @@
 //! Which beans are exported.
 
 use crate::config::ConfigError;
-use crate::encode::jmx::Pattern;
-use crate::snapshot::Interest;
+use crate::encode::jmx::BeanPattern;
+use crate::snapshot::Wanted;
 
 const MAX_PATTERNS: usize = 512;
 
@@ -24,7 +24,7 @@ impl ObjectNames {
             if patterns.len() > MAX_PATTERNS {
                 return Err(ConfigError::new(format!("more than {MAX_PATTERNS} names")).for_key(key));
             }
-            if let Some(text) = patterns.iter().find(|text| Pattern::parse(text, "").is_none()) {
+            if let Some(text) = patterns.iter().find(|text| BeanPattern::parse(text, "").is_none()) {
                 let cause = format!("{text:?} is not an object name such as `Hadoop:service=*,*`");
                 return Err(ConfigError::new(cause).for_key(key));
             }
@@ -34,15 +34,15 @@ impl ObjectNames {
 
     pub(super) fn of_service(&self, prefix: &str) -> Selection {
         let parse =
-            |texts: &Vec<String>| texts.iter().filter_map(|text| Pattern::parse(text, prefix)).collect();
+            |texts: &Vec<String>| texts.iter().filter_map(|text| BeanPattern::parse(text, prefix)).collect();
         Selection { included: self.included.as_ref().map(parse), excluded: parse(&self.excluded) }
     }
 }
 
 /// The same patterns, for the sources of one system.
 pub(super) struct Selection {
-    included: Option<Vec<Pattern>>,
-    excluded: Vec<Pattern>,
+    included: Option<Vec<BeanPattern>>,
+    excluded: Vec<BeanPattern>,
 }
 
 impl Selection {
@@ -50,16 +50,16 @@ impl Selection {
         self.selects(|pattern| pattern.matches(name))
     }
 
-    fn selects(&self, matches: impl Fn(&Pattern) -> bool) -> bool {
+    fn selects(&self, matches: impl Fn(&BeanPattern) -> bool) -> bool {
         self.includes(&matches) && !self.excluded.iter().any(matches)
     }
 
-    fn includes(&self, matches: impl Fn(&Pattern) -> bool) -> bool {
+    fn includes(&self, matches: impl Fn(&BeanPattern) -> bool) -> bool {
         self.included.as_ref().is_none_or(|patterns| patterns.iter().any(matches))
     }
 }
 
-impl Interest for Selection {
+impl Wanted for Selection {
     fn wants_source(&self, name: &str) -> bool {
         self.selects(|pattern| pattern.wants_source(name))
     }

@@ -44,7 +44,7 @@ impl RawLabels {
     }
 }
 
-pub(super) struct Series<'a> {
+pub(super) struct SeriesAdder<'a> {
     pub(super) families: &'a mut Families,
     lowercase_label_names: bool,
     /// The labels of the last series, which the next one mostly shares.
@@ -52,11 +52,11 @@ pub(super) struct Series<'a> {
     /// Their set, and its position in `taken`.
     last: Option<(LabelSetId, usize)>,
     /// One for each set of labels, as Prometheus compares them.
-    taken: Vec<Taken>,
+    taken: Vec<TakenSeries>,
     by_fingerprint: HashTable<usize>,
 }
 
-struct Taken {
+struct TakenSeries {
     fingerprint: u64,
     labels: LabelSetId,
     /// The numbers of the families that have a series with these labels, sorted. Families are numbered as they
@@ -64,7 +64,7 @@ struct Taken {
     families: Vec<Range<usize>>,
 }
 
-impl<'a> Series<'a> {
+impl<'a> SeriesAdder<'a> {
     pub(super) fn new(families: &'a mut Families, lowercase_label_names: bool) -> Self {
         let (last_labels, taken, by_fingerprint) = Default::default();
         Self { families, lowercase_label_names, last_labels, last: None, taken, by_fingerprint }
@@ -100,7 +100,7 @@ impl<'a> Series<'a> {
         let entry = self.by_fingerprint.entry(fingerprint, is_same, |&own| taken[own].fingerprint);
         let position = *entry.or_insert(taken.len()).get();
         if position == taken.len() {
-            taken.push(Taken { fingerprint, labels: set, families: Vec::with_capacity(1) });
+            taken.push(TakenSeries { fingerprint, labels: set, families: Vec::with_capacity(1) });
         }
         self.last_labels.text.clone_from(&labels.text);
         self.last_labels.ends.clone_from(&labels.ends);
@@ -108,7 +108,7 @@ impl<'a> Series<'a> {
     }
 }
 
-impl Taken {
+impl TakenSeries {
     fn claim(&mut self, family: usize) -> bool {
         let after = self.families.partition_point(|range| range.start <= family);
         match after.checked_sub(1).map(|position| &mut self.families[position]) {

@@ -7,10 +7,10 @@ use super::matcher::Groups;
 const MAX_BYTES: usize = 1024;
 
 #[derive(Debug)]
-pub(super) struct Template(Vec<Part>);
+pub(super) struct Template(Vec<TemplatePart>);
 
 #[derive(Debug)]
-enum Part {
+enum TemplatePart {
     Text(String),
     Group(usize),
 }
@@ -22,29 +22,29 @@ impl Template {
         }
         let (mut parts, mut rest) = (Vec::new(), text);
         while let Some(special) = rest.find(['$', '\\']) {
-            parts.push(Part::Text(rest[..special].to_owned()));
+            parts.push(TemplatePart::Text(rest[..special].to_owned()));
             let after = &rest[special + 1..];
             let (part, length) = if rest[special..].starts_with('$') {
                 let (number, length) = group_at(after, pattern)
                     .ok_or_else(|| format!("a `$` in `{text}` names no group of the pattern"))?;
-                (Part::Group(number), length)
+                (TemplatePart::Group(number), length)
             } else {
                 let letter = after.chars().next().ok_or_else(|| format!("`{text}` ends in a backslash"))?;
-                (Part::Text(letter.to_string()), letter.len_utf8())
+                (TemplatePart::Text(letter.to_string()), letter.len_utf8())
             };
             parts.push(part);
             rest = &after[length..];
         }
-        parts.push(Part::Text(rest.to_owned()));
-        parts.retain(|part| !matches!(part, Part::Text(text) if text.is_empty()));
+        parts.push(TemplatePart::Text(rest.to_owned()));
+        parts.retain(|part| !matches!(part, TemplatePart::Text(text) if text.is_empty()));
         Ok(Self(parts))
     }
 
     pub(super) fn push_to(&self, text: &mut String, groups: Groups<'_>) {
         for part in &self.0 {
             text.push_str(match part {
-                Part::Text(text) => text,
-                Part::Group(number) => groups.get(*number),
+                TemplatePart::Text(text) => text,
+                TemplatePart::Group(number) => groups.get(*number),
             });
         }
     }

@@ -16,7 +16,7 @@ mod top_users;
 use std::sync::{Arc, Mutex, PoisonError};
 
 pub use self::collision::Collision;
-use self::naming::{Holders, Naming};
+use self::naming::{HadoopNaming, NameOwners};
 #[cfg(feature = "http")]
 pub(crate) use self::text::Format;
 pub use self::text::{Text, push_label_value};
@@ -50,7 +50,7 @@ pub fn encode(records: impl AsRef<[MetricsRecord]>) -> String {
 #[derive(Clone, Debug, Default)]
 pub struct Encoder {
     total_suffix: bool,
-    holders: Arc<Mutex<Arc<Holders>>>,
+    owners: Arc<Mutex<Arc<NameOwners>>>,
 }
 
 impl Encoder {
@@ -62,7 +62,7 @@ impl Encoder {
     /// Ends the name of each counter in `_total`, as is the convention outside Hadoop.
     #[must_use]
     pub fn with_total_suffix(self) -> Self {
-        Self { total_suffix: true, holders: Arc::default() }
+        Self { total_suffix: true, owners: Arc::default() }
     }
 
     /// Appends the text of `records` to `text`.
@@ -105,13 +105,17 @@ impl Encoder {
         self.name(families, |naming| each_record(&mut |record| naming.add(record)))
     }
 
-    fn name(&self, families: &mut Families, add_records: impl FnOnce(&mut Naming<'_>)) -> Vec<Collision> {
-        let lock = || self.holders.lock().unwrap_or_else(PoisonError::into_inner);
-        let former_holders = Arc::clone(&lock());
-        let mut naming = Naming::new(families, self.total_suffix, &former_holders);
+    fn name(
+        &self,
+        families: &mut Families,
+        add_records: impl FnOnce(&mut HadoopNaming<'_>),
+    ) -> Vec<Collision> {
+        let lock = || self.owners.lock().unwrap_or_else(PoisonError::into_inner);
+        let former_owners = Arc::clone(&lock());
+        let mut naming = HadoopNaming::new(families, self.total_suffix, &former_owners);
         add_records(&mut naming);
-        let (collisions, holders) = naming.finish();
-        *lock() = Arc::new(holders);
+        let (collisions, owners) = naming.finish();
+        *lock() = Arc::new(owners);
         collisions
     }
 }

@@ -20,35 +20,35 @@ const IGNORED_TAG: &str = "NumOpenConnectionsPerUser";
 const RECENT_SHAPES: usize = 16;
 
 /// For each family's name, the metric that gave it that name.
-pub(super) type Holders = HashMap<String, String>;
+pub(super) type NameOwners = HashMap<String, String>;
 
-pub(super) struct Naming<'a> {
+pub(super) struct HadoopNaming<'a> {
     families: &'a mut Families,
     total_suffix: bool,
-    former_holders: &'a Holders,
-    holders: Holders,
+    former_owners: &'a NameOwners,
+    owners: NameOwners,
     collisions: BTreeSet<Collision>,
-    shapes: VecDeque<Shape>,
+    shapes: VecDeque<RecordShape>,
     /// Those of the record in hand.
     label_ids: Vec<LabelId>,
     taken: TakenLabels,
 }
 
 /// What records with the same names of tags and metrics have in common, worked out once.
-struct Shape {
+struct RecordShape {
     example: MetricsRecord,
     /// Each tag as a label, or `None` if it is left out.
-    labels: Vec<Option<Label>>,
+    labels: Vec<Option<TagLabel>>,
     targets: Rc<Targets>,
 }
 
-struct Label {
+struct TagLabel {
     name: String,
     /// Its value in the last record, which neighbours mostly share.
     last: Option<(Arc<str>, LabelId)>,
 }
 
-impl Label {
+impl TagLabel {
     fn id_of(&mut self, value: &Arc<str>, families: &mut Families) -> LabelId {
         match &self.last {
             Some((last, id)) if Arc::ptr_eq(last, value) => *id,
@@ -57,13 +57,13 @@ impl Label {
     }
 }
 
-impl<'a> Naming<'a> {
-    pub(super) fn new(families: &'a mut Families, total_suffix: bool, former_holders: &'a Holders) -> Self {
+impl<'a> HadoopNaming<'a> {
+    pub(super) fn new(families: &'a mut Families, total_suffix: bool, former_owners: &'a NameOwners) -> Self {
         Self {
             families,
             total_suffix,
-            former_holders,
-            holders: Holders::default(),
+            former_owners,
+            owners: NameOwners::default(),
             collisions: BTreeSet::new(),
             shapes: VecDeque::new(),
             label_ids: Vec::new(),
@@ -82,9 +82,9 @@ impl<'a> Naming<'a> {
         }
     }
 
-    pub(super) fn finish(self) -> (Vec<Collision>, Holders) {
+    pub(super) fn finish(self) -> (Vec<Collision>, NameOwners) {
         self.families.comment_at_top(self.collisions.iter().map(Collision::to_string));
-        (self.collisions.into_iter().collect(), self.holders)
+        (self.collisions.into_iter().collect(), self.owners)
     }
 
     fn add_series(&mut self, record: &MetricsRecord) {
@@ -120,7 +120,7 @@ impl<'a> Naming<'a> {
     /// The position of the record's shape, which is added unless it is a recent one.
     fn shape_of(&mut self, record: &MetricsRecord) -> usize {
         self.shapes.iter().position(|shape| same_shape(&shape.example, record)).unwrap_or_else(|| {
-            let shape = Shape {
+            let shape = RecordShape {
                 example: record.clone(),
                 labels: self.labels_of(record),
                 targets: self.targets_of(record),
@@ -131,15 +131,15 @@ impl<'a> Naming<'a> {
         })
     }
 
-    fn labels_of(&mut self, record: &MetricsRecord) -> Vec<Option<Label>> {
-        let mut labels: Vec<Option<Label>> = Vec::with_capacity(record.tags.len());
+    fn labels_of(&mut self, record: &MetricsRecord) -> Vec<Option<TagLabel>> {
+        let mut labels: Vec<Option<TagLabel>> = Vec::with_capacity(record.tags.len());
         for tag in &record.tags {
             let name = label_of(tag);
             let is_taken = labels.iter().flatten().any(|earlier| earlier.name == name);
             if is_taken {
                 self.collisions.insert(Collision::new(record.name(), tag.name(), name.clone()));
             }
-            labels.push((!is_taken && tag.name() != IGNORED_TAG).then_some(Label { name, last: None }));
+            labels.push((!is_taken && tag.name() != IGNORED_TAG).then_some(TagLabel { name, last: None }));
         }
         labels
     }
@@ -159,7 +159,7 @@ impl<'a> Naming<'a> {
             let family = family.filter(|&family| !lacks_le && fed.insert(family));
             if let Some(family) = family {
                 self.families.set_unit(family, metric.info.unit());
-                self.holders.entry(name).or_insert_with(|| metric.name().to_owned());
+                self.owners.entry(name).or_insert_with(|| metric.name().to_owned());
             } else {
                 let taken = if lacks_le { "le".to_owned() } else { name };
                 self.collisions.insert(Collision::new(record.name(), metric.name(), taken));
@@ -171,13 +171,13 @@ impl<'a> Naming<'a> {
 
     /// Whether another metric of the record had this name last time. It keeps it, wherever it stands in the record.
     fn is_held_by_another(&self, name: &str, record: &MetricsRecord, metric: &Metric) -> bool {
-        let Some(holder) = self.former_holders.get(name).filter(|&holder| holder != metric.name()) else {
+        let Some(owner) = self.former_owners.get(name).filter(|&owner| owner != metric.name()) else {
             return false;
         };
         record
             .metrics
             .iter()
-            .any(|other| other.name() == holder && name_of(record, other, self.total_suffix) == name)
+            .any(|other| other.name() == owner && name_of(record, other, self.total_suffix) == name)
     }
 }
 

@@ -2,7 +2,7 @@
 
 use foldhash::HashSet;
 
-use crate::encode::families::{Families, Family, Kind, Value};
+use crate::encode::families::{Families, Kind, PackedFamily, Value};
 
 pub(super) const CONTENT_TYPE: &str = "application/openmetrics-text; version=1.0.0; charset=utf-8";
 
@@ -11,7 +11,7 @@ pub(super) const END: &str = "# EOF\n";
 /// Whether OpenMetrics can say all that 0.0.4 would. It has no comments, and reserves names that start with `_`.
 pub(super) fn can_express(families: &Families) -> bool {
     let mut taken = HashSet::default();
-    let mut has_own_names = |family: &Family| {
+    let mut has_own_names = |family: &PackedFamily| {
         let endings: &[&str] = match family.kind {
             Kind::Counter => &["", "_total", "_created"],
             Kind::Gauge | Kind::Untyped => &[""],
@@ -27,7 +27,7 @@ pub(super) fn can_express(families: &Families) -> bool {
 }
 
 /// Totals may be neither negative nor NaN, and a histogram with a negative bound would lose its sum and count.
-fn has_legal_values(family: &Family) -> bool {
+fn has_legal_values(family: &PackedFamily) -> bool {
     let is_total = |value| match value {
         Value::Zero | Value::Positive(_) => true,
         Value::Negative(_) => false,
@@ -41,7 +41,7 @@ fn has_legal_values(family: &Family) -> bool {
         || family.column.series().all(|(_, value)| is_total(value))
 }
 
-pub(super) fn header(family: &Family) -> String {
+pub(super) fn header(family: &PackedFamily) -> String {
     let name = name_of(family);
     let kind = if family.kind == Kind::Untyped { "unknown" } else { family.kind.as_str() };
     let mut header = format!("# TYPE {name} {kind}\n");
@@ -59,6 +59,6 @@ pub(super) fn header(family: &Family) -> String {
 }
 
 /// Only a counter's samples end in `_total`.
-fn name_of(family: &Family) -> &str {
+fn name_of(family: &PackedFamily) -> &str {
     family.name.strip_suffix("_total").filter(|_| family.kind == Kind::Counter).unwrap_or(&family.name)
 }

@@ -7,7 +7,7 @@ use std::ops::Range;
 #[cfg(feature = "http")]
 use super::open_metrics;
 use crate::encode::document::{Document, PIECE_BYTES, PIECE_CAPACITY, Piece};
-use crate::encode::families::{ColumnPlace, Families, Family, LabelSetId, Value};
+use crate::encode::families::{ColumnCursor, Families, LabelSetId, PackedFamily, Value};
 use crate::record::{Histogram, MetricValue};
 
 /// A longer set of labels is spelled again for each line, so that long names do not multiply the memory of a scrape.
@@ -32,7 +32,7 @@ pub(crate) enum Format {
 }
 
 impl Format {
-    fn header(self, family: &Family) -> String {
+    fn header(self, family: &PackedFamily) -> String {
         match self {
             Self::Prometheus => header(family),
             #[cfg(feature = "http")]
@@ -50,9 +50,9 @@ impl Format {
 }
 
 #[derive(Default)]
-pub(crate) struct TextPlace {
+pub(crate) struct TextCursor {
     family: usize,
-    series: ColumnPlace,
+    series: ColumnCursor,
 }
 
 impl Text {
@@ -101,15 +101,15 @@ impl Text {
     }
 
     pub(super) fn append_to(&self, text: &mut String) {
-        self.append_from(&mut TextPlace::default(), usize::MAX, text);
+        self.append_from(&mut TextCursor::default(), usize::MAX, text);
     }
 
     /// Appends lines until `text` has `length`. True once all are written.
-    fn append_from(&self, place: &mut TextPlace, length: usize, text: &mut String) -> bool {
+    fn append_from(&self, cursor: &mut TextCursor, length: usize, text: &mut String) -> bool {
         while text.len() < length {
-            let family = self.families.get(place.family);
-            if place.series == ColumnPlace::default() {
-                for comment in self.families.comments_before(place.family) {
+            let family = self.families.get(cursor.family);
+            if cursor.series == ColumnCursor::default() {
+                for comment in self.families.comments_before(cursor.family) {
                     text.push_str(&format!("# {}\n", comment.replace('\n', " ")));
                 }
                 if let Some(family) = family.filter(|family| !family.column.is_empty()) {
@@ -120,10 +120,10 @@ impl Text {
                 text.push_str(self.format.end());
                 return true;
             };
-            if !self.write_family(family, &mut place.series, length, text) {
+            if !self.write_family(family, &mut cursor.series, length, text) {
                 return false;
             }
-            *place = TextPlace { family: place.family + 1, series: ColumnPlace::default() };
+            *cursor = TextCursor { family: cursor.family + 1, series: ColumnCursor::default() };
         }
         false
     }
@@ -131,14 +131,14 @@ impl Text {
     /// Appends series until `text` has `length`. True once all are written.
     fn write_family(
         &self,
-        family: &Family,
-        place: &mut ColumnPlace,
+        family: &PackedFamily,
+        cursor: &mut ColumnCursor,
         length: usize,
         text: &mut String,
     ) -> bool {
         loop {
-            self.write_zeros(family, place, length, text);
-            let Some((set, value)) = family.column.next(place) else { return true };
+            self.write_zeros(family, cursor, length, text);
+            let Some((set, value)) = family.column.next(cursor) else { return true };
             self.write_series(&family.name, set, value, text);
             if text.len() >= length {
                 return false;
@@ -148,8 +148,14 @@ impl Text {
 
     /// Nine series in ten are these, in long runs. Out of line, so that the loop stays in registers.
     #[inline(never)]
-    fn write_zeros(&self, family: &Family, place: &mut ColumnPlace, length: usize, text: &mut String) {
-        family.column.take_zeros(place, |set| {
+    fn write_zeros(
+        &self,
+        family: &PackedFamily,
+        cursor: &mut ColumnCursor,
+        length: usize,
+        text: &mut String,
+    ) {
+        family.column.take_zeros(cursor, |set| {
             let labels = self.kept_labels(set);
             let is_taken = !labels.is_empty() && text.len() < length;
             if is_taken {
@@ -222,28 +228,28 @@ fn spell_labels<'a>(labels: impl Iterator<Item = (&'a str, &'a str)>, text: &mut
 }
 
 impl Document for Text {
-    type Place = TextPlace;
+    type Cursor = TextCursor;
 
-    fn piece(&self, place: &mut TextPlace) -> Piece {
+    fn piece(&self, cursor: &mut TextCursor) -> Piece {
         let mut text = String::with_capacity(PIECE_CAPACITY);
-        let is_last = self.append_from(place, PIECE_BYTES, &mut text);
+        let is_last = self.append_from(cursor, PIECE_BYTES, &mut text);
         Piece { bytes: text.into_bytes(), is_last }
     }
 }
 
 impl fmt::Display for Text {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let (mut place, mut piece, mut is_last) = (TextPlace::default(), String::new(), false);
+        let (mut cursor, mut piece, mut is_last) = (TextCursor::default(), String::new(), false);
         while !is_last {
             piece.clear();
-            is_last = self.append_from(&mut place, PIECE_BYTES, &mut piece);
+            is_last = self.append_from(&mut cursor, PIECE_BYTES, &mut piece);
             formatter.write_str(&piece)?;
         }
         Ok(())
     }
 }
 
-fn header(family: &Family) -> String {
+fn header(family: &PackedFamily) -> String {
     let help = family.help.replace('\\', "\\\\").replace('\n', "\\n");
     let kind = family.kind.as_str();
     format!("# HELP {name} {help}\n# TYPE {name} {kind}\n", name = family.name)

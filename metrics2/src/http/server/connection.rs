@@ -57,12 +57,12 @@ pub(super) struct Service {
 
 #[derive(Clone, Copy)]
 struct Progress {
-    stage: Stage,
+    stage: ConnectionStage,
     since: Instant,
 }
 
 #[derive(Clone, Copy, PartialEq)]
-enum Stage {
+enum ConnectionStage {
     ReadingHead,
     Answering,
     Sending { is_streamed: bool },
@@ -92,7 +92,7 @@ impl Service {
 
     pub(super) async fn converse(self: Arc<Self>, stream: TcpStream, place: OwnedSemaphorePermit) {
         let (place, opened) = (Arc::new(place), Instant::now());
-        let progress = Arc::new(Mutex::new(Progress { stage: Stage::ReadingHead, since: opened }));
+        let progress = Arc::new(Mutex::new(Progress { stage: ConnectionStage::ReadingHead, since: opened }));
         let mut socket = Socket { stream, progress: Arc::clone(&progress), is_complete: false };
         let service = service_fn(|request: Request<Incoming>| {
             self.answer(request.map(drop), Arc::clone(&place), Arc::clone(&progress))
@@ -128,8 +128,10 @@ impl Service {
             }
             let Progress { stage, since } = *progress.lock();
             let stall = match stage {
-                Stage::ReadingHead => Duration::MAX,
-                Stage::Sending { .. } if self.places.available_permits() == 0 => self.timeouts.crowded_stall,
+                ConnectionStage::ReadingHead => Duration::MAX,
+                ConnectionStage::Sending { .. } if self.places.available_permits() == 0 => {
+                    self.timeouts.crowded_stall
+                }
                 _ => self.timeouts.stall,
             };
             if since.elapsed() >= stall || self.timeouts.whole.is_some_and(|whole| opened.elapsed() >= whole)
@@ -139,7 +141,10 @@ impl Service {
                     "a connection was cut off after {open} s, the last {idle} s of them without progress"
                 );
                 // A streamed body counts itself.
-                if matches!(stage, Stage::Answering | Stage::Sending { is_streamed: false }) {
+                if matches!(
+                    stage,
+                    ConnectionStage::Answering | ConnectionStage::Sending { is_streamed: false }
+                ) {
                     self.handler.system.count_answer_cut_short();
                 }
                 return false;
@@ -154,7 +159,7 @@ impl Service {
         place: Arc<OwnedSemaphorePermit>,
         progress: Arc<Mutex<Progress>>,
     ) -> Result<Response<Frames>, Infallible> {
-        *progress.lock() = Progress { stage: Stage::Answering, since: Instant::now() };
+        *progress.lock() = Progress { stage: ConnectionStage::Answering, since: Instant::now() };
         let turn = match self.handler.route_of(&request) {
             Some(Route::Whole(_)) => Arc::clone(&self.whole_answers).acquire_owned().await.ok(),
             _ => None,
@@ -168,15 +173,18 @@ impl Service {
             .await
             .unwrap_or_else(|_| respond(500, PLAIN_TEXT, "The route panicked.\n").map(Body::from));
         let length = response.body().content_length();
-        *progress.lock() =
-            Progress { stage: Stage::Sending { is_streamed: length.is_none() }, since: Instant::now() };
+        *progress.lock() = Progress {
+            stage: ConnectionStage::Sending { is_streamed: length.is_none() },
+            since: Instant::now(),
+        };
         Ok(response.map(|body| Frames { body, unsent: Bytes::new(), length, has_yielded: true, progress }))
     }
 }
 
 impl Drop for Socket {
     fn drop(&mut self) {
-        if !self.is_complete && self.progress.lock().stage == (Stage::Sending { is_streamed: true }) {
+        if !self.is_complete && self.progress.lock().stage == (ConnectionStage::Sending { is_streamed: true })
+        {
             _ = self.stream.set_zero_linger();
         }
     }

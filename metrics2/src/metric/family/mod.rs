@@ -12,8 +12,8 @@ use parking_lot::RwLock;
 use self::overflow::{KeptLabels, Overflow};
 pub use self::series::SeriesLabels;
 use self::series::{Series, hash_of, values_of};
-use super::derive::{Flatten, Place};
-use super::window::FirstLook;
+use super::derive::{Flatten, Nesting};
+use super::window::FirstCollection;
 use super::{DEFAULT_CAP, Labels};
 use crate::record::{MetricsInfo, MetricsTag, MutableMetric, RecordBuilder};
 
@@ -50,17 +50,17 @@ use crate::record::{MetricsInfo, MetricsTag, MutableMetric, RecordBuilder};
 /// assert_counter("Requests", 1, with_tag("method", "GET", get_metrics(&http)));
 /// ```
 pub struct Family<L, M> {
-    table: RwLock<Table<M>>,
+    table: RwLock<SeriesTable<M>>,
     hasher: RandomState,
     make: Box<dyn Fn() -> M + Send + Sync>,
     cap: usize,
     kept: KeptLabels,
     names: Vec<MetricsInfo>,
-    first_look: FirstLook,
+    first_collection: FirstCollection,
     labels: PhantomData<fn(L)>,
 }
 
-struct Table<M> {
+struct SeriesTable<M> {
     series: HashTable<Series<M>>,
     overflow: Option<Overflow<M>>,
 }
@@ -69,13 +69,13 @@ impl<L: Labels, M: MutableMetric> Family<L, M> {
     /// A family whose series are made by `make`. If they are all `M::default()`, use [`Family::default`].
     pub fn new(make: impl Fn() -> M + Send + Sync + 'static) -> Self {
         Self {
-            table: RwLock::new(Table { series: HashTable::new(), overflow: None }),
+            table: RwLock::new(SeriesTable { series: HashTable::new(), overflow: None }),
             hasher: RandomState::default(),
             make: Box::new(make),
             cap: DEFAULT_CAP,
             kept: KeptLabels::default(),
             names: L::NAMES.iter().map(|&name| name.into()).collect(),
-            first_look: FirstLook::default(),
+            first_collection: FirstCollection::default(),
             labels: PhantomData,
         }
     }
@@ -156,8 +156,10 @@ impl<L: Labels, M: MutableMetric> Family<L, M> {
 
     /// Removes every series.
     pub fn clear(&self) {
-        let _removed: Table<M> =
-            std::mem::replace(&mut self.table.write(), Table { series: HashTable::new(), overflow: None });
+        let _removed: SeriesTable<M> = std::mem::replace(
+            &mut self.table.write(),
+            SeriesTable { series: HashTable::new(), overflow: None },
+        );
     }
 
     /// The number of series, not counting the overflow series.
@@ -177,7 +179,7 @@ impl<L: Labels, M: MutableMetric> Family<L, M> {
 
     /// The series itself or, if these labels can have none, the overflow series.
     #[inline]
-    fn find<'a>(&self, table: &'a Table<M>, hash: u64, labels: &impl Labels) -> Option<&'a Arc<M>> {
+    fn find<'a>(&self, table: &'a SeriesTable<M>, hash: u64, labels: &impl Labels) -> Option<&'a Arc<M>> {
         if let Some(series) = table.series.find(hash, |series| series.has(labels)) {
             return Some(&series.metric);
         }
@@ -195,7 +197,7 @@ impl<L: Labels, M: MutableMetric> Family<L, M> {
     fn insert(&self, hash: u64, labels: &impl Labels) -> Arc<M> {
         // Made before the lock is taken, since `make` is the caller's code. It is dropped if another thread wins.
         let metric = Arc::new((self.make)());
-        self.first_look.give(None, &*metric);
+        self.first_collection.give(None, &*metric);
         let values = values_of(labels);
 
         let mut table = self.table.write();
@@ -244,17 +246,17 @@ impl<L: Labels, M: MutableMetric + Default + 'static> Default for Family<L, M> {
 
 impl<L: Labels, M: MutableMetric> MutableMetric for Family<L, M> {
     fn snapshot(&self, info: &MetricsInfo, record: &mut RecordBuilder<'_>, all: bool) {
-        self.first_look.remember(info, record);
+        self.first_collection.remember(info, record);
         self.each_series(record, |metric, record| metric.snapshot(info, record, all));
     }
 }
 
 #[diagnostic::do_not_recommend]
 impl<L: Labels, M: MutableMetric + Flatten> Flatten for Family<L, M> {
-    fn add_fields(&self, place: Place<'_>, record: &mut RecordBuilder<'_>, all: bool) {
-        match place {
-            Place::Field(info) => self.snapshot(info, record, all),
-            Place::Record | Place::Flattened => self.snapshot(&"".into(), record, all),
+    fn add_fields(&self, nesting: Nesting<'_>, record: &mut RecordBuilder<'_>, all: bool) {
+        match nesting {
+            Nesting::Field(info) => self.snapshot(info, record, all),
+            Nesting::Record | Nesting::Flattened => self.snapshot(&"".into(), record, all),
         }
     }
 }

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use parking_lot::Mutex;
 
-use self::samples::{Figures, Samples};
+use self::samples::{Samples, WindowFigures};
 use super::Sample;
 use super::changed::should_emit;
 use super::sample::timed;
@@ -45,21 +45,26 @@ pub(crate) const PERCENTILES: [(u64, &str); 5] =
 /// # Ok::<(), metrics2::Error>(())
 /// ```
 #[derive(Debug)]
-pub struct MutableQuantiles(Mutex<State>);
+pub struct MutableQuantiles(Mutex<QuantilesState>);
 
 #[derive(Debug)]
-struct State {
+struct QuantilesState {
     windows: Windows,
     open: Samples,
-    finished: Figures,
-    last_read: Option<Figures>,
+    finished: WindowFigures,
+    last_read: Option<WindowFigures>,
 }
 
 impl MutableQuantiles {
     /// Quantiles with no samples.
     pub const fn new() -> Self {
         let windows = Windows::new(Duration::from_secs(10));
-        Self(Mutex::new(State { windows, open: Samples::new(), finished: Figures::EMPTY, last_read: None }))
+        Self(Mutex::new(QuantilesState {
+            windows,
+            open: Samples::new(),
+            finished: WindowFigures::EMPTY,
+            last_read: None,
+        }))
     }
 
     /// Adds a sample to the open window.
@@ -75,12 +80,12 @@ impl MutableQuantiles {
 
 timed!(MutableQuantiles);
 
-impl State {
+impl QuantilesState {
     fn roll(&mut self) {
         let ended = self.windows.advance();
         if ended > 0 {
             let figures = self.open.take_figures();
-            self.finished = if ended == 1 { figures } else { Figures::EMPTY };
+            self.finished = if ended == 1 { figures } else { WindowFigures::EMPTY };
         }
     }
 }
@@ -90,7 +95,7 @@ impl MutableMetric for MutableQuantiles {
         let mut state = self.0.lock();
         state.windows.adopt(info, record.collection());
         state.roll();
-        let State { finished, last_read, .. } = &mut *state;
+        let QuantilesState { finished, last_read, .. } = &mut *state;
         if !should_emit(last_read, finished, all) {
             return;
         }

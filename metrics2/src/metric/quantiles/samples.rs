@@ -24,14 +24,14 @@ pub(super) struct Samples {
 }
 
 #[derive(Clone, Debug, PartialEq)]
-pub(super) struct Figures {
+pub(super) struct WindowFigures {
     pub(super) count: u64,
     pub(super) rising: [f64; PERCENTILES.len()],
     pub(super) inverse: [f64; PERCENTILES.len()],
     pub(super) has_fractions: bool,
 }
 
-impl Figures {
+impl WindowFigures {
     pub(super) const EMPTY: Self = Self {
         count: 0,
         rising: [0.0; PERCENTILES.len()],
@@ -60,7 +60,7 @@ impl Samples {
     }
 
     /// The figures of these samples, which are then forgotten.
-    pub(super) fn take_figures(&mut self) -> Figures {
+    pub(super) fn take_figures(&mut self) -> WindowFigures {
         let is_sketched = [&self.coarse, &self.fine].into_iter().flatten().any(|sketch| !sketch.is_empty());
         let figures = if is_sketched { self.sketched_figures() } else { self.exact_figures() };
         self.exact.clear();
@@ -90,22 +90,22 @@ impl Samples {
         }
     }
 
-    fn exact_figures(&mut self) -> Figures {
+    fn exact_figures(&mut self) -> WindowFigures {
         if self.exact.is_empty() {
-            return Figures::EMPTY;
+            return WindowFigures::EMPTY;
         }
         self.exact.sort_unstable_by(f64::total_cmp);
         let (count, has_fractions) = (self.exact.len() as u64, !self.exact.iter().copied().all(is_whole));
-        Figures::of(count, has_fractions, |percent| self.exact[rank(percent, count) as usize - 1])
+        WindowFigures::of(count, has_fractions, |percent| self.exact[rank(percent, count) as usize - 1])
     }
 
-    fn sketched_figures(&mut self) -> Figures {
+    fn sketched_figures(&mut self) -> WindowFigures {
         self.move_to_sketches();
-        let Some(coarse) = &self.coarse else { return Figures::EMPTY };
+        let Some(coarse) = &self.coarse else { return WindowFigures::EMPTY };
         let Some(fine) = self.fine.as_mut().filter(|fine| !fine.is_empty()) else {
             let middle =
                 |percent| coarse.median_equivalent(coarse.value_at_percentile(percent as f64)) as f64;
-            return Figures::of(coarse.len(), self.has_fractions, middle);
+            return WindowFigures::of(coarse.len(), self.has_fractions, middle);
         };
         // With the small whole numbers too, the fine sketch has all of the lowest ranks.
         let fractions = fine.len();
@@ -113,7 +113,7 @@ impl Samples {
             _ = fine.record_n(whole * FINE_STEPS, coarse.count_at(whole));
         }
         let count = coarse.len() + fractions;
-        Figures::of(count, true, |percent| match rank(percent, count) {
+        WindowFigures::of(count, true, |percent| match rank(percent, count) {
             rank if rank <= fine.len() => value_at_rank(fine, rank) / FINE_STEPS as f64,
             rank => value_at_rank(coarse, rank - fractions),
         })

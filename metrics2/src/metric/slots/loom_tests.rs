@@ -7,7 +7,7 @@ use std::sync::atomic::Ordering::{Acquire, Release};
 use loom::thread;
 
 use super::thread_index::Pool;
-use super::{Tally, ThreadIndex};
+use super::{SlottedSum, ThreadIndex};
 
 /// loom's atomics have no `const` constructor, so these make theirs at first use.
 macro_rules! late_atomic {
@@ -68,11 +68,11 @@ impl<T> OnceLock<T> {
     }
 }
 
-fn model(check: impl Fn(Arc<(Tally, Pool)>) + Send + Sync + 'static) {
+fn model(check: impl Fn(Arc<(SlottedSum, Pool)>) + Send + Sync + 'static) {
     let mut builder = loom::model::Builder::new();
     builder.preemption_bound = Some(3);
     builder.check(move || {
-        let (tally, pool) = (Tally::new(), Pool::new());
+        let (tally, pool) = (SlottedSum::new(), Pool::new());
         // Makes every atomic before a thread starts.
         let _ = (tally.sum(), tally.slots.existing(ThreadIndex::NONE).is_some(), &*INITIALIZED);
         pool.give_back(pool.take());
@@ -81,7 +81,7 @@ fn model(check: impl Fn(Arc<(Tally, Pool)>) + Send + Sync + 'static) {
 }
 
 /// A thread's whole life: it takes an index, counts and gives the index back.
-fn count(shared: &Arc<(Tally, Pool)>, amounts: &'static [u64]) -> thread::JoinHandle<()> {
+fn count(shared: &Arc<(SlottedSum, Pool)>, amounts: &'static [u64]) -> thread::JoinHandle<()> {
     let shared = Arc::clone(shared);
     thread::spawn(move || {
         let index = shared.1.take();

@@ -27,12 +27,12 @@ const OUTGROWN: u32 = UNOWNED + 1;
 #[repr(align(128))]
 struct Padded<T>(T);
 
-type Table<T> = [OnceLock<Box<Padded<T>>>; INDICES];
+type SlotTable<T> = [OnceLock<Box<Padded<T>>>; INDICES];
 
 pub(super) struct Slots<T> {
     owner: AtomicU32,
     first: T,
-    table: OnceLock<Box<Table<T>>>,
+    table: OnceLock<Box<SlotTable<T>>>,
 }
 
 impl<T> Slots<T> {
@@ -80,13 +80,13 @@ impl<T> Slots<T> {
 }
 
 /// A sum that only rises, and saturates.
-pub(super) struct Tally {
+pub(super) struct SlottedSum {
     slots: Slots<AtomicU64>,
     /// For threads without an index.
     shared: AtomicU64,
 }
 
-impl Tally {
+impl SlottedSum {
     pub(super) const fn new() -> Self {
         Self { slots: Slots::new(AtomicU64::new(0)), shared: AtomicU64::new(0) }
     }

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use parking_lot::{Mutex, MutexGuard};
 
 use self::slot::Slot;
-use self::summary::{Range, Summary};
+use self::summary::{MinMax, Summary};
 use super::Sample;
 use super::changed::should_emit;
 use super::sample::timed;
@@ -36,23 +36,23 @@ pub type MutableRate = MutableStat;
 /// ```
 pub struct MutableStat {
     slots: Slots<Slot>,
-    state: Mutex<State>,
+    state: Mutex<StatState>,
 }
 
-struct State {
+struct StatState {
     count: u64,
-    range: Range,
+    range: MinMax,
     open: Summary,
     ended: Summary,
     /// The publish that ended `ended`. A stat that is in two sources is met twice by it.
     ended_by: Option<Arc<()>>,
-    last_read: Option<Figures>,
+    last_read: Option<StatFigures>,
 }
 
 #[derive(Clone, PartialEq)]
-struct Figures {
+struct StatFigures {
     count: u64,
-    range: Range,
+    range: MinMax,
     interval: Summary,
 }
 
@@ -60,7 +60,7 @@ impl MutableStat {
     /// A stat with no samples.
     pub const fn new() -> Self {
         let (open, ended) = (Summary::EMPTY, Summary::EMPTY);
-        let state = State { count: 0, range: Range(None), open, ended, ended_by: None, last_read: None };
+        let state = StatState { count: 0, range: MinMax(None), open, ended, ended_by: None, last_read: None };
         Self { slots: Slots::new(Slot::new()), state: Mutex::new(state) }
     }
 
@@ -108,10 +108,10 @@ impl MutableStat {
 
     /// Forgets the minimum and maximum of the stat's life.
     pub fn reset_min_max(&self) {
-        self.gathered().range = Range(None);
+        self.gathered().range = MinMax(None);
     }
 
-    fn gathered(&self) -> MutexGuard<'_, State> {
+    fn gathered(&self) -> MutexGuard<'_, StatState> {
         let mut state = self.state.lock();
         for slot in self.slots.iter() {
             state.add(&slot.take());
@@ -120,20 +120,20 @@ impl MutableStat {
     }
 
     /// `None` if only changes are asked for and there is none.
-    fn figures(&self, publish: Option<&Arc<()>>, all: bool) -> Option<Figures> {
+    fn figures(&self, publish: Option<&Arc<()>>, all: bool) -> Option<StatFigures> {
         let mut state = self.gathered();
         let interval = match publish {
             Some(publish) => state.end_interval(publish),
             None => state.shown(),
         };
-        let figures = Figures { count: state.count, range: state.range, interval };
+        let figures = StatFigures { count: state.count, range: state.range, interval };
         should_emit(&mut state.last_read, &figures, all).then_some(figures)
     }
 }
 
 timed!(MutableStat);
 
-impl State {
+impl StatState {
     fn add(&mut self, samples: &Summary) {
         self.count = self.count.saturating_add(samples.count);
         self.range.merge(samples.range);
@@ -155,7 +155,7 @@ impl State {
 
 impl MutableMetric for MutableStat {
     fn snapshot(&self, info: &MetricsInfo, record: &mut RecordBuilder<'_>, all: bool) {
-        let Some(Figures { count, range, interval }) =
+        let Some(StatFigures { count, range, interval }) =
             self.figures(record.collection().publish.as_ref(), all)
         else {
             return;

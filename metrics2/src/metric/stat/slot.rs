@@ -8,7 +8,7 @@ use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
 use parking_lot::Mutex;
 
-use super::summary::{Range, Summary};
+use super::summary::{MinMax, Summary};
 use crate::metric::slots::{AtomicBool, AtomicU64, Float, fence, yield_now};
 
 pub(super) struct Slot {
@@ -101,7 +101,7 @@ impl Slot {
             count,
             mean,
             spread: (squares - sum * sum / count as f64).max(0.0),
-            range: Range(Some(range)),
+            range: MinMax(Some(range)),
         }
     }
 

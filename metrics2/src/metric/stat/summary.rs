@@ -6,18 +6,18 @@ pub(super) struct Summary {
     pub(super) mean: f64,
     /// The sum of squared distances from the mean.
     pub(super) spread: f64,
-    pub(super) range: Range,
+    pub(super) range: MinMax,
 }
 
 /// The least and greatest sample; `None` before the first.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(super) struct Range(pub(super) Option<(f64, f64)>);
+pub(super) struct MinMax(pub(super) Option<(f64, f64)>);
 
 impl Summary {
-    pub(super) const EMPTY: Self = Self { count: 0, mean: 0.0, spread: 0.0, range: Range(None) };
+    pub(super) const EMPTY: Self = Self { count: 0, mean: 0.0, spread: 0.0, range: MinMax(None) };
 
     pub(super) fn of(sample: f64) -> Self {
-        Self { count: 1, mean: sample, spread: 0.0, range: Range(Some((sample, sample))) }
+        Self { count: 1, mean: sample, spread: 0.0, range: MinMax(Some((sample, sample))) }
     }
 
     /// Chan's formula for the union of two sets of samples.
@@ -39,7 +39,7 @@ impl Summary {
     }
 }
 
-impl Range {
+impl MinMax {
     pub(super) fn merge(&mut self, other: Self) {
         self.0 = match (self.0, other.0) {
             (Some(own), Some(other)) => Some((own.0.min(other.0), own.1.max(other.1))),

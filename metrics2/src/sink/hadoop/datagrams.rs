@@ -15,11 +15,11 @@ const LOOPBACK_REFUSAL_WAIT: Duration = Duration::from_millis(1);
 pub(super) struct Datagrams {
     endpoint: Endpoint,
     pub(super) pace: Pace,
-    batch: Batch,
+    batch: SendState,
 }
 
 #[derive(Debug)]
-enum Batch {
+enum SendState {
     NotBegun,
     Sending(UdpSocket),
     Failed(io::Error),
@@ -27,33 +27,33 @@ enum Batch {
 
 impl Datagrams {
     pub(super) fn new(endpoint: Endpoint, pace: Pace) -> Self {
-        Self { endpoint, pace, batch: Batch::NotBegun }
+        Self { endpoint, pace, batch: SendState::NotBegun }
     }
 
     /// Whether the datagram went out and was not refused. After one that fails, the rest of the batch is not tried.
     pub(super) fn send(&mut self, datagram: &[u8], multicast_ttl: Option<u8>) -> bool {
         let sent = match &self.batch {
-            Batch::Failed(_) => return false,
-            Batch::NotBegun => self.send_first(datagram, multicast_ttl),
-            Batch::Sending(socket) => {
+            SendState::Failed(_) => return false,
+            SendState::NotBegun => self.send_first(datagram, multicast_ttl),
+            SendState::Sending(socket) => {
                 self.pace.wait();
                 socket.send(datagram).and_then(|_| socket.take_error()?.map_or(Ok(()), Err))
             }
         };
         let Err(error) = sent else { return true };
-        self.batch = Batch::Failed(self.endpoint.blame(error));
+        self.batch = SendState::Failed(self.endpoint.blame(error));
         false
     }
 
     pub(super) fn has_failed(&self) -> bool {
-        matches!(self.batch, Batch::Failed(_))
+        matches!(self.batch, SendState::Failed(_))
     }
 
     /// How the batch went. The next one looks the name up again, so that a server that has moved is followed.
     pub(super) fn end_batch(&mut self) -> io::Result<()> {
-        match std::mem::replace(&mut self.batch, Batch::NotBegun) {
-            Batch::Failed(error) => Err(error),
-            Batch::NotBegun | Batch::Sending(_) => Ok(()),
+        match std::mem::replace(&mut self.batch, SendState::NotBegun) {
+            SendState::Failed(error) => Err(error),
+            SendState::NotBegun | SendState::Sending(_) => Ok(()),
         }
     }
 
@@ -78,7 +78,7 @@ impl Datagrams {
         {
             return Err(error);
         }
-        self.batch = Batch::Sending(socket);
+        self.batch = SendState::Sending(socket);
         Ok(())
     }
 }

@@ -22,13 +22,13 @@ pub struct RollingFileSink {
     interval_minutes: u64,
     appends: bool,
     ignores_errors: bool,
-    batch: Batch,
+    batch: WriteState,
     /// The file in use, and the start of its interval.
     current: Option<(u64, PathBuf)>,
 }
 
 #[derive(Debug, Default)]
-enum Batch {
+enum WriteState {
     #[default]
     NotBegun,
     Writing(BatchWriter),
@@ -45,7 +45,7 @@ impl RollingFileSink {
             interval_minutes: 60,
             appends: false,
             ignores_errors: false,
-            batch: Batch::NotBegun,
+            batch: WriteState::NotBegun,
             current: None,
         }
     }
@@ -94,14 +94,14 @@ impl RollingFileSink {
         BatchWriter::to_file(&self.current.insert((start, file)).1)
     }
 
-    fn write(&mut self, record: &MetricsRecord) -> io::Result<Batch> {
+    fn write(&mut self, record: &MetricsRecord) -> io::Result<WriteState> {
         let mut writer = match std::mem::take(&mut self.batch) {
-            Batch::NotBegun => self.begin_batch(record)?,
-            Batch::Writing(writer) => writer,
-            Batch::GivenUp => return Ok(Batch::GivenUp),
+            WriteState::NotBegun => self.begin_batch(record)?,
+            WriteState::Writing(writer) => writer,
+            WriteState::GivenUp => return Ok(WriteState::GivenUp),
         };
         writer.put(record)?;
-        Ok(Batch::Writing(writer))
+        Ok(WriteState::Writing(writer))
     }
 
     fn claim_file(&self, folder: &Path, host: &str) -> io::Result<PathBuf> {
@@ -122,14 +122,14 @@ impl RollingFileSink {
 impl MetricsSink for RollingFileSink {
     fn put_metrics(&mut self, record: &MetricsRecord) -> io::Result<()> {
         self.batch = match self.write(record) {
-            Err(_) if self.ignores_errors => Batch::GivenUp,
+            Err(_) if self.ignores_errors => WriteState::GivenUp,
             outcome => outcome?,
         };
         Ok(())
     }
 
     fn flush(&mut self) -> io::Result<()> {
-        let Batch::Writing(writer) = std::mem::take(&mut self.batch) else { return Ok(()) };
+        let WriteState::Writing(writer) = std::mem::take(&mut self.batch) else { return Ok(()) };
         let written = writer.finish();
         if self.ignores_errors { Ok(()) } else { written }
     }

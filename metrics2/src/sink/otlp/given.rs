@@ -9,43 +9,51 @@ const MAX_LIST_BYTES: usize = 16 << 10;
 
 pub(super) type Pairs = Vec<(String, String)>;
 
-pub(super) struct Sources<'a> {
+pub(super) struct OptionSources<'a> {
     pub(super) config: Option<&'a SinkConfig>,
     pub(super) environment: &'a dyn Fn(&str) -> Option<String>,
 }
 
-pub(super) struct Given<'a, T> {
+pub(super) struct OptionValue<'a, T> {
     pub(super) value: T,
-    pub(super) origin: Origin<'a>,
+    pub(super) origin: OptionOrigin<'a>,
 }
 
-pub(super) enum Origin<'a> {
+pub(super) enum OptionOrigin<'a> {
     Code(&'static str),
     Config(&'a SinkConfig, &'static str),
     Variable(String),
 }
 
-impl<'a> Sources<'a> {
+impl<'a> OptionSources<'a> {
     pub(super) fn with_environment(config: Option<&'a SinkConfig>) -> Self {
         Self { config, environment: &|name| Some(std::env::var_os(name)?.to_string_lossy().into_owned()) }
     }
 
     /// `own` is what the code has set.
-    pub(super) fn find<T: From<String>>(&self, option: &'static str, own: Option<T>) -> Option<Given<'a, T>> {
+    pub(super) fn find<T: From<String>>(
+        &self,
+        option: &'static str,
+        own: Option<T>,
+    ) -> Option<OptionValue<'a, T>> {
         if let Some(value) = own {
-            return Some(Given { value, origin: Origin::Code(option) });
+            return Some(OptionValue { value, origin: OptionOrigin::Code(option) });
         }
-        let Given { value, origin } = self.configured(option).or_else(|| self.exporter_variable(option))?;
-        Some(Given { value: value.into(), origin })
+        let OptionValue { value, origin } =
+            self.configured(option).or_else(|| self.exporter_variable(option))?;
+        Some(OptionValue { value: value.into(), origin })
     }
 
-    pub(super) fn configured(&self, option: &'static str) -> Option<Given<'a, String>> {
+    pub(super) fn configured(&self, option: &'static str) -> Option<OptionValue<'a, String>> {
         let config = self.config?;
-        Some(Given { value: config.get(option)?.to_owned(), origin: Origin::Config(config, option) })
+        Some(OptionValue {
+            value: config.get(option)?.to_owned(),
+            origin: OptionOrigin::Config(config, option),
+        })
     }
 
     /// The variable for metrics, else the one for every signal.
-    pub(super) fn exporter_variable(&self, option: &str) -> Option<Given<'a, String>> {
+    pub(super) fn exporter_variable(&self, option: &str) -> Option<OptionValue<'a, String>> {
         let ending = option.to_ascii_uppercase().replace('.', "_");
         ["METRICS_", ""]
             .iter()
@@ -53,9 +61,9 @@ impl<'a> Sources<'a> {
     }
 
     /// An empty variable counts as not set.
-    pub(super) fn variable(&self, name: &str) -> Option<Given<'a, String>> {
+    pub(super) fn variable(&self, name: &str) -> Option<OptionValue<'a, String>> {
         let value = (self.environment)(name)?.trim().to_owned();
-        (!value.is_empty()).then(|| Given { value, origin: Origin::Variable(name.to_owned()) })
+        (!value.is_empty()).then(|| OptionValue { value, origin: OptionOrigin::Variable(name.to_owned()) })
     }
 
     /// The pairs that the code has set, else those of the configuration.
@@ -63,26 +71,27 @@ impl<'a> Sources<'a> {
         &self,
         option: &'static str,
         own: Pairs,
-    ) -> Result<Option<Given<'a, Pairs>>, ConfigError> {
+    ) -> Result<Option<OptionValue<'a, Pairs>>, ConfigError> {
         match self.config {
-            _ if !own.is_empty() => within_limit(own, Origin::Code(option)).map(Some),
-            Some(config) if config.get(option).is_some() => {
-                decoded(config.get_list(option).iter().map(String::as_str), Origin::Config(config, option))
-                    .map(Some)
-            }
+            _ if !own.is_empty() => within_limit(own, OptionOrigin::Code(option)).map(Some),
+            Some(config) if config.get(option).is_some() => decoded(
+                config.get_list(option).iter().map(String::as_str),
+                OptionOrigin::Config(config, option),
+            )
+            .map(Some),
             _ => Ok(None),
         }
     }
 }
 
-impl<'a> Given<'a, String> {
+impl<'a> OptionValue<'a, String> {
     /// Reads `name=value,name=value`.
-    pub(super) fn into_pairs(self) -> Result<Given<'a, Pairs>, ConfigError> {
+    pub(super) fn into_pairs(self) -> Result<OptionValue<'a, Pairs>, ConfigError> {
         decoded(self.value.split(','), self.origin)
     }
 }
 
-impl Origin<'_> {
+impl OptionOrigin<'_> {
     pub(super) fn invalid(&self, cause: impl Into<String>) -> ConfigError {
         match self {
             Self::Code(option) => ConfigError::new(cause).for_key(option),
@@ -95,8 +104,8 @@ impl Origin<'_> {
 /// An item may be a secret, so an error gives only its number.
 fn decoded<'a, 'i>(
     items: impl Iterator<Item = &'i str>,
-    origin: Origin<'a>,
-) -> Result<Given<'a, Pairs>, ConfigError> {
+    origin: OptionOrigin<'a>,
+) -> Result<OptionValue<'a, Pairs>, ConfigError> {
     let decode = |text: &str| Some(percent_decode_str(text.trim()).decode_utf8().ok()?.into_owned());
     let pair = |item: &str| {
         let (name, value) = item.split_once('=')?;
@@ -109,9 +118,9 @@ fn decoded<'a, 'i>(
     within_limit(pairs, origin)
 }
 
-fn within_limit(pairs: Pairs, origin: Origin<'_>) -> Result<Given<'_, Pairs>, ConfigError> {
+fn within_limit(pairs: Pairs, origin: OptionOrigin<'_>) -> Result<OptionValue<'_, Pairs>, ConfigError> {
     if pairs.iter().map(|(name, value)| name.len() + value.len()).sum::<usize>() > MAX_LIST_BYTES {
         return Err(origin.invalid(format!("more than {} KiB", MAX_LIST_BYTES >> 10)));
     }
-    Ok(Given { value: pairs, origin })
+    Ok(OptionValue { value: pairs, origin })
 }

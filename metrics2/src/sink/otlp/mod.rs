@@ -15,10 +15,10 @@ use std::{fmt, io};
 
 pub use self::builder::OtlpSinkBuilder;
 use self::client::Client;
-use self::given::Sources;
+use self::given::OptionSources;
 use self::messages::{KeyValue, Resource};
-use self::requests::{Place, Requests};
-use self::starts::Starts;
+use self::requests::{RequestCursor, Requests};
+use self::starts::StartTimes;
 use super::{Batch, MetricsSink, Retry};
 use crate::config::{ConfigError, SinkConfig};
 use crate::encode::families::Families;
@@ -45,7 +45,7 @@ pub struct OtlpSink {
     attributes: Vec<KeyValue>,
     max_request_bytes: usize,
     encoder: Encoder,
-    starts: Starts,
+    starts: StartTimes,
     /// The batch that a retry would go on with.
     unfinished: Option<Export>,
     /// From a caller of `put_metrics`, until its `flush`.
@@ -56,7 +56,7 @@ pub struct OtlpSink {
 struct Export {
     requests: Requests,
     /// The start of the first request that is still to be sent.
-    place: Place,
+    cursor: RequestCursor,
     /// The first answer that refused a request for good.
     refusal: Option<io::Error>,
 }
@@ -69,7 +69,7 @@ impl OtlpSink {
 
     /// The sink that `config` describes. The environment supplies what that does not set.
     pub(in crate::sink) fn from_config(config: &SinkConfig) -> Result<Self, ConfigError> {
-        let mut sink = Self::builder().build_from(&Sources::with_environment(Some(config)))?;
+        let mut sink = Self::builder().build_from(&OptionSources::with_environment(Some(config)))?;
         sink.starts.first_batch_is_baseline = config.get_bool("first_batch_is_baseline")?.unwrap_or(false);
         Ok(sink)
     }
@@ -80,7 +80,7 @@ impl OtlpSink {
             attributes,
             max_request_bytes,
             encoder: Encoder::new().with_total_suffix(),
-            starts: Starts::default(),
+            starts: StartTimes::default(),
             unfinished: None,
             records: Vec::new(),
             logged_collisions: Vec::new(),
@@ -107,12 +107,12 @@ impl OtlpSink {
         }
         let time = self.starts.observe(&families, lifetime);
         let requests = Requests::new(families, Resource { attributes }, time, self.max_request_bytes);
-        Export { requests, place: Place::default(), refusal: None }
+        Export { requests, cursor: RequestCursor::default(), refusal: None }
     }
 
     /// A request that is refused for good does not hold up the others.
     fn send(&mut self, mut export: Export) -> io::Result<()> {
-        while let Some((request, next)) = export.requests.at(export.place, &self.starts) {
+        while let Some((request, next)) = export.requests.at(export.cursor, &self.starts) {
             match self.client.post(&request) {
                 Ok(()) => {}
                 Err(refusal) if Retry::of(&refusal) == Some(Retry::Never) => {
@@ -123,7 +123,7 @@ impl OtlpSink {
                     return Err(error);
                 }
             }
-            export.place = next;
+            export.cursor = next;
         }
         export.refusal.map_or(Ok(()), Err)
     }

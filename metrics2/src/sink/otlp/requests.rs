@@ -7,8 +7,8 @@ use super::messages::{
     self, CUMULATIVE, Data, ExportRequest, Gauge, HistogramPoint, KeyValue, Metric, Number, NumberPoint,
     Resource, ResourceMetrics, Scope, ScopeMetrics, Sum,
 };
-use super::starts::{Starts, UnixNanos};
-use crate::encode::families::{ColumnPlace, Families, Family, Kind, LabelSetId, Value, widened};
+use super::starts::{StartTimes, UnixNanos};
+use crate::encode::families::{ColumnCursor, Families, Kind, LabelSetId, PackedFamily, Value, widened};
 use crate::record::Unit;
 
 /// The most that a field's number and length take.
@@ -24,13 +24,13 @@ pub(super) struct Requests {
 }
 
 #[derive(Clone, Copy, Default)]
-pub(super) struct Place {
+pub(super) struct RequestCursor {
     family: usize,
-    series: ColumnPlace,
+    series: ColumnCursor,
 }
 
 /// How much a request may still take.
-struct Room {
+struct RequestBudget {
     bytes: usize,
     has_points: bool,
 }
@@ -42,21 +42,25 @@ impl Requests {
         Self { families, attributes, resource, time, max_bytes }
     }
 
-    /// The request that starts at `place`, and the place after it. `None` if no series is left.
-    pub(super) fn at(&self, mut place: Place, starts: &Starts) -> Option<(ExportRequest, Place)> {
+    /// The request that starts at `cursor`, and the place after it. `None` if no series is left.
+    pub(super) fn at(
+        &self,
+        mut cursor: RequestCursor,
+        starts: &StartTimes,
+    ) -> Option<(ExportRequest, RequestCursor)> {
         let envelope = self.request(Vec::new()).encoded_len() + 2 * FRAME_BYTES;
-        let mut room = Room { bytes: self.max_bytes.saturating_sub(envelope), has_points: false };
+        let mut room = RequestBudget { bytes: self.max_bytes.saturating_sub(envelope), has_points: false };
         let mut metrics = Vec::new();
-        while let Some(family) = self.families.get(place.family) {
+        while let Some(family) = self.families.get(cursor.family) {
             if !family.column.is_empty() {
-                metrics.extend(self.metric(family, &mut place.series, &mut room, starts));
-                if family.column.next(&mut place.series.clone()).is_some() {
+                metrics.extend(self.metric(family, &mut cursor.series, &mut room, starts));
+                if family.column.next(&mut cursor.series.clone()).is_some() {
                     break;
                 }
             }
-            place = Place { family: place.family + 1, series: ColumnPlace::default() };
+            cursor = RequestCursor { family: cursor.family + 1, series: ColumnCursor::default() };
         }
-        room.has_points.then(|| (self.request(metrics), place))
+        room.has_points.then(|| (self.request(metrics), cursor))
     }
 
     fn request(&self, metrics: Vec<Metric>) -> ExportRequest {
@@ -69,10 +73,10 @@ impl Requests {
     /// As many of the family's series as fit. `None` if not one does.
     fn metric(
         &self,
-        family: &Family,
-        place: &mut ColumnPlace,
-        room: &mut Room,
-        starts: &Starts,
+        family: &PackedFamily,
+        cursor: &mut ColumnCursor,
+        room: &mut RequestBudget,
+        starts: &StartTimes,
     ) -> Option<Metric> {
         let metric = Metric {
             name: self.families.short_name(family).to_owned(),
@@ -96,15 +100,15 @@ impl Requests {
         };
         let data = match family.kind {
             Kind::Gauge | Kind::Untyped => {
-                Data::Gauge(Gauge { data_points: room.fill(family, place, number)? })
+                Data::Gauge(Gauge { data_points: room.fill(family, cursor, number)? })
             }
             Kind::Counter => Data::Sum(Sum {
-                data_points: room.fill(family, place, number)?,
+                data_points: room.fill(family, cursor, number)?,
                 aggregation_temporality: CUMULATIVE,
                 is_monotonic: true,
             }),
             Kind::Histogram => Data::Histogram(messages::Histogram {
-                data_points: room.fill(family, place, histogram)?,
+                data_points: room.fill(family, cursor, histogram)?,
                 aggregation_temporality: CUMULATIVE,
             }),
         };
@@ -121,22 +125,22 @@ impl Requests {
     }
 }
 
-impl Room {
+impl RequestBudget {
     /// A point that is too large for any request goes into one of its own.
     fn fill<P: Message>(
         &mut self,
-        family: &Family,
-        place: &mut ColumnPlace,
+        family: &PackedFamily,
+        cursor: &mut ColumnCursor,
         point_of: impl Fn(LabelSetId, Value<'_>) -> P,
     ) -> Option<Vec<P>> {
-        let (mut points, mut next) = (Vec::new(), *place);
+        let (mut points, mut next) = (Vec::new(), *cursor);
         while let Some((set, value)) = family.column.next(&mut next) {
             let point = point_of(set, value);
             let bytes = point.encoded_len() + FRAME_BYTES;
             if bytes > self.bytes && self.has_points {
                 break;
             }
-            (self.bytes, self.has_points, *place) = (self.bytes.saturating_sub(bytes), true, next);
+            (self.bytes, self.has_points, *cursor) = (self.bytes.saturating_sub(bytes), true, next);
             points.push(point);
         }
         (!points.is_empty()).then_some(points)

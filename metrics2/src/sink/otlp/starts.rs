@@ -16,9 +16,9 @@ pub(super) type UnixNanos = u64;
 const ONE_MILLISECOND: UnixNanos = 1_000_000;
 
 #[derive(Default)]
-pub(super) struct Starts {
+pub(super) struct StartTimes {
     /// The series of the last batch, each family's in the order of their keys.
-    by_family: HashMap<String, Box<[Series]>>,
+    by_family: HashMap<String, Box<[SeriesStart]>>,
     /// A hash of each set of labels of the last batch, which is the same from batch to batch.
     keys: Vec<u64>,
     hasher: RandomState,
@@ -27,13 +27,13 @@ pub(super) struct Starts {
     pub(super) first_batch_is_baseline: bool,
 }
 
-struct Series {
+struct SeriesStart {
     key: u64,
     start: UnixNanos,
     total: f64,
 }
 
-impl Starts {
+impl StartTimes {
     /// Notes a batch, and returns its time. A series that is new, has been away or has fallen starts after the last one.
     pub(super) fn observe(&mut self, families: &Families, lifetime: Range<SystemTime>) -> UnixNanos {
         let (labels, now) = (families.labels(), unix_nanos(lifetime.end));
@@ -53,9 +53,9 @@ impl Starts {
                 let (key, total) = (self.keys[set.0], total_of(value));
                 // If the clock has stepped back past a start, that would now lie in the future.
                 let going_on = find(&before, key).filter(|old| old.total <= total && old.start <= now);
-                Series { key, start: going_on.map_or(new_start, |old| old.start), total }
+                SeriesStart { key, start: going_on.map_or(new_start, |old| old.start), total }
             };
-            let mut series: Box<[Series]> = family.column.series().map(follow).collect();
+            let mut series: Box<[SeriesStart]> = family.column.series().map(follow).collect();
             series.sort_unstable_by_key(|series| series.key);
             self.by_family.insert(family.name.clone(), series);
         }
@@ -69,7 +69,7 @@ impl Starts {
     }
 }
 
-fn find(series: &[Series], key: u64) -> Option<&Series> {
+fn find(series: &[SeriesStart], key: u64) -> Option<&SeriesStart> {
     series.binary_search_by_key(&key, |series| series.key).ok().map(|position| &series[position])
 }
 

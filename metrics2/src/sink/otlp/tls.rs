@@ -11,12 +11,12 @@ use rustls::pki_types::{CertificateDer, PrivateKeyDer};
 use rustls::sign::CertifiedKey;
 use ureq::tls::{Certificate, ClientCert, PrivateKey, RootCerts, TlsConfig};
 
-use super::given::Given;
+use super::given::OptionValue;
 use crate::config::{ConfigError, local_path};
 
 const MAX_FILE_BYTES: u64 = 4 << 20;
 
-type PemFile<'a> = Given<'a, PathBuf>;
+type PemFile<'a> = OptionValue<'a, PathBuf>;
 
 pub(super) fn config(
     trusted: Option<PemFile<'_>>,

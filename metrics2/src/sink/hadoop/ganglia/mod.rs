@@ -7,7 +7,7 @@ use std::io;
 use std::time::Duration;
 
 use self::overwrites::Overwrites;
-use self::xdr::Sample;
+use self::xdr::GangliaSample;
 use super::datagrams::Datagrams;
 use super::left_out::{LeftOut, Reason};
 use super::net::Endpoint;
@@ -40,7 +40,7 @@ const NAME: Spelling = Spelling { escape: '%', kept: " ._-/:=[]@", replaced: &[]
 #[derive(Debug)]
 #[must_use]
 pub struct GangliaSink {
-    servers: Vec<Server>,
+    servers: Vec<GangliaServer>,
     host: Option<String>,
     multicast_ttl: Option<u8>,
     /// By context in lower case.
@@ -54,7 +54,7 @@ pub struct GangliaSink {
 }
 
 #[derive(Debug)]
-struct Server {
+struct GangliaServer {
     datagrams: Datagrams,
     /// Whether its present outage has been logged.
     is_known_down: bool,
@@ -108,7 +108,7 @@ impl GangliaSink {
     /// Sends to one more gmond.
     pub fn with_server(mut self, host: impl Into<String>, port: u16) -> Self {
         let datagrams = Datagrams::new(Endpoint { host: host.into(), port }, PACE);
-        self.servers.push(Server { datagrams, is_known_down: false });
+        self.servers.push(GangliaServer { datagrams, is_known_down: false });
         self
     }
 
@@ -211,7 +211,8 @@ impl MetricsSink for GangliaSink {
             NAME.push(&mut name, &metric);
             let host = self.host.as_deref().or(record.tag("Hostname")).unwrap_or("localhost");
             let metadata = self.metadata.get(&name).unwrap_or(&plain);
-            let pair = Sample { host, group: &group, name: &name, value: &value, metadata }.datagrams();
+            let pair =
+                GangliaSample { host, group: &group, name: &name, value: &value, metadata }.datagrams();
             if pair.iter().any(|datagram| datagram.len() > MAX_DATAGRAM_BYTES) {
                 self.left_out.note(&name, Reason::TooLong);
                 continue;

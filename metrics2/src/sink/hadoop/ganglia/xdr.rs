@@ -10,7 +10,7 @@ const TEXT_VALUE_MESSAGE: u32 = 133;
 const NOT_SPOOFED: u32 = 0;
 const EXTRA_FIELDS: u32 = 1;
 
-pub(super) struct Sample<'a> {
+pub(super) struct GangliaSample<'a> {
     pub(super) host: &'a str,
     pub(super) group: &'a str,
     pub(super) name: &'a str,
@@ -21,7 +21,7 @@ pub(super) struct Sample<'a> {
 #[derive(Default)]
 struct Xdr(Vec<u8>);
 
-impl Sample<'_> {
+impl GangliaSample<'_> {
     pub(super) fn datagrams(&self) -> [Vec<u8>; 2] {
         let Metadata { units, slope, tmax, dmax } = self.metadata;
         let slope = slope.unwrap_or(if self.value.is_counter() { Slope::Positive } else { Slope::Both });

@@ -16,7 +16,7 @@ const RECEIPT_INTERVAL: Duration = Duration::from_secs(30);
 #[derive(Debug)]
 pub(super) struct Connection {
     server: Endpoint,
-    open: Option<Open>,
+    open: Option<OpenStream>,
     /// The server has reset a connection or stalled, and has given no receipt since.
     is_suspect: bool,
     timeout: Duration,
@@ -24,7 +24,7 @@ pub(super) struct Connection {
 }
 
 #[derive(Debug)]
-struct Open {
+struct OpenStream {
     stream: TcpStream,
     opened: Instant,
     ended_batches: u64,
@@ -49,7 +49,7 @@ impl Connection {
             None => self.connect().map_err(|error| self.server.blame(error))?,
         };
         open.stream.write_all(lines).map_err(|error| self.suspect(error))?;
-        self.open = Some(Open { is_in_batch: true, ..open });
+        self.open = Some(OpenStream { is_in_batch: true, ..open });
         Ok(())
     }
 
@@ -62,7 +62,8 @@ impl Connection {
         }
         let wait = if open.ended_batches == 0 { RESET_WAIT } else { Duration::ZERO };
         if !has_closed(&open.stream, wait).map_err(|error| self.suspect(error))? {
-            self.open = Some(Open { ended_batches: open.ended_batches + 1, is_in_batch: false, ..open });
+            self.open =
+                Some(OpenStream { ended_batches: open.ended_batches + 1, is_in_batch: false, ..open });
         }
         Ok(())
     }
@@ -72,7 +73,7 @@ impl Connection {
     }
 
     /// The first write to a connection that the server has closed would succeed, and be lost.
-    fn take_if_alive(&mut self) -> io::Result<Option<Open>> {
+    fn take_if_alive(&mut self) -> io::Result<Option<OpenStream>> {
         let Some(open) = self.open.take() else { return Ok(None) };
         match has_closed(&open.stream, Duration::ZERO).map_err(|error| self.suspect(error)) {
             Ok(has_closed) => Ok((!has_closed).then_some(open)),
@@ -84,14 +85,14 @@ impl Connection {
         }
     }
 
-    fn connect(&self) -> io::Result<Open> {
+    fn connect(&self) -> io::Result<OpenStream> {
         let mut outcome = Err(ErrorKind::AddrNotAvailable.into());
         for address in self.server.resolve()? {
             outcome = outcome.or_else(|_| TcpStream::connect_timeout(&address, IO_TIMEOUT));
         }
         let stream = outcome?;
         stream.set_write_timeout(Some(self.timeout))?;
-        Ok(Open { stream, opened: Instant::now(), ended_batches: 0, is_in_batch: false })
+        Ok(OpenStream { stream, opened: Instant::now(), ended_batches: 0, is_in_batch: false })
     }
 
     fn suspect(&mut self, error: io::Error) -> io::Error {

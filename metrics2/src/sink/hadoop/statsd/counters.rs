@@ -12,7 +12,7 @@ const MAX_DEPARTED: usize = 100_000;
 
 #[derive(Debug, Default)]
 pub(super) struct Counters {
-    by_name: HashMap<String, Counter>,
+    by_name: HashMap<String, CounterState>,
     /// The deferred sources of the batch in hand.
     sources: HashSet<SourceKey>,
     /// The number of the batch in hand.
@@ -26,7 +26,7 @@ pub(super) struct Counters {
 pub(super) struct SourceKey(u64);
 
 #[derive(Debug, Default)]
-struct Counter {
+struct CounterState {
     /// Two sources may give one name, so there is a total for each time that a batch has it.
     totals: Vec<Amount>,
     source: Option<SourceKey>,

@@ -11,7 +11,7 @@ use ureq::http::Uri;
 use ureq::http::header::{self, HeaderMap, HeaderName, HeaderValue};
 
 use super::client::{Client, Compression};
-use super::given::{Given, Origin, Pairs, Sources};
+use super::given::{OptionOrigin, OptionSources, OptionValue, Pairs};
 use super::messages::KeyValue;
 use super::{OtlpSink, SERVICE_NAME};
 use crate::config::ConfigError;
@@ -89,10 +89,10 @@ impl OtlpSinkBuilder {
     ///
     /// If an option or a variable cannot be used, as an https endpoint cannot without the feature `otlp-tls`.
     pub fn build(self) -> Result<OtlpSink, ConfigError> {
-        self.build_from(&Sources::with_environment(None))
+        self.build_from(&OptionSources::with_environment(None))
     }
 
-    pub(super) fn build_from(self, sources: &Sources<'_>) -> Result<OtlpSink, ConfigError> {
+    pub(super) fn build_from(self, sources: &OptionSources<'_>) -> Result<OtlpSink, ConfigError> {
         let endpoint = endpoint(sources, self.endpoint)?;
         let agent = Agent::config_builder()
             .timeout_global(Some(timeout(sources, self.timeout)?))
@@ -128,10 +128,10 @@ impl fmt::Debug for OtlpSinkBuilder {
 }
 
 /// A URL may hold a password or a key, so no error shows it.
-fn endpoint(sources: &Sources<'_>, own: Option<String>) -> Result<Uri, ConfigError> {
+fn endpoint(sources: &OptionSources<'_>, own: Option<String>) -> Result<Uri, ConfigError> {
     let given = sources.find("endpoint", own);
     // That variable describes the environment's endpoint, and no other.
-    if given.as_ref().is_none_or(|given| matches!(given.origin, Origin::Variable(_)))
+    if given.as_ref().is_none_or(|given| matches!(given.origin, OptionOrigin::Variable(_)))
         && let Some(protocol) =
             sources.exporter_variable("protocol").filter(|it| !it.value.eq_ignore_ascii_case("http/protobuf"))
     {
@@ -139,7 +139,7 @@ fn endpoint(sources: &Sources<'_>, own: Option<String>) -> Result<Uri, ConfigErr
             .origin
             .invalid(format!("only http/protobuf is spoken, not {:?}", protocol.value)));
     }
-    let Some(Given { value, origin }) = given else { return Ok(Uri::from_static(DEFAULT_ENDPOINT)) };
+    let Some(OptionValue { value, origin }) = given else { return Ok(Uri::from_static(DEFAULT_ENDPOINT)) };
     let malformed = || origin.invalid("expected a URL such as http://collector:4318");
     let url: Uri = value.parse().map_err(|_| malformed())?;
     let (scheme, authority) = url.scheme_str().zip(url.authority()).ok_or_else(malformed)?;
@@ -159,8 +159,8 @@ fn endpoint(sources: &Sources<'_>, own: Option<String>) -> Result<Uri, ConfigErr
         _ => return Err(malformed()),
     }
     let is_base = match &origin {
-        Origin::Variable(name) => !name.contains("_METRICS_"),
-        Origin::Code(_) | Origin::Config(..) => url.path() == "/",
+        OptionOrigin::Variable(name) => !name.contains("_METRICS_"),
+        OptionOrigin::Code(_) | OptionOrigin::Config(..) => url.path() == "/",
     };
     if !is_base {
         return Ok(url);
@@ -171,8 +171,8 @@ fn endpoint(sources: &Sources<'_>, own: Option<String>) -> Result<Uri, ConfigErr
         .map_err(|_| malformed())
 }
 
-fn headers(sources: &Sources<'_>, own: Pairs) -> Result<HeaderMap, ConfigError> {
-    let from_variable = || sources.exporter_variable("headers").map(Given::into_pairs);
+fn headers(sources: &OptionSources<'_>, own: Pairs) -> Result<HeaderMap, ConfigError> {
+    let from_variable = || sources.exporter_variable("headers").map(OptionValue::into_pairs);
     let mut headers = HeaderMap::new();
     let Some(given) = sources.pairs("headers", own).transpose().or_else(from_variable).transpose()? else {
         return Ok(headers);
@@ -195,11 +195,11 @@ fn headers(sources: &Sources<'_>, own: Pairs) -> Result<HeaderMap, ConfigError> 
 }
 
 /// The configuration counts in seconds, like its other options, and the variable in milliseconds.
-fn timeout(sources: &Sources<'_>, own: Option<Duration>) -> Result<Duration, ConfigError> {
-    let read = |Given { value, origin }: Given<'_, String>| {
+fn timeout(sources: &OptionSources<'_>, own: Option<Duration>) -> Result<Duration, ConfigError> {
+    let read = |OptionValue { value, origin }: OptionValue<'_, String>| {
         let (unit, word): (fn(u64) -> Duration, _) = match origin {
-            Origin::Variable(_) => (Duration::from_millis, "milliseconds"),
-            Origin::Code(_) | Origin::Config(..) => (Duration::from_secs, "seconds"),
+            OptionOrigin::Variable(_) => (Duration::from_millis, "milliseconds"),
+            OptionOrigin::Code(_) | OptionOrigin::Config(..) => (Duration::from_secs, "seconds"),
         };
         value.parse().map(unit).map_err(|_| origin.invalid(format!("expected whole {word}, found {value:?}")))
     };
@@ -208,8 +208,8 @@ fn timeout(sources: &Sources<'_>, own: Option<Duration>) -> Result<Duration, Con
     Ok(if timeout.is_zero() { MAX_TIMEOUT } else { timeout.min(MAX_TIMEOUT) })
 }
 
-fn compression(sources: &Sources<'_>) -> Result<Compression, ConfigError> {
-    let Some(Given { value, origin }) = sources.find::<String>("compression", None) else {
+fn compression(sources: &OptionSources<'_>) -> Result<Compression, ConfigError> {
+    let Some(OptionValue { value, origin }) = sources.find::<String>("compression", None) else {
         return Ok(Compression::Gzip);
     };
     match value.to_ascii_lowercase().as_str() {
@@ -220,10 +220,10 @@ fn compression(sources: &Sources<'_>) -> Result<Compression, ConfigError> {
 }
 
 /// Each source overrides those before it, name by name.
-fn attributes(sources: &Sources<'_>, own: Pairs) -> Result<Vec<KeyValue>, ConfigError> {
+fn attributes(sources: &OptionSources<'_>, own: Pairs) -> Result<Vec<KeyValue>, ConfigError> {
     // Without it, the totals of replicas would look like one series that jumps about.
     let mut all = BTreeMap::from([("service.instance.id".to_owned(), uuid::Uuid::new_v4().to_string())]);
-    let service = |name: Given<'_, String>| (SERVICE_NAME.to_owned(), name.value);
+    let service = |name: OptionValue<'_, String>| (SERVICE_NAME.to_owned(), name.value);
     if let Some(list) = sources.variable("OTEL_RESOURCE_ATTRIBUTES") {
         all.extend(list.into_pairs()?.value);
     }
@@ -235,11 +235,11 @@ fn attributes(sources: &Sources<'_>, own: Pairs) -> Result<Vec<KeyValue>, Config
     Ok(all.iter().map(|(name, value)| KeyValue::new(name, value)).collect())
 }
 
-fn request_bytes(sources: &Sources<'_>, own: Option<usize>) -> Result<usize, ConfigError> {
+fn request_bytes(sources: &OptionSources<'_>, own: Option<usize>) -> Result<usize, ConfigError> {
     const OPTION: &str = "max_request_bytes";
     let (bytes, origin) = match sources.configured(OPTION) {
         Some(given) => (given.value.parse().ok(), given.origin),
-        None => (own.or(Some(DEFAULT_REQUEST_BYTES)), Origin::Code(OPTION)),
+        None => (own.or(Some(DEFAULT_REQUEST_BYTES)), OptionOrigin::Code(OPTION)),
     };
     let expected = || format!("expected a number from {} to {}", REQUEST_BYTES.start(), REQUEST_BYTES.end());
     bytes.filter(|bytes| REQUEST_BYTES.contains(bytes)).ok_or_else(|| origin.invalid(expected()))

@@ -6,7 +6,7 @@ use crate::config::MetricsConfig;
 /// Each setting is `option=value` or `OTEL_...=value`, and `~` stands for `OTEL_EXPORTER_OTLP_`.
 fn with<R>(
     settings: &[&str],
-    read: impl FnOnce(&Sources<'_>) -> Result<R, ConfigError>,
+    read: impl FnOnce(&OptionSources<'_>) -> Result<R, ConfigError>,
 ) -> Result<R, String> {
     let (mut config, mut variables) = (MetricsConfig::new(), BTreeMap::new());
     config.set("p.sink.s.class", ["OtlpSink"]);
@@ -17,7 +17,7 @@ fn with<R>(
         }
     }
     let config = config.sinks("p").next().unwrap();
-    let sources = Sources { config: Some(&config), environment: &|name| variables.get(name).cloned() };
+    let sources = OptionSources { config: Some(&config), environment: &|name| variables.get(name).cloned() };
     read(&sources).map_err(|error| error.to_string())
 }
 
@@ -40,7 +40,7 @@ fn only_a_base_url_gets_the_path_for_metrics() {
 
 #[test]
 fn variables_supply_only_what_is_not_set() {
-    let read = |sources: &Sources<'_>| {
+    let read = |sources: &OptionSources<'_>| {
         let headers = headers(sources, Vec::new())?;
         let headers: Vec<_> =
             headers.iter().map(|(name, value)| format!("{name}:{}", value.to_str().unwrap())).collect();

@@ -11,7 +11,7 @@ static HOSTNAME: Described =
     Described::new("Hostname", "The host that the process runs on", Options::DEFAULT);
 
 #[derive(Clone)]
-pub(crate) struct Stamp {
+pub(crate) struct CollectionFacts {
     /// From when the system was made until this collection.
     pub(super) lifetime: Range<SystemTime>,
     pub(crate) is_whole: bool,
@@ -20,7 +20,7 @@ pub(crate) struct Stamp {
     filters: Option<Arc<SourceFilters>>,
 }
 
-impl Stamp {
+impl CollectionFacts {
     pub(crate) fn new(
         lifetime: Range<SystemTime>,
         tags: Arc<[MetricsTag]>,

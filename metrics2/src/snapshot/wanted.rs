@@ -1,7 +1,7 @@
 //! What the reader of a collection can use, so that the rest need not be collected.
 
 /// An answer of false means that the reader surely has no use for it.
-pub(crate) trait Interest: Sync {
+pub(crate) trait Wanted: Sync {
     fn wants_source(&self, _name: &str) -> bool {
         true
     }
@@ -24,4 +24,4 @@ pub(crate) trait Interest: Sync {
 
 pub(crate) struct Everything;
 
-impl Interest for Everything {}
+impl Wanted for Everything {}

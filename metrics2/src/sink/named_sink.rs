@@ -11,7 +11,7 @@ use super::MetricsSink;
 use crate::metric::{MutableCounterInt, MutableCounterLong, MutableGaugeInt, MutableRate};
 use crate::record::{MetricsInfo, RecordBuilder};
 
-pub(crate) struct Outlet {
+pub(crate) struct NamedSink {
     pub(crate) name: String,
     /// Only workers lock this. After a restart the new one waits here for an old one that has stalled.
     sink: Mutex<Box<dyn MetricsSink>>,
@@ -32,7 +32,7 @@ pub(super) struct SinkStats {
     pub(super) qsize: MutableGaugeInt,
 }
 
-impl Outlet {
+impl NamedSink {
     pub(crate) fn new(
         name: &str,
         sink: Box<dyn MetricsSink>,
