@@ -178,5 +178,5 @@ pub mod __private {
     };
     pub use crate::record::info::{Described, Options};
     pub use crate::sink::classes::{SinkClass, boxed};
-    pub use crate::system::sources::OfferedSource;
+    pub use crate::system::collect::OfferedSource;
 }

@@ -4,9 +4,7 @@
 //! feature `server`, `Server` serves one on a thread of its own.
 
 mod body;
-mod negotiate;
-mod parts;
-mod plain;
+mod request;
 #[cfg(feature = "server")]
 mod server;
 mod shared_answers;
@@ -21,14 +19,12 @@ use http::header::{self, HeaderValue};
 pub use http::{Request, Response};
 
 pub use self::body::Body;
-pub use self::negotiate::accept_weight;
-pub use self::parts::Parts;
-use self::plain::PLAIN_TEXT;
-pub use self::plain::{query_parameter, respond};
+use self::request::PLAIN_TEXT;
+pub use self::request::{accept_weight, query_parameter, respond};
 #[cfg(feature = "server")]
 pub use self::server::{Server, ServerBuilder};
 use self::streamed::Formats;
-pub use self::streamed::Unavailable;
+pub use self::streamed::{Parts, Unavailable};
 use crate::encode::families::Families;
 #[cfg(feature = "jmx-exporter")]
 pub use crate::encode::jmx_exporter::JmxExporter;
@@ -186,7 +182,7 @@ impl Handler {
             response.body_mut().excuse();
         }
         response.headers_mut().append(header::VARY, HeaderValue::from_static("Accept-Encoding"));
-        if negotiate::accepts_gzip(request)
+        if request::accepts_gzip(request)
             && !response.headers().contains_key(header::CONTENT_ENCODING)
             && response.body_mut().compress()
         {

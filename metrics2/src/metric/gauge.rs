@@ -2,7 +2,7 @@ use std::fmt;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicI64, AtomicU32, AtomicU64};
 
-use super::changed::LastRead;
+use super::LastRead;
 use crate::record::{MetricValue, MetricsInfo, MutableMetric, RecordBuilder};
 
 /// What every gauge has, given `add`, `set` and `published`.

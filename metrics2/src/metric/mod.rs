@@ -1,41 +1,35 @@
 //! The metrics that a program updates.
 
-mod bounds;
-mod changed;
 mod counter;
-mod counter_double;
 pub(crate) mod derive;
 mod family;
 mod gauge;
 mod histogram;
-mod labels;
-mod owned_timer;
 #[cfg(feature = "process")]
 pub(crate) mod process;
 mod quantiles;
 mod rates;
 mod registry;
 mod rolling;
-mod run_time_names;
 mod sample;
 mod slots;
 mod stat;
 mod tag;
 mod window;
 
-pub use self::counter::{MutableCounterInt, MutableCounterLong};
-pub use self::counter_double::MutableCounterDouble;
-pub use self::family::{Family, SeriesLabels};
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::Relaxed;
+
+pub use self::counter::{MutableCounterDouble, MutableCounterInt, MutableCounterLong};
+pub use self::family::{Family, LabelValue, Labels, SeriesLabels};
 pub use self::gauge::{MutableGaugeDouble, MutableGaugeFloat, MutableGaugeInt, MutableGaugeLong};
 pub use self::histogram::MutableHistogram;
-pub use self::labels::{LabelValue, Labels};
-pub use self::owned_timer::OwnedTimer;
 pub use self::quantiles::MutableQuantiles;
 pub(crate) use self::quantiles::PERCENTILES;
 pub use self::rates::MutableRates;
 pub use self::registry::MetricsRegistry;
 pub use self::rolling::MutableRollingAverages;
-pub use self::sample::{Sample, Timer};
+pub use self::sample::{OwnedTimer, Sample, Timer};
 pub use self::stat::{MutableRate, MutableStat};
 pub use self::tag::MutableTag;
 
@@ -44,3 +38,32 @@ pub const OVERFLOW: &str = "__overflow__";
 
 /// How many series or names a metric keeps apart, unless it is told otherwise.
 pub(crate) const DEFAULT_CAP: usize = 10_000;
+
+/// The bits of the value at the last changed-only read.
+#[derive(Debug)]
+struct LastRead(AtomicU64);
+
+/// Stands for "never read". A metric that holds this very value is merely reported every time.
+const NEVER: u64 = 0x8000_0000_0000_0001;
+
+impl LastRead {
+    const fn new() -> Self {
+        Self(AtomicU64::new(NEVER))
+    }
+
+    #[inline]
+    fn should_emit(&self, bits: u64, all: bool) -> bool {
+        all || self.0.swap(bits, Relaxed) != bits || bits == NEVER
+    }
+}
+
+impl Default for LastRead {
+    fn default() -> Self {
+        Self::new()
+    }
+}
+
+/// The same for figures that are already under a lock.
+fn should_emit<T: PartialEq + Clone>(last_read: &mut Option<T>, figures: &T, all: bool) -> bool {
+    all || last_read.replace(figures.clone()).as_ref() != Some(figures)
+}

@@ -4,7 +4,7 @@ use std::sync::Arc;
 use foldhash::HashMap;
 use parking_lot::RwLock;
 
-use super::run_time_names::RunTimeNames;
+use super::registry::RunTimeNames;
 use super::{DEFAULT_CAP, MutableRate, OVERFLOW, Sample};
 use crate::record::{MetricsInfo, MutableMetric, RecordBuilder, capitalized};
 

@@ -1,16 +1,20 @@
+//! Names that a metric makes at run time, which neither the derive nor registration can check against others.
+
 use std::any::Any;
 use std::collections::BTreeMap;
 use std::fmt;
-use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::{Arc, OnceLock};
 
 use foldhash::HashMap;
 use parking_lot::Mutex;
 
-use super::run_time_names::RunTimeNames;
 use super::window::FirstCollection;
 use crate::error::Error;
 use crate::record::{
-    MetricsCollector, MetricsInfo, MetricsSource, MetricsTag, MutableMetric, RecordBuilder, TagValue,
+    MetricsCollector, MetricsInfo, MetricsSource, MetricsTag, MutableMetric, RecordBuilder, RepeatedNames,
+    TagValue,
 };
 
 /// Metrics and tags that are made at run time.
@@ -164,5 +168,27 @@ impl Default for MetricsRegistry {
 impl fmt::Debug for MetricsRegistry {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         formatter.debug_struct("MetricsRegistry").field("name", &self.info).finish_non_exhaustive()
+    }
+}
+
+/// Held by each metric that makes names.
+#[derive(Debug, Default)]
+pub(super) struct RunTimeNames {
+    is_registered: AtomicBool,
+    repeats: OnceLock<Arc<RepeatedNames>>,
+}
+
+impl RunTimeNames {
+    pub(super) const fn new() -> Self {
+        Self { is_registered: AtomicBool::new(false), repeats: OnceLock::new() }
+    }
+
+    /// Has the record rid of repeated names when it is complete.
+    pub(super) fn guard(&self, record: &mut RecordBuilder<'_>) {
+        // A system's first collection is the registration, which must see a repeated name in order to refuse it.
+        let is_registration = record.collection().clock.is_some() && !self.is_registered.swap(true, Relaxed);
+        if !is_registration && record.repeats.is_none() {
+            record.repeats = Some(Arc::clone(self.repeats.get_or_init(Arc::default)));
+        }
     }
 }

@@ -3,10 +3,9 @@ use std::time::Duration;
 
 use parking_lot::Mutex;
 
-use super::changed::should_emit;
-use super::run_time_names::RunTimeNames;
+use super::registry::RunTimeNames;
 use super::window::Windows;
-use super::{DEFAULT_CAP, OVERFLOW, Sample};
+use super::{DEFAULT_CAP, OVERFLOW, Sample, should_emit};
 use crate::record::{MetricsInfo, MutableMetric, RecordBuilder, capitalized};
 
 /// How many finished windows an average covers.

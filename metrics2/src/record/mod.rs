@@ -1,11 +1,9 @@
 //! Records, and all that goes into one: names, values, the collector, and the traits that it calls.
 
 mod collector;
-mod convert;
 pub(crate) mod info;
 mod source_name;
 mod traits;
-mod unit;
 mod value;
 
 use std::collections::HashSet;
@@ -14,14 +12,12 @@ use std::time::SystemTime;
 
 pub(crate) use self::collector::{Collection, RepeatedNames};
 pub use self::collector::{MetricsCollector, RecordBuilder};
-pub use self::convert::{CounterValue, GaugeValue, TagValue};
-pub use self::info::MetricsInfo;
 pub(crate) use self::info::{Described, Options, capitalized};
+pub use self::info::{MetricsInfo, Unit};
 pub use self::source_name::SourceName;
 pub(crate) use self::source_name::{kind_of, push_value};
 pub use self::traits::{MetricsSource, MutableMetric};
-pub use self::unit::Unit;
-pub use self::value::{Histogram, MetricValue};
+pub use self::value::{CounterValue, GaugeValue, Histogram, MetricValue, TagValue};
 
 /// Tags and metrics under one name, at one time.
 #[derive(Clone, Debug, PartialEq)]

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 
-use super::{CollectionFacts, DeferredSources, Snapshot, SnapshotPart, Wanted};
+use super::{CollectionFacts, DeferredSources, Snapshot, SnapshotPart};
 use crate::record::{Metric, MetricsCollector, MetricsInfo, MetricsRecord, MetricsSource, MutableMetric};
 
 /// Sources that are collected together, so that their figures agree, yet are found by name.
@@ -162,3 +162,29 @@ impl fmt::Debug for GroupCollector<'_> {
         formatter.debug_struct("GroupCollector").field("sources", &self.source_count).finish_non_exhaustive()
     }
 }
+
+/// An answer of false means that the reader surely has no use for it.
+pub(crate) trait Wanted: Sync {
+    fn wants_source(&self, _name: &str) -> bool {
+        true
+    }
+
+    /// False if another library's registry asks. Its owner may hold a lock on it, which reading it would wait for.
+    fn wants_registries(&self) -> bool {
+        true
+    }
+
+    /// See [`GroupCollector::wants_key`](crate::GroupCollector::wants_key).
+    fn wants_key(&self, _key: &str, _value: Option<&str>) -> bool {
+        true
+    }
+
+    /// See [`GroupCollector::wants_tag`](crate::GroupCollector::wants_tag).
+    fn wants_tag(&self, _tag: &str, _value: &str) -> bool {
+        true
+    }
+}
+
+pub(crate) struct Everything;
+
+impl Wanted for Everything {}

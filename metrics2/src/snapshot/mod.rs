@@ -1,19 +1,17 @@
 //! What a collection yields: immutable records, grouped by source.
 
-mod deferred;
-mod facts;
 mod group;
 mod serialize;
-mod wanted;
 
 use std::fmt;
+use std::ops::Range;
 use std::sync::{Arc, OnceLock};
+use std::time::SystemTime;
 
-pub use self::deferred::DeferredSources;
-pub(crate) use self::facts::CollectionFacts;
+pub(crate) use self::group::{Everything, Wanted};
 pub use self::group::{GroupCollector, SourceGroup};
-pub(crate) use self::wanted::{Everything, Wanted};
-use crate::record::MetricsRecord;
+use crate::config::SourceFilters;
+use crate::record::{Collection, Described, MetricsCollector, MetricsRecord, MetricsTag, Options};
 
 /// The figures of every source of a system, from one collection. A cheap clone.
 ///
@@ -211,4 +209,84 @@ impl AsRef<[MetricsRecord]> for Snapshot {
     fn as_ref(&self) -> &[MetricsRecord] {
         self.records()
     }
+}
+
+/// Sources whose figures have been read, and whose records are made only as a reader comes to them.
+///
+/// A record takes about 32 bytes a metric, where the figures behind it often take a few. Each call must give the
+/// same result every time, and must not block. A panic cuts the reader's answer or batch short.
+pub trait DeferredSources: Send + Sync + 'static {
+    /// How many sources there are.
+    fn count(&self) -> usize;
+
+    /// The name of the source at `index`, which is below the count.
+    fn name(&self, index: usize) -> String;
+
+    /// Adds that source's records.
+    fn get_metrics(&self, index: usize, collector: &mut MetricsCollector);
+}
+
+static HOSTNAME: Described =
+    Described::new("Hostname", "The host that the process runs on", Options::DEFAULT);
+
+#[derive(Clone)]
+pub(crate) struct CollectionFacts {
+    /// From when the system was made until this collection.
+    lifetime: Range<SystemTime>,
+    pub(crate) is_whole: bool,
+    tags: Arc<[MetricsTag]>,
+    hostname: MetricsTag,
+    filters: Option<Arc<SourceFilters>>,
+}
+
+impl CollectionFacts {
+    pub(crate) fn new(
+        lifetime: Range<SystemTime>,
+        tags: Arc<[MetricsTag]>,
+        hostname: Arc<str>,
+        filters: Option<&Arc<SourceFilters>>,
+    ) -> Self {
+        let hostname = MetricsTag { info: HOSTNAME.info(), value: Some(hostname) };
+        Self {
+            lifetime,
+            is_whole: true,
+            tags,
+            hostname,
+            filters: filters.filter(|filters| filters.filters_records()).cloned(),
+        }
+    }
+
+    /// If not, [`apply`](Self::apply) does not look at the source's name.
+    fn filters_records(&self) -> bool {
+        self.filters.is_some()
+    }
+
+    /// For deferred records, which carry the time of the collection and end no interval.
+    fn collector(&self) -> MetricsCollector {
+        MetricsCollector::of(Collection { now: self.lifetime.end, clock: None, publish: None })
+    }
+
+    /// Tags and filters the records of `source`, which are those from `first` on.
+    pub(crate) fn apply(&self, source: &str, records: &mut Vec<MetricsRecord>, first: usize) {
+        for record in &mut records[first..] {
+            for tag in self.tags.iter() {
+                // Prometheus spells both in lower case, and would have to leave one out.
+                if !record.tags.iter().any(|own| own.name().eq_ignore_ascii_case(tag.name())) {
+                    record.tags.push(tag.clone());
+                }
+            }
+            if !record.tags.iter().any(names_a_host) {
+                record.tags.push(self.hostname.clone());
+            }
+        }
+        if let Some(filters) = &self.filters {
+            let (filters, own) = (filters.of(source), records.split_off(first));
+            records.extend(own.iter().filter_map(|record| Some(filters.apply(record)?.into_owned())));
+        }
+    }
+}
+
+/// Another library's label `hostname` is what our tag would be in Prometheus.
+fn names_a_host(tag: &MetricsTag) -> bool {
+    tag.name() == "Hostname" || tag.name() == "hostname" && tag.info.options().verbatim
 }

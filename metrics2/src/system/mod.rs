@@ -1,10 +1,9 @@
 //! The registry of sources, their collection, and the running system.
 
 mod beans;
-mod collect;
+pub(crate) mod collect;
 mod lifecycle;
 mod run;
-pub(crate) mod sources;
 mod stats;
 
 use std::fmt;
@@ -13,10 +12,9 @@ use std::time::SystemTime;
 
 use parking_lot::{Mutex, ReentrantMutex};
 
-use self::collect::Purpose;
+use self::collect::{OfferedSource, Purpose, Registered, Sources};
 use self::lifecycle::Lifecycle;
 use self::run::Run;
-use self::sources::{OfferedSource, Registered, Sources};
 use self::stats::SystemStats;
 use crate::clock::{Clock, SystemClock};
 use crate::error::Error;

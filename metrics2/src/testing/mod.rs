@@ -24,13 +24,12 @@
 //! assert_gauge_gt("QueueAvgTime", 3.5, &metrics);
 //! ```
 
-mod compare;
-mod find;
+use std::cmp::Ordering;
 
-use self::compare::{Relation, compare};
-use self::find::{MetricKind, find_metric, find_tag};
 use crate::metric::PERCENTILES;
-use crate::record::{GaugeValue, Histogram, MetricValue, MetricsCollector, MetricsRecord, MetricsSource};
+use crate::record::{
+    GaugeValue, Histogram, Metric, MetricValue, MetricsCollector, MetricsRecord, MetricsSource, MetricsTag,
+};
 
 /// Collects everything that `source` has. This only looks: it ends no interval.
 pub fn get_metrics(source: &(impl MetricsSource + ?Sized)) -> Vec<MetricsRecord> {
@@ -200,4 +199,133 @@ pub fn get_gauge(name: &str, records: impl AsRef<[MetricsRecord]>) -> i64 {
 #[track_caller]
 pub fn get_tag(name: &str, records: impl AsRef<[MetricsRecord]>) -> Option<String> {
     find_tag(name, records.as_ref()).map(str::to_owned)
+}
+
+/// Hadoop's tolerance for fractions.
+const TOLERANCE: f64 = 0.00001;
+
+#[derive(Clone, Copy)]
+enum Relation {
+    Equal,
+    Greater,
+    AtLeast,
+}
+
+#[track_caller]
+fn compare(
+    name: &str,
+    kind: MetricKind,
+    relation: Relation,
+    expected: &dyn GaugeValue,
+    records: &[MetricsRecord],
+) {
+    let actual = find_metric(name, kind, records);
+    let (exact, expected) = (expected.exact(), expected.gauge_value());
+    let (order, close) = match (actual.as_i128(), exact) {
+        (Some(actual), Some(expected)) => (Some(actual.cmp(&expected)), false),
+        _ => match actual.as_f64().zip(expected.as_f64()) {
+            Some((actual, expected)) => {
+                (actual.partial_cmp(&expected), (actual - expected).abs() <= TOLERANCE)
+            }
+            None => (None, false),
+        },
+    };
+    let (holds, wording) = match relation {
+        Relation::Equal => (close || order == Some(Ordering::Equal), ""),
+        Relation::Greater => (order == Some(Ordering::Greater), "more than "),
+        Relation::AtLeast => (order.is_some_and(Ordering::is_ge), "at least "),
+    };
+    let expected = exact.map_or_else(|| expected.to_string(), |whole| whole.to_string());
+    assert!(
+        holds,
+        "the {} `{name}` is {actual}, expected {wording}{expected}",
+        MetricKind::of(actual).noun()
+    );
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum MetricKind {
+    Counter,
+    Gauge,
+    Histogram,
+    Any,
+}
+
+impl MetricKind {
+    fn of(value: &MetricValue) -> Self {
+        match value {
+            MetricValue::Histogram(_) => Self::Histogram,
+            _ if value.is_counter() => Self::Counter,
+            _ => Self::Gauge,
+        }
+    }
+
+    fn noun(self) -> &'static str {
+        match self {
+            Self::Counter => "counter",
+            Self::Gauge => "gauge",
+            Self::Histogram => "histogram",
+            Self::Any => "metric",
+        }
+    }
+}
+
+#[track_caller]
+fn find_metric<'a>(name: &str, kind: MetricKind, records: &'a [MetricsRecord]) -> &'a MetricValue {
+    let found: Vec<(&MetricsRecord, &MetricValue)> =
+        records.iter().filter_map(|record| Some((record, record.metric(name)?))).collect();
+    match found[..] {
+        [(_, value)] if kind == MetricKind::Any || kind == MetricKind::of(value) => value,
+        [(_, value)] => {
+            panic!("`{name}` is a {} (of {value}), not a {}", MetricKind::of(value).noun(), kind.noun())
+        }
+        [] => {
+            let known = records.iter().flat_map(MetricsRecord::metrics).map(Metric::name);
+            panic!("there is no {} `{name}`; {}", kind.noun(), nearest(name, known))
+        }
+        _ => {
+            let places: Vec<String> =
+                found.iter().take(5).map(|(record, value)| describe(record, value)).collect();
+            panic!(
+                "`{name}` is in {} records; pick one with `with_tag`:\n  {}",
+                found.len(),
+                places.join("\n  ")
+            )
+        }
+    }
+}
+
+#[track_caller]
+fn find_tag<'a>(name: &str, records: &'a [MetricsRecord]) -> Option<&'a str> {
+    let tags = || records.iter().flat_map(MetricsRecord::tags);
+    let mut values: Vec<Option<&str>> =
+        tags().filter(|tag| tag.name() == name).map(MetricsTag::value).collect();
+    values.sort_unstable();
+    values.dedup();
+    match values[..] {
+        [value] => value,
+        [] => panic!("there is no tag `{name}`; {}", nearest(name, tags().map(MetricsTag::name))),
+        _ => {
+            let shown: Vec<&str> = values.iter().take(10).map(|value| value.unwrap_or("null")).collect();
+            panic!("the records disagree on the tag `{name}`: {shown:?}")
+        }
+    }
+}
+
+fn describe(record: &MetricsRecord, value: &MetricValue) -> String {
+    let tags = record.tags().iter().map(|tag| format!("{}={}", tag.name(), tag.value().unwrap_or("null")));
+    format!("{value} in {} [{}]", record.name(), tags.collect::<Vec<String>>().join(", "))
+}
+
+fn nearest<'a>(wanted: &str, known: impl Iterator<Item = &'a str>) -> String {
+    let wanted = wanted.to_lowercase();
+    let mut ranked: Vec<(usize, &str)> =
+        known.map(|name| (strsim::damerau_levenshtein(&wanted, &name.to_lowercase()), name)).collect();
+    ranked.sort_unstable();
+    ranked.dedup();
+    let names: Vec<&str> = ranked.iter().take(3).map(|&(_, name)| name).collect();
+    if names.is_empty() {
+        return "the records have none at all".to_owned();
+    }
+    format!("the nearest names are `{}`", names.join("`, `"))
 }

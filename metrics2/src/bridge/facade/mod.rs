@@ -3,7 +3,6 @@
 //! Each version of that crate has a global recorder of its own. Turn on the feature of every version that the program
 //! uses: `metrics-0_24`, `metrics-0_25` or both.
 
-mod index;
 mod table;
 mod versions;
 

@@ -1,4 +1,4 @@
-//! The series of one kind, whichever version of the facade records them, and their limits.
+//! A recorder's series, and the index that finds one by the facade's key.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -6,7 +6,8 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicUsize};
 
 use foldhash::HashMap;
-use parking_lot::Mutex;
+use hashbrown::HashTable;
+use parking_lot::{Mutex, RwLock};
 
 use crate::bridge::foreign::{ForeignRecords, LabelPairs};
 use crate::metric::OVERFLOW;
@@ -130,5 +131,37 @@ impl<M> Table<M> {
 impl<M> Default for Table<M> {
     fn default() -> Self {
         Self { by_name: Mutex::default(), has_refused: AtomicBool::new(false) }
+    }
+}
+
+/// Threads that use different series then seldom touch the same lock.
+const SHARDS: usize = 16;
+
+pub(super) struct Index<K, H>(Box<[Shard<K, H>; SHARDS]>);
+
+#[repr(align(128))]
+struct Shard<K, H>(RwLock<HashTable<(u64, K, H)>>);
+
+impl<K: Eq, H: Clone> Index<K, H> {
+    #[inline]
+    pub(super) fn get(&self, hash: u64, key: &K) -> Option<H> {
+        self.shard(hash).read().find(hash, |(_, own, _)| own == key).map(|(_, _, handle)| handle.clone())
+    }
+
+    pub(super) fn insert(&self, hash: u64, key: K, handle: H) {
+        let mut table = self.shard(hash).write();
+        table.entry(hash, |(_, own, _)| *own == key, |(hash, ..)| *hash).or_insert((hash, key, handle));
+    }
+
+    /// By middle bits, since the table goes by those at both ends.
+    #[inline]
+    fn shard(&self, hash: u64) -> &RwLock<HashTable<(u64, K, H)>> {
+        &self.0[(hash >> 32) as usize % SHARDS].0
+    }
+}
+
+impl<K, H> Default for Index<K, H> {
+    fn default() -> Self {
+        Self(Box::new(std::array::from_fn(|_| Shard(RwLock::default()))))
     }
 }

@@ -55,8 +55,8 @@ macro_rules! version {
 
             use $facade::{self as facade, Key, KeyName, Metadata, SharedString};
 
-            use crate::bridge::facade::index::Index;
             use crate::bridge::facade::table::Found;
+            use crate::bridge::facade::table::Index;
             use crate::bridge::facade::{Counter, Gauge, Histogram, Recorder};
             use crate::error::Error;
             use crate::record::Unit;

@@ -1,13 +1,15 @@
 //! Reads properties files: their lines, includes and variables.
 
+use std::borrow::Cow;
 use std::collections::btree_map::Entry;
+use std::iter::Peekable;
 use std::path::{Path, PathBuf};
+use std::str::Chars;
 
-use super::variables::Variables;
-use super::{MetricsConfig, PropertiesEntry, syntax};
+use super::{MetricsConfig, PropertiesEntry};
 use crate::config::error::{ConfigError, FileLine, invalid};
-use crate::config::text::{Includes, read_bytes};
-use crate::config::uri::is_remote;
+use crate::config::files::{Includes, is_remote, read_bytes};
+use crate::config::system_properties::system_property;
 
 const MAX_KEYS: usize = 10_000;
 /// For the items of all keys together.
@@ -70,7 +72,7 @@ impl MetricsConfig {
     ) -> Result<(), ConfigError> {
         let mut place = FileLine { file: file.into(), line: 0 };
         let (text, ..) = encoding_rs::UTF_8.decode(bytes);
-        for line in syntax::lines(&text) {
+        for line in lines(&text) {
             place.line = line.number;
             let (key, items) = line.key_and_items().map_err(|cause| place.error(cause))?;
             check_decoded(&key, &items, &place)?;
@@ -145,4 +147,139 @@ fn check_decoded(key: &str, items: &[String], place: &FileLine) -> Result<(), Co
 
 pub(super) fn too_many_items() -> String {
     format!("more than {MAX_ITEMS} values")
+}
+
+/// A key and its value, both still escaped.
+pub(super) struct LogicalLine {
+    pub(super) number: usize,
+    text: String,
+}
+
+/// Joins continued lines, and leaves out comments and blank ones.
+pub(super) fn lines(text: &str) -> impl Iterator<Item = LogicalLine> {
+    let physical = text.lines().flat_map(|line| line.split('\r')).map(str::trim).zip(1..);
+    let mut kept = physical.filter(|(line, _)| !line.is_empty() && !line.starts_with(['#', '!']));
+    std::iter::from_fn(move || {
+        let (mut part, number) = kept.next()?;
+        let mut text = String::new();
+        while (part.len() - part.trim_end_matches('\\').len()) % 2 == 1 {
+            text.push_str(&part[..part.len() - 1]);
+            part = kept.next().map_or("", |(next, _)| next);
+        }
+        Some(LogicalLine { number, text: text + part })
+    })
+}
+
+impl LogicalLine {
+    pub(super) fn key_and_items(&self) -> Result<(String, Vec<String>), String> {
+        let mut letters = self.text.chars().peekable();
+        let key =
+            unescape_until(&mut letters, |letter| matches!(letter, '=' | ':') || letter.is_whitespace())?;
+        while letters.next_if(|letter| letter.is_whitespace()).is_some() {}
+        letters.next_if(|letter| matches!(letter, '=' | ':'));
+
+        let mut items = Vec::new();
+        loop {
+            let item = unescape_until(&mut letters, |letter| letter == ',')?.trim().to_owned();
+            if letters.next().is_none() {
+                if !item.is_empty() {
+                    items.push(item);
+                }
+                return Ok((key, items));
+            }
+            if items.len() == MAX_ITEMS {
+                return Err(too_many_items());
+            }
+            items.push(item);
+        }
+    }
+}
+
+fn unescape_until(
+    letters: &mut Peekable<Chars<'_>>,
+    is_end: impl Fn(char) -> bool,
+) -> Result<String, String> {
+    // A letter beyond 16 bits is written as two escapes.
+    let mut units = Vec::new();
+    while let Some(letter) = letters.next_if(|&letter| !is_end(letter)) {
+        let letter = match (letter, letters.next_if(|&next| letter == '\\' && is_escapable(next))) {
+            (_, Some('u')) => {
+                let digits: String = letters.take(4).collect();
+                let unit = u16::from_str_radix(&digits, 16).ok().filter(|_| digits.len() == 4);
+                units.push(unit.ok_or("`\\u` needs four hex digits; for a backslash itself write `\\\\`")?);
+                continue;
+            }
+            (_, Some('t')) => '\t',
+            (_, Some('n')) => '\n',
+            (_, Some('r')) => '\r',
+            (_, Some('f')) => '\x0c',
+            (_, Some(itself)) | (itself, None) => itself,
+        };
+        units.extend_from_slice(letter.encode_utf16(&mut [0; 2]));
+    }
+    String::from_utf16(&units).map_err(|_| "a `\\u` escape is half of a pair".to_owned())
+}
+
+/// Before any other letter a backslash stays, as in the regular expression `\d`.
+fn is_escapable(letter: char) -> bool {
+    "utnrf\\,:=#! '\"".contains(letter)
+}
+
+const MAX_DEPTH: usize = 20;
+const MAX_EXPANDED_BYTES: usize = 16 << 20;
+
+pub(super) struct Variables<'a> {
+    config: &'a MetricsConfig,
+    /// What the variables of the whole file have come to.
+    expanded_bytes: usize,
+}
+
+impl<'a> Variables<'a> {
+    pub(super) fn of(config: &'a MetricsConfig) -> Self {
+        Self { config, expanded_bytes: 0 }
+    }
+
+    /// A variable that is not bound stays as written.
+    pub(super) fn expand(&mut self, text: &str) -> Result<String, String> {
+        let mut expanded = String::new();
+        self.append(text, 0, &mut expanded).map(|()| expanded)
+    }
+
+    fn append(&mut self, mut text: &str, depth: usize, expanded: &mut String) -> Result<(), String> {
+        if depth > MAX_DEPTH {
+            return Err(format!("its variables form a cycle, or nest more than {MAX_DEPTH} deep"));
+        }
+        while let Some((before, rest)) = text.split_once("${")
+            && let Some((variable, after)) = rest.split_once('}')
+        {
+            expanded.push_str(before);
+            match self.value(variable) {
+                Some(value) => {
+                    self.expanded_bytes += value.len();
+                    if self.expanded_bytes > MAX_EXPANDED_BYTES {
+                        return Err(format!(
+                            "variables expand to more than {} MiB",
+                            MAX_EXPANDED_BYTES >> 20
+                        ));
+                    }
+                    self.append(&value, depth + 1, expanded)?;
+                }
+                None => expanded.extend(["${", variable, "}"]),
+            }
+            text = after;
+        }
+        expanded.push_str(text);
+        Ok(())
+    }
+
+    fn value(&self, variable: &str) -> Option<Cow<'a, str>> {
+        let (name, default) =
+            variable.split_once(":-").map_or((variable, None), |(name, default)| (name, Some(default)));
+        let value = match name.split_once(':') {
+            Some(("env", name)) => std::env::var(name).ok().map(Cow::Owned),
+            Some(("sys", name)) => system_property(name).map(Cow::Owned),
+            _ => self.config.get(name).map(|items| items.first().map_or("", String::as_str).into()),
+        };
+        value.or_else(|| default.map(|default| default.to_owned().into()))
+    }
 }

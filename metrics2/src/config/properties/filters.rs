@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::MetricsConfig;
-use super::scope::ScopedOptions;
+use super::sink::ScopedOptions;
 use crate::config::{ConfigError, Filter, RecordFilters};
 use crate::error::Error;
 

@@ -2,16 +2,13 @@
 
 mod file;
 mod filters;
-mod scope;
 mod sink;
-mod syntax;
-mod variables;
 
 use std::collections::BTreeMap;
 use std::time::Duration;
 
 pub(crate) use self::filters::SourceFilters;
-use self::scope::ScopedOptions;
+use self::sink::ScopedOptions;
 pub use self::sink::SinkConfig;
 use super::error::{ConfigError, FileLine};
 

@@ -1,19 +1,18 @@
 //! Finds the properties of a file, and of those that it includes.
 
+use std::borrow::Cow;
+use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
+use encoding_rs::{Encoding, UTF_8};
 use quick_xml::escape::resolve_xml_entity;
 use quick_xml::events::{BytesRef, BytesStart, Event};
 use quick_xml::{Reader, XmlVersion};
 
-use super::budget::Budget;
-use super::encoding::{check_decoded, decode};
-use super::entities::Entities;
 use super::{FileLine, Property, parse_bool};
 use crate::config::ConfigError;
-use crate::config::text::read_bytes;
-use crate::config::uri::is_remote;
+use crate::config::files::{Includes, is_remote, read_bytes};
 
 const MAX_ELEMENT_DEPTH: usize = 64;
 const MAX_ENTITY_DEPTH: usize = 16;
@@ -233,4 +232,107 @@ fn replacement<'a>(name: &str, entities: &'a Entities, budget: &mut Budget) -> R
 
 fn is_true(text: &str) -> bool {
     parse_bool(text.trim()) == Some(true)
+}
+
+/// Valid UTF-8 is read as such whatever it declares, since editors change an encoding and leave the declaration.
+pub(super) fn decode(bytes: &[u8]) -> Cow<'_, str> {
+    let (text, _, has_errors) = UTF_8.decode(bytes);
+    match declared_in(&text) {
+        Some(declared) if has_errors => declared.decode(bytes).0,
+        _ => text,
+    }
+}
+
+fn declared_in(text: &str) -> Option<&'static Encoding> {
+    let Ok(Event::Decl(declaration)) = Reader::from_str(text.trim_start()).read_event() else { return None };
+    // A declaration that could be read without a byte order mark is not in UTF-16, whatever it says.
+    Encoding::for_label(declaration.encoding()?.ok()?.as_bytes()).map(Encoding::output_encoding)
+}
+
+/// Bytes that could not be decoded do no harm in a comment, but would change a setting.
+pub(super) fn check_decoded(key: &str, value: &str, place: &FileLine) -> Result<(), ConfigError> {
+    if [key, value].iter().any(|text| text.contains([char::REPLACEMENT_CHARACTER, '\0'])) {
+        return Err(place.error(
+            "this is not UTF-8; save the file as UTF-8, or declare its encoding, \
+             as in `<?xml version=\"1.0\" encoding=\"ISO-8859-1\"?>`",
+        ));
+    }
+    Ok(())
+}
+
+#[derive(Default)]
+pub(super) struct Entities(HashMap<String, Entity>);
+
+enum Entity {
+    Internal(String),
+    External,
+}
+
+const QUOTES: [char; 2] = ['"', '\''];
+
+impl Entities {
+    pub(super) fn declared_in(doctype: &str) -> Self {
+        let mut entities = HashMap::new();
+        let mut rest = doctype;
+        while let Some(start) = rest.find(['<', '"', '\'']) {
+            rest = &rest[start..];
+            if let Some((name, entity)) = declaration(rest) {
+                // In XML the first declaration binds.
+                entities.entry(name.to_owned()).or_insert(entity);
+            }
+            rest = after_token(rest);
+        }
+        Self(entities)
+    }
+
+    /// The text that `&name;` stands for. It may hold markup and further references.
+    pub(super) fn replacement(&self, name: &str) -> Result<&str, String> {
+        match self.0.get(name) {
+            Some(Entity::Internal(text)) => Ok(text),
+            Some(Entity::External) => {
+                Err(format!("`&{name};` is an external entity; use an include instead"))
+            }
+            None => Err(format!("the entity `&{name};` is not declared; for `&` itself write `&amp;`")),
+        }
+    }
+}
+
+/// The `<!ENTITY name "text">` at the start of `text`, if there is one.
+fn declaration(text: &str) -> Option<(&str, Entity)> {
+    let after_keyword = text.strip_prefix("<!ENTITY")?.trim_start();
+    let (name, definition) =
+        after_keyword.split_at(after_keyword.find(|it: char| it.is_whitespace() || it == '<')?);
+    let definition = definition.trim_start();
+    match definition.chars().next().filter(|first| QUOTES.contains(first)) {
+        Some(quote) => Some((name, Entity::Internal(definition[1..].split_once(quote)?.0.to_owned()))),
+        None => Some((name, Entity::External)),
+    }
+}
+
+/// Skips a comment, an instruction or a quoted text, in which nothing is declared, or else one `<`.
+fn after_token(text: &str) -> &str {
+    let pairs = [("<!--", "-->"), ("<?", "?>"), ("\"", "\""), ("'", "'")];
+    match pairs.into_iter().find_map(|(open, close)| Some((text.strip_prefix(open)?, close))) {
+        Some((inside, close)) => inside.split_once(close).map_or("", |(_, after)| after),
+        None => &text[1..],
+    }
+}
+
+const MAX_ENTITY_BYTES: usize = 1 << 20;
+
+#[derive(Default)]
+pub(super) struct Budget {
+    pub(super) includes: Includes,
+    entity_bytes: usize,
+}
+
+impl Budget {
+    /// Accounts for one use of an entity.
+    pub(super) fn spend_on_entity(&mut self, replacement: &str) -> Result<(), String> {
+        self.entity_bytes += replacement.len();
+        if self.entity_bytes > MAX_ENTITY_BYTES {
+            return Err(format!("entities expand to more than {} MiB", MAX_ENTITY_BYTES >> 20));
+        }
+        Ok(())
+    }
 }

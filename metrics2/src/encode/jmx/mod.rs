@@ -12,11 +12,9 @@
 //! - A source's name that JMX would refuse is quoted whole: `a:b` is the bean `Hadoop:service=S,name="a:b"`.
 
 mod attribute;
-mod bean;
 mod beans;
 mod json;
 pub(crate) mod object_name;
-mod pattern;
 mod plain;
 #[cfg(feature = "platform-beans")]
 pub(crate) mod platform;
@@ -26,10 +24,10 @@ use std::io;
 #[cfg(feature = "jmx-exporter")]
 pub(crate) use self::attribute::Attribute;
 #[cfg(feature = "jmx-exporter")]
-pub(crate) use self::bean::Bean;
+pub(crate) use self::beans::Bean;
 pub(crate) use self::beans::{Beans, Malformed, Query};
 #[cfg(feature = "jmx-exporter")]
-pub(crate) use self::pattern::BeanPattern;
+pub(crate) use self::object_name::BeanPattern;
 pub use self::plain::Attributes;
 pub(crate) use self::plain::PlainBeans;
 use super::document::Document;

@@ -5,11 +5,9 @@ use std::collections::BTreeMap;
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 
-use super::ExporterOptions;
 use super::java_regex::{LinePattern, USUAL_COMPILED_BYTES};
-use super::rule::{Rule, RuleTemplates};
-use super::selection::ObjectNames;
-use super::template::Template;
+use super::rule::{Rule, RuleTemplates, Template};
+use super::{ExporterOptions, ObjectNames};
 use crate::config::ConfigError;
 use crate::encode::families::Kind;
 

@@ -4,18 +4,15 @@
 //! `queue_metrics_allocated_v_cores`), and its labels are the record's tags with their names in lower case.
 //! Label values are escaped, and come back whole. An unset tag is left out.
 
-mod collision;
-mod names;
 mod naming;
 #[cfg(feature = "http")]
 mod open_metrics;
 mod repeats;
 mod text;
-mod top_users;
 
+use std::fmt;
 use std::sync::{Arc, Mutex, PoisonError};
 
-pub use self::collision::Collision;
 use self::naming::{HadoopNaming, NameOwners};
 #[cfg(feature = "http")]
 pub(crate) use self::text::Format;
@@ -117,5 +114,35 @@ impl Encoder {
         let (collisions, owners) = naming.finish();
         *lock() = Arc::new(owners);
         collisions
+    }
+}
+
+/// A metric or tag that was left out, because another has the same name once both are spelled for Prometheus.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Collision {
+    record: String,
+    name: String,
+    taken: String,
+}
+
+impl Collision {
+    fn new(record: &str, name: &str, taken: String) -> Self {
+        Self { record: record.to_owned(), name: name.to_owned(), taken }
+    }
+
+    /// The name of its record.
+    pub fn record(&self) -> &str {
+        &self.record
+    }
+
+    /// The name of the metric or tag.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+}
+
+impl fmt::Display for Collision {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(formatter, "left out {:?} of {:?}: {} is taken", self.name, self.record, self.taken)
     }
 }

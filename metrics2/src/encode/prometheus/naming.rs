@@ -6,12 +6,10 @@ use std::sync::Arc;
 
 use foldhash::{HashMap, HashSet};
 
-use super::collision::Collision;
-use super::names::{family_name, label_of, verbatim_name};
+use super::Collision;
 use super::repeats::{TakenLabels, Targets};
-use super::top_users;
-use crate::encode::families::{Families, Kind, LabelId};
-use crate::record::{Metric, MetricsRecord};
+use crate::encode::families::{Families, Kind, LabelId, label_name, verbatim_label_name, with_legal_start};
+use crate::record::{Metric, MetricsInfo, MetricsRecord, MetricsTag, capitalized};
 
 /// Hadoop leaves this tag out: its value is a JSON map that changes all the time.
 const IGNORED_TAG: &str = "NumOpenConnectionsPerUser";
@@ -72,7 +70,7 @@ impl<'a> HadoopNaming<'a> {
     }
 
     pub(super) fn add(&mut self, record: &MetricsRecord) {
-        match top_users::with_labels(record) {
+        match top_users_with_labels(record) {
             Some(records) => {
                 for record in records {
                     self.add_series(&record);
@@ -203,4 +201,53 @@ fn same_shape(left: &MetricsRecord, right: &MetricsRecord) -> bool {
         && left.info.same_name(&right.info)
         && left.tags.iter().zip(&right.tags).all(|(left, right)| left.info.same_name(&right.info))
         && left.metrics.iter().zip(&right.metrics).all(alike)
+}
+
+/// Splits before a capital that follows no capital, or that precedes a small letter; joins the words with `_`.
+pub(super) fn family_name(record: &str, metric: &str) -> String {
+    let letters: Vec<char> = capitalized(record).chars().chain(capitalized(metric).chars()).collect();
+    let mut name = String::with_capacity(letters.len() + 8);
+    for (index, letter) in letters.iter().enumerate() {
+        let starts_word = index > 0
+            && letter.is_ascii_uppercase()
+            && (!letters[index - 1].is_ascii_uppercase()
+                || letters.get(index + 1).is_some_and(char::is_ascii_lowercase));
+        if (starts_word || !letter.is_ascii_alphanumeric()) && !name.ends_with('_') {
+            name.push('_');
+        }
+        if letter.is_ascii_alphanumeric() {
+            name.push(letter.to_ascii_lowercase());
+        }
+    }
+    with_legal_start(name)
+}
+
+/// A name from another library changes only where Prometheus does not allow it.
+pub(super) fn verbatim_name(metric: &str) -> String {
+    with_legal_start(metric.replace(|letter: char| !letter.is_ascii_alphanumeric() && letter != ':', "_"))
+}
+
+pub(super) fn label_of(tag: &MetricsTag) -> String {
+    if tag.info.options().verbatim { verbatim_label_name(tag.name()) } else { label_name(tag.name()) }
+}
+
+const RECORD_PREFIX: &str = "NNTopUserOpCounts";
+
+/// A record for each metric, if this is the top-user record.
+pub(super) fn top_users_with_labels(record: &MetricsRecord) -> Option<impl Iterator<Item = MetricsRecord>> {
+    record
+        .name()
+        .starts_with(RECORD_PREFIX)
+        .then(|| record.metrics.iter().map(|metric| labelled(record, metric)))
+}
+
+fn labelled(record: &MetricsRecord, metric: &Metric) -> MetricsRecord {
+    let (mut tags, mut metric) = (record.tags.clone(), metric.clone());
+    if let Some((keys, figure)) = metric.name().strip_prefix("op=").and_then(|rest| rest.rsplit_once('.')) {
+        let (op, user) = keys.split_once(".user=").map_or((keys, None), |(op, user)| (op, Some(user)));
+        tags.push(MetricsTag { info: "op".into(), value: Some(op.into()) });
+        tags.push(MetricsTag { info: "user".into(), value: user.map(Into::into) });
+        metric.info = MetricsInfo::new(figure, metric.info.description());
+    }
+    MetricsRecord { info: record.info.clone(), timestamp: record.timestamp, tags, metrics: vec![metric] }
 }

@@ -16,7 +16,7 @@ use parking_lot::Mutex;
 use tokio::net::TcpStream;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
-use crate::http::plain::{PLAIN_TEXT, respond};
+use crate::http::request::{PLAIN_TEXT, respond};
 use crate::http::{Body, Handler, Route};
 
 const MAX_HEAD_BYTES: usize = 32 << 10;

@@ -1,11 +1,14 @@
-//! One series of a family, and how its labels find it.
+//! The series of a family, and the overflow series that take what is past its cap.
 
 use std::hash::{BuildHasher, Hasher};
 use std::sync::Arc;
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::Relaxed;
 
 use foldhash::fast::RandomState;
+use hashbrown::HashTable;
 
-use crate::metric::Labels;
+use crate::metric::{Labels, OVERFLOW};
 
 /// The text of each label.
 pub(super) type Values = Arc<[Arc<str>]>;
@@ -68,6 +71,133 @@ fn same_text(left: &str, right: &str) -> bool {
             8..=16 => ends::<8>(left) == ends::<8>(right),
             _ => left == right,
         }
+}
+
+const FILTER_WORDS: usize = 1 << 15;
+
+pub(super) struct Overflow<M> {
+    /// A Bloom filter of the label sets that have come here: it may claim one too many, but never forgets one.
+    /// The family's lock orders a write to it before the removal that would make it matter.
+    filter: Box<[AtomicU64]>,
+    by_kept_labels: HashTable<Series<M>>,
+    hasher: RandomState,
+    /// For `by_kept_labels`. Nothing leaves that table, so what it has no room for never gets in later.
+    cap: usize,
+    /// The series whose labels are all `OVERFLOW`.
+    rest: Option<Arc<M>>,
+}
+
+impl<M> Overflow<M> {
+    pub(super) fn new(cap: usize) -> Self {
+        Self {
+            filter: (0..FILTER_WORDS).map(|_| AtomicU64::new(0)).collect(),
+            by_kept_labels: HashTable::new(),
+            hasher: RandomState::default(),
+            cap,
+            rest: None,
+        }
+    }
+
+    #[inline]
+    pub(super) fn remembers(&self, hash: u64) -> bool {
+        let (word, bits) = self.place_of(hash);
+        word.load(Relaxed) & bits == bits
+    }
+
+    pub(super) fn remember(&self, hash: u64) {
+        let (word, bits) = self.place_of(hash);
+        word.fetch_or(bits, Relaxed);
+    }
+
+    /// Four bits of one word, so that a lookup is a single load.
+    #[inline]
+    fn place_of(&self, hash: u64) -> (&AtomicU64, u64) {
+        let bit = |shift: u32| 1 << ((hash >> shift) % 64);
+        (&self.filter[hash as usize % FILTER_WORDS], bit(40) | bit(46) | bit(52) | bit(58))
+    }
+
+    #[inline]
+    pub(super) fn find(&self, labels: &impl Labels, kept: &KeptLabels) -> Option<&Arc<M>> {
+        if kept.0.is_empty() {
+            return self.rest.as_ref();
+        }
+        let masked = Masked { labels, kept };
+        match self.by_kept_labels.find(hash_of(&masked, &self.hasher), |series| series.has(&masked)) {
+            Some(series) => Some(&series.metric),
+            None => self.rest.as_ref().filter(|_| self.belongs_to_rest(&masked)),
+        }
+    }
+
+    /// The series for `labels`, which is `metric` if there was none.
+    pub(super) fn insert(&mut self, labels: &impl Labels, kept: &KeptLabels, metric: &Arc<M>) -> Arc<M> {
+        let masked = Masked { labels, kept };
+        if let Some(existing) = self.find(labels, kept) {
+            return Arc::clone(existing);
+        } else if self.belongs_to_rest(&masked) {
+            self.rest = Some(Arc::clone(metric));
+        } else {
+            let hash = hash_of(&masked, &self.hasher);
+            let series = Series { hash, values: values_of(&masked), metric: Arc::clone(metric) };
+            self.by_kept_labels.insert_unique(hash, series, |series| series.hash);
+        }
+        Arc::clone(metric)
+    }
+
+    fn belongs_to_rest(&self, masked: &impl Labels) -> bool {
+        let mut keeps_a_value = false;
+        masked.visit(&mut |value| keeps_a_value |= value != OVERFLOW);
+        !keeps_a_value || self.by_kept_labels.len() >= self.cap
+    }
+
+    pub(super) fn series(&self, label_count: usize) -> impl Iterator<Item = (Values, Arc<M>)> {
+        let rest = self.rest.clone().map(|metric| (vec![Arc::from(OVERFLOW); label_count].into(), metric));
+        self.by_kept_labels.iter().map(Series::parts).chain(rest)
+    }
+}
+
+/// The positions of the labels that keep their values in an overflow series.
+#[derive(Default)]
+pub(super) struct KeptLabels(Vec<usize>);
+
+impl KeptLabels {
+    pub(super) fn among<'a>(labels: &[&str], chosen: impl IntoIterator<Item = &'a str>) -> Self {
+        let mut positions = Vec::new();
+        for name in chosen {
+            match labels.iter().position(|&label| label == name) {
+                Some(position) => positions.push(position),
+                None => log::warn!("a family has no label `{name}` to keep; its labels are {labels:?}"),
+            }
+        }
+        if (0..labels.len()).all(|position| positions.contains(&position)) {
+            log::warn!("a family that kept all of its labels {labels:?} would have no cap, so it keeps none");
+            positions.clear();
+        }
+        Self(positions)
+    }
+
+    /// Whether these are the labels of an overflow series, which no other series may have.
+    pub(super) fn is_overflow(&self, values: &Values) -> bool {
+        values.iter().enumerate().all(|(position, value)| &**value == OVERFLOW || self.0.contains(&position))
+    }
+}
+
+/// A label set with `OVERFLOW` for each value that is not kept.
+struct Masked<'a, L> {
+    labels: &'a L,
+    kept: &'a KeptLabels,
+}
+
+impl<L: Labels> Labels for Masked<'_, L> {
+    type Static = L::Static;
+    const NAMES: &'static [&'static str] = L::NAMES;
+
+    fn visit(&self, visit: &mut impl FnMut(&str)) {
+        let mut position = 0;
+        self.labels.visit(&mut |value| {
+            visit(if self.kept.0.contains(&position) { value } else { OVERFLOW });
+            position += 1;
+        });
+    }
 }
 
 #[cfg(test)]

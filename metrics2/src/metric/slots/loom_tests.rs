@@ -6,7 +6,7 @@ use std::sync::atomic::Ordering::{Acquire, Release};
 
 use loom::thread;
 
-use super::thread_index::Pool;
+use super::Pool;
 use super::{SlottedSum, ThreadIndex};
 
 /// loom's atomics have no `const` constructor, so these make theirs at first use.

@@ -1,5 +1,6 @@
+//! Samples reduced to their count, mean, spread and range.
+
 mod slot;
-mod summary;
 
 use std::fmt;
 use std::sync::Arc;
@@ -7,11 +8,9 @@ use std::sync::Arc;
 use parking_lot::{Mutex, MutexGuard};
 
 use self::slot::Slot;
-use self::summary::{MinMax, Summary};
-use super::Sample;
-use super::changed::should_emit;
 use super::sample::timed;
 use super::slots::{Slots, ThreadIndex};
+use super::{Sample, should_emit};
 use crate::record::{MetricsInfo, MutableMetric, Options, RecordBuilder};
 
 /// A [`MutableStat`] of times, under Hadoop's name for one: it emits `<Name>NumOps` and `<Name>AvgTime`.
@@ -192,5 +191,57 @@ impl fmt::Debug for MutableStat {
             .field("count", &self.count())
             .field("mean", &self.mean())
             .finish()
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+struct Summary {
+    count: u64,
+    mean: f64,
+    /// The sum of squared distances from the mean.
+    spread: f64,
+    range: MinMax,
+}
+
+/// The least and greatest sample; `None` before the first.
+#[derive(Clone, Copy, Debug, PartialEq)]
+struct MinMax(Option<(f64, f64)>);
+
+impl Summary {
+    const EMPTY: Self = Self { count: 0, mean: 0.0, spread: 0.0, range: MinMax(None) };
+
+    fn of(sample: f64) -> Self {
+        Self { count: 1, mean: sample, spread: 0.0, range: MinMax(Some((sample, sample))) }
+    }
+
+    /// Chan's formula for the union of two sets of samples.
+    fn merge(&mut self, other: &Self) {
+        if self.count == 0 {
+            *self = *other;
+        } else if other.count > 0 {
+            let share = other.count as f64 / (self.count as f64 + other.count as f64);
+            let gap = other.mean - self.mean;
+            self.spread += other.spread + gap * gap * self.count as f64 * share;
+            self.mean += gap * share;
+            self.count = self.count.saturating_add(other.count);
+            self.range.merge(other.range);
+        }
+    }
+
+    fn deviation(&self) -> f64 {
+        if self.count < 2 { 0.0 } else { (self.spread / (self.count - 1) as f64).sqrt() }
+    }
+}
+
+impl MinMax {
+    fn merge(&mut self, other: Self) {
+        self.0 = match (self.0, other.0) {
+            (Some(own), Some(other)) => Some((own.0.min(other.0), own.1.max(other.1))),
+            (own, other) => own.or(other),
+        };
+    }
+
+    fn or_zero(self) -> (f64, f64) {
+        self.0.unwrap_or((0.0, 0.0))
     }
 }

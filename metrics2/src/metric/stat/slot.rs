@@ -8,7 +8,7 @@ use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
 use parking_lot::Mutex;
 
-use super::summary::{MinMax, Summary};
+use super::{MinMax, Summary};
 use crate::metric::slots::{AtomicBool, AtomicU64, Float, fence, yield_now};
 
 pub(super) struct Slot {

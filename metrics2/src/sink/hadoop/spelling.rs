@@ -1,6 +1,7 @@
-//! Names and values for protocols that know only numbers under dotted names.
+//! How the sinks spell names and numbers, and what they log of those that they cannot send.
 
 use std::borrow::Cow;
+use std::collections::HashSet;
 use std::fmt::Write;
 use std::time::{Duration, UNIX_EPOCH};
 
@@ -67,3 +68,42 @@ impl Spelling {
 
 /// A tag's value in which dots stay, as Hadoop leaves them.
 pub(super) const DOTTED_VALUE: Spelling = Spelling { escape: '%', kept: "._-@", replaced: &[] };
+
+const MAX_NAMES: usize = 100;
+
+#[derive(Clone, Copy)]
+pub(super) enum Reason {
+    NotFinite,
+    TooLong,
+}
+
+#[derive(Debug)]
+pub(super) struct LeftOut {
+    protocol: &'static str,
+    logged: HashSet<String>,
+}
+
+impl LeftOut {
+    pub(super) fn new(protocol: &'static str) -> Self {
+        Self { protocol, logged: HashSet::new() }
+    }
+
+    pub(super) fn note(&mut self, name: &str, reason: Reason) {
+        if self.logged.len() > MAX_NAMES || self.logged.contains(name) {
+            return;
+        }
+        self.logged.insert(name.to_owned());
+        let protocol = self.protocol;
+        match reason {
+            _ if self.logged.len() > MAX_NAMES => {
+                log::warn!("over {MAX_NAMES} metrics are not sent to {protocol}; no more of them are named")
+            }
+            Reason::NotFinite => {
+                log::warn!("a metric is not sent to {protocol} while it is not finite: {name:.200}")
+            }
+            Reason::TooLong => {
+                log::warn!("a metric is not sent to {protocol}, since its name is too long: {name:.200}")
+            }
+        }
+    }
+}

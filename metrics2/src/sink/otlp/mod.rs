@@ -5,7 +5,6 @@ mod client;
 mod given;
 mod messages;
 mod requests;
-mod starts;
 #[cfg(feature = "otlp-tls")]
 mod tls;
 
@@ -17,8 +16,7 @@ pub use self::builder::OtlpSinkBuilder;
 use self::client::Client;
 use self::given::OptionSources;
 use self::messages::{KeyValue, Resource};
-use self::requests::{RequestCursor, Requests};
-use self::starts::StartTimes;
+use self::requests::{RequestCursor, Requests, StartTimes};
 use super::{Batch, MetricsSink, Retry};
 use crate::config::{ConfigError, SinkConfig};
 use crate::encode::families::Families;

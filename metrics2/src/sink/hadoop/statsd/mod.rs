@@ -1,15 +1,10 @@
-mod amount;
 mod counters;
 
 use std::io;
 
-use self::amount::Amount;
-use self::counters::{Counters, SourceKey};
-use super::datagrams::Datagrams;
-use super::left_out::{LeftOut, Reason};
-use super::net::Endpoint;
-use super::pace::Pace;
-use super::spelling::{Spelling, is_finite, numbers};
+use self::counters::{Amount, Counters, SourceKey};
+use super::net::{Datagrams, Endpoint, Pace};
+use super::spelling::{LeftOut, Reason, Spelling, is_finite, numbers};
 use crate::config::{ConfigError, SinkConfig};
 use crate::record::{MetricValue, MetricsRecord};
 use crate::sink::{Batch, MetricsSink};

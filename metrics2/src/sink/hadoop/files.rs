@@ -1,14 +1,67 @@
-use std::fmt::Write;
-use std::fs::{self, File};
-use std::io::{self, ErrorKind};
+//! The two sinks that write a line for each record to a file.
+
+use std::fmt::Write as _;
+use std::fs::{self, File, OpenOptions};
+use std::io::{self, ErrorKind, Write as _};
+use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, UNIX_EPOCH};
 
-use super::lines::{BatchWriter, blame};
-use super::spelling::{DOTTED_VALUE, since_epoch};
+use super::spelling::{DOTTED_VALUE, numbers, since_epoch};
 use crate::config::{ConfigError, SinkConfig, local_path};
 use crate::record::MetricsRecord;
 use crate::sink::MetricsSink;
+
+/// Appends a line for each record: `<ms> <context>.<record>: Tag=value, Metric=value`.
+///
+/// The file is opened for each batch, so it can be rotated by moving it. A control character in a name or tag is
+/// written as an escape, such as `\n`. If the disk fills up, the lines of the batch are taken back.
+#[derive(Debug)]
+pub struct FileSink {
+    /// `None` is standard output.
+    path: Option<PathBuf>,
+    batch: Option<BatchWriter>,
+}
+
+impl FileSink {
+    /// A sink that appends to the file at `path`.
+    pub fn new(path: impl Into<PathBuf>) -> Self {
+        Self { path: Some(path.into()), batch: None }
+    }
+
+    /// A sink that writes to standard output.
+    pub fn stdout() -> Self {
+        Self { path: None, batch: None }
+    }
+
+    pub(in crate::sink) fn from_config(config: &SinkConfig) -> Result<Self, ConfigError> {
+        let Some(path) = config.get("filename").map(local_path) else { return Ok(Self::stdout()) };
+        BatchWriter::to_file(path.as_ref())
+            .map_err(|error| config.invalid("filename", format!("cannot open {error}")))?;
+        Ok(Self::new(path))
+    }
+
+    fn take_batch(&mut self) -> io::Result<BatchWriter> {
+        match (self.batch.take(), &self.path) {
+            (Some(batch), _) => Ok(batch),
+            (None, Some(path)) => BatchWriter::to_file(path),
+            (None, None) => Ok(BatchWriter::to_stdout()),
+        }
+    }
+}
+
+impl MetricsSink for FileSink {
+    fn put_metrics(&mut self, record: &MetricsRecord) -> io::Result<()> {
+        let mut batch = self.take_batch()?;
+        batch.put(record)?;
+        self.batch = Some(batch);
+        Ok(())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        self.take_batch()?.finish()
+    }
+}
 
 /// Writes the lines of a [`FileSink`](super::FileSink) to `<base>/<yyyyMMddHHmm>/<source>-<host>.log`, on a local
 /// file system. The folder is named after the start of the interval, in UTC and by the system's clock.
@@ -172,4 +225,93 @@ fn folder_name(minutes_since_epoch: u64) -> io::Result<String> {
     )
     .map_err(|_| io::Error::other("the clock is past the year 9999"))?;
     Ok(time.chars().filter(char::is_ascii_digit).take("yyyyMMddHHmm".len()).collect())
+}
+
+/// Lines are written once this many bytes of them wait.
+const PIECE_BYTES: usize = 64 << 10;
+
+/// After an error it is of no more use.
+#[derive(Debug)]
+pub(super) struct BatchWriter {
+    /// `None` is standard output.
+    file: Option<Appending>,
+    lines: String,
+}
+
+#[derive(Debug)]
+struct Appending {
+    path: PathBuf,
+    file: File,
+    /// The bytes at the file's end that are this batch's.
+    own: Range<u64>,
+}
+
+impl BatchWriter {
+    pub(super) fn to_stdout() -> Self {
+        Self { file: None, lines: String::new() }
+    }
+
+    pub(super) fn to_file(path: &Path) -> io::Result<Self> {
+        let file =
+            OpenOptions::new().create(true).append(true).open(path).map_err(|error| blame(path, error))?;
+        Ok(Self { file: Some(Appending { path: path.to_owned(), file, own: 0..0 }), lines: String::new() })
+    }
+
+    pub(super) fn put(&mut self, record: &MetricsRecord) -> io::Result<()> {
+        push_line(&mut self.lines, record);
+        if self.lines.len() < PIECE_BYTES { Ok(()) } else { self.write_piece() }
+    }
+
+    pub(super) fn finish(mut self) -> io::Result<()> {
+        self.write_piece()
+    }
+
+    fn write_piece(&mut self) -> io::Result<()> {
+        match &mut self.file {
+            Some(file) => file.append(&self.lines).map_err(|error| blame(&file.path, error))?,
+            None => io::stdout().write_all(self.lines.as_bytes())?,
+        }
+        self.lines.clear();
+        Ok(())
+    }
+}
+
+impl Appending {
+    /// If the disk fills up, the batch is taken back, so that a retry repeats no line.
+    fn append(&mut self, lines: &str) -> io::Result<()> {
+        let length = self.file.metadata()?.len();
+        // What another writer has put after our earlier pieces must not be cut off with them.
+        if length != self.own.end {
+            self.own = length..length;
+        }
+        if let Err(error) = self.file.write_all(lines.as_bytes()) {
+            _ = self.file.set_len(self.own.start);
+            return Err(error);
+        }
+        self.own.end += lines.len() as u64;
+        Ok(())
+    }
+}
+
+pub(super) fn blame(path: &Path, error: io::Error) -> io::Error {
+    io::Error::new(error.kind(), format!("{}: {error}", path.display()))
+}
+
+fn push_line(lines: &mut String, record: &MetricsRecord) {
+    let mut line = format!("{} {}.{}", since_epoch(record).as_millis(), record.context(), record.name());
+    let mut separator = ": ";
+    let mut push = |name: &str, value: &dyn std::fmt::Display| {
+        _ = write!(line, "{}{name}={value}", std::mem::replace(&mut separator, ", "));
+    };
+    for tag in record.tags().iter() {
+        push(tag.name(), &tag.value().unwrap_or("null"));
+    }
+    for (name, value) in numbers(record).iter() {
+        push(name, value);
+    }
+
+    for letter in line.chars() {
+        if letter.is_control() { lines.extend(letter.escape_default()) } else { lines.push(letter) }
+    }
+    lines.push('\n');
 }

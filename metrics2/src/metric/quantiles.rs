@@ -1,8 +1,126 @@
 //! The samples of one window, in bounded memory.
 
-use hdrhistogram::Histogram as Sketch;
+use std::time::Duration;
 
-use super::PERCENTILES;
+use hdrhistogram::Histogram as Sketch;
+use parking_lot::Mutex;
+
+use super::sample::timed;
+use super::window::Windows;
+use super::{Sample, should_emit};
+use crate::record::{MetricValue, MetricsInfo, MutableMetric, Options, RecordBuilder};
+
+pub(crate) const PERCENTILES: [(u64, &str); 5] =
+    [(50, "50th"), (75, "75th"), (90, "90th"), (95, "95th"), (99, "99th")];
+
+/// The 50th, 75th, 90th, 95th and 99th percentile of the last finished window.
+///
+/// It emits the gauges `<Name>NumOps` and `<Name>50thPercentileTime` and so on, all 0 before the first window ends
+/// and after an empty one. A window lasts 10 seconds, or the option `interval`. With the option `inverse`,
+/// `<Name>90thInversePercentileTime` is the value that 90% of samples reach.
+///
+/// Up to 1,024 samples a window, the result is exact (by nearest rank). Beyond that it is within 1% of the exact value
+/// or within 0.000001, in at most 160 KB. Negative samples count as 0. The percentiles are integers if all of the
+/// window's samples are whole numbers, and otherwise fractions.
+///
+/// ```
+/// use std::time::Duration;
+/// use metrics2::{ManualClock, Metrics, MetricsSystem, MutableQuantiles};
+///
+/// #[derive(Default, Metrics)]
+/// struct Disk {
+///     #[metric(value_name = "Latency", interval = 60)]
+///     sync: MutableQuantiles,
+/// }
+///
+/// let clock = ManualClock::new();
+/// let system = MetricsSystem::with_clock("DataNode", clock.clone());
+/// let disk = system.register("Disk", Disk::default())?;
+/// for millis in 1..=100 {
+///     disk.sync.add(millis);
+/// }
+/// clock.advance(Duration::from_secs(60));
+/// metrics2::testing::assert_gauge("Sync99thPercentileLatency", 99, system.snapshot());
+/// # Ok::<(), metrics2::Error>(())
+/// ```
+#[derive(Debug)]
+pub struct MutableQuantiles(Mutex<QuantilesState>);
+
+#[derive(Debug)]
+struct QuantilesState {
+    windows: Windows,
+    open: Samples,
+    finished: WindowFigures,
+    last_read: Option<WindowFigures>,
+}
+
+impl MutableQuantiles {
+    /// Quantiles with no samples.
+    pub const fn new() -> Self {
+        let windows = Windows::new(Duration::from_secs(10));
+        Self(Mutex::new(QuantilesState {
+            windows,
+            open: Samples::new(),
+            finished: WindowFigures::EMPTY,
+            last_read: None,
+        }))
+    }
+
+    /// Adds a sample to the open window.
+    pub fn add(&self, sample: impl Sample) {
+        let sample = sample.to_f64();
+        if sample.is_finite() {
+            let mut state = self.0.lock();
+            state.roll();
+            state.open.add(sample);
+        }
+    }
+}
+
+timed!(MutableQuantiles);
+
+impl QuantilesState {
+    fn roll(&mut self) {
+        let ended = self.windows.advance();
+        if ended > 0 {
+            let figures = self.open.take_figures();
+            self.finished = if ended == 1 { figures } else { WindowFigures::EMPTY };
+        }
+    }
+}
+
+impl MutableMetric for MutableQuantiles {
+    fn snapshot(&self, info: &MetricsInfo, record: &mut RecordBuilder<'_>, all: bool) {
+        let mut state = self.0.lock();
+        state.windows.adopt(info, record.collection());
+        state.roll();
+        let QuantilesState { finished, last_read, .. } = &mut *state;
+        if !should_emit(last_read, finished, all) {
+            return;
+        }
+        let Options { sample_name, value_name, inverse, .. } = *info.options();
+        record.gauge(info.part(&["Num", sample_name], "samples in the last window"), finished.count);
+        let (kind, values) =
+            if inverse { ("InversePercentile", finished.inverse) } else { ("Percentile", finished.rising) };
+        for ((_, ordinal), value) in PERCENTILES.into_iter().zip(values) {
+            let value = if finished.has_fractions {
+                MetricValue::GaugeDouble(value)
+            } else {
+                MetricValue::GaugeLong(value as i64)
+            };
+            record.value(
+                info.measured_part(&[ordinal, kind, value_name], "percentile of the last window"),
+                value,
+            );
+        }
+    }
+}
+
+impl Default for MutableQuantiles {
+    fn default() -> Self {
+        Self::new()
+    }
+}
 
 /// A window keeps this many samples as they are, before it moves them into sketches.
 const EXACT_SAMPLES: usize = 1024;
@@ -14,7 +132,7 @@ const FINE_LIMIT: u64 = 256;
 const FINE_STEPS: u64 = 1 << 24;
 
 #[derive(Debug)]
-pub(super) struct Samples {
+struct Samples {
     exact: Vec<f64>,
     coarse: Option<Sketch<u64>>,
     /// Fractions below `FINE_LIMIT`.
@@ -24,15 +142,15 @@ pub(super) struct Samples {
 }
 
 #[derive(Clone, Debug, PartialEq)]
-pub(super) struct WindowFigures {
-    pub(super) count: u64,
-    pub(super) rising: [f64; PERCENTILES.len()],
-    pub(super) inverse: [f64; PERCENTILES.len()],
-    pub(super) has_fractions: bool,
+struct WindowFigures {
+    count: u64,
+    rising: [f64; PERCENTILES.len()],
+    inverse: [f64; PERCENTILES.len()],
+    has_fractions: bool,
 }
 
 impl WindowFigures {
-    pub(super) const EMPTY: Self = Self {
+    const EMPTY: Self = Self {
         count: 0,
         rising: [0.0; PERCENTILES.len()],
         inverse: [0.0; PERCENTILES.len()],
@@ -47,12 +165,12 @@ impl WindowFigures {
 }
 
 impl Samples {
-    pub(super) const fn new() -> Self {
+    const fn new() -> Self {
         Self { exact: Vec::new(), coarse: None, fine: None, has_fractions: false }
     }
 
     #[inline]
-    pub(super) fn add(&mut self, sample: f64) {
+    fn add(&mut self, sample: f64) {
         if self.exact.len() == EXACT_SAMPLES {
             self.move_to_sketches();
         }
@@ -60,7 +178,7 @@ impl Samples {
     }
 
     /// The figures of these samples, which are then forgotten.
-    pub(super) fn take_figures(&mut self) -> WindowFigures {
+    fn take_figures(&mut self) -> WindowFigures {
         let is_sketched = [&self.coarse, &self.fine].into_iter().flatten().any(|sketch| !sketch.is_empty());
         let figures = if is_sketched { self.sketched_figures() } else { self.exact_figures() };
         self.exact.clear();
