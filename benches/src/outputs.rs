@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 
 use metrics2::config::MetricsConfig;
 use metrics2::http::{Handler, Request};
-use metrics2::sink::{Batch, OtlpSink, SinkOptions};
+use metrics2::sink::{BatchInfo, OtlpSink, SinkOptions};
 use metrics2::{MetricsRecord, MetricsSink, MetricsSystem};
 use queue_metrics::{Containers, QueueTree, Resource};
 use support::collector::Collector;
@@ -16,6 +16,7 @@ use crate::race::at_most;
 const LEAVES: usize = 400;
 const USERS: usize = 2000;
 
+#[derive(Default)]
 struct Cost {
     time: Duration,
     peak_bytes: u64,
@@ -29,17 +30,37 @@ fn cost_of(work: impl FnOnce()) -> Cost {
 }
 
 /// Memory is counted by thread, so it must be counted on the sink's.
-struct Measured(OtlpSink, Sender<Cost>);
+struct Measured {
+    sink: OtlpSink,
+    started: Instant,
+    cost: Cost,
+    costs: Sender<Cost>,
+}
+
+impl Measured {
+    fn count(&mut self, call: impl FnOnce(&mut OtlpSink) -> io::Result<()>) -> io::Result<()> {
+        let more = cost_of(|| call(&mut self.sink).expect("the mock takes all"));
+        let peak = more.peak_bytes.saturating_add_signed(self.cost.kept_bytes);
+        self.cost.peak_bytes = self.cost.peak_bytes.max(peak);
+        self.cost.kept_bytes += more.kept_bytes;
+        Ok(())
+    }
+}
 
 impl MetricsSink for Measured {
-    fn put_metrics(&mut self, record: &MetricsRecord) -> io::Result<()> {
-        self.0.put_metrics(record)
+    fn begin(&mut self, batch: &BatchInfo) -> io::Result<()> {
+        self.started = Instant::now();
+        self.count(|sink| sink.begin(batch))
     }
 
-    fn put_batch(&mut self, batch: &Batch<'_>) -> io::Result<()> {
-        self.1
-            .send(cost_of(|| self.0.put_batch(batch).expect("the mock takes all")))
-            .map_err(io::Error::other)
+    fn put_metrics(&mut self, record: &MetricsRecord) -> io::Result<()> {
+        self.count(|sink| sink.put_metrics(record))
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        self.count(OtlpSink::flush)?;
+        let cost = Cost { time: self.started.elapsed(), ..std::mem::take(&mut self.cost) };
+        self.costs.send(cost).map_err(io::Error::other)
     }
 }
 
@@ -79,9 +100,8 @@ pub(crate) fn run() {
 
     let (collector, (sender, costs)) = (Collector::playing([]), mpsc::channel());
     let sink = OtlpSink::builder().endpoint(collector.url()).build().expect("a legal URL");
-    system
-        .add_sink("otlp", Measured(sink, sender), SinkOptions::new().with_period(Duration::MAX))
-        .expect("a new name");
+    let sink = Measured { sink, started: Instant::now(), cost: Cost::default(), costs: sender };
+    system.add_sink("otlp", sink, SinkOptions::new().with_period(Duration::MAX)).expect("a new name");
     system.start(&MetricsConfig::new()).expect("a thread");
     system.publish_now();
     let cost = costs.recv().expect("the sink reports");

@@ -7,7 +7,7 @@ use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
 use std::time::Duration;
 
 use metrics2::config::{ConfigError, MetricsConfig, SinkConfig};
-use metrics2::sink::{FileSink, SinkOptions};
+use metrics2::sink::{BatchInfo, FileSink, Retry, SinkOptions};
 use metrics2::testing::{assert_counter, assert_gauge, get_counter, get_metrics};
 use metrics2::{Error, Filter, MetricsRecord, MetricsSystem};
 use support::PATIENCE;
@@ -253,17 +253,57 @@ fn periods_with_no_common_divisor_make_no_needless_collections() {
 }
 
 #[test]
-fn a_sink_can_take_whole_batches_and_forbid_a_retry() {
-    use metrics2::sink::{Batch, Retry};
+fn a_sink_is_told_of_each_batch_and_source_before_their_records() {
+    struct Calls(mpsc::Sender<String>);
 
-    struct Whole(std::sync::mpsc::Sender<bool>);
+    impl metrics2::MetricsSink for Calls {
+        fn begin(&mut self, batch: &BatchInfo) -> std::io::Result<()> {
+            assert!(batch.system_start() <= batch.time());
+            let call = format!("{} {} {}", batch.prefix(), batch.is_baseline(), batch.has_failed_source());
+            self.0.send(call).map_err(std::io::Error::other)
+        }
+
+        fn begin_source(&mut self, name: &str) {
+            _ = self.0.send(format!("source {name}"));
+        }
+
+        fn put_metrics(&mut self, record: &metrics2::MetricsRecord) -> std::io::Result<()> {
+            self.0.send(format!("record {}", record.name())).map_err(std::io::Error::other)
+        }
+
+        fn flush(&mut self) -> std::io::Result<()> {
+            self.0.send("flush".to_owned()).map_err(std::io::Error::other)
+        }
+    }
+
+    let (system, mut config, (sender, calls)) =
+        (MetricsSystem::new("Service"), MetricsConfig::new(), mpsc::channel());
+    config.set("service.sink.calls.first_batch_is_baseline", ["true"]);
+    config.set("service.sink.calls.source.filter.include", ["Disk"]);
+    system.add_sink("calls", Calls(sender), by_hand()).unwrap();
+    system.start(&config).unwrap();
+    let publish = || {
+        system.publish_now();
+        assert!(system.flush(PATIENCE));
+        calls.try_iter().collect::<Vec<_>>()
+    };
+    system.register("Disk", metrics2::MetricsRegistry::new("Volume")).unwrap();
+    assert_eq!(publish(), ["Service true false", "source Disk", "record Volume", "flush"]);
+    system.unregister("Disk");
+    system.register("Broken", source(|_| panic!("a bug"))).unwrap();
+    assert_eq!(publish(), ["Service false true"]);
+}
+
+#[test]
+fn a_sink_is_told_of_a_retry_and_can_forbid_the_next() {
+    struct Whole(mpsc::Sender<bool>);
 
     impl metrics2::MetricsSink for Whole {
         fn put_metrics(&mut self, _: &metrics2::MetricsRecord) -> std::io::Result<()> {
-            Err(std::io::Error::other("only whole batches are expected"))
+            Err(std::io::Error::other("no record follows a refusal"))
         }
 
-        fn put_batch(&mut self, batch: &Batch<'_>) -> std::io::Result<()> {
+        fn begin(&mut self, batch: &BatchInfo) -> std::io::Result<()> {
             self.0.send(batch.is_retry()).unwrap();
             Err(if batch.is_retry() { Retry::Never } else { Retry::After(Duration::ZERO) }.because("busy"))
         }

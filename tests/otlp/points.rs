@@ -4,6 +4,7 @@ use std::sync::Arc;
 use std::time::{Duration, UNIX_EPOCH};
 
 use metrics2::config::MetricsConfig;
+use metrics2::sink::SinkOptions;
 use metrics2::{
     Clock, Histogram, ManualClock, MetricValue, MetricsCollector, MetricsInfo, MetricsSystem, Unit,
 };
@@ -141,6 +142,19 @@ fn a_baseline_starts_at_its_own_time() {
     let [first, second] =
         [(); 2].map(|()| number_points(&metrics(&publish(&system, &collector))[0])[0].clone());
     assert_eq!([first.start_time_unix_nano, second.start_time_unix_nano], [first.time_unix_nano; 2]);
+}
+
+#[test]
+fn a_sink_added_in_code_takes_its_baseline_from_the_configuration() {
+    let (collector, mut config) = (Collector::playing([]), MetricsConfig::new());
+    let system = system_of(|into| _ = into.add_record("Rpc").counter("Calls", 1000_u64));
+    config.set("service.sink.otlp.first_batch_is_baseline", ["true"]);
+    config.set("service.sink.otlp.metric.filter.include", ["Calls"]);
+    let options = SinkOptions::new().with_period(Duration::MAX);
+    system.add_sink("otlp", sink_to(&collector).build().unwrap(), options).unwrap();
+    assert!(system.start(&config).unwrap().is_empty());
+    let point = number_points(&metrics(&publish(&system, &collector))[0])[0].clone();
+    assert_eq!(point.start_time_unix_nano, point.time_unix_nano);
 }
 
 #[test]

@@ -3,9 +3,9 @@
 use std::io;
 use std::sync::mpsc::{self, Sender};
 
-use allocation_counter::measure;
+use allocation_counter::{AllocationInfo, measure};
 use metrics2::http::{Handler, Request};
-use metrics2::sink::{Batch, OtlpSink};
+use metrics2::sink::{BatchInfo, OtlpSink};
 use metrics2::testing::get_counter;
 use metrics2::{MetricsRecord, MetricsSink, MetricsSystem};
 use queue_metrics::{Containers, QueueTree, Resource};
@@ -80,15 +80,34 @@ fn a_point_larger_than_a_request_goes_alone() {
 }
 
 /// Reports the most memory that each batch held at once.
-struct Measured(OtlpSink, Sender<u64>);
+struct Measured {
+    sink: OtlpSink,
+    memory: AllocationInfo,
+    peaks: Sender<u64>,
+}
+
+impl Measured {
+    fn count(&mut self, call: impl FnOnce(&mut OtlpSink) -> io::Result<()>) -> io::Result<()> {
+        let more = measure(|| call(&mut self.sink).unwrap());
+        let peak = more.bytes_max.saturating_add_signed(self.memory.bytes_current);
+        self.memory.bytes_max = self.memory.bytes_max.max(peak);
+        self.memory.bytes_current += more.bytes_current;
+        Ok(())
+    }
+}
 
 impl MetricsSink for Measured {
-    fn put_metrics(&mut self, record: &MetricsRecord) -> io::Result<()> {
-        self.0.put_metrics(record)
+    fn begin(&mut self, batch: &BatchInfo) -> io::Result<()> {
+        self.count(|sink| sink.begin(batch))
     }
 
-    fn put_batch(&mut self, batch: &Batch<'_>) -> io::Result<()> {
-        self.1.send(measure(|| self.0.put_batch(batch).unwrap()).bytes_max).map_err(io::Error::other)
+    fn put_metrics(&mut self, record: &MetricsRecord) -> io::Result<()> {
+        self.count(|sink| sink.put_metrics(record))
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        self.count(OtlpSink::flush)?;
+        self.peaks.send(self.memory.bytes_max).map_err(io::Error::other)
     }
 }
 
@@ -118,10 +137,8 @@ fn a_large_tree_with_system_tags_takes_a_few_bytes_a_series_in_otlp_and_in_open_
     assert!(series > 100_000 && scrape.bytes_max <= 32 * series as u64, "{scrape:?} for {series} series");
 
     let (sender, peaks) = mpsc::channel();
-    start(
-        &system,
-        Measured(sink_to(&collector).gzip(false).max_request_bytes(64 << 10).build().unwrap(), sender),
-    );
+    let sink = sink_to(&collector).gzip(false).max_request_bytes(64 << 10).build().unwrap();
+    start(&system, Measured { sink, memory: AllocationInfo::default(), peaks: sender });
     let requests = publish(&system, &collector);
     let points = requests.chunks(1).flat_map(metrics).map(|metric| number_points(&metric).len());
     let peak = peaks.try_recv().unwrap();

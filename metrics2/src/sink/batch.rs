@@ -1,34 +1,68 @@
-use std::{fmt, io};
+//! What a sink is told about a batch before its records.
 
-use super::Worker;
-use crate::record::MetricsRecord;
-use crate::snapshot::Snapshot;
+use std::time::SystemTime;
 
-/// What one publish has for one sink. See [`MetricsSink::put_batch`](super::MetricsSink::put_batch).
-pub struct Batch<'a> {
-    pub(super) snapshot: &'a Snapshot,
-    pub(super) worker: &'a Worker,
-    pub(super) is_retry: bool,
+use crate::record::kind_of;
+use crate::snapshot::{CollectionFacts, Snapshot};
+use std::sync::Arc;
+
+/// What is known of a batch as a whole. [`MetricsSink::begin`](super::MetricsSink::begin) gets it. A cheap clone.
+#[derive(Clone, Debug)]
+pub struct BatchInfo {
+    prefix: Arc<str>,
+    facts: CollectionFacts,
+    is_retry: bool,
+    is_baseline: bool,
 }
 
-impl Batch<'_> {
-    /// Whether this is the batch of the last call, which failed. A sink may then go on where it stopped.
+impl BatchInfo {
+    pub(super) fn new(snapshot: &Snapshot, is_baseline: bool) -> Self {
+        Self {
+            prefix: snapshot.prefix().into(),
+            facts: snapshot.facts().clone(),
+            is_retry: false,
+            is_baseline,
+        }
+    }
+
+    pub(super) fn retry(&self) -> Self {
+        Self { is_retry: true, ..self.clone() }
+    }
+
+    /// The prefix of the system, such as `ResourceManager`.
+    pub fn prefix(&self) -> &str {
+        &self.prefix
+    }
+
+    /// When the system was made, which is the earliest time at which it can have counted anything.
+    pub fn system_start(&self) -> SystemTime {
+        self.facts.lifetime.start
+    }
+
+    /// When the batch was collected.
+    pub fn time(&self) -> SystemTime {
+        self.facts.lifetime.end
+    }
+
+    /// Whether the last attempt at this batch failed. A sink may then go on where it stopped.
     pub fn is_retry(&self) -> bool {
         self.is_retry
     }
 
-    /// Passes each record that the sink's filters accept to `visit`. A large group's records are made one at a time.
+    /// Whether an earlier process has already reported the totals in this batch, so that they are no rises.
     ///
-    /// # Errors
-    ///
-    /// The first error of `visit`, which ends the walk.
-    pub fn try_for_each(&self, mut visit: impl FnMut(&MetricsRecord) -> io::Result<()>) -> io::Result<()> {
-        self.worker.each_record(self.snapshot, |record, _| visit(record))
+    /// That is so for a sink's first batch if it has the option `first_batch_is_baseline`.
+    pub fn is_baseline(&self) -> bool {
+        self.is_baseline
     }
-}
 
-impl fmt::Debug for Batch<'_> {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter.debug_struct("Batch").field("is_retry", &self.is_retry).finish_non_exhaustive()
+    /// Whether a source or group panicked and was left out. A source that the batch lacks may then still exist.
+    pub fn has_failed_source(&self) -> bool {
+        !self.facts.is_whole
+    }
+
+    /// Whether the source `name` belongs to a [`SourceGroup`](crate::SourceGroup), as a queue does.
+    pub fn is_in_group(&self, name: &str) -> bool {
+        self.facts.group_kinds.iter().any(|kind| **kind == *kind_of(name))
     }
 }

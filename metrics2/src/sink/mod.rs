@@ -16,7 +16,7 @@ use std::error::Error;
 use std::io;
 use std::time::Duration;
 
-pub use self::batch::Batch;
+pub use self::batch::BatchInfo;
 pub(crate) use self::classes::build;
 pub use self::hadoop::{FileSink, GangliaSink, GraphiteSink, RollingFileSink, Slope, StatsDSink};
 pub use self::options::SinkOptions;
@@ -26,6 +26,10 @@ pub(crate) use self::worker::{DueSinks, NamedSink, STATS_SOURCE, Worker};
 use crate::record::MetricsRecord;
 
 /// Receives records, one batch for each publish.
+///
+/// For each batch a system calls [`begin`](Self::begin). For each source it then calls
+/// [`begin_source`](Self::begin_source), and [`put_metrics`](Self::put_metrics) with each of its records. Last it calls
+/// [`flush`](Self::flush). A sink that wraps another should pass on all of these, and [`close`](Self::close).
 ///
 /// After an error or a panic the whole batch is offered again, so a record may arrive twice. An error from
 /// [`Retry`] can forbid or delay that.
@@ -52,6 +56,18 @@ use crate::record::MetricsRecord;
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
 pub trait MetricsSink: Send {
+    /// Starts an attempt at a batch, even one that has no record for this sink.
+    ///
+    /// # Errors
+    ///
+    /// Any error ends this attempt at the batch.
+    fn begin(&mut self, _batch: &BatchInfo) -> io::Result<()> {
+        Ok(())
+    }
+
+    /// Says that the next records are those of the source `name`. The sink's filters may leave none of them.
+    fn begin_source(&mut self, _name: &str) {}
+
     /// Takes one record of a batch.
     ///
     /// # Errors
@@ -66,20 +82,6 @@ pub trait MetricsSink: Send {
     /// Any error makes this attempt at the batch a failed one.
     fn flush(&mut self) -> io::Result<()> {
         Ok(())
-    }
-
-    /// Takes a whole batch. This is what a system calls, and by default it calls the two methods above.
-    ///
-    /// # Errors
-    ///
-    /// Any error makes this attempt at the batch a failed one.
-    fn put_batch(&mut self, batch: &Batch<'_>) -> io::Result<()> {
-        let mut has_written = false;
-        batch.try_for_each(|record| {
-            has_written = true;
-            self.put_metrics(record)
-        })?;
-        if has_written { self.flush() } else { Ok(()) }
     }
 
     /// Lets go of connections and files, because the system stops. If it starts again, more records follow.

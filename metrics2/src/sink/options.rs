@@ -27,6 +27,8 @@ pub struct SinkOptions {
     pub(crate) retry_count: Option<u32>,
     pub(crate) source_filter: Option<Filter>,
     pub(crate) filters: RecordFilters,
+    /// Only the configuration sets this.
+    pub(super) first_batch_is_baseline: bool,
 }
 
 impl SinkOptions {
@@ -99,6 +101,7 @@ impl SinkOptions {
             retry_count: scope.parse("retry.count", "a whole number, 0 or more")?,
             source_filter: scope.filter("source")?,
             filters: scope.record_filters()?,
+            first_batch_is_baseline: config.get_bool("first_batch_is_baseline")?.unwrap_or(false),
         })
     }
 
@@ -114,6 +117,7 @@ impl SinkOptions {
             retry_count: self.retry_count.or(other.retry_count),
             source_filter: self.source_filter.or(other.source_filter),
             filters: self.filters.or(other.filters),
+            first_batch_is_baseline: self.first_batch_is_baseline || other.first_batch_is_baseline,
         }
     }
 

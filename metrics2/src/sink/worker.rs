@@ -6,17 +6,18 @@ use std::hash::{BuildHasher, RandomState};
 use std::io;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::{Duration, Instant};
 
 use metrics2_derive::Metrics;
 use parking_lot::{Condvar, Mutex};
 
-use super::{Batch, MetricsSink, Retry, SinkOptions};
+use super::{BatchInfo, MetricsSink, Retry, SinkOptions};
 use crate::clock::Deadline;
 use crate::config::Filter;
 use crate::metric::{MutableCounterInt, MutableCounterLong, MutableGaugeInt, MutableRate};
 use crate::record::{MetricsInfo, MetricsRecord, RecordBuilder};
-use crate::snapshot::{Making, Snapshot, SourceCursor, Wanted};
+use crate::snapshot::{Snapshot, SourceCursor, Wanted};
 
 /// The system's account of itself.
 pub(crate) const STATS_SOURCE: &str = "MetricsSystem,sub=Stats";
@@ -135,10 +136,11 @@ impl Worker {
     }
 
     fn deliver(&self, snapshot: &Snapshot) -> io::Result<()> {
-        let attempt = |is_retry| {
-            self.named_sink.with_sink(|sink| sink.put_batch(&Batch { snapshot, worker: self, is_retry }))
-        };
-        let mut outcome = attempt(false);
+        let is_baseline =
+            self.options.first_batch_is_baseline && !self.named_sink.has_had_batch.load(Relaxed);
+        let batch = BatchInfo::new(snapshot, is_baseline);
+        let attempt = |batch: &BatchInfo| self.named_sink.with_sink(|sink| self.send(snapshot, batch, sink));
+        let mut outcome = attempt(&batch);
         for delay in self.options.retry_delays() {
             let Err(error) = &outcome else { break };
             let wait = match Retry::of(error) {
@@ -150,7 +152,7 @@ impl Worker {
             // A system that is stopping cannot wait, and allows one more attempt.
             let is_stopping =
                 Deadline::after(wait).wait_until(&self.changed, &mut self.queue.lock(), |queue| queue.closed);
-            outcome = attempt(true);
+            outcome = attempt(&batch.retry());
             if is_stopping {
                 break;
             }
@@ -158,26 +160,23 @@ impl Worker {
         outcome
     }
 
-    /// With each record of a deferred source comes that source's name.
-    pub(super) fn each_record(
-        &self,
-        batch: &Snapshot,
-        mut visit: impl FnMut(&MetricsRecord, Option<&str>) -> io::Result<()>,
-    ) -> io::Result<()> {
-        let mut cursor = SourceCursor::default();
-        let mut put = |name: &str, records: &[MetricsRecord], making: Making| {
-            let deferred = (making == Making::Deferred).then_some(name);
+    /// One attempt at a batch. A large group's records are made one source at a time.
+    fn send(&self, snapshot: &Snapshot, batch: &BatchInfo, sink: &mut dyn MetricsSink) -> io::Result<()> {
+        sink.begin(batch)?;
+        let (mut cursor, mut has_written) = (SourceCursor::default(), false);
+        let mut put = |name: &str, records: &[MetricsRecord]| {
+            sink.begin_source(name);
             let in_context = records.iter().filter(|record| self.takes_context(record.context()));
-            in_context
-                .filter_map(|record| self.options.filters.apply(record))
-                .try_for_each(|record| visit(&record, deferred))
+            in_context.filter_map(|record| self.options.filters.apply(record)).try_for_each(|record| {
+                has_written = true;
+                sink.put_metrics(&record)
+            })
         };
-        while let Some(outcome) =
-            batch.visit_next_with_making(&mut cursor, |name| self.takes_source(name), &mut put)
-        {
+        while let Some(outcome) = snapshot.visit_next(&mut cursor, |name| self.takes_source(name), &mut put) {
             outcome?;
         }
-        Ok(())
+        self.named_sink.has_had_batch.store(true, Relaxed);
+        if has_written { sink.flush() } else { Ok(()) }
     }
 
     fn takes_source(&self, name: &str) -> bool {
@@ -225,10 +224,13 @@ fn jittered(delay: Duration) -> Duration {
     delay / 1024 * (512 + (RandomState::new().hash_one(()) % 512) as u32)
 }
 
+/// A sink with its name and its counts, which outlast a restart of the system.
 pub(crate) struct NamedSink {
     pub(crate) name: String,
     /// Only workers lock this. After a restart the new one waits here for an old one that has stalled.
     sink: Mutex<Box<dyn MetricsSink>>,
+    /// Whether it has been given all the records of a batch. Only its first can be a baseline.
+    has_had_batch: AtomicBool,
     info: MetricsInfo,
     latency_info: MetricsInfo,
     pub(super) latency: MutableRate,
@@ -255,6 +257,7 @@ impl NamedSink {
         Arc::new(Self {
             name: name.to_owned(),
             sink: Mutex::new(sink),
+            has_had_batch: AtomicBool::new(false),
             info: MetricsInfo::new(format!("Sink_{name}"), "A sink"),
             latency_info: MetricsInfo::new(
                 format!("Sink_{name}"),

@@ -140,7 +140,8 @@ impl<'a> GroupCollector<'a> {
         self.has_narrowed.load(Relaxed)
     }
 
-    pub(crate) fn into_snapshot(mut self, prefix: Arc<str>) -> Snapshot {
+    pub(crate) fn into_snapshot(mut self, prefix: Arc<str>, group_kinds: Arc<[Arc<str>]>) -> Snapshot {
+        self.facts.group_kinds = group_kinds;
         self.close_source();
         Snapshot::new(prefix, self.parts, self.collector.into_records(), self.facts)
     }

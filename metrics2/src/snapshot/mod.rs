@@ -46,13 +46,6 @@ pub(crate) enum SnapshotPart {
     Deferred(Box<dyn DeferredSources>),
 }
 
-/// When a source's records are made.
-#[derive(Clone, Copy, PartialEq)]
-pub(crate) enum Making {
-    AtOnce,
-    Deferred,
-}
-
 /// How far a snapshot has been read.
 #[derive(Default)]
 pub(crate) struct SourceCursor {
@@ -77,14 +70,8 @@ impl Snapshot {
         &self.0.prefix
     }
 
-    #[cfg(feature = "otlp")]
-    pub(crate) fn lifetime(&self) -> std::ops::Range<std::time::SystemTime> {
-        self.0.facts.lifetime.clone()
-    }
-
-    /// False if a source or group has been left out, because it panicked.
-    pub(crate) fn is_whole(&self) -> bool {
-        self.0.facts.is_whole
+    pub(crate) fn facts(&self) -> &CollectionFacts {
+        &self.0.facts
     }
 
     /// Every record, in the order of its source.
@@ -110,15 +97,6 @@ impl Snapshot {
         is_wanted: impl Fn(&str) -> bool,
         visit: impl FnOnce(&str, &[MetricsRecord]) -> R,
     ) -> Option<R> {
-        self.visit_next_with_making(cursor, is_wanted, |name, records, _| visit(name, records))
-    }
-
-    pub(crate) fn visit_next_with_making<R>(
-        &self,
-        cursor: &mut SourceCursor,
-        is_wanted: impl Fn(&str) -> bool,
-        visit: impl FnOnce(&str, &[MetricsRecord], Making) -> R,
-    ) -> Option<R> {
         let Contents { collected, facts, .. } = &*self.0;
         loop {
             if let SnapshotPart::Deferred(sources) = collected.parts.get(cursor.part)?
@@ -130,7 +108,7 @@ impl Snapshot {
                     let mut collector = facts.collector();
                     sources.get_metrics(index, &mut collector);
                     facts.apply(&name, collector.records_mut(), 0);
-                    return Some(visit(&name, collector.records(), Making::Deferred));
+                    return Some(visit(&name, collector.records()));
                 }
                 continue;
             }
@@ -139,7 +117,7 @@ impl Snapshot {
             if let Some((name, records)) = source
                 && is_wanted(name)
             {
-                return Some(visit(name, records, Making::AtOnce));
+                return Some(visit(name, records));
             }
         }
     }
@@ -229,11 +207,15 @@ pub trait DeferredSources: Send + Sync + 'static {
 static HOSTNAME: Described =
     Described::new("Hostname", "The host that the process runs on", Options::DEFAULT);
 
-#[derive(Clone)]
+/// What holds for a whole collection, and the tags and filters that each of its records gets.
+#[derive(Clone, Debug)]
 pub(crate) struct CollectionFacts {
     /// From when the system was made until this collection.
-    lifetime: Range<SystemTime>,
+    pub(crate) lifetime: Range<SystemTime>,
+    /// False if a source or group has been left out, because it panicked.
     pub(crate) is_whole: bool,
+    /// The kinds of source name that groups own.
+    pub(crate) group_kinds: Arc<[Arc<str>]>,
     tags: Arc<[MetricsTag]>,
     hostname: MetricsTag,
     filters: Option<Arc<SourceFilters>>,
@@ -250,6 +232,7 @@ impl CollectionFacts {
         Self {
             lifetime,
             is_whole: true,
+            group_kinds: Arc::default(),
             tags,
             hostname,
             filters: filters.filter(|filters| filters.filters_records()).cloned(),

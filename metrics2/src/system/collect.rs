@@ -100,7 +100,11 @@ impl SystemCore {
         if shows_stats {
             self.stats.get_metrics(into.add_source(STATS_SOURCE), true);
         }
-        into.into_snapshot(Arc::clone(&self.prefix))
+        let groups = members.iter().filter(|member| matches!(***member, Registered::Group(..)));
+        into.into_snapshot(
+            Arc::clone(&self.prefix),
+            groups.flat_map(|group| group.names()).cloned().collect(),
+        )
     }
 
     /// Nothing is added if the member panics.

@@ -3,10 +3,10 @@ use std::net::UdpSocket;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
-use metrics2::sink::StatsDSink;
+use metrics2::sink::{SinkOptions, StatsDSink};
 use metrics2::testing::assert_counter;
 use metrics2::{
-    DeferredSources, GroupCollector, MetricsCollector, MetricsRegistry, MetricsSink, MetricsSource,
+    DeferredSources, Filter, GroupCollector, MetricsCollector, MetricsRegistry, MetricsSink, MetricsSource,
     MutableCounterLong, SourceGroup,
 };
 use support::PATIENCE;
@@ -180,4 +180,43 @@ fn a_baseline_is_remembered_and_not_sent_even_if_the_server_is_down() {
         rises.retain(|line| !line.ends_with(":0|c"));
         assert_eq!(rises, ["h.rpc.Rpc.Calls:2|c", "h.rpc.Later.Calls:7|c"]);
     }
+}
+
+#[test]
+fn a_sink_added_in_code_takes_its_baseline_from_the_configuration() {
+    let (server, running) = (UdpListener::bind(), Running::with(&[("first_batch_is_baseline", "true")]));
+    let sink = StatsDSink::new("127.0.0.1", server.port());
+    let options = SinkOptions::new().with_metric_filter(Filter::glob().include("Calls").unwrap());
+    running.system.add_sink("s", sink, options).unwrap();
+    for rise in [500, 2] {
+        running.rpc.calls.incr_by(rise);
+        running.publish();
+    }
+    assert_eq!(server.received_lines(), ["h.rpc.Rpc.Calls:0|c", "h.rpc.Rpc.Calls:2|c"]);
+}
+
+#[test]
+fn a_source_that_is_registered_again_does_not_count_again() {
+    let server = UdpListener::bind();
+    let running = running(server.port(), &[]);
+    running.rpc.calls.incr_by(5);
+    running.publish();
+    running.system.unregister("Rpc");
+    running.publish();
+    running.system.register("Rpc", Arc::clone(&running.rpc)).unwrap().calls.incr();
+    running.publish();
+    assert_eq!(server.received_lines(), ["h.rpc.Rpc.Calls:5|c", "h.rpc.Rpc.Calls:1|c"]);
+}
+
+#[test]
+fn a_group_that_was_missing_from_an_empty_batch_counts_from_zero() {
+    let server = UdpListener::bind();
+    let running = running(server.port(), &[("record.filter.include", "Flaky")]);
+    for _ in 0..2 {
+        let group = running.system.register_group(&["Flaky"], Arc::new(Flaky(Arc::default()))).unwrap();
+        running.publish();
+        drop(group);
+        running.publish();
+    }
+    assert_eq!(server.received_lines(), ["h.rpc.Flaky.Calls:5|c"; 2]);
 }

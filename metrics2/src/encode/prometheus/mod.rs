@@ -11,9 +11,12 @@ mod repeats;
 mod text;
 
 use std::fmt;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 
-use self::naming::{HadoopNaming, NameOwners};
+use parking_lot::Mutex;
+
+pub(crate) use self::naming::HadoopNaming;
+use self::naming::NameOwners;
 #[cfg(feature = "http")]
 pub(crate) use self::text::Format;
 pub use self::text::{Text, push_label_value};
@@ -66,12 +69,11 @@ impl Encoder {
     ///
     /// Returns what had to be left out because its name was taken. Each is also named in a comment in the text.
     pub fn encode(&self, records: impl AsRef<[MetricsRecord]>, text: &mut String) -> Vec<Collision> {
-        let mut families = Families::new();
-        let collisions = self.name(&mut families, |naming| {
-            for record in records.as_ref() {
-                naming.add(record);
-            }
-        });
+        let mut naming = self.begin(Families::new());
+        for record in records.as_ref() {
+            naming.add(record);
+        }
+        let (families, collisions) = self.finish(naming);
         Text::new(families).append_to(text);
         collisions
     }
@@ -90,30 +92,20 @@ impl Encoder {
     }
 
     pub(crate) fn add_snapshot(&self, snapshot: &Snapshot, families: &mut Families) {
-        self.name(families, |naming| snapshot.each_record(|record| naming.add(record)));
+        let mut naming = self.begin(std::mem::take(families));
+        snapshot.each_record(|record| naming.add(record));
+        (*families, _) = self.finish(naming);
     }
 
-    #[cfg(feature = "otlp")]
-    pub(crate) fn add_records(
-        &self,
-        families: &mut Families,
-        each_record: impl FnOnce(&mut dyn FnMut(&MetricsRecord)),
-    ) -> Vec<Collision> {
-        self.name(families, |naming| each_record(&mut |record| naming.add(record)))
+    /// Starts to add the records of one collection to `families`.
+    pub(crate) fn begin(&self, families: Families) -> HadoopNaming {
+        HadoopNaming::new(families, self.total_suffix, Arc::clone(&self.owners.lock()))
     }
 
-    fn name(
-        &self,
-        families: &mut Families,
-        add_records: impl FnOnce(&mut HadoopNaming<'_>),
-    ) -> Vec<Collision> {
-        let lock = || self.owners.lock().unwrap_or_else(PoisonError::into_inner);
-        let former_owners = Arc::clone(&lock());
-        let mut naming = HadoopNaming::new(families, self.total_suffix, &former_owners);
-        add_records(&mut naming);
-        let (collisions, owners) = naming.finish();
-        *lock() = Arc::new(owners);
-        collisions
+    pub(crate) fn finish(&self, naming: HadoopNaming) -> (Families, Vec<Collision>) {
+        let (families, collisions, owners) = naming.finish();
+        *self.owners.lock() = Arc::new(owners);
+        (families, collisions)
     }
 }
 

@@ -1,7 +1,6 @@
 //! Hadoop's naming: sorts the metrics of records into families, one record at a time, and finds the collisions.
 
 use std::collections::{BTreeSet, VecDeque};
-use std::rc::Rc;
 use std::sync::Arc;
 
 use foldhash::{HashMap, HashSet};
@@ -20,10 +19,11 @@ const RECENT_SHAPES: usize = 16;
 /// For each family's name, the metric that gave it that name.
 pub(super) type NameOwners = HashMap<String, String>;
 
-pub(super) struct HadoopNaming<'a> {
-    families: &'a mut Families,
+/// The families of one collection, while its records are being added.
+pub(crate) struct HadoopNaming {
+    families: Families,
     total_suffix: bool,
-    former_owners: &'a NameOwners,
+    former_owners: Arc<NameOwners>,
     owners: NameOwners,
     collisions: BTreeSet<Collision>,
     shapes: VecDeque<RecordShape>,
@@ -37,7 +37,7 @@ struct RecordShape {
     example: MetricsRecord,
     /// Each tag as a label, or `None` if it is left out.
     labels: Vec<Option<TagLabel>>,
-    targets: Rc<Targets>,
+    targets: Arc<Targets>,
 }
 
 struct TagLabel {
@@ -55,8 +55,8 @@ impl TagLabel {
     }
 }
 
-impl<'a> HadoopNaming<'a> {
-    pub(super) fn new(families: &'a mut Families, total_suffix: bool, former_owners: &'a NameOwners) -> Self {
+impl HadoopNaming {
+    pub(super) fn new(families: Families, total_suffix: bool, former_owners: Arc<NameOwners>) -> Self {
         Self {
             families,
             total_suffix,
@@ -69,7 +69,7 @@ impl<'a> HadoopNaming<'a> {
         }
     }
 
-    pub(super) fn add(&mut self, record: &MetricsRecord) {
+    pub(crate) fn add(&mut self, record: &MetricsRecord) {
         match top_users_with_labels(record) {
             Some(records) => {
                 for record in records {
@@ -80,9 +80,9 @@ impl<'a> HadoopNaming<'a> {
         }
     }
 
-    pub(super) fn finish(self) -> (Vec<Collision>, NameOwners) {
+    pub(super) fn finish(mut self) -> (Families, Vec<Collision>, NameOwners) {
         self.families.comment_at_top(self.collisions.iter().map(Collision::to_string));
-        (self.collisions.into_iter().collect(), self.owners)
+        (self.families, self.collisions.into_iter().collect(), self.owners)
     }
 
     fn add_series(&mut self, record: &MetricsRecord) {
@@ -91,7 +91,7 @@ impl<'a> HadoopNaming<'a> {
         self.label_ids.clear();
         for (label, tag) in shape.labels.iter_mut().zip(&record.tags) {
             if let (Some(label), Some(value)) = (label, &tag.value) {
-                self.label_ids.push(label.id_of(value, self.families));
+                self.label_ids.push(label.id_of(value, &mut self.families));
             }
         }
         let labels = self.families.add_labels(&self.label_ids);
@@ -142,7 +142,7 @@ impl<'a> HadoopNaming<'a> {
         labels
     }
 
-    fn targets_of(&mut self, record: &MetricsRecord) -> Rc<Targets> {
+    fn targets_of(&mut self, record: &MetricsRecord) -> Arc<Targets> {
         let has_le = record.tags.iter().any(|tag| label_of(tag) == "le");
         let mut fed = HashSet::default();
         let target_of = |metric: &Metric| {
@@ -164,7 +164,7 @@ impl<'a> HadoopNaming<'a> {
             }
             family
         };
-        Rc::new(Targets::new(record.metrics.iter().map(target_of).collect()))
+        Arc::new(Targets::new(record.metrics.iter().map(target_of).collect()))
     }
 
     /// Whether another metric of the record had this name last time. It keeps it, wherever it stands in the record.

@@ -1,7 +1,7 @@
 //! Finds the records that would give a family the same labels twice, which Prometheus refuses.
 
 use std::ops::Range;
-use std::rc::Rc;
+use std::sync::Arc;
 
 use foldhash::HashSet;
 use hashbrown::HashTable;
@@ -33,9 +33,9 @@ pub(super) struct TakenLabels(HashTable<Taken>);
 struct Taken {
     fingerprint: u64,
     labels: LabelSetId,
-    first: Rc<Targets>,
+    first: Arc<Targets>,
     /// A queue's plain record and that of its default partition are such a pair, so it allocates nothing.
-    second: Option<Rc<Targets>>,
+    second: Option<Arc<Targets>>,
     later: Option<Box<Later>>,
 }
 
@@ -45,7 +45,7 @@ struct Later {
     span: Range<usize>,
     /// Those families, listed only once two records' spans overlap, which is rare.
     fed: HashSet<FamilyId>,
-    unlisted: Vec<Rc<Targets>>,
+    unlisted: Vec<Arc<Targets>>,
 }
 
 impl TakenLabels {
@@ -54,7 +54,7 @@ impl TakenLabels {
     pub(super) fn claim(
         &mut self,
         labels: LabelSetId,
-        targets: &Rc<Targets>,
+        targets: &Arc<Targets>,
         sets: &LabelSets,
     ) -> Option<&mut HashSet<FamilyId>> {
         let fingerprint = sets.fingerprint(labels);
@@ -65,7 +65,7 @@ impl TakenLabels {
                 place.insert(Taken {
                     fingerprint,
                     labels,
-                    first: Rc::clone(targets),
+                    first: Arc::clone(targets),
                     second: None,
                     later: None,
                 });
@@ -73,7 +73,7 @@ impl TakenLabels {
             }
         };
         if taken.second.is_none() && taken.later.is_none() && !overlap(&taken.first.span, &targets.span) {
-            taken.second = Some(Rc::clone(targets));
+            taken.second = Some(Arc::clone(targets));
             return None;
         }
         let later = taken.later.get_or_insert_with(|| {
@@ -84,7 +84,7 @@ impl TakenLabels {
         let overlaps = overlap(&later.span, &targets.span);
         later.span = covering(&later.span, &targets.span);
         if !overlaps {
-            later.unlisted.push(Rc::clone(targets));
+            later.unlisted.push(Arc::clone(targets));
             return None;
         }
         for earlier in later.unlisted.drain(..) {

@@ -8,7 +8,6 @@ mod requests;
 #[cfg(feature = "otlp-tls")]
 mod tls;
 
-use std::ops::Range;
 use std::time::SystemTime;
 use std::{fmt, io};
 
@@ -17,10 +16,10 @@ use self::client::Client;
 use self::given::OptionSources;
 use self::messages::{KeyValue, Resource};
 use self::requests::{RequestCursor, Requests, StartTimes};
-use super::{Batch, MetricsSink, Retry};
+use super::{BatchInfo, MetricsSink, Retry};
 use crate::config::{ConfigError, SinkConfig};
 use crate::encode::families::Families;
-use crate::encode::prometheus::{Collision, Encoder};
+use crate::encode::prometheus::{Collision, Encoder, HadoopNaming};
 use crate::record::MetricsRecord;
 
 const SERVICE_NAME: &str = "service.name";
@@ -46,9 +45,26 @@ pub struct OtlpSink {
     starts: StartTimes,
     /// The batch that a retry would go on with.
     unfinished: Option<Export>,
-    /// From a caller of `put_metrics`, until its `flush`.
-    records: Vec<MetricsRecord>,
+    /// Whether this attempt goes on with that batch, and so has no use for its records.
+    is_resuming: bool,
+    /// The batch whose records are coming in.
+    open: Option<OpenBatch>,
     logged_collisions: Vec<Collision>,
+}
+
+/// It keeps the numbers of its records, and not the records.
+struct OpenBatch {
+    /// `None` if the caller has not said more than `put_metrics`.
+    info: Option<BatchInfo>,
+    naming: HadoopNaming,
+    /// The time of the latest record, if there is one.
+    time: Option<SystemTime>,
+}
+
+impl OpenBatch {
+    fn new(encoder: &Encoder, info: Option<BatchInfo>) -> Self {
+        Self { info, naming: encoder.begin(Families::new()), time: None }
+    }
 }
 
 struct Export {
@@ -67,9 +83,7 @@ impl OtlpSink {
 
     /// The sink that `config` describes. The environment supplies what that does not set.
     pub(in crate::sink) fn from_config(config: &SinkConfig) -> Result<Self, ConfigError> {
-        let mut sink = Self::builder().build_from(&OptionSources::with_environment(Some(config)))?;
-        sink.starts.first_batch_is_baseline = config.get_bool("first_batch_is_baseline")?.unwrap_or(false);
-        Ok(sink)
+        Self::builder().build_from(&OptionSources::with_environment(Some(config)))
     }
 
     fn new(client: Client, attributes: Vec<KeyValue>, max_request_bytes: usize) -> Self {
@@ -80,20 +94,23 @@ impl OtlpSink {
             encoder: Encoder::new().with_total_suffix(),
             starts: StartTimes::default(),
             unfinished: None,
-            records: Vec::new(),
+            is_resuming: false,
+            open: None,
             logged_collisions: Vec::new(),
         }
     }
 
-    /// `lifetime` runs from the earliest time at which anything was counted to that of the records.
-    fn begin(
-        &mut self,
-        service: &str,
-        lifetime: Range<SystemTime>,
-        each_record: impl FnOnce(&mut dyn FnMut(&MetricsRecord)),
-    ) -> Export {
-        let mut families = Families::new();
-        let collisions = self.encoder.add_records(&mut families, each_record);
+    fn export(&mut self, batch: OpenBatch) -> Export {
+        let (families, collisions) = self.encoder.finish(batch.naming);
+        let (service, lifetime) = match &batch.info {
+            // A start at a point's own time says that an earlier process counted its total.
+            Some(info) if info.is_baseline() => (info.prefix(), info.time()..info.time()),
+            Some(info) => (info.prefix(), info.system_start()..info.time()),
+            None => {
+                let time = batch.time.unwrap_or(SystemTime::UNIX_EPOCH);
+                ("unknown_service", time..time)
+            }
+        };
         if let Some(first) = collisions.iter().find(|it| self.logged_collisions.binary_search(it).is_err()) {
             log::warn!("OTLP: {first}");
         }
@@ -128,37 +145,35 @@ impl OtlpSink {
 }
 
 impl MetricsSink for OtlpSink {
-    fn put_batch(&mut self, batch: &Batch<'_>) -> io::Result<()> {
-        let export = self.unfinished.take().filter(|_| batch.is_retry()).unwrap_or_else(|| {
-            self.begin(batch.snapshot.prefix(), batch.snapshot.lifetime(), |add| {
-                _ = batch.try_for_each(|record| {
-                    add(record);
-                    Ok(())
-                });
-            })
-        });
-        self.send(export)
+    fn begin(&mut self, batch: &BatchInfo) -> io::Result<()> {
+        // An empty batch has no flush, yet a series that it lacked starts anew.
+        if let Some(empty) = self.open.take().filter(|last| last.time.is_none() && !batch.is_retry()) {
+            self.export(empty);
+        }
+        self.unfinished.take_if(|_| !batch.is_retry());
+        self.open = self.unfinished.is_none().then(|| OpenBatch::new(&self.encoder, Some(batch.clone())));
+        self.is_resuming = self.unfinished.is_some();
+        Ok(())
     }
 
-    /// Keeps the record until `flush`. A sink that wraps this one should pass on `put_batch`, which keeps none.
     fn put_metrics(&mut self, record: &MetricsRecord) -> io::Result<()> {
-        self.records.push(record.clone());
+        if !self.is_resuming {
+            let batch = self.open.get_or_insert_with(|| OpenBatch::new(&self.encoder, None));
+            batch.naming.add(record);
+            batch.time = batch.time.max(Some(record.timestamp()));
+        }
         Ok(())
     }
 
     fn flush(&mut self) -> io::Result<()> {
-        let records = std::mem::take(&mut self.records);
-        let Some(time) = records.iter().map(MetricsRecord::timestamp).max() else { return Ok(()) };
-        let export = self.begin("unknown_service", time..time, |add| {
-            for record in &records {
-                add(record);
-            }
-        });
-        self.send(export)
+        let unfinished = self.unfinished.take().filter(|_| self.is_resuming);
+        self.is_resuming = false;
+        let export = unfinished.or_else(|| self.open.take().map(|batch| self.export(batch)));
+        export.map_or(Ok(()), |export| self.send(export))
     }
 
     fn close(&mut self) -> io::Result<()> {
-        self.unfinished = None;
+        (self.unfinished, self.is_resuming) = (None, false);
         self.client.disconnect();
         Ok(())
     }

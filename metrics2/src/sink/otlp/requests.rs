@@ -207,8 +207,6 @@ pub(super) struct StartTimes {
     keys: Vec<u64>,
     hasher: RandomState,
     last_time: Option<UnixNanos>,
-    /// The first batch's totals were counted by an earlier process. A start at a point's own time says so.
-    pub(super) first_batch_is_baseline: bool,
 }
 
 struct SeriesStart {
@@ -225,8 +223,7 @@ impl StartTimes {
             |set| labels.get(set).map(|label| self.hasher.hash_one(label)).fold(0, u64::wrapping_add);
         self.keys = labels.ids().map(key_of).collect();
         let after_last = self.last_time.replace(now).map(|last| last.saturating_add(ONE_MILLISECOND));
-        let first_start = if self.first_batch_is_baseline { now } else { unix_nanos(lifetime.start) };
-        let new_start = after_last.unwrap_or(first_start).min(now);
+        let new_start = after_last.unwrap_or(unix_nanos(lifetime.start)).min(now);
 
         let mut former = std::mem::take(&mut self.by_family);
         for family in

@@ -5,6 +5,7 @@ use std::fmt;
 use std::hash::BuildHasher;
 
 use crate::record::MetricValue;
+use crate::sink::BatchInfo;
 
 /// A counter's total is kept for this many batches without it, in case its source has only failed for a while.
 const REMEMBERED_BATCHES: u64 = 30;
@@ -14,17 +15,21 @@ const MAX_DEPARTED: usize = 100_000;
 #[derive(Debug, Default)]
 pub(super) struct Counters {
     by_name: HashMap<String, CounterState>,
-    /// The deferred sources of the batch in hand.
-    sources: HashSet<SourceKey>,
     /// The number of the batch in hand.
     batch: u64,
-    /// The first batch's totals were counted by an earlier process, and are no rises.
-    first_batch_is_baseline: bool,
+    /// What a system has said of the batch in hand.
+    info: Option<BatchInfo>,
+    /// The sources of groups in the batch in hand.
+    sources: HashSet<SourceKey>,
+    /// The source in hand, if it is one of those.
+    source: Option<SourceKey>,
+    /// Whether the batch in hand has had a counter yet.
+    has_counters: bool,
 }
 
-/// A hash of a deferred source's name.
+/// A hash of a source's name.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(super) struct SourceKey(u64);
+struct SourceKey(u64);
 
 #[derive(Debug, Default)]
 struct CounterState {
@@ -37,19 +42,26 @@ struct CounterState {
 }
 
 impl Counters {
-    pub(super) fn new(first_batch_is_baseline: bool) -> Self {
-        Self { first_batch_is_baseline, ..Self::default() }
+    pub(super) fn begin_batch(&mut self, info: &BatchInfo) {
+        // The last attempt had no flush: its batch was empty, or a panic cut it short.
+        if let Some(last) = &self.info {
+            if info.is_retry() || last.is_retry() || self.has_counters {
+                // What it lacks need not be gone.
+                self.info = None;
+            }
+            self.end_batch();
+        }
+        self.info = Some(info.clone());
     }
 
-    /// Notes that the batch has this deferred source.
-    pub(super) fn meet(&mut self, source: &str) -> SourceKey {
-        let key = SourceKey(self.sources.hasher().hash_one(source));
-        self.sources.insert(key);
-        key
+    pub(super) fn begin_source(&mut self, name: &str) {
+        let is_in_group = self.info.as_ref().is_some_and(|info| info.is_in_group(name));
+        self.source = is_in_group.then(|| SourceKey(self.sources.hasher().hash_one(name)));
+        self.sources.extend(self.source);
     }
 
     /// What is to be sent for a counter that now has this total. If sending fails, [give it back](Self::give_back).
-    pub(super) fn take_rise(&mut self, name: &str, total: Amount, source: Option<SourceKey>) -> Amount {
+    pub(super) fn take_rise(&mut self, name: &str, total: Amount) -> Amount {
         let counter = match self.by_name.get_mut(name) {
             Some(counter) => counter,
             None => self.by_name.entry(name.to_owned()).or_default(),
@@ -57,13 +69,13 @@ impl Counters {
         if counter.last_batch != self.batch {
             (counter.last_batch, counter.times_in_batch) = (self.batch, 0);
         }
-        counter.source = source;
+        (counter.source, self.has_counters) = (self.source, true);
         if counter.times_in_batch == counter.totals.len() {
             counter.totals.push(Amount::ZERO);
         }
         let before = std::mem::replace(&mut counter.totals[counter.times_in_batch], total);
         counter.times_in_batch += 1;
-        if self.first_batch_is_baseline && self.batch == 0 {
+        if self.info.as_ref().is_some_and(BatchInfo::is_baseline) {
             return Amount::ZERO;
         }
         // A total that has fallen belongs to a new source under an old name.
@@ -83,9 +95,8 @@ impl Counters {
         }
     }
 
-    /// For a batch in which no group has failed. A deferred source that it lacks is gone, as a removed queue is, and
-    /// counts from 0 if it returns.
-    pub(super) fn forget_missing_deferred(&mut self) {
+    /// A group's source that the batch lacks is gone, as a removed queue is, and counts from 0 if it returns.
+    fn forget_missing_sources(&mut self) {
         for counter in self.by_name.values_mut() {
             if counter.source.is_some_and(|source| !self.sources.contains(&source)) {
                 counter.totals.clear();
@@ -94,6 +105,9 @@ impl Counters {
     }
 
     pub(super) fn end_batch(&mut self) {
+        if self.info.take().is_some_and(|info| !info.has_failed_source()) {
+            self.forget_missing_sources();
+        }
         let mut departed = 0;
         self.by_name.retain(|_, counter| {
             if self.batch - counter.last_batch < REMEMBERED_BATCHES {
@@ -109,6 +123,7 @@ impl Counters {
             );
         }
         self.sources.clear();
+        (self.source, self.has_counters) = (None, false);
         self.batch += 1;
     }
 }
@@ -171,7 +186,7 @@ mod tests {
     fn a_long_outage_keeps_a_bounded_number_of_departed_counters() {
         let mut counters = Counters::default();
         for name in (0..MAX_DEPARTED + 5).map(|number| number.to_string()) {
-            let rise = counters.take_rise(&name, 1.into(), None);
+            let rise = counters.take_rise(&name, 1.into());
             counters.give_back(&name, rise);
         }
         for _ in 0..=REMEMBERED_BATCHES {

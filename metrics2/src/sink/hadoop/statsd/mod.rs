@@ -2,12 +2,12 @@ mod counters;
 
 use std::io;
 
-use self::counters::{Amount, Counters, SourceKey};
+use self::counters::{Amount, Counters};
 use super::net::{Datagrams, Endpoint, Pace};
 use super::spelling::{LeftOut, Reason, Spelling, is_finite, numbers};
 use crate::config::{ConfigError, SinkConfig};
 use crate::record::{MetricValue, MetricsRecord};
-use crate::sink::{Batch, MetricsSink};
+use crate::sink::{BatchInfo, MetricsSink};
 
 /// What an Ethernet frame carries whole, over IPv6 too. A longer line goes in a datagram of its own.
 const PACKED_BYTES: usize = 1432;
@@ -96,7 +96,6 @@ impl StatsDSink {
             service: config.get("service.name").map(str::to_owned),
             host: config.get("host.name").map(str::to_owned),
             skips_host: config.get_bool("skip.hostname")?.unwrap_or(false),
-            counters: Counters::new(config.get_bool("first_batch_is_baseline")?.unwrap_or(false)),
             ..Self::new(
                 config.require::<String>("server.host", "a host")?,
                 config.require("server.port", "a port")?,
@@ -129,13 +128,13 @@ impl StatsDSink {
         prefix
     }
 
-    fn push_record(&mut self, record: &MetricsRecord, source: Option<SourceKey>) {
+    fn push_record(&mut self, record: &MetricsRecord) {
         let prefix = self.prefix_of(record);
         for (metric, value) in numbers(record) {
             let mut name = prefix.clone();
             NAME.push(&mut name, &metric);
             if let Some(total) = Amount::of(&value) {
-                let rise = self.counters.take_rise(&name, total, source);
+                let rise = self.counters.take_rise(&name, total);
                 // This line may end one datagram and begin the next.
                 if rise.is_positive() && self.sent_in_a_row >= BUFFERED_DATAGRAMS - 1 {
                     self.counters.give_back(&name, rise);
@@ -201,28 +200,18 @@ impl StatsDSink {
 }
 
 impl MetricsSink for StatsDSink {
-    /// A failure waits for `flush`, because every counter of the batch must be seen even if none can be sent.
-    fn put_metrics(&mut self, record: &MetricsRecord) -> io::Result<()> {
-        self.push_record(record, None);
+    fn begin(&mut self, batch: &BatchInfo) -> io::Result<()> {
+        self.counters.begin_batch(batch);
         Ok(())
     }
 
-    fn put_batch(&mut self, batch: &Batch<'_>) -> io::Result<()> {
-        let mut has_written = false;
-        batch.worker.each_record(batch.snapshot, |record, deferred| {
-            has_written = true;
-            let source = deferred.map(|name| self.counters.meet(name));
-            self.push_record(record, source);
-            Ok(())
-        })?;
-        if batch.snapshot.is_whole() {
-            self.counters.forget_missing_deferred();
-        }
-        if has_written {
-            return self.flush();
-        }
-        // Even an empty batch can be the baseline.
-        self.counters.end_batch();
+    fn begin_source(&mut self, name: &str) {
+        self.counters.begin_source(name);
+    }
+
+    /// A failure waits for `flush`, because every counter of the batch must be seen even if none can be sent.
+    fn put_metrics(&mut self, record: &MetricsRecord) -> io::Result<()> {
+        self.push_record(record);
         Ok(())
     }
 
