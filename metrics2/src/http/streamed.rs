@@ -60,9 +60,16 @@ pub(super) fn families(
 }
 
 /// Why a route of [families](super::Handler::route_families) has nothing to show now. It answers 503 with this text.
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-#[error("{0}")]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Unavailable(String);
+
+impl fmt::Display for Unavailable {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str(&self.0)
+    }
+}
+
+impl std::error::Error for Unavailable {}
 
 impl Unavailable {
     /// `reason` is a sentence for whoever asked.

@@ -13,8 +13,8 @@ mod otlp;
 mod worker;
 
 use std::error::Error;
-use std::io;
 use std::time::Duration;
+use std::{fmt, io};
 
 pub use self::batch::BatchInfo;
 pub(crate) use self::classes::build;
@@ -109,12 +109,19 @@ pub enum Retry {
     After(Duration),
 }
 
-#[derive(Debug, thiserror::Error)]
-#[error("{cause}")]
+#[derive(Debug)]
 struct ErrorWithRetry {
     retry: Retry,
     cause: Box<dyn Error + Send + Sync>,
 }
+
+impl fmt::Display for ErrorWithRetry {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Display::fmt(&self.cause, formatter)
+    }
+}
+
+impl Error for ErrorWithRetry {}
 
 impl Retry {
     /// The error for a sink to return. `cause` is a text or another error.
