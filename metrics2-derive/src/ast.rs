@@ -7,9 +7,8 @@ use syn::ext::IdentExt;
 use syn::spanned::Spanned;
 use syn::{Attribute, Data, DeriveInput, Error, Field, Ident, Lit, LitStr, Member, Path, Result, Type};
 
-use crate::attr::{MetricKeys, SourceKeys, doc_summary};
-use crate::name::{Name, literal};
-use crate::naming::{pascal_case, runtime_crate};
+use crate::attr::{MetricKeys, SourceKeys, default_runtime, doc_summary};
+use crate::name::{Name, literal, pascal_case};
 
 pub(crate) struct Source<'a> {
     pub(crate) runtime: Path,
@@ -67,7 +66,7 @@ impl<'a> Source<'a> {
             keys.name.unwrap_or_else(|| Name::new(&input.ident.unraw().to_string(), input.ident.span()));
         let about = keys.about.map(|about| about.value()).or_else(|| doc_summary(&input.attrs));
         Ok(Self {
-            runtime: keys.runtime.unwrap_or_else(runtime_crate),
+            runtime: keys.runtime.unwrap_or_else(default_runtime),
             about,
             name,
             context: keys.context,

@@ -2,7 +2,7 @@
 
 use syn::ext::IdentExt;
 use syn::parse::{Parse, ParseStream};
-use syn::{Attribute, Error, Expr, ExprLit, Ident, Lit, LitStr, Meta, Path, Result, Token};
+use syn::{Attribute, Error, Expr, ExprLit, Ident, Lit, LitStr, Meta, Path, Result, Token, parse_quote};
 
 use crate::name::Name;
 
@@ -99,6 +99,27 @@ impl MetricKeys {
             )),
         }
     }
+}
+
+/// Where `metrics2` is, unless `crate = path` says otherwise.
+pub(crate) fn default_runtime() -> Path {
+    parse_quote!(::metrics2)
+}
+
+/// Reads the attribute `name` of a type, whose only key is `crate = path`. `refuse` gives the error for any other.
+pub(crate) fn runtime_in(
+    attributes: &[Attribute],
+    name: &str,
+    refuse: impl Fn(&Ident) -> Error,
+) -> Result<Path> {
+    let mut runtime = None;
+    for attribute in attributes.iter().filter(|attribute| attribute.path().is_ident(name)) {
+        each_argument(attribute, |input| {
+            let key = input.call(Ident::parse_any)?;
+            if key == "crate" { set(&mut runtime, &key, value(input)?) } else { Err(refuse(&key)) }
+        })?;
+    }
+    Ok(runtime.unwrap_or_else(default_runtime))
 }
 
 /// The first paragraph of a doc comment, on one line.

@@ -6,9 +6,9 @@ use syn::spanned::Spanned;
 use syn::{DeriveInput, Generics, Ident, Path, Type, parse_quote};
 
 use crate::ast::{Entry, Origin, Role, Source};
+use crate::attr::{SourceKeys, default_runtime};
 use crate::idle_options;
 use crate::name::Name;
-use crate::naming::runtime_crate;
 
 pub(crate) fn source(input: &DeriveInput, source: &Source<'_>) -> TokenStream {
     let Source { runtime, name, about, context, entries } = source;
@@ -40,7 +40,15 @@ pub(crate) fn source(input: &DeriveInput, source: &Source<'_>) -> TokenStream {
 pub(crate) fn fallback(input: &DeriveInput, error: &syn::Error) -> TokenStream {
     let error = error.to_compile_error();
     let name = Name::new("", Span::call_site());
-    let impls = impls(&runtime_crate(), &input.ident, &input.generics, &name, None, &TokenStream::new());
+    let runtime = SourceKeys::parse(&input.attrs).ok().and_then(|keys| keys.runtime);
+    let impls = impls(
+        &runtime.unwrap_or_else(default_runtime),
+        &input.ident,
+        &input.generics,
+        &name,
+        None,
+        &TokenStream::new(),
+    );
     quote!(#error #impls)
 }
 

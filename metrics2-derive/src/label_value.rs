@@ -5,17 +5,16 @@ use quote::quote;
 use syn::ext::IdentExt;
 use syn::{Data, DeriveInput, Error, Fields, Ident, LitStr, Result, Variant};
 
-use crate::attr::{each_argument, set, unknown, value};
-use crate::naming::runtime_crate;
+use crate::attr::{each_argument, runtime_in, set, unknown, value};
 
 pub(crate) fn expand(input: &DeriveInput) -> Result<TokenStream> {
     let ident = &input.ident;
     let Data::Enum(data) = &input.data else {
         return Err(Error::new(ident.span(), "`LabelValue` can be derived only for an enum"));
     };
-    if let Some(stray) = input.attrs.iter().find(|attribute| attribute.path().is_ident("label")) {
-        return Err(Error::new_spanned(stray.path(), "`#[label]` belongs on a variant"));
-    }
+    let runtime = runtime_in(&input.attrs, "label", |key| {
+        Error::new(key.span(), format!("`{key}` belongs on a variant; an enum takes only `crate`"))
+    })?;
     let mut texts: Vec<String> = Vec::new();
     for variant in &data.variants {
         let text = text_of(variant)?;
@@ -25,7 +24,6 @@ pub(crate) fn expand(input: &DeriveInput) -> Result<TokenStream> {
         texts.push(text);
     }
 
-    let runtime = runtime_crate();
     let variants = data.variants.iter().map(|variant| &variant.ident);
     let text = quote!(match *self { #(Self::#variants => #texts,)* });
     let (parameters, arguments, bounds) = input.generics.split_for_impl();

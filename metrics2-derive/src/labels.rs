@@ -5,7 +5,7 @@ use quote::quote;
 use syn::ext::IdentExt;
 use syn::{Data, DataStruct, DeriveInput, Error, Fields, GenericParam, Ident, Result};
 
-use crate::naming::runtime_crate;
+use crate::attr::{runtime_in, unknown};
 
 pub(crate) fn expand(input: &DeriveInput) -> Result<TokenStream> {
     let ident = &input.ident;
@@ -27,7 +27,7 @@ pub(crate) fn expand(input: &DeriveInput) -> Result<TokenStream> {
         }
     }
 
-    let runtime = runtime_crate();
+    let runtime = runtime_in(&input.attrs, "labels", |key| unknown(key, "crate"))?;
     let types = fields.named.iter().map(|field| &field.ty);
     let statics = input.generics.lifetimes().map(|_| quote!('static));
     let (parameters, arguments, bounds) = input.generics.split_for_impl();

@@ -7,7 +7,6 @@ mod idle_options;
 mod label_value;
 mod labels;
 mod name;
-mod naming;
 
 use proc_macro::TokenStream;
 use syn::parse_macro_input;
@@ -24,7 +23,7 @@ pub fn derive_metrics(input: TokenStream) -> TokenStream {
 }
 
 /// Makes a struct's fields the labels of a `Family`.
-#[proc_macro_derive(Labels)]
+#[proc_macro_derive(Labels, attributes(labels))]
 pub fn derive_labels(input: TokenStream) -> TokenStream {
     let input = parse_macro_input!(input);
     labels::expand(&input).unwrap_or_else(syn::Error::into_compile_error).into()

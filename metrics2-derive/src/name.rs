@@ -1,4 +1,4 @@
-//! The value of `name = ..`.
+//! A metric's name: the value of `name = ..`, or else its field's name in Hadoop's spelling.
 
 use proc_macro2::{Span, TokenStream};
 use quote::{ToTokens, quote_spanned};
@@ -59,5 +59,21 @@ pub(crate) fn literal(expression: &Expr) -> Option<&Lit> {
         Expr::Lit(ExprLit { lit, .. }) => Some(lit),
         Expr::Group(group) => literal(&group.expr),
         _ => None,
+    }
+}
+
+/// `allocated_mb` becomes `AllocatedMB`.
+pub(crate) fn pascal_case(snake: &str) -> String {
+    snake.split('_').map(word).collect()
+}
+
+fn word(word: &str) -> String {
+    match word {
+        "kb" | "mb" | "gb" => word.to_uppercase(),
+        "vcores" => "VCores".to_owned(),
+        _ => {
+            let mut letters = word.chars();
+            letters.next().into_iter().flat_map(char::to_uppercase).chain(letters).collect()
+        }
     }
 }

@@ -72,6 +72,8 @@ pub use system::{MetricsSystem, Registration};
 /// Makes an enum without fields a [label's value](trait@LabelValue) and a [tag's](TagValue). The text is the variant's
 /// name as it is written, unless `#[label(name = "..")]` gives another.
 ///
+/// If you have renamed the dependency on this crate, put `#[label(crate = path)]` on the enum.
+///
 /// ```
 /// use metrics2::{LabelValue, Labels};
 ///
@@ -90,7 +92,9 @@ pub use system::{MetricsSystem, Registration};
 /// Outcome::TimedOut.with_text(|text| assert_eq!(text, "timed-out"));
 /// ```
 pub use metrics2_derive::LabelValue;
-/// See [`Family`] for an example.
+/// Makes a struct's fields the labels of a [`Family`], which has an example.
+///
+/// If you have renamed the dependency on this crate, put `#[labels(crate = path)]` on the struct.
 pub use metrics2_derive::Labels;
 #[doc = include_str!("metric/derive.md")]
 pub use metrics2_derive::Metrics;
