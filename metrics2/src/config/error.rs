@@ -38,6 +38,7 @@ impl ConfigError {
         self.io_kind
     }
 
+    #[cfg(feature = "config-files")]
     pub(super) fn unreadable(file: &Path, error: &io::Error) -> Self {
         Self { file: Some(file.to_owned()), io_kind: Some(error.kind()), ..Self::new(error.to_string()) }
     }

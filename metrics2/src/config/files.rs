@@ -5,6 +5,7 @@ use std::io::{self, ErrorKind, Read};
 use std::path::{Path, PathBuf};
 
 use super::error::{ConfigError, FileLine};
+use super::uri::{local_path, path_in_uri};
 
 /// For one file, and again for all that it includes.
 const MAX_BYTES: usize = 16 << 20;
@@ -64,11 +65,6 @@ impl Includes {
     }
 }
 
-/// The path in `file:/a`, `file:///a` or `file://localhost/a`. Any other text is returned as it is.
-pub(crate) fn local_path(text: &str) -> &str {
-    path_in_uri(text).unwrap_or(text)
-}
-
 /// The file that an include in `folder` names. There a URI is a URL, in which `%20` is a space.
 pub(super) fn included_file(folder: &Path, text: &str) -> PathBuf {
     let literal = folder.join(local_path(text));
@@ -80,13 +76,6 @@ pub(super) fn included_file(folder: &Path, text: &str) -> PathBuf {
 
 pub(super) fn is_remote(text: &str) -> bool {
     local_path(text).contains("://")
-}
-
-fn path_in_uri(text: &str) -> Option<&str> {
-    let (_, rest) = text.split_once(':').filter(|(scheme, _)| scheme.eq_ignore_ascii_case("file"))?;
-    let Some(rest) = rest.strip_prefix("//") else { return Some(rest) };
-    let (host, path) = rest.split_at(rest.find('/')?);
-    (host.is_empty() || host.eq_ignore_ascii_case("localhost")).then_some(path)
 }
 
 fn unescaped(path: &str) -> Option<String> {

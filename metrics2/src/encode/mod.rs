@@ -2,6 +2,7 @@
 
 pub(crate) mod document;
 pub mod families;
+#[cfg(feature = "json")]
 pub mod jmx;
 #[cfg(feature = "jmx-exporter")]
 pub(crate) mod jmx_exporter;

@@ -7,6 +7,7 @@ mod gauge;
 mod histogram;
 #[cfg(feature = "process")]
 pub(crate) mod process;
+#[cfg(feature = "quantiles")]
 mod quantiles;
 mod rates;
 mod registry;
@@ -24,8 +25,8 @@ pub use self::counter::{MutableCounterDouble, MutableCounterInt, MutableCounterL
 pub use self::family::{Family, LabelValue, Labels, SeriesLabels};
 pub use self::gauge::{MutableGaugeDouble, MutableGaugeFloat, MutableGaugeInt, MutableGaugeLong};
 pub use self::histogram::MutableHistogram;
+#[cfg(feature = "quantiles")]
 pub use self::quantiles::MutableQuantiles;
-pub(crate) use self::quantiles::PERCENTILES;
 pub use self::rates::MutableRates;
 pub use self::registry::MetricsRegistry;
 pub use self::rolling::MutableRollingAverages;
@@ -35,6 +36,10 @@ pub use self::tag::MutableTag;
 
 /// The label value or name under which everything past a cap is counted.
 pub const OVERFLOW: &str = "__overflow__";
+
+/// What quantiles emit, and so what the assertions on them look for.
+pub(crate) const PERCENTILES: [(u64, &str); 5] =
+    [(50, "50th"), (75, "75th"), (90, "90th"), (95, "95th"), (99, "99th")];
 
 /// How many series or names a metric keeps apart, unless it is told otherwise.
 pub(crate) const DEFAULT_CAP: usize = 10_000;

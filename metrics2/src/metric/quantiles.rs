@@ -5,13 +5,11 @@ use std::time::Duration;
 use hdrhistogram::Histogram as Sketch;
 use parking_lot::Mutex;
 
+use super::PERCENTILES;
 use super::sample::timed;
 use super::window::Windows;
 use super::{Sample, should_emit};
 use crate::record::{MetricValue, MetricsInfo, MutableMetric, Options, RecordBuilder};
-
-pub(crate) const PERCENTILES: [(u64, &str); 5] =
-    [(50, "50th"), (75, "75th"), (90, "90th"), (95, "95th"), (99, "99th")];
 
 /// The 50th, 75th, 90th, 95th and 99th percentile of the last finished window.
 ///

@@ -2,7 +2,9 @@
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
-use super::{FileSink, GangliaSink, GraphiteSink, MetricsSink, RollingFileSink, StatsDSink};
+use super::MetricsSink;
+#[cfg(feature = "sinks")]
+use super::{FileSink, GangliaSink, GraphiteSink, RollingFileSink, StatsDSink};
 use crate::config::{ConfigError, SinkConfig};
 
 macro_rules! built_in {
@@ -16,12 +18,17 @@ macro_rules! built_in {
 }
 
 built_in! {
+    #[cfg(feature = "sinks")]
     "org.apache.hadoop.metrics2.sink.FileSink" => FileSink, "filename";
+    #[cfg(feature = "sinks")]
     "org.apache.hadoop.metrics2.sink.RollingFileSystemSink" => RollingFileSink,
         "basepath source roll-interval roll-offset-interval-millis allow-append ignore-error";
+    #[cfg(feature = "sinks")]
     "org.apache.hadoop.metrics2.sink.GraphiteSink" => GraphiteSink, "server_host server_port metrics_prefix dots_as_levels";
+    #[cfg(feature = "sinks")]
     "org.apache.hadoop.metrics2.sink.StatsDSink" => StatsDSink,
         "server.host server.port service.name host.name skip.hostname datagrams_per_second";
+    #[cfg(feature = "sinks")]
     "org.apache.hadoop.metrics2.sink.ganglia.GangliaSink31" => GangliaSink,
         "servers slave.host.name supportsparse multicast multicast.ttl tagsForPrefix.* units slope tmax dmax \
         datagrams_per_second";
@@ -48,8 +55,14 @@ pub(crate) fn build(class: &str, config: &SinkConfig) -> Result<Box<dyn MetricsS
     };
     let Some(found) = known().find(is_it) else {
         let names: Vec<&str> = known().map(|known| known.name).collect();
-        return Err(config
-            .invalid("class", format!("unknown class {class:?}; the known ones are {}", names.join(", "))));
+        let mut cause = format!(
+            "unknown class {class:?}; the known ones are {}",
+            if names.is_empty() { "none".to_owned() } else { names.join(", ") }
+        );
+        if !cfg!(feature = "sinks") {
+            cause.push_str("; Hadoop's sinks need the `sinks` feature of metrics2");
+        }
+        return Err(config.invalid("class", cause));
     };
     if let Some((_, options)) = BUILT_IN.iter().find(|(class, _)| class.name == found.name) {
         warn_of_unknown_options(config, options);

@@ -6,6 +6,7 @@
 
 mod batch;
 pub(crate) mod classes;
+#[cfg(feature = "sinks")]
 mod hadoop;
 mod options;
 #[cfg(feature = "otlp")]
@@ -18,6 +19,7 @@ use std::{fmt, io};
 
 pub use self::batch::BatchInfo;
 pub(crate) use self::classes::build;
+#[cfg(feature = "sinks")]
 pub use self::hadoop::{FileSink, GangliaSink, GraphiteSink, RollingFileSink, Slope, StatsDSink};
 pub use self::options::SinkOptions;
 #[cfg(feature = "otlp")]

@@ -1,6 +1,7 @@
 //! What a collection yields: immutable records, grouped by source.
 
 mod group;
+#[cfg(feature = "json")]
 mod serialize;
 
 use std::fmt;

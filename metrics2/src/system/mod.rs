@@ -1,5 +1,6 @@
 //! The registry of sources, their collection, and the running system.
 
+#[cfg(feature = "json")]
 mod beans;
 pub(crate) mod collect;
 mod lifecycle;
@@ -47,6 +48,7 @@ struct SystemCore {
     hostname: Mutex<Arc<str>>,
     tags: Mutex<Arc<[MetricsTag]>>,
     sources: Mutex<Sources>,
+    #[cfg(feature = "json")]
     beans: crate::encode::jmx::PlainBeans,
     stats: Arc<SystemStats>,
     lifecycle: Mutex<Lifecycle>,
@@ -78,6 +80,7 @@ impl MetricsSystem {
             hostname: Mutex::new(gethostname::gethostname().to_string_lossy().into()),
             tags: Mutex::default(),
             sources: Mutex::default(),
+            #[cfg(feature = "json")]
             beans: Default::default(),
             stats: Arc::default(),
             lifecycle: Mutex::default(),

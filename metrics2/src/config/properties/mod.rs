@@ -1,5 +1,6 @@
 //! `hadoop-metrics2.properties`.
 
+#[cfg(feature = "config-files")]
 mod file;
 mod filters;
 mod sink;
