@@ -49,9 +49,7 @@ pub mod testing;
 pub use bridge::facade;
 pub use clock::{Clock, ManualClock, SystemClock};
 pub use config::Filter;
-#[cfg(feature = "json")]
-pub use encode::jmx;
-pub use encode::{families, prometheus};
+pub use encode::{families, jmx, prometheus};
 pub use error::Error;
 #[cfg(feature = "quantiles")]
 pub use metric::MutableQuantiles;

@@ -2,7 +2,6 @@
 
 pub(crate) mod document;
 pub mod families;
-#[cfg(feature = "json")]
 pub mod jmx;
 #[cfg(feature = "jmx-exporter")]
 pub(crate) mod jmx_exporter;

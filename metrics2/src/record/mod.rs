@@ -15,9 +15,7 @@ pub use self::collector::{MetricsCollector, RecordBuilder};
 pub(crate) use self::info::{Described, Options, capitalized};
 pub use self::info::{MetricsInfo, Unit};
 pub use self::source_name::SourceName;
-pub(crate) use self::source_name::kind_of;
-#[cfg(feature = "json")]
-pub(crate) use self::source_name::push_value;
+pub(crate) use self::source_name::{kind_of, push_value};
 pub use self::traits::{MetricsSource, MutableMetric};
 pub use self::value::{CounterValue, GaugeValue, Histogram, MetricValue, TagValue};
 

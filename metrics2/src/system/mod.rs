@@ -1,6 +1,5 @@
 //! The registry of sources, their collection, and the running system.
 
-#[cfg(feature = "json")]
 mod beans;
 pub(crate) mod collect;
 mod lifecycle;
@@ -48,7 +47,6 @@ struct SystemCore {
     hostname: Mutex<Arc<str>>,
     tags: Mutex<Arc<[MetricsTag]>>,
     sources: Mutex<Sources>,
-    #[cfg(feature = "json")]
     beans: crate::encode::jmx::PlainBeans,
     stats: Arc<SystemStats>,
     lifecycle: Mutex<Lifecycle>,
@@ -80,7 +78,6 @@ impl MetricsSystem {
             hostname: Mutex::new(gethostname::gethostname().to_string_lossy().into()),
             tags: Mutex::default(),
             sources: Mutex::default(),
-            #[cfg(feature = "json")]
             beans: Default::default(),
             stats: Arc::default(),
             lifecycle: Mutex::default(),

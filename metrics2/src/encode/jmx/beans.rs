@@ -1,12 +1,102 @@
 //! The document of beans, written one bean at a time.
 
-use super::attribute::Attribute;
+use std::io;
+
 use super::json::{Json, Layout};
 use super::object_name::{BeanPattern, bean_name};
-use super::plain::PlainBean;
+use super::plain::{Attribute, PlainBean};
 use crate::encode::document::{Document, PIECE_BYTES, PIECE_CAPACITY, Piece};
-use crate::record::MetricsRecord;
+use crate::record::{Histogram, MetricValue, MetricsRecord};
 use crate::snapshot::{Everything, Snapshot, SourceCursor, Wanted};
+
+/// The `Content-Type` that Hadoop gives the document.
+pub const CONTENT_TYPE: &str = "application/json; charset=utf8";
+
+/// Every bean, on one line and with no line break after it.
+///
+/// ```
+/// use metrics2::{MetricsRegistry, MetricsSystem, MutableCounterLong};
+///
+/// let system = MetricsSystem::new("NameNode");
+/// let rpc = system.register("Rpc", MetricsRegistry::new("Rpc"))?;
+/// rpc.insert("Calls", MutableCounterLong::new())?.incr();
+///
+/// let json = metrics2::jmx::encode(&system.snapshot());
+/// assert!(json.starts_with(r#"{"beans":[{"name":"Hadoop:service=NameNode,name=Rpc","modelerType":"Rpc","#));
+/// assert!(json.contains(r#""Calls":1}"#));
+/// # Ok::<(), metrics2::Error>(())
+/// ```
+pub fn encode(snapshot: &Snapshot) -> String {
+    answer(snapshot, Ok(Query::ALL)).body
+}
+
+/// Writes what [`encode`] gives in large pieces, so that the whole text is never in memory.
+///
+/// # Errors
+///
+/// Those of `writer`.
+pub fn write(snapshot: &Snapshot, writer: impl io::Write) -> io::Result<()> {
+    Beans::new(snapshot.clone(), Query::ALL).write_to(writer)
+}
+
+/// Answers `/jmx?qry=<pattern>`, laid out as Hadoop does.
+///
+/// The pattern is a JMX object name. Its keys come in any order, `*` and `?` work in the domain and in values, and
+/// a bean must have no other keys unless one item is `*`. A malformed pattern, or one above 4,096 bytes, gets 400.
+///
+/// ```
+/// # let system = metrics2::MetricsSystem::new("NameNode");
+/// system.register("Rpc,port=8020", metrics2::MetricsRegistry::new("Rpc"))?;
+///
+/// let answer = metrics2::jmx::query(&system.snapshot(), "Hadoop:name=Rpc,*");
+/// assert_eq!(answer.status(), 200);
+/// assert!(answer.body().contains(r#""modelerType" : "Rpc,port=8020""#));
+/// # Ok::<(), metrics2::Error>(())
+/// ```
+pub fn query(snapshot: &Snapshot, pattern: &str) -> Answer {
+    answer(snapshot, Query::of_pattern(pattern, snapshot.prefix()))
+}
+
+/// Answers `/jmx?get=<pattern>::<attribute>`: the matching beans, each with that attribute alone.
+///
+/// A bean that lacks the attribute ends the list with an error, and the status is 404. No `::` gets 400.
+pub fn get(snapshot: &Snapshot, bean_and_attribute: &str) -> Answer {
+    answer(snapshot, Query::of_attribute(bean_and_attribute, snapshot.prefix()))
+}
+
+/// What `/jmx` sends back.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Answer {
+    status: u16,
+    body: String,
+}
+
+impl Answer {
+    /// The HTTP status: 200, 400 or 404.
+    pub fn status(&self) -> u16 {
+        self.status
+    }
+
+    /// The JSON.
+    pub fn body(&self) -> &str {
+        &self.body
+    }
+
+    /// Gives up the JSON.
+    pub fn into_body(self) -> String {
+        self.body
+    }
+}
+
+fn answer(snapshot: &Snapshot, query: Result<Query, Malformed>) -> Answer {
+    let beans = match query {
+        Ok(query) => Beans::new(snapshot.clone(), query),
+        Err(Malformed(body)) => return Answer { status: 400, body: body.to_owned() },
+    };
+    let mut bytes = Vec::new();
+    beans.write_to(&mut bytes).expect("memory takes any bytes");
+    Answer { status: beans.status(), body: String::from_utf8(bytes).expect("only whole texts were written") }
+}
 
 /// What a request asks of `/jmx`.
 pub(crate) struct Query {
@@ -214,4 +304,34 @@ impl<'a> Bean<'a> {
             }
         }
     }
+}
+
+impl Attribute<'_> {
+    fn write(self, json: &mut Json) {
+        match self {
+            Self::Tag(text) => json.scalar(text),
+            Self::Metric(value) => write_value(json, value),
+            Self::Flag(flag) => json.scalar(flag),
+        }
+    }
+}
+
+fn write_value(json: &mut Json, value: &MetricValue) {
+    match value {
+        MetricValue::CounterInt(count) | MetricValue::CounterLong(count) => json.scalar(count),
+        MetricValue::GaugeInt(level) | MetricValue::GaugeLong(level) => json.scalar(level),
+        MetricValue::Histogram(histogram) => json.object(|json| write_histogram(json, histogram)),
+        _ if value.as_f64().is_some_and(f64::is_finite) => json.number(value),
+        _ => json.scalar(value.to_string()),
+    }
+}
+
+fn write_histogram(json: &mut Json, histogram: &Histogram) {
+    json.key("count").scalar(histogram.count());
+    write_value(json.key("sum"), &MetricValue::GaugeDouble(histogram.sum()));
+    json.key("buckets").object(|json| {
+        for (bound, count) in histogram.buckets() {
+            json.key(&MetricValue::GaugeDouble(bound).to_string()).scalar(count);
+        }
+    });
 }

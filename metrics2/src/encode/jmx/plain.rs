@@ -6,7 +6,6 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 
-use super::attribute::Attribute;
 use super::object_name::{ObjectName, keys_in_order};
 use crate::record::{GaugeValue, MetricValue};
 
@@ -14,6 +13,14 @@ use crate::record::{GaugeValue, MetricValue};
 /// the later value.
 #[derive(Debug)]
 pub struct Attributes(Vec<(String, OwnedAttribute)>);
+
+/// One value of any bean.
+#[derive(Clone, Copy)]
+pub(crate) enum Attribute<'a> {
+    Tag(Option<&'a str>),
+    Metric(&'a MetricValue),
+    Flag(bool),
+}
 
 #[derive(Debug)]
 enum OwnedAttribute {
