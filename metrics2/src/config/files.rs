@@ -66,7 +66,7 @@ impl Includes {
 }
 
 /// The file that an include in `folder` names. There a URI is a URL, in which `%20` is a space.
-pub(super) fn included_file(folder: &Path, text: &str) -> PathBuf {
+fn included_file(folder: &Path, text: &str) -> PathBuf {
     let literal = folder.join(local_path(text));
     match path_in_uri(text).and_then(unescaped) {
         Some(path) if !literal.exists() => folder.join(path),

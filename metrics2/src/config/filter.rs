@@ -159,6 +159,7 @@ impl RecordFilters {
 const MAX_CHOICES: usize = 256;
 const MAX_BRACE_DEPTH: usize = 16;
 
+/// The two syntaxes of a filter's patterns. Globs need no regex engine.
 #[derive(Clone, Copy, Debug, Default)]
 enum Syntax {
     #[default]

@@ -8,31 +8,31 @@ macro_rules! counter {
     ($(#[$doc:meta])* $name:ident, $step:ty, $variant:ident) => {
         $(#[$doc])*
         pub struct $name {
-            tally: SlottedSum,
+            total: SlottedSum,
             last_read: LastRead,
         }
 
         impl $name {
             /// A counter at 0.
             pub const fn new() -> Self {
-                Self { tally: SlottedSum::new(), last_read: LastRead::new() }
+                Self { total: SlottedSum::new(), last_read: LastRead::new() }
             }
 
             /// Adds 1.
             #[inline]
             pub fn incr(&self) {
-                self.tally.add(1);
+                self.total.add(1);
             }
 
             /// Adds `amount`.
             #[inline]
             pub fn incr_by(&self, amount: $step) {
-                self.tally.add(amount.into());
+                self.total.add(amount.into());
             }
 
             /// The total so far, or the type's maximum if it is greater.
             pub fn value(&self) -> $step {
-                <$step>::try_from(self.tally.sum()).unwrap_or(<$step>::MAX)
+                <$step>::try_from(self.total.sum()).unwrap_or(<$step>::MAX)
             }
         }
 
@@ -44,14 +44,14 @@ macro_rules! counter {
 
         impl fmt::Debug for $name {
             fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-                formatter.debug_tuple(stringify!($name)).field(&self.tally.sum()).finish()
+                formatter.debug_tuple(stringify!($name)).field(&self.total.sum()).finish()
             }
         }
 
         impl MutableMetric for $name {
             #[inline]
             fn snapshot(&self, info: &MetricsInfo, record: &mut RecordBuilder<'_>, all: bool) {
-                let total: u64 = self.tally.sum();
+                let total: u64 = self.total.sum();
                 if self.last_read.should_emit(total, all) {
                     record.value(info, MetricValue::$variant(total));
                 }

@@ -1,7 +1,4 @@
-//! Evenly spaced bounds for a histogram.
-//!
-//! In binary, 0.3 + 2 × 0.3 is a little less than 0.9, so a sample of 0.9 would miss its bucket. Bounds are therefore
-//! worked out in decimal, as their author would.
+//! Samples counted in buckets, and evenly spaced bounds for those.
 
 use std::fmt;
 use std::sync::Arc;
@@ -152,6 +149,10 @@ impl fmt::Debug for MutableHistogram {
 /// A number with more digits, such as `1.0 / 3.0`, was computed and not written, and is better left in binary.
 const MAX_WRITTEN_DIGITS: usize = 12;
 
+/// Evenly spaced bounds for a histogram.
+///
+/// In binary, 0.3 + 2 × 0.3 is a little less than 0.9, so a sample of 0.9 would miss its bucket. Bounds are therefore
+/// worked out in decimal, as their author would.
 fn linear_bound(first: f64, width: f64, step: u16) -> f64 {
     let exact = || Decimal::of(first)?.plus(Decimal::of(width)?.times(Decimal::of(step.into())?)?)?.to_f64();
     exact().unwrap_or(first + width * f64::from(step))

@@ -44,6 +44,8 @@ pub(crate) const PERCENTILES: [(u64, &str); 5] =
 /// How many series or names a metric keeps apart, unless it is told otherwise.
 pub(crate) const DEFAULT_CAP: usize = 10_000;
 
+/// Answers `all = false` by comparing values at the read, so that a write has no flag to set.
+///
 /// The bits of the value at the last changed-only read.
 #[derive(Debug)]
 struct LastRead(AtomicU64);

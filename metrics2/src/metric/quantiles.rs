@@ -1,4 +1,4 @@
-//! The samples of one window, in bounded memory.
+//! Percentiles of the last finished window.
 
 use std::time::Duration;
 
@@ -129,6 +129,7 @@ const FINE_LIMIT: u64 = 256;
 /// Below that, a fraction is counted in this many steps to 1.
 const FINE_STEPS: u64 = 1 << 24;
 
+/// The samples of one window, in bounded memory.
 #[derive(Debug)]
 struct Samples {
     exact: Vec<f64>,

@@ -1,4 +1,4 @@
-//! Names that a metric makes at run time, which neither the derive nor registration can check against others.
+//! Metrics that are named at run time.
 
 use std::any::Any;
 use std::collections::BTreeMap;
@@ -171,6 +171,8 @@ impl fmt::Debug for MetricsRegistry {
     }
 }
 
+/// Names that a metric makes at run time, which neither the derive nor registration can check against others.
+///
 /// Held by each metric that makes names.
 #[derive(Debug, Default)]
 pub(super) struct RunTimeNames {

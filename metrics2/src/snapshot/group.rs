@@ -164,6 +164,8 @@ impl fmt::Debug for GroupCollector<'_> {
     }
 }
 
+/// What the reader of a collection can use, so that the rest need not be collected.
+///
 /// An answer of false means that the reader surely has no use for it.
 pub(crate) trait Wanted: Sync {
     fn wants_source(&self, _name: &str) -> bool {

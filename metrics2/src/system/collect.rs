@@ -160,6 +160,7 @@ impl Registered {
     }
 }
 
+/// The table of what is registered.
 #[derive(Default)]
 pub(super) struct Sources {
     /// By serial number, which is the order of registration.

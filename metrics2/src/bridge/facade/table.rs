@@ -137,6 +137,7 @@ impl<M> Default for Table<M> {
 /// Threads that use different series then seldom touch the same lock.
 const SHARDS: usize = 16;
 
+/// Finds a series by the facade's own key. Its macros do that at every use, so this neither allocates nor hashes.
 pub(super) struct Index<K, H>(Box<[Shard<K, H>; SHARDS]>);
 
 #[repr(align(128))]

@@ -13,7 +13,7 @@ use crate::config::system_properties::system_property;
 
 const MAX_KEYS: usize = 10_000;
 /// For the items of all keys together.
-pub(super) const MAX_ITEMS: usize = 100_000;
+const MAX_ITEMS: usize = 100_000;
 
 impl MetricsConfig {
     /// Reads a file with those that it includes, and replaces its variables.
@@ -145,7 +145,7 @@ fn check_decoded(key: &str, items: &[String], place: &FileLine) -> Result<(), Co
     Ok(())
 }
 
-pub(super) fn too_many_items() -> String {
+fn too_many_items() -> String {
     format!("more than {MAX_ITEMS} values")
 }
 
@@ -155,6 +155,8 @@ pub(super) struct LogicalLine {
     text: String,
 }
 
+/// The syntax of a properties file, as Commons Configuration reads it for Hadoop.
+///
 /// Joins continued lines, and leaves out comments and blank ones.
 pub(super) fn lines(text: &str) -> impl Iterator<Item = LogicalLine> {
     let physical = text.lines().flat_map(|line| line.split('\r')).map(str::trim).zip(1..);
@@ -228,6 +230,7 @@ fn is_escapable(letter: char) -> bool {
 const MAX_DEPTH: usize = 20;
 const MAX_EXPANDED_BYTES: usize = 16 << 20;
 
+/// `${key}`, `${env:NAME}`, `${sys:name}` and `${name:-default}` in values.
 pub(super) struct Variables<'a> {
     config: &'a MetricsConfig,
     /// What the variables of the whole file have come to.

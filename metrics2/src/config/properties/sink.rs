@@ -1,4 +1,4 @@
-//! The options of one sink or source, gathered from the keys that can set them.
+//! A sink's options, and the order of the keys that can set them.
 
 use std::collections::BTreeMap;
 use std::num::NonZeroU32;
@@ -110,6 +110,7 @@ impl SinkConfig {
     }
 }
 
+/// The options of one sink or source, gathered from the keys that can set them.
 #[derive(Clone, Debug)]
 pub(crate) struct ScopedOptions {
     /// How the key of an option that is not set would start.

@@ -260,6 +260,7 @@ pub(super) fn check_decoded(key: &str, value: &str, place: &FileLine) -> Result<
     Ok(())
 }
 
+/// The entities that a `DOCTYPE` declares. quick-xml hands that over as text.
 #[derive(Default)]
 pub(super) struct Entities(HashMap<String, Entity>);
 
@@ -320,6 +321,7 @@ fn after_token(text: &str) -> &str {
 
 const MAX_ENTITY_BYTES: usize = 1 << 20;
 
+/// What a file and those that it includes may use up together.
 #[derive(Default)]
 pub(super) struct Budget {
     pub(super) includes: Includes,

@@ -184,6 +184,8 @@ fn parse_list(text: &str) -> Vec<String> {
 const MAX_REPLACEMENTS: usize = 20;
 const MAX_EXPANDED_BYTES: usize = 1 << 20;
 
+/// `${key}`, `${env.NAME}` and `${user.name}` in values.
+///
 /// Replaces variables from the left, innermost first, until one is not bound.
 fn expand<'a>(text: &str, value_of: impl Fn(&str) -> Option<&'a str>) -> Result<String, String> {
     let mut expanded = text.to_owned();

@@ -235,6 +235,7 @@ impl Document for Beans {
     }
 }
 
+/// A source's records as the attributes of one bean.
 pub(crate) struct Bean<'a> {
     pub(crate) name: String,
     source: &'a str,

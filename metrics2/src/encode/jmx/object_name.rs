@@ -6,6 +6,8 @@ use crate::config::glob::{Glob, MAX_PATTERN_BYTES, Token};
 use crate::record::push_value;
 use crate::snapshot::Wanted;
 
+/// The grammar of JMX's object names: `domain:key=value,key="quoted value"`.
+///
 /// An object name or a pattern for them, taken apart.
 pub(super) struct ObjectName<'a> {
     pub(super) domain: &'a str,

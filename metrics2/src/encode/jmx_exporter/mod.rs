@@ -96,6 +96,8 @@ impl Default for JmxExporter {
 
 const MAX_PATTERNS: usize = 512;
 
+/// Which beans are exported.
+///
 /// Patterns of object names, each known to be sound.
 #[derive(Debug, Default)]
 struct ObjectNames {

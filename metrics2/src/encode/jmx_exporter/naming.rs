@@ -243,6 +243,7 @@ impl RawLabels {
     }
 }
 
+/// Adds series to families, and refuses the repeats that would make Prometheus drop a scrape.
 pub(super) struct SeriesAdder<'a> {
     pub(super) families: &'a mut Families,
     lowercase_label_names: bool,
@@ -320,7 +321,7 @@ impl TakenSeries {
 }
 
 /// Each run of `_` and of what Prometheus does not allow becomes one `_`, and a leading digit gets one before it.
-pub(super) fn safe_name(text: &str, lowercase: bool) -> String {
+fn safe_name(text: &str, lowercase: bool) -> String {
     let mut name = String::with_capacity(text.len());
     if text.starts_with(|first: char| first.is_ascii_digit()) {
         name.push('_');
@@ -336,12 +337,12 @@ pub(super) fn safe_name(text: &str, lowercase: bool) -> String {
 }
 
 /// The exporter leaves a colon in, which would make Prometheus refuse the whole scrape.
-pub(super) fn safe_label_name(text: &str, lowercase: bool) -> String {
+fn safe_label_name(text: &str, lowercase: bool) -> String {
     safe_name(&text.replace(':', "_"), lowercase)
 }
 
 /// A `_` goes before each capital that follows neither a capital nor a `_`, and all is lowered.
-pub(super) fn push_snake_case(text: &mut String, attribute: &str) {
+fn push_snake_case(text: &mut String, attribute: &str) {
     let mut is_joined = true;
     for letter in attribute.chars() {
         let is_capital = letter.is_uppercase();

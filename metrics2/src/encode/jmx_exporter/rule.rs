@@ -151,6 +151,7 @@ fn spans(regex: &Regex, text: &str) -> Option<Spans> {
 /// A text is expanded for each series, and each `$0` in it is a whole line.
 const MAX_BYTES: usize = 1024;
 
+/// Java's replacement texts, such as `queue_$1_$2`.
 #[derive(Debug)]
 pub(super) struct Template(Vec<TemplatePart>);
 

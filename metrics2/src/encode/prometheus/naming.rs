@@ -223,18 +223,20 @@ pub(super) fn family_name(record: &str, metric: &str) -> String {
 }
 
 /// A name from another library changes only where Prometheus does not allow it.
-pub(super) fn verbatim_name(metric: &str) -> String {
+fn verbatim_name(metric: &str) -> String {
     with_legal_start(metric.replace(|letter: char| !letter.is_ascii_alphanumeric() && letter != ':', "_"))
 }
 
-pub(super) fn label_of(tag: &MetricsTag) -> String {
+fn label_of(tag: &MetricsTag) -> String {
     if tag.info.options().verbatim { verbatim_label_name(tag.name()) } else { label_name(tag.name()) }
 }
 
 const RECORD_PREFIX: &str = "NNTopUserOpCounts";
 
+/// The NameNode's top-user record names its metrics `op=list.user=alice.count`. Hadoop makes labels of those keys.
+///
 /// A record for each metric, if this is the top-user record.
-pub(super) fn top_users_with_labels(record: &MetricsRecord) -> Option<impl Iterator<Item = MetricsRecord>> {
+fn top_users_with_labels(record: &MetricsRecord) -> Option<impl Iterator<Item = MetricsRecord>> {
     record
         .name()
         .starts_with(RECORD_PREFIX)

@@ -75,6 +75,7 @@ fn same_text(left: &str, right: &str) -> bool {
 
 const FILTER_WORDS: usize = 1 << 15;
 
+/// Where a family counts the label sets that have no series of their own.
 pub(super) struct Overflow<M> {
     /// A Bloom filter of the label sets that have come here: it may claim one too many, but never forgets one.
     /// The family's lock orders a write to it before the removal that would make it matter.

@@ -72,11 +72,11 @@ fn model(check: impl Fn(Arc<(SlottedSum, Pool)>) + Send + Sync + 'static) {
     let mut builder = loom::model::Builder::new();
     builder.preemption_bound = Some(3);
     builder.check(move || {
-        let (tally, pool) = (SlottedSum::new(), Pool::new());
+        let (counter, pool) = (SlottedSum::new(), Pool::new());
         // Makes every atomic before a thread starts.
-        let _ = (tally.sum(), tally.slots.existing(ThreadIndex::NONE).is_some(), &*INITIALIZED);
+        let _ = (counter.sum(), counter.slots.existing(ThreadIndex::NONE).is_some(), &*INITIALIZED);
         pool.give_back(pool.take());
-        check(Arc::new((tally, pool)));
+        check(Arc::new((counter, pool)));
     });
 }
 

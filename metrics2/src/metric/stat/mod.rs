@@ -1,4 +1,4 @@
-//! Samples reduced to their count, mean, spread and range.
+//! Stats and rates: samples reduced to their count, mean, spread and range.
 
 mod slot;
 

@@ -230,6 +230,8 @@ fn folder_name(minutes_since_epoch: u64) -> io::Result<String> {
 /// Lines are written once this many bytes of them wait.
 const PIECE_BYTES: usize = 64 << 10;
 
+/// Writes one batch as lines of text, a piece at a time.
+///
 /// After an error it is of no more use.
 #[derive(Debug)]
 pub(super) struct BatchWriter {

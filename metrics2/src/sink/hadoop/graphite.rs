@@ -1,4 +1,4 @@
-//! Keeps paths within what carbon can store. It makes a folder of each level, and a `.wsp` file of the last.
+//! The sink for Graphite: its paths and its connection.
 
 use std::fmt::Write as _;
 use std::io::{self, ErrorKind, Write};
@@ -129,6 +129,8 @@ const MAX_FILE_BYTES: usize = MAX_FOLDER_BYTES - ".wsp".len();
 /// Linux allows 4,096, with carbon's own folder.
 const MAX_PATH_BYTES: usize = 4000;
 
+/// Keeps paths within what carbon can store. It makes a folder of each level, and a `.wsp` file of the last.
+///
 /// `path` with each level fit for a folder's name. It is ASCII, as all that has been spelled.
 fn fit_levels(path: &str) -> String {
     path.split('.').map(|level| fitted(level, MAX_FOLDER_BYTES)).collect::<Vec<_>>().join(".")

@@ -33,6 +33,7 @@ impl Endpoint {
 const REFUSAL_WAIT: Duration = Duration::from_millis(100);
 const LOOPBACK_REFUSAL_WAIT: Duration = Duration::from_millis(1);
 
+/// Sends batches of datagrams to one server, and notices if nothing listens there.
 #[derive(Debug)]
 pub(super) struct Datagrams {
     endpoint: Endpoint,
@@ -108,6 +109,7 @@ impl Datagrams {
 /// So many go out together, since a sleep is too coarse to part single ones.
 const BURST: u32 = 8;
 
+/// Spreads datagrams over time. UDP has no flow control: what a server's buffer cannot hold is lost without a word.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Pace {
     between_bursts: Duration,

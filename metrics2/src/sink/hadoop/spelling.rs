@@ -77,6 +77,7 @@ pub(super) enum Reason {
     TooLong,
 }
 
+/// Logs each metric that a sink leaves out once, and not with every batch.
 #[derive(Debug)]
 pub(super) struct LeftOut {
     protocol: &'static str,

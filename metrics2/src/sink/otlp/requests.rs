@@ -19,6 +19,7 @@ use crate::record::Unit;
 /// The most that a field's number and length take.
 const FRAME_BYTES: usize = 6;
 
+/// Writes families as requests of a bounded size, one at a time. A large family spans several.
 pub(super) struct Requests {
     families: Families,
     /// Each distinct label, encoded once for all the points that have it.
@@ -199,6 +200,7 @@ pub(super) type UnixNanos = u64;
 /// Prometheus keeps times in milliseconds, and a new start must come after the last point of the old series.
 const ONE_MILLISECOND: UnixNanos = 1_000_000;
 
+/// Since when each total has been counting. Records do not say, so this compares each batch with the one before.
 #[derive(Default)]
 pub(super) struct StartTimes {
     /// The series of the last batch, each family's in the order of their keys.

@@ -1,4 +1,4 @@
-//! A Ganglia sink from Hadoop's options.
+//! The sink for Ganglia, and its options.
 
 mod xdr;
 
@@ -325,6 +325,7 @@ fn slope(text: &str) -> Option<Slope> {
     }
 }
 
+/// Warns when records overwrite each other, because the tags that tell them apart are not in their names.
 #[derive(Debug, Default)]
 struct Overwrites {
     /// For the records of this batch: a hash of the first metric's whole name, and one of all the tags.

@@ -130,6 +130,7 @@ impl Counters {
 
 const ONE: u128 = 1_000_000_000;
 
+/// Totals and rises as whole billionths, so that the rises of a fractional counter add up to its total.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub(super) struct Amount(u128);
 
