@@ -5,12 +5,8 @@ use std::net::{Ipv4Addr, SocketAddr, ToSocketAddrs};
 use std::path::PathBuf;
 use std::time::Duration;
 
-use clap::{Args, Parser, Subcommand, ValueEnum};
-use queue_metrics::QueueTree;
+use clap::{Args, CommandFactory, Parser, Subcommand, ValueEnum};
 use queue_metrics::events::TimeUnit;
-
-use crate::output::Format;
-use crate::settings::{Settings, conf};
 
 const AFTER_HELP: &str = r#"An event log has one JSON object a line:
   {"op":"set_node","node":"n1:8041","resource":{"memory-mb":65536,"vcores":16}}
@@ -32,7 +28,7 @@ pub(crate) enum Command {
     /// Replay a small built-in log
     Demo {
         #[command(flatten)]
-        output: Output,
+        output: OutputArgs,
         /// Serve the result at HOST:PORT, or at a PORT of 127.0.0.1, instead of printing it
         #[arg(long, value_name = "ADDR", value_parser = address, conflicts_with_all = ["format", "check"])]
         listen: Option<SocketAddr>,
@@ -41,14 +37,14 @@ pub(crate) enum Command {
     #[command(after_help = AFTER_HELP)]
     Replay {
         #[command(flatten)]
-        log: Log,
+        log: LogArgs,
         #[command(flatten)]
-        output: Output,
+        output: OutputArgs,
     },
     /// Apply events as they arrive, and serve the metrics until SIGINT or SIGTERM
     Serve {
         #[command(flatten)]
-        log: Log,
+        log: LogArgs,
         /// Keep reading the last file as it grows and is rotated, and start the sinks after catching up
         #[arg(long)]
         follow: bool,
@@ -56,12 +52,12 @@ pub(crate) enum Command {
         #[arg(long, value_name = "ADDR", value_parser = address, default_value = "127.0.0.1:8088")]
         listen: SocketAddr,
         #[command(flatten)]
-        service: Service,
+        service: ServiceArgs,
     },
 }
 
 #[derive(Debug, Args)]
-pub(crate) struct Log {
+pub(crate) struct LogArgs {
     /// The files of the event log, oldest first; - is standard input, and a name that ends in .gz is unpacked
     #[arg(value_name = "FILE", default_value = "-")]
     pub(crate) files: Vec<PathBuf>,
@@ -72,26 +68,26 @@ pub(crate) struct Log {
     /// defaults hold: the capacity scheduler, and no figures for users unless
     /// yarn.scheduler.capacity.user-metrics.enable is true.
     #[arg(long, value_name = "FILE|DIR")]
-    conf: Vec<PathBuf>,
+    pub(crate) conf: Vec<PathBuf>,
     /// Keep this many users apart, and count any more as __overflow__ [default: 10000]
     #[arg(long, value_name = "COUNT")]
-    max_users: Option<usize>,
+    pub(crate) max_users: Option<usize>,
     /// Forget a user who has held nothing for this long, such as 30m
     #[arg(long, value_name = "TIME", value_parser = humantime::parse_duration)]
-    user_expiry: Option<Duration>,
+    pub(crate) user_expiry: Option<Duration>,
     /// Leave out the series that say nothing new, which are most of those of users
     #[arg(long)]
-    lean: bool,
+    pub(crate) lean: bool,
     /// The unit of the log's "at" times, where they are numbers
     #[arg(long, value_name = "UNIT", value_enum, ignore_case = true, default_value_t = Unit::Milliseconds)]
-    time_unit: Unit,
+    pub(crate) time_unit: Unit,
     /// Skip the fields that an op does not have, such as those that a log shipper adds
     #[arg(long)]
-    ignore_unknown_fields: bool,
+    pub(crate) ignore_unknown_fields: bool,
 }
 
 #[derive(Clone, Copy, Debug, ValueEnum)]
-enum Unit {
+pub(crate) enum Unit {
     #[value(name = "s", alias = "seconds")]
     Seconds,
     #[value(name = "ms", alias = "milliseconds")]
@@ -103,7 +99,7 @@ enum Unit {
 }
 
 #[derive(Clone, Copy, Debug, Args)]
-pub(crate) struct Output {
+pub(crate) struct OutputArgs {
     /// What to print
     #[arg(long, value_enum, ignore_case = true, default_value_t = Format::Table)]
     pub(crate) format: Format,
@@ -113,7 +109,7 @@ pub(crate) struct Output {
 }
 
 #[derive(Debug, Default, Args)]
-pub(crate) struct Service {
+pub(crate) struct ServiceArgs {
     /// A hadoop-metrics2.properties file; its sinks for the prefix resourcemanager are run
     #[arg(long, value_name = "FILE")]
     pub(crate) metrics_config: Option<PathBuf>,
@@ -128,32 +124,37 @@ pub(crate) struct Service {
     pub(crate) check: bool,
 }
 
-impl Log {
-    /// For a report of usage. Only `--max-users` can still merge users.
-    pub(crate) fn settings_with_every_user(&mut self) -> anyhow::Result<Settings> {
-        self.user_expiry = None;
-        self.max_users.get_or_insert(usize::MAX);
-        let settings = self.settings()?;
-        Ok(Settings { tree: settings.tree.user_metrics(true), ..settings })
-    }
+#[derive(Clone, Copy, Debug, ValueEnum)]
+pub(crate) enum Format {
+    /// The queue tree, with usage bars
+    Table,
+    /// What Hadoop's /jmx serves, one document a line
+    Jmx,
+    /// What Hadoop's /prom serves
+    Prometheus,
+    /// What YuniKorn's /ws/v1/metrics serves
+    Yunikorn,
+    /// The same, with the old per-queue names
+    YunikornLegacy,
+    /// /ws/v1/cluster/metrics as JSON, one document a line
+    ClusterJson,
+    /// /ws/v1/cluster/metrics as XML, one document a line
+    ClusterXml,
+    /// What each queue and user consumed over the whole log, once at its end
+    Usage,
+    /// The same, for a spreadsheet
+    UsageCsv,
+}
 
-    pub(crate) fn settings(&self) -> anyhow::Result<Settings> {
-        let mut tree = match self.conf[..] {
-            [] => QueueTree::builder().user_metrics(true),
-            _ => conf::load(&self.conf)?,
-        };
-        if let Some(max_users) = self.max_users {
-            tree = tree.max_users(max_users);
-        }
-        if let Some(idle) = self.user_expiry {
-            tree = tree.user_expiry(idle);
-        }
-        Ok(Settings {
-            tree: tree.lean(self.lean),
-            time_unit: self.time_unit.into(),
-            ignore_unknown_fields: self.ignore_unknown_fields,
-        })
+impl Format {
+    pub(crate) fn is_usage(self) -> bool {
+        matches!(self, Self::Usage | Self::UsageCsv)
     }
+}
+
+/// Ends the command as for any other bad usage.
+pub(crate) fn refuse(cause: &str) -> ! {
+    Cli::command().error(clap::error::ErrorKind::ArgumentConflict, cause).exit()
 }
 
 impl From<Unit> for TimeUnit {

@@ -6,25 +6,30 @@ use std::path::Path;
 
 use anyhow::{Context, ensure};
 use flate2::read::MultiGzDecoder;
-use indicatif::{ProgressBar, ProgressDrawTarget, ProgressFinish, ProgressStyle};
+use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
+
+use crate::settings::is_packed;
 
 /// A file of this size takes long enough to be worth a progress bar.
 const LONG_FILE_BYTES: u64 = 4 << 20;
 
-pub(crate) struct Input {
+pub(super) struct Input {
     /// For messages.
-    pub(crate) name: String,
-    pub(crate) bytes: Box<dyn Read + Send>,
-    /// Hidden until [`show_progress`](Self::show_progress).
-    pub(crate) progress: ProgressBar,
+    pub(super) name: String,
+    pub(super) bytes: Box<dyn Read + Send>,
 }
 
 impl Input {
-    pub(crate) fn new(name: &str, bytes: impl Read + Send + 'static) -> Self {
-        Self { name: name.to_owned(), bytes: Box::new(bytes), progress: ProgressBar::hidden() }
+    fn new(name: &str, bytes: impl Read + Send + 'static) -> Self {
+        Self { name: name.to_owned(), bytes: Box::new(bytes) }
     }
 
-    pub(crate) fn open(path: &Path) -> anyhow::Result<Self> {
+    pub(super) fn demo() -> Self {
+        Self::new("demo.jsonl", &include_bytes!("demo.jsonl")[..])
+    }
+
+    /// A long file shows on `progress`, if standard error is a terminal.
+    pub(super) fn open(path: &Path, progress: Option<&ProgressBar>) -> anyhow::Result<Self> {
         if is_stdin(path) {
             return Ok(Self::new("<stdin>", io::stdin()));
         }
@@ -35,31 +40,23 @@ impl Input {
         if std::os::unix::fs::FileTypeExt::is_char_device(&file.metadata()?.file_type()) {
             return Ok(Self::new(&name, Device(file)));
         }
-        let progress = ProgressBar::hidden().with_finish(ProgressFinish::AndClear);
-        progress.set_length(file.metadata()?.len());
-        Ok(Self { name, bytes: unpacked(path, progress.wrap_read(file)), progress })
-    }
-
-    /// Shows a bar, if this is a long file and standard error is a terminal.
-    pub(crate) fn show_progress(&self) -> anyhow::Result<()> {
-        if self.progress.length().is_some_and(|bytes| bytes >= LONG_FILE_BYTES) {
-            self.progress
-                .set_style(ProgressStyle::with_template("{wide_bar} {bytes} of {total_bytes}, {eta} left")?);
-            self.progress.set_draw_target(ProgressDrawTarget::stderr());
-        }
-        Ok(())
+        let length = file.metadata()?.len();
+        let Some(progress) = progress.filter(|_| length >= LONG_FILE_BYTES) else {
+            return Ok(Self { name, bytes: unpacked(path, file) });
+        };
+        progress.reset();
+        progress.set_length(length);
+        progress.set_style(ProgressStyle::with_template("{wide_bar} {bytes} of {total_bytes}, {eta} left")?);
+        progress.set_draw_target(ProgressDrawTarget::stderr());
+        Ok(Self { name, bytes: unpacked(path, progress.wrap_read(file)) })
     }
 }
 
-pub(crate) fn is_stdin(path: &Path) -> bool {
+pub(super) fn is_stdin(path: &Path) -> bool {
     path.as_os_str() == "-"
 }
 
-pub(crate) fn is_packed(path: &Path) -> bool {
-    path.extension().is_some_and(|ending| ending.eq_ignore_ascii_case("gz"))
-}
-
-pub(crate) fn unpacked<'a>(path: &Path, bytes: impl Read + Send + 'a) -> Box<dyn Read + Send + 'a> {
+pub(super) fn unpacked<'a>(path: &Path, bytes: impl Read + Send + 'a) -> Box<dyn Read + Send + 'a> {
     if is_packed(path) { Box::new(MultiGzDecoder::new(bytes)) } else { Box::new(bytes) }
 }
 

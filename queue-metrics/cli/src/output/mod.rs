@@ -5,37 +5,10 @@ mod usage;
 
 use std::io::{self, Write};
 
-use clap::ValueEnum;
 use metrics2::{Snapshot, jmx, prometheus};
 use queue_metrics::{ClusterMetricsInfo, QueueTree, YuniKornEncoder};
 
-#[derive(Clone, Copy, Debug, ValueEnum)]
-pub(crate) enum Format {
-    /// The queue tree, with usage bars
-    Table,
-    /// What Hadoop's /jmx serves, one document a line
-    Jmx,
-    /// What Hadoop's /prom serves
-    Prometheus,
-    /// What YuniKorn's /ws/v1/metrics serves
-    Yunikorn,
-    /// The same, with the old per-queue names
-    YunikornLegacy,
-    /// /ws/v1/cluster/metrics as JSON, one document a line
-    ClusterJson,
-    /// /ws/v1/cluster/metrics as XML, one document a line
-    ClusterXml,
-    /// What each queue and user consumed over the whole log, once at its end
-    Usage,
-    /// The same, for a spreadsheet
-    UsageCsv,
-}
-
-impl Format {
-    pub(crate) fn is_usage(self) -> bool {
-        matches!(self, Self::Usage | Self::UsageCsv)
-    }
-}
+use crate::settings::Format;
 
 /// Writes the documents of one replay. The encoders are kept, so that a contested name stays with its first holder.
 pub(crate) struct Printer {

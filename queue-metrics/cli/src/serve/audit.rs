@@ -6,6 +6,7 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use queue_metrics::{Finding, QueueTree};
 
 use super::event_log::EventLog;
+use crate::feed::Place;
 use crate::messages::{below_zero, report};
 
 /// A log that starts in the middle shows it early, and perhaps only until the next line. After this many, a look now
@@ -25,15 +26,15 @@ impl Audit {
         Self { tree, log, checks_every_line, has_reported: AtomicBool::new(false) }
     }
 
-    pub(super) fn after_line(&self, name: &str, line: u64) {
+    pub(super) fn after_line(&self, place: Place<'_>) {
         if self.checks_every_line {
             for finding in self.first_findings() {
-                report(format_args!("{name}:{line}: {finding}"));
+                report(format_args!("{place}: {finding}"));
             }
         } else if self.watches_closely()
             && let Some(finding) = self.first_findings().first()
         {
-            report(format_args!("{name}:{line}: {}", below_zero(finding)));
+            report(format_args!("{place}: {}", below_zero(finding)));
         }
     }
 

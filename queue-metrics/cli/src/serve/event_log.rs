@@ -35,6 +35,7 @@ pub(super) struct EventLog {
 
 impl EventLog {
     pub(super) fn note_line(&self) {
+        self.ended.set(0);
         let now = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default();
         self.last_line_timestamp_seconds.set(now.as_secs().cast_signed());
     }

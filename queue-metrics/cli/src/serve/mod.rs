@@ -4,9 +4,8 @@ mod audit;
 mod event_log;
 #[cfg(unix)]
 mod hangup;
-mod reader;
+mod watcher;
 
-use std::net::SocketAddr;
 use std::process::ExitCode;
 use std::sync::Arc;
 use std::sync::mpsc::{self, RecvTimeoutError, Sender};
@@ -21,11 +20,10 @@ use queue_metrics::{QueueTree, RMInfo, YuniKornEncoder};
 
 use self::audit::Audit;
 use self::event_log::EventLog;
-pub(crate) use self::reader::Feed;
-use crate::args::Service;
+use self::watcher::Watcher;
 use crate::feed::Sources;
 use crate::messages::{self, report};
-use crate::settings::{SERVICE, Settings};
+use crate::settings::{SERVICE, Service, Settings};
 
 /// A paced sink needs seconds for one batch of a large tree.
 const SINKS_STOP_TIMEOUT: Duration = Duration::from_secs(30);
@@ -46,18 +44,14 @@ enum Notice {
     },
 }
 
-pub(crate) fn run(
-    settings: Settings,
-    sources: Sources,
-    address: SocketAddr,
-    service: &Service,
-) -> anyhow::Result<ExitCode> {
+pub(crate) fn run(settings: &Settings, service: &Service) -> anyhow::Result<ExitCode> {
+    let sources = Sources::open(&settings.log)?;
     #[cfg(unix)]
     hangup::keep_ignored()?;
     let config =
         service.metrics_config.as_ref().map(MetricsConfig::from_file).transpose()?.unwrap_or_default();
     let system = MetricsSystem::new(SERVICE);
-    let replay = settings.register(&system)?;
+    let mut replay = settings.register(&system)?;
     let log = system.register("EventLog", EventLog::default())?;
     system.register("ProcessMetrics", ProcessMetrics::new(SERVICE))?;
     log.catching_up.set(sources.catches_up().into());
@@ -67,24 +61,19 @@ pub(crate) fn run(
     let (notify, notices) = mpsc::channel();
     let signal = notify.clone();
     ctrlc::set_handler(move || _ = signal.send(Notice::Signal))?;
-    let server = listen(&system, replay.tree(), Arc::clone(&log), address, service)?;
+    let server = listen(&system, replay.tree(), Arc::clone(&log), service)?;
     if !sources.catches_up() {
         // The logger has shown each of them.
         let _problems = system.start(&config)?;
     }
 
     // It also keeps the tree registered after the input has ended.
-    let audit = Arc::new(Audit::new(replay.tree().clone(), Arc::clone(&log), service.check));
-    let feed = Feed::new(replay, Arc::clone(&log), Arc::clone(&audit));
-    let caught_up = move || {
-        let (resume, resumed) = mpsc::channel();
-        _ = notify.send(Notice::CaughtUp { resume });
-        _ = resumed.recv();
-    };
+    let audit = Arc::new(Audit::new(replay.tree().clone(), Arc::clone(&log), settings.checks));
+    let mut watcher = Watcher { log: Arc::clone(&log), audit: Arc::clone(&audit), notify };
     // Never joined: it may be waiting for input when the signal comes.
     std::thread::Builder::new()
         .name("events".to_owned())
-        .spawn(move || sources.read_into(feed, caught_up))?;
+        .spawn(move || sources.read_into(&mut replay, &mut watcher))?;
 
     loop {
         match notices.recv_timeout(AUDIT_PERIOD) {
@@ -108,10 +97,9 @@ fn listen(
     system: &MetricsSystem,
     tree: &QueueTree,
     log: Arc<EventLog>,
-    address: SocketAddr,
     service: &Service,
 ) -> anyhow::Result<Server> {
-    let yunikorn = if service.yunikorn_legacy {
+    let yunikorn = if service.has_yunikorn_legacy_names {
         YuniKornEncoder::new().with_legacy_names()
     } else {
         YuniKornEncoder::new()
@@ -121,9 +109,9 @@ fn listen(
     let handler = routes.with_yunikorn(yunikorn).add_to(Handler::new(system));
     let handler = handler.with_jmx_exporter(exporter);
     let server = Server::builder()
-        .address(address)
+        .address(service.address)
         .start(handler)
-        .with_context(|| format!("cannot listen on {address}"))?;
+        .with_context(|| format!("cannot listen on {}", service.address))?;
     system.register_platform_beans();
     RMInfo::register(system, server.local_addr().to_string());
     report(format_args!("serving http://{}/cluster", server.local_addr()));

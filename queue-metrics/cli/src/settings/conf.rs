@@ -17,7 +17,7 @@ pub(super) const FAIR_FILE: &str = "fair-scheduler.xml";
 pub(super) const SCHEDULER_CLASS: &str = "yarn.resourcemanager.scheduler.class";
 
 /// The tree that these files and folders describe.
-pub(crate) fn load(paths: &[PathBuf]) -> anyhow::Result<QueueTreeBuilder> {
+pub(super) fn load(paths: &[PathBuf]) -> anyhow::Result<QueueTreeBuilder> {
     let (mut configuration, mut queue_files) = (Configuration::new(), QueueFiles::default());
     for path in paths {
         if path.is_dir() {
