@@ -69,18 +69,19 @@ fn the_page_folds_a_thousand_queues_and_opens_them_one_branch_at_a_time() {
 }
 
 #[test]
-fn a_rest_document_is_read_back_from_any_of_its_own_forms() {
+fn a_rest_document_is_read_back_from_what_serde_writes() {
     use queue_metrics::{ClusterMetricsInfo, UserMetricsInfo};
     let rig = crate::Rig::with(|tree| tree.scheduler(queue_metrics::Scheduler::Capacity));
     rig.queue("root").submit_app(&queue_metrics::App::new("app", "alice"));
     rig.queue("root").allocate_resources("alice", &crate::small(2));
     let (cluster, user) = (ClusterMetricsInfo::new(&rig.tree), UserMetricsInfo::new(&rig.tree, "alice"));
-    for json in [cluster.to_json(), serde_json::to_string(&cluster).unwrap()] {
-        assert_eq!(serde_json::from_str::<ClusterMetricsInfo>(&json).unwrap(), cluster);
-    }
+    let json = serde_json::to_string(&cluster).unwrap();
+    assert_eq!(serde_json::from_str::<ClusterMetricsInfo>(&json).unwrap(), cluster);
     assert_eq!(quick_xml::de::from_str::<ClusterMetricsInfo>(&cluster.to_xml()).unwrap(), cluster);
-    for json in [user.to_json(), serde_json::to_string(&user).unwrap()] {
-        assert_eq!(serde_json::from_str::<UserMetricsInfo>(&json).unwrap().to_json(), user.to_json());
-    }
-    assert_eq!(serde_json::from_str::<UserMetricsInfo>("{}").unwrap(), UserMetricsInfo::default());
+    let json = serde_json::to_string(&user).unwrap();
+    assert_eq!(serde_json::from_str::<UserMetricsInfo>(&json).unwrap().to_json(), user.to_json());
+    assert!(
+        serde_json::from_str::<UserMetricsInfo>(&user.to_json()).is_err(),
+        "the root key must not read as zeros"
+    );
 }

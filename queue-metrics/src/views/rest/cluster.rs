@@ -1,8 +1,9 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
+use serde::{Deserialize, Serialize};
+
 use super::resource::ResourceInfo;
-use super::rooted::document;
 use super::{json, sum, top_queues, xml};
 use crate::api::QueueTree;
 use crate::figures::Usage;
@@ -10,116 +11,116 @@ use crate::ledger::{ClusterFigures, Ledger};
 use crate::model::{DEFAULT_PARTITION, NodeState, ROOT, Resource, Scheduler};
 use crate::report::{DerivedFigures, QueueReport, Report, UserScope};
 
-document! {
-    "clusterMetrics",
-    /// The document of `/ws/v1/cluster/metrics`, with Hadoop's names in Hadoop's order.
-    ///
-    /// App and resource figures are those of the queue `root` in the default partition, unless a field says otherwise.
-    /// A tree without `root` gives the sum of its top queues.
-    ///
-    /// ```
-    /// use queue_metrics::{ClusterMetricsInfo, QueueTree, Resource};
-    ///
-    /// let tree = QueueTree::builder().register(&metrics2::MetricsSystem::new("ResourceManager"))?;
-    /// tree.queue("root")?.set_available_resources(&Resource::new(8192, 8));
-    ///
-    /// let info = ClusterMetricsInfo::new(&tree);
-    /// assert_eq!(info.total_mb, 8192);
-    /// assert!(info.to_json().starts_with(r#"{"clusterMetrics":{"appsSubmitted":0,"#));
-    /// # Ok::<(), queue_metrics::Error>(())
-    /// ```
-    pub struct ClusterMetricsInfo {
-        /// Apps submitted so far.
-        pub apps_submitted: u64,
-        /// Apps completed so far.
-        pub apps_completed: u64,
-        /// Apps that wait to start.
-        pub apps_pending: i64,
-        /// Apps that are running.
-        pub apps_running: i64,
-        /// Apps failed so far.
-        pub apps_failed: u64,
-        /// Apps killed so far.
-        pub apps_killed: u64,
-        /// Reserved memory.
-        #[serde(rename = "reservedMB")]
-        pub reserved_mb: i64,
-        /// Available memory.
-        #[serde(rename = "availableMB")]
-        pub available_mb: i64,
-        /// Allocated memory.
-        #[serde(rename = "allocatedMB")]
-        pub allocated_mb: i64,
-        /// Pending memory.
-        #[serde(rename = "pendingMB")]
-        pub pending_mb: i64,
-        /// Reserved virtual cores.
-        pub reserved_virtual_cores: i64,
-        /// Available virtual cores.
-        pub available_virtual_cores: i64,
-        /// Allocated virtual cores.
-        pub allocated_virtual_cores: i64,
-        /// Pending virtual cores.
-        pub pending_virtual_cores: i64,
-        /// Allocated containers.
-        pub containers_allocated: i64,
-        /// Reserved containers.
-        pub containers_reserved: i64,
-        /// Pending containers.
-        pub containers_pending: i64,
-        /// Available plus allocated memory; under the capacity scheduler, plus reserved.
-        #[serde(rename = "totalMB")]
-        pub total_mb: i64,
-        /// Memory that the nodes measure as in use.
-        #[serde(rename = "utilizedMB")]
-        pub utilized_mb: i64,
-        /// As `total_mb`, for virtual cores.
-        pub total_virtual_cores: i64,
-        /// Virtual cores that the nodes measure as in use.
-        pub utilized_virtual_cores: i64,
-        /// `utilized_mb` as a whole percentage of `total_mb`. That is the default partition's alone, so this can pass 100.
-        #[serde(rename = "utilizedMBPercent")]
-        pub utilized_mb_percent: i64,
-        /// `utilized_virtual_cores` as a whole percentage of `total_virtual_cores`.
-        pub utilized_virtual_cores_percent: i64,
-        /// How busy the scheduler's event thread is, or -1 if that is not reported.
-        pub rm_scheduler_busy_percent: i64,
-        /// Nodes in any state.
-        pub total_nodes: i64,
-        /// Lost nodes.
-        pub lost_nodes: i64,
-        /// Unhealthy nodes.
-        pub unhealthy_nodes: i64,
-        /// Decommissioning nodes.
-        pub decommissioning_nodes: i64,
-        /// Decommissioned nodes.
-        pub decommissioned_nodes: i64,
-        /// Rebooted nodes.
-        pub rebooted_nodes: i64,
-        /// Active nodes.
-        pub active_nodes: i64,
-        /// Nodes that have shut down.
-        pub shutdown_nodes: i64,
-        /// Containers assigned in the last whole second.
-        pub container_assigned_per_second: i64,
-        /// Allocated resources in all partitions, under the capacity scheduler.
-        #[serde(skip_serializing_if = "Option::is_none")]
-        pub total_used_resources_across_partition: Option<ResourceInfo>,
-        /// Available, allocated and reserved resources in all partitions, under the capacity scheduler.
-        #[serde(skip_serializing_if = "Option::is_none")]
-        pub total_cluster_resources_across_partition: Option<ResourceInfo>,
-        /// Reserved resources in all partitions, under the capacity scheduler.
-        #[serde(skip_serializing_if = "Option::is_none")]
-        pub total_reserved_resources_across_partition: Option<ResourceInfo>,
-        /// Allocated containers in all partitions, under the capacity scheduler; else 0.
-        pub total_allocated_containers_across_partition: i64,
-        /// Whether the four fields before this one are filled in.
-        pub cross_partition_metrics_available: bool,
-        /// Events that wait for the resource manager.
-        pub rm_event_queue_size: i64,
-        /// Events that wait for the scheduler.
-        pub scheduler_event_queue_size: i64,
-    }
+/// The document of `/ws/v1/cluster/metrics`, with Hadoop's names in Hadoop's order.
+///
+/// App and resource figures are those of the queue `root` in the default partition, unless a field says otherwise.
+/// A tree without `root` gives the sum of its top queues.
+///
+/// ```
+/// use queue_metrics::{ClusterMetricsInfo, QueueTree, Resource};
+///
+/// let tree = QueueTree::builder().register(&metrics2::MetricsSystem::new("ResourceManager"))?;
+/// tree.queue("root")?.set_available_resources(&Resource::new(8192, 8));
+///
+/// let info = ClusterMetricsInfo::new(&tree);
+/// assert_eq!(info.total_mb, 8192);
+/// assert!(info.to_json().starts_with(r#"{"clusterMetrics":{"appsSubmitted":0,"#));
+/// # Ok::<(), queue_metrics::Error>(())
+/// ```
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename = "clusterMetrics", rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct ClusterMetricsInfo {
+    /// Apps submitted so far.
+    pub apps_submitted: u64,
+    /// Apps completed so far.
+    pub apps_completed: u64,
+    /// Apps that wait to start.
+    pub apps_pending: i64,
+    /// Apps that are running.
+    pub apps_running: i64,
+    /// Apps failed so far.
+    pub apps_failed: u64,
+    /// Apps killed so far.
+    pub apps_killed: u64,
+    /// Reserved memory.
+    #[serde(rename = "reservedMB")]
+    pub reserved_mb: i64,
+    /// Available memory.
+    #[serde(rename = "availableMB")]
+    pub available_mb: i64,
+    /// Allocated memory.
+    #[serde(rename = "allocatedMB")]
+    pub allocated_mb: i64,
+    /// Pending memory.
+    #[serde(rename = "pendingMB")]
+    pub pending_mb: i64,
+    /// Reserved virtual cores.
+    pub reserved_virtual_cores: i64,
+    /// Available virtual cores.
+    pub available_virtual_cores: i64,
+    /// Allocated virtual cores.
+    pub allocated_virtual_cores: i64,
+    /// Pending virtual cores.
+    pub pending_virtual_cores: i64,
+    /// Allocated containers.
+    pub containers_allocated: i64,
+    /// Reserved containers.
+    pub containers_reserved: i64,
+    /// Pending containers.
+    pub containers_pending: i64,
+    /// Available plus allocated memory; under the capacity scheduler, plus reserved.
+    #[serde(rename = "totalMB")]
+    pub total_mb: i64,
+    /// Memory that the nodes measure as in use.
+    #[serde(rename = "utilizedMB")]
+    pub utilized_mb: i64,
+    /// As `total_mb`, for virtual cores.
+    pub total_virtual_cores: i64,
+    /// Virtual cores that the nodes measure as in use.
+    pub utilized_virtual_cores: i64,
+    /// `utilized_mb` as a whole percentage of `total_mb`. That is the default partition's alone, so this can pass 100.
+    #[serde(rename = "utilizedMBPercent")]
+    pub utilized_mb_percent: i64,
+    /// `utilized_virtual_cores` as a whole percentage of `total_virtual_cores`.
+    pub utilized_virtual_cores_percent: i64,
+    /// How busy the scheduler's event thread is, or -1 if that is not reported.
+    pub rm_scheduler_busy_percent: i64,
+    /// Nodes in any state.
+    pub total_nodes: i64,
+    /// Lost nodes.
+    pub lost_nodes: i64,
+    /// Unhealthy nodes.
+    pub unhealthy_nodes: i64,
+    /// Decommissioning nodes.
+    pub decommissioning_nodes: i64,
+    /// Decommissioned nodes.
+    pub decommissioned_nodes: i64,
+    /// Rebooted nodes.
+    pub rebooted_nodes: i64,
+    /// Active nodes.
+    pub active_nodes: i64,
+    /// Nodes that have shut down.
+    pub shutdown_nodes: i64,
+    /// Containers assigned in the last whole second.
+    pub container_assigned_per_second: i64,
+    /// Allocated resources in all partitions, under the capacity scheduler.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub total_used_resources_across_partition: Option<ResourceInfo>,
+    /// Available, allocated and reserved resources in all partitions, under the capacity scheduler.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub total_cluster_resources_across_partition: Option<ResourceInfo>,
+    /// Reserved resources in all partitions, under the capacity scheduler.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub total_reserved_resources_across_partition: Option<ResourceInfo>,
+    /// Allocated containers in all partitions, under the capacity scheduler; else 0.
+    pub total_allocated_containers_across_partition: i64,
+    /// Whether the four fields before this one are filled in.
+    pub cross_partition_metrics_available: bool,
+    /// Events that wait for the resource manager.
+    pub rm_event_queue_size: i64,
+    /// Events that wait for the scheduler.
+    pub scheduler_event_queue_size: i64,
 }
 
 impl ClusterMetricsInfo {

@@ -2,7 +2,6 @@
 
 mod cluster;
 mod resource;
-mod rooted;
 mod user;
 
 use serde::Serialize;

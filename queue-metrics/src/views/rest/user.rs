@@ -1,62 +1,63 @@
-use super::rooted::document;
+use serde::{Deserialize, Serialize};
+
 use super::{json, sum, top_queues, xml};
 use crate::api::QueueTree;
 use crate::figures::{Figures, Usage};
 use crate::report::UserScope;
 
-document! {
-    "userMetrics",
-    /// One user's figures in the queue `root` and the default partition, with Hadoop's names in Hadoop's order.
-    ///
-    /// ```
-    /// use queue_metrics::{App, QueueTree, UserMetricsInfo};
-    ///
-    /// let tree = QueueTree::builder().user_metrics(true).register(&metrics2::MetricsSystem::new("ResourceManager"))?;
-    /// tree.queue("root.a")?.submit_app(&App::new("app_1", "alice"));
-    ///
-    /// assert_eq!(UserMetricsInfo::new(&tree, "alice").apps_submitted, 1);
-    /// assert!(!UserMetricsInfo::new(&tree, "bob").user_metrics_available);
-    /// # Ok::<(), queue_metrics::Error>(())
-    /// ```
-    pub struct UserMetricsInfo {
-        /// Apps submitted so far.
-        pub apps_submitted: u64,
-        /// Apps completed so far.
-        pub apps_completed: u64,
-        /// Apps that wait to start.
-        pub apps_pending: i64,
-        /// Apps that are running.
-        pub apps_running: i64,
-        /// Apps failed so far.
-        pub apps_failed: u64,
-        /// Apps killed so far.
-        pub apps_killed: u64,
-        /// Allocated containers.
-        pub running_containers: i64,
-        /// Pending containers.
-        pub pending_containers: i64,
-        /// Reserved containers.
-        pub reserved_containers: i64,
-        /// Reserved memory.
-        #[serde(rename = "reservedMB")]
-        pub reserved_mb: i64,
-        /// Pending memory.
-        #[serde(rename = "pendingMB")]
-        pub pending_mb: i64,
-        /// Allocated memory.
-        #[serde(rename = "allocatedMB")]
-        pub allocated_mb: i64,
-        /// Reserved virtual cores.
-        pub reserved_virtual_cores: i64,
-        /// Pending virtual cores.
-        pub pending_virtual_cores: i64,
-        /// Allocated virtual cores.
-        pub allocated_virtual_cores: i64,
-        /// Whether the tree has figures for this user. It has none with user metrics off, or for a user who is unknown,
-        /// expired or past the cap; every figure is then 0. As in Hadoop, this is not part of the document.
-        #[serde(skip)]
-        pub user_metrics_available: bool,
-    }
+/// One user's figures in the queue `root` and the default partition, with Hadoop's names in Hadoop's order.
+///
+/// ```
+/// use queue_metrics::{App, QueueTree, UserMetricsInfo};
+///
+/// let tree = QueueTree::builder().user_metrics(true).register(&metrics2::MetricsSystem::new("ResourceManager"))?;
+/// tree.queue("root.a")?.submit_app(&App::new("app_1", "alice"));
+///
+/// assert_eq!(UserMetricsInfo::new(&tree, "alice").apps_submitted, 1);
+/// assert!(!UserMetricsInfo::new(&tree, "bob").user_metrics_available);
+/// # Ok::<(), queue_metrics::Error>(())
+/// ```
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename = "userMetrics", rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct UserMetricsInfo {
+    /// Apps submitted so far.
+    pub apps_submitted: u64,
+    /// Apps completed so far.
+    pub apps_completed: u64,
+    /// Apps that wait to start.
+    pub apps_pending: i64,
+    /// Apps that are running.
+    pub apps_running: i64,
+    /// Apps failed so far.
+    pub apps_failed: u64,
+    /// Apps killed so far.
+    pub apps_killed: u64,
+    /// Allocated containers.
+    pub running_containers: i64,
+    /// Pending containers.
+    pub pending_containers: i64,
+    /// Reserved containers.
+    pub reserved_containers: i64,
+    /// Reserved memory.
+    #[serde(rename = "reservedMB")]
+    pub reserved_mb: i64,
+    /// Pending memory.
+    #[serde(rename = "pendingMB")]
+    pub pending_mb: i64,
+    /// Allocated memory.
+    #[serde(rename = "allocatedMB")]
+    pub allocated_mb: i64,
+    /// Reserved virtual cores.
+    pub reserved_virtual_cores: i64,
+    /// Pending virtual cores.
+    pub pending_virtual_cores: i64,
+    /// Allocated virtual cores.
+    pub allocated_virtual_cores: i64,
+    /// Whether the tree has figures for this user. It has none with user metrics off, or for a user who is unknown,
+    /// expired or past the cap; every figure is then 0. As in Hadoop, this is not part of the document.
+    #[serde(skip)]
+    pub user_metrics_available: bool,
 }
 
 impl UserMetricsInfo {
