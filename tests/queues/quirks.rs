@@ -183,10 +183,8 @@ fn readers_do_not_take_each_others_samples() {
 }
 
 #[test]
-fn a_changed_only_read_gives_what_differs() {
-    let queue = Rig::untimed().queue("root");
-    assert_eq!(get_changed_metrics(&queue)[0].metrics().len(), 41);
-    queue.incr_active_users();
-    let changed = get_changed_metrics(&queue);
-    assert_eq!(changed[0].metrics().iter().map(|metric| metric.name()).collect::<Vec<_>>(), ["ActiveUsers"]);
+fn a_changed_only_read_of_a_queue_gives_everything() {
+    let queue = Rig::new().queue("root");
+    let counts = [(); 2].map(|()| get_changed_metrics(&queue)[0].metrics().len());
+    assert_eq!(counts, [get_metrics(&queue)[0].metrics().len(); 2]);
 }

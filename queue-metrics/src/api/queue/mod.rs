@@ -135,8 +135,8 @@ impl Drop for QueueMetrics {
 }
 
 impl MetricsSource for QueueMetrics {
-    fn get_metrics(&self, collector: &mut MetricsCollector, all: bool) {
-        self.tree.sources().collect_queue(&self.queue_ref, collector, all);
+    fn get_metrics(&self, collector: &mut MetricsCollector, _all: bool) {
+        self.tree.sources().collect_queue(&self.queue_ref, collector);
     }
 }
 

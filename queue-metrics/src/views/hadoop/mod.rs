@@ -1,6 +1,5 @@
 //! Hadoop's sources: how they are collected, and how each is found by its name.
 
-mod changes;
 mod collected;
 mod name;
 mod record;
@@ -13,7 +12,6 @@ use std::sync::Arc;
 use metrics2::{GroupCollector, MetricsCollector, MetricsSource, SourceGroup};
 use parking_lot::Mutex;
 
-use self::changes::LastReads;
 use self::collected::Collected;
 use self::name::Address;
 use self::record::{CONTEXT, FIRST_DELAY, RecordWriter, metrics_of};
@@ -27,7 +25,6 @@ pub(crate) const SOURCE_KINDS: [&str; 3] = [QUEUE_KIND, PARTITION_KIND, CLUSTER_
 pub(crate) struct Sources {
     ledger: Arc<Ledger>,
     detail: Detail,
-    last_reads: LastReads,
     last_count: Mutex<Option<(Shape, usize)>>,
 }
 
@@ -103,23 +100,23 @@ struct FoundSource {
 }
 
 impl MetricsSource for FoundSource {
-    fn get_metrics(&self, collector: &mut MetricsCollector, all: bool) {
+    fn get_metrics(&self, collector: &mut MetricsCollector, _all: bool) {
         self.sources
-            .visit(&self.address, |source, report| self.sources.collect_one(source, report, collector, all));
+            .visit(&self.address, |source, report| self.sources.collect_one(source, report, collector));
     }
 }
 
 impl Sources {
     pub(crate) fn new(ledger: Arc<Ledger>) -> Self {
         let detail = if ledger.options.lean { Detail::Lean } else { Detail::Full };
-        Self { ledger, detail, last_reads: LastReads::default(), last_count: Mutex::default() }
+        Self { ledger, detail, last_count: Mutex::default() }
     }
 
     /// The record of a queue's own source.
-    pub(crate) fn collect_queue(&self, queue: &QueueRef, collector: &mut MetricsCollector, all: bool) {
+    pub(crate) fn collect_queue(&self, queue: &QueueRef, collector: &mut MetricsCollector) {
         let listing = Listing::new(self.ledger.read().below(queue, UserScope::Nobody), self.detail);
         if let Some(place) = listing.places(0).next() {
-            self.collect_one(&listing.source(place), listing.report(), collector, all);
+            self.collect_one(&listing.source(place), listing.report(), collector);
         }
     }
 
@@ -141,21 +138,10 @@ impl Sources {
         Some(visit(&source, listing.report()))
     }
 
-    fn collect_one(&self, source: &Source<'_>, report: &Report, collector: &mut MetricsCollector, all: bool) {
+    fn collect_one(&self, source: &Source<'_>, report: &Report, collector: &mut MetricsCollector) {
         let first_delay =
             source.queue.settings.first_allocation_delay.as_ref().map(|rate| metrics_of(&FIRST_DELAY, rate));
-        let write = |collector: &mut MetricsCollector| {
-            self.writer(report).write(source, first_delay.as_deref(), collector)
-        };
-        if all {
-            return write(collector);
-        }
-        let mut whole = MetricsCollector::new();
-        write(&mut whole);
-        for record in whole.records() {
-            self.last_reads.add_changes(Address::of(source), source.queue.order.opened, record, collector);
-        }
-        self.last_reads.sweep(|address| self.visit(address, |_, _| ()).is_some());
+        self.writer(report).write(source, first_delay.as_deref(), collector);
     }
 
     fn writer(&self, report: &Report) -> RecordWriter {

@@ -1,6 +1,6 @@
 //! Source names, such as `PartitionQueueMetrics,partition=x,q0=root,q1=a,user=alice`.
 
-use std::sync::{Arc, LazyLock};
+use std::sync::LazyLock;
 
 use metrics2::{GroupCollector, SourceName};
 
@@ -36,7 +36,6 @@ pub(super) fn is_path_wanted(path: &str, collector: &GroupCollector<'_>) -> bool
 }
 
 /// What a name would have to be about. Whether it is well formed is settled by making the name again.
-#[derive(PartialEq, Eq, Hash)]
 pub(super) struct Address {
     pub(super) path: String,
     pub(super) user: Option<String>,
@@ -44,15 +43,6 @@ pub(super) struct Address {
 }
 
 impl Address {
-    pub(super) fn of(source: &Source<'_>) -> Self {
-        let text = |name: &Arc<str>| name.to_string();
-        Self {
-            path: text(source.queue.info.path()),
-            user: source.user.map(text),
-            partition: source.partition.map(text),
-        }
-    }
-
     pub(super) fn parse(name: &str) -> Option<Self> {
         let (mut names, mut user, mut partition) = (Vec::<String>::new(), None, None);
         for (key, value) in SourceName::split(name)?.1 {
