@@ -160,6 +160,35 @@ fn handles_leave_the_masters_delay_to_a_scheduler_that_reports_it() {
 }
 
 #[test]
+fn what_a_scheduler_reports_itself_does_not_count_twice() {
+    let rig = Rig::with(|tree| tree.timing(true));
+    let queue = rig.queue("root");
+    queue.add_app_attempt_first_container_allocation_delay(MINUTE);
+    drop(queue.track(App::new("app", "ann")).allocate(&small(1)));
+    rig.tree.cluster().incr_num_container_assigned();
+    rig.pass(1);
+    let samples = rig.counter("", "AppAttemptFirstContainerAllocationDelayNumOps");
+    assert_eq!((samples, rig.cluster_gauge("ContainerAssignedPerSecond")), (1, 1));
+}
+
+#[test]
+fn assignments_add_up_over_queues_however_often_they_are_read_and_though_one_is_removed() {
+    let rig = Rig::with(|tree| tree.timing(true));
+    let assign = |path, count| drop(rig.queue(path).track(App::new("app", "ann")).allocate(&small(count)));
+    let shown = || rig.cluster_gauge("ContainerAssignedPerSecond");
+    assign("root.stale", 1000);
+    rig.pass(2);
+    assign("root.a", 1);
+    assert_eq!(shown(), 0);
+    assign("root.a", 2);
+    assign("root.b", 4);
+    rig.tree.remove_queue("root.b").unwrap();
+    rig.pass(1);
+    assign("root.a", 100);
+    assert_eq!([shown(), shown()], [7; 2]);
+}
+
+#[test]
 fn usage_has_each_queue_and_user_over_all_partitions() {
     let rig = Rig::new();
     let mut apps = ["ann", "bob"].map(|user| rig.queue("root.a").track(App::new("app", user)));

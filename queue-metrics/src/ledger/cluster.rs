@@ -2,14 +2,16 @@
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
-use std::time::{Duration, SystemTime};
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
+use std::time::Duration;
 
 use metrics2::{Metrics, MetricsCollector, MetricsSource, MutableRate};
 use parking_lot::Mutex;
 
 use super::resource_types::ResourceTypes;
 use crate::figures::{ResourceGauge, Spelling, TypeNames, Types};
-use crate::model::{Latencies, Latency, Node, NodeState, Resource, Sign, TreeClock};
+use crate::model::{Latencies, Latency, Node, NodeState, Resource, Sign, TreeClock, millis_since_epoch};
 
 /// The figures of the cluster as a whole: the source `ClusterMetrics`, from [`QueueTree::cluster`](crate::QueueTree::cluster).
 ///
@@ -27,6 +29,8 @@ pub struct ClusterMetrics {
     /// Under one lock, so that no snapshot shows a node in two states or in none.
     figures: Mutex<ClusterFigures>,
     delays: Delays,
+    /// Once the scheduler reports the masters' delay, the handles leave it alone.
+    reports_allocation_delay: AtomicBool,
     pub(crate) latencies: Latencies,
     clock: Arc<TreeClock>,
     types: Arc<ResourceTypes>,
@@ -43,8 +47,9 @@ pub(crate) struct ClusterFigures {
     pub(crate) sizes: Sizes,
     utilized_by_nodes: Resource,
     pub(crate) load: Load,
-    /// Once the scheduler reports this delay, the handles leave it alone.
-    reports_allocation_delay: bool,
+    /// The containers that handles have allocated. They are not shown once the scheduler reports its own.
+    measured_assignments: PerSecond,
+    reported_assignments: Option<PerSecond>,
 }
 
 /// What the tracked nodes of each partition offer. A partition stays once it has had a node.
@@ -94,10 +99,11 @@ pub(crate) struct Load {
     #[metric(gauge, name = "RmEventProcCPUMax")]
     cpu_max: i64,
     cpu_is_monitored: bool,
-    /// The second since the epoch that is being counted, and its assignments so far.
-    second: u64,
-    assigned_this_second: i64,
 }
+
+/// A count for an even and for an odd second since the epoch: enough for the present second and the last whole one.
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) struct PerSecond([(u64, u64); 2]);
 
 #[derive(Debug, Default, Metrics)]
 struct Delays {
@@ -138,6 +144,7 @@ impl ClusterMetrics {
         Self {
             figures: Mutex::default(),
             delays: Delays::default(),
+            reports_allocation_delay: AtomicBool::new(false),
             latencies: Latencies::default(),
             clock,
             types,
@@ -191,15 +198,22 @@ impl ClusterMetrics {
         self.figures.lock().utilized()
     }
 
-    /// Counts a container as assigned now, for `ContainerAssignedPerSecond`. With `timing`, handles do this themselves.
+    /// Counts a container as assigned now, for `ContainerAssignedPerSecond`.
+    ///
+    /// With `timing`, that figure is the handles' own count until this is first called.
     pub fn incr_num_container_assigned(&self) {
-        self.count_assigned(1);
+        let now = current_second(&self.clock);
+        self.figures.lock().reported_assignments.get_or_insert_default().add(now, 1);
     }
 
-    pub(crate) fn count_assigned(&self, containers: u64) {
-        let (now, mut figures) = (self.clock.date(), self.figures.lock());
-        let assigned = &mut figures.load.advance_to(now).assigned_this_second;
-        *assigned = assigned.saturating_add_unsigned(containers);
+    /// Takes in what handles have counted in their queues, so that no allocation needs the cluster's lock.
+    pub(super) fn add_measured_assignments(&self, of_queues: impl Iterator<Item = PerSecond>) {
+        let (now, mut figures) = (current_second(&self.clock), self.figures.lock());
+        for counts in of_queues {
+            for second in [now.wrapping_sub(1), now] {
+                figures.measured_assignments.add(second, counts.at(second));
+            }
+        }
     }
 
     /// Replaces the number of events that wait for the resource manager.
@@ -223,12 +237,12 @@ impl ClusterMetrics {
     ///
     /// With `timing`, handles add such samples themselves until this is first called.
     pub fn add_am_container_allocation_delay(&self, delay: Duration) {
-        self.figures.lock().reports_allocation_delay = true;
+        self.reports_allocation_delay.store(true, Relaxed);
         self.delays.allocation.add(delay);
     }
 
     pub(crate) fn add_measured_allocation_delay(&self, delay: Duration) {
-        if !self.figures.lock().reports_allocation_delay {
+        if !self.reports_allocation_delay.load(Relaxed) {
             self.delays.allocation.add(delay);
         }
     }
@@ -274,10 +288,11 @@ impl ClusterMetrics {
     }
 
     pub(crate) fn figures(&self) -> ClusterFigures {
-        let now = self.clock.date();
-        let mut figures = self.figures.lock();
-        figures.load.advance_to(now);
-        figures.clone()
+        let (now, mut figures) = (current_second(&self.clock), self.figures.lock().clone());
+        let assigned =
+            figures.reported_assignments.unwrap_or(figures.measured_assignments).at(now.wrapping_sub(1));
+        figures.load.container_assigned_per_second = assigned.try_into().unwrap_or(i64::MAX);
+        figures
     }
 
     /// Adds the record. `types` may lack those that the cluster's own figures have just been given.
@@ -308,7 +323,9 @@ impl ClusterMetrics {
 
 impl MetricsSource for ClusterMetrics {
     fn get_metrics(&self, collector: &mut MetricsCollector, all: bool) {
-        self.add_record(&self.figures(), self.types.caught_up(), collector, all);
+        // Catching up also brings in the handles' assignments.
+        let types = self.types.caught_up();
+        self.add_record(&self.figures(), types, collector, all);
     }
 }
 
@@ -367,15 +384,37 @@ impl Load {
     pub(crate) fn busy_percent(&self) -> i64 {
         if self.cpu_is_monitored { self.cpu_average / 10_000 } else { -1 }
     }
+}
 
-    fn advance_to(&mut self, now: SystemTime) -> &mut Self {
-        let second = now.duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default().as_secs();
-        // Another thread may have read the clock a moment later and come here first.
-        if second != self.second && second + 1 != self.second {
-            let counted = std::mem::take(&mut self.assigned_this_second);
-            self.container_assigned_per_second = if second == self.second + 1 { counted } else { 0 };
-            self.second = second;
-        }
-        self
+impl PerSecond {
+    pub(super) fn add(&mut self, second: u64, count: u64) {
+        self.0[second as usize % 2] = (second, self.at(second).saturating_add(count));
+    }
+
+    fn at(&self, second: u64) -> u64 {
+        let (own, count) = self.0[second as usize % 2];
+        if own == second { count } else { 0 }
+    }
+}
+
+pub(super) fn current_second(clock: &TreeClock) -> u64 {
+    millis_since_epoch(clock.date()) / 1000
+}
+
+#[cfg(test)]
+mod tests {
+    use std::sync::mpsc;
+    use std::time::Duration;
+
+    use crate::{App, QueueTree, Resource};
+
+    #[test]
+    fn a_timed_allocation_does_not_wait_for_the_clusters_lock() {
+        let tree = QueueTree::builder().timing(true).register(&metrics2::MetricsSystem::new("Test")).unwrap();
+        let app = tree.queue("root").unwrap().track(App::new("app", "ann"));
+        let mut request = app.request(1, &Resource::new(1, 1));
+        let (_held, (done, wait)) = (tree.cluster().figures.lock(), mpsc::channel());
+        std::thread::spawn(move || done.send(request.allocate(1).is_some()));
+        assert_eq!(wait.recv_timeout(Duration::from_secs(20)), Ok(true));
     }
 }

@@ -28,8 +28,8 @@ mod tree;
 mod tree_state;
 mod users;
 
-use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicBool, AtomicU64};
 use std::sync::{Arc, Weak};
 use std::time::Duration;
 
@@ -79,6 +79,8 @@ pub(crate) struct Ledger {
     stored: Mutex<StoredFigures>,
     tree_state: Mutex<TreeState>,
     removals: AtomicU64,
+    /// Once the scheduler reports this delay for any queue, the handles leave it alone in all.
+    reports_first_allocation_delay: AtomicBool,
 }
 
 /// The stored figures with every write so far, locked until a report is begun from them.
@@ -104,6 +106,7 @@ impl Ledger {
                 stored: Mutex::new(StoredFigures::new(tree_state.cluster(), options.user_expiry.is_some())),
                 tree_state: Mutex::new(tree_state),
                 removals: AtomicU64::new(0),
+                reports_first_allocation_delay: AtomicBool::new(false),
                 rates: Rates::default(),
                 shares_cache: options.definitions.clone().map(SharesCache::new),
                 types,
@@ -129,6 +132,7 @@ impl Ledger {
         let mut stored = self.stored.lock();
         let removal = self.tree_state.lock().remove(path, stored.spares())?;
         self.removals.fetch_add(1, Relaxed);
+        self.cluster.add_measured_assignments(removal.swap.assignments());
         stored.follow(removal, &self.types);
         Ok(())
     }
@@ -150,6 +154,7 @@ impl Ledger {
     fn forget_queue(&self, node: &QueueNode) {
         let mut stored = self.stored.lock();
         let removal = self.tree_state.lock().forget(node, stored.spares());
+        self.cluster.add_measured_assignments(removal.swap.assignments());
         stored.follow(removal, &self.types);
     }
 
@@ -220,7 +225,18 @@ impl Ledger {
         tree_state
     }
 
-    pub(crate) fn add_first_allocation_delay(&self, queue: &QueueNode, delay: Duration) {
+    pub(crate) fn report_first_allocation_delay(&self, queue: &QueueNode, delay: Duration) {
+        self.reports_first_allocation_delay.store(true, Relaxed);
+        self.add_first_allocation_delay(queue, delay);
+    }
+
+    pub(crate) fn add_measured_first_allocation_delay(&self, queue: &QueueNode, delay: Duration) {
+        if !self.reports_first_allocation_delay.load(Relaxed) {
+            self.add_first_allocation_delay(queue, delay);
+        }
+    }
+
+    fn add_first_allocation_delay(&self, queue: &QueueNode, delay: Duration) {
         queue.info().change_settings(|settings| {
             settings.first_allocation_delay.get_or_insert_with(|| self.rates.add()).add(delay);
         });
@@ -327,7 +343,10 @@ impl Ledger {
         let mut tree_state = self.tree_state.lock();
         let swap = tree_state.swap_changes(stored.spares());
         let now = if self.options.timing { self.clock.now() } else { Moment::default() };
-        (swap, now, then(&mut tree_state))
+        let result = then(&mut tree_state);
+        drop(tree_state);
+        self.cluster.add_measured_assignments(swap.assignments());
+        (swap, now, result)
     }
 }
 

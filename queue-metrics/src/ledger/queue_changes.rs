@@ -8,6 +8,7 @@ use foldhash::fast::RandomState;
 use hashbrown::HashTable;
 use slab::Slab;
 
+use super::cluster::{PerSecond, current_second};
 use super::entries::OpenApps;
 use super::expiry::{ExpiryRules, IdleTracker};
 use super::queue::{QueueId, QueueInfo};
@@ -80,6 +81,7 @@ pub(crate) struct QueueChanges {
     idle_tracker: Option<Box<IdleTracker>>,
     clock: Option<Arc<TreeClock>>,
     open_apps: OpenApps<CellId>,
+    assignments: PerSecond,
 }
 
 #[repr(align(64))]
@@ -105,6 +107,7 @@ impl QueueChanges {
             idle_tracker: rules.expiry.as_ref().map(|rules| Box::new(IdleTracker::new(rules))),
             clock: rules.clock.clone(),
             open_apps: OpenApps::new(),
+            assignments: PerSecond::default(),
         };
         changes.open_partition(DEFAULT_PARTITION);
         changes
@@ -257,6 +260,13 @@ impl QueueChanges {
         change.waiting.shift(since, step);
     }
 
+    /// Counts containers as assigned in this second. It needs timing.
+    pub(crate) fn count_assigned(&mut self, containers: u64) {
+        if let Some(clock) = &self.clock {
+            self.assignments.add(current_second(clock), containers);
+        }
+    }
+
     /// Enters containers that come or go. `now` is the queue's.
     ///
     /// A scheduler calls this at every step. What most writes have comes first and makes no call, so that it stays in
@@ -357,9 +367,9 @@ impl QueueChanges {
     }
 
     /// Gives up the cells' changes for empty ones, and closes the queue to writers until it is listed again.
-    pub(super) fn swap_changes(&mut self, spare: CellChanges) -> CellChanges {
+    pub(super) fn swap_changes(&mut self, spare: CellChanges) -> (CellChanges, PerSecond) {
         self.listed.cells = false;
-        std::mem::replace(&mut self.cell_changes, spare)
+        (std::mem::replace(&mut self.cell_changes, spare), std::mem::take(&mut self.assignments))
     }
 }
 
@@ -453,11 +463,18 @@ pub(super) struct Swap {
     pub(super) queues: Vec<SwappedQueue>,
 }
 
+impl Swap {
+    pub(super) fn assignments(&self) -> impl Iterator<Item = PerSecond> {
+        self.queues.iter().map(|queue| queue.assignments)
+    }
+}
+
 /// A queue whose changes have been swapped out, as it stood then.
 pub(super) struct SwappedQueue {
     pub(super) info: Arc<QueueInfo>,
     pub(super) live: bool,
     pub(super) cells: CellChanges,
+    pub(super) assignments: PerSecond,
 }
 
 /// Each queue's emptied changes, for the next swap.

@@ -124,7 +124,7 @@ impl StoredFigures {
         for user in swap.expired {
             self.forget_user(&user);
         }
-        for SwappedQueue { info, live, mut cells } in swap.queues {
+        for SwappedQueue { info, live, mut cells, .. } in swap.queues {
             self.open_queue(&info, live);
             cells.drain(|owner, change| {
                 for resource in change.figures.resources() {

@@ -130,8 +130,8 @@ impl TreeState {
     pub(super) fn swap_changes(&mut self, spares: &mut SpareCells) -> Swap {
         let swap = |queue: QueueId| {
             let (node, spare) = (self.tree.node(queue), spares.take(queue));
-            let cells = node.changes().swap_changes(spare);
-            SwappedQueue { info: Arc::clone(node.info()), live: self.tree.is_live(queue), cells }
+            let (cells, assignments) = node.changes().swap_changes(spare);
+            SwappedQueue { info: Arc::clone(node.info()), live: self.tree.is_live(queue), cells, assignments }
         };
         Swap { queues: self.dirty.drain_cells().map(swap).collect(), expired: self.users.take_expired() }
     }

@@ -156,9 +156,10 @@ impl AppWrite<'_> {
 
     #[inline(never)]
     fn feed_delays(&mut self, containers: u64, now: Moment) {
-        self.ledger.cluster.count_assigned(containers);
+        self.changes.count_assigned(containers);
         if let Some(FirstContainer { attempted, requested }) = self.held.first_container.take() {
-            self.ledger.add_first_allocation_delay(self.queue, now.since(requested.unwrap_or(attempted)));
+            self.ledger
+                .add_measured_first_allocation_delay(self.queue, now.since(requested.unwrap_or(attempted)));
             // An attempt's first container is its master's, unless that runs outside the cluster.
             if !self.held.details.app.is_unmanaged() {
                 self.ledger.cluster.add_measured_allocation_delay(now.since(attempted));

@@ -149,10 +149,11 @@ impl QueueMetrics {
         self.write([], |changes, []| changes.shift_active_users(Sign::Minus));
     }
 
-    /// Adds a sample, in this queue alone, of how long an attempt waited for its first container. With
-    /// `timing`, a tracked app adds its own.
+    /// Adds a sample, in this queue alone, of how long an attempt waited for its first container.
+    ///
+    /// With `timing`, tracked apps add such samples themselves until this is first called for any queue of the tree.
     pub fn add_app_attempt_first_container_allocation_delay(&self, delay: Duration) {
-        self.tree.ledger().add_first_allocation_delay(&self.queue_ref, delay);
+        self.tree.ledger().report_first_allocation_delay(&self.queue_ref, delay);
     }
 
     pub(crate) fn is_running(&self, app: &str) -> bool {

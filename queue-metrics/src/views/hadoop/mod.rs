@@ -41,7 +41,10 @@ impl SourceGroup for Sources {
         // Its stats have intervals to end, so it is collected whether or not it is wanted.
         let (figures, types) = match &report {
             Some(report) => (report.cluster.clone(), report.types.clone()),
-            None if wants_cluster => (self.ledger.cluster.figures(), self.ledger.types.caught_up()),
+            None if wants_cluster => {
+                let types = self.ledger.types.caught_up();
+                (self.ledger.cluster.figures(), types)
+            }
             None => (self.ledger.cluster.figures(), self.ledger.types.get()),
         };
         self.ledger.cluster.add_record(&figures, types, collector.add_source(CLUSTER_KIND), true);
