@@ -40,3 +40,11 @@ fn a_resource_is_shown_and_serialized_without_rounding() {
     let twice = serde_json::from_str::<Resource>(r#"{"vcores":1,"millicores":1}"#).unwrap_err();
     assert!(twice.to_string().contains("not both"));
 }
+
+#[test]
+fn a_ban_on_a_type_survives_serde() {
+    let json = serde_json::to_string(&size(1).with("gpu", 0)).unwrap();
+    let queue = crate::Rig::new().queue("root");
+    queue.set_limit(&serde_json::from_str(&json).unwrap());
+    assert_eq!(queue.limit_of("gpu"), Some(0));
+}

@@ -41,7 +41,8 @@ pub(crate) fn built_in_type_like(name: &str) -> Option<&'static str> {
 /// For a limit or a share, `i64::MAX` means unbounded, as in Hadoop. It reads back as `i64::MAX` in either unit, and so
 /// does any amount that is too large to hold in bytes or millicores.
 ///
-/// With serde it is a map from type to amount, as in an event log: `{"memory-mb":2048,"vcores":1}`.
+/// With serde it is a map from type to amount, as in an event log: `{"memory-mb":2048,"vcores":1}`. A custom type at 0
+/// is written too, since to a limit it means none of that type.
 ///
 /// ```
 /// use queue_metrics::{GB, Resource};
@@ -324,7 +325,8 @@ impl fmt::Display for Resource {
 impl Serialize for Resource {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         // Collected, because some formats must know a map's length first.
-        let amounts: Vec<(&str, i64)> = self.built_in_amounts().into_iter().chain(self.custom()).collect();
+        let custom = self.entries().iter().map(|(name, amount)| (&**name, *amount));
+        let amounts: Vec<(&str, i64)> = self.built_in_amounts().into_iter().chain(custom).collect();
         serializer.collect_map(amounts)
     }
 }
