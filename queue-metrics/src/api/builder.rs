@@ -88,7 +88,7 @@ impl QueueTreeBuilder {
     /// Whether the tree keeps the figures that need a clock: resource-seconds, waits, the age of the oldest request
     /// and `Starved`. Waits need [handles](crate::TrackedApp), which then also feed Hadoop's delays.
     ///
-    /// It is off by default, because each write then reads the clock, and takes about three times as long.
+    /// It is off by default, because each write then reads the clock. `docs/performance.md` has the cost.
     pub fn timing(self, enabled: bool) -> Self {
         Self { timing: enabled, ..self }
     }
