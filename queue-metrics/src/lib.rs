@@ -1,7 +1,7 @@
 //! YARN's `QueueMetrics` for schedulers written in Rust.
 //!
 //! A [`QueueTree`] keeps one ledger of apps and resources, rolled up through parent queues, users and partitions.
-//! Hadoop's sources, the cluster REST documents and YuniKorn's series are all views of it.
+//! Hadoop's sources, the cluster REST documents and YuniKorn's series are all views of one [`Report`] of it.
 //!
 //! ```
 //! use metrics2::MetricsSystem;
@@ -48,9 +48,10 @@ pub use definitions::{DefinitionError, QueueDefinitions};
 pub use figures::ResourceSeconds;
 pub use ledger::ClusterMetrics;
 pub use model::{
-    App, AppState, Containers, Error, FinalState, GB, InUse, Latency, Locality, Node, NodeState, Resource,
-    Scheduler,
+    App, AppState, Containers, Error, FinalState, GB, InUse, Latency, Limit, Locality, Node, NodeState,
+    Resource, Scheduler,
 };
+pub use report::{Query, Report};
 pub use tables::{AppInfo, NodeInfo};
 pub use views::{
     ClusterMetricsInfo, Finding, QueueOverview, QueueUsage, ResourceInfo, ResourceInformation,

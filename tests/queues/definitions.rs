@@ -81,7 +81,7 @@ fn a_figure_that_the_scheduler_sets_wins() {
     queue.set_max_apps(0);
     assert_eq!(
         (rig.gauge(",q1=a", "GuaranteedMB"), queue.guaranteed_capacity(), queue.max_apps()),
-        (GB, 0.125, 0)
+        (GB, 0.125, None)
     );
     assert_eq!((queue.max_mb(), queue.max_capacity()), (4 * GB, 0.5));
     queue.set_max_capacity(0.9);
@@ -128,8 +128,22 @@ fn a_fair_file_gives_shares_and_policies() {
     let _node = rig.node("n1", "", 8);
     let gauges =
         |keys| ["SteadyFairShareMB", "MinShareMB", "MaxShareMB", "MaxApps"].map(|it| rig.gauge(keys, it));
-    assert_eq!([gauges(",q1=a"), gauges(",q1=b")], [[6 * GB, 0, 8 * GB, 2], [2 * GB, GB, 4 * GB, 0]]);
+    assert_eq!(
+        [gauges(",q1=a"), gauges(",q1=b")],
+        [[6 * GB, 0, 8 * GB, 2], [2 * GB, GB, 4 * GB, i64::from(i32::MAX)]]
+    );
     assert_eq!(rig.queue("root.a").fair().unwrap().scheduling_policy().as_deref(), Some("fair"));
+}
+
+#[test]
+fn a_queue_that_may_run_no_app_differs_from_one_without_a_limit() {
+    let rig =
+        defined(fair_file("<queue name='a'><maxRunningApps>0</maxRunningApps></queue><queue name='b'/>"));
+    let shown = || [",q1=a", ",q1=b"].map(|keys| rig.gauge(keys, "MaxApps"));
+    assert_eq!(shown(), [0, i64::from(i32::MAX)]);
+    assert_eq!(["root.a", "root.b"].map(|path| rig.queue(path).max_apps()), [Some(0), None]);
+    rig.queue("root.a").set_max_apps(0);
+    assert_eq!(shown(), [i64::from(i32::MAX); 2]);
 }
 
 #[test]
@@ -140,7 +154,7 @@ fn another_scheduler_ignores_the_definitions() {
 }
 
 fn limits_in_gb(rig: &Rig) -> Vec<i64> {
-    rig.tree.overview().iter().map(|queue| queue.limit.memory_mb() / GB).collect()
+    rig.limits().iter().map(|limit| limit.get("memory-mb").unwrap() / GB).collect()
 }
 
 #[test]

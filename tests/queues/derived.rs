@@ -151,6 +151,6 @@ fn the_overview_holds_each_partition_against_its_own_limit() {
     rig.queue("root.a").partition("x").set_max_resources(&size(50));
     rig.queue("root.b").set_limit(&Resource::new(i64::MAX, 0));
     let limits: Vec<_> =
-        rig.tree.overview().iter().map(|it| (it.limit.memory_mb() / GB, it.limit_of("vcores"))).collect();
+        rig.limits().iter().map(|it| (it.get("memory-mb").unwrap() / GB, it.get("vcores"))).collect();
     assert_eq!(limits, [(110, Some(110)), (54, Some(54)), (10, Some(0))]);
 }

@@ -21,6 +21,7 @@ mod ratio_limits;
 mod recovery;
 mod reference;
 mod removal;
+mod report;
 mod resource;
 mod resource_seconds;
 mod rest;
@@ -39,7 +40,9 @@ use std::time::Duration;
 
 use metrics2::testing::{get_counter, get_gauge, get_metrics};
 use metrics2::{ManualClock, MetricsRecord, MetricsSystem};
-use queue_metrics::{Containers, GB, Node, QueueMetrics, QueueTree, QueueTreeBuilder, Resource, TrackedNode};
+use queue_metrics::{
+    Containers, GB, Limit, Node, Query, QueueMetrics, QueueTree, QueueTreeBuilder, Resource, TrackedNode,
+};
 
 const MINUTE: Duration = Duration::from_secs(60);
 
@@ -105,6 +108,11 @@ impl Rig {
         let found = self.system.snapshot().source(&name).is_some();
         assert_eq!(self.system.source(&name).is_some(), found);
         found
+    }
+
+    /// The effective limit of each queue.
+    fn limits(&self) -> Vec<Limit> {
+        self.tree.report(Query::new()).queues().into_iter().map(|queue| queue.effective_limit).collect()
     }
 
     fn findings(&self) -> Vec<String> {

@@ -135,7 +135,7 @@ fn scheduling_policy_and_max_apps() {
         assert_tag("SchedulingPolicy", policy, get_metrics(&queue));
     }
     queue.set_max_apps(25);
-    assert_eq!(queue.max_apps(), 25);
+    assert_eq!(queue.max_apps(), Some(25));
     assert!(queue.capacity().is_none());
 }
 

@@ -125,7 +125,7 @@ fn a_move_keeps_waits() {
     app.move_to(&rig.queue("root.b")).unwrap();
     rig.pass(5);
     assert_eq!([",q1=a", ",q1=b"].map(|keys| rig.gauge(keys, OLDEST)), [0, 10]);
-    assert_eq!(rig.tree.overview()[2].oldest_pending, Some(Duration::from_secs(10)));
+    assert_eq!(rig.tree.snapshot().queues[2].oldest_pending, Some(Duration::from_secs(10)));
     let _held = request.allocate(1);
     assert_eq!(waits(&rig, "QueueMetrics,q0=root,q1=b", CONTAINERS), Some((1, 10.0)));
 }

@@ -55,7 +55,7 @@ pub struct AppPartition<'a> {
 
 impl TrackedApp {
     pub(crate) fn new(queue: &QueueMetrics, app: App, since: Option<SystemTime>) -> Self {
-        let record = AppRecord::open(queue.tree.tables(), &queue.queue_ref, app.clone(), since);
+        let record = queue.tree.tables().open_app(&queue.queue_ref, app.clone(), since);
         Self { app, record, queue: queue.clone() }
     }
 
@@ -217,7 +217,7 @@ impl TrackedApp {
     }
 
     fn close(&self, end: AppEnd) {
-        self.record.close(end, self.queue.tree.tables());
+        self.queue.tree.tables().close_app(&self.record, end);
     }
 
     /// Leaves the app and all that it holds as they are, whatever becomes of their handles.

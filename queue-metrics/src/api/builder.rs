@@ -8,12 +8,12 @@ use metrics2::config::{ConfigError, Configuration};
 use metrics2::{Clock, MetricsSystem};
 use parking_lot::Mutex;
 
+use super::sources::{SOURCE_KINDS, Sources};
 use super::tree::{QueueTree, Registered};
 use crate::definitions::QueueDefinitions;
 use crate::ledger::{Ledger, Options};
 use crate::model::{Error, MAX_NAME_BYTES, Resource, Scheduler, built_in_type_like};
-use crate::tables::Tables;
-use crate::views::{SOURCE_KINDS, Sources};
+use crate::report::Reporter;
 
 /// From a tenth of a second to a week.
 const WAIT_SECONDS: [f64; 15] = [
@@ -170,21 +170,13 @@ impl QueueTreeBuilder {
                 ledger.release_queue(&ledger.open_queue(outline.path(queue))?);
             }
         }
-        let sources = Arc::new(Sources::new(Arc::clone(&ledger)));
+        let sources = Arc::new(Sources::new(Reporter::new(Arc::clone(&ledger), system.clock().now())));
         let registration = system.register_group(&SOURCE_KINDS, Arc::clone(&sources) as _)?;
-        let tables = Arc::new(Tables::new(Arc::clone(&ledger)));
-        Ok(QueueTree(Arc::new(Registered {
-            ledger,
-            tables,
-            sources,
-            registration: Mutex::new(Some(registration)),
-            #[cfg(feature = "http")]
-            started_at: system.clock().now(),
-        })))
+        Ok(QueueTree(Arc::new(Registered { ledger, sources, registration: Mutex::new(Some(registration)) })))
     }
 }
 
-pub(super) const SCHEDULER_CLASS: &str = "yarn.resourcemanager.scheduler.class";
+const SCHEDULER_CLASS: &str = "yarn.resourcemanager.scheduler.class";
 const USER_METRICS: &str = "yarn.scheduler.capacity.user-metrics.enable";
 const RESOURCE_TYPES: &str = "yarn.resource-types";
 const BUCKETS: &str = "yarn.resourcemanager.metrics.runtime.buckets";

@@ -8,6 +8,7 @@ mod loom_tests;
 mod node;
 mod queue;
 mod rm_info;
+mod sources;
 mod tree;
 
 pub use self::app::{AppPartition, TrackedApp};

@@ -2,17 +2,20 @@ use std::fmt;
 use std::sync::Arc;
 
 use metrics2::Registration;
+use metrics2::prometheus::Text;
 use parking_lot::Mutex;
 
 use super::builder::QueueTreeBuilder;
 use super::node::TrackedNode;
 use super::queue::QueueMetrics;
-use crate::ledger::{ClusterMetrics, Ledger, QueueRef};
+use super::sources::Sources;
+use crate::ledger::{CLUSTER, ClusterMetrics, Ledger, QueueRef};
 use crate::model::{Error, Node, Scheduler};
-use crate::report::UserScope;
+use crate::report::{Query, Report, Reporter};
 use crate::tables::{AppInfo, NodeInfo, Tables};
-use crate::views;
-use crate::views::{Finding, QueueOverview, QueueUsage, Sources};
+use crate::views::{
+    ClusterMetricsInfo, Finding, QueueOverview, QueueUsage, UserMetricsInfo, YuniKornEncoder,
+};
 
 /// A scheduler's queues, registered with a `MetricsSystem`. A cheap clone.
 ///
@@ -35,14 +38,11 @@ use crate::views::{Finding, QueueOverview, QueueUsage, Sources};
 #[derive(Clone)]
 pub struct QueueTree(pub(super) Arc<Registered>);
 
-/// The system holds the ledger but not this, so there is no cycle.
+/// The system holds the sources but not this, so there is no cycle.
 pub(super) struct Registered {
     pub(super) ledger: Arc<Ledger>,
-    pub(super) tables: Arc<Tables>,
     pub(super) sources: Arc<Sources>,
     pub(super) registration: Mutex<Option<Registration>>,
-    #[cfg(feature = "http")]
-    pub(super) started_at: std::time::SystemTime,
 }
 
 /// A tree that this does not keep registered.
@@ -127,18 +127,22 @@ impl QueueTree {
     /// # Ok::<(), queue_metrics::Error>(())
     /// ```
     pub fn audit(&self) -> Vec<Finding> {
-        views::audit(self.ledger())
+        let mut reading = self.ledger().read();
+        let skips_queues = !reading.may_have_row_below_zero();
+        self.reporter()
+            .roll_up(reading, CLUSTER, &Query { skips_queues, ..Query::new().with_users() })
+            .findings()
     }
 
-    /// The main figures of every queue as of one moment, parents before their children, for a status display.
-    pub fn overview(&self) -> Vec<QueueOverview> {
-        views::overview(self.ledger(), &self.ledger().report(UserScope::All))
+    /// The tree as it stands now, with what `query` asks for. Writers go on meanwhile.
+    pub fn report(&self, query: Query<'_>) -> Report {
+        self.reporter().report(&query)
     }
 
     /// What each queue, and each user in it, has used so far over all partitions. Parents come before their
     /// children, and a queue before its users.
     pub fn usage(&self) -> Vec<QueueUsage> {
-        views::usage(&self.ledger().report(UserScope::All))
+        self.report(Query::new().with_users()).usage()
     }
 
     /// Takes the tree's sources out of the system now, so that another tree can be registered while handles to this
@@ -154,16 +158,14 @@ impl QueueTree {
     }
 
     pub(crate) fn tables(&self) -> &Arc<Tables> {
-        &self.0.tables
+        &self.reporter().tables
     }
 
-    /// When it was registered.
-    #[cfg(feature = "http")]
-    pub(crate) fn started_at(&self) -> std::time::SystemTime {
-        self.0.started_at
+    pub(crate) fn reporter(&self) -> &Reporter {
+        &self.0.sources.reporter
     }
 
-    pub(crate) fn sources(&self) -> &Sources {
+    pub(super) fn sources(&self) -> &Sources {
         &self.0.sources
     }
 
@@ -184,7 +186,7 @@ impl fmt::Debug for QueueTree {
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct TreeSnapshot {
-    /// As [`QueueTree::overview`] gives them.
+    /// As [`Report::queues`] gives them.
     pub queues: Vec<QueueOverview>,
     /// As [`QueueTree::apps`] gives them.
     pub apps: Vec<AppInfo>,
@@ -225,7 +227,7 @@ impl QueueTree {
     /// # Ok::<(), queue_metrics::Error>(())
     /// ```
     pub fn apps(&self) -> impl Iterator<Item = AppInfo> + use<> {
-        self.tables().list(|_| ()).apps.into_iter()
+        self.report(Query::new().without_queues().with_apps()).apps.rows.into_iter()
     }
 
     /// The node with this id, if it is live or remembered.
@@ -235,16 +237,38 @@ impl QueueTree {
 
     /// Every live node and the last 10,000 that left, by id.
     pub fn nodes(&self) -> impl Iterator<Item = NodeInfo> + use<> {
-        self.tables().nodes().into_iter()
+        self.report(Query::new().without_queues().with_nodes()).nodes.rows.into_iter()
     }
 
     /// The queues, apps and nodes as of one moment. Writers go on meanwhile.
     pub fn snapshot(&self) -> TreeSnapshot {
-        let listed = self.tables().list(|reading| reading.whole(UserScope::All, |_| {}));
-        TreeSnapshot {
-            queues: views::overview(self.ledger(), &listed.read),
-            apps: listed.apps,
-            nodes: listed.nodes,
-        }
+        let report = self.report(Query::new().with_users().with_apps().with_nodes());
+        TreeSnapshot { queues: report.queues(), apps: report.apps.rows, nodes: report.nodes.rows }
+    }
+}
+
+impl ClusterMetricsInfo {
+    /// The tree's figures as of now.
+    pub fn new(tree: &QueueTree) -> Self {
+        Self::of(&tree.report(Query::new()))
+    }
+}
+
+impl UserMetricsInfo {
+    /// The user's figures as of now. Asking does not create the user.
+    pub fn new(tree: &QueueTree, user: &str) -> Self {
+        Self::of(&tree.report(Query::new().with_user(user)), user)
+    }
+}
+
+impl YuniKornEncoder {
+    /// The tree's series as of now, as Prometheus text 0.0.4.
+    pub fn encode(&self, tree: &QueueTree) -> String {
+        self.text(tree).to_string()
+    }
+
+    /// The same, to be written a piece at a time.
+    pub fn text(&self, tree: &QueueTree) -> Text {
+        self.text_of(&tree.report(Query::new().with_nodes()))
     }
 }

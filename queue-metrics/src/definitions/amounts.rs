@@ -3,8 +3,7 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use crate::figures::Limit;
-use crate::model::{MAX_NAME_BYTES, MEMORY_BYTES, MEMORY_MB, MILLICORES, Resource, VCORES};
+use crate::model::{Limit, MAX_NAME_BYTES, MEMORY_BYTES, MEMORY_MB, MILLICORES, Resource, VCORES};
 
 const MAX_CUSTOM_TYPES: usize = 256;
 

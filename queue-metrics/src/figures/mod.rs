@@ -1,7 +1,6 @@
 //! The figures of a queue. A [`Figures`] is a total or a change to one.
 
 mod activity;
-mod limits;
 mod resource_metric;
 mod settings;
 mod sum;
@@ -12,9 +11,8 @@ mod wide;
 use std::ops::BitOr;
 
 pub(crate) use self::activity::{Activity, Apps, Losses, Preemption};
-pub(crate) use self::limits::{Limit, Limits};
 pub(crate) use self::resource_metric::{ResourceGauge, Spelling, TypeNames, Types};
-pub(crate) use self::settings::{FairShares, Ratio, Ratios, Settings};
+pub(crate) use self::settings::{FairShares, Limits, MaxApps, Maximum, Ratio, Ratios, Settings};
 pub(crate) use self::sum::Sum;
 use self::sum::{Latest, sum_of_fields};
 pub(crate) use self::timing::{Starts, Timing, Waits};
@@ -142,6 +140,13 @@ impl Figures {
     #[inline(always)]
     pub(crate) fn add_built_in_usage(&mut self, change: &Self) {
         self.mark(change.flags).usage.add_built_in(&change.usage);
+    }
+
+    /// Of the figures that pass to ancestors.
+    pub(crate) fn sum<'a>(parts: impl IntoIterator<Item = &'a Self>) -> Self {
+        let mut sum = Self::default();
+        parts.into_iter().for_each(|part| sum.add_rolling(part));
+        sum
     }
 
     /// Adds the figures of `other` that pass to ancestors.

@@ -5,10 +5,10 @@ use std::sync::Arc;
 
 use metrics2::MutableRate;
 
-use super::limits::{Limit, Limits};
 use super::usage::Usage;
-use crate::model::Resource;
+use crate::model::{DEFAULT_PARTITION, Limit, Resource};
 
+/// A queue keeps only what its scheduler has set. A report has that, and a copy with the gaps filled in.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Settings {
     /// In the default partition.
@@ -18,14 +18,64 @@ pub(crate) struct Settings {
     pub(crate) pools_partitions: bool,
     /// Not 0 for each type that a guarantee or maximum has ever had: YuniKorn shows those types in both.
     pub(crate) limited_types: Resource,
-    pub(crate) max_apps: i64,
-    /// Tells a limit that the scheduler has lifted from one that it has left to a queue file.
-    pub(crate) is_max_apps_set: bool,
+    pub(crate) max_apps: Option<MaxApps>,
     pub(crate) fair: FairShares,
     pub(crate) scheduling_policy: Option<Arc<str>>,
     pub(crate) ratios: Ratios,
     /// `None` until its first sample.
     pub(crate) first_allocation_delay: Option<Arc<MutableRate>>,
+}
+
+/// What a queue is guaranteed in one partition, and what it may hold there. The fair scheduler calls them its minimum
+/// and maximum share.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Limits {
+    pub(crate) guaranteed: Option<Resource>,
+    pub(crate) max: Option<Maximum>,
+}
+
+/// A maximum as it was given. Hadoop's gauges repeat that, and each of these spells "no limit" in its own way.
+#[derive(Clone, Debug)]
+pub(crate) enum Maximum {
+    /// From `set_max_resources`.
+    ZeroLifts(Resource),
+    /// From `set_limit`.
+    ZeroBans(Resource),
+    /// From a queue file. `shown` has the cluster's size for the types that have no limit.
+    Defined { shown: Resource, limit: Limit },
+}
+
+/// A scheduler can lift a queue file's limit, so to have none differs from being unset.
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum MaxApps {
+    Unlimited,
+    AtMost(i64),
+}
+
+impl Limits {
+    /// The queue's own, whatever the queues above it allow.
+    pub(crate) fn limit(&self) -> Limit {
+        self.max.as_ref().map(Maximum::limit).unwrap_or_default()
+    }
+
+    pub(crate) fn shown_max(&self) -> Option<&Resource> {
+        self.max.as_ref().map(Maximum::shown)
+    }
+}
+
+impl Maximum {
+    fn limit(&self) -> Limit {
+        match self {
+            Self::ZeroLifts(max) => Limit::unless_zero(max),
+            Self::ZeroBans(max) => Limit::exactly(max),
+            Self::Defined { limit, .. } => limit.clone(),
+        }
+    }
+
+    fn shown(&self) -> &Resource {
+        let (Self::ZeroLifts(shown) | Self::ZeroBans(shown) | Self::Defined { shown, .. }) = self;
+        shown
+    }
 }
 
 #[derive(Clone, Debug, Default)]
@@ -60,6 +110,14 @@ impl Ratios {
         self.0[ratio as usize] = Some(value);
     }
 
+    /// The maximum that limits a queue, with the absolute one first. A ratio of 0 or 1 limits nothing.
+    pub(crate) fn limiting(&self) -> Option<(Ratio, f32)> {
+        let is_part = |&part: &f32| part > 0.0 && part < 1.0;
+        [Ratio::AbsoluteMax, Ratio::Max]
+            .into_iter()
+            .find_map(|ratio| Some((ratio, self.get(ratio).filter(is_part)?)))
+    }
+
     pub(crate) fn set_if_unset(&mut self, ratio: Ratio, value: f32) {
         self.0[ratio as usize].get_or_insert(value);
     }
@@ -71,8 +129,18 @@ impl Settings {
         if partition.is_empty() { Some(&self.limits) } else { self.labelled_limits.get(partition) }
     }
 
-    pub(crate) fn all_limits(&self) -> impl Iterator<Item = &Limits> {
-        std::iter::once(&self.limits).chain(self.labelled_limits.values())
+    /// By partition.
+    pub(crate) fn all_limits(&self) -> impl Iterator<Item = (&str, &Limits)> {
+        let labelled = self.labelled_limits.iter().map(|(label, limits)| (&**label, limits));
+        std::iter::once((DEFAULT_PARTITION, &self.limits)).chain(labelled)
+    }
+
+    /// The limit on running apps, if there is one.
+    pub(crate) fn app_limit(&self) -> Option<i64> {
+        match self.max_apps? {
+            MaxApps::Unlimited => None,
+            MaxApps::AtMost(most) => Some(most),
+        }
     }
 
     pub(crate) fn has_labelled_limits(&self) -> bool {
@@ -88,37 +156,24 @@ impl Settings {
         self.limits_mut(partition).guaranteed = Some(guaranteed.clone());
     }
 
-    pub(crate) fn set_max(&mut self, partition: &str, max: &Resource) {
-        self.note_types(max.by_type().filter(|&(_, amount)| amount != 0));
-        let limits = self.limits_mut(partition);
-        (limits.max, limits.limit) = (Some(max.clone()), Limit::unless_zero(max));
-    }
-
-    pub(crate) fn set_limit(&mut self, partition: &str, max: &Resource) {
-        let limit = Limit::exactly(max);
-        self.note_types(limit.by_type());
-        let limits = self.limits_mut(partition);
-        (limits.max, limits.limit) = (Some(max.clone()), limit);
-    }
-
-    /// The limits of a queue file, where `max` has every type and `limit` only those that the file bounds.
-    pub(crate) fn define(&mut self, partition: &str, guaranteed: Resource, max: Resource, limit: Limit) {
-        let amounts = guaranteed.by_type().chain(max.by_type()).filter(|&(_, amount)| amount != 0);
-        self.note_types(amounts.chain(limit.by_type()));
-        *self.limits_mut(partition) =
-            Limits { guaranteed: Some(guaranteed), max: Some(max), limit, ..Limits::default() };
+    pub(crate) fn set_max(&mut self, partition: &str, max: Maximum) {
+        // An unbounded type does not count as limited, unless Hadoop's setter or a file gave it.
+        if !matches!(max, Maximum::ZeroBans(_)) {
+            self.note_types(max.shown().by_type().filter(|&(_, amount)| amount != 0));
+        }
+        self.note_types(max.limit().by_type());
+        self.limits_mut(partition).max = Some(max);
     }
 
     /// Takes from a queue file whatever the scheduler has not set.
     pub(crate) fn fall_back_on(&mut self, defined: &Self) {
-        self.limits.fall_back_on(&defined.limits);
-        for (label, limits) in &defined.labelled_limits {
-            self.limits_mut(label).fall_back_on(limits);
+        for (partition, defined) in defined.all_limits() {
+            let Limits { guaranteed, max } = self.limits_mut(partition);
+            *guaranteed = guaranteed.take().or_else(|| defined.guaranteed.clone());
+            *max = max.take().or_else(|| defined.max.clone());
         }
         self.note_types(defined.limited_types.by_type().filter(|&(_, seen)| seen != 0));
-        if !self.is_max_apps_set {
-            self.max_apps = defined.max_apps;
-        }
+        self.max_apps = self.max_apps.or(defined.max_apps);
         if self.scheduling_policy.is_none() {
             self.scheduling_policy.clone_from(&defined.scheduling_policy);
         }
@@ -127,7 +182,7 @@ impl Settings {
         }
     }
 
-    /// The ratios that were set in a partition, and those of a queue file whose amounts the scheduler has left alone.
+    /// For what a scheduler has set: its ratios in a partition, and those of a queue file whose amounts it has left alone.
     pub(crate) fn ratios_with(
         &self,
         partition: &str,
@@ -135,9 +190,9 @@ impl Settings {
     ) -> Ratios {
         let mut ratios = if partition.is_empty() { self.ratios.clone() } else { Ratios::default() };
         let holds = |ratio| {
-            self.limits_in(partition).is_some_and(|limits| match ratio {
-                Ratio::Max | Ratio::AbsoluteMax => limits.is_max_defined,
-                _ => limits.is_guarantee_defined,
+            self.limits_in(partition).is_none_or(|limits| match ratio {
+                Ratio::Max | Ratio::AbsoluteMax => limits.max.is_none(),
+                _ => limits.guaranteed.is_none(),
             })
         };
         for (ratio, value) in defined.into_iter().filter(|&(ratio, _)| holds(ratio)) {

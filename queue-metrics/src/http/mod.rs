@@ -11,6 +11,7 @@ use parking_lot::Mutex;
 
 use self::format::{Format, not_acceptable};
 use crate::api::{QueueTree, RMInfo, WeakTree};
+use crate::report::Query;
 use crate::views::{ClusterMetricsInfo, YuniKornEncoder};
 
 const NO_TREE: &str = "There is no queue tree now.";
@@ -80,7 +81,7 @@ impl Routes {
         let routes = self.clone();
         let handler = rest::add_routes(self, handler).route_families("/ws/v1/metrics", move |families| {
             let tree = routes.tree.lock().upgrade().ok_or_else(|| Unavailable::new(NO_TREE))?;
-            routes.yunikorn.add_tree(&tree, families);
+            routes.yunikorn.add_report(&tree.report(Query::new().with_nodes()), families);
             Ok(())
         });
         let routes = self.clone();

@@ -154,26 +154,26 @@ impl ClusterMetrics {
     /// Counts a new node.
     pub fn add_node(&self, state: NodeState) {
         let mut figures = self.figures.lock();
-        *figures.nodes(state) += 1;
+        *figures.nodes.of(state) += 1;
         figures.note_step(None, state);
     }
 
     /// Stops counting a node.
     pub fn remove_node(&self, state: NodeState) {
-        *self.figures.lock().nodes(state) -= 1;
+        *self.figures.lock().nodes.of(state) -= 1;
     }
 
     /// Counts a node in another state, in one step.
     pub fn move_node(&self, from: NodeState, to: NodeState) {
         let mut figures = self.figures.lock();
-        *figures.nodes(from) -= 1;
-        *figures.nodes(to) += 1;
+        *figures.nodes.of(from) -= 1;
+        *figures.nodes.of(to) += 1;
         figures.note_step(Some(from), to);
     }
 
     /// The number of nodes in a state.
     pub fn num_nodes(&self, state: NodeState) -> i64 {
-        *self.figures.lock().nodes(state)
+        self.figures.lock().nodes(state)
     }
 
     /// Replaces what all nodes offer.
@@ -279,12 +279,9 @@ impl ClusterMetrics {
         }
     }
 
-    pub(crate) fn sizes(&self) -> Sizes {
-        Arc::clone(&self.figures.lock().sizes)
-    }
-
-    pub(crate) fn sizes_to_divide(&self) -> Sizes {
-        self.figures.lock().sizes_to_divide()
+    pub(super) fn sizes(&self, to_divide: bool) -> Sizes {
+        let figures = self.figures.lock();
+        if to_divide { figures.sizes_to_divide() } else { Arc::clone(&figures.sizes) }
     }
 
     pub(crate) fn figures(&self) -> ClusterFigures {
@@ -341,7 +338,7 @@ impl ClusterFigures {
 
     /// What queue definitions divide: the tracked nodes, or else a capability that was set. Unless it is empty, it
     /// has the default partition.
-    pub(crate) fn sizes_to_divide(&self) -> Sizes {
+    pub(super) fn sizes_to_divide(&self) -> Sizes {
         let mut sizes = Arc::clone(&self.sizes);
         let default = if sizes.is_empty() { self.capability.clone() } else { Some(Resource::default()) };
         if let Some(default) = default.filter(|_| !sizes.contains_key("")) {
@@ -356,7 +353,7 @@ impl ClusterFigures {
     }
 
     fn shift_node(&mut self, node: &Node, sign: Sign) {
-        *self.nodes(node.state) += sign.step();
+        *self.nodes.of(node.state) += sign.step();
         let size = Arc::make_mut(&mut self.sizes).entry(Arc::clone(&node.partition)).or_default();
         if node.state.offers() {
             size.add_times(&node.capability, sign.step());
@@ -366,15 +363,21 @@ impl ClusterFigures {
         }
     }
 
-    pub(crate) fn nodes(&mut self, state: NodeState) -> &mut i64 {
+    pub(crate) fn nodes(&self, state: NodeState) -> i64 {
+        *self.nodes.clone().of(state)
+    }
+}
+
+impl NodeCounts {
+    fn of(&mut self, state: NodeState) -> &mut i64 {
         match state {
-            NodeState::Active => &mut self.nodes.active,
-            NodeState::Decommissioning => &mut self.nodes.decommissioning,
-            NodeState::Decommissioned => &mut self.nodes.decommissioned,
-            NodeState::Lost => &mut self.nodes.lost,
-            NodeState::Unhealthy => &mut self.nodes.unhealthy,
-            NodeState::Rebooted => &mut self.nodes.rebooted,
-            NodeState::Shutdown => &mut self.nodes.shutdown,
+            NodeState::Active => &mut self.active,
+            NodeState::Decommissioning => &mut self.decommissioning,
+            NodeState::Decommissioned => &mut self.decommissioned,
+            NodeState::Lost => &mut self.lost,
+            NodeState::Unhealthy => &mut self.unhealthy,
+            NodeState::Rebooted => &mut self.rebooted,
+            NodeState::Shutdown => &mut self.shutdown,
         }
     }
 }

@@ -38,18 +38,16 @@ use metrics2::{Clock, MutableRate};
 pub use self::cluster::ClusterMetrics;
 pub(crate) use self::cluster::{ClusterFigures, Sizes};
 pub(crate) use self::entries::Attempt;
-use self::queue::QueueId;
-pub(crate) use self::queue::{CLUSTER, QueueInfo, QueueNode, QueueRef};
+pub(crate) use self::queue::{CLUSTER, QueueId, QueueInfo, QueueNode, QueueRef};
 use self::queue_changes::Swap;
-pub(crate) use self::queue_changes::{CellId, CellKey, ListingId, QueueChanges};
+pub(crate) use self::queue_changes::{CellId, CellKey, ListingId, Listings, QueueChanges};
 use self::resource_types::ResourceTypes;
 use self::stored::StoredFigures;
 pub(crate) use self::stored::{Branch, CreationOrder, Origin, OwnFigures, Revision, StoredQueue};
 use self::tree_state::TreeState;
 use crate::definitions::QueueDefinitions;
-use crate::figures::{Figures, Settings};
-use crate::model::{Error, Moment, Mutex, MutexGuard, Scheduler, TreeClock, millis_since_epoch};
-use crate::report::{DefinedShares, DerivedFigures, QueueReport, Report, RollUp, SharesCache, UserScope};
+use crate::figures::Figures;
+use crate::model::{Error, Moment, Mutex, MutexGuard, Scheduler, TreeClock};
 
 pub(crate) type Shape = (Revision, usize);
 
@@ -70,12 +68,11 @@ pub(crate) struct Options {
 }
 
 pub(crate) struct Ledger {
-    pub(crate) options: Options,
+    pub(crate) options: Arc<Options>,
     pub(crate) cluster: Arc<ClusterMetrics>,
     pub(crate) types: Arc<ResourceTypes>,
     pub(crate) clock: Arc<TreeClock>,
     pub(crate) rates: Rates,
-    pub(crate) shares_cache: Option<SharesCache>,
     stored: Mutex<StoredFigures>,
     tree_state: Mutex<TreeState>,
     removals: AtomicU64,
@@ -85,10 +82,10 @@ pub(crate) struct Ledger {
 
 /// The stored figures with every write so far, locked until a report is begun from them.
 pub(crate) struct Reading<'a> {
-    ledger: &'a Ledger,
-    pub(crate) stored: MutexGuard<'a, StoredFigures>,
-    now: Moment,
-    cluster: ClusterFigures,
+    stored: MutexGuard<'a, StoredFigures>,
+    /// The moment that it is of, with timing.
+    pub(crate) now: Moment,
+    pub(crate) cluster: ClusterFigures,
 }
 
 impl Ledger {
@@ -108,10 +105,9 @@ impl Ledger {
                 removals: AtomicU64::new(0),
                 reports_first_allocation_delay: AtomicBool::new(false),
                 rates: Rates::default(),
-                shares_cache: options.definitions.clone().map(SharesCache::new),
                 types,
                 clock,
-                options,
+                options: Arc::new(options),
             }
         })
     }
@@ -242,38 +238,14 @@ impl Ledger {
         });
     }
 
-    /// `None` for a tree that derives nothing.
-    pub(crate) fn derived(&self) -> Option<DerivedFigures> {
-        let sizes =
-            if self.shares_cache.is_some() { self.cluster.sizes_to_divide() } else { self.cluster.sizes() };
-        let defined_shares = self.defined_shares(&sizes);
-        Some(DerivedFigures::new(sizes, self.options.scheduler)?.with_division(defined_shares))
+    /// The size of each partition. Empty for a tree that does not know how large its cluster is.
+    pub(crate) fn sizes(&self) -> Sizes {
+        self.cluster.sizes(self.options.definitions.is_some())
     }
 
-    /// `None` for a tree without definitions.
-    pub(crate) fn defined_shares(&self, sizes: &Sizes) -> Option<Arc<DefinedShares>> {
-        Some(self.shares_cache.as_ref()?.defined_shares(sizes))
-    }
-
-    /// Gives a report's queues their parts of a cluster of another size.
-    #[cfg(feature = "http")]
-    pub(crate) fn divide(&self, report: &mut Report, sizes: &Sizes) -> Option<Arc<DefinedShares>> {
-        let defined_shares = self.defined_shares(sizes)?;
-        for queue in report.queues.iter_mut().filter(|queue| queue.live) {
-            queue.settings = defined_shares.settings(queue.info.path(), queue.info.settings());
-        }
-        Some(defined_shares)
-    }
-
-    /// What the scheduler has set for a queue, and whatever else its definition gives.
-    pub(crate) fn settings(&self, queue: &QueueInfo) -> Arc<Settings> {
-        let Some(shares_cache) = &self.shares_cache else { return queue.settings() };
-        shares_cache.defined_shares(&self.cluster.sizes_to_divide()).settings(queue.path(), queue.settings())
-    }
-
-    fn cluster_figures(&self) -> ClusterFigures {
+    pub(crate) fn cluster_figures(&self) -> ClusterFigures {
         let mut figures = self.cluster.figures();
-        if self.shares_cache.is_some() {
+        if self.options.definitions.is_some() {
             figures.sizes = figures.sizes_to_divide();
         }
         figures
@@ -295,32 +267,28 @@ impl Ledger {
         self.tree_state.lock().total(queue.info().id(), partition).map(read).unwrap_or_default()
     }
 
-    /// The whole tree, as of one moment.
-    pub(crate) fn report(&self, users: UserScope<'_>) -> Report {
-        self.read().whole(users, |_| {})
-    }
-
     pub(crate) fn read(&self) -> Reading<'_> {
         let mut stored = self.lock_stored();
         let (swap, now, ()) = self.swap(&mut stored, |_| ());
         let cluster = self.cluster_figures();
         stored.absorb(swap, &self.types);
-        Reading { ledger: self, stored, now, cluster }
+        Reading { stored, now, cluster }
     }
 
     /// A reading for a new listing. What `lock` returns is held from before that moment until `copy` has used it.
     pub(crate) fn read_for_listing<L, T>(
         &self,
+        with_apps: bool,
         lock: impl FnOnce() -> L,
-        copy: impl FnOnce(L, ListingId) -> T,
+        copy: impl FnOnce(L, Listings) -> T,
     ) -> (Reading<'_>, T) {
         let mut stored = self.lock_stored();
         let locked = lock();
-        let (swap, now, listing_id) = self.swap(&mut stored, TreeState::begin_listing);
+        let (swap, now, listings) = self.swap(&mut stored, |tree_state| tree_state.begin_listing(with_apps));
         let cluster = self.cluster_figures();
-        let copied = copy(locked, listing_id);
+        let copied = copy(locked, listings);
         stored.absorb(swap, &self.types);
-        (Reading { ledger: self, stored, now, cluster }, copied)
+        (Reading { stored, now, cluster }, copied)
     }
 
     /// Locks the stored figures, and expires the users who are due.
@@ -369,25 +337,14 @@ impl Move<'_> {
 }
 
 impl Reading<'_> {
-    /// The whole tree. `finish` gets each queue when it is complete, and may drop users from it to save memory.
-    pub(crate) fn whole(self, users: UserScope<'_>, finish: impl FnMut(&mut QueueReport)) -> Report {
-        self.report(CLUSTER, users, finish)
+    /// The live queue at `path`.
+    pub(crate) fn find(&self, path: &str) -> Option<QueueId> {
+        self.stored.find(path)
     }
 
-    /// A queue and all below it.
-    pub(crate) fn below(self, queue: &QueueRef, users: UserScope<'_>) -> Report {
-        self.report(queue.info().id(), users, |_| {})
-    }
-
-    /// The live queue at `path`, and all below it.
-    pub(crate) fn below_path(self, path: &str, users: UserScope<'_>) -> Option<Report> {
-        let top = self.stored.find(path)?;
-        Some(self.report(top, users, |_| {}))
-    }
-
-    /// The moment that it is of, with timing.
-    pub(crate) fn now(&self) -> Moment {
-        self.now
+    /// A queue and all below it. They can be rolled up once the reading has ended.
+    pub(crate) fn branch(&self, top: QueueId) -> Branch {
+        self.stored.branch(top)
     }
 
     /// The figures of one queue and partition, of one user or of all, and the moment that they are of.
@@ -403,27 +360,6 @@ impl Reading<'_> {
     /// The same for as long as the same queues, users, figures and partitions of nodes exist.
     pub(crate) fn shape(&self) -> Shape {
         (self.stored.revision(), self.cluster.sizes.len())
-    }
-
-    fn report(self, top: QueueId, users: UserScope<'_>, finish: impl FnMut(&mut QueueReport)) -> Report {
-        let Self { ledger, stored, now, cluster } = self;
-        let (branch, types, now_millis) =
-            (stored.branch(top), ledger.types.get(), millis_since_epoch(ledger.clock.date()));
-        drop(stored);
-        let roll_up = RollUp { users, bucket_minutes: &ledger.options.bucket_minutes, now_millis };
-        let mut queues = roll_up.queues(branch, finish);
-        let defined_shares = ledger.defined_shares(&cluster.sizes);
-        let derived = DerivedFigures::new(Arc::clone(&cluster.sizes), ledger.options.scheduler)
-            .map(|derived| derived.with_division(defined_shares.clone()));
-        for queue in queues.iter_mut().filter(|queue| queue.live) {
-            if let Some(defined_shares) = &defined_shares {
-                defined_shares.complete(queue);
-            }
-            if let Some(derived) = &derived {
-                derived.complete(queue);
-            }
-        }
-        Report { queues, types, now, cluster }
     }
 }
 

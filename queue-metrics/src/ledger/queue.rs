@@ -123,7 +123,7 @@ impl QueueInfo {
     }
 
     #[inline]
-    pub(super) fn id(&self) -> QueueId {
+    pub(crate) fn id(&self) -> QueueId {
         self.id
     }
 
@@ -131,9 +131,9 @@ impl QueueInfo {
         self.parent.as_ref().map_or(CLUSTER, |parent| parent.id)
     }
 
-    /// `None` for a top queue.
-    pub(crate) fn parent_queue(&self) -> Option<&Self> {
-        self.parent.as_deref().filter(|parent| !parent.is_cluster())
+    /// The queues above it, from its parent to the cluster.
+    pub(crate) fn ancestors(&self) -> impl Iterator<Item = &Self> {
+        std::iter::successors(self.parent.as_deref(), |queue| queue.parent.as_deref())
     }
 
     pub(crate) fn is_cluster(&self) -> bool {
@@ -144,6 +144,7 @@ impl QueueInfo {
         &self.path
     }
 
+    /// Exactly what the scheduler has set.
     pub(crate) fn settings(&self) -> Arc<Settings> {
         Arc::clone(&self.settings.lock())
     }

@@ -42,13 +42,22 @@ impl CellId {
     pub(crate) const QUEUE: Self = Self { index: 0, partition: 0 };
 }
 
-/// Counts the readings that also list a tree's apps and nodes. A write is before such a reading if its id is lower.
+/// Counts the readings that also list one of a tree's tables. A write is before such a reading if its id is lower.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct ListingId(u64);
 
-impl ListingId {
-    pub(super) fn next(self) -> Self {
-        Self(self.0 + 1)
+/// The last listing of each table. Apps are many, so a listing of nodes can leave them out.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Listings {
+    pub(crate) apps: ListingId,
+    pub(crate) nodes: ListingId,
+}
+
+impl Listings {
+    pub(super) fn begin(&mut self, with_apps: bool) -> Self {
+        self.apps.0 += u64::from(with_apps);
+        self.nodes.0 += 1;
+        *self
     }
 }
 
@@ -70,7 +79,7 @@ pub(super) struct Listed {
 pub(crate) struct QueueChanges {
     listed: Listed,
     tracks_users: bool,
-    listing_id: ListingId,
+    listings: Listings,
     /// The default partition is first. There are few, so they are searched in order.
     partitions: Vec<PartitionChanges>,
     hasher: RandomState,
@@ -98,7 +107,7 @@ impl QueueChanges {
         let mut changes = Self {
             listed: Listed::default(),
             tracks_users: rules.tracks_users,
-            listing_id: ListingId::default(),
+            listings: Listings::default(),
             partitions: Vec::with_capacity(1),
             hasher: RandomState::default(),
             user_cells: HashTable::new(),
@@ -119,8 +128,8 @@ impl QueueChanges {
 
     /// Begins a write with the tree's state locked. Returns the lists that the queue was on already.
     #[inline]
-    pub(super) fn open_for_writing(&mut self, listing_id: ListingId) -> Listed {
-        self.listing_id = listing_id;
+    pub(super) fn open_for_writing(&mut self, listings: Listings) -> Listed {
+        self.listings = listings;
         if let Some(idle_tracker) = &mut self.idle_tracker {
             idle_tracker.begin_write();
         }
@@ -242,10 +251,10 @@ impl QueueChanges {
         self.clock.as_deref().map(TreeClock::now)
     }
 
-    /// That of the write in hand. A reading closes every queue, and each gets the new id when it is listed again.
+    /// Those before the write in hand. A reading closes every queue, and each gets the new ids when it is listed again.
     #[inline]
-    pub(crate) fn listing_id(&self) -> ListingId {
-        self.listing_id
+    pub(crate) fn listings(&self) -> Listings {
+        self.listings
     }
 
     /// The queue's own cell in the partition of `cell`.

@@ -28,7 +28,7 @@ pub(crate) struct StoredFigures {
 pub(crate) struct Revision(u64);
 
 /// When things first happened to a queue. Where two queues want one name, this says which came first.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct CreationOrder {
     pub(crate) made: Revision,
     /// When it was made, or made again after a removal.

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::Options;
 use super::queue::{CLUSTER, QueueId, QueueInfo, QueueNode, QueueRef};
 use super::queue_changes::{
-    CellId, CellKey, ListingId, QueueChanges, SpareCells, Swap, SwappedQueue, WriteRules,
+    CellId, CellKey, Listings, QueueChanges, SpareCells, Swap, SwappedQueue, WriteRules,
 };
 use super::tree::Tree;
 use super::users::Users;
@@ -137,8 +137,8 @@ impl TreeState {
     }
 
     /// For straight after a swap.
-    pub(super) fn begin_listing(&mut self) -> ListingId {
-        self.dirty.begin_listing()
+    pub(super) fn begin_listing(&mut self, with_apps: bool) -> Listings {
+        self.dirty.begin_listing(with_apps)
     }
 }
 
@@ -241,7 +241,7 @@ pub(super) struct DirtyLists {
     totals: Vec<QueueId>,
     /// Emptied by a collection.
     cells: Vec<QueueId>,
-    listing_id: ListingId,
+    listings: Listings,
     /// The last queue in which a getter ended with a change.
     last_drained: QueueId,
 }
@@ -257,7 +257,7 @@ impl DirtyLists {
 
     #[inline(always)]
     pub(super) fn list(&mut self, node: &QueueNode, changes: &mut QueueChanges) {
-        let before = changes.open_for_writing(self.listing_id);
+        let before = changes.open_for_writing(self.listings);
         if !before.totals {
             self.totals.push(node.info().id());
         }
@@ -267,9 +267,8 @@ impl DirtyLists {
     }
 
     /// No queue may be listed for cells, so that each must come here before its next write.
-    pub(super) fn begin_listing(&mut self) -> ListingId {
-        self.listing_id = self.listing_id.next();
-        self.listing_id
+    pub(super) fn begin_listing(&mut self, with_apps: bool) -> Listings {
+        self.listings.begin(with_apps)
     }
 
     #[inline]

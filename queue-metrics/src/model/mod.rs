@@ -4,6 +4,7 @@ mod app;
 mod containers;
 mod custom_types;
 mod error;
+mod limit;
 mod lock;
 mod node;
 pub(crate) mod path;
@@ -19,6 +20,7 @@ pub(crate) use self::containers::Sign;
 pub use self::containers::{Containers, Locality};
 pub(crate) use self::custom_types::TypeName;
 pub use self::error::{Error, InUse};
+pub use self::limit::Limit;
 #[cfg(all(test, loom))]
 pub(crate) use self::lock::model::{model, spawn};
 pub(crate) use self::lock::{Mutex, MutexGuard};

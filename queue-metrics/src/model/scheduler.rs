@@ -62,7 +62,8 @@ impl Latencies {
         self.0[of as usize].get_or_init(|| MutableHistogram::new(BOUNDS).into()).add(time.as_secs_f64());
     }
 
-    pub(crate) fn get(&self, of: Latency) -> Option<Histogram> {
-        self.0[of as usize].get().map(|histogram| histogram.value())
+    /// In the order of [`Latency`].
+    pub(crate) fn values(&self) -> [Option<Histogram>; 7] {
+        self.0.each_ref().map(|histogram| Some(histogram.get()?.value()))
     }
 }

@@ -2,188 +2,190 @@
 
 use std::sync::Arc;
 
-use super::QueueReport;
-use super::shares::DefinedShares;
+use super::shares::SharesCache;
+use super::{QueueReport, Report};
 use crate::definitions::Queues;
 use crate::definitions::capacity::CapacityQueues;
-use crate::figures::{Limits, Ratio, Ratios, Settings, Usage, WrittenFlags};
-use crate::ledger::{QueueInfo, Sizes};
+use crate::figures::{Figures, Ratio, Ratios, Settings, Usage, WrittenFlags};
+use crate::ledger::Sizes;
 use crate::model::{DEFAULT_PARTITION, MEMORY_BYTES, ROOT, Resource, Scheduler};
 
-pub(crate) struct DerivedFigures {
-    sizes: Sizes,
-    scheduler: Scheduler,
-    defined_shares: Option<Arc<DefinedShares>>,
-}
-
-/// A queue's part of a partition. Ratios compare memory, as Hadoop's do by default.
-#[derive(Clone, Copy)]
-struct Bytes {
-    guaranteed: i64,
-    max: i64,
-}
-
-impl DerivedFigures {
-    /// `None` for a tree that does not know how large its cluster is.
-    pub(crate) fn new(sizes: Sizes, scheduler: Scheduler) -> Option<Self> {
-        (!sizes.is_empty()).then_some(Self { sizes, scheduler, defined_shares: None })
-    }
-
-    pub(crate) fn with_division(self, defined_shares: Option<Arc<DefinedShares>>) -> Self {
-        Self { defined_shares, ..self }
-    }
-
-    pub(crate) fn partitions(&self) -> impl Iterator<Item = &Arc<str>> {
-        self.sizes.keys()
-    }
-
-    pub(crate) fn size(&self, partition: &str) -> Resource {
-        self.sizes.get(partition).cloned().unwrap_or_default()
-    }
-
-    /// What is left of a partition's nodes. It is below zero where they have shrunk or left under their containers.
-    pub(crate) fn free(&self, partition: &str, usage: &Usage) -> Resource {
-        self.size(partition) - self.used(usage)
-    }
-
-    /// `None` for a queue below `root` that has no guarantee in the partition. Root's needs no `settings`, which
-    /// can cost a division of the cluster.
-    pub(crate) fn available(
-        &self,
-        path: &str,
-        settings: impl FnOnce() -> Arc<Settings>,
-        partition: &str,
-        usage: &Usage,
-    ) -> Option<Resource> {
-        if path == ROOT {
-            return Some(self.free(partition, usage));
+impl Report {
+    /// Fills in what is defined or derived, once the queues are rolled up.
+    pub(super) fn complete(&mut self, shares: Option<&SharesCache>, infers_sizes: bool) {
+        self.cluster_size = Some(self.cluster.capability())
+            .filter(|size| !size.is_zero())
+            .unwrap_or_else(|| Resource::new(self.total(Resource::memory_mb), self.total(Resource::vcores)));
+        let mut to_divide = Arc::clone(&self.cluster.sizes);
+        if infers_sizes && to_divide.is_empty() {
+            self.cluster.sizes = Sizes::new([(Arc::default(), self.cluster_size.clone())].into());
+            // The definitions must not take an unknown size for one of 0.
+            if !self.cluster_size.is_zero() {
+                to_divide = Arc::clone(&self.cluster.sizes);
+            }
         }
-        let settings = settings();
-        let (guaranteed, used) = (settings.guaranteed_in(partition)?, self.used(usage));
-        let left = |sum: Resource, (name, amount): (&str, i64)| {
-            sum.with(name, amount.saturating_sub(used.get(name)).max(0))
-        };
-        Some(guaranteed.by_type().fold(Resource::default(), left))
+        self.defined_shares = shares.map(|shares| shares.defined_shares(&to_divide));
+        for position in 0..self.queues.len() {
+            if !self.queues[position].live {
+                continue;
+            }
+            if let Some(defined_shares) = &self.defined_shares {
+                defined_shares.complete(&mut self.queues[position]);
+            }
+            if position >= self.top && !self.cluster.sizes.is_empty() {
+                self.derive(position);
+            }
+        }
     }
 
-    /// The queue's ratios in a partition, with those that were neither set nor defined worked out.
-    pub(crate) fn ratios(
-        &self,
-        queue: &QueueInfo,
-        settings: &Settings,
-        partition: &str,
-        usage: &Usage,
-    ) -> Ratios {
-        let whole = self.size(partition);
-        let (size, limits) = (whole.memory_bytes(), settings.limits_in(partition));
-        let (own, parent) = self.bytes_of(queue, limits, partition, Bytes { guaranteed: size, max: size });
+    /// The queues above must have their definitions.
+    fn derive(&mut self, position: usize) {
+        let (queue, sizes, scheduler) =
+            (&mut self.queues[position], &self.cluster.sizes, self.options.scheduler);
+        if queue.is_root() || queue.is_cluster() {
+            for label in sizes.keys() {
+                queue.rows.open(label).figures.mark(WrittenFlags::SET_BELOW);
+            }
+        }
+        if queue.is_cluster() {
+            return;
+        }
+        let QueueReport { path, settings, rows, .. } = queue;
+        rows.open(&Arc::default());
+        for row in rows.iter_mut().filter(|row| !row.figures.has_available()) {
+            let used = used(scheduler, &row.figures.usage);
+            if let Some(available) = available(sizes, path, || Arc::clone(settings), &row.partition, &used) {
+                row.figures.derive_available(&available);
+            }
+        }
+        if scheduler == Scheduler::Capacity {
+            Arc::make_mut(&mut self.queues[position].settings).ratios =
+                self.ratios(position, DEFAULT_PARTITION);
+        }
+    }
+
+    pub(crate) fn size_of(&self, partition: &str) -> Resource {
+        self.cluster.sizes.get(partition).cloned().unwrap_or_default()
+    }
+
+    /// What is available in the whole cluster: what was set for `root`, or else what the nodes have left, or else the
+    /// sum of what the top queues were given.
+    pub(crate) fn available_in(&self, partition: &str) -> Resource {
+        let tops = self.top_queues();
+        let rows = || tops.iter().filter_map(|top| top.rows.get(partition)).map(|row| &row.figures);
+        let is_set = tops.iter().any(|top| top.is_root()) && rows().any(Figures::has_available);
+        if is_set || self.cluster.sizes.is_empty() {
+            rows().fold(Resource::default(), |sum, figures| sum + figures.local().available.get())
+        } else {
+            self.size_of(partition) - used(self.options.scheduler, &Figures::sum(rows()).usage)
+        }
+    }
+
+    /// What is available and in use in the default partition. As in Hadoop, each part is rounded before the sum.
+    pub(crate) fn total(&self, amount: fn(&Resource) -> i64) -> i64 {
+        let usage = Figures::sum(self.top_queues().iter().map(|top| &top.rows.plain().figures)).usage;
+        let is_capacity = self.options.scheduler == Scheduler::Capacity;
+        let reserved = if is_capacity { amount(&usage.reserved.resource) } else { 0 };
+        let available = amount(&self.available_in(DEFAULT_PARTITION));
+        available.saturating_add(amount(&usage.allocated.resource)).saturating_add(reserved)
+    }
+
+    /// A queue's ratios in a partition: as set, or else as defined, or else worked out. They compare memory, as
+    /// Hadoop's do by default.
+    pub(crate) fn ratios(&self, position: usize, partition: &str) -> Ratios {
+        let (queue, whole) = (&self.queues[position], self.size_of(partition));
+        let size = whole.memory_bytes();
+        let guaranteed = |queue: &QueueReport| {
+            let unset = if queue.is_root() { size } else { 0 };
+            queue.settings.guaranteed_in(partition).map_or(unset, Resource::memory_bytes)
+        };
+        let parent = queue.parent.filter(|&parent| parent != 0);
+        let (own_due, parents_due) =
+            (guaranteed(queue), parent.map_or(size, |parent| guaranteed(&self.queues[parent])));
+        let [own_max, parents_max] = [position, parent.unwrap_or(0)]
+            .map(|position| self.limit(position, partition).get(MEMORY_BYTES).unwrap_or(size));
+        let is_unlimited = queue
+            .settings
+            .limits_in(partition)
+            .is_none_or(|limits| limits.limit().get(MEMORY_BYTES).is_none());
         // Root is the whole cluster and an unlimited queue may have all of it, even while that is nothing.
         let share = |part: i64, whole: i64, is_all: bool| {
             if is_all && part == whole { 1.0 } else { fraction(part, whole) }
         };
-        let (is_root, is_unlimited) = (&**queue.path() == ROOT, memory_limit(limits).is_none());
-        let (used, queues) = (self.used(usage), self.capacity_queues());
+
+        let row = queue.rows.get(partition);
+        let used = row.map(|row| used(self.options.scheduler, &row.figures.usage)).unwrap_or_default();
+        let queues = self.capacity_queues();
         // As in YARN, so that a busy queue with no guarantee does not show as idle.
         let least =
             queues.filter(|_| size > 0).map(|queues| queues.smallest_container.clone()).unwrap_or_default();
         let (of_guarantee, of_whole) = if queues.is_some_and(CapacityQueues::compares_dominant_types) {
-            let due = settings.guaranteed_in(partition).map_or(0.0, |due| dominant_part(due, &whole));
+            let due = queue.settings.guaranteed_in(partition).map_or(0.0, |due| dominant_part(due, &whole));
             let (due, held) = (due.max(dominant_part(&least, &whole)), dominant_part(&used, &whole));
             (if due > 0.0 { held / due } else { 0.0 }, held)
         } else {
-            let due = own.guaranteed.max(least.memory_bytes());
+            let due = own_due.max(least.memory_bytes());
             (fraction(used.memory_bytes(), due), fraction(used.memory_bytes(), size))
         };
 
-        let part = self
-            .defined_shares
-            .as_ref()
-            .and_then(|defined_shares| defined_shares.part(queue.path(), partition));
-        let mut ratios = settings.ratios_with(partition, part.into_iter().flat_map(|part| part.ratios));
+        let mut ratios = queue.set.ratios_with(partition, self.defined_ratios(position, partition));
         for (ratio, value) in [
             (Ratio::Used, of_guarantee),
             (Ratio::AbsoluteUsed, of_whole),
-            (Ratio::Guaranteed, share(own.guaranteed, parent.guaranteed, is_root)),
-            (Ratio::AbsoluteGuaranteed, share(own.guaranteed, size, is_root)),
-            (Ratio::Max, share(own.max, parent.max, is_unlimited)),
-            (Ratio::AbsoluteMax, share(own.max, size, is_unlimited)),
+            (Ratio::Guaranteed, share(own_due, parents_due, queue.is_root())),
+            (Ratio::AbsoluteGuaranteed, share(own_due, size, queue.is_root())),
+            (Ratio::Max, share(own_max, parents_max, is_unlimited)),
+            (Ratio::AbsoluteMax, share(own_max, size, is_unlimited)),
         ] {
             ratios.set_if_unset(ratio, value);
         }
         ratios
     }
 
-    /// Fills in a queue of a report.
-    pub(crate) fn complete(&self, queue: &mut QueueReport) {
-        let QueueReport { info, settings, rows, .. } = queue;
-        let is_root = &**info.path() == ROOT;
-        if is_root || info.is_cluster() {
-            for label in self.partitions() {
-                rows.open(label).figures.mark(WrittenFlags::SET_BELOW);
-            }
-        }
-        if info.is_cluster() {
-            return;
-        }
-        rows.open(&Arc::default());
-        for row in rows.iter_mut().filter(|row| !row.figures.has_available()) {
-            if let Some(available) =
-                self.available(info.path(), || Arc::clone(settings), &row.partition, &row.figures.usage)
-            {
-                row.figures.derive_available(&available);
-            }
-        }
-        if self.scheduler == Scheduler::Capacity {
-            Arc::make_mut(settings).ratios =
-                self.ratios(info, settings, DEFAULT_PARTITION, &rows.plain().figures.usage);
-        }
+    /// A file's maximums no longer hold at or below a queue that the scheduler has limited by a ratio.
+    fn defined_ratios(&self, position: usize, partition: &str) -> impl Iterator<Item = (Ratio, f32)> {
+        let is_capped = partition == DEFAULT_PARTITION
+            && self.lineage(position).any(|queue| queue.set.ratios.limiting().is_some());
+        let path = &self.queues[position].path;
+        let part = self.defined_shares.as_ref().and_then(|shares| shares.part(path, partition));
+        let ratios = part.into_iter().flat_map(|part| part.ratios);
+        ratios.filter(move |(ratio, _)| !(is_capped && matches!(ratio, Ratio::Max | Ratio::AbsoluteMax)))
     }
 
-    /// Only the capacity scheduler charges a queue for its reservations.
-    fn used(&self, usage: &Usage) -> Resource {
-        match self.scheduler {
-            Scheduler::Capacity => &usage.allocated.resource + &usage.reserved.resource,
-            Scheduler::Fifo | Scheduler::Fair => usage.allocated.resource.clone(),
-        }
-    }
-
-    fn capacity_queues(&self) -> Option<&CapacityQueues> {
-        match self.defined_shares.as_deref()?.queues() {
+    pub(crate) fn capacity_queues(&self) -> Option<&CapacityQueues> {
+        match self.options.definitions.as_ref()?.queues() {
             Queues::Capacity(queues) => Some(queues),
             Queues::Fair(_) => None,
         }
     }
+}
 
-    /// A queue's part and its parent's. A top queue's parent is the `whole`.
-    fn bytes_of(
-        &self,
-        queue: &QueueInfo,
-        limits: Option<&Limits>,
-        partition: &str,
-        whole: Bytes,
-    ) -> (Bytes, Bytes) {
-        let parent = queue.parent_queue().map_or(whole, |parent| {
-            let mut limits = parent.settings().limits_in(partition).cloned().unwrap_or_default();
-            if let Some(defined) =
-                self.defined_shares.as_ref().and_then(|it| it.limits(parent.path(), partition))
-            {
-                limits.fall_back_on(defined);
-            }
-            self.bytes_of(parent, Some(&limits), partition, whole).0
-        });
-        let unset = if &**queue.path() == ROOT { whole.guaranteed } else { 0 };
-        let own = Bytes {
-            guaranteed: limits
-                .and_then(|limits| limits.guaranteed.as_ref())
-                .map_or(unset, Resource::memory_bytes),
-            max: memory_limit(limits).unwrap_or(i64::MAX).min(parent.max),
-        };
-        (own, parent)
+/// Only the capacity scheduler charges a queue for its reservations.
+pub(super) fn used(scheduler: Scheduler, usage: &Usage) -> Resource {
+    match scheduler {
+        Scheduler::Capacity => &usage.allocated.resource + &usage.reserved.resource,
+        Scheduler::Fifo | Scheduler::Fair => usage.allocated.resource.clone(),
     }
 }
 
-fn memory_limit(limits: Option<&Limits>) -> Option<i64> {
-    limits?.limit.get(MEMORY_BYTES)
+/// Root has what the nodes have left, which is below zero where they have shrunk under their containers. Any other
+/// queue has what is left of its guarantee, if it has one. Root needs no `settings`, which can cost a division of the cluster.
+pub(super) fn available(
+    sizes: &Sizes,
+    path: &str,
+    settings: impl FnOnce() -> Arc<Settings>,
+    partition: &str,
+    used: &Resource,
+) -> Option<Resource> {
+    if sizes.is_empty() {
+        return None;
+    } else if path == ROOT {
+        return Some(sizes.get(partition).cloned().unwrap_or_default() - used);
+    }
+    let left = |sum: Resource, (name, amount): (&str, i64)| {
+        sum.with(name, amount.saturating_sub(used.get(name)).max(0))
+    };
+    Some(settings().guaranteed_in(partition)?.by_type().fold(Resource::default(), left))
 }
 
 /// The largest fraction that `part` has of any type.

@@ -1,51 +1,83 @@
-//! The stored figures, rolled up. Every view reads one of these, and nothing else of the queues.
+//! The one way out: a tree as it stood at one moment. Every view, document and page is a function of a [`Report`].
+#![cfg_attr(
+    not(feature = "http"),
+    allow(dead_code, reason = "only the page and the REST API ask for some parts")
+)]
 
 mod derived;
 mod limits;
+mod query;
+mod roll_up;
 mod shares;
-#[cfg(feature = "http")]
-mod user_visit;
 
 use std::borrow::Cow;
-use std::collections::BTreeMap;
+use std::fmt;
 use std::sync::Arc;
+use std::time::SystemTime;
 
-pub(crate) use self::derived::DerivedFigures;
-#[cfg(feature = "http")]
-pub(crate) use self::limits::EffectiveLimits;
-pub(crate) use self::limits::reaches;
-pub(crate) use self::shares::{DefinedShares, SharesCache};
+use metrics2::Histogram;
+
+pub use self::query::Query;
+pub(crate) use self::query::{Pick, Users, Window};
+pub(crate) use self::roll_up::Reporter;
+use self::shares::DefinedShares;
 use crate::figures::{Activity, Figures, Settings, Usage};
-use crate::ledger::{Branch, ClusterFigures, CreationOrder, Origin, OwnFigures, QueueInfo, StoredQueue};
-use crate::model::{DEFAULT_PARTITION, Moment, Resource};
+use crate::ledger::ClusterFigures;
+pub(crate) use crate::ledger::{CreationOrder, Options, Revision};
+use crate::model::{DEFAULT_PARTITION, Moment, ROOT, Resource, path};
+pub(crate) use crate::tables::{AppInfo, NodeInfo};
 
-/// Whose rows a report includes.
-#[derive(Clone, Copy)]
-pub(crate) enum UserScope<'a> {
-    Nobody,
-    Only(&'a str),
-    Matching(&'a dyn Fn(&str) -> bool),
-    All,
-}
-
-pub(crate) struct Report {
-    /// Parents before their children, and siblings by name. The first is the top of the report, which for a whole
-    /// tree is the cluster.
-    pub(crate) queues: Vec<QueueReport>,
-    /// Every custom resource type, at 0.
-    pub(crate) types: Resource,
+/// A tree as it stood at one moment, from [`QueueTree::report`](crate::QueueTree::report). All that is read from one
+/// report adds up, whatever is written meanwhile.
+///
+/// ```
+/// use queue_metrics::{App, ClusterMetricsInfo, Containers, GB, Query, QueueTree, Resource};
+///
+/// let tree = QueueTree::builder().register(&metrics2::MetricsSystem::new("ResourceManager"))?;
+/// let app = tree.queue("root.ml")?.track(App::new("app_1", "alice"));
+/// let containers = app.allocate(&Containers::each(2, Resource::new(GB, 1)));
+///
+/// let report = tree.report(Query::new().with_apps());
+/// drop(containers);
+/// assert_eq!(report.queues()[0].allocated, *report.apps()[0].allocated());
+/// assert_eq!(ClusterMetricsInfo::of(&report).allocated_mb, 2 * GB);
+/// # Ok::<(), queue_metrics::Error>(())
+/// ```
+pub struct Report {
+    pub(crate) options: Arc<Options>,
     /// The moment that it is of, with timing.
     pub(crate) now: Moment,
+    date: SystemTime,
+    pub(crate) registered_at: SystemTime,
+    /// The cluster, and then parents before their children and siblings by name.
+    pub(crate) queues: Vec<QueueReport>,
+    /// The position of the first queue that was rolled up. Those before it are its ancestors, with only their settings.
+    pub(crate) top: usize,
+    below: Option<Box<str>>,
+    /// Every custom resource type, at 0.
+    pub(crate) types: Resource,
     pub(crate) cluster: ClusterFigures,
+    cluster_size: Resource,
+    /// In the order of `Latency`.
+    pub(crate) latencies: [Option<Histogram>; 7],
+    pub(crate) defined_shares: Option<Arc<DefinedShares>>,
+    pub(crate) ranked_users: Window<Arc<str>>,
+    pub(crate) apps: Window<AppInfo>,
+    pub(crate) nodes: Window<NodeInfo>,
 }
 
+#[derive(Default)]
 pub(crate) struct QueueReport {
-    pub(crate) info: Arc<QueueInfo>,
+    /// Empty for the cluster.
+    pub(crate) path: Arc<str>,
     /// False if the queue has been removed.
     pub(crate) live: bool,
     pub(crate) order: CreationOrder,
     /// The parent's position in the report.
     pub(crate) parent: Option<usize>,
+    /// Exactly what the scheduler has set.
+    pub(crate) set: Arc<Settings>,
+    /// That, and whatever else is defined or derived.
     pub(crate) settings: Arc<Settings>,
     pub(crate) rows: Rows,
     /// By name.
@@ -64,13 +96,74 @@ pub(crate) struct UserReport {
 }
 
 impl Report {
+    /// When it was made, on the tree's clock.
+    pub fn time(&self) -> SystemTime {
+        self.date
+    }
+
+    /// What all nodes offer. Where nothing says so, it is the memory and CPU that `root` has available and in use.
+    pub fn cluster_size(&self) -> &Resource {
+        &self.cluster_size
+    }
+
+    /// The apps that were [asked for](Query::with_apps), newest first.
+    pub fn apps(&self) -> &[AppInfo] {
+        &self.apps.rows
+    }
+
+    /// The nodes that were [asked for](Query::with_nodes), by id.
+    pub fn nodes(&self) -> &[NodeInfo] {
+        &self.nodes.rows
+    }
+
     /// The queues that exist, without the cluster.
     pub(crate) fn live_queues(&self) -> impl Iterator<Item = &QueueReport> {
-        self.queues.iter().filter(|queue| queue.live && !queue.info.is_cluster())
+        self.queues.iter().filter(|queue| queue.live && !queue.is_cluster())
+    }
+
+    /// Those of them that were [asked for](Query::below), with their positions.
+    pub(crate) fn asked_queues(&self) -> impl Iterator<Item = (usize, &QueueReport)> {
+        let is_asked = |path: &str| self.below.as_ref().is_none_or(|top| path::is_within(path, top));
+        self.queues.iter().enumerate().skip(1).filter(move |(_, queue)| queue.live && is_asked(&queue.path))
+    }
+
+    /// The queue `root`. Without one, every top queue.
+    pub(crate) fn top_queues(&self) -> Vec<&QueueReport> {
+        let tops = || self.live_queues().filter(|queue| queue.parent == Some(0));
+        tops().find(|top| top.is_root()).map_or_else(|| tops().collect(), |root| vec![root])
+    }
+
+    /// The queue at `position`, and then each above it.
+    pub(crate) fn lineage(&self, position: usize) -> impl Iterator<Item = &QueueReport> {
+        std::iter::successors(Some(&self.queues[position]), |queue| self.queues.get(queue.parent?))
+    }
+}
+
+impl fmt::Debug for Report {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let queues = self.asked_queues().count();
+        formatter
+            .debug_struct("Report")
+            .field("time", &self.date)
+            .field("queues", &queues)
+            .finish_non_exhaustive()
     }
 }
 
 impl QueueReport {
+    pub(crate) fn is_cluster(&self) -> bool {
+        self.path.is_empty()
+    }
+
+    pub(crate) fn is_root(&self) -> bool {
+        *self.path == *ROOT
+    }
+
+    /// Whether it is the queue at `top` or, with none, a top queue.
+    pub(crate) fn heads(&self, top: Option<&str>) -> bool {
+        top.map_or(self.parent == Some(0), |top| *self.path == *top)
+    }
+
     /// In any partition. `None` if it has no guarantee and no fair share.
     pub(crate) fn is_starved(&self) -> Option<bool> {
         let rows = std::iter::once(self.rows.plain()).chain(self.rows.iter());
@@ -92,120 +185,6 @@ impl QueueReport {
     }
 }
 
-/// Makes the queues of a report.
-pub(crate) struct RollUp<'a> {
-    pub(crate) users: UserScope<'a>,
-    /// Where the running-time buckets after the first begin.
-    pub(crate) bucket_minutes: &'a [u32],
-    pub(crate) now_millis: u64,
-}
-
-type Users = BTreeMap<Arc<str>, UserReport>;
-
-impl RollUp<'_> {
-    /// `finish` gets each queue once nothing more is needed of it, and may drop the users that a view does not show.
-    pub(crate) fn queues(&self, top: Branch, mut finish: impl FnMut(&mut QueueReport)) -> Vec<QueueReport> {
-        let mut queues = Vec::new();
-        self.add_queue(top, None, &mut queues, &mut finish);
-        finish(&mut queues[0]);
-        queues
-    }
-
-    fn add_queue(
-        &self,
-        branch: Branch,
-        parent: Option<usize>,
-        queues: &mut Vec<QueueReport>,
-        finish: &mut impl FnMut(&mut QueueReport),
-    ) {
-        let (Branch { queue_figures, children }, position) = (branch, queues.len());
-        queues.push(self.own_report(&queue_figures, parent));
-        // The cluster has no sources for users.
-        let has_users = !queue_figures.info().is_cluster();
-        let mut users = if has_users { self.own_users(&queue_figures) } else { Users::new() };
-        drop(queue_figures);
-
-        for child in children {
-            let child_position = queues.len();
-            self.add_queue(child, Some(position), queues, finish);
-            let (above, below) = queues.split_at_mut(child_position);
-            for row in below[0].rows.iter() {
-                above[position].rows.add(row);
-            }
-            for user in below[0].users.iter().filter(|_| has_users) {
-                for row in user.rows.iter().filter(|row| row.figures.reaches_ancestors()) {
-                    open_user(&mut users, &user.name).rows.add(row);
-                }
-            }
-            finish(&mut below[0]);
-        }
-        queues[position].users = users.into_values().collect();
-    }
-
-    fn own_report(&self, queue_figures: &StoredQueue, parent: Option<usize>) -> QueueReport {
-        let (mut rows, mut written_here) = (Rows::default(), Figures::default());
-        for own in queue_figures.own().iter() {
-            self.add_own(&mut rows, own);
-            if own.origin == Origin::WrittenHere {
-                written_here.add_rolling(&own.figures);
-            }
-        }
-        QueueReport {
-            info: Arc::clone(queue_figures.info()),
-            live: queue_figures.is_live(),
-            order: queue_figures.order(),
-            parent,
-            settings: queue_figures.info().settings(),
-            rows,
-            users: Vec::new(),
-            own: written_here,
-            before_removal: queue_figures.before_removal().cloned(),
-        }
-    }
-
-    fn own_users(&self, queue_figures: &StoredQueue) -> Users {
-        let mut users = Users::new();
-        let wanted: Vec<_> = match self.users {
-            UserScope::Nobody => return users,
-            UserScope::Only(name) => queue_figures.users().get_key_value(name).into_iter().collect(),
-            UserScope::Matching(is_wanted) => {
-                queue_figures.users().iter().filter(|(name, _)| is_wanted(name)).collect()
-            }
-            UserScope::All => queue_figures.users().iter().collect(),
-        };
-        for (name, list) in wanted {
-            for own in
-                list.iter().filter(|own| own.origin == Origin::WrittenHere || own.figures.reaches_ancestors())
-            {
-                let user = open_user(&mut users, name);
-                user.wrote_here |= own.origin == Origin::WrittenHere;
-                self.add_own(&mut user.rows, own);
-            }
-        }
-        users
-    }
-
-    fn add_own(&self, rows: &mut Rows, own: &OwnFigures) {
-        let mut running = Vec::new();
-        for (since, count) in own.starts.iter() {
-            let ran_minutes = self.now_millis.saturating_sub(since) / 60_000;
-            running.resize(self.bucket_minutes.len() + 1, 0);
-            running[self.bucket_minutes.partition_point(|&start| u64::from(start) <= ran_minutes)] += count;
-        }
-        let row = rows.open(&own.partition);
-        row.add(&own.figures, &running, own.waiting.earliest());
-        row.figures.add_local(&own.figures);
-    }
-}
-
-fn open_user<'a>(users: &'a mut Users, name: &Arc<str>) -> &'a mut UserReport {
-    users.entry(Arc::clone(name)).or_insert_with(|| UserReport {
-        name: Arc::clone(name),
-        rows: Rows::default(),
-        wrote_here: false,
-    })
-}
-
 /// A row for each partition that has been written, by label.
 #[derive(Default)]
 pub(crate) struct Rows(Vec<Row>);
@@ -222,7 +201,7 @@ pub(crate) struct Row {
 
 impl Row {
     /// Adds the figures that roll up.
-    pub(super) fn add(&mut self, figures: &Figures, running: &[i64], oldest_pending: Option<Moment>) {
+    fn add(&mut self, figures: &Figures, running: &[i64], oldest_pending: Option<Moment>) {
         self.figures.add_rolling(figures);
         self.running.resize(self.running.len().max(running.len()), 0);
         for (sum, count) in self.running.iter_mut().zip(running) {
@@ -234,7 +213,7 @@ impl Row {
 
 impl Rows {
     /// A partition's row, made if need be.
-    pub(super) fn open(&mut self, partition: &Arc<str>) -> &mut Row {
+    fn open(&mut self, partition: &Arc<str>) -> &mut Row {
         let position =
             self.0.binary_search_by(|row| row.partition.cmp(partition)).unwrap_or_else(|position| {
                 // Most have one or two, where a `Vec` would make room for four.
@@ -246,11 +225,11 @@ impl Rows {
     }
 
     /// Adds the figures of a child's row that roll up.
-    pub(super) fn add(&mut self, row: &Row) {
+    fn add(&mut self, row: &Row) {
         self.open(&row.partition).add(&row.figures, &row.running, row.oldest_pending);
     }
 
-    pub(super) fn iter_mut(&mut self) -> impl Iterator<Item = &mut Row> {
+    fn iter_mut(&mut self) -> impl Iterator<Item = &mut Row> {
         self.0.iter_mut()
     }
 
@@ -279,10 +258,6 @@ impl Rows {
 
     /// The figures that roll up, summed over partitions.
     pub(crate) fn across_partitions(&self) -> Figures {
-        let mut sum = Figures::default();
-        for row in self.iter() {
-            sum.add_rolling(&row.figures);
-        }
-        sum
+        Figures::sum(self.iter().map(|row| &row.figures))
     }
 }

@@ -11,12 +11,12 @@ use super::QueueReport;
 use crate::definitions::capacity::{CapacityQueues, Share};
 use crate::definitions::fair::FairQueues;
 use crate::definitions::{Outline, QueueDefinitions, Queues};
-use crate::figures::{Limit, Limits, Ratio, Settings, WrittenFlags};
+use crate::figures::{MaxApps, Maximum, Ratio, Settings, WrittenFlags};
 use crate::ledger::Sizes;
-use crate::model::{DEFAULT_PARTITION, Resource};
+use crate::model::{DEFAULT_PARTITION, Limit, Resource};
 
 /// A tree's definitions, with their division of the size that was last asked for.
-pub(crate) struct SharesCache(Mutex<Arc<DefinedShares>>);
+pub(super) struct SharesCache(Mutex<Arc<DefinedShares>>);
 
 pub(crate) struct DefinedShares {
     definitions: QueueDefinitions,
@@ -36,16 +36,15 @@ struct Defined {
 /// A capacity queue's part of one partition.
 pub(crate) struct Part {
     pub(crate) ratios: [(Ratio, f32); 4],
-    #[cfg(feature = "http")]
     pub(crate) normalized_weight: f32,
 }
 
 impl SharesCache {
-    pub(crate) fn new(definitions: QueueDefinitions) -> Self {
+    pub(super) fn new(definitions: QueueDefinitions) -> Self {
         Self(Mutex::new(DefinedShares::new(definitions, Sizes::default())))
     }
 
-    pub(crate) fn defined_shares(&self, sizes: &Sizes) -> Arc<DefinedShares> {
+    pub(super) fn defined_shares(&self, sizes: &Sizes) -> Arc<DefinedShares> {
         let mut last = self.0.lock();
         if last.sizes != *sizes {
             *last = DefinedShares::new(last.definitions.clone(), Arc::clone(sizes));
@@ -59,11 +58,11 @@ impl DefinedShares {
         Arc::new(Self { definitions, sizes, queues: OnceLock::new() })
     }
 
-    pub(crate) fn queues(&self) -> &Queues {
+    fn queues(&self) -> &Queues {
         self.definitions.queues()
     }
 
-    pub(crate) fn size(&self, partition: &str) -> Resource {
+    fn size(&self, partition: &str) -> Resource {
         self.sizes.get(partition).cloned().unwrap_or_default()
     }
 
@@ -74,30 +73,24 @@ impl DefinedShares {
     }
 
     /// Adds to what the scheduler has `set` for a queue whatever else its definition gives.
-    pub(crate) fn settings(&self, path: &str, mut set: Arc<Settings>) -> Arc<Settings> {
+    pub(super) fn settings(&self, path: &str, mut set: Arc<Settings>) -> Arc<Settings> {
         if matches!(self.queues(), Queues::Fair(_)) && !set.has_labelled_limits() {
             Arc::make_mut(&mut set).pools_partitions = true;
         }
         if let Some(defined) = self.defined(path) {
+            let ratios = self.part(path, DEFAULT_PARTITION).into_iter().flat_map(|part| part.ratios);
             let settings = Arc::make_mut(&mut set);
+            settings.ratios = settings.ratios_with(DEFAULT_PARTITION, ratios);
             settings.fall_back_on(&defined.settings);
-            if let Some(part) = self.part(path, DEFAULT_PARTITION) {
-                settings.ratios = settings.ratios_with(DEFAULT_PARTITION, part.ratios);
-            }
         }
         set
     }
 
-    /// What a queue's definition gives it in one partition.
-    pub(crate) fn limits(&self, path: &str, partition: &str) -> Option<&Limits> {
-        self.defined(path)?.settings.limits_in(partition)
-    }
-
     /// Fills in a queue of a report.
-    pub(crate) fn complete(&self, queue: &mut QueueReport) {
-        let QueueReport { info, settings, rows, .. } = queue;
-        *settings = self.settings(info.path(), Arc::clone(settings));
-        let parts = self.defined(info.path()).into_iter().flat_map(|defined| &defined.parts);
+    pub(super) fn complete(&self, queue: &mut QueueReport) {
+        let QueueReport { path, settings, rows, .. } = queue;
+        *settings = self.settings(path, Arc::clone(settings));
+        let parts = self.defined(path).into_iter().flat_map(|defined| &defined.parts);
         for (label, _) in parts.filter(|(label, _)| **label != *DEFAULT_PARTITION) {
             rows.open(label).figures.mark(WrittenFlags::SET_BELOW);
         }
@@ -115,7 +108,7 @@ impl DefinedShares {
     fn by_capacity(&self, queues: &CapacityQueues) -> Vec<Defined> {
         let mut all: Vec<_> = queues.queues.iter().map(|_| Defined::default()).collect();
         for (defined, queue) in all.iter_mut().zip(&queues.queues) {
-            defined.settings.max_apps = queue.max_parallel_apps.map_or(0, i64::from);
+            defined.settings.max_apps = queue.max_parallel_apps.map(|most| MaxApps::AtMost(most.into()));
         }
         for partition in &queues.partitions {
             let label = Arc::<str>::from(partition.as_str());
@@ -125,7 +118,8 @@ impl DefinedShares {
                 if let Some(share) = share.filter(|_| is_named) {
                     let Defined { settings, parts } = &mut all[position];
                     parts.push((Arc::clone(&label), Part::of(&share)));
-                    settings.define(&label, share.guarantee, share.maximum, self.known(share.limit));
+                    settings.set_guaranteed(&label, &share.guarantee);
+                    settings.set_max(&label, self.maximum(share.maximum, share.limit));
                 }
             }
         }
@@ -138,8 +132,9 @@ impl DefinedShares {
         for (queue, share) in queues.queues.iter().zip(queues.shares(&whole)) {
             let mut settings = Settings::default();
             let max = share.limit.by_type().fold(share.maximum, |max, (name, most)| max.with(name, most));
-            settings.define(DEFAULT_PARTITION, share.minimum, max, self.known(share.limit));
-            settings.max_apps = queue.max_apps.map_or(0, i64::from);
+            settings.set_guaranteed(DEFAULT_PARTITION, &share.minimum);
+            settings.set_max(DEFAULT_PARTITION, self.maximum(max, share.limit));
+            settings.max_apps = queue.max_apps.map(|most| MaxApps::AtMost(most.into()));
             settings.fair.steady_fair_share = Some(share.steady);
             settings.scheduling_policy = Some(queue.policy.name().into());
             all.push(Defined { settings, parts: Vec::new() });
@@ -148,8 +143,9 @@ impl DefinedShares {
     }
 
     /// A part of a cluster of unknown size comes to 0, which must not read as a ban.
-    fn known(&self, limit: Limit) -> Limit {
-        if self.sizes.is_empty() { Limit::of(limit.by_type().filter(|&(_, most)| most > 0)) } else { limit }
+    fn maximum(&self, shown: Resource, limit: Limit) -> Maximum {
+        let limit = Limit::of(limit.by_type().filter(|&(_, most)| most > 0 || !self.sizes.is_empty()));
+        Maximum::Defined { shown, limit }
     }
 }
 
@@ -162,7 +158,6 @@ impl Part {
                 (Ratio::Max, share.max_capacity),
                 (Ratio::AbsoluteMax, share.absolute_max_capacity),
             ],
-            #[cfg(feature = "http")]
             normalized_weight: share.normalized_weight,
         }
     }
@@ -183,7 +178,7 @@ mod tests {
         configuration.set("yarn.scheduler.capacity.root.a.capacity", "100");
         let definitions = QueueDefinitions::from_capacity_configuration(&configuration).unwrap();
         let tree = QueueTree::builder().definitions(definitions).register(&MetricsSystem::new("T")).unwrap();
-        let last = || Arc::clone(&tree.ledger().shares_cache.as_ref().unwrap().0.lock());
+        let last = || Arc::clone(&tree.reporter().shares.as_ref().unwrap().0.lock());
 
         let mut nodes = Vec::new();
         for number in 1..=3 {
@@ -194,7 +189,7 @@ mod tests {
         assert_eq!(tree.queue("root.a").unwrap().guaranteed_mb(), 3072);
         let divided = last();
         drop(tree.track_node(Node::new("passing", Resource::new(1024, 1))));
-        tree.overview();
+        tree.snapshot();
         assert!(divided.queues.get().is_some() && Arc::ptr_eq(&divided, &last()));
     }
 }

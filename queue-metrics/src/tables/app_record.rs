@@ -9,7 +9,7 @@ use super::app_info::{AppDetails, AppInfo};
 use super::app_write::AppWrite;
 use super::node_info::NodeLoad;
 use super::nodes::{NodeRecord, Resident};
-use super::{CopyForListing, Serial, Tables};
+use super::{CopyForListing, Serial};
 use crate::figures::{Counted, Starts, Sum, Usage};
 use crate::ledger::{Attempt, CellId, CellKey, Ledger, ListingId, QueueNode, QueueRef};
 use crate::model::{App, AppState, DEFAULT_PARTITION, FinalState, Moment, Mutex, Sign};
@@ -39,36 +39,37 @@ impl PartialEq for Site<'_> {
 }
 
 impl AppRecord {
-    /// An app that was submitted `since` is recovered, and not counted as submitted.
-    pub(crate) fn open(tables: &Tables, queue: &QueueRef, app: App, since: Option<SystemTime>) -> Arc<Self> {
-        let ledger = &tables.ledger;
+    /// Enters the app in its queue.
+    pub(super) fn new(
+        ledger: &Arc<Ledger>,
+        serial: Serial,
+        queue: &QueueRef,
+        app: App,
+        since: Option<SystemTime>,
+    ) -> Self {
         let (submitted_at, age) = ledger.clock.past(since);
-        // The table is locked meanwhile, so that a listing has every app that the ledger counts at its moment.
-        tables.lock_apps().add(|serial| {
-            let (cell, listing_id, now) =
-                ledger.write(queue, [CellKey::user(app.user())], |changes, [cell]| {
-                    match since {
-                        None => changes.submit_app(cell, app.key()),
-                        Some(_) => changes.shift_new_apps(Sign::Plus),
-                    }
-                    changes.apply(cell, |figures| figures.activity_mut().tracked += 1);
-                    (cell, changes.listing_id(), changes.now())
-                });
-            let (id, submitted) = (Arc::clone(&app.id), now.map(|now| now.minus(age)));
-            let held = AppHoldings {
-                details: AppDetails::new(app, Arc::clone(queue.info().path()), submitted_at),
-                attempt: None,
-                end: None,
-                asking: false,
-                partitions: vec![PartitionHoldings::new(DEFAULT_PARTITION, cell)],
-                placements: Slab::new(),
-                waits_since: submitted,
-                first_container: submitted.map(|attempted| FirstContainer { attempted, requested: None }),
-            };
-            let guarded =
-                GuardedApp { queue: Some(queue.node()), for_listing: CopyForListing::new(listing_id), held };
-            Self { id, serial, ledger: Arc::clone(ledger), guarded: Mutex::new(guarded) }
-        })
+        let (cell, listing_id, now) = ledger.write(queue, [CellKey::user(app.user())], |changes, [cell]| {
+            match since {
+                None => changes.submit_app(cell, app.key()),
+                Some(_) => changes.shift_new_apps(Sign::Plus),
+            }
+            changes.apply(cell, |figures| figures.activity_mut().tracked += 1);
+            (cell, changes.listings().apps, changes.now())
+        });
+        let (id, submitted) = (Arc::clone(&app.id), now.map(|now| now.minus(age)));
+        let held = AppHoldings {
+            details: AppDetails::new(app, Arc::clone(queue.info().path()), submitted_at),
+            attempt: None,
+            end: None,
+            asking: false,
+            partitions: vec![PartitionHoldings::new(DEFAULT_PARTITION, cell)],
+            placements: Slab::new(),
+            waits_since: submitted,
+            first_container: submitted.map(|attempted| FirstContainer { attempted, requested: None }),
+        };
+        let guarded =
+            GuardedApp { queue: Some(queue.node()), for_listing: CopyForListing::new(listing_id), held };
+        Self { id, serial, ledger: Arc::clone(ledger), guarded: Mutex::new(guarded) }
     }
 
     /// `None` for an app that was let go of.
@@ -157,7 +158,7 @@ impl AppRecord {
             [],
             #[inline(always)]
             |changes, []| {
-                for_listing.keep(changes.listing_id(), || held.info());
+                for_listing.keep(changes.listings().apps, || held.info());
                 change(&mut AppWrite { ledger, queue, held, now: changes.now(), changes });
             },
         );
@@ -189,7 +190,7 @@ impl AppRecord {
         };
         let ledger = &*self.ledger;
         ledger.write_both(queue, target, |queues| {
-            for_listing.keep(queues.from.listing_id(), || held.info());
+            for_listing.keep(queues.from.listings().apps, || held.info());
             let now = queues.from.now();
             AppWrite { ledger, queue, held, changes: queues.from, now }.shift_all(Sign::Minus, Counted::Yes);
             for holdings in &mut held.partitions {
@@ -202,15 +203,15 @@ impl AppRecord {
         (*queue, held.details.queue) = (target.node(), Arc::clone(target.info().path()));
     }
 
-    /// Ends the app, unless it has ended.
-    pub(crate) fn close(&self, end: AppEnd, tables: &Tables) {
+    /// Gives back all that the app holds. False if it had ended.
+    pub(super) fn end(&self, end: AppEnd) -> bool {
         // The lock is held throughout, so that whoever finds the app ended also finds its holdings given back.
         let mut guarded = self.guarded.lock();
-        if self.write(&mut guarded, |write| write.close(end)) {
+        let was_live = self.write(&mut guarded, |write| write.close(end));
+        if was_live {
             (guarded.queue, guarded.held.details.finished_at) = (None, Some(self.ledger.clock.date()));
-            drop(guarded);
-            tables.lock_apps().end(self, end);
         }
+        was_live
     }
 
     /// Leaves the app as it is for good, with all that it holds.

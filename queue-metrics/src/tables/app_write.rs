@@ -137,7 +137,7 @@ impl AppWrite<'_> {
         let is_over = shift.allocated.or(shift.reserved) == Some(Sign::Minus)
             && allocated.containers == 0
             && reserved.containers == 0;
-        placement.node.write(self.changes.listing_id(), is_over.then_some(placement.resident), |load| {
+        placement.node.write(self.changes.listings().nodes, is_over.then_some(placement.resident), |load| {
             load.shift(containers, shift)
         });
         if is_over {
@@ -242,7 +242,7 @@ impl AppWrite<'_> {
             }
         }
         for (_, placement) in std::mem::take(&mut self.held.placements) {
-            placement.node.write(self.changes.listing_id(), Some(placement.resident), |load| {
+            placement.node.write(self.changes.listings().nodes, Some(placement.resident), |load| {
                 load.allocated.shift_by(&placement.load.allocated, Sign::Minus);
                 load.reserved.shift_by(&placement.load.reserved, Sign::Minus);
             });

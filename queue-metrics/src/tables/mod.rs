@@ -10,6 +10,7 @@ mod node_info;
 mod nodes;
 
 use std::sync::Arc;
+use std::time::SystemTime;
 
 pub use self::app_info::AppInfo;
 pub(crate) use self::app_record::{AppEnd, AppRecord, DEFAULT, HeldAt, Site};
@@ -19,8 +20,8 @@ pub(crate) use self::app_write::AppWrite;
 pub use self::node_info::NodeInfo;
 use self::nodes::NodeTable;
 pub(crate) use self::nodes::{NodeOwner, NodeRecord, Resident};
-use crate::ledger::{Ledger, ListingId, Reading};
-use crate::model::{Mutex, MutexGuard};
+use crate::ledger::{Ledger, ListingId, QueueRef, Reading};
+use crate::model::{App, Mutex, MutexGuard};
 
 pub(crate) struct Tables {
     pub(crate) ledger: Arc<Ledger>,
@@ -28,13 +29,6 @@ pub(crate) struct Tables {
     nodes: Mutex<NodeTable>,
     /// Listings take turns, so that an app never has to keep more than one past state.
     listing: Mutex<()>,
-}
-
-/// The tables, and what was read of the ledger at the same moment.
-pub(crate) struct Listed<R> {
-    pub(crate) read: R,
-    pub(crate) apps: Vec<AppInfo>,
-    pub(crate) nodes: Vec<NodeInfo>,
 }
 
 impl Tables {
@@ -48,6 +42,19 @@ impl Tables {
 
     pub(crate) fn lock_nodes(&self) -> MutexGuard<'_, NodeTable> {
         self.nodes.lock()
+    }
+
+    /// An app that was submitted `since` is recovered, and not counted as submitted.
+    pub(crate) fn open_app(&self, queue: &QueueRef, app: App, since: Option<SystemTime>) -> Arc<AppRecord> {
+        // The table is locked meanwhile, so that a listing has every app that the ledger counts at its moment.
+        self.apps.lock().add(|serial| AppRecord::new(&self.ledger, serial, queue, app, since))
+    }
+
+    /// Ends an app, unless it has ended.
+    pub(crate) fn close_app(&self, record: &AppRecord, end: AppEnd) {
+        if record.end(end) {
+            self.apps.lock().end(record, end);
+        }
     }
 
     pub(crate) fn app(&self, id: &str) -> Option<AppInfo> {
@@ -64,36 +71,28 @@ impl Tables {
         self.nodes.lock().find(id)
     }
 
-    pub(crate) fn nodes(&self) -> Vec<NodeInfo> {
-        self.nodes.lock().list()
-    }
-
-    pub(crate) fn list<R>(&self, read: impl FnOnce(Reading<'_>) -> R) -> Listed<R> {
-        let (mut apps, mut nodes) = (Vec::new(), Vec::new());
-        let read = self.visit(read, |app| apps.push(app), |node| nodes.push(node));
-        Listed { read, apps, nodes }
-    }
-
     /// Hands over each app, newest first, and each node, by id, so that the caller can keep only a few.
     ///
     /// Only the beginning and end of an app, and a change to a node, wait while the tables are copied.
     pub(crate) fn visit<R>(
         &self,
+        with_apps: bool,
         read: impl FnOnce(Reading<'_>) -> R,
         on_app: impl FnMut(AppInfo),
         on_node: impl FnMut(NodeInfo),
     ) -> R {
         let _turn = self.listing.lock();
         let (reading, (records, listing_id)) = self.ledger.read_for_listing(
+            with_apps,
             || (self.apps.lock(), self.nodes.lock()),
-            |(apps, mut nodes), listing_id| {
-                let records = apps.newest_first();
+            |(apps, mut nodes), listings| {
+                let records = if with_apps { apps.newest_first() } else { Vec::new() };
                 drop(apps);
-                nodes.list_at(listing_id).for_each(on_node);
-                (records, listing_id)
+                nodes.list_at(listings.nodes).for_each(on_node);
+                (records, listings.apps)
             },
         );
-        let now = reading.now();
+        let now = reading.now;
         let read = read(reading);
         records.into_iter().filter_map(|record| record.info_at(listing_id, now)).for_each(on_app);
         read

@@ -100,10 +100,6 @@ impl NodeTable {
         self.by_id.get(id).map(|listed| Arc::clone(&listed.record))
     }
 
-    pub(crate) fn list(&self) -> Vec<NodeInfo> {
-        self.by_id.values().map(|listed| listed.record.info()).collect()
-    }
-
     pub(super) fn list_at(&mut self, listing_id: ListingId) -> impl Iterator<Item = NodeInfo> {
         self.listing_id = listing_id;
         self.by_id.values().map(move |listed| listed.record.info_at(listing_id))

@@ -3,9 +3,8 @@
 use std::fmt;
 use std::sync::Arc;
 
-use crate::ledger::Ledger;
 use crate::model::{BYTES_PER_MB, MILLICORES_PER_VCORE, NodeState};
-use crate::report::{Report, Row, UserScope};
+use crate::report::{Report, Row};
 
 /// A figure that is below zero, from [`QueueTree::audit`](crate::QueueTree::audit).
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -60,38 +59,30 @@ impl fmt::Display for Finding {
     }
 }
 
-/// Children come before their parents, so that the first finding is the nearest to the fault.
-pub(crate) fn audit(ledger: &Ledger) -> Vec<Finding> {
-    let mut reading = ledger.read();
-    let mut findings = if reading.may_have_row_below_zero() {
-        in_queues(&reading.whole(UserScope::All, |_| {}))
-    } else {
-        Vec::new()
-    };
-    for state in NodeState::ALL {
-        let value = ledger.cluster.num_nodes(state);
-        if value < 0 {
-            let figure = state.metric_name().to_owned();
-            findings.push(Finding {
-                queue: Arc::default(),
-                user: None,
-                partition: Arc::default(),
-                figure,
-                value,
-            });
-        }
+impl Report {
+    /// Every figure of the report that is below zero. Children come before their parents, so that the first finding is
+    /// the nearest to the fault, and the cluster's counts of nodes come last.
+    pub fn findings(&self) -> Vec<Finding> {
+        let counts = NodeState::ALL.into_iter().map(|state| (state, self.cluster.nodes(state)));
+        let of_nodes = counts.filter(|&(_, value)| value < 0).map(|(state, value)| Finding {
+            queue: Arc::default(),
+            user: None,
+            partition: Arc::default(),
+            figure: state.metric_name().to_owned(),
+            value,
+        });
+        in_queues(self).into_iter().chain(of_nodes).collect()
     }
-    findings
 }
 
-pub(crate) fn in_queues(report: &Report) -> Vec<Finding> {
+fn in_queues(report: &Report) -> Vec<Finding> {
     let mut findings = Vec::new();
-    for queue in report.queues.iter().rev().filter(|queue| !queue.info.is_cluster()) {
+    for queue in report.queues.iter().rev().filter(|queue| !queue.is_cluster()) {
         let users = queue.users.iter().map(|user| (Some(&user.name), &user.rows));
         for (user, rows) in std::iter::once((None, &queue.rows)).chain(users) {
             for row in rows.iter() {
                 findings.extend(below_zero(row).into_iter().map(|(figure, value)| Finding {
-                    queue: Arc::clone(queue.info.path()),
+                    queue: Arc::clone(&queue.path),
                     user: user.cloned(),
                     partition: Arc::clone(&row.partition),
                     figure,

@@ -3,14 +3,12 @@
 use std::cmp::Reverse;
 use std::time::Duration;
 
-use crate::figures::Limit;
-use crate::ledger::Ledger;
-use crate::model::{MEMORY_BYTES, MILLICORES, Resource};
-use crate::report::{QueueReport, Report, reaches};
+use crate::model::{Limit, Resource};
+use crate::report::{QueueReport, Report};
 
 const TOP_USERS: usize = 3;
 
-/// One line of a status display, from [`QueueTree::overview`](crate::QueueTree::overview).
+/// One line of a status display, from [`Report::queues`].
 ///
 /// Resources are summed over all partitions.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -30,25 +28,19 @@ pub struct QueueOverview {
     pub pending: Resource,
     /// Resources in reserved containers.
     pub reserved: Resource,
-    /// The memory and CPU that the queue can reach: its maximum, as an amount or a ratio, if that is lower than its
-    /// parent's limit. A top queue without a maximum has what the nodes offer, or else what is available to it,
-    /// allocated and reserved. 0 if none is known.
-    pub limit: Resource,
+    /// The most that the queue can come to hold: its maximum, as an amount or a ratio, within its parent's limit. A top
+    /// queue without a maximum has what the nodes offer, or else what is available to it, allocated and reserved.
+    pub effective_limit: Limit,
     /// Whether, in some partition, it waits for a type of which it holds less than its guarantee or fair share.
     pub is_starved: bool,
     /// The age of the oldest request that is still pending here or below. It needs `timing` and handles.
     pub oldest_pending: Option<Duration>,
-    limit_by_type: Limit,
     top_users: Vec<(String, Resource)>,
 }
 
 impl QueueOverview {
-    /// As the field `limit`, for any type by its name. It tells a limit of 0 from none.
-    pub fn limit_of(&self, resource_type: &str) -> Option<i64> {
-        self.limit_by_type.get(resource_type)
-    }
-
-    /// The few users who hold most memory, then most CPU, with their allocations.
+    /// The few users who hold most memory, then most CPU, with their allocations. The report must
+    /// [have users](crate::Query::with_users).
     pub fn top_users(&self) -> impl Iterator<Item = (&str, &Resource)> {
         self.top_users.iter().map(|(user, allocated)| (user.as_str(), allocated))
     }
@@ -57,7 +49,11 @@ impl QueueOverview {
     /// as fractions of the limit or, with no limit, of their sum. What does not fit is cut off at 1.
     pub fn bar(&self, amount: impl Fn(&Resource) -> i64) -> [f64; 3] {
         let parts = [&self.allocated, &self.reserved, &self.pending].map(|part| amount(part).max(0) as f64);
-        let whole = if amount(&self.limit) > 0 { amount(&self.limit) as f64 } else { parts.iter().sum() };
+        let most = self
+            .effective_limit
+            .by_type()
+            .fold(Resource::default(), |all, (name, most)| all.with(name, most));
+        let whole = if amount(&most) > 0 { amount(&most) as f64 } else { parts.iter().sum() };
         let mut room = 1.0;
         parts.map(|part| {
             let fraction = (part / whole.max(1.0)).min(room);
@@ -67,29 +63,28 @@ impl QueueOverview {
     }
 }
 
-pub(crate) fn overview(ledger: &Ledger, report: &Report) -> Vec<QueueOverview> {
-    let mut lines = Vec::new();
-    for (queue, reach) in report.queues.iter().zip(reaches(ledger, report)) {
-        if queue.live && !queue.info.is_cluster() {
-            let (figures, limit) = (queue.rows.across_partitions(), reach.across_partitions(&queue.settings));
-            let known = |name| limit.get(name).unwrap_or(0);
-            lines.push(QueueOverview {
-                path: queue.info.path().to_string(),
-                depth: queue.info.path().matches('.').count(),
+impl Report {
+    /// The main figures of each queue, parents before their children.
+    pub fn queues(&self) -> Vec<QueueOverview> {
+        let limit_of = self.limits_across_partitions();
+        let line = |(position, queue): (usize, &QueueReport)| {
+            let figures = queue.rows.across_partitions();
+            QueueOverview {
+                path: queue.path.to_string(),
+                depth: queue.path.matches('.').count(),
                 apps_running: figures.activity().apps.running,
                 apps_pending: figures.activity().apps.pending,
                 allocated: figures.usage.allocated.resource,
                 pending: figures.usage.pending.resource,
                 reserved: figures.usage.reserved.resource,
-                limit: Resource::exact(known(MEMORY_BYTES), known(MILLICORES)),
+                effective_limit: limit_of(position),
                 is_starved: queue.is_starved() == Some(true),
-                oldest_pending: queue.rows.oldest_pending().map(|since| report.now.since(since)),
-                limit_by_type: limit,
+                oldest_pending: queue.rows.oldest_pending().map(|since| self.now.since(since)),
                 top_users: top_users(queue),
-            });
-        }
+            }
+        };
+        self.asked_queues().map(line).collect()
     }
-    lines
 }
 
 fn top_users(queue: &QueueReport) -> Vec<(String, Resource)> {

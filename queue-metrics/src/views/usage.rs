@@ -24,19 +24,24 @@ pub struct QueueUsage {
     pub mean_container_wait: Option<Duration>,
 }
 
-pub(crate) fn usage(report: &Report) -> Vec<QueueUsage> {
-    let mut lines = Vec::new();
-    for queue in report.live_queues() {
-        let line = |user: Option<&str>, figures: Figures| QueueUsage {
-            queue: queue.info.path().to_string(),
-            user: user.map(String::from),
-            apps_submitted: figures.activity().apps.submitted,
-            resource_seconds: figures.resource_seconds(report.now),
-            mean_app_wait: figures.timing().app_waits.mean(),
-            mean_container_wait: figures.timing().container_waits.mean(),
-        };
-        lines.push(line(None, queue.rows.across_partitions()));
-        lines.extend(queue.users.iter().map(|user| line(Some(&user.name), user.rows.across_partitions())));
+impl Report {
+    /// What each queue, and each user in it that was asked for, has used so far over all partitions. Parents come before
+    /// their children, and a queue before its users.
+    pub fn usage(&self) -> Vec<QueueUsage> {
+        let mut lines = Vec::new();
+        for (_, queue) in self.asked_queues() {
+            let line = |user: Option<&str>, figures: Figures| QueueUsage {
+                queue: queue.path.to_string(),
+                user: user.map(String::from),
+                apps_submitted: figures.activity().apps.submitted,
+                resource_seconds: figures.resource_seconds(self.now),
+                mean_app_wait: figures.timing().app_waits.mean(),
+                mean_container_wait: figures.timing().container_waits.mean(),
+            };
+            lines.push(line(None, queue.rows.across_partitions()));
+            lines
+                .extend(queue.users.iter().map(|user| line(Some(&user.name), user.rows.across_partitions())));
+        }
+        lines
     }
-    lines
 }

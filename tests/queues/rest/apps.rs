@@ -48,6 +48,17 @@ fn an_app_shows_what_it_holds_and_what_it_has_used_and_lost() {
     assert_has(&get(&rig, "/apps/a%2F1")["app"], ended);
 }
 
+#[test]
+fn an_app_is_measured_against_what_root_has_if_nothing_else_says_how_large_the_cluster_is() {
+    let rig = defined(capacity_file(QUARTERS));
+    let app = rig.queue("root.a").track(App::new("app", "ann"));
+    let _held = app.allocate(&small(2));
+    rig.queue("root").set_available_resources(&crate::size(14));
+    for app in [&get(&rig, "/apps/app")["app"], &get(&rig, "/apps")["apps"]["app"][0]] {
+        assert_has(app, json!({"clusterUsagePercentage": 12.5, "queueUsagePercentage": 50.0}));
+    }
+}
+
 /// Submitted a second apart. `1` and `2` have ended.
 fn four_apps(rig: &Rig) -> [TrackedApp; 2] {
     let track = |path, app| {

@@ -62,6 +62,23 @@ fn a_queue_file_divides_what_root_has_if_nothing_else_says_how_large_the_cluster
 }
 
 #[test]
+fn a_maximum_that_is_set_as_a_ratio_counts_in_every_figure_of_the_limit() {
+    let file = capacity_file("root.queues=a; root.a.capacity=100; root.a.queues=x; root.a.x.capacity=100");
+    for rig in [Rig::with(|tree| tree.scheduler(Scheduler::Capacity)), defined(file)] {
+        let (_node, leaf) = (rig.node("n1", "", 100), rig.queue("root.a.x").capacity().unwrap());
+        rig.queue("root.a").capacity().unwrap().set_max_capacity(0.5);
+        for queue in &flatten(&info(&rig))[1..] {
+            assert_has(
+                queue,
+                json!({"absoluteMaxCapacity": 50.0, "maxEffectiveCapacity": {"memory": 50 * GB}}),
+            );
+        }
+        assert_eq!((leaf.max_capacity(), leaf.max_absolute_capacity()), (1.0, 0.5));
+        metrics2::testing::assert_gauge("MaxAbsoluteCapacity", 0.5, metrics2::testing::get_metrics(&leaf));
+    }
+}
+
+#[test]
 fn plain_calls_are_enough_with_or_without_root() {
     for (path, top) in [("root.a", "root"), ("a", "a")] {
         let rig = Rig::with(|tree| tree.scheduler(Scheduler::Capacity));

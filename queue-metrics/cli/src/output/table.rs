@@ -6,7 +6,7 @@ use std::time::Duration;
 use anstream::{AutoStream, ColorChoice};
 use clap::builder::styling::AnsiColor;
 use comfy_table::{CellAlignment, Table, presets};
-use queue_metrics::{QueueOverview, QueueTree, Resource};
+use queue_metrics::{Query, QueueOverview, QueueTree, Resource};
 
 const BAR_WIDTH: usize = 16;
 
@@ -18,7 +18,7 @@ const PARTS: [(&str, &str, AnsiColor); 3] = [
 ];
 
 pub(crate) fn render(tree: &QueueTree, label: Option<&str>) -> String {
-    let queues = tree.overview();
+    let queues = tree.report(Query::new().with_users()).queues();
     let amounts = queues.iter().flat_map(|queue| queue.allocated.custom().chain(queue.pending.custom()));
     let types: BTreeSet<&str> = amounts.map(|(name, _)| name).collect();
     let has_waits = queues.iter().any(|queue| queue.is_starved || queue.oldest_pending.is_some());
@@ -53,7 +53,7 @@ pub(crate) fn columns(
 
 fn row(queue: &QueueOverview, types: &BTreeSet<&str>, has_waits: bool) -> Vec<String> {
     let name = queue.path.rsplit('.').next().unwrap_or_default();
-    let limit = |name: &str| queue.limit_of(name).map_or("-".to_owned(), |limit| limit.to_string());
+    let limit = |name: &str| queue.effective_limit.get(name).map_or("-".to_owned(), |limit| limit.to_string());
     let held = |name: &str| format!("{}/{}", queue.allocated.get(name), limit(name));
     let users: Vec<String> = queue.top_users().map(|(user, _)| printable(user)).collect();
     let cells = [

@@ -1,19 +1,19 @@
 use super::resources::Partition;
 use super::{QueueMetrics, resource_getters};
-use crate::figures::{Settings, WrittenFlags};
+use crate::figures::{Limits, MaxApps, Maximum, Settings, WrittenFlags};
 use crate::ledger::CellKey;
 use crate::model::{DEFAULT_PARTITION, Resource};
 
 /// The calls that a queue and a partition both have. `$scope` yields the queue and the label.
 macro_rules! limit_calls {
     (|$this:ident| $scope:expr) => {
-        fn place(&self) -> (&QueueMetrics, &str) {
+        fn queue_and_label(&self) -> (&QueueMetrics, &str) {
             let $this = self;
             $scope
         }
 
         fn set_here(&self, amount: &Resource, set: fn(&mut Settings, &str, &Resource)) {
-            let (queue, partition) = self.place();
+            let (queue, partition) = self.queue_and_label();
             queue.set(amount, |settings, amount| set(settings, partition, amount));
             if partition != DEFAULT_PARTITION {
                 queue.write([CellKey { partition, user: None }], |changes, [cell]| {
@@ -30,32 +30,36 @@ macro_rules! limit_calls {
         /// Replaces the limit: the fair scheduler's `MaxShare`, the capacity scheduler's `MaxCapacity`. As in Hadoop,
         /// 0 of a type means that it has no limit.
         pub fn set_max_resources(&self, max: &Resource) {
-            self.set_here(max, Settings::set_max);
+            self.set_here(max, |settings, label, max| {
+                settings.set_max(label, Maximum::ZeroLifts(max.clone()))
+            });
         }
 
         /// As [`set_max_resources`](Self::set_max_resources), but 0 of a type means that the queue may have none.
         ///
         /// A type has no limit if its amount is `i64::MAX`, or if it is a custom type that `max` does not name.
         pub fn set_limit(&self, max: &Resource) {
-            self.set_here(max, Settings::set_limit);
+            self.set_here(max, |settings, label, max| {
+                settings.set_max(label, Maximum::ZeroBans(max.clone()))
+            });
         }
 
         /// The guaranteed resources.
         pub fn guaranteed_resources(&self) -> Resource {
-            let (queue, partition) = self.place();
+            let (queue, partition) = self.queue_and_label();
             queue.settings().guaranteed_in(partition).cloned().unwrap_or_default()
         }
 
         /// The limit on resources, as it was set or as a queue file gives it.
         pub fn max_resources(&self) -> Resource {
-            let (queue, partition) = self.place();
-            queue.settings().limits_in(partition).and_then(|limits| limits.max.clone()).unwrap_or_default()
+            let (queue, partition) = self.queue_and_label();
+            queue.settings().limits_in(partition).and_then(Limits::shown_max).cloned().unwrap_or_default()
         }
 
         /// This queue's own limit on a type, such as `vcores`, if it has one.
         pub fn limit_of(&self, resource_type: &str) -> Option<i64> {
-            let (queue, partition) = self.place();
-            queue.settings().limits_in(partition)?.limit.get(resource_type)
+            let (queue, partition) = self.queue_and_label();
+            queue.settings().limits_in(partition)?.limit().get(resource_type)
         }
 
         resource_getters!(guaranteed, guaranteed_resources);
@@ -69,14 +73,15 @@ macro_rules! limit_calls {
 impl QueueMetrics {
     limit_calls!(|queue| (queue, DEFAULT_PARTITION));
 
-    /// Replaces the limit on running apps; 0 is none.
+    /// Replaces the limit on running apps. 0 means that there is no limit.
     pub fn set_max_apps(&self, max_apps: i64) {
-        self.change_settings(|settings| (settings.max_apps, settings.is_max_apps_set) = (max_apps, true));
+        let max_apps = if max_apps > 0 { MaxApps::AtMost(max_apps) } else { MaxApps::Unlimited };
+        self.change_settings(|settings| settings.max_apps = Some(max_apps));
     }
 
-    /// The limit on running apps.
-    pub fn max_apps(&self) -> i64 {
-        self.settings().max_apps
+    /// The limit on running apps, if there is one. Only a queue file can make it 0.
+    pub fn max_apps(&self) -> Option<i64> {
+        self.settings().app_limit()
     }
 }
 

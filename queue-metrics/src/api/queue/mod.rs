@@ -106,7 +106,7 @@ impl QueueMetrics {
     }
 
     fn settings(&self) -> Arc<Settings> {
-        self.tree.ledger().settings(self.queue_ref.info())
+        self.tree.reporter().settings(self.queue_ref.info())
     }
 
     fn change_settings(&self, change: impl FnOnce(&mut Settings)) {

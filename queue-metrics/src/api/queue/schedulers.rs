@@ -8,7 +8,7 @@ use metrics2::{MetricsCollector, MetricsSource};
 use super::{QueueMetrics, resource_getters, total_getters};
 use crate::figures::Ratio;
 use crate::ledger::{CellId, CellKey};
-use crate::model::{DEFAULT_PARTITION, Resource, Sign};
+use crate::model::{Resource, Sign};
 
 /// A queue of the capacity scheduler, from [`QueueMetrics::capacity`]. It has every call of the queue too, among
 /// them those for its guaranteed and maximum resources.
@@ -82,12 +82,10 @@ impl CSQueueMetrics {
     resource_getters!(used_am_resource, used_am_resource);
 
     fn ratio(&self, ratio: Ratio) -> f32 {
-        let derived = || {
-            let derived = self.tree.ledger().derived()?;
-            let usage = self.total(|figures| figures.usage.clone());
-            derived.ratios(self.queue_ref.info(), &self.settings(), DEFAULT_PARTITION, &usage).get(ratio)
-        };
-        self.settings().ratios.get(ratio).or_else(derived).unwrap_or(0.0)
+        let queue = self.queue_ref.info();
+        let derived =
+            || self.tree.reporter().ratios(queue, self.total(|figures| figures.usage.clone())).get(ratio);
+        queue.settings().ratios.get(ratio).or_else(derived).unwrap_or(0.0)
     }
 
     ratios! {

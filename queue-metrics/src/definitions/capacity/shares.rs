@@ -4,8 +4,7 @@ use super::portion::{Portion, Portions};
 use super::{Calculator, CapacityQueues};
 use crate::definitions::amounts::{Types, percent_of};
 use crate::definitions::outline::Outline;
-use crate::figures::Limit;
-use crate::model::Resource;
+use crate::model::{Limit, Resource};
 
 /// A queue's part of one partition. Ratios run from 0 to 1, and are 0 where they would be 0 / 0.
 #[derive(Clone, Debug, PartialEq)]

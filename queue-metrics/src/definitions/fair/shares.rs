@@ -4,8 +4,7 @@ use super::spelling::Resources;
 use super::{FairQueues, Policy};
 use crate::definitions::amounts::Types;
 use crate::definitions::outline::Outline;
-use crate::figures::Limit;
-use crate::model::Resource;
+use crate::model::{Limit, Resource};
 
 /// As many as YARN makes, so that the shares are rounded alike.
 const BISECTIONS: usize = 25;

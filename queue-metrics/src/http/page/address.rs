@@ -1,10 +1,9 @@
 //! What a page shows, as its query string says it. Every link is only a query, so it works under any path.
 
 use std::num::NonZeroUsize;
+use std::ops::Range;
 
 use metrics2::http::{Request, query_parameter};
-
-use super::window::Window;
 
 /// The rows of a list on a page of its own, and of the queue tree anywhere.
 pub(super) const PAGE_ROWS: usize = 200;
@@ -129,10 +128,6 @@ impl Address {
         self.has(section) && self.view.is_none_or(|view| view == section)
     }
 
-    pub(super) fn covers_queue(&self, path: &str) -> bool {
-        self.queue.as_ref().is_none_or(|top| crate::model::path::is_within(path, top))
-    }
-
     pub(super) fn covers_user(&self, user: &str) -> bool {
         self.user.as_ref().is_none_or(|only| only == user)
     }
@@ -144,8 +139,12 @@ impl Address {
             .is_none_or(|part| names.into_iter().any(|name| name.to_lowercase().contains(part)))
     }
 
-    pub(super) fn window<T>(&self, section: Section) -> Window<T> {
+    /// The numbers of the section's rows that are on this page.
+    pub(super) fn rows(&self, section: Section) -> Range<usize> {
         let is_full = self.view.is_some() || self.user.is_some() || section == Section::Queues;
-        Window::new(self.page, if is_full { PAGE_ROWS } else { PREVIEW_ROWS })
+        let size = if is_full { PAGE_ROWS } else { PREVIEW_ROWS };
+        // No list reaches a later page, and its rows' numbers would not fit.
+        let first = self.page.min(usize::MAX / size - 1) * size;
+        first..first + size
     }
 }

@@ -14,7 +14,7 @@ pub(super) fn render(contents: &Contents<'_>) -> Markup {
         titles: ("App", ["User", "Queue", "State", "Holds", "Waits for"]),
         if_empty: html! { "No live app is tracked here. Apps that are only counted have no rows." },
     };
-    table.render(contents.address, &contents.apps, |app| TableRow {
+    table.render(contents.address, &contents.report.apps, |app| TableRow {
         key: app.id().to_owned(),
         head: html! {
             (words::name(app.id()))

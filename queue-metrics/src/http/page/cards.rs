@@ -6,9 +6,8 @@ use super::address::{Address, Section};
 use super::contents::Contents;
 use super::meters::Meters;
 use super::words;
-use crate::figures::Limit;
-use crate::model::{DEFAULT_PARTITION, NodeState};
-use crate::report::{EffectiveLimits, Row};
+use crate::model::{DEFAULT_PARTITION, Limit, NodeState};
+use crate::report::Row;
 
 pub(super) fn render(contents: &Contents<'_>) -> Markup {
     let rows = &contents.report.queues[0].rows;
@@ -41,12 +40,11 @@ pub(super) fn render(contents: &Contents<'_>) -> Markup {
 
 /// What the nodes offer, or else the sum of the top queues' limits, if each that uses the partition has one.
 fn limit(contents: &Contents<'_>, label: &str) -> Limit {
-    let limits = EffectiveLimits::new(contents.ledger, &contents.report);
     if !contents.report.cluster.sizes.is_empty() {
-        return limits.limit(0, label);
+        return contents.report.limit(0, label);
     }
     let limits = contents.heads().filter_map(|(position, top)| {
-        let limit = limits.limit(position, label);
+        let limit = contents.report.limit(position, label);
         let is_used = top.rows.get(label).is_some_and(|row| !row.figures.usage.holds_nothing());
         (is_used || limit != Limit::default()).then_some(limit)
     });
@@ -54,8 +52,8 @@ fn limit(contents: &Contents<'_>, label: &str) -> Limit {
 }
 
 fn nodes(contents: &Contents<'_>) -> Markup {
-    let mut cluster = contents.report.cluster.clone();
-    let counts = NodeState::ALL.map(|state| (state, *cluster.nodes(state)));
+    let cluster = &contents.report.cluster;
+    let counts = NodeState::ALL.map(|state| (state, cluster.nodes(state)));
     let others: Vec<_> =
         counts.into_iter().filter(|&(state, count)| state != NodeState::Active && count != 0).collect();
     html! {

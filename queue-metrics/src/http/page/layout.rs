@@ -4,8 +4,8 @@ use maud::{DOCTYPE, Markup, html};
 
 use super::address::{Address, Section};
 use super::words;
-use crate::ledger::Ledger;
 use crate::model::path;
+use crate::report::Report;
 
 const OTHER_ROUTES: [&str; 4] = ["jmx", "prom", "ws/v1/cluster/metrics", "ws/v1/metrics"];
 
@@ -40,11 +40,11 @@ pub(super) fn document(request_path: &str, address: &Address, main: &Markup) -> 
     }
 }
 
-pub(super) fn provenance(ledger: &Ledger) -> Markup {
+pub(super) fn provenance(report: &Report) -> Markup {
     html! {
         p #provenance .quiet {
-            "Scheduler: " (ledger.options.scheduler.name()) "."
-            @if let Some(date) = words::date(ledger.clock.date()) { " " span.amount { "Figures as of " (date) "." } }
+            "Scheduler: " (report.options.scheduler.name()) "."
+            @if let Some(date) = words::date(report.time()) { " " span.amount { "Figures as of " (date) "." } }
         }
     }
 }

@@ -5,8 +5,8 @@ use std::collections::BTreeSet;
 use maud::{Markup, html};
 
 use super::words;
-use crate::figures::{Limit, Usage};
-use crate::model::{MEMORY_BYTES, MILLICORES, Resource};
+use crate::figures::Usage;
+use crate::model::{Limit, MEMORY_BYTES, MILLICORES, Resource};
 
 pub(super) struct Meters<'a> {
     pub(super) usage: &'a Usage,

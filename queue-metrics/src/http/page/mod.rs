@@ -6,7 +6,6 @@ mod address;
 mod apps;
 mod cards;
 mod contents;
-mod holders;
 mod layout;
 mod meters;
 mod nodes;
@@ -15,7 +14,6 @@ mod queues;
 mod starved;
 mod table;
 mod users;
-mod window;
 mod words;
 
 use std::fmt;
@@ -98,7 +96,7 @@ impl Routes {
         };
         let own = self.notices.0.as_ref().map(|notices| notices()).unwrap_or_default();
         let main = html! {
-            (layout::provenance(contents.ledger))
+            (layout::provenance(&contents.report))
             (notices::render(&contents, &own))
             (layout::navigation(address))
             @if address.shows(Section::Starved) { (starved::render(&contents)) }

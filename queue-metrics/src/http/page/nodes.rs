@@ -7,9 +7,9 @@ use super::contents::Contents;
 use super::meters::Meters;
 use super::table::{Table, TableRow};
 use super::words;
-use crate::figures::{Limit, Usage};
-use crate::model::NodeState;
-use crate::tables::NodeInfo;
+use crate::figures::Usage;
+use crate::model::{Limit, NodeState};
+use crate::report::NodeInfo;
 
 pub(super) fn render(contents: &Contents<'_>) -> Markup {
     let table = Table {
@@ -17,7 +17,7 @@ pub(super) fn render(contents: &Contents<'_>) -> Markup {
         titles: ("Node", ["State", "Allocated, of its size"]),
         if_empty: html! { "No node is tracked. Nodes that are only counted have no rows." },
     };
-    table.render(contents.address, &contents.nodes, |node| TableRow {
+    table.render(contents.address, &contents.report.nodes, |node| TableRow {
         key: node.id().to_owned(),
         head: html! {
             (words::name(node.id()))

@@ -4,24 +4,22 @@ use maud::{Markup, html};
 
 use super::contents::Contents;
 use super::words;
-use crate::model::{NodeState, path};
-use crate::views;
+use crate::model::path;
 use crate::views::Finding;
 
 const MAX_PLACES: usize = 5;
 
 pub(super) fn render(contents: &Contents<'_>, own: &[String]) -> Markup {
-    let findings = views::findings_in_queues(&contents.report);
-    let places = nearest_places(&findings);
-    let mut cluster = contents.report.cluster.clone();
-    let node_counts = NodeState::ALL.map(|state| (state, *cluster.nodes(state)));
+    let (of_nodes, in_queues): (Vec<_>, Vec<_>) =
+        contents.report.findings().into_iter().partition(|finding| finding.queue().is_empty());
+    let places = nearest_places(&in_queues);
     html! {
         div #notices {
             @for notice in own { p.notice { (notice) } }
             @for place in places.iter().take(MAX_PLACES) { (below_zero(place)) }
             @if places.len() > MAX_PLACES { p.notice { "More figures are below zero in other places." } }
-            @for (state, count) in node_counts.into_iter().filter(|&(_, count)| count < 0) {
-                p.notice { "A figure is below zero in the cluster: " (state.metric_name()) " is " (count) "." }
+            @for finding in of_nodes {
+                p.notice { "A figure is below zero in the cluster: " (finding.figure()) " is " (finding.value()) "." }
             }
         }
     }

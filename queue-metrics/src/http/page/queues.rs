@@ -8,9 +8,9 @@ use super::layout::own_name;
 use super::meters::Meters;
 use super::table::{Table, TableRow};
 use super::words;
-use crate::figures::{Limit, Ratio, Usage};
-use crate::model::{DEFAULT_PARTITION, path};
-use crate::report::{EffectiveLimits, QueueReport};
+use crate::figures::{Ratio, Usage};
+use crate::model::{DEFAULT_PARTITION, Limit, path};
+use crate::report::{QueueReport, Window};
 
 /// The style has a class for each indent up to this one.
 const MAX_INDENT: usize = 6;
@@ -20,10 +20,10 @@ pub(super) fn render(contents: &Contents<'_>) -> Markup {
     let top = address.queue.as_deref().map_or(0, depth_of);
     let deepest = if address.search.is_some() { usize::MAX } else { deepest_level(contents, top) };
     let listed = contents
-        .queues()
-        .filter(|(_, queue)| depth_of(queue.info.path()) <= deepest && address.finds([&**queue.info.path()]));
-    let window = address.window(Section::Queues).filled(listed);
-    let limits = EffectiveLimits::new(contents.ledger, &contents.report);
+        .report
+        .asked_queues()
+        .filter(|(_, queue)| depth_of(&queue.path) <= deepest && address.finds([&*queue.path]));
+    let window = Window::of(address.rows(Section::Queues), listed);
 
     let table = Table {
         section: Section::Queues,
@@ -31,7 +31,7 @@ pub(super) fn render(contents: &Contents<'_>) -> Markup {
         if_empty: html! { "There are no queues yet." },
     };
     table.render(address, &window, |&(position, queue)| {
-        let (path, depth) = (&**queue.info.path(), depth_of(queue.info.path()));
+        let (path, depth) = (&*queue.path, depth_of(&queue.path));
         // A row that may be far from its parent's needs its whole path.
         let is_in_tree = address.search.is_none() && address.page == 0 && depth - top <= MAX_INDENT;
         let (indent, name) = if is_in_tree { (depth - top, own_name(path)) } else { (0, path) };
@@ -51,7 +51,7 @@ pub(super) fn render(contents: &Contents<'_>) -> Markup {
             },
             cells: [
                 words::app_counts(apps),
-                partitions(contents, queue, |label| limits.limit(position, label)),
+                partitions(contents, queue, |label| contents.report.limit(position, label)),
             ],
         }
     })
@@ -64,8 +64,8 @@ fn depth_of(path: &str) -> usize {
 /// The top of the page and its children always show. A deeper level shows if all rows then fit on one page.
 fn deepest_level(contents: &Contents<'_>, top: usize) -> usize {
     let mut rows_at = [0; path::MAX_DEPTH];
-    for (_, queue) in contents.queues() {
-        rows_at[depth_of(queue.info.path())] += 1;
+    for (_, queue) in contents.report.asked_queues() {
+        rows_at[depth_of(&queue.path)] += 1;
     }
     let fits = |&depth: &usize| rows_at[..=depth].iter().sum::<usize>() <= PAGE_ROWS;
     (top + 2..path::MAX_DEPTH).take_while(fits).last().unwrap_or(top + 1)
@@ -112,12 +112,9 @@ fn partitions(contents: &Contents<'_>, queue: &QueueReport, limit_in: impl Fn(&s
 
 /// A maximum that is a ratio of something whose size is not known.
 fn bare_ratio(queue: &QueueReport) -> Markup {
-    let ratios = [(Ratio::AbsoluteMax, "the cluster"), (Ratio::Max, "its parent's limit")];
-    let set = ratios.into_iter().find_map(|(ratio, whole)| {
-        Some((queue.settings.ratios.get(ratio).filter(|&part| part > 0.0 && part < 1.0)?, whole))
-    });
     html! {
-        @if let Some((part, whole)) = set {
+        @if let Some((ratio, part)) = queue.settings.ratios.limiting() {
+            @let whole = if matches!(ratio, Ratio::AbsoluteMax) { "the cluster" } else { "its parent's limit" };
             p.detail { "at most " (words::rounded(f64::from(part) * 100.0)) "% of " (whole) }
         }
     }

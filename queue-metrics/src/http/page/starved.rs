@@ -8,13 +8,13 @@ use super::address::Section;
 use super::contents::Contents;
 use super::table::{Table, TableRow};
 use super::words;
-use crate::report::{QueueReport, Row};
+use crate::report::{QueueReport, Row, Window};
 
 /// Nothing on an overview, if no queue is starved.
 pub(super) fn render(contents: &Contents<'_>) -> Markup {
     let Contents { address, report, .. } = contents;
     let mut starved: Vec<(&QueueReport, &Row)> = Vec::new();
-    for (_, queue) in contents.queues().filter(|(_, queue)| address.finds([&**queue.info.path()])) {
+    for (_, queue) in contents.report.asked_queues().filter(|(_, queue)| address.finds([&*queue.path])) {
         let starves = |row: &&Row| queue.is_starved_in(row) == Some(true);
         starved.extend(queue.rows.iter().filter(starves).map(|row| (queue, row)));
     }
@@ -23,20 +23,20 @@ pub(super) fn render(contents: &Contents<'_>) -> Markup {
     }
     // A parent waits as long as its child, which is the one to look at.
     let wait = |row: &Row| row.oldest_pending.map(|since| report.now.since(since));
-    starved.sort_by_key(|(queue, row)| Reverse((wait(row), queue.info.path().matches('.').count())));
+    starved.sort_by_key(|(queue, row)| Reverse((wait(row), queue.path.matches('.').count())));
 
     let table = Table {
         section: Section::Starved,
         titles: ("Queue", ["Holds", "Is due", "Waits for", "Longest wait"]),
         if_empty: html! { "No queue is starved." },
     };
-    table.render(address, &address.window(Section::Starved).filled(starved), |&(queue, row)| {
+    table.render(address, &Window::of(address.rows(Section::Starved), starved), |&(queue, row)| {
         let (label, usage) = (&*row.partition, queue.usage_under_limits(row));
         let share = queue.settings.fair.fair_share.as_ref().filter(|_| label.is_empty());
         let dues = [("guaranteed", queue.settings.guaranteed_in(label)), ("as fair share", share)];
         TableRow {
-            key: format!("{}..{label}", queue.info.path()),
-            head: html! { (words::queue_link(queue.info.path())) @if !label.is_empty() { " " (words::partition(label)) } },
+            key: format!("{}..{label}", queue.path),
+            head: html! { (words::queue_link(&queue.path)) @if !label.is_empty() { " " (words::partition(label)) } },
             cells: [
                 words::resource(&usage.allocated.resource),
                 html! {

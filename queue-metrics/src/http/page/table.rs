@@ -3,7 +3,7 @@
 use maud::{Markup, html};
 
 use super::address::{Address, PAGE_ROWS, Section};
-use super::window::Window;
+use crate::report::Window;
 
 pub(super) struct Table<'a, const CELLS: usize> {
     pub(super) section: Section,
@@ -63,8 +63,8 @@ impl<const CELLS: usize> Table<'_, CELLS> {
         let (page, last) = (address.page, (window.total - 1) / PAGE_ROWS);
         html! {
             p.pager {
-                span.quiet { (window.skipped + 1) " to " (window.skipped + window.rows.len()) " of " (window.total) }
-                @if window.size < PAGE_ROWS {
+                span.quiet { (window.range.start + 1) " to " (window.range.start + window.rows.len()) " of " (window.total) }
+                @if window.range.len() < PAGE_ROWS {
                     (to_page(0, "See all"))
                 } @else {
                     @if page > 0 { (to_page(0, "First")) (to_page(page - 1, "Previous")) }

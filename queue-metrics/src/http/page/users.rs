@@ -11,7 +11,7 @@ use super::words;
 use crate::figures::{Figures, Holding, Usage};
 
 pub(super) fn render(contents: &Contents<'_>) -> Markup {
-    if !contents.ledger.options.user_metrics {
+    if !contents.report.options.user_metrics {
         return hint();
     }
     let table = Table {
@@ -19,7 +19,7 @@ pub(super) fn render(contents: &Contents<'_>) -> Markup {
         titles: ("User", ["Apps", "Holds", "Reserved", "Waits for"]),
         if_empty: html! { "No user has been seen here." },
     };
-    table.render(contents.address, &contents.users, |user| {
+    table.render(contents.address, &contents.report.ranked_users, |user| {
         let partitions = by_partition(contents, user);
         let apps = partitions.get("").map(|figures| figures.activity().apps.clone()).unwrap_or_default();
         let cell = |part: fn(&Usage) -> &Holding| {

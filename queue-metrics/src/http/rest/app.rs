@@ -6,10 +6,8 @@ use foldhash::HashMap;
 
 use super::writer::Writer;
 use super::{millis, percent};
-use crate::api::QueueTree;
 use crate::model::{AppState, FinalState, Resource, Scheduler};
-use crate::report::{QueueReport, Report};
-use crate::tables::AppInfo;
+use crate::report::{AppInfo, QueueReport, Report};
 
 /// What an app's figures are measured against.
 pub(super) struct AppContext {
@@ -21,25 +19,22 @@ pub(super) struct AppContext {
 }
 
 impl AppContext {
-    pub(super) fn new(tree: &QueueTree, report: &Report) -> Self {
-        let cluster_bytes = report.cluster.capability().memory_bytes();
+    pub(super) fn new(report: &Report) -> Self {
+        let cluster_bytes = report.cluster_size().memory_bytes();
         let due = |queue: &QueueReport| {
-            let guarantees = queue.settings.all_limits().filter_map(|limits| limits.guaranteed.as_ref());
+            let guarantees = queue.settings.all_limits().filter_map(|(_, limits)| limits.guaranteed.as_ref());
             let guaranteed = guarantees.map(Resource::memory_bytes).reduce(i64::saturating_add);
-            match tree.scheduler() {
+            match report.options.scheduler {
                 Scheduler::Fair => queue.settings.fair.fair_share.as_ref().map_or(0, Resource::memory_bytes),
                 Scheduler::Capacity => guaranteed.unwrap_or(0),
                 Scheduler::Fifo => guaranteed.unwrap_or(cluster_bytes),
             }
         };
         Self {
-            cluster_id: millis(tree.started_at()),
-            now_millis: millis(tree.ledger().clock.date()),
+            cluster_id: millis(report.registered_at),
+            now_millis: millis(report.time()),
             cluster_bytes,
-            queue_bytes: report
-                .live_queues()
-                .map(|queue| (Arc::clone(queue.info.path()), due(queue)))
-                .collect(),
+            queue_bytes: report.live_queues().map(|queue| (Arc::clone(&queue.path), due(queue))).collect(),
         }
     }
 

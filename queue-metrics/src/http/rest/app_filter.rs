@@ -8,8 +8,7 @@ use super::fault::Fault;
 use super::parameters::{Parameters, not_among};
 use super::{app, millis};
 use crate::model::{ROOT, Scheduler};
-use crate::report::Report;
-use crate::tables::AppInfo;
+use crate::report::{AppInfo, Report};
 
 /// None of these fields is served, so naming one changes nothing.
 const DESELECTS: [&str; 5] =
@@ -65,18 +64,14 @@ impl<'a> AppFilter<'a> {
 
 /// The path that `queue` stands for: itself, or the only one that ends in it. Only the capacity scheduler refuses
 /// any other.
-pub(super) fn queue_path<'a>(
-    queue: &'a str,
-    report: &'a Report,
-    scheduler: Scheduler,
-) -> Result<&'a str, Fault> {
-    let paths = || report.live_queues().map(|own| &**own.info.path());
+pub(super) fn queue_path<'a>(queue: &'a str, report: &'a Report) -> Result<&'a str, Fault> {
+    let paths = || report.live_queues().map(|own| &*own.path);
     if paths().any(|path| path == queue) {
         return Ok(queue);
     }
     let below_root = format!("{ROOT}.{queue}");
     let mut namesakes = paths().filter(|path| path.rsplit('.').next() == Some(queue));
-    match (namesakes.next(), namesakes.next(), scheduler) {
+    match (namesakes.next(), namesakes.next(), report.options.scheduler) {
         (Some(only), None, _) => Ok(only),
         (None, _, Scheduler::Capacity) => Err(Fault::BadRequest(format!("there is no queue {queue}"))),
         (_, _, Scheduler::Capacity) => {

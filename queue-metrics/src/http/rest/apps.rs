@@ -7,33 +7,35 @@ use super::app_filter::{AppFilter, queue_path};
 use super::fault::Fault;
 use super::writer::Writer;
 use super::{Call, app, list_of};
-use crate::report::UserScope;
-use crate::tables::AppInfo;
+use crate::report::{AppInfo, Pick, Query, Window};
 
 /// Newest first, and cut to `limit` last, because clients take the answer for the latest apps.
 pub(super) fn list(call: &Call<'_>) -> Result<Parts, Fault> {
     let filter = AppFilter::new(&call.parameters)?;
-    let listed = call.tree.tables().list(|reading| reading.whole(UserScope::Nobody, |_| {}));
-    let (report, mut apps) = (listed.read, listed.apps);
-    let queue = call.parameters.first("queue");
-    let queue = queue.map(|queue| queue_path(queue, &report, call.tree.scheduler())).transpose()?;
+    let (passes, queue) = (|app: &AppInfo| filter.passes(app), call.parameters.first("queue"));
+    // Only the report can say which path a queue's name stands for.
+    let rows = if queue.is_some() { Window::ALL } else { 0..filter.limit };
+    let mut report =
+        call.tree.report(Query { apps: Pick::Matching(&passes, rows), infers_sizes: true, ..Query::new() });
+    let mut apps = std::mem::take(&mut report.apps.rows);
+    let queue = queue.map(|queue| queue_path(queue, &report)).transpose()?;
     let is_in = |app: &AppInfo, path| if app::has_ended(app) { app.queue() == path } else { app.is_in(path) };
-    apps.retain(|app| filter.passes(app) && queue.is_none_or(|path| is_in(app, path)));
+    apps.retain(|app| queue.is_none_or(|path| is_in(app, path)));
     apps.truncate(filter.limit);
     apps.shrink_to_fit();
-    let setting = AppContext::new(&call.tree, &report);
-    Ok(list_of(call.format, ["apps", "app"], apps, move |out, app| setting.write(out, app)))
+    let context = AppContext::new(&report);
+    Ok(list_of(call.format, ["apps", "app"], apps, move |out, app| context.write(out, app)))
 }
 
 pub(super) fn one(call: &Call<'_>) -> Result<Vec<u8>, Fault> {
     let ((id, part), format) = (call.id(), call.format);
-    let app = call.tree.app(&id).ok_or_else(|| Fault::NotFound(format!("app with id: {id} not found")))?;
+    let query =
+        Query { apps: Pick::One(&id), skips_queues: !part.is_empty(), infers_sizes: true, ..Query::new() };
+    let report = call.tree.report(query);
+    let app = report.apps().first().ok_or_else(|| Fault::NotFound(format!("app with id: {id} not found")))?;
     Ok(match part {
-        "" => {
-            let setting = AppContext::new(&call.tree, &call.tree.ledger().report(UserScope::Nobody));
-            Writer::whole(format, "app", |out| setting.write(out, &app))
-        }
-        "state" => Writer::bare(format, "appstate", |out| _ = out.text("state", app::state(&app))),
+        "" => Writer::whole(format, "app", |out| AppContext::new(&report).write(out, app)),
+        "state" => Writer::bare(format, "appstate", |out| _ = out.text("state", app::state(app))),
         "queue" => Writer::bare(format, "appqueue", |out| _ = out.text("queue", app.queue())),
         "priority" => Writer::bare(format, "applicationpriority", |out| {
             _ = out.integer("priority", app.app().priority())
@@ -50,8 +52,9 @@ pub(super) fn statistics(call: &Call<'_>) -> Result<Vec<u8>, Fault> {
         return Err(Fault::BadRequest("applicationTypes may name only one type".to_owned()));
     }
     let kind = types.first().map_or("*", String::as_str);
-    let of_kind = call.tree.apps().filter(|app| kind == "*" || app::app_type(app).to_lowercase() == kind);
-    let found: Vec<_> = of_kind.map(|app| app::state(&app)).collect();
+    let report = call.tree.report(Query::new().without_queues().with_apps());
+    let of_kind = report.apps().iter().filter(|app| kind == "*" || app::app_type(app).to_lowercase() == kind);
+    let found: Vec<_> = of_kind.map(app::state).collect();
     Ok(Writer::whole(call.format, "appStatInfo", |out| {
         out.open_list("statItem");
         for state in states {

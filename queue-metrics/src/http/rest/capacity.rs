@@ -1,60 +1,45 @@
 //! The capacity scheduler's queues in `/scheduler`. Figures outside a list of partitions are the default one's.
 
 use std::collections::BTreeSet;
-use std::sync::Arc;
 
-use super::scheduler::{Nested, Role, max_apps, path, sizes_and_division};
+use super::nested::{Nested, Role, max_apps, path};
 use super::writer::Writer;
-use crate::definitions::Queues;
 use crate::definitions::capacity::{
-    AppLimits, CapacityQueue, CapacityQueues, DEFAULT_MAX_APPLICATIONS, Mode, NodeLabels, QueueState,
+    AppLimits, CapacityQueue, DEFAULT_MAX_APPLICATIONS, Mode, NodeLabels, QueueState,
 };
 use crate::figures::{Ratio, Ratios, Usage};
-use crate::ledger::Ledger;
-use crate::model::{DEFAULT_PARTITION, Resource, Scheduler};
-use crate::report::{DefinedShares, DerivedFigures, QueueReport, Report, UserScope};
+use crate::model::{DEFAULT_PARTITION, ROOT, Resource};
+use crate::report::{QueueReport, Report};
 
 pub(super) struct CapacityDocument {
-    /// Of a queue's users it has only the first with a limit on application masters.
     report: Report,
-    derived: Option<DerivedFigures>,
-    defined_shares: Option<Arc<DefinedShares>>,
     /// In the order of the definitions.
     app_limits: Vec<Option<AppLimits>>,
 }
 
 impl CapacityDocument {
-    pub(super) fn new(ledger: &Ledger) -> Self {
-        let mut report = ledger.read().whole(UserScope::All, |queue| {
-            let mut users = std::mem::take(&mut queue.users).into_iter();
-            queue.users.extend(users.find(|user| user.rows.plain().figures.local().am_limit.is_set()));
-        });
-        let (sizes, defined_shares) = sizes_and_division(ledger, &mut report);
-        let derived = DerivedFigures::new(sizes, Scheduler::Capacity)
-            .map(|it| it.with_division(defined_shares.clone()));
+    pub(super) fn new(report: Report) -> Self {
         let app_limits =
-            defined_shares.as_deref().and_then(|it| Some(queues_of(it)?.app_limits(|label| it.size(label))));
-        Self { report, derived, defined_shares, app_limits: app_limits.unwrap_or_default() }
+            report.capacity_queues().map(|queues| queues.app_limits(|label| report.size_of(label)));
+        Self { app_limits: app_limits.unwrap_or_default(), report }
+    }
+
+    /// Of a queue's users, the document needs only the first with a limit on application masters.
+    pub(super) fn prune(queue: &mut QueueReport) {
+        let mut users = std::mem::take(&mut queue.users).into_iter();
+        queue.users.extend(users.find(|user| user.rows.plain().figures.local().am_limit.is_set()));
     }
 
     /// With its position among the definitions.
     fn defined(&self, queue: &QueueReport) -> Option<(usize, &CapacityQueue)> {
-        let queues = queues_of(self.defined_shares.as_deref()?)?;
-        let position = queues.outline.position(queue.info.path())?;
+        let queues = self.report.capacity_queues()?;
+        let position = queues.outline.position(&queue.path)?;
         Some((position, &queues.queues[position]))
     }
 
-    /// The queue, and then each above it.
-    fn lineage<'a>(&'a self, queue: &'a QueueReport) -> impl Iterator<Item = &'a QueueReport> {
-        std::iter::successors(Some(queue), |queue| self.report.queues.get(queue.parent?))
-    }
-
-    fn ratios(&self, queue: &QueueReport, partition: &str) -> Ratios {
-        let derive = |it: &DerivedFigures| {
-            it.ratios(&queue.info, &queue.settings, partition, &usage(queue, partition))
-        };
-        let mut ratios = self.derived.as_ref().map(derive).unwrap_or_default();
-        if queue.info.is_cluster() {
+    fn ratios(&self, position: usize, partition: &str) -> Ratios {
+        let mut ratios = self.report.ratios(position, partition);
+        if self.report.queues[position].is_cluster() {
             ratios.set(Ratio::Used, ratios.get(Ratio::AbsoluteUsed).unwrap_or(0.0));
             ratios.set(Ratio::Guaranteed, 1.0);
             ratios.set(Ratio::AbsoluteGuaranteed, 1.0);
@@ -63,8 +48,9 @@ impl CapacityDocument {
     }
 
     /// Root has the absolute ones only in its list of partitions.
-    fn write_shares(&self, out: &mut Writer<'_>, queue: &QueueReport, partition: &str, has_absolute: bool) {
-        let ratios = self.ratios(queue, partition);
+    fn write_shares(&self, out: &mut Writer<'_>, position: usize, partition: &str, has_absolute: bool) {
+        let queue = &self.report.queues[position];
+        let ratios = self.ratios(position, partition);
         let percent = |ratio| ratios.get(ratio).unwrap_or(0.0) * 100.0;
         let max = Some(percent(Ratio::Max)).filter(|&max| max > 0.0 && max <= 100.0).unwrap_or(100.0);
         out.float("capacity", percent(Ratio::Guaranteed)).float("usedCapacity", percent(Ratio::Used));
@@ -75,32 +61,34 @@ impl CapacityDocument {
             out.float("absoluteUsedCapacity", percent(Ratio::AbsoluteUsed).clamp(0.0, 100.0));
         }
         let part = self
+            .report
             .defined_shares
             .as_ref()
-            .and_then(|defined_shares| defined_shares.part(queue.info.path(), partition));
+            .and_then(|defined_shares| defined_shares.part(&queue.path, partition));
         let weight = self.defined(queue).and_then(|(_, defined)| defined.weight(partition));
         out.float("weight", weight.unwrap_or(-1.0));
         out.float("normalizedWeight", part.map_or(0.0, |part| part.normalized_weight));
     }
 
     /// The guarantee, and the most that the queue can come to hold.
-    fn write_amounts(&self, out: &mut Writer<'_>, queue: &QueueReport, partition: &str, names: [&str; 2]) {
-        let size = self.derived.as_ref().map(|derived| derived.size(partition)).unwrap_or_default();
-        let limits = self.lineage(queue).filter_map(|queue| queue.settings.limits_in(partition));
-        let max = limits.fold(size.clone(), |max, limits| limits.limit.cut(&max));
-        let unset = if *path(queue) == *crate::model::path::ROOT { size } else { Resource::default() };
+    fn write_amounts(&self, out: &mut Writer<'_>, position: usize, partition: &str, names: [&str; 2]) {
+        let queue = &self.report.queues[position];
+        let size = self.report.size_of(partition);
+        let max = self.report.limit(position, partition).cut(&size);
+        let unset = if *path(queue) == *ROOT { size } else { Resource::default() };
         out.resource(names[0], queue.settings.guaranteed_in(partition).unwrap_or(&unset), &self.report.types);
         out.resource(names[1], &max, &self.report.types);
     }
 
-    fn write_partitions(&self, out: &mut Writer<'_>, queue: &QueueReport, role: Role) {
+    fn write_partitions(&self, out: &mut Writer<'_>, position: usize, role: Role) {
+        let queue = &self.report.queues[position];
         let labels: BTreeSet<_> =
             queue.rows.iter().map(|row| &*row.partition).chain([DEFAULT_PARTITION]).collect();
         let name = "queueCapacitiesByPartition";
         out.open("capacities").open_list(name);
         for label in &labels {
-            self.write_shares(out.open_item(name).text("partitionName", label), queue, label, true);
-            self.write_amounts(out, queue, label, ["effectiveMinResource", "effectiveMaxResource"]);
+            self.write_shares(out.open_item(name).text("partitionName", label), position, label, true);
+            self.write_amounts(out, position, label, ["effectiveMinResource", "effectiveMaxResource"]);
             out.close(name);
         }
         out.close_list().close("capacities");
@@ -119,9 +107,10 @@ impl CapacityDocument {
         out.close_list().close("resources");
     }
 
-    fn write_below_root(&self, out: &mut Writer<'_>, queue: &QueueReport) {
+    fn write_below_root(&self, out: &mut Writer<'_>, position: usize) {
+        let queue = &self.report.queues[position];
         // A queue that no file names takes after the nearest one above it that does.
-        let nearest = self.lineage(queue).find_map(|queue| Some(self.defined(queue)?.1));
+        let nearest = self.report.lineage(position).find_map(|queue| Some(self.defined(queue)?.1));
         out.text("state", nearest.map_or(QueueState::Running, |defined| defined.state).name());
         let labels = match nearest.map(|defined| &defined.labels) {
             Some(NodeLabels::Only(labels)) => labels.iter().map(String::as_str).collect(),
@@ -134,17 +123,23 @@ impl CapacityDocument {
         out.integer("allocatedContainers", allocated.containers);
         out.integer("reservedContainers", reserved.containers)
             .integer("pendingContainers", pending.containers);
-        self.write_amounts(out, queue, DEFAULT_PARTITION, ["minEffectiveCapacity", "maxEffectiveCapacity"]);
+        self.write_amounts(
+            out,
+            position,
+            DEFAULT_PARTITION,
+            ["minEffectiveCapacity", "maxEffectiveCapacity"],
+        );
     }
 
-    fn write_leaf(&self, out: &mut Writer<'_>, queue: &QueueReport) {
+    fn write_leaf(&self, out: &mut Writer<'_>, position: usize) {
+        let queue = &self.report.queues[position];
         let (figures, defined) = (&queue.rows.plain().figures, self.defined(queue));
         let (usage, apps, local) = (&figures.usage, &figures.activity().apps, figures.local());
         out.integer("numActiveApplications", apps.running).integer("numPendingApplications", apps.pending);
         out.integer("numContainers", usage.allocated.containers.saturating_add(usage.reserved.containers));
 
         let limits = defined.and_then(|(position, _)| *self.app_limits.get(position)?).unwrap_or_else(|| {
-            let part = self.ratios(queue, DEFAULT_PARTITION).get(Ratio::AbsoluteGuaranteed).unwrap_or(0.0);
+            let part = self.ratios(position, DEFAULT_PARTITION).get(Ratio::AbsoluteGuaranteed).unwrap_or(0.0);
             let total = (DEFAULT_MAX_APPLICATIONS as f32 * part.min(1.0)) as u32;
             AppLimits { total, per_user: total }
         });
@@ -177,26 +172,16 @@ impl Nested for CapacityDocument {
         let queue = &self.report.queues[position];
         let (path, defined) = (path(queue), self.defined(queue).map(|(_, defined)| defined));
         out.text("queueName", path.rsplit('.').next().unwrap_or_default()).text("queuePath", &path);
-        self.write_shares(out, queue, DEFAULT_PARTITION, role != Role::Root);
-        out.integer(
-            "maxParallelApps",
-            max_apps(queue, defined.and_then(|defined| defined.max_parallel_apps)),
-        );
+        self.write_shares(out, position, DEFAULT_PARTITION, role != Role::Root);
+        out.integer("maxParallelApps", max_apps(queue));
         out.text("mode", defined.map_or(Mode::Percentage, CapacityQueue::mode).name());
         if role != Role::Root {
-            self.write_below_root(out, queue);
+            self.write_below_root(out, position);
         }
-        self.write_partitions(out, queue, role);
+        self.write_partitions(out, position, role);
         if role == Role::Leaf {
-            self.write_leaf(out, queue);
+            self.write_leaf(out, position);
         }
-    }
-}
-
-fn queues_of(defined_shares: &DefinedShares) -> Option<&CapacityQueues> {
-    match defined_shares.queues() {
-        Queues::Capacity(queues) => Some(queues),
-        Queues::Fair(_) => None,
     }
 }
 

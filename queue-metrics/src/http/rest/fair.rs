@@ -1,34 +1,13 @@
 //! The fair scheduler's queues in `/scheduler`. It knows no partitions, so figures are summed over them.
 
-use super::scheduler::{Nested, Role, cluster_size, max_apps, path, sizes_and_division};
+use super::nested::{Nested, Role, max_apps, path};
 use super::writer::Writer;
-use crate::definitions::fair::FairQueue;
 use crate::definitions::{QueueDefinitions, Queues};
 use crate::figures::{FairShares, Usage};
-use crate::ledger::Ledger;
 use crate::model::Resource;
-use crate::report::{QueueReport, Report, UserScope};
-use crate::views::ClusterMetricsInfo;
+use crate::report::{QueueReport, Report};
 
-pub(super) struct FairDocument {
-    report: Report,
-    cluster: Resource,
-    definitions: Option<QueueDefinitions>,
-}
-
-impl FairDocument {
-    pub(super) fn new(ledger: &Ledger) -> Self {
-        let mut report = ledger.report(UserScope::Nobody);
-        sizes_and_division(ledger, &mut report);
-        let cluster = cluster_size(&report, || ClusterMetricsInfo::of(ledger, &report));
-        Self { report, cluster, definitions: ledger.options.definitions.clone() }
-    }
-
-    fn defined(&self, queue: &QueueReport) -> Option<&FairQueue> {
-        let Queues::Fair(queues) = self.definitions.as_ref()?.queues() else { return None };
-        queues.queues.get(queues.outline.position(queue.info.path())?)
-    }
-}
+pub(super) struct FairDocument(pub(super) Report);
 
 impl Nested for FairDocument {
     const KIND: &str = "fairScheduler";
@@ -37,35 +16,40 @@ impl Nested for FairDocument {
     const CHILDREN_FIELD: &str = "childQueues";
 
     fn report(&self) -> &Report {
-        &self.report
+        &self.0
     }
 
     fn is_leaf(&self, queue: &QueueReport) -> bool {
-        self.defined(queue).is_none_or(|defined| defined.is_leaf)
+        let Some(Queues::Fair(defined)) = self.0.options.definitions.as_ref().map(QueueDefinitions::queues)
+        else {
+            return true;
+        };
+        defined.outline.position(&queue.path).is_none_or(|position| defined.queues[position].is_leaf)
     }
 
     fn write(&self, out: &mut Writer<'_>, position: usize, role: Role) {
-        let queue = &self.report.queues[position];
+        let (queue, cluster) = (&self.0.queues[position], self.0.cluster_size());
         let (settings, figures, none) =
             (&queue.settings, queue.rows.across_partitions(), Resource::default());
-        let (Usage { allocated, pending, reserved, .. }, limit) = (&figures.usage, &settings.limits.limit);
+        // YARN shows a queue's own maximum share here, even where its parent allows less.
+        let (Usage { allocated, pending, reserved, .. }, limit) = (&figures.usage, settings.limits.limit());
         let FairShares { fair_share, steady_fair_share, max_am_share, am_resource_usage } = &settings.fair;
-        let unset_share = if role == Role::Root { &self.cluster } else { &none };
+        let unset_share = if role == Role::Root { cluster } else { &none };
 
-        out.integer("maxApps", max_apps(queue, self.defined(queue).and_then(|defined| defined.max_apps)));
+        out.integer("maxApps", max_apps(queue));
         for (name, resource) in [
             ("minResources", settings.limits.guaranteed.as_ref().unwrap_or(&none)),
-            ("maxResources", &limit.cut(&self.cluster)),
+            ("maxResources", &limit.cut(cluster)),
             ("usedResources", &allocated.resource),
             ("amUsedResources", am_resource_usage.as_ref().unwrap_or(&none)),
             ("amMaxResources", max_am_share.as_ref().unwrap_or(&none)),
             ("demandResources", &limit.cut(&(&allocated.resource + &pending.resource))),
             ("steadyFairResources", steady_fair_share.as_ref().unwrap_or(unset_share)),
             ("fairResources", fair_share.as_ref().unwrap_or(unset_share)),
-            ("clusterResources", &self.cluster),
+            ("clusterResources", cluster),
             ("reservedResources", &reserved.resource),
         ] {
-            out.resource(name, resource, &self.report.types);
+            out.resource(name, resource, &self.0.types);
         }
         out.integer("pendingContainers", pending.containers)
             .integer("allocatedContainers", allocated.containers);

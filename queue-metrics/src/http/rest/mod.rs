@@ -6,8 +6,8 @@ mod apps;
 mod capacity;
 mod fair;
 mod fault;
+mod nested;
 mod nodes;
-mod outline;
 mod parameters;
 mod scheduler;
 mod writer;
@@ -24,6 +24,7 @@ use super::format::{Format, not_acceptable};
 use super::{NO_TREE, PLAIN_TEXT, Routes, with_header};
 use crate::api::{HaState, QueueTree, RMInfo};
 use crate::model::millis_since_epoch;
+use crate::report::Query;
 
 const BASE: &str = "/ws/v1/cluster";
 
@@ -91,7 +92,7 @@ impl Call<'_> {
 }
 
 fn info(call: &Call<'_>) -> Result<Vec<u8>, Fault> {
-    let started = millis(call.tree.started_at());
+    let started = millis(call.tree.report(Query::new().without_queues()).registered_at);
     let ha_state = match call.ha_state {
         HaState::Active => "ACTIVE",
         HaState::Standby => "STANDBY",

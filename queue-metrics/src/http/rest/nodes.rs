@@ -6,23 +6,27 @@ use super::fault::Fault;
 use super::writer::Writer;
 use super::{Call, list_of, millis, percent};
 use crate::model::{NodeState, Resource};
-use crate::tables::NodeInfo;
+use crate::report::{NodeInfo, Pick, Query, Window};
 
 const STATES: [&str; 8] =
     ["NEW", "RUNNING", "UNHEALTHY", "DECOMMISSIONED", "LOST", "REBOOTED", "DECOMMISSIONING", "SHUTDOWN"];
 
 pub(super) fn list(call: &Call<'_>) -> Result<Parts, Fault> {
     let states = call.parameters.words("states", &STATES).map_err(Fault::IllegalArgument)?;
-    let nodes = call.tree.nodes().filter(|node| states.is_empty() || states.contains(&state(node))).collect();
-    let types = call.tree.ledger().types.caught_up();
+    let matches = |node: &NodeInfo| states.is_empty() || states.contains(&state(node));
+    let report = call
+        .tree
+        .report(Query { nodes: Pick::Matching(&matches, Window::ALL), ..Query::new().without_queues() });
+    let (nodes, types) = (report.nodes.rows, report.types);
     Ok(list_of(call.format, ["nodes", "node"], nodes, move |out, node| write(out, node, &types)))
 }
 
 pub(super) fn one(call: &Call<'_>) -> Result<Vec<u8>, Fault> {
     let (id, "") = call.id() else { return Err(Fault::no_such_path()) };
-    let node = call.tree.node(&id).ok_or_else(|| Fault::NotFound(format!("nodeId, {id}, is not found")))?;
-    let types = call.tree.ledger().types.caught_up();
-    Ok(Writer::whole(call.format, "node", |out| write(out, &node, &types)))
+    let report = call.tree.report(Query { nodes: Pick::One(&id), ..Query::new().without_queues() });
+    let node =
+        report.nodes().first().ok_or_else(|| Fault::NotFound(format!("nodeId, {id}, is not found")))?;
+    Ok(Writer::whole(call.format, "node", |out| write(out, node, &report.types)))
 }
 
 fn write(out: &mut Writer<'_>, node: &NodeInfo, types: &Resource) {

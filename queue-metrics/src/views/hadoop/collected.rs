@@ -17,17 +17,17 @@ pub(super) struct Collected {
 
 impl Collected {
     /// Lists the sources of those queues that `collector` wants.
-    pub(super) fn new(listing: Listing, writer: RecordWriter, collector: &GroupCollector<'_>) -> Self {
+    pub(super) fn new(listing: Listing, collector: &GroupCollector<'_>) -> Self {
         let (mut places, mut first_delays) = (Vec::new(), HashMap::default());
         for (position, queue) in listing.report().queues.iter().enumerate() {
-            if queue.live && name::is_path_wanted(queue.info.path(), collector) {
+            if queue.live && name::is_path_wanted(&queue.path, collector) {
                 places.extend(listing.places(position));
                 if let Some(rate) = &queue.settings.first_allocation_delay {
                     first_delays.insert(position, collector.collect_metric(&FIRST_DELAY, rate));
                 }
             }
         }
-        Self { listing, writer, places, first_delays }
+        Self { writer: RecordWriter::new(listing.report()), listing, places, first_delays }
     }
 }
 

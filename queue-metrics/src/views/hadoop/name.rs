@@ -20,7 +20,7 @@ pub(super) fn of(source: &Source<'_>) -> String {
         Some(label) => SourceName::new(PARTITION_KIND).with("partition", label),
         None => SourceName::new(QUEUE_KIND),
     };
-    for (key, level) in LEVEL_KEYS.iter().zip(levels(source.queue.info.path())) {
+    for (key, level) in LEVEL_KEYS.iter().zip(levels(&source.queue.path)) {
         name = name.with(key, level);
     }
     if let Some(user) = source.user {
@@ -36,14 +36,15 @@ pub(super) fn is_path_wanted(path: &str, collector: &GroupCollector<'_>) -> bool
 }
 
 /// What a name would have to be about. Whether it is well formed is settled by making the name again.
-pub(super) struct Address {
-    pub(super) path: String,
-    pub(super) user: Option<String>,
+#[derive(Default)]
+pub(crate) struct Address {
+    pub(crate) path: String,
+    pub(crate) user: Option<String>,
     pub(super) partition: Option<String>,
 }
 
 impl Address {
-    pub(super) fn parse(name: &str) -> Option<Self> {
+    pub(crate) fn parse(name: &str) -> Option<Self> {
         let (mut names, mut user, mut partition) = (Vec::<String>::new(), None, None);
         for (key, value) in SourceName::split(name)?.1 {
             match key {

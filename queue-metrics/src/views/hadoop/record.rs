@@ -10,13 +10,12 @@ use super::sections::Shown;
 use super::source::{Detail, PARTITION_KIND, QUEUE_KIND, Source};
 use super::timed::TimedWriter;
 use crate::figures::{Figures, Losses, Settings, TypeNames, Types, WrittenFlags};
-use crate::ledger::Options;
 use crate::model::Scheduler;
 use crate::report::Report;
 
-pub(super) const CONTEXT: &str = "yarn";
+pub(crate) const CONTEXT: &str = "yarn";
 
-pub(super) static FIRST_DELAY: LazyLock<MetricsInfo> = LazyLock::new(|| {
+pub(crate) static FIRST_DELAY: LazyLock<MetricsInfo> = LazyLock::new(|| {
     MetricsInfo::new(
         "AppAttemptFirstContainerAllocationDelay",
         "How long attempts waited for their first container, in ms.",
@@ -27,6 +26,7 @@ pub(super) static FIRST_DELAY: LazyLock<MetricsInfo> = LazyLock::new(|| {
 pub(super) struct RecordWriter {
     scheduler: Scheduler,
     detail: Detail,
+    no_app_limit: i64,
     types: TypeNames,
     buckets: Vec<MetricsInfo>,
     names: Names,
@@ -53,7 +53,8 @@ struct Zeros {
 }
 
 impl RecordWriter {
-    pub(super) fn new(options: &Options, detail: Detail, report: &Report) -> Self {
+    pub(super) fn new(report: &Report) -> Self {
+        let options = &report.options;
         let starts = std::iter::once(&0).chain(&options.bucket_minutes);
         let ends =
             options.bucket_minutes.iter().map(|end| format!(" and under {end}")).chain([String::new()]);
@@ -83,7 +84,9 @@ impl RecordWriter {
         };
         Self {
             scheduler: options.scheduler,
-            detail,
+            detail: Detail::of(options),
+            // A queue file can allow 0 apps, so with one no limit is spelled as YARN spells it.
+            no_app_limit: if options.definitions.is_some() { i32::MAX.into() } else { 0 },
             types,
             buckets: starts.zip(ends).map(bucket).collect(),
             names,
@@ -115,7 +118,7 @@ impl RecordWriter {
         }
         let mut sections = Sections { record, unprefixed: &self.names.unprefixed, shows_zeros: !is_lean };
         if self.scheduler == Scheduler::Fair && is_queue {
-            sections.add(true, || shown.fair(settings), &[]);
+            sections.add(true, || shown.fair(settings, self.no_app_limit), &[]);
         } else if self.scheduler == Scheduler::Capacity && is_plain {
             sections.add(figures.has(WrittenFlags::LOCAL), || shown.masters(figures), &self.zeros.masters);
             sections.add(is_queue, || shown.capacity(settings), &self.zeros.capacity);
@@ -144,7 +147,7 @@ impl RecordWriter {
     fn begin<'c>(&self, source: &Source<'_>, collector: &'c mut MetricsCollector) -> RecordBuilder<'c> {
         let Names { queue_record, partition_record, partition, queue, user, .. } = &self.names;
         let mut record = collector.add_record(source.partition.map_or(queue_record, |_| partition_record));
-        let path = Some(source.queue.info.path()).filter(|path| !path.is_empty());
+        let path = Some(&source.queue.path).filter(|path| !path.is_empty());
         for (name, value) in [(partition, source.partition), (queue, path), (user, source.user)] {
             if let Some(value) = value {
                 record.tag(name, value);

@@ -279,7 +279,8 @@ impl<'a> Shown<'a> {
         }
     }
 
-    pub(super) fn fair(self, settings: &'a Settings) -> impl MutableMetric {
+    /// `no_app_limit` stands for none.
+    pub(super) fn fair(self, settings: &'a Settings, no_app_limit: i64) -> impl MutableMetric {
         let FairShares { fair_share, steady_fair_share, max_am_share, am_resource_usage } = &settings.fair;
         Fair {
             scheduling_policy: &settings.scheduling_policy,
@@ -288,8 +289,8 @@ impl<'a> Shown<'a> {
             max_am_share: self.gauge(max_am_share.as_ref()),
             am_resource_usage: self.gauge(am_resource_usage.as_ref()),
             min_share: self.gauge(settings.limits.guaranteed.as_ref()),
-            max_share: self.gauge(settings.limits.max.as_ref()),
-            max_apps: settings.max_apps,
+            max_share: self.gauge(settings.limits.shown_max()),
+            max_apps: settings.app_limit().unwrap_or(no_app_limit),
         }
     }
 
@@ -317,7 +318,7 @@ impl<'a> Shown<'a> {
     pub(super) fn limits(self, limits: &'a figures::Limits) -> Limits<'a> {
         Limits {
             guaranteed: self.gauge(limits.guaranteed.as_ref()).spelled(Spelling::GUARANTEED),
-            max_capacity: self.gauge(limits.max.as_ref()).spelled(Spelling::BARE),
+            max_capacity: self.gauge(limits.shown_max()).spelled(Spelling::BARE),
         }
     }
 

@@ -2,13 +2,19 @@
 
 use std::sync::Arc;
 
-use crate::figures::WrittenFlags;
-use crate::model::{DEFAULT_PARTITION, ROOT, Resource};
-use crate::report::{QueueReport, Report, Row, UserReport};
+use metrics2::{GroupCollector, MetricsCollector};
 
-pub(super) const QUEUE_KIND: &str = "QueueMetrics";
-pub(super) const PARTITION_KIND: &str = "PartitionQueueMetrics";
-pub(super) const CLUSTER_KIND: &str = "ClusterMetrics";
+use super::collected::Collected;
+use super::name;
+use super::name::Address;
+use super::record::{FIRST_DELAY, RecordWriter, metrics_of};
+use crate::figures::WrittenFlags;
+use crate::model::{DEFAULT_PARTITION, Resource};
+use crate::report::{Options, QueueReport, Report, Row, UserReport};
+
+pub(crate) const QUEUE_KIND: &str = "QueueMetrics";
+pub(crate) const PARTITION_KIND: &str = "PartitionQueueMetrics";
+pub(crate) const CLUSTER_KIND: &str = "ClusterMetrics";
 
 pub(super) struct Source<'a> {
     pub(super) queue: &'a QueueReport,
@@ -35,24 +41,32 @@ impl SourcePosition {
 
 /// Whether to leave out the sources that say nothing new.
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum Detail {
+pub(crate) enum Detail {
     Full,
     Lean,
 }
 
 impl Detail {
+    pub(crate) fn of(options: &Options) -> Self {
+        if options.lean { Self::Lean } else { Self::Full }
+    }
+
+    pub(crate) fn count_user_sources(self, queue: &QueueReport) -> usize {
+        queue.users.iter().flat_map(|user| self.sources_of_user(user)).count()
+    }
+
     /// Drops the users that have no source at this queue.
-    pub(super) fn prune(self, queue: &mut QueueReport) {
+    pub(crate) fn prune(self, queue: &mut QueueReport) {
         if !queue.live {
             queue.users = Vec::new();
-        } else if self == Self::Lean && queue.info.path().contains('.') {
+        } else if self == Self::Lean && queue.path.contains('.') {
             queue.users.retain(|user| user.wrote_here);
             queue.users.shrink_to_fit();
         }
     }
 
     /// The row of each of a user's sources, or `None` for the plain one.
-    pub(super) fn sources_of_user(self, user: &UserReport) -> impl Iterator<Item = Option<u32>> {
+    fn sources_of_user(self, user: &UserReport) -> impl Iterator<Item = Option<u32>> {
         let plain = user.rows.get(DEFAULT_PARTITION).map(|_| None);
         plain
             .into_iter()
@@ -66,7 +80,7 @@ impl Detail {
 }
 
 /// A report whose users have been [pruned](Detail::prune).
-pub(super) struct Listing {
+pub(crate) struct Listing {
     report: Report,
     detail: Detail,
     /// A partition's own source shows what is available to `root`.
@@ -74,26 +88,58 @@ pub(super) struct Listing {
 }
 
 impl Listing {
-    pub(super) fn new(report: Report, detail: Detail) -> Self {
-        let root = report.queues.iter().position(|queue| queue.live && &**queue.info.path() == ROOT);
-        Self { report, detail, root }
+    pub(crate) fn new(report: Report) -> Self {
+        let root = report.queues.iter().position(|queue| queue.live && queue.is_root());
+        Self { detail: Detail::of(&report.options), report, root }
     }
 
     pub(super) fn report(&self) -> &Report {
         &self.report
     }
 
+    pub(crate) fn count(&self) -> usize {
+        let live = self.report.queues.iter().enumerate().filter(|(_, queue)| queue.live);
+        live.flat_map(|(position, _)| self.places(position)).count()
+    }
+
+    /// The name of the source that the report's top queue has at `address`, if any.
+    pub(crate) fn name_at(&self, address: &Address) -> Option<String> {
+        self.find(address).map(|source| name::of(&source))
+    }
+
+    /// Adds the record of that source, if there is one.
+    pub(crate) fn write_at(&self, address: &Address, collector: &mut MetricsCollector) {
+        if let Some(source) = self.find(address) {
+            let rate = source.queue.settings.first_allocation_delay.as_ref();
+            let first_delay = rate.map(|rate| metrics_of(&FIRST_DELAY, rate));
+            RecordWriter::new(&self.report).write(&source, first_delay.as_deref(), collector);
+        }
+    }
+
+    /// Adds the sources that `collector` wants.
+    pub(crate) fn add_to(self, collector: &mut GroupCollector<'_>) {
+        let collected = Collected::new(self, collector);
+        collector.add_deferred(collected);
+    }
+
+    fn find(&self, address: &Address) -> Option<Source<'_>> {
+        self.places(self.report.top).map(|place| self.source(place)).find(|source| {
+            source.user.map(|user| &**user) == address.user.as_deref()
+                && source.partition.map(|label| &**label) == address.partition.as_deref()
+        })
+    }
+
     /// Every source of the queue at `position`. The cluster has only the partitions' own.
     pub(super) fn places(&self, position: usize) -> impl Iterator<Item = SourcePosition> {
         let queue = &self.report.queues[position];
-        let is_used = move |row: &Row| match queue.info.is_cluster() {
+        let is_used = move |row: &Row| match queue.is_cluster() {
             true => {
                 row.figures.has(WrittenFlags::USAGE)
                     || self.root_row(row).is_some_and(|root| root.figures.has_available())
             }
             false => row.figures.uses_partition(),
         };
-        let plain = (!queue.info.is_cluster()).then_some(None);
+        let plain = (!queue.is_cluster()).then_some(None);
         let own = plain.into_iter().chain(self.detail.partitions(queue.rows.as_slice(), is_used));
         let of_users = (0..)
             .zip(&queue.users)
@@ -110,7 +156,7 @@ impl Listing {
         let user = place.user.map(|user| &queue.users[user as usize]);
         let rows = user.map_or(&queue.rows, |user| &user.rows);
         let row = place.partition.map_or_else(|| rows.plain(), |row| &rows.as_slice()[row as usize]);
-        let setter = if queue.info.is_cluster() { self.root_row(row) } else { Some(row) };
+        let setter = if queue.is_cluster() { self.root_row(row) } else { Some(row) };
         Source {
             queue,
             user: user.map(|user| &user.name),

@@ -1,15 +1,12 @@
 use std::collections::BTreeSet;
-use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
 use super::resource::ResourceInfo;
-use super::{json, sum, top_queues, xml};
-use crate::api::QueueTree;
-use crate::figures::Usage;
-use crate::ledger::{ClusterFigures, Ledger};
-use crate::model::{DEFAULT_PARTITION, NodeState, ROOT, Resource, Scheduler};
-use crate::report::{DerivedFigures, QueueReport, Report, UserScope};
+use super::{json, xml};
+use crate::figures::{Figures, Usage};
+use crate::model::{DEFAULT_PARTITION, NodeState, Resource, Scheduler};
+use crate::report::Report;
 
 /// The document of `/ws/v1/cluster/metrics`, with Hadoop's names in Hadoop's order.
 ///
@@ -124,11 +121,6 @@ pub struct ClusterMetricsInfo {
 }
 
 impl ClusterMetricsInfo {
-    /// The tree's figures as of now.
-    pub fn new(tree: &QueueTree) -> Self {
-        Self::of(tree.ledger(), &tree.ledger().report(UserScope::Nobody))
-    }
-
     /// `{"clusterMetrics":{..}}`, on one line.
     pub fn to_json(&self) -> String {
         json("clusterMetrics", self)
@@ -139,18 +131,13 @@ impl ClusterMetricsInfo {
         xml("clusterMetrics", self)
     }
 
-    pub(crate) fn of(ledger: &Ledger, report: &Report) -> Self {
-        let tops = top_queues(report);
-        let root = sum(tops.iter().map(|top| &top.rows.plain().figures));
-        let derived = DerivedFigures::new(Arc::clone(&report.cluster.sizes), ledger.options.scheduler);
-        let available = available_in(DEFAULT_PARTITION, &tops, derived.as_ref());
+    /// The figures of a report.
+    pub fn of(report: &Report) -> Self {
+        let root = Figures::sum(report.top_queues().iter().map(|top| &top.rows.plain().figures));
         let (apps, Usage { allocated, pending, reserved, .. }) = (&root.activity().apps, &root.usage);
-
-        let is_capacity = ledger.options.scheduler == Scheduler::Capacity;
-        let total = |amount: fn(&Resource) -> i64| {
-            let reserved = if is_capacity { amount(&reserved.resource) } else { 0 };
-            amount(&available).saturating_add(amount(&allocated.resource)).saturating_add(reserved)
-        };
+        let available = report.available_in(DEFAULT_PARTITION);
+        let [total_mb, total_virtual_cores] =
+            [report.total(Resource::memory_mb), report.total(Resource::vcores)];
         let percent = |part: i64, whole: i64| {
             if whole > 0 {
                 (i128::from(part) * 100 / i128::from(whole)).try_into().unwrap_or(i64::MAX)
@@ -158,7 +145,7 @@ impl ClusterMetricsInfo {
                 0
             }
         };
-        let mut cluster = report.cluster.clone();
+        let cluster = &report.cluster;
         let utilized = cluster.utilized();
 
         let mut info = Self {
@@ -179,26 +166,26 @@ impl ClusterMetricsInfo {
             containers_allocated: allocated.containers,
             containers_reserved: reserved.containers,
             containers_pending: pending.containers,
-            total_mb: total(Resource::memory_mb),
+            total_mb,
             utilized_mb: utilized.memory_mb(),
-            total_virtual_cores: total(Resource::vcores),
+            total_virtual_cores,
             utilized_virtual_cores: utilized.vcores(),
-            utilized_mb_percent: percent(utilized.memory_mb(), total(Resource::memory_mb)),
-            utilized_virtual_cores_percent: percent(utilized.vcores(), total(Resource::vcores)),
+            utilized_mb_percent: percent(utilized.memory_mb(), total_mb),
+            utilized_virtual_cores_percent: percent(utilized.vcores(), total_virtual_cores),
             rm_scheduler_busy_percent: cluster.load.busy_percent(),
             container_assigned_per_second: cluster.load.container_assigned_per_second,
             rm_event_queue_size: cluster.load.rm_dispatcher_event_queue_size,
             scheduler_event_queue_size: cluster.load.scheduler_dispatcher_event_queue_size,
             ..Self::default()
         };
-        info.add_nodes(&mut cluster);
-        if is_capacity {
-            info.add_across_partitions(&tops, derived.as_ref(), &report.types);
+        info.add_nodes(report);
+        if report.options.scheduler == Scheduler::Capacity {
+            info.add_across_partitions(report);
         }
         info
     }
 
-    fn add_nodes(&mut self, cluster: &mut ClusterFigures) {
+    fn add_nodes(&mut self, report: &Report) {
         for (field, state) in [
             (&mut self.lost_nodes, NodeState::Lost),
             (&mut self.unhealthy_nodes, NodeState::Unhealthy),
@@ -208,26 +195,21 @@ impl ClusterMetricsInfo {
             (&mut self.active_nodes, NodeState::Active),
             (&mut self.shutdown_nodes, NodeState::Shutdown),
         ] {
-            *field = *cluster.nodes(state);
+            *field = report.cluster.nodes(state);
             self.total_nodes += *field;
         }
     }
 
-    fn add_across_partitions(
-        &mut self,
-        tops: &[&QueueReport],
-        derived: Option<&DerivedFigures>,
-        types: &Resource,
-    ) {
+    fn add_across_partitions(&mut self, report: &Report) {
+        let (tops, types) = (report.top_queues(), &report.types);
         let Usage { allocated, reserved, .. } =
-            sum(tops.iter().flat_map(|top| top.rows.iter()).map(|row| &row.figures)).usage;
+            Figures::sum(tops.iter().flat_map(|top| top.rows.iter()).map(|row| &row.figures)).usage;
         let mut whole = allocated.resource.clone();
         whole += &reserved.resource;
         let written = tops.iter().flat_map(|top| top.rows.iter()).map(|row| &row.partition);
-        let labels: BTreeSet<_> =
-            written.chain(derived.into_iter().flat_map(DerivedFigures::partitions)).collect();
+        let labels: BTreeSet<_> = written.chain(report.cluster.sizes.keys()).collect();
         for label in labels {
-            whole += &available_in(label, tops, derived);
+            whole += &report.available_in(label);
         }
 
         self.total_used_resources_across_partition = Some(ResourceInfo::new(&allocated.resource, types));
@@ -235,14 +217,5 @@ impl ClusterMetricsInfo {
         self.total_reserved_resources_across_partition = Some(ResourceInfo::new(&reserved.resource, types));
         self.total_allocated_containers_across_partition = allocated.containers;
         self.cross_partition_metrics_available = true;
-    }
-}
-
-/// Root's. Without a root it is what the nodes have left, or else the sum of what the top queues were given.
-fn available_in(partition: &str, tops: &[&QueueReport], derived: Option<&DerivedFigures>) -> Resource {
-    let rows = tops.iter().filter_map(|top| top.rows.get(partition)).map(|row| &row.figures);
-    match derived.filter(|_| tops.iter().all(|top| &**top.info.path() != ROOT)) {
-        Some(derived) => derived.free(partition, &sum(rows).usage),
-        None => rows.fold(Resource::default(), |sum, figures| sum + figures.local().available.get()),
     }
 }

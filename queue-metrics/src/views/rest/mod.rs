@@ -9,23 +9,6 @@ use serde::Serialize;
 pub use self::cluster::ClusterMetricsInfo;
 pub use self::resource::{ResourceInfo, ResourceInformation};
 pub use self::user::UserMetricsInfo;
-use crate::figures::Figures;
-use crate::model::ROOT;
-use crate::report::{QueueReport, Report};
-
-/// The queue `root`. Without one, every top queue.
-fn top_queues(report: &Report) -> Vec<&QueueReport> {
-    let tops = || report.live_queues().filter(|queue| queue.parent == Some(0));
-    tops().find(|top| &**top.info.path() == ROOT).map_or_else(|| tops().collect(), |root| vec![root])
-}
-
-fn sum<'a>(parts: impl IntoIterator<Item = &'a Figures>) -> Figures {
-    let mut sum = Figures::default();
-    for part in parts {
-        sum.add_rolling(part);
-    }
-    sum
-}
 
 const INFALLIBLE: &str = "the documents hold only numbers, booleans and text under fixed names";
 

@@ -1,9 +1,8 @@
 use serde::{Deserialize, Serialize};
 
-use super::{json, sum, top_queues, xml};
-use crate::api::QueueTree;
+use super::{json, xml};
 use crate::figures::{Figures, Usage};
-use crate::report::UserScope;
+use crate::report::Report;
 
 /// One user's figures in the queue `root` and the default partition, with Hadoop's names in Hadoop's order.
 ///
@@ -61,12 +60,12 @@ pub struct UserMetricsInfo {
 }
 
 impl UserMetricsInfo {
-    /// The user's figures as of now. Asking does not create the user.
-    pub fn new(tree: &QueueTree, user: &str) -> Self {
-        let report = tree.ledger().report(UserScope::Only(user));
-        let users = top_queues(&report).into_iter().flat_map(|top| &top.users);
+    /// The figures of a user that the report [has](crate::Query::with_user).
+    pub fn of(report: &Report, user: &str) -> Self {
+        let users =
+            report.top_queues().into_iter().flat_map(|top| &top.users).filter(|own| *own.name == *user);
         let rows: Vec<&Figures> = users.map(|user| &user.rows.plain().figures).collect();
-        let figures = sum(rows.iter().copied());
+        let figures = Figures::sum(rows.iter().copied());
         let (apps, Usage { allocated, pending, reserved, .. }) = (&figures.activity().apps, &figures.usage);
         Self {
             apps_submitted: apps.submitted,

@@ -11,9 +11,7 @@ use metrics2::families::{Families, FamilyId, Kind};
 use metrics2::prometheus::Text;
 
 use self::series::{Sample, Series};
-use crate::api::QueueTree;
-use crate::ledger::{CreationOrder, Revision};
-use crate::report::{QueueReport, UserScope};
+use crate::report::{CreationOrder, QueueReport, Report, Revision};
 
 /// Writes the tree as the text that YuniKorn serves at `/ws/v1/metrics`.
 ///
@@ -75,20 +73,15 @@ impl YuniKornEncoder {
         self
     }
 
-    /// The tree's series as of now, as Prometheus text 0.0.4.
-    pub fn encode(&self, tree: &QueueTree) -> String {
-        self.text(tree).to_string()
-    }
-
-    /// The same, to be written a piece at a time.
-    pub fn text(&self, tree: &QueueTree) -> Text {
+    /// The series of a report, to be written a piece at a time. Those of the nodes' usage need
+    /// [its nodes](crate::Query::with_nodes).
+    pub fn text_of(&self, report: &Report) -> Text {
         let mut families = Families::new();
-        self.add_tree(tree, &mut families);
+        self.add_report(report, &mut families);
         Text::new(families)
     }
 
-    pub(crate) fn add_tree(&self, tree: &QueueTree, families: &mut Families) {
-        let report = tree.ledger().report(UserScope::Nobody);
+    pub(crate) fn add_report(&self, report: &Report, families: &mut Families) {
         let queues = labelled(&report.queues[1..]);
         let series_of = |queue| Series::of(queue, &report.types, &self.renames);
 
@@ -117,9 +110,9 @@ impl YuniKornEncoder {
                 add(RESOURCE.open(&prefix, families), None, &series.resources, families);
             }
         }
-        scheduler::add_counts(&report, families);
-        node_usage::add(&tree.tables().nodes(), &self.renames, families);
-        scheduler::add_latencies(tree.cluster(), families);
+        scheduler::add_counts(report, families);
+        node_usage::add(report.nodes(), &self.renames, families);
+        scheduler::add_latencies(report, families);
     }
 
     /// When the queue first had a series under a name of its own, if it has one.
@@ -165,10 +158,10 @@ fn labelled(queues: &[QueueReport]) -> Vec<(String, &QueueReport)> {
     let mut by_age: Vec<usize> = (0..queues.len()).collect();
     by_age.sort_unstable_by_key(|&position| queues[position].order.made);
     let live_paths: HashSet<&str> =
-        queues.iter().filter(|queue| queue.live).map(|queue| &**queue.info.path()).collect();
+        queues.iter().filter(|queue| queue.live).map(|queue| &*queue.path).collect();
     let (mut labels, mut taken) = (vec![String::new(); queues.len()], HashSet::new());
     for position in by_age {
-        let (path, is_live) = (queues[position].info.path(), queues[position].live);
+        let (path, is_live) = (&queues[position].path, queues[position].live);
         let lower = Some(path.to_lowercase()).filter(|lower| is_live || !live_paths.contains(&**lower));
         let free = lower.into_iter().chain([path.to_string()]).find(|label| taken.insert(label.clone()));
         // No path ends in a dot.

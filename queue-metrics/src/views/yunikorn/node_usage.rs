@@ -7,7 +7,7 @@ use metrics2::families::{Families, Kind};
 
 use super::name_prefix;
 use super::series::{PODS, amounts};
-use crate::tables::NodeInfo;
+use crate::report::NodeInfo;
 
 const RANGES: [&str; 10] = [
     "[0,10%]",

@@ -4,7 +4,6 @@ use metrics2::MetricValue;
 use metrics2::families::{Families, Kind};
 
 use crate::figures::WrittenFlags;
-use crate::ledger::ClusterMetrics;
 use crate::model::{Latency, NodeState};
 use crate::report::Report;
 
@@ -70,10 +69,10 @@ pub(super) fn add_counts(report: &Report, families: &mut Families) {
         &states,
     );
 
-    let mut cluster = report.cluster.clone();
+    let cluster = &report.cluster;
     if let Some(decommissions) = cluster.decommissions {
-        let draining = *cluster.nodes(NodeState::Decommissioning);
-        let active = *cluster.nodes(NodeState::Active) + draining;
+        let draining = cluster.nodes(NodeState::Decommissioning);
+        let active = cluster.nodes(NodeState::Active) + draining;
         let states = [("active", active), ("draining", draining), ("decommissioned", decommissions)]
             .map(|(state, nodes)| (state, Some(MetricValue::GaugeLong(nodes))));
         add(
@@ -86,9 +85,9 @@ pub(super) fn add_counts(report: &Report, families: &mut Families) {
     }
 }
 
-pub(super) fn add_latencies(cluster: &ClusterMetrics, families: &mut Families) {
+pub(super) fn add_latencies(report: &Report, families: &mut Families) {
     for (latency, name, level, help) in LATENCIES {
-        if let Some(histogram) = cluster.latencies.get(latency)
+        if let Some(histogram) = report.latencies[latency as usize].clone()
             && let Some(family) =
                 families.family(&format!("yunikorn_scheduler_{name}_milliseconds"), Kind::Histogram, help)
         {

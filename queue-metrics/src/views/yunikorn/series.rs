@@ -85,8 +85,9 @@ fn resources(queue: &QueueReport, types: &Resource, renames: &BTreeMap<String, S
     };
 
     // Summed over partitions, as what is allocated is.
-    let limits =
-        settings.all_limits().flat_map(|limits| [("guaranteed", &limits.guaranteed), ("max", &limits.max)]);
+    let limits = settings
+        .all_limits()
+        .flat_map(|(_, limits)| [("guaranteed", limits.guaranteed.as_ref()), ("max", limits.shown_max())]);
     for (state, limit) in limits {
         if let Some(limit) = limit {
             for (name, _) in amounts(&settings.limited_types).filter(|&(_, seen)| seen != 0) {
@@ -114,7 +115,8 @@ fn resources(queue: &QueueReport, types: &Resource, renames: &BTreeMap<String, S
             }
         }
     }
-    add("maxRunningApps", "apps", settings.max_apps);
+    // To YuniKorn 0 is no limit, and it has no way to allow no app.
+    add("maxRunningApps", "apps", settings.app_limit().unwrap_or(0));
     sums.into_iter()
         .map(|((state, name), value)| Sample { resource: Some(name.to_owned()), state, value })
         .collect()

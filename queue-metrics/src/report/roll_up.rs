@@ -1,0 +1,258 @@
+//! Makes a report: reads the ledger and the tables at one moment, and adds each queue to those above it.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+use std::time::SystemTime;
+
+use super::query::{Query, Users, Window, rank_users, users_below_zero};
+use super::shares::SharesCache;
+use super::{QueueReport, Report, Rows, UserReport, derived};
+use crate::figures::{Figures, Ratios, Settings, Usage};
+use crate::ledger::{
+    Branch, CLUSTER, ClusterFigures, CreationOrder, Ledger, Origin, OwnFigures, QueueId, QueueInfo, Reading,
+    StoredQueue,
+};
+use crate::model::{Moment, Resource, millis_since_epoch};
+use crate::tables::{AppInfo, Tables};
+
+/// Makes a tree's reports, and works out the same figures for the getters of one queue.
+pub(crate) struct Reporter {
+    pub(crate) ledger: Arc<Ledger>,
+    pub(crate) tables: Arc<Tables>,
+    pub(super) shares: Option<SharesCache>,
+    registered_at: SystemTime,
+}
+
+impl Reporter {
+    pub(crate) fn new(ledger: Arc<Ledger>, registered_at: SystemTime) -> Self {
+        let shares = ledger.options.definitions.clone().map(SharesCache::new);
+        Self { tables: Arc::new(Tables::new(Arc::clone(&ledger))), ledger, shares, registered_at }
+    }
+
+    pub(crate) fn report(&self, query: &Query<'_>) -> Report {
+        let mut apps = query.apps.window(|id| self.tables.app(id));
+        let mut nodes = query.nodes.window(|id| Some(self.tables.node(id)?.info()));
+        let roll_up = |reading: Reading<'_>| self.roll_up(reading, CLUSTER, query);
+        let report = if query.apps.needs_listing() || query.nodes.needs_listing() {
+            let on_app = |app: AppInfo| {
+                if query.below.is_none_or(|top| app.is_in(top)) {
+                    query.apps.offer(app, &mut apps);
+                }
+            };
+            self.tables.visit(query.apps.needs_listing(), roll_up, on_app, |node| {
+                query.nodes.offer(node, &mut nodes)
+            })
+        } else {
+            roll_up(self.ledger.read())
+        };
+        Report { apps, nodes, ..report }
+    }
+
+    /// The queue `top` and all below it, without apps or nodes. A queue's limit may need more than that, so only
+    /// Hadoop's sources ask for a `top` below the cluster.
+    pub(crate) fn roll_up(&self, mut reading: Reading<'_>, top: QueueId, query: &Query<'_>) -> Report {
+        let (mut ranked_users, mut chosen) = (Window::default(), BTreeSet::new());
+        if let Users::Ranked(matches, rows) = &query.users {
+            ranked_users = rank_users(&reading, query.below, matches, rows.clone());
+            chosen = users_below_zero(&mut reading);
+            chosen.extend(ranked_users.rows.iter().cloned());
+        }
+        let branch = (!query.skips_queues).then(|| reading.branch(top));
+        let mut report = self.begin(reading.now, reading.cluster.clone());
+        drop(reading);
+
+        let is_chosen = |user: &str| chosen.contains(user);
+        let prune = |queue: &mut QueueReport| {
+            if !chosen.is_empty() && !queue.heads(query.below) {
+                queue.users.retain(|user| user.rows.iter().any(|row| row.figures.is_below_zero()));
+                queue.users.shrink_to_fit();
+            }
+            query.prune.inspect(|prune| prune(queue));
+        };
+        let roll_up = RollUp {
+            users: if chosen.is_empty() { &query.users } else { &Users::Matching(&is_chosen) },
+            prune: &prune,
+            bucket_minutes: &self.ledger.options.bucket_minutes,
+            now_millis: millis_since_epoch(report.date),
+        };
+        if let Some(branch) = branch {
+            report.queues = ancestors(branch.queue_figures.info());
+            report.top = report.queues.len();
+            roll_up.add_queue(branch, report.top.checked_sub(1), &mut report.queues);
+            prune(&mut report.queues[report.top]);
+        }
+        report.complete(self.shares.as_ref(), query.infers_sizes);
+        let (below, latencies) = (query.below.map(Box::from), self.ledger.cluster.latencies.values());
+        Report { below, latencies, ranked_users, ..report }
+    }
+
+    /// A report with the cluster's figures, and no queue's.
+    fn begin(&self, now: Moment, cluster: ClusterFigures) -> Report {
+        Report {
+            options: Arc::clone(&self.ledger.options),
+            now,
+            date: self.ledger.clock.date(),
+            registered_at: self.registered_at,
+            queues: vec![QueueReport::default()],
+            top: 0,
+            below: None,
+            types: self.ledger.types.get(),
+            cluster,
+            cluster_size: Resource::default(),
+            latencies: Default::default(),
+            defined_shares: None,
+            ranked_users: Window::default(),
+            apps: Window::default(),
+            nodes: Window::default(),
+        }
+    }
+
+    /// What the scheduler has set for a queue, and whatever else its definition gives.
+    pub(crate) fn settings(&self, queue: &QueueInfo) -> Arc<Settings> {
+        let Some(shares) = &self.shares else { return queue.settings() };
+        shares.defined_shares(&self.ledger.sizes()).settings(queue.path(), queue.settings())
+    }
+
+    /// What a report would derive as available to a queue with this usage.
+    pub(crate) fn available(&self, queue: &QueueInfo, partition: &str, usage: &Usage) -> Option<Resource> {
+        let (sizes, used) = (self.ledger.sizes(), derived::used(self.ledger.options.scheduler, usage));
+        derived::available(&sizes, queue.path(), || self.settings(queue), partition, &used)
+    }
+
+    /// The ratios that a report would have for a queue with this usage in the default partition.
+    pub(crate) fn ratios(&self, queue: &QueueInfo, usage: Usage) -> Ratios {
+        let mut report = self.begin(Moment::default(), self.ledger.cluster_figures());
+        report.queues = ancestors(queue);
+        report.top = report.queues.len();
+        let mut own = without_figures(queue, report.top.checked_sub(1));
+        own.rows.open(&Arc::default()).figures.usage = usage;
+        report.queues.push(own);
+        report.complete(self.shares.as_ref(), false);
+        report.queues[report.top].settings.ratios.clone()
+    }
+}
+
+/// From the cluster down to the queue's parent.
+fn ancestors(queue: &QueueInfo) -> Vec<QueueReport> {
+    let above: Vec<_> = queue.ancestors().collect();
+    above
+        .into_iter()
+        .rev()
+        .enumerate()
+        .map(|(position, queue)| without_figures(queue, position.checked_sub(1)))
+        .collect()
+}
+
+fn without_figures(queue: &QueueInfo, parent: Option<usize>) -> QueueReport {
+    let set = queue.settings();
+    QueueReport {
+        path: Arc::clone(queue.path()),
+        live: true,
+        order: CreationOrder::default(),
+        parent,
+        settings: Arc::clone(&set),
+        set,
+        rows: Rows::default(),
+        users: Vec::new(),
+        own: Figures::default(),
+        before_removal: None,
+    }
+}
+
+struct RollUp<'a> {
+    /// A ranking has been turned into a choice of users by now, or has chosen nobody.
+    users: &'a Users<'a>,
+    prune: &'a dyn Fn(&mut QueueReport),
+    /// Where the running-time buckets after the first begin.
+    bucket_minutes: &'a [u32],
+    now_millis: u64,
+}
+
+type UsersByName = BTreeMap<Arc<str>, UserReport>;
+
+impl RollUp<'_> {
+    fn add_queue(&self, branch: Branch, parent: Option<usize>, queues: &mut Vec<QueueReport>) {
+        let (Branch { queue_figures, children }, position) = (branch, queues.len());
+        queues.push(self.own_report(&queue_figures, parent));
+        // The cluster has no sources for users.
+        let has_users = !queue_figures.info().is_cluster();
+        let mut users = if has_users { self.own_users(&queue_figures) } else { UsersByName::new() };
+        drop(queue_figures);
+
+        for child in children {
+            let child_position = queues.len();
+            self.add_queue(child, Some(position), queues);
+            let (above, below) = queues.split_at_mut(child_position);
+            for row in below[0].rows.iter() {
+                above[position].rows.add(row);
+            }
+            for user in below[0].users.iter().filter(|_| has_users) {
+                for row in user.rows.iter().filter(|row| row.figures.reaches_ancestors()) {
+                    open_user(&mut users, &user.name).rows.add(row);
+                }
+            }
+            (self.prune)(&mut below[0]);
+        }
+        queues[position].users = users.into_values().collect();
+    }
+
+    fn own_report(&self, queue_figures: &StoredQueue, parent: Option<usize>) -> QueueReport {
+        let (mut rows, mut written_here) = (Rows::default(), Figures::default());
+        for own in queue_figures.own().iter() {
+            self.add_own(&mut rows, own);
+            if own.origin == Origin::WrittenHere {
+                written_here.add_rolling(&own.figures);
+            }
+        }
+        QueueReport {
+            live: queue_figures.is_live(),
+            order: queue_figures.order(),
+            rows,
+            own: written_here,
+            before_removal: queue_figures.before_removal().cloned(),
+            ..without_figures(queue_figures.info(), parent)
+        }
+    }
+
+    fn own_users(&self, queue_figures: &StoredQueue) -> UsersByName {
+        let mut users = UsersByName::new();
+        let wanted: Vec<_> = match *self.users {
+            Users::Nobody | Users::Ranked(..) => return users,
+            Users::Only(name) => queue_figures.users().get_key_value(name).into_iter().collect(),
+            Users::Matching(is_wanted) => {
+                queue_figures.users().iter().filter(|(name, _)| is_wanted(name)).collect()
+            }
+            Users::All => queue_figures.users().iter().collect(),
+        };
+        for (name, list) in wanted {
+            for own in
+                list.iter().filter(|own| own.origin == Origin::WrittenHere || own.figures.reaches_ancestors())
+            {
+                let user = open_user(&mut users, name);
+                user.wrote_here |= own.origin == Origin::WrittenHere;
+                self.add_own(&mut user.rows, own);
+            }
+        }
+        users
+    }
+
+    fn add_own(&self, rows: &mut Rows, own: &OwnFigures) {
+        let mut running = Vec::new();
+        for (since, count) in own.starts.iter() {
+            let ran_minutes = self.now_millis.saturating_sub(since) / 60_000;
+            running.resize(self.bucket_minutes.len() + 1, 0);
+            running[self.bucket_minutes.partition_point(|&start| u64::from(start) <= ran_minutes)] += count;
+        }
+        let row = rows.open(&own.partition);
+        row.add(&own.figures, &running, own.waiting.earliest());
+        row.figures.add_local(&own.figures);
+    }
+}
+
+fn open_user<'a>(users: &'a mut UsersByName, name: &Arc<str>) -> &'a mut UserReport {
+    users.entry(Arc::clone(name)).or_insert_with(|| UserReport {
+        name: Arc::clone(name),
+        rows: Rows::default(),
+        wrote_here: false,
+    })
+}
