@@ -13,7 +13,7 @@ use super::entries::OpenApps;
 use super::expiry::{ExpiryRules, IdleTracker};
 use super::queue::{QueueId, QueueInfo};
 use crate::figures::{Figures, Shift, Starts, WrittenFlags};
-use crate::model::{Containers, DEFAULT_PARTITION, Moment, Resource, Sign, SpareRoom, TreeClock, is_same};
+use crate::model::{Containers, DEFAULT_PARTITION, Moment, Resource, Sign, SpareRoom, TreeClock};
 
 /// Whose figures a write is about. With no user, or with user metrics off, they are the queue's alone.
 #[derive(Clone, Copy)]
@@ -170,7 +170,7 @@ impl QueueChanges {
     /// Out of line, so that the table's search has one caller and is inlined here.
     #[inline(never)]
     fn find_user(&self, user: &str, partition: u32) -> Option<u32> {
-        let matches = |(name, cell): &(Arc<str>, CellId)| cell.partition == partition && is_same(name, user);
+        let matches = |(name, cell): &(Arc<str>, CellId)| cell.partition == partition && **name == *user;
         self.user_cells.find(hash(&self.hasher, user, partition), matches).map(|(_, cell)| cell.index)
     }
 

@@ -5,8 +5,6 @@ use std::fmt;
 use std::ops::Deref;
 use std::sync::Arc;
 
-use super::short_name::is_same;
-
 /// The name of a custom type. It is one word wide, since every user's figures have room for several.
 #[derive(Clone, Eq)]
 pub(crate) struct TypeName(Arc<Box<str>>);
@@ -130,7 +128,7 @@ impl Deref for TypeName {
 impl PartialEq for TypeName {
     #[inline]
     fn eq(&self, other: &Self) -> bool {
-        self.is(other) || is_same(self, other)
+        self.is(other) || self.0 == other.0
     }
 }
 

@@ -16,9 +16,7 @@ pub(crate) const MAX_NAME_BYTES: usize = 1024;
 
 /// Hadoop trims each name and drops empty ones, and then fails when two paths meet. Such a path is refused here.
 pub(crate) fn check(path: &str) -> Result<(), Error> {
-    let reason = if is_plainly_sound(path) {
-        return Ok(());
-    } else if path.len() > MAX_PATH_BYTES {
+    let reason = if path.len() > MAX_PATH_BYTES {
         format!("is longer than {MAX_PATH_BYTES} bytes")
     } else if path.split('.').count() > MAX_DEPTH {
         format!("is more than {MAX_DEPTH} queues deep")
@@ -30,14 +28,6 @@ pub(crate) fn check(path: &str) -> Result<(), Error> {
         return Ok(());
     };
     Err(Error::InvalidPath { path: path.chars().take(80).collect(), reason })
-}
-
-/// Settles the usual path in one pass, since a log has one on each line.
-fn is_plainly_sound(path: &str) -> bool {
-    let last = path.bytes().try_fold(b'.', |last, byte| {
-        (byte.is_ascii_graphic() && (last, byte) != (b'.', b'.')).then_some(byte)
-    });
-    path.len() <= 2 * MAX_DEPTH && last.is_some_and(|last| last != b'.')
 }
 
 /// `root`, `root.a`, `root.a.b` for `root.a.b`.
@@ -55,7 +45,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn the_quick_check_lets_no_bad_path_through() {
+    fn a_path_needs_names_that_are_trimmed_and_not_empty() {
         let levels = |count| vec!["a"; count].join(".");
         for bad in ["", ".", "a.", ".a", "a..b", "a. b", "a.b\u{a0}", "a\t.b", &levels(MAX_DEPTH + 1)] {
             assert!(check(bad).is_err(), "{bad:?}");
