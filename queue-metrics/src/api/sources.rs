@@ -7,9 +7,9 @@ use metrics2::{GroupCollector, MetricsCollector, MetricsSource, SourceGroup};
 use parking_lot::Mutex;
 
 use crate::ledger::{CLUSTER, QueueId, QueueRef, Reading, Shape};
-use crate::report::{Query, QueueReport, Report, Reporter, Users};
+use crate::report::{Query, QueueReport, Report, Reporter, UserChoice};
 use crate::views::hadoop::{
-    Address, CLUSTER_KIND, CONTEXT, Detail, FIRST_DELAY, Listing, PARTITION_KIND, QUEUE_KIND,
+    CLUSTER_KIND, CONTEXT, Detail, FIRST_DELAY, PARTITION_KIND, QUEUE_KIND, SourceAddress, SourceList,
 };
 
 pub(super) const SOURCE_KINDS: [&str; 3] = [QUEUE_KIND, PARTITION_KIND, CLUSTER_KIND];
@@ -27,8 +27,11 @@ impl SourceGroup for Sources {
         let wants_user =
             |user: &str| collector.wants_key("user", Some(user)) && collector.wants_tag("User", user);
         let report = (wants_queues || wants_cluster).then(|| {
-            let query =
-                Query { users: Users::Matching(&wants_user), skips_queues: !wants_queues, ..Query::new() };
+            let query = Query {
+                users: UserChoice::Matching(&wants_user),
+                skips_queues: !wants_queues,
+                ..Query::new()
+            };
             self.report(ledger.read(), CLUSTER, query)
         });
 
@@ -44,7 +47,7 @@ impl SourceGroup for Sources {
             }
         }
         if let Some(report) = report.filter(|_| wants_queues) {
-            Listing::new(report).add_to(collector);
+            SourceList::new(report).add_to(collector);
         }
     }
 
@@ -52,9 +55,9 @@ impl SourceGroup for Sources {
         if name == CLUSTER_KIND {
             return Some(Arc::clone(&self.reporter.ledger.cluster) as Arc<dyn MetricsSource>);
         }
-        let address = Address::parse(name)?;
+        let address = SourceAddress::parse(name)?;
         // Comparing names also turns away a name with needless quotes, or with keys in another order.
-        let exists = self.listing_at(&address)?.name_at(&address)? == name;
+        let exists = self.list_at(&address)?.name_at(&address)? == name;
         exists.then(|| Arc::new(FoundSource { sources: self, address }) as Arc<dyn MetricsSource>)
     }
 
@@ -74,7 +77,7 @@ impl SourceGroup for Sources {
             queue.users = Vec::new();
         };
         let query = Query { prune: Some(&count_and_drop), ..Query::new().with_users() };
-        let of_queues = Listing::new(self.reporter.roll_up(reading, CLUSTER, &query)).count();
+        let of_queues = SourceList::new(self.reporter.roll_up(reading, CLUSTER, &query)).count();
         let count = of_queues + of_users.get() + 1; // ClusterMetrics is the one more.
         *self.last_count.lock() = Some((shape, count));
         Some(count)
@@ -89,15 +92,15 @@ impl Sources {
     /// The record of a queue's own source.
     pub(super) fn collect_queue(&self, queue: &QueueRef, collector: &mut MetricsCollector) {
         let report = self.report(self.reporter.ledger.read(), queue.info().id(), Query::new());
-        Listing::new(report).write_at(&Address::default(), collector);
+        SourceList::new(report).write_at(&SourceAddress::default(), collector);
     }
 
     /// `None` if there is no such queue.
-    fn listing_at(&self, address: &Address) -> Option<Listing> {
+    fn list_at(&self, address: &SourceAddress) -> Option<SourceList> {
         let reading = self.reporter.ledger.read();
         let top = if address.path.is_empty() { CLUSTER } else { reading.find(&address.path)? };
-        let users = address.user.as_deref().map_or(Users::Nobody, Users::Only);
-        Some(Listing::new(self.report(reading, top, Query { users, ..Query::new() })))
+        let users = address.user.as_deref().map_or(UserChoice::Nobody, UserChoice::Only);
+        Some(SourceList::new(self.report(reading, top, Query { users, ..Query::new() })))
     }
 
     /// It has only the users that have a source.
@@ -117,13 +120,13 @@ impl Sources {
 /// A source that was looked up by name. It yields no record once its queue or user has gone.
 struct FoundSource {
     sources: Arc<Sources>,
-    address: Address,
+    address: SourceAddress,
 }
 
 impl MetricsSource for FoundSource {
     fn get_metrics(&self, collector: &mut MetricsCollector, _all: bool) {
-        if let Some(listing) = self.sources.listing_at(&self.address) {
-            listing.write_at(&self.address, collector);
+        if let Some(list) = self.sources.list_at(&self.address) {
+            list.write_at(&self.address, collector);
         }
     }
 }

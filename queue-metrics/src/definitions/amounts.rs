@@ -54,9 +54,9 @@ impl CustomTypes {
 }
 
 /// The types of one calculation. Its lists of amounts are in this order.
-pub(super) struct Types(Vec<Arc<str>>);
+pub(super) struct TypeOrder(Vec<Arc<str>>);
 
-impl Types {
+impl TypeOrder {
     pub(super) const MEMORY: usize = 0;
 
     pub(super) fn new(named: &CustomTypes, size: &Resource) -> Self {

@@ -15,13 +15,13 @@ const MAX_PATHS_BYTES: usize = 16 << 20;
 /// definition is in this order.
 #[derive(Debug)]
 pub(crate) struct Outline {
-    entries: Vec<Entry>,
+    entries: Vec<OutlinedQueue>,
     positions: HashMap<Arc<str>, usize>,
     paths_bytes: usize,
 }
 
 #[derive(Debug)]
-struct Entry {
+struct OutlinedQueue {
     path: Arc<str>,
     parent: Option<usize>,
     children: Vec<usize>,
@@ -31,7 +31,7 @@ impl Outline {
     pub(crate) const ROOT: usize = 0;
 
     pub(super) fn new() -> Self {
-        let root = Entry { path: "root".into(), parent: None, children: Vec::new() };
+        let root = OutlinedQueue { path: "root".into(), parent: None, children: Vec::new() };
         let positions = [(Arc::clone(&root.path), Self::ROOT)].into_iter().collect();
         Self { entries: vec![root], positions, paths_bytes: 0 }
     }
@@ -55,7 +55,7 @@ impl Outline {
         let (path, position) = (Arc::<str>::from(path), self.len());
         self.positions.insert(Arc::clone(&path), position);
         self.entries[parent].children.push(position);
-        self.entries.push(Entry { path, parent: Some(parent), children: Vec::new() });
+        self.entries.push(OutlinedQueue { path, parent: Some(parent), children: Vec::new() });
         Ok(position)
     }
 

@@ -11,7 +11,7 @@ mod wide;
 use std::ops::BitOr;
 
 pub(crate) use self::activity::{Activity, Apps, Losses, Preemption};
-pub(crate) use self::resource_metric::{ResourceGauge, Spelling, TypeNames, Types};
+pub(crate) use self::resource_metric::{ResourceGauge, ShownTypes, Spelling, TypeNames};
 pub(crate) use self::settings::{FairShares, Limits, MaxApps, Maximum, Ratio, Ratios, Settings};
 pub(crate) use self::sum::Sum;
 use self::sum::{Latest, sum_of_fields};

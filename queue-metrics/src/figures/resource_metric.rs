@@ -9,16 +9,16 @@ use crate::model::{Resource, TypeName};
 /// The custom types of one collection, and the names that have been made for them.
 pub(crate) struct TypeNames {
     types: Resource,
-    first: OnceLock<Box<Names>>,
+    first: OnceLock<Box<FieldNames>>,
 }
 
 /// The names that one field's metrics have. The list is short, and grows without a lock.
-struct Names {
+struct FieldNames {
     field: MetricsInfo,
     memory: MetricsInfo,
     vcores: MetricsInfo,
     custom: Vec<MetricsInfo>,
-    next: OnceLock<Box<Names>>,
+    next: OnceLock<Box<FieldNames>>,
 }
 
 /// Hadoop spells some resources in ways of their own.
@@ -38,7 +38,7 @@ impl Spelling {
 
 /// Which custom types a metric shows.
 #[derive(Clone, Copy, PartialEq)]
-pub(crate) enum Types {
+pub(crate) enum ShownTypes {
     All,
     Written,
 }
@@ -47,14 +47,14 @@ pub(crate) struct ResourceGauge<'a> {
     names: &'a TypeNames,
     resource: &'a Resource,
     spelling: Spelling,
-    types: Types,
+    types: ShownTypes,
 }
 
 /// The counter `<Name>.<type>` for each custom type. `total_of` gives `None` for one that was never written.
 pub(crate) struct CustomCounters<'a, F> {
     names: &'a TypeNames,
     total_of: F,
-    types: Types,
+    types: ShownTypes,
 }
 
 impl TypeNames {
@@ -63,7 +63,11 @@ impl TypeNames {
     }
 
     /// With `None`, every amount is 0.
-    pub(crate) fn gauge<'a>(&'a self, resource: Option<&'a Resource>, types: Types) -> ResourceGauge<'a> {
+    pub(crate) fn gauge<'a>(
+        &'a self,
+        resource: Option<&'a Resource>,
+        types: ShownTypes,
+    ) -> ResourceGauge<'a> {
         ResourceGauge {
             names: self,
             resource: resource.unwrap_or(&self.types),
@@ -74,13 +78,13 @@ impl TypeNames {
 
     pub(crate) fn counters<F: Fn(&str) -> Option<u64>>(
         &self,
-        types: Types,
+        types: ShownTypes,
         total_of: F,
     ) -> CustomCounters<'_, F> {
         CustomCounters { names: self, total_of, types }
     }
 
-    fn of(&self, field: &MetricsInfo, spelling: Spelling) -> &Names {
+    fn of(&self, field: &MetricsInfo, spelling: Spelling) -> &FieldNames {
         let mut link = &self.first;
         loop {
             let names = link.get_or_init(|| self.make(field, spelling));
@@ -92,7 +96,7 @@ impl TypeNames {
         }
     }
 
-    fn make(&self, field: &MetricsInfo, spelling: Spelling) -> Box<Names> {
+    fn make(&self, field: &MetricsInfo, spelling: Spelling) -> Box<FieldNames> {
         let about = field.description().trim_end_matches('.');
         let custom = |name| {
             MetricsInfo::new(
@@ -100,7 +104,7 @@ impl TypeNames {
                 format!("{about} ({name})"),
             )
         };
-        Box::new(Names {
+        Box::new(FieldNames {
             field: field.clone(),
             memory: field.part(&["MB"], "memory in MB"),
             vcores: field.part(&[spelling.vcores], "virtual cores"),
@@ -133,7 +137,7 @@ impl MutableMetric for ResourceGauge<'_> {
         for (name, info) in self.names.type_names().zip(&names.custom) {
             match written.next_if(|(own, _)| own == name) {
                 Some((_, amount)) => _ = record.gauge(info, *amount),
-                None if self.types == Types::All => _ = record.gauge(info, 0_i64),
+                None if self.types == ShownTypes::All => _ = record.gauge(info, 0_i64),
                 None => {}
             }
         }
@@ -143,7 +147,7 @@ impl MutableMetric for ResourceGauge<'_> {
 impl<F: Fn(&str) -> Option<u64>> MutableMetric for CustomCounters<'_, F> {
     fn snapshot(&self, info: &MetricsInfo, record: &mut RecordBuilder<'_>, _all: bool) {
         for (name, info) in self.names.type_names().zip(&self.names.of(info, Spelling::BARE).custom) {
-            if let Some(total) = (self.total_of)(name).or((self.types == Types::All).then_some(0)) {
+            if let Some(total) = (self.total_of)(name).or((self.types == ShownTypes::All).then_some(0)) {
                 record.counter(info, total);
             }
         }

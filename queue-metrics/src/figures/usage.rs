@@ -166,11 +166,11 @@ impl Shift {
 
     #[inline(always)]
     pub(super) fn flags(self) -> WrittenFlags {
-        let mark = |sign: Option<Sign>, mark: WrittenFlags| {
-            if sign.is_some() { mark } else { WrittenFlags::default() }
+        let flag = |sign: Option<Sign>, flag: WrittenFlags| {
+            if sign.is_some() { flag } else { WrittenFlags::default() }
         };
-        mark(self.allocated, WrittenFlags::ALLOCATED)
-            | mark(self.pending, WrittenFlags::PENDING)
-            | mark(self.reserved, WrittenFlags::RESERVED)
+        flag(self.allocated, WrittenFlags::ALLOCATED)
+            | flag(self.pending, WrittenFlags::PENDING)
+            | flag(self.reserved, WrittenFlags::RESERVED)
     }
 }

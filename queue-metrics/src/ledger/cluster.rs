@@ -10,7 +10,7 @@ use metrics2::{Metrics, MetricsCollector, MetricsSource, MutableRate};
 use parking_lot::Mutex;
 
 use super::resource_types::ResourceTypes;
-use crate::figures::{ResourceGauge, Spelling, TypeNames, Types};
+use crate::figures::{ResourceGauge, ShownTypes, Spelling, TypeNames};
 use crate::model::{Latencies, Latency, Node, NodeState, Resource, Sign, TreeClock, millis_since_epoch};
 
 /// The figures of the cluster as a whole: the source `ClusterMetrics`, from [`QueueTree::cluster`](crate::QueueTree::cluster).
@@ -305,7 +305,7 @@ impl ClusterMetrics {
         types.include_types(utilized);
         let names = TypeNames::new(types);
         let [capability, utilized] = [capability, utilized]
-            .map(|resource| names.gauge(Some(resource), Types::All).spelled(Spelling::CLUSTER));
+            .map(|resource| names.gauge(Some(resource), ShownTypes::All).spelled(Spelling::CLUSTER));
         ClusterRecord {
             cluster_metrics: "ResourceManager",
             delays: &self.delays,

@@ -31,7 +31,7 @@ fn no_write_is_lost_or_seen_out_of_order() {
 }
 
 #[test]
-fn a_getter_sees_one_moment_though_a_busy_book_stays_open() {
+fn a_getter_sees_one_moment_though_a_busy_queue_stays_open() {
     model(|_system, tree, [a, b]| {
         let root = tree.queue("root").unwrap();
         for _ in 0..2 {

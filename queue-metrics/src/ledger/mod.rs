@@ -183,7 +183,8 @@ impl Ledger {
         mut changes: MutexGuard<'a, QueueChanges>,
         keys: [CellKey<'_>; N],
     ) -> (MutexGuard<'a, QueueChanges>, [CellId; N]) {
-        // If the tree's state is free it may be locked out of order, since nobody waits. Users expire only with no queue locked.
+        // If the tree's state is free it may be locked out of order, since nobody waits. Users expire only with no
+        // queue locked.
         let free = if self.options.user_expiry.is_none() { self.tree_state.try_lock() } else { None };
         let mut tree_state = match free {
             Some(tree_state) => tree_state,

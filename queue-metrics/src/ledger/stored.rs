@@ -13,7 +13,7 @@ use crate::figures::{Activity, Figures, Starts, Sum};
 use crate::model::{Moment, SpareRoom, path};
 
 pub(crate) struct StoredFigures {
-    /// A file that is being rolled up is copied at a write, so a roll-up needs no lock and nobody waits for one.
+    /// A queue that is being rolled up is copied at a write, so a roll-up needs no lock and nobody waits for one.
     by_queue: HashMap<QueueId, Arc<StoredQueue>>,
     /// The queues at which each user has figures. Only kept if users expire.
     homes: Option<HashMap<Arc<str>, HashSet<QueueId>>>,
@@ -39,7 +39,7 @@ pub(crate) struct CreationOrder {
 
 /// A queue and all below it, as they stood at one moment.
 pub(crate) struct Branch {
-    pub(crate) queue_figures: Arc<StoredQueue>,
+    pub(crate) stored: Arc<StoredQueue>,
     /// By name.
     pub(crate) children: Vec<Branch>,
 }
@@ -78,25 +78,22 @@ impl StoredFigures {
     }
 
     pub(crate) fn branch(&self, top: QueueId) -> Branch {
-        let queue_figures = Arc::clone(&self.by_queue[&top]);
-        Branch {
-            children: queue_figures.children.values().map(|&child| self.branch(child)).collect(),
-            queue_figures,
-        }
+        let stored = Arc::clone(&self.by_queue[&top]);
+        Branch { children: stored.children.values().map(|&child| self.branch(child)).collect(), stored }
     }
 
     /// One row of a roll-up, without the cost of the others.
     pub(crate) fn sum(&self, top: QueueId, key: CellKey<'_>) -> Figures {
         let (mut sum, mut queues) = (Figures::default(), vec![top]);
         while let Some(queue) = queues.pop() {
-            let queue_figures = &self.by_queue[&queue];
-            for own in queue_figures.own_of(key) {
+            let stored = &self.by_queue[&queue];
+            for own in stored.own_of(key) {
                 sum.add_rolling(&own.figures);
                 if queue == top {
                     sum.add_local(&own.figures);
                 }
             }
-            queues.extend(queue_figures.children.values());
+            queues.extend(stored.children.values());
         }
         sum
     }
@@ -137,22 +134,22 @@ impl StoredFigures {
     }
 
     fn open_queue(&mut self, info: &Arc<QueueInfo>, live: bool) {
-        // A parent is listed before its first child, so it has a file by now.
+        // A parent is listed before its first child, so it is stored by now.
         if !self.by_queue.contains_key(&info.id())
             && let Some(parent) = self.queue_mut(info.parent())
         {
             parent.children.insert(Arc::clone(info.path()), info.id());
         }
-        let queue_figures =
+        let stored =
             self.by_queue.entry(info.id()).or_insert_with(|| StoredQueue::new(info, self.revision.advance()));
-        if queue_figures.live != live {
-            let queue_figures = Arc::make_mut(queue_figures);
-            (queue_figures.live, queue_figures.order.opened) = (live, self.revision.advance());
+        if stored.live != live {
+            let stored = Arc::make_mut(stored);
+            (stored.live, stored.order.opened) = (live, self.revision.advance());
         }
     }
 
     fn enter(&mut self, queue: QueueId, owner: CellOwner, change: &mut CellChange) {
-        let Some(queue_figures) = self.by_queue.get_mut(&queue).map(Arc::make_mut) else { return };
+        let Some(stored) = self.by_queue.get_mut(&queue).map(Arc::make_mut) else { return };
         let usage = &change.figures.usage;
         let counts_container =
             usage.aggregate_containers_allocated > 0 || usage.aggregate_containers_released > 0;
@@ -170,25 +167,25 @@ impl StoredFigures {
                 self.revision.advance();
             }
         };
-        add(queue_figures.own.open(&owner.partition, Origin::WrittenHere), None);
+        add(stored.own.open(&owner.partition, Origin::WrittenHere), None);
         if let Some(user) = &owner.user {
             if let Some(homes) = &mut self.homes {
                 homes.entry(Arc::clone(user)).or_default().insert(queue);
             }
-            let list = queue_figures.users.entry(Arc::clone(user)).or_default();
+            let list = stored.users.entry(Arc::clone(user)).or_default();
             add(list.open(&owner.partition, Origin::WrittenHere), Some(user));
         }
         if counts_container {
-            queue_figures.order.first_container.get_or_insert_with(|| self.revision.advance());
+            stored.order.first_container.get_or_insert_with(|| self.revision.advance());
         }
     }
 
     fn forget_user(&mut self, user: &str) {
         let Some(homes) = &mut self.homes else { return };
         for queue in homes.remove(user).unwrap_or_default() {
-            if let Some(queue_figures) = self.by_queue.get_mut(&queue).map(Arc::make_mut) {
-                queue_figures.users.remove(user);
-                queue_figures.users.free_spare_room();
+            if let Some(stored) = self.by_queue.get_mut(&queue).map(Arc::make_mut) {
+                stored.users.remove(user);
+                stored.users.free_spare_room();
             }
         }
         homes.free_spare_room();
@@ -200,27 +197,24 @@ impl StoredFigures {
     pub(crate) fn may_have_row_below_zero(&mut self) -> bool {
         self.maybe_negative = self.still_negative();
         let is_below_zero = |cell: &NegativeCell| self.sum(cell.queue, cell.key()).is_below_zero();
-        self.maybe_negative.listed().is_none_or(|maybe_negative| maybe_negative.iter().any(is_below_zero))
+        self.maybe_negative.listed().is_none_or(|cells| cells.iter().any(is_below_zero))
     }
 
     fn still_negative(&self) -> MaybeNegative {
         let mut left = MaybeNegative::default();
-        if let Some(maybe_negative) = self.maybe_negative.listed() {
-            for cell in maybe_negative {
-                for own in self
-                    .by_queue
-                    .get(&cell.queue)
-                    .into_iter()
-                    .flat_map(|queue_figures| queue_figures.own_of(cell.key()))
+        if let Some(cells) = self.maybe_negative.listed() {
+            for cell in cells {
+                for own in
+                    self.by_queue.get(&cell.queue).into_iter().flat_map(|stored| stored.own_of(cell.key()))
                 {
                     left.check(cell.queue, cell.user(), own);
                 }
             }
             return left;
         }
-        for (&queue, queue_figures) in &self.by_queue {
-            let of_users = queue_figures.users.iter().map(|(user, list)| (Some(user), list));
-            for (user, list) in of_users.chain([(None, &queue_figures.own)]) {
+        for (&queue, stored) in &self.by_queue {
+            let of_users = stored.users.iter().map(|(user, list)| (Some(user), list));
+            for (user, list) in of_users.chain([(None, &stored.own)]) {
                 list.iter().for_each(|own| left.check(queue, user, own));
             }
         }
@@ -233,10 +227,10 @@ impl StoredFigures {
             self.retire(retired);
         }
         for queue in removal.forgotten {
-            if let Some(queue_figures) = self.by_queue.remove(&queue)
-                && let Some(parent) = self.queue_mut(queue_figures.info.parent())
+            if let Some(stored) = self.by_queue.remove(&queue)
+                && let Some(parent) = self.queue_mut(stored.info.parent())
             {
-                parent.children.remove(queue_figures.info.path());
+                parent.children.remove(stored.info.path());
             }
         }
         self.by_queue.free_spare_room();
@@ -246,23 +240,23 @@ impl StoredFigures {
     /// Empties a removed queue. What it has counted goes to its heir, so that no ancestor's counter falls.
     fn retire(&mut self, Retired { queue, heir }: Retired) {
         self.spares.remove(queue);
-        let Some(queue_figures) = self.by_queue.get_mut(&queue).map(Arc::make_mut) else { return };
-        let (own, users) = (std::mem::take(&mut queue_figures.own), std::mem::take(&mut queue_figures.users));
-        queue_figures.order.first_container = None;
+        let Some(stored) = self.by_queue.get_mut(&queue).map(Arc::make_mut) else { return };
+        let (own, users) = (std::mem::take(&mut stored.own), std::mem::take(&mut stored.users));
+        stored.order.first_container = None;
         for own in own.iter().filter(|own| own.origin == Origin::WrittenHere) {
-            Arc::make_mut(queue_figures.before_removal.get_or_insert_default()).add(own.figures.activity());
+            Arc::make_mut(stored.before_removal.get_or_insert_default()).add(own.figures.activity());
         }
 
-        let Some(queue_figures) = self.by_queue.get_mut(&heir).map(Arc::make_mut) else { return };
-        queue_figures.own.inherit(&own);
-        queue_figures.own.iter().for_each(|own| self.maybe_negative.check(heir, None, own));
+        let Some(stored) = self.by_queue.get_mut(&heir).map(Arc::make_mut) else { return };
+        stored.own.inherit(&own);
+        stored.own.iter().for_each(|own| self.maybe_negative.check(heir, None, own));
         for (user, own) in users {
             if let Some(homes) = self.homes.as_mut().and_then(|homes| homes.get_mut(&user)) {
                 homes.remove(&queue);
                 homes.insert(heir);
                 homes.free_spare_room();
             }
-            let list = queue_figures.users.entry(Arc::clone(&user)).or_default();
+            let list = stored.users.entry(Arc::clone(&user)).or_default();
             list.inherit(&own);
             list.iter().for_each(|own| self.maybe_negative.check(heir, Some(&user), own));
         }
@@ -363,7 +357,7 @@ impl OwnList {
 /// To sum the rows of more, one by one, could cost more than a whole roll-up.
 const MAX_LISTED: usize = 16;
 
-/// One more than the maximum stands for any number.
+/// The own figures that were below zero when they were last written. One more than the maximum stands for any number.
 #[derive(Default)]
 pub(crate) struct MaybeNegative(Vec<NegativeCell>);
 

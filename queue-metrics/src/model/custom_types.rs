@@ -10,22 +10,22 @@ use std::sync::Arc;
 pub(crate) struct TypeName(Arc<Box<str>>);
 
 /// A type and its amount.
-pub(crate) type Entry = (TypeName, i64);
+pub(crate) type CustomAmount = (TypeName, i64);
 
 /// Sorted by name. A type stays when it falls to 0, so that its gauge stays and a sum allocates only once.
 #[derive(Clone)]
 pub(super) enum Custom {
     /// Most clusters have one type, a GPU. In place, it is added to with no check of who else shares it.
-    One(Entry),
+    One(CustomAmount),
     /// None, or several.
-    Shared(Option<Arc<Vec<Entry>>>),
+    Shared(Option<Arc<Vec<CustomAmount>>>),
 }
 
 impl Custom {
     pub(super) const NONE: Self = Self::Shared(None);
 
     #[inline]
-    pub(super) fn entries(&self) -> &[Entry] {
+    pub(super) fn entries(&self) -> &[CustomAmount] {
         match self {
             Self::One(entry) => std::slice::from_ref(entry),
             Self::Shared(entries) => entries.as_ref().map_or(&[], |entries| entries),
@@ -44,7 +44,7 @@ impl Custom {
     }
 
     #[inline(never)]
-    fn add_entries(&mut self, other: &[Entry], multiplier: i64) {
+    fn add_entries(&mut self, other: &[CustomAmount], multiplier: i64) {
         // A sum mostly has the very types of what is added to it, and then none needs to be looked for.
         let own = self.entries_mut();
         let alike = own.iter().zip(other).take_while(|(own, other)| own.0 == other.0).count();
@@ -67,7 +67,7 @@ impl Custom {
         &mut self.entries_mut()[position].1
     }
 
-    fn insert(&mut self, position: usize, entry: Entry) {
+    fn insert(&mut self, position: usize, entry: CustomAmount) {
         let mut entries = match std::mem::replace(self, Self::NONE) {
             Self::Shared(None) => return *self = Self::One(entry),
             Self::Shared(Some(entries)) => entries,
@@ -86,7 +86,7 @@ impl Custom {
     }
 
     #[inline]
-    fn entries_mut(&mut self) -> &mut [Entry] {
+    fn entries_mut(&mut self) -> &mut [CustomAmount] {
         match self {
             Self::One(entry) => std::slice::from_mut(entry),
             Self::Shared(entries) => {

@@ -5,7 +5,7 @@ use std::ops::{Add, AddAssign, Sub, SubAssign};
 use serde::de::Error;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
-use super::custom_types::{Custom, Entry, TypeName};
+use super::custom_types::{Custom, CustomAmount, TypeName};
 
 /// Megabytes in a gigabyte.
 pub const GB: i64 = 1024;
@@ -158,7 +158,7 @@ impl Resource {
 
     /// Every custom type that it has ever had, zeros too.
     #[inline]
-    pub(crate) fn entries(&self) -> &[Entry] {
+    pub(crate) fn entries(&self) -> &[CustomAmount] {
         self.custom.entries()
     }
 

@@ -18,7 +18,7 @@ use std::time::SystemTime;
 use metrics2::Histogram;
 
 pub use self::query::Query;
-pub(crate) use self::query::{Pick, Users, Window};
+pub(crate) use self::query::{Pick, UserChoice, Window};
 pub(crate) use self::roll_up::Reporter;
 use self::shares::DefinedShares;
 use crate::figures::{Activity, Figures, Settings, Usage};

@@ -22,7 +22,7 @@ const MAX_USERS_BELOW_ZERO: usize = 100;
 #[must_use]
 pub struct Query<'a> {
     pub(crate) below: Option<&'a str>,
-    pub(crate) users: Users<'a>,
+    pub(crate) users: UserChoice<'a>,
     pub(crate) apps: Pick<'a, AppInfo>,
     pub(crate) nodes: Pick<'a, NodeInfo>,
     /// Gets each queue once its parent has its sums, and may drop the users that a view does not show.
@@ -35,7 +35,7 @@ pub struct Query<'a> {
 }
 
 #[derive(Clone, Default)]
-pub(crate) enum Users<'a> {
+pub(crate) enum UserChoice<'a> {
     #[default]
     Nobody,
     Matching(&'a dyn Fn(&str) -> bool),
@@ -70,12 +70,12 @@ impl<'a> Query<'a> {
 
     /// Adds the figures of every user in every queue.
     pub fn with_users(self) -> Self {
-        Self { users: Users::All, ..self }
+        Self { users: UserChoice::All, ..self }
     }
 
     /// Adds the figures of this user, and of no other.
     pub fn with_user(self, user: &'a str) -> Self {
-        Self { users: Users::Only(user), ..self }
+        Self { users: UserChoice::Only(user), ..self }
     }
 
     /// Adds every live app and the last 1,000 that ended.
@@ -194,8 +194,8 @@ pub(super) fn users_below_zero(reading: &mut Reading<'_>) -> BTreeSet<Arc<str>> 
 /// Shows what each user has entered in each partition of each queue, and copies none of it.
 fn visit_users(top: Branch, mut visit: impl FnMut(&Arc<str>, &Figures)) {
     let mut branches = vec![top];
-    while let Some(Branch { queue_figures, children }) = branches.pop() {
-        for (user, list) in queue_figures.users() {
+    while let Some(Branch { stored, children }) = branches.pop() {
+        for (user, list) in stored.users() {
             list.iter().for_each(|own| visit(user, &own.figures));
         }
         branches.extend(children);

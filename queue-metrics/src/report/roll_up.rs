@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 use std::time::SystemTime;
 
-use super::query::{Query, Users, Window, rank_users, users_below_zero};
+use super::query::{Query, UserChoice, Window, rank_users, users_below_zero};
 use super::shares::SharesCache;
 use super::{QueueReport, Report, Rows, UserReport, derived};
 use crate::figures::{Figures, Ratios, Settings, Usage};
@@ -52,7 +52,7 @@ impl Reporter {
     /// Hadoop's sources ask for a `top` below the cluster.
     pub(crate) fn roll_up(&self, mut reading: Reading<'_>, top: QueueId, query: &Query<'_>) -> Report {
         let (mut ranked_users, mut chosen) = (Window::default(), BTreeSet::new());
-        if let Users::Ranked(matches, rows) = &query.users {
+        if let UserChoice::Ranked(matches, rows) = &query.users {
             ranked_users = rank_users(&reading, query.below, matches, rows.clone());
             chosen = users_below_zero(&mut reading);
             chosen.extend(ranked_users.rows.iter().cloned());
@@ -70,13 +70,13 @@ impl Reporter {
             query.prune.inspect(|prune| prune(queue));
         };
         let roll_up = RollUp {
-            users: if chosen.is_empty() { &query.users } else { &Users::Matching(&is_chosen) },
+            users: if chosen.is_empty() { &query.users } else { &UserChoice::Matching(&is_chosen) },
             prune: &prune,
             bucket_minutes: &self.ledger.options.bucket_minutes,
             now_millis: millis_since_epoch(report.date),
         };
         if let Some(branch) = branch {
-            report.queues = ancestors(branch.queue_figures.info());
+            report.queues = ancestors(branch.stored.info());
             report.top = report.queues.len();
             roll_up.add_queue(branch, report.top.checked_sub(1), &mut report.queues);
             prune(&mut report.queues[report.top]);
@@ -161,7 +161,7 @@ fn without_figures(queue: &QueueInfo, parent: Option<usize>) -> QueueReport {
 
 struct RollUp<'a> {
     /// A ranking has been turned into a choice of users by now, or has chosen nobody.
-    users: &'a Users<'a>,
+    users: &'a UserChoice<'a>,
     prune: &'a dyn Fn(&mut QueueReport),
     /// Where the running-time buckets after the first begin.
     bucket_minutes: &'a [u32],
@@ -172,12 +172,12 @@ type UsersByName = BTreeMap<Arc<str>, UserReport>;
 
 impl RollUp<'_> {
     fn add_queue(&self, branch: Branch, parent: Option<usize>, queues: &mut Vec<QueueReport>) {
-        let (Branch { queue_figures, children }, position) = (branch, queues.len());
-        queues.push(self.own_report(&queue_figures, parent));
+        let (Branch { stored, children }, position) = (branch, queues.len());
+        queues.push(self.own_report(&stored, parent));
         // The cluster has no sources for users.
-        let has_users = !queue_figures.info().is_cluster();
-        let mut users = if has_users { self.own_users(&queue_figures) } else { UsersByName::new() };
-        drop(queue_figures);
+        let has_users = !stored.info().is_cluster();
+        let mut users = if has_users { self.own_users(&stored) } else { UsersByName::new() };
+        drop(stored);
 
         for child in children {
             let child_position = queues.len();
@@ -196,33 +196,33 @@ impl RollUp<'_> {
         queues[position].users = users.into_values().collect();
     }
 
-    fn own_report(&self, queue_figures: &StoredQueue, parent: Option<usize>) -> QueueReport {
+    fn own_report(&self, stored: &StoredQueue, parent: Option<usize>) -> QueueReport {
         let (mut rows, mut written_here) = (Rows::default(), Figures::default());
-        for own in queue_figures.own().iter() {
+        for own in stored.own().iter() {
             self.add_own(&mut rows, own);
             if own.origin == Origin::WrittenHere {
                 written_here.add_rolling(&own.figures);
             }
         }
         QueueReport {
-            live: queue_figures.is_live(),
-            order: queue_figures.order(),
+            live: stored.is_live(),
+            order: stored.order(),
             rows,
             own: written_here,
-            before_removal: queue_figures.before_removal().cloned(),
-            ..without_figures(queue_figures.info(), parent)
+            before_removal: stored.before_removal().cloned(),
+            ..without_figures(stored.info(), parent)
         }
     }
 
-    fn own_users(&self, queue_figures: &StoredQueue) -> UsersByName {
+    fn own_users(&self, stored: &StoredQueue) -> UsersByName {
         let mut users = UsersByName::new();
         let wanted: Vec<_> = match *self.users {
-            Users::Nobody | Users::Ranked(..) => return users,
-            Users::Only(name) => queue_figures.users().get_key_value(name).into_iter().collect(),
-            Users::Matching(is_wanted) => {
-                queue_figures.users().iter().filter(|(name, _)| is_wanted(name)).collect()
+            UserChoice::Nobody | UserChoice::Ranked(..) => return users,
+            UserChoice::Only(name) => stored.users().get_key_value(name).into_iter().collect(),
+            UserChoice::Matching(is_wanted) => {
+                stored.users().iter().filter(|(name, _)| is_wanted(name)).collect()
             }
-            Users::All => queue_figures.users().iter().collect(),
+            UserChoice::All => stored.users().iter().collect(),
         };
         for (name, list) in wanted {
             for own in

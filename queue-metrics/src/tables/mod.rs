@@ -112,7 +112,7 @@ impl Serial {
     }
 }
 
-/// What a thing was when the last listing began, kept only if it has been written since and the listing has not yet come to it.
+/// What a thing was when the last listing began. It is kept only if the thing is written before the listing comes to it.
 ///
 /// A listing takes the copy of all that is in the tables, and at all other times a write only compares two numbers.
 pub(super) struct CopyForListing<T> {

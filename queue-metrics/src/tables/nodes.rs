@@ -29,7 +29,7 @@ struct KnownNode {
     holder: Serial,
 }
 
-/// A handle's reference to a node. It lapses when the node has left and is tracked anew.
+/// A handle's right to change a node. It lapses when the node has left and is tracked anew.
 pub(crate) struct NodeOwner {
     pub(crate) record: Arc<NodeRecord>,
     holder: Serial,

@@ -13,10 +13,7 @@ use self::portion::{Portion, Portions};
 pub(crate) use self::shares::Share;
 use super::Outline;
 use super::amounts::CustomTypes;
-use crate::model::{MEMORY_MB, Resource};
-
-/// The name of the partition of nodes with no label.
-const DEFAULT_PARTITION: &str = "";
+use crate::model::{DEFAULT_PARTITION, MEMORY_MB, Resource};
 
 /// Running and waiting apps of all queues together.
 pub(crate) const DEFAULT_MAX_APPLICATIONS: u32 = 10_000;

@@ -2,7 +2,7 @@
 
 use super::portion::{Portion, Portions};
 use super::{Calculator, CapacityQueues};
-use crate::definitions::amounts::{Types, percent_of};
+use crate::definitions::amounts::{TypeOrder, percent_of};
 use crate::definitions::outline::Outline;
 use crate::model::{Limit, Resource};
 
@@ -34,7 +34,7 @@ struct Level {
 }
 
 #[derive(Clone, Default)]
-struct Row {
+struct QueueLevels {
     guarantee: Level,
     maximum: Level,
     is_bounded: Vec<bool>,
@@ -44,10 +44,11 @@ struct Row {
 impl CapacityQueues {
     /// Each queue's share of `partition`, which has `size`. `None` for a queue that may not use it.
     pub(crate) fn shares(&self, partition: &str, size: &Resource) -> Vec<Option<Share>> {
-        let types = Types::new(&self.types, size);
-        let division = Division { queues: self, partition, size: types.amounts(size), types: &types };
-        let share = |(position, row): (usize, Row)| {
-            let Row { guarantee, maximum, is_bounded, normalized_weight } = row;
+        let types = TypeOrder::new(&self.types, size);
+        let division =
+            PartitionDivision { queues: self, partition, size: types.amounts(size), types: &types };
+        let share = |(position, row): (usize, QueueLevels)| {
+            let QueueLevels { guarantee, maximum, is_bounded, normalized_weight } = row;
             // Root's is not cut to whole megabytes and cores.
             let resource =
                 |amounts| if position == Outline::ROOT { size.clone() } else { types.resource(amounts) };
@@ -67,21 +68,21 @@ impl CapacityQueues {
     }
 }
 
-struct Division<'a> {
+struct PartitionDivision<'a> {
     queues: &'a CapacityQueues,
     partition: &'a str,
-    types: &'a Types,
+    types: &'a TypeOrder,
     size: Vec<i64>,
 }
 
-impl Division<'_> {
-    fn rows(&self) -> Vec<Row> {
-        let mut rows = vec![Row::default(); self.queues.queues.len()];
+impl PartitionDivision<'_> {
+    fn rows(&self) -> Vec<QueueLevels> {
+        let mut rows = vec![QueueLevels::default(); self.queues.queues.len()];
         let is_by_ratio = self.queues.is_legacy;
         let whole = Level { amounts: self.size.clone(), of_parent: 1.0, of_partition: 1.0, is_by_ratio };
         let is_bounded = vec![false; self.size.len()];
         rows[Outline::ROOT] =
-            Row { guarantee: whole.clone(), maximum: whole, is_bounded, normalized_weight: None };
+            QueueLevels { guarantee: whole.clone(), maximum: whole, is_bounded, normalized_weight: None };
         for (parent, children) in self.queues.outline.families() {
             let above = rows[parent].clone();
             let written: Vec<_> = children
@@ -92,7 +93,7 @@ impl Division<'_> {
             for (&child, (guarantee, normalized_weight)) in children.iter().zip(guarantees) {
                 let (maximum, is_bounded) =
                     self.maximum(&above, self.queues.queues[child].maximums.get(self.partition));
-                rows[child] = Row { guarantee, maximum, is_bounded, normalized_weight };
+                rows[child] = QueueLevels { guarantee, maximum, is_bounded, normalized_weight };
             }
         }
         rows
@@ -106,7 +107,7 @@ impl Division<'_> {
         let mut amounts = vec![Vec::new(); written.len()];
         for (name, &available) in self.types.names().zip(&parent.amounts) {
             let portion = |(own, so_far): (&Option<&Portions>, &Vec<i64>)| {
-                own.and_then(|own| own.of(name)).filter(|_| so_far.get(Types::MEMORY) != Some(&0))
+                own.and_then(|own| own.of(name)).filter(|_| so_far.get(TypeOrder::MEMORY) != Some(&0))
             };
             let portions: Vec<_> = written.iter().zip(&amounts).map(portion).collect();
             for (own, amount) in amounts.iter_mut().zip(divide(available, &portions)) {
@@ -137,7 +138,7 @@ impl Division<'_> {
         written.iter().map(guarantee).collect()
     }
 
-    fn maximum(&self, parent: &Row, written: Option<&Portions>) -> (Level, Vec<bool>) {
+    fn maximum(&self, parent: &QueueLevels, written: Option<&Portions>) -> (Level, Vec<bool>) {
         let bounds = || {
             let bound = |name| written?.of(name).filter(|&portion| portion != Portion::Percent(100.0));
             self.types.names().map(bound)
@@ -175,7 +176,7 @@ impl Division<'_> {
 
     fn magnitude(&self, amounts: &[i64]) -> f32 {
         match self.queues.calculator {
-            Calculator::Memory => amounts[Types::MEMORY] as f32,
+            Calculator::Memory => amounts[TypeOrder::MEMORY] as f32,
             Calculator::Dominant => amounts
                 .iter()
                 .zip(&self.size)

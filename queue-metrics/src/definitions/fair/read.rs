@@ -24,7 +24,7 @@ impl FairQueues {
         let mut types = CustomTypes::default();
         let mut resources = |text: &str| Resources::parse(text, &declared, &mut types);
 
-        let defaults = Settings { file, path: None, element: &defaults };
+        let defaults = ElementSettings { file, path: None, element: &defaults };
         let default_maximum = defaults.get(DEFAULT_MAXIMUM, &mut resources)?;
         let default_max_apps = defaults.get(DEFAULT_MAX_APPS, count)?;
         let default_policy = defaults.get(DEFAULT_POLICY, policy)?.unwrap_or(Policy::Fair);
@@ -36,7 +36,7 @@ impl FairQueues {
 
         let mut queues = Vec::<FairQueue>::with_capacity(elements.len());
         for (position, element) in elements.iter().enumerate() {
-            let own = Settings { file, path: Some(outline.path(position)), element };
+            let own = ElementSettings { file, path: Some(outline.path(position)), element };
             let queue = FairQueue {
                 is_leaf: position != Outline::ROOT
                     && !element.is_marked_parent
@@ -55,14 +55,14 @@ impl FairQueues {
     }
 }
 
-struct Settings<'a> {
+struct ElementSettings<'a> {
     file: &'a Path,
     /// `None` for the defaults.
     path: Option<&'a str>,
     element: &'a Element,
 }
 
-impl Settings<'_> {
+impl ElementSettings<'_> {
     fn get<T>(
         &self,
         name: &str,

@@ -2,7 +2,7 @@
 
 use super::spelling::Resources;
 use super::{FairQueues, Policy};
-use crate::definitions::amounts::Types;
+use crate::definitions::amounts::TypeOrder;
 use crate::definitions::outline::Outline;
 use crate::model::{Limit, Resource};
 
@@ -31,7 +31,7 @@ struct Claim {
 impl FairQueues {
     /// Each queue's share of a cluster of `size`.
     pub(crate) fn shares(&self, size: &Resource) -> Vec<FairShare> {
-        let types = Types::new(&self.types, size);
+        let types = TypeOrder::new(&self.types, size);
         let cluster = types.amounts(size);
         let claims: Vec<Vec<_>> = (self.queues.iter())
             .map(|queue| {
@@ -49,7 +49,7 @@ impl FairQueues {
         steady[Outline::ROOT].clone_from(&cluster);
         for (parent, children) in self.outline.families() {
             let is_dominant = self.queues[parent].policy == Policy::DominantResource;
-            for kind in (0..cluster.len()).filter(|&kind| is_dominant || kind == Types::MEMORY) {
+            for kind in (0..cluster.len()).filter(|&kind| is_dominant || kind == TypeOrder::MEMORY) {
                 let siblings: Vec<_> = children.iter().map(|&child| claims[child][kind]).collect();
                 let rate = filling_rate(steady[parent][kind], &siblings);
                 for (&child, claim) in children.iter().zip(siblings) {

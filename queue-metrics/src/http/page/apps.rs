@@ -8,7 +8,7 @@ use super::table::{Table, TableRow};
 use super::words;
 use crate::model::AppState;
 
-pub(super) fn render(contents: &Contents<'_>) -> Markup {
+pub(super) fn apps_table(contents: &Contents<'_>) -> Markup {
     let table = Table {
         section: Section::Apps,
         titles: ("App", ["User", "Queue", "State", "Holds", "Waits for"]),

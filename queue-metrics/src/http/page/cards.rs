@@ -9,7 +9,7 @@ use super::words;
 use crate::model::{DEFAULT_PARTITION, Limit, NodeState};
 use crate::report::Row;
 
-pub(super) fn render(contents: &Contents<'_>) -> Markup {
+pub(super) fn totals(contents: &Contents<'_>) -> Markup {
     let rows = &contents.report.queues[0].rows;
     let apps = &rows.plain().figures.activity().apps;
     let labelled = rows.iter().filter(|row| *row.partition != *DEFAULT_PARTITION);
@@ -26,11 +26,11 @@ pub(super) fn render(contents: &Contents<'_>) -> Markup {
                     span { (apps.killed) " killed" }
                 }
             }
-            (nodes(contents))
+            (node_counts(contents))
             @for row in &partitions {
                 div.wide data-key=(row.partition) {
                     h3 { "All queues" @if partitions.len() > 1 { ", " (words::partition(&row.partition)) } }
-                    @let limit = limit(contents, &row.partition);
+                    @let limit = limit_of_all(contents, &row.partition);
                     (Meters { usage: &row.figures.usage, limit, guaranteed: None, fair_share: None }.render())
                 }
             }
@@ -39,7 +39,7 @@ pub(super) fn render(contents: &Contents<'_>) -> Markup {
 }
 
 /// What the nodes offer, or else the sum of the top queues' limits, if each that uses the partition has one.
-fn limit(contents: &Contents<'_>, label: &str) -> Limit {
+fn limit_of_all(contents: &Contents<'_>, label: &str) -> Limit {
     if !contents.report.cluster.sizes.is_empty() {
         return contents.report.limit(0, label);
     }
@@ -51,7 +51,7 @@ fn limit(contents: &Contents<'_>, label: &str) -> Limit {
     limits.reduce(|sum, limit| sum.plus(&limit)).unwrap_or_default()
 }
 
-fn nodes(contents: &Contents<'_>) -> Markup {
+fn node_counts(contents: &Contents<'_>) -> Markup {
     let cluster = &contents.report.cluster;
     let counts = NodeState::ALL.map(|state| (state, cluster.nodes(state)));
     let others: Vec<_> =

@@ -4,7 +4,7 @@ use super::address::{Address, Section};
 use super::words;
 use crate::api::QueueTree;
 use crate::model::AppState;
-use crate::report::{AppInfo, NodeInfo, Pick, Query, QueueReport, Report, Users};
+use crate::report::{AppInfo, NodeInfo, Pick, Query, QueueReport, Report, UserChoice};
 
 pub(super) struct Contents<'a> {
     pub(super) address: &'a Address,
@@ -29,7 +29,7 @@ impl<'a> Contents<'a> {
         let report = tree.report(Query {
             below: address.queue.as_deref(),
             // Even with no rows, a ranking has the users whom the notices name.
-            users: Users::Ranked(&lists_user, rows(Section::Users).unwrap_or_default()),
+            users: UserChoice::Ranked(&lists_user, rows(Section::Users).unwrap_or_default()),
             apps: rows(Section::Apps).map_or(Pick::Nothing, |rows| Pick::Matching(&lists_app, rows)),
             nodes: rows(Section::Nodes).map_or(Pick::Nothing, |rows| Pick::Matching(&lists_node, rows)),
             ..Query::new()

@@ -99,12 +99,12 @@ impl Routes {
             (layout::provenance(&contents.report))
             (notices::render(&contents, &own))
             (layout::navigation(address))
-            @if address.shows(Section::Starved) { (starved::render(&contents)) }
-            @if address.is_front() { (cards::render(&contents)) }
-            @if address.shows(Section::Queues) { (queues::render(&contents)) (meters::legend()) }
-            @if address.shows(Section::Users) { (users::render(&contents)) }
-            @if address.shows(Section::Apps) { (apps::render(&contents)) }
-            @if address.shows(Section::Nodes) { (nodes::render(&contents)) }
+            @if address.shows(Section::Starved) { (starved::starved_queues(&contents)) }
+            @if address.is_front() { (cards::totals(&contents)) }
+            @if address.shows(Section::Queues) { (queues::queue_tree(&contents)) (meters::legend()) }
+            @if address.shows(Section::Users) { (users::users_table(&contents)) }
+            @if address.shows(Section::Apps) { (apps::apps_table(&contents)) }
+            @if address.shows(Section::Nodes) { (nodes::nodes_table(&contents)) }
         };
         (200, main)
     }
@@ -119,6 +119,6 @@ fn unknown_queue(tree: &QueueTree, path: &str) -> Markup {
     let search = Address::searching(path).section(Section::Queues);
     html! {
         (layout::dead_end(html! { "There is no queue " (words::name(path)) "." }))
-        @if let Some(contents) = Contents::read(tree, &search) { (queues::render(&contents)) }
+        @if let Some(contents) = Contents::read(tree, &search) { (queues::queue_tree(&contents)) }
     }
 }

@@ -11,7 +11,7 @@ use crate::figures::Usage;
 use crate::model::{Limit, NodeState};
 use crate::report::NodeInfo;
 
-pub(super) fn render(contents: &Contents<'_>) -> Markup {
+pub(super) fn nodes_table(contents: &Contents<'_>) -> Markup {
     let table = Table {
         section: Section::Nodes,
         titles: ("Node", ["State", "Allocated, of its size"]),
@@ -24,11 +24,11 @@ pub(super) fn render(contents: &Contents<'_>) -> Markup {
             @if !node.partition().is_empty() { " " (words::partition(node.partition())) }
             @if let Some(rack) = node.rack() { p.detail { (words::name(rack)) } }
         },
-        cells: [state(node), meters(node)],
+        cells: [node_state(node), node_meters(node)],
     })
 }
 
-fn state(node: &NodeInfo) -> Markup {
+fn node_state(node: &NodeInfo) -> Markup {
     let is_unwell = matches!(node.state(), NodeState::Lost | NodeState::Unhealthy);
     html! {
         span.warning[is_unwell] { (words::node_state(node.state())) }
@@ -38,7 +38,7 @@ fn state(node: &NodeInfo) -> Markup {
     }
 }
 
-fn meters(node: &NodeInfo) -> Markup {
+fn node_meters(node: &NodeInfo) -> Markup {
     let mut usage = Usage::default();
     usage.allocated.resource = node.allocated().clone();
     usage.reserved.resource = node.reserved().clone();

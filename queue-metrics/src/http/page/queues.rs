@@ -15,7 +15,7 @@ use crate::report::{QueueReport, Window};
 /// The style has a class for each indent up to this one.
 const MAX_INDENT: usize = 6;
 
-pub(super) fn render(contents: &Contents<'_>) -> Markup {
+pub(super) fn queue_tree(contents: &Contents<'_>) -> Markup {
     let address = contents.address;
     let top = address.queue.as_deref().map_or(0, depth_of);
     let deepest = if address.search.is_some() { usize::MAX } else { deepest_level(contents, top) };

@@ -11,7 +11,7 @@ use super::words;
 use crate::report::{QueueReport, Row, Window};
 
 /// Nothing on an overview, if no queue is starved.
-pub(super) fn render(contents: &Contents<'_>) -> Markup {
+pub(super) fn starved_queues(contents: &Contents<'_>) -> Markup {
     let Contents { address, report, .. } = contents;
     let mut starved: Vec<(&QueueReport, &Row)> = Vec::new();
     for (_, queue) in contents.report.asked_queues().filter(|(_, queue)| address.finds([&*queue.path])) {

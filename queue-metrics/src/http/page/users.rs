@@ -10,9 +10,9 @@ use super::table::{Table, TableRow};
 use super::words;
 use crate::figures::{Figures, Holding, Usage};
 
-pub(super) fn render(contents: &Contents<'_>) -> Markup {
+pub(super) fn users_table(contents: &Contents<'_>) -> Markup {
     if !contents.report.options.user_metrics {
-        return hint();
+        return user_metrics_hint();
     }
     let table = Table {
         section: Section::Users,
@@ -52,7 +52,7 @@ fn by_partition<'a>(contents: &'a Contents<'_>, name: &str) -> BTreeMap<&'a str,
     sums
 }
 
-fn hint() -> Markup {
+fn user_metrics_hint() -> Markup {
     html! {
         section id=(Section::Users.key()) {
             h2 { (Section::Users.title()) }

@@ -7,6 +7,6 @@ mod sections;
 mod source;
 mod timed;
 
-pub(crate) use self::name::Address;
+pub(crate) use self::name::SourceAddress;
 pub(crate) use self::record::{CONTEXT, FIRST_DELAY};
-pub(crate) use self::source::{CLUSTER_KIND, Detail, Listing, PARTITION_KIND, QUEUE_KIND};
+pub(crate) use self::source::{CLUSTER_KIND, Detail, PARTITION_KIND, QUEUE_KIND, SourceList};

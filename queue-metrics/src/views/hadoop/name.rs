@@ -15,7 +15,7 @@ fn levels(path: &str) -> impl Iterator<Item = &str> {
     path.split('.').filter(|name| !name.is_empty())
 }
 
-pub(super) fn of(source: &Source<'_>) -> String {
+pub(super) fn source_name(source: &Source<'_>) -> String {
     let mut name = match source.partition {
         Some(label) => SourceName::new(PARTITION_KIND).with("partition", label),
         None => SourceName::new(QUEUE_KIND),
@@ -37,13 +37,13 @@ pub(super) fn is_path_wanted(path: &str, collector: &GroupCollector<'_>) -> bool
 
 /// What a name would have to be about. Whether it is well formed is settled by making the name again.
 #[derive(Default)]
-pub(crate) struct Address {
+pub(crate) struct SourceAddress {
     pub(crate) path: String,
     pub(crate) user: Option<String>,
     pub(super) partition: Option<String>,
 }
 
-impl Address {
+impl SourceAddress {
     pub(crate) fn parse(name: &str) -> Option<Self> {
         let (mut names, mut user, mut partition) = (Vec::<String>::new(), None, None);
         for (key, value) in SourceName::split(name)?.1 {

@@ -6,10 +6,10 @@ use metrics2::{
     Metric, MetricValue, MetricsCollector, MetricsInfo, MutableMetric, MutableRate, RecordBuilder,
 };
 
-use super::sections::Shown;
+use super::sections::SectionMaker;
 use super::source::{Detail, PARTITION_KIND, QUEUE_KIND, Source};
 use super::timed::TimedWriter;
-use crate::figures::{Figures, Losses, Settings, TypeNames, Types, WrittenFlags};
+use crate::figures::{Figures, Losses, Settings, ShownTypes, TypeNames, WrittenFlags};
 use crate::model::Scheduler;
 use crate::report::Report;
 
@@ -29,12 +29,12 @@ pub(super) struct RecordWriter {
     no_app_limit: i64,
     types: TypeNames,
     buckets: Vec<MetricsInfo>,
-    names: Names,
+    names: RecordNames,
     zeros: Zeros,
     timed: Option<TimedWriter>,
 }
 
-struct Names {
+struct RecordNames {
     queue_record: MetricsInfo,
     partition_record: MetricsInfo,
     partition: MetricsInfo,
@@ -66,7 +66,7 @@ impl RecordWriter {
         };
         let (types, unwritten, unprefixed) =
             (TypeNames::new(report.types.clone()), Figures::default(), MetricsInfo::from(""));
-        let all = Shown { names: &types, types: Types::All };
+        let all = SectionMaker { names: &types, types: ShownTypes::All };
         let zeros = Zeros {
             masters: metrics_of(&unprefixed, &all.masters(&unwritten)),
             capacity: metrics_of(&unprefixed, &all.capacity(&Settings::default())),
@@ -74,7 +74,7 @@ impl RecordWriter {
             losses: metrics_of(&unprefixed, &all.losses(&Losses::default())),
             first_delay: metrics_of(&FIRST_DELAY, &MutableRate::new()),
         };
-        let names = Names {
+        let names = RecordNames {
             queue_record: MetricsInfo::new(QUEUE_KIND, "The figures of a queue, or of a user in it"),
             partition_record: MetricsInfo::new(PARTITION_KIND, "The figures of the nodes with one label"),
             partition: MetricsInfo::new("Partition", "The node label"),
@@ -104,7 +104,10 @@ impl RecordWriter {
     ) {
         let mut record = self.begin(source, collector);
         let is_lean = self.detail == Detail::Lean && source.user.is_some();
-        let shown = Shown { names: &self.types, types: if is_lean { Types::Written } else { Types::All } };
+        let shown = SectionMaker {
+            names: &self.types,
+            types: if is_lean { ShownTypes::Written } else { ShownTypes::All },
+        };
         let (figures, settings) = (&source.row.figures, &*source.queue.settings);
         // A partition's source moves only its resource figures, and only a queue's own has settings.
         let is_plain = source.partition.is_none();
@@ -145,7 +148,7 @@ impl RecordWriter {
     }
 
     fn begin<'c>(&self, source: &Source<'_>, collector: &'c mut MetricsCollector) -> RecordBuilder<'c> {
-        let Names { queue_record, partition_record, partition, queue, user, .. } = &self.names;
+        let RecordNames { queue_record, partition_record, partition, queue, user, .. } = &self.names;
         let mut record = collector.add_record(source.partition.map_or(queue_record, |_| partition_record));
         let path = Some(&source.queue.path).filter(|path| !path.is_empty());
         for (name, value) in [(partition, source.partition), (queue, path), (user, source.user)] {

@@ -4,17 +4,17 @@
 
 use metrics2::{MetricValue, Metrics, MetricsInfo, MutableMetric, RecordBuilder};
 
-use crate::figures;
 use crate::figures::{
-    FairShares, Figures, Holding, Ratio, ResourceGauge, Settings, Spelling, TypeNames, Types, WrittenFlags,
+    Activity, Apps, FairShares, Figures, Holding, Limits, Losses, Ratio, ResourceGauge, Settings, ShownTypes,
+    Spelling, TypeNames, Usage, WrittenFlags,
 };
 use crate::model::Resource;
 
-/// Turns figures into metrics. With [`Types::Written`] it leaves out whatever was never written.
+/// Turns figures into metrics. With [`ShownTypes::Written`] it leaves out whatever was never written.
 #[derive(Clone, Copy)]
-pub(super) struct Shown<'a> {
+pub(super) struct SectionMaker<'a> {
     pub(super) names: &'a TypeNames,
-    pub(super) types: Types,
+    pub(super) types: ShownTypes,
 }
 
 pub(super) struct Number(pub(super) MetricValue);
@@ -40,13 +40,13 @@ impl MutableMetric for Held<'_> {
 }
 
 #[derive(Metrics)]
-struct Activity {
+struct ActivitySection {
     /// Apps
     #[metric]
-    apps: Apps,
+    apps: AppsSection,
     /// Unmanaged apps
     #[metric]
-    unmanaged_apps: Apps,
+    unmanaged_apps: AppsSection,
     /// Apps that are asking for resources.
     #[metric(int)]
     active_applications: Option<Number>,
@@ -65,7 +65,7 @@ struct Activity {
 }
 
 #[derive(Metrics)]
-struct Apps {
+struct AppsSection {
     /// submitted so far
     #[metric(int)]
     submitted: Option<Number>,
@@ -87,7 +87,7 @@ struct Apps {
 }
 
 #[derive(Metrics)]
-struct Usage<'a> {
+struct UsageSection<'a> {
     /// Held by running containers.
     #[metric(int)]
     allocated: Option<Held<'a>>,
@@ -109,7 +109,7 @@ struct Usage<'a> {
 }
 
 #[derive(Metrics)]
-struct Losses<Amounts, Work> {
+struct LossesSection<Amounts, Work> {
     /// Containers preempted so far.
     #[metric(counter)]
     aggregate_containers_preempted: u64,
@@ -135,7 +135,7 @@ struct Losses<Amounts, Work> {
 
 /// What a queue of the fair scheduler adds.
 #[derive(Metrics)]
-struct Fair<'a> {
+struct FairSection<'a> {
     /// How the queue orders its apps.
     #[metric(tag)]
     scheduling_policy: &'a Option<std::sync::Arc<str>>,
@@ -164,7 +164,7 @@ struct Fair<'a> {
 
 /// What a queue of the capacity scheduler adds, and each of its users.
 #[derive(Metrics)]
-struct Masters<'a> {
+struct MastersSection<'a> {
     /// The most that application masters may hold.
     #[metric(name = "AMResourceLimit")]
     limit: Option<ResourceGauge<'a>>,
@@ -175,9 +175,9 @@ struct Masters<'a> {
 
 /// The rest of that. It is always 0 for a user.
 #[derive(Metrics)]
-struct Capacity<'a> {
+struct CapacitySection<'a> {
     #[metric(flatten)]
-    limits: Limits<'a>,
+    limits: LimitsSection<'a>,
     /// Resources in use, as a fraction of those guaranteed.
     #[metric(gauge)]
     used_capacity: f32,
@@ -200,7 +200,7 @@ struct Capacity<'a> {
 
 /// A label's source has these too, under any scheduler, once either has been set for it.
 #[derive(Metrics)]
-pub(super) struct Limits<'a> {
+pub(super) struct LimitsSection<'a> {
     /// Guaranteed to the queue.
     #[metric(int)]
     guaranteed: ResourceGauge<'a>,
@@ -209,9 +209,9 @@ pub(super) struct Limits<'a> {
     max_capacity: ResourceGauge<'a>,
 }
 
-impl<'a> Shown<'a> {
+impl<'a> SectionMaker<'a> {
     pub(super) fn activity(self, figures: &Figures) -> impl MutableMetric {
-        let figures::Activity {
+        let Activity {
             apps,
             unmanaged_apps,
             active_applications,
@@ -222,9 +222,9 @@ impl<'a> Shown<'a> {
             rejected: _,
             tracked: _,
         } = figures.activity();
-        let apps_of = |apps: &figures::Apps, has_attempts: bool| {
-            let figures::Apps { submitted, pending, running, completed, failed, killed } = *apps;
-            Apps {
+        let apps_of = |apps: &Apps, has_attempts: bool| {
+            let Apps { submitted, pending, running, completed, failed, killed } = *apps;
+            AppsSection {
                 submitted: self.counter(submitted),
                 pending: self.level(has_attempts && figures.has(WrittenFlags::APPS_PENDING), pending),
                 running: self.level(has_attempts && figures.has(WrittenFlags::APPS_RUNNING), running),
@@ -233,7 +233,7 @@ impl<'a> Shown<'a> {
                 killed: self.counter(killed),
             }
         };
-        Activity {
+        ActivitySection {
             apps: apps_of(apps, true),
             unmanaged_apps: apps_of(unmanaged_apps, figures.has(WrittenFlags::UNMANAGED_ATTEMPTS)),
             active_applications: self.level(figures.has(WrittenFlags::APPS_ACTIVE), *active_applications),
@@ -245,18 +245,18 @@ impl<'a> Shown<'a> {
     }
 
     pub(super) fn usage(self, figures: &'a Figures, available: Option<&'a Resource>) -> impl MutableMetric {
-        let figures::Usage {
+        let Usage {
             allocated,
             pending,
             reserved,
             aggregate_containers_allocated,
             aggregate_containers_released,
         } = &figures.usage;
-        let held = |mark: WrittenFlags, Holding { containers, resource }: &'a Holding| {
-            self.shows(figures.has(mark))
+        let held = |flag: WrittenFlags, Holding { containers, resource }: &'a Holding| {
+            self.shows(figures.has(flag))
                 .then(|| Held { containers: *containers, resource: self.gauge(Some(resource)) })
         };
-        Usage {
+        UsageSection {
             allocated: held(WrittenFlags::ALLOCATED, allocated),
             pending: held(WrittenFlags::PENDING, pending),
             reserved: held(WrittenFlags::RESERVED, reserved),
@@ -266,9 +266,9 @@ impl<'a> Shown<'a> {
         }
     }
 
-    pub(super) fn losses(self, losses: &'a figures::Losses) -> impl MutableMetric {
-        let figures::Losses { containers, amounts, work } = losses;
-        Losses {
+    pub(super) fn losses(self, losses: &'a Losses) -> impl MutableMetric {
+        let Losses { containers, amounts, work } = losses;
+        LossesSection {
             aggregate_containers_preempted: *containers,
             aggregate_preempted_resource: self.names.counters(self.types, |name| amounts.custom(name)),
             aggregate_preempted_seconds: self.names.counters(self.types, |name| work.custom(name)),
@@ -282,7 +282,7 @@ impl<'a> Shown<'a> {
     /// `no_app_limit` stands for none.
     pub(super) fn fair(self, settings: &'a Settings, no_app_limit: i64) -> impl MutableMetric {
         let FairShares { fair_share, steady_fair_share, max_am_share, am_resource_usage } = &settings.fair;
-        Fair {
+        FairSection {
             scheduling_policy: &settings.scheduling_policy,
             fair_share: self.gauge(fair_share.as_ref()),
             steady_fair_share: self.gauge(steady_fair_share.as_ref()),
@@ -296,7 +296,7 @@ impl<'a> Shown<'a> {
 
     pub(super) fn masters(self, figures: &'a Figures) -> impl MutableMetric {
         let local = figures.local();
-        Masters {
+        MastersSection {
             limit: self.shows(local.am_limit.is_set()).then(|| self.gauge(Some(local.am_limit.get()))),
             used: self.shows(figures.has(WrittenFlags::AM_USED)).then(|| self.gauge(Some(&local.am_used))),
         }
@@ -304,7 +304,7 @@ impl<'a> Shown<'a> {
 
     pub(super) fn capacity(self, settings: &'a Settings) -> impl MutableMetric {
         let ratio = |ratio: Ratio| settings.ratios.get(ratio).unwrap_or(0.0);
-        Capacity {
+        CapacitySection {
             limits: self.limits(&settings.limits),
             used_capacity: ratio(Ratio::Used),
             absolute_used_capacity: ratio(Ratio::AbsoluteUsed),
@@ -315,15 +315,15 @@ impl<'a> Shown<'a> {
         }
     }
 
-    pub(super) fn limits(self, limits: &'a figures::Limits) -> Limits<'a> {
-        Limits {
+    pub(super) fn limits(self, limits: &'a Limits) -> LimitsSection<'a> {
+        LimitsSection {
             guaranteed: self.gauge(limits.guaranteed.as_ref()).spelled(Spelling::GUARANTEED),
             max_capacity: self.gauge(limits.shown_max()).spelled(Spelling::BARE),
         }
     }
 
     pub(super) fn shows(self, was_written: bool) -> bool {
-        was_written || self.types == Types::All
+        was_written || self.types == ShownTypes::All
     }
 
     fn gauge(self, resource: Option<&'a Resource>) -> ResourceGauge<'a> {

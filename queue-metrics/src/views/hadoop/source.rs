@@ -4,9 +4,9 @@ use std::sync::Arc;
 
 use metrics2::{GroupCollector, MetricsCollector};
 
-use super::collected::Collected;
+use super::collected::DeferredList;
 use super::name;
-use super::name::Address;
+use super::name::SourceAddress;
 use super::record::{FIRST_DELAY, RecordWriter, metrics_of};
 use crate::figures::WrittenFlags;
 use crate::model::{DEFAULT_PARTITION, Resource};
@@ -80,14 +80,14 @@ impl Detail {
 }
 
 /// A report whose users have been [pruned](Detail::prune).
-pub(crate) struct Listing {
+pub(crate) struct SourceList {
     report: Report,
     detail: Detail,
     /// A partition's own source shows what is available to `root`.
     root: Option<usize>,
 }
 
-impl Listing {
+impl SourceList {
     pub(crate) fn new(report: Report) -> Self {
         let root = report.queues.iter().position(|queue| queue.live && queue.is_root());
         Self { detail: Detail::of(&report.options), report, root }
@@ -99,16 +99,16 @@ impl Listing {
 
     pub(crate) fn count(&self) -> usize {
         let live = self.report.queues.iter().enumerate().filter(|(_, queue)| queue.live);
-        live.flat_map(|(position, _)| self.places(position)).count()
+        live.flat_map(|(position, _)| self.positions(position)).count()
     }
 
     /// The name of the source that the report's top queue has at `address`, if any.
-    pub(crate) fn name_at(&self, address: &Address) -> Option<String> {
-        self.find(address).map(|source| name::of(&source))
+    pub(crate) fn name_at(&self, address: &SourceAddress) -> Option<String> {
+        self.find(address).map(|source| name::source_name(&source))
     }
 
     /// Adds the record of that source, if there is one.
-    pub(crate) fn write_at(&self, address: &Address, collector: &mut MetricsCollector) {
+    pub(crate) fn write_at(&self, address: &SourceAddress, collector: &mut MetricsCollector) {
         if let Some(source) = self.find(address) {
             let rate = source.queue.settings.first_allocation_delay.as_ref();
             let first_delay = rate.map(|rate| metrics_of(&FIRST_DELAY, rate));
@@ -118,19 +118,19 @@ impl Listing {
 
     /// Adds the sources that `collector` wants.
     pub(crate) fn add_to(self, collector: &mut GroupCollector<'_>) {
-        let collected = Collected::new(self, collector);
+        let collected = DeferredList::new(self, collector);
         collector.add_deferred(collected);
     }
 
-    fn find(&self, address: &Address) -> Option<Source<'_>> {
-        self.places(self.report.top).map(|place| self.source(place)).find(|source| {
+    fn find(&self, address: &SourceAddress) -> Option<Source<'_>> {
+        self.positions(self.report.top).map(|at| self.source(at)).find(|source| {
             source.user.map(|user| &**user) == address.user.as_deref()
                 && source.partition.map(|label| &**label) == address.partition.as_deref()
         })
     }
 
     /// Every source of the queue at `position`. The cluster has only the partitions' own.
-    pub(super) fn places(&self, position: usize) -> impl Iterator<Item = SourcePosition> {
+    pub(super) fn positions(&self, position: usize) -> impl Iterator<Item = SourcePosition> {
         let queue = &self.report.queues[position];
         let is_used = move |row: &Row| match queue.is_cluster() {
             true => {
@@ -151,16 +151,16 @@ impl Listing {
         })
     }
 
-    pub(super) fn source(&self, place: SourcePosition) -> Source<'_> {
-        let queue = &self.report.queues[place.queue as usize];
-        let user = place.user.map(|user| &queue.users[user as usize]);
+    pub(super) fn source(&self, at: SourcePosition) -> Source<'_> {
+        let queue = &self.report.queues[at.queue as usize];
+        let user = at.user.map(|user| &queue.users[user as usize]);
         let rows = user.map_or(&queue.rows, |user| &user.rows);
-        let row = place.partition.map_or_else(|| rows.plain(), |row| &rows.as_slice()[row as usize]);
+        let row = at.partition.map_or_else(|| rows.plain(), |row| &rows.as_slice()[row as usize]);
         let setter = if queue.is_cluster() { self.root_row(row) } else { Some(row) };
         Source {
             queue,
             user: user.map(|user| &user.name),
-            partition: place.partition.map(|_| &row.partition),
+            partition: at.partition.map(|_| &row.partition),
             row,
             available: setter
                 .filter(|row| row.figures.has_available())

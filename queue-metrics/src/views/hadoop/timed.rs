@@ -5,13 +5,13 @@ use std::time::Duration;
 
 use metrics2::{Histogram, MetricValue, Metrics, MetricsInfo, RecordBuilder};
 
-use super::sections::{Number, Shown};
+use super::sections::{Number, SectionMaker};
 use super::source::Source;
 use crate::figures::{Timing, Waits, WrittenFlags};
 use crate::model::Moment;
 
 #[derive(Metrics)]
-struct Seconds<Custom> {
+struct SecondsSection<Custom> {
     /// Memory times the time for which it was allocated, in MB-seconds.
     #[metric(counter)]
     aggregate_memory_mb_seconds: u64,
@@ -25,7 +25,7 @@ struct Seconds<Custom> {
 
 /// Only a queue's own sources have these, each from when it first means something.
 #[derive(Metrics)]
-struct QueueWaits {
+struct WaitsSection {
     /// How long apps waited from their submission to their first run, in seconds.
     #[metric]
     app_wait_seconds: Option<Number>,
@@ -55,11 +55,11 @@ impl TimedWriter {
         }
     }
 
-    pub(super) fn write(&self, source: &Source<'_>, shown: Shown<'_>, record: &mut RecordBuilder<'_>) {
+    pub(super) fn write(&self, source: &Source<'_>, shown: SectionMaker<'_>, record: &mut RecordBuilder<'_>) {
         let figures = &source.row.figures;
         if shown.shows(figures.has(WrittenFlags::ALLOCATED)) {
             let seconds = figures.resource_seconds(self.now).0;
-            let section = Seconds {
+            let section = SecondsSection {
                 aggregate_memory_mb_seconds: seconds.memory_mb(),
                 aggregate_vcore_seconds: seconds.vcores(),
                 aggregate_resource_seconds: shown.names.counters(shown.types, |name| seconds.custom(name)),
@@ -72,7 +72,7 @@ impl TimedWriter {
     }
 
     /// A queue's plain source covers all partitions here, so that one alert sees every wait.
-    fn waits(&self, source: &Source<'_>) -> QueueWaits {
+    fn waits(&self, source: &Source<'_>) -> WaitsSection {
         let Source { queue, row, partition, .. } = source;
         let (figures, oldest, starved) = match partition {
             Some(_) => (&row.figures, row.oldest_pending, queue.is_starved_in(row)),
@@ -80,7 +80,7 @@ impl TimedWriter {
         };
         let Timing { allocations: _, app_waits, container_waits } = figures.timing();
         let age = oldest.map_or(0, |since| self.now.since(since).as_secs().cast_signed());
-        QueueWaits {
+        WaitsSection {
             app_wait_seconds: self.histogram(app_waits).filter(|_| partition.is_none()),
             container_wait_seconds: self.histogram(container_waits),
             oldest_pending_seconds: figures

@@ -111,7 +111,7 @@ impl YuniKornEncoder {
             }
         }
         scheduler::add_counts(report, families);
-        node_usage::add(report.nodes(), &self.renames, families);
+        node_usage::add_node_usage(report.nodes(), &self.renames, families);
         scheduler::add_latencies(report, families);
     }
 

@@ -23,7 +23,11 @@ const RANGES: [&str; 10] = [
 ];
 
 /// A family for each resource type that some node offers.
-pub(super) fn add(nodes: &[NodeInfo], renames: &BTreeMap<String, String>, families: &mut Families) {
+pub(super) fn add_node_usage(
+    nodes: &[NodeInfo],
+    renames: &BTreeMap<String, String>,
+    families: &mut Families,
+) {
     let mut counts = BTreeMap::<_, [i64; RANGES.len()]>::new();
     for node in nodes.iter().filter(|node| node.state().offers()) {
         for (prefix, (allocated, capacity)) in loads(node, renames) {
@@ -43,7 +47,7 @@ pub(super) fn add(nodes: &[NodeInfo], renames: &BTreeMap<String, String>, famili
     }
 }
 
-/// What is allocated and what is offered, by the type's part of a family's name. Types that share one add up.
+/// What is allocated and what is offered, by the type's part of a family's name. ShownTypes that share one add up.
 fn loads(node: &NodeInfo, renames: &BTreeMap<String, String>) -> BTreeMap<String, (i128, i128)> {
     let mut loads = BTreeMap::<_, (i128, i128)>::new();
     for (name, capacity) in amounts(node.capability()).filter(|&(_, capacity)| capacity > 0) {

@@ -101,12 +101,12 @@ fn resources(queue: &QueueReport, types: &Resource, renames: &BTreeMap<String, S
     }
     let counts_pods = types.entries().iter().all(|(name, _)| renamed(name) != PODS);
     let usage = &figures.usage;
-    for (state, mark, resource, containers) in [
+    for (state, flag, resource, containers) in [
         ("allocated", WrittenFlags::ALLOCATED, &usage.allocated.resource, Some(usage.allocated.containers)),
         ("pending", WrittenFlags::PENDING, &usage.pending.resource, Some(usage.pending.containers)),
         ("preempting", WrittenFlags::PREEMPTING, &figures.preemption().preempting, None),
     ] {
-        if figures.has(mark) {
+        if figures.has(flag) {
             for (name, amount) in amounts(resource) {
                 add(state, renamed(name), amount);
             }
