@@ -1,15 +1,13 @@
 //! The tree's routes, for a [`metrics2::http::Handler`].
 
-mod format;
 mod page;
 mod rest;
 
 use std::sync::Arc;
 
-use metrics2::http::{Handler, Request, Response, Unavailable, respond};
+use metrics2::http::{Handler, Request, Response, Unavailable, accept_weight, respond};
 use parking_lot::Mutex;
 
-use self::format::{Format, not_acceptable};
 use crate::api::{QueueTree, RMInfo, WeakTree};
 use crate::report::Query;
 use crate::views::{ClusterMetricsInfo, YuniKornEncoder};
@@ -112,4 +110,33 @@ fn with_header(mut response: Response<Vec<u8>>, name: &'static str, value: &str)
         response.headers_mut().append(name, value);
     }
     response
+}
+
+const JSON: &str = "application/json";
+const XML: &str = "application/xml";
+
+#[derive(Clone, Copy, PartialEq)]
+enum Format {
+    Json,
+    Xml,
+}
+
+impl Format {
+    /// JSON, unless `Accept` prefers XML. `None` if it takes neither.
+    fn wanted_by(request: &Request<()>) -> Option<Self> {
+        let json = accept_weight(request, JSON);
+        let xml = accept_weight(request, XML).max(accept_weight(request, "text/xml"));
+        if xml > json { Some(Self::Xml) } else { (json > 0.0).then_some(Self::Json) }
+    }
+
+    fn content_type(self) -> &'static str {
+        match self {
+            Self::Json => "application/json; charset=utf-8",
+            Self::Xml => "application/xml; charset=utf-8",
+        }
+    }
+}
+
+fn not_acceptable() -> Response<Vec<u8>> {
+    respond(406, PLAIN_TEXT, format!("This document comes as {JSON} or {XML}.\n"))
 }

@@ -17,8 +17,10 @@ use std::time::SystemTime;
 
 use metrics2::Histogram;
 
+#[cfg(feature = "http")]
+pub(crate) use self::query::Pick;
 pub use self::query::Query;
-pub(crate) use self::query::{Pick, UserChoice, Window};
+pub(crate) use self::query::{UserChoice, Window};
 pub(crate) use self::roll_up::Reporter;
 use self::shares::DefinedShares;
 use crate::figures::{Activity, Figures, Settings, Usage};

@@ -1,6 +1,5 @@
 //! The queues of `capacity-scheduler.xml`.
 
-mod keys;
 mod portion;
 mod read;
 mod shares;

@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 
 use metrics2::config::{ConfigError, Configuration};
 
-use super::keys::{CAPACITY, MAXIMUM, partition_key, queue_key};
 use super::portion::{Portion, Portions};
+use super::read::{CAPACITY, MAXIMUM, partition_key, queue_key};
 use super::{CapacityQueues, DEFAULT_PARTITION, Mode};
 use crate::definitions::outline::Outline;
 

@@ -1,15 +1,13 @@
-//! The queues of `fair-scheduler.xml`.
+//! The queues of `fair-scheduler.xml`, and their steady fair shares: what each would get if all of them were busy.
 
 mod document;
 mod read;
-mod shares;
-mod spelling;
 
-#[cfg(test)]
-pub(crate) use self::shares::FairShare;
-use self::spelling::Resources;
-use super::Outline;
+use self::read::Resources;
 use super::amounts::CustomTypes;
+use crate::definitions::amounts::TypeOrder;
+use crate::definitions::outline::Outline;
+use crate::model::{Limit, Resource};
 
 #[derive(Debug)]
 pub(crate) struct FairQueues {
@@ -48,4 +46,96 @@ impl Policy {
             Self::Fifo => "FIFO",
         }
     }
+}
+
+/// As many as YARN makes, so that the shares are rounded alike.
+const BISECTIONS: usize = 25;
+
+/// A queue's part of the cluster.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct FairShare {
+    pub(crate) minimum: Resource,
+    /// At least the minimum. It may be more than the parent's, or than the cluster has.
+    pub(crate) limit: Limit,
+    /// The limit, cut to the cluster.
+    pub(crate) maximum: Resource,
+    pub(crate) steady: Resource,
+}
+
+/// A queue's claim on one type.
+#[derive(Clone, Copy)]
+struct Claim {
+    weight: f64,
+    minimum: i64,
+    maximum: Option<i64>,
+}
+
+impl FairQueues {
+    /// Each queue's share of a cluster of `size`.
+    pub(crate) fn shares(&self, size: &Resource) -> Vec<FairShare> {
+        let types = TypeOrder::new(&self.types, size);
+        let cluster = types.amounts(size);
+        let claims: Vec<Vec<_>> = (self.queues.iter())
+            .map(|queue| {
+                let claim = |(name, &all)| {
+                    let amount = |resources: &Option<Resources>| resources.as_ref()?.of(name, all);
+                    let minimum = amount(&queue.minimum).unwrap_or(0);
+                    let maximum = amount(&queue.maximum).map(|maximum| maximum.max(minimum));
+                    Claim { weight: queue.weight.into(), minimum, maximum }
+                };
+                types.names().zip(&cluster).map(claim).collect()
+            })
+            .collect();
+
+        let mut steady = vec![vec![0; cluster.len()]; self.queues.len()];
+        steady[Outline::ROOT].clone_from(&cluster);
+        for (parent, children) in self.outline.families() {
+            let is_dominant = self.queues[parent].policy == Policy::DominantResource;
+            for kind in (0..cluster.len()).filter(|&kind| is_dominant || kind == TypeOrder::MEMORY) {
+                let siblings: Vec<_> = children.iter().map(|&child| claims[child][kind]).collect();
+                let rate = filling_rate(steady[parent][kind], &siblings);
+                for (&child, claim) in children.iter().zip(siblings) {
+                    steady[child][kind] = claim.at(rate);
+                }
+            }
+        }
+
+        let share = |(claims, steady): (&Vec<Claim>, Vec<i64>)| FairShare {
+            minimum: types.resource(claims.iter().map(|claim| claim.minimum)),
+            limit: types.limit(claims.iter().map(|claim| claim.maximum)),
+            maximum: types.resource(claims.iter().zip(&cluster).map(|(claim, &all)| claim.most().min(all))),
+            steady: types.resource(steady),
+        };
+        claims.iter().zip(steady).map(share).collect()
+    }
+}
+
+impl Claim {
+    /// What it gets when a weight of 1 is worth `rate`.
+    fn at(self, rate: f64) -> i64 {
+        ((self.weight * rate) as i64).max(self.minimum).min(self.most())
+    }
+
+    fn most(self) -> i64 {
+        self.maximum.unwrap_or(i64::MAX)
+    }
+}
+
+/// The rate at which the claims fill `available`, or are all at their most.
+fn filling_rate(available: i64, claims: &[Claim]) -> f64 {
+    let taken_at = |rate| claims.iter().map(|claim| i128::from(claim.at(rate))).sum::<i128>();
+    let goal = taken_at(f64::MAX).min(available.into());
+    let (mut low, mut high) = (0.0, 1.0);
+    while taken_at(high) < goal {
+        high *= 2.0;
+    }
+    for _ in 0..BISECTIONS {
+        let middle = f64::midpoint(low, high);
+        match taken_at(middle).cmp(&goal) {
+            std::cmp::Ordering::Equal => return middle,
+            std::cmp::Ordering::Less => low = middle,
+            std::cmp::Ordering::Greater => high = middle,
+        }
+    }
+    high
 }

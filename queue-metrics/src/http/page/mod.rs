@@ -1,31 +1,26 @@
 //! The status page. maud escapes every text in it.
 //!
-//! An `Address` says what is asked for, `Contents` reads that much of the tree, and each section has a file.
+//! An `Address` says what is asked for, and `Contents` is the report of that much. The script updates `main`, and
+//! leaves the rest alone.
 
 mod address;
-mod apps;
-mod cards;
-mod contents;
-mod layout;
-mod meters;
-mod nodes;
+mod lists;
 mod notices;
 mod queues;
-mod starved;
-mod table;
-mod users;
+mod widgets;
 mod words;
 
 use std::fmt;
 use std::sync::Arc;
 
-use maud::{Markup, html};
+use maud::{DOCTYPE, Markup, html};
 use metrics2::http::{Handler, Request, Response, query_parameter, respond};
 
-use self::address::{Address, Section};
-use self::contents::Contents;
+use self::address::{Address, Contents, Section};
 use super::{NO_TREE, Routes, with_header};
 use crate::api::QueueTree;
+use crate::model::path;
+use crate::report::Report;
 
 const POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; connect-src 'self'; img-src data:; \
                       form-action 'self'; base-uri 'none'";
@@ -86,7 +81,7 @@ impl Routes {
                 }
             },
         };
-        let page = layout::document(request.uri().path(), &address, &main);
+        let page = document(request.uri().path(), &address, &main);
         respond(status, "text/html; charset=utf-8", page.into_string())
     }
 
@@ -96,29 +91,103 @@ impl Routes {
         };
         let own = self.notices.0.as_ref().map(|notices| notices()).unwrap_or_default();
         let main = html! {
-            (layout::provenance(&contents.report))
+            (provenance(&contents.report))
             (notices::render(&contents, &own))
-            (layout::navigation(address))
-            @if address.shows(Section::Starved) { (starved::starved_queues(&contents)) }
-            @if address.is_front() { (cards::totals(&contents)) }
-            @if address.shows(Section::Queues) { (queues::queue_tree(&contents)) (meters::legend()) }
-            @if address.shows(Section::Users) { (users::users_table(&contents)) }
-            @if address.shows(Section::Apps) { (apps::apps_table(&contents)) }
-            @if address.shows(Section::Nodes) { (nodes::nodes_table(&contents)) }
+            (navigation(address))
+            @if address.shows(Section::Starved) { (queues::starved_queues(&contents)) }
+            @if address.is_front() { (queues::totals(&contents)) }
+            @if address.shows(Section::Queues) { (queues::queue_tree(&contents)) (widgets::legend()) }
+            @if address.shows(Section::Users) { (lists::users_table(&contents)) }
+            @if address.shows(Section::Apps) { (lists::apps_table(&contents)) }
+            @if address.shows(Section::Nodes) { (lists::nodes_table(&contents)) }
         };
         (200, main)
     }
 }
 
 fn refusal(status: u16, reason: &str) -> (u16, Markup) {
-    (status, layout::dead_end(html! { (reason) }))
+    (status, dead_end(html! { (reason) }))
 }
 
 /// Offers the queues that have `path` as a part of theirs.
 fn unknown_queue(tree: &QueueTree, path: &str) -> Markup {
     let search = Address::searching(path).section(Section::Queues);
     html! {
-        (layout::dead_end(html! { "There is no queue " (words::name(path)) "." }))
+        (dead_end(html! { "There is no queue " (words::name(path)) "." }))
         @if let Some(contents) = Contents::read(tree, &search) { (queues::queue_tree(&contents)) }
     }
+}
+
+const OTHER_ROUTES: [&str; 4] = ["jmx", "prom", "ws/v1/cluster/metrics", "ws/v1/metrics"];
+
+fn document(request_path: &str, address: &Address, main: &Markup) -> Markup {
+    // A browser takes `/cluster/` for a folder, which a link to another route has to leave.
+    let to_routes = "../".repeat(request_path.matches('/').count().saturating_sub(1));
+    html! {
+        (DOCTYPE)
+        html lang="en" {
+            head {
+                meta charset="utf-8";
+                meta name="viewport" content="width=device-width, initial-scale=1";
+                title { (address.queue.as_deref().unwrap_or("Cluster")) " · queue metrics" }
+                link rel="icon" href="data:,";
+                link rel="stylesheet" href="?asset=style";
+                script src="?asset=script" defer {}
+            }
+            body {
+                header {
+                    h1 { a href="?" { "Cluster" } }
+                    form role="search" {
+                        input type="search" name="q" value=[&address.search] aria-label="Search"
+                            placeholder="Queue, user, app or node";
+                        button { "Search" }
+                    }
+                    p #updates hidden { span #age {} " " button #pause type="button" { "Pause" } }
+                }
+                main { (main) }
+                footer { @for route in OTHER_ROUTES { a href={ (to_routes) (route) } { "/" (route) } " " } }
+            }
+        }
+    }
+}
+
+fn provenance(report: &Report) -> Markup {
+    html! {
+        p #provenance .quiet {
+            "Scheduler: " (report.options.scheduler.name()) "."
+            @if let Some(date) = words::date(report.time()) { " " span.amount { "Figures as of " (date) "." } }
+        }
+    }
+}
+
+/// Where the page is in the tree, and its views.
+fn navigation(address: &Address) -> Markup {
+    let overview = Address { view: None, page: 0, ..address.clone() };
+    let sections = Section::ALL.into_iter().filter(|&section| address.has(section));
+    let views = sections.map(|section| (section.title(), address.section(section)));
+    html! {
+        nav #navigation {
+            p.trail {
+                a href="?" { "All queues" }
+                @for path in address.queue.iter().flat_map(|path| path::lineage(path)) {
+                    " / " (words::link(&Address::of_queue(path), own_name(path)))
+                }
+                @if let Some(user) = &address.user { " / user " (words::name(user)) }
+                @if let Some(search) = &address.search { " / names with “" (words::name(search)) "”" }
+            }
+            p.views {
+                @for (title, view) in std::iter::once(("Overview", overview)).chain(views) {
+                    a href=(view.href()) aria-current=[(view.view == address.view).then_some("page")] { (title) } " "
+                }
+            }
+        }
+    }
+}
+
+fn dead_end(reason: Markup) -> Markup {
+    html! { p #refusal .notice { (reason) " " a href="?" { "Back to all queues" } } }
+}
+
+fn own_name(path: &str) -> &str {
+    path.rsplit('.').next().unwrap_or(path)
 }

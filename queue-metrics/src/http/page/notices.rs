@@ -2,7 +2,7 @@
 
 use maud::{Markup, html};
 
-use super::contents::Contents;
+use super::address::Contents;
 use super::words;
 use crate::model::path;
 use crate::views::Finding;

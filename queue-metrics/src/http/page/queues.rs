@@ -1,16 +1,121 @@
-//! The queue tree, or the queues that a search finds.
+//! The sections about queues: the cluster's totals, the starved queues and the tree.
+
+use std::cmp::Reverse;
 
 use maud::{Markup, html};
 
-use super::address::{Address, PAGE_ROWS, Section};
-use super::contents::Contents;
-use super::layout::own_name;
-use super::meters::Meters;
-use super::table::{Table, TableRow};
-use super::words;
+use super::address::{Address, Contents, PAGE_ROWS, Section};
+use super::widgets::{Meters, Table, TableRow};
+use super::{own_name, words};
 use crate::figures::{Ratio, Usage};
-use crate::model::{DEFAULT_PARTITION, Limit, path};
-use crate::report::{QueueReport, Window};
+use crate::model::{DEFAULT_PARTITION, Limit, NodeState, path};
+use crate::report::{QueueReport, Row, Window};
+
+pub(super) fn totals(contents: &Contents<'_>) -> Markup {
+    let rows = &contents.report.queues[0].rows;
+    let apps = &rows.plain().figures.activity().apps;
+    let labelled = rows.iter().filter(|row| *row.partition != *DEFAULT_PARTITION);
+    let partitions: Vec<&Row> = std::iter::once(rows.plain()).chain(labelled).collect();
+    html! {
+        section #cards {
+            div {
+                h3 { "Apps in all queues" }
+                p { strong.large { (apps.running) } " running" }
+                p.notes.quiet {
+                    span.pending[apps.pending != 0] { (apps.pending) " pending" } " "
+                    span { (apps.completed) " completed" } " "
+                    span { (apps.failed) " failed" } " "
+                    span { (apps.killed) " killed" }
+                }
+            }
+            (node_counts(contents))
+            @for row in &partitions {
+                div.wide data-key=(row.partition) {
+                    h3 { "All queues" @if partitions.len() > 1 { ", " (words::partition(&row.partition)) } }
+                    @let limit = limit_of_all(contents, &row.partition);
+                    (Meters { usage: &row.figures.usage, limit, guaranteed: None, fair_share: None }.render())
+                }
+            }
+        }
+    }
+}
+
+/// What the nodes offer, or else the sum of the top queues' limits, if each that uses the partition has one.
+fn limit_of_all(contents: &Contents<'_>, label: &str) -> Limit {
+    if !contents.report.cluster.sizes.is_empty() {
+        return contents.report.limit(0, label);
+    }
+    let limits = contents.heads().filter_map(|(position, top)| {
+        let limit = contents.report.limit(position, label);
+        let is_used = top.rows.get(label).is_some_and(|row| !row.figures.usage.holds_nothing());
+        (is_used || limit != Limit::default()).then_some(limit)
+    });
+    limits.reduce(|sum, limit| sum.plus(&limit)).unwrap_or_default()
+}
+
+fn node_counts(contents: &Contents<'_>) -> Markup {
+    let cluster = &contents.report.cluster;
+    let counts = NodeState::ALL.map(|state| (state, cluster.nodes(state)));
+    let others: Vec<_> =
+        counts.into_iter().filter(|&(state, count)| state != NodeState::Active && count != 0).collect();
+    html! {
+        div {
+            h3 { "Nodes" }
+            p { strong.large { (cluster.nodes(NodeState::Active)) } " active" }
+            p.notes {
+                @if others.is_empty() { span.quiet { "none in any other state" } }
+                @for (state, count) in others {
+                    @let word = words::node_state(state);
+                    a.warning[matches!(state, NodeState::Lost | NodeState::Unhealthy)]
+                        href=(Address::searching(word).section(Section::Nodes).href()) { (count) " " (word) } " "
+                }
+            }
+        }
+    }
+}
+
+/// Nothing on an overview, if no queue is starved.
+pub(super) fn starved_queues(contents: &Contents<'_>) -> Markup {
+    let Contents { address, report, .. } = contents;
+    let mut starved: Vec<(&QueueReport, &Row)> = Vec::new();
+    for (_, queue) in contents.report.asked_queues().filter(|(_, queue)| address.finds([&*queue.path])) {
+        let starves = |row: &&Row| queue.is_starved_in(row) == Some(true);
+        starved.extend(queue.rows.iter().filter(starves).map(|row| (queue, row)));
+    }
+    if starved.is_empty() && address.view.is_none() {
+        return html! {};
+    }
+    // A parent waits as long as its child, which is the one to look at.
+    let wait = |row: &Row| row.oldest_pending.map(|since| report.now.since(since));
+    starved.sort_by_key(|(queue, row)| Reverse((wait(row), queue.path.matches('.').count())));
+
+    let table = Table {
+        section: Section::Starved,
+        titles: ("Queue", ["Holds", "Is due", "Waits for", "Longest wait"]),
+        if_empty: html! { "No queue is starved." },
+    };
+    table.render(address, &Window::of(address.rows(Section::Starved), starved), |&(queue, row)| {
+        let (label, usage) = (&*row.partition, queue.usage_under_limits(row));
+        let share = queue.settings.fair.fair_share.as_ref().filter(|_| label.is_empty());
+        let dues = [("guaranteed", queue.settings.guaranteed_in(label)), ("as fair share", share)];
+        TableRow {
+            key: format!("{}..{label}", queue.path),
+            head: html! { (words::queue_link(&queue.path)) @if !label.is_empty() { " " (words::partition(label)) } },
+            cells: [
+                words::resource(&usage.allocated.resource),
+                html! {
+                    @for (word, due) in dues {
+                        @if let Some(due) = due.filter(|due| !due.is_zero()) { p { (words::resource(due)) " " (word) } }
+                    }
+                },
+                words::resource(&usage.pending.resource),
+                html! {
+                    @if let Some(wait) = wait(row) { strong { (words::span(wait)) } } @else { span.quiet { "not timed" } }
+                },
+            ],
+        }
+    })
+}
 
 /// The style has a class for each indent up to this one.
 const MAX_INDENT: usize = 6;

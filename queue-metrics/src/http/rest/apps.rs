@@ -1,13 +1,16 @@
 //! `/apps`, `/apps/{id}` and `/appstatistics`.
 
+use std::collections::BTreeSet;
+use std::ops::RangeInclusive;
+use std::sync::Arc;
+
+use foldhash::HashMap;
 use metrics2::http::Parts;
 
-use super::app::{AppContext, STATES};
-use super::app_filter::{AppFilter, queue_path};
-use super::fault::Fault;
 use super::writer::Writer;
-use super::{Call, app, list_of};
-use crate::report::{AppInfo, Pick, Query, Window};
+use super::{Call, Fault, Parameters, list_of, millis, not_among, percent};
+use crate::model::{AppState, FinalState, ROOT, Resource, Scheduler};
+use crate::report::{AppInfo, Pick, Query, QueueReport, Report, Window};
 
 /// Newest first, and cut to `limit` last, because clients take the answer for the latest apps.
 pub(super) fn list(call: &Call<'_>) -> Result<Parts, Fault> {
@@ -19,7 +22,7 @@ pub(super) fn list(call: &Call<'_>) -> Result<Parts, Fault> {
         call.tree.report(Query { apps: Pick::Matching(&passes, rows), infers_sizes: true, ..Query::new() });
     let mut apps = std::mem::take(&mut report.apps.rows);
     let queue = queue.map(|queue| queue_path(queue, &report)).transpose()?;
-    let is_in = |app: &AppInfo, path| if app::has_ended(app) { app.queue() == path } else { app.is_in(path) };
+    let is_in = |app: &AppInfo, path| if has_ended(app) { app.queue() == path } else { app.is_in(path) };
     apps.retain(|app| queue.is_none_or(|path| is_in(app, path)));
     apps.truncate(filter.limit);
     apps.shrink_to_fit();
@@ -35,7 +38,7 @@ pub(super) fn one(call: &Call<'_>) -> Result<Vec<u8>, Fault> {
     let app = report.apps().first().ok_or_else(|| Fault::NotFound(format!("app with id: {id} not found")))?;
     Ok(match part {
         "" => Writer::whole(format, "app", |out| AppContext::new(&report).write(out, app)),
-        "state" => Writer::bare(format, "appstate", |out| _ = out.text("state", app::state(app))),
+        "state" => Writer::bare(format, "appstate", |out| _ = out.text("state", state(app))),
         "queue" => Writer::bare(format, "appqueue", |out| _ = out.text("queue", app.queue())),
         "priority" => Writer::bare(format, "applicationpriority", |out| {
             _ = out.integer("priority", app.app().priority())
@@ -53,8 +56,8 @@ pub(super) fn statistics(call: &Call<'_>) -> Result<Vec<u8>, Fault> {
     }
     let kind = types.first().map_or("*", String::as_str);
     let report = call.tree.report(Query::new().without_queues().with_apps());
-    let of_kind = report.apps().iter().filter(|app| kind == "*" || app::app_type(app).to_lowercase() == kind);
-    let found: Vec<_> = of_kind.map(app::state).collect();
+    let of_kind = report.apps().iter().filter(|app| kind == "*" || app_type(app).to_lowercase() == kind);
+    let found: Vec<_> = of_kind.map(state).collect();
     Ok(Writer::whole(call.format, "appStatInfo", |out| {
         out.open_list("statItem");
         for state in states {
@@ -64,4 +67,201 @@ pub(super) fn statistics(call: &Call<'_>) -> Result<Vec<u8>, Fault> {
         }
         out.close_list();
     }))
+}
+
+/// None of these fields is served, so naming one changes nothing.
+const DESELECTS: [&str; 5] =
+    ["resourceRequests", "timeouts", "appNodeLabelExpression", "amNodeLabelExpression", "resourceInfo"];
+
+/// The parameters of `/apps` but `queue`, which needs the report. An empty list lets every app pass.
+pub(super) struct AppFilter<'a> {
+    states: Vec<&'static str>,
+    final_status: Option<&'a str>,
+    user: Option<&'a str>,
+    name: Option<&'a str>,
+    types: BTreeSet<String>,
+    tags: BTreeSet<String>,
+    started: RangeInclusive<i64>,
+    finished: RangeInclusive<i64>,
+    pub(super) limit: usize,
+}
+
+impl<'a> AppFilter<'a> {
+    pub(super) fn new(parameters: &'a Parameters) -> Result<Self, Fault> {
+        let words = |name, known| parameters.words(name, known).map_err(Fault::BadRequest);
+        words("deSelects", &DESELECTS)?;
+        let final_status = parameters.first("finalStatus");
+        if let Some(other) = final_status.filter(|status| !FINAL_STATUSES.contains(status)) {
+            return Err(Fault::IllegalArgument(not_among("finalStatus", other, &FINAL_STATUSES)));
+        }
+        Ok(Self {
+            states: [words("states", &STATES)?, words("state", &STATES)?].concat(),
+            final_status,
+            user: parameters.first("user"),
+            name: parameters.first("name"),
+            types: parameters.list("applicationTypes"),
+            tags: parameters.list("applicationTags"),
+            started: period(parameters, "startedTimeBegin", "startedTimeEnd")?,
+            finished: period(parameters, "finishedTimeBegin", "finishedTimeEnd")?,
+            limit: number(parameters, "limit", 1)?
+                .and_then(|limit| limit.try_into().ok())
+                .unwrap_or(usize::MAX),
+        })
+    }
+
+    pub(super) fn passes(&self, app: &AppInfo) -> bool {
+        (self.states.is_empty() || self.states.contains(&state(app)))
+            && self.final_status.is_none_or(|status| status == final_status(app))
+            && self.user.is_none_or(|user| user == app.user())
+            && self.name.is_none_or(|wanted| wanted == name(app))
+            && (self.types.is_empty() || self.types.contains(&app_type(app).to_lowercase()))
+            && (self.tags.is_empty() || app.app().tags().any(|tag| self.tags.contains(&tag.to_lowercase())))
+            && self.started.contains(&millis(app.submitted_at()))
+            && self.finished.contains(&app.finished_at().map_or(0, millis))
+    }
+}
+
+/// The path that `queue` stands for: itself, or the only one that ends in it. Only the capacity scheduler refuses
+/// any other.
+pub(super) fn queue_path<'a>(queue: &'a str, report: &'a Report) -> Result<&'a str, Fault> {
+    let paths = || report.live_queues().map(|own| &*own.path);
+    if paths().any(|path| path == queue) {
+        return Ok(queue);
+    }
+    let below_root = format!("{ROOT}.{queue}");
+    let mut namesakes = paths().filter(|path| path.rsplit('.').next() == Some(queue));
+    match (namesakes.next(), namesakes.next(), report.options.scheduler) {
+        (Some(only), None, _) => Ok(only),
+        (None, _, Scheduler::Capacity) => Err(Fault::BadRequest(format!("there is no queue {queue}"))),
+        (_, _, Scheduler::Capacity) => {
+            Err(Fault::BadRequest(format!("several queues are called {queue}; give the whole path")))
+        }
+        _ => Ok(paths().find(|&path| path == below_root).unwrap_or(queue)),
+    }
+}
+
+fn period(parameters: &Parameters, begin: &str, end: &str) -> Result<RangeInclusive<i64>, Fault> {
+    let period = number(parameters, begin, 0)?.unwrap_or(0)..=number(parameters, end, 0)?.unwrap_or(i64::MAX);
+    if period.is_empty() {
+        Err(Fault::BadRequest(format!("{end} must not be before {begin}")))
+    } else {
+        Ok(period)
+    }
+}
+
+fn number(parameters: &Parameters, name: &str, least: i64) -> Result<Option<i64>, Fault> {
+    let parse = |text: &str| {
+        let fault =
+            || Fault::BadRequest(format!("{name} must be a whole number from {least} up, not {text}"));
+        text.parse().ok().filter(|&number| number >= least).ok_or_else(fault)
+    };
+    parameters.first(name).map(parse).transpose()
+}
+
+/// What an app's figures are measured against.
+pub(super) struct AppContext {
+    cluster_id: i64,
+    now_millis: i64,
+    cluster_bytes: i64,
+    /// The memory that is due to each queue.
+    queue_bytes: HashMap<Arc<str>, i64>,
+}
+
+impl AppContext {
+    pub(super) fn new(report: &Report) -> Self {
+        let cluster_bytes = report.cluster_size().memory_bytes();
+        let due = |queue: &QueueReport| {
+            let guarantees = queue.settings.all_limits().filter_map(|(_, limits)| limits.guaranteed.as_ref());
+            let guaranteed = guarantees.map(Resource::memory_bytes).reduce(i64::saturating_add);
+            match report.options.scheduler {
+                Scheduler::Fair => queue.settings.fair.fair_share.as_ref().map_or(0, Resource::memory_bytes),
+                Scheduler::Capacity => guaranteed.unwrap_or(0),
+                Scheduler::Fifo => guaranteed.unwrap_or(cluster_bytes),
+            }
+        };
+        Self {
+            cluster_id: millis(report.registered_at),
+            now_millis: millis(report.time()),
+            cluster_bytes,
+            queue_bytes: report.live_queues().map(|queue| (Arc::clone(&queue.path), due(queue))).collect(),
+        }
+    }
+
+    pub(super) fn write(&self, out: &mut Writer<'_>, app: &AppInfo) {
+        out.text("id", app.id()).text("user", app.user()).text("name", name(app)).text("queue", app.queue());
+        out.text("state", state(app)).text("finalStatus", final_status(app));
+        out.float("progress", app.progress() * 100.0);
+        if let Some(url) = app.url() {
+            out.text("trackingUrl", url);
+        }
+        out.text("diagnostics", app.diagnostics().unwrap_or_default()).integer("clusterId", self.cluster_id);
+        let tags: Vec<_> = app.app().tags().map(str::to_lowercase).collect();
+        out.text("applicationType", app_type(app)).text("applicationTags", &tags.join(","));
+        out.integer("priority", app.app().priority());
+
+        let (started, finished) = (millis(app.submitted_at()), app.finished_at().map(millis));
+        out.integer("startedTime", started).integer("launchTime", app.started_at().map_or(0, millis));
+        out.integer("finishedTime", finished.unwrap_or(0));
+        out.integer("elapsedTime", (finished.unwrap_or(self.now_millis) - started).max(0));
+
+        for (name, held) in [
+            ("allocatedMB", app.allocated().memory_mb()),
+            ("allocatedVCores", app.allocated().vcores()),
+            ("reservedMB", app.reserved().memory_mb()),
+            ("reservedVCores", app.reserved().vcores()),
+            ("runningContainers", app.allocated_containers()),
+        ] {
+            out.integer(name, if has_ended(app) { -1 } else { held });
+        }
+        let (seconds, bytes) = (app.resource_seconds(), app.allocated().memory_bytes());
+        out.integer("memorySeconds", seconds.memory_mb()).integer("vcoreSeconds", seconds.vcores());
+        let due = self.queue_bytes.get(app.queue()).copied().unwrap_or(0);
+        out.float("queueUsagePercentage", percent(bytes, due));
+        out.float("clusterUsagePercentage", percent(bytes, self.cluster_bytes));
+
+        let lost = app.preempted().cloned().unwrap_or_default();
+        out.integer("preemptedResourceMB", lost.amounts.memory_mb());
+        out.integer("preemptedResourceVCores", lost.amounts.vcores());
+        out.integer("numNonAMContainerPreempted", lost.containers).integer("numAMContainerPreempted", 0);
+        out.integer("preemptedMemorySeconds", lost.work.memory_mb());
+        out.integer("preemptedVcoreSeconds", lost.work.vcores());
+        out.flag("unmanagedApplication", app.app().is_unmanaged());
+    }
+}
+
+pub(super) const STATES: [&str; 8] =
+    ["NEW", "NEW_SAVING", "SUBMITTED", "ACCEPTED", "RUNNING", "FINISHED", "FAILED", "KILLED"];
+
+pub(super) const FINAL_STATUSES: [&str; 5] = ["UNDEFINED", "SUCCEEDED", "FAILED", "KILLED", "ENDED"];
+
+pub(super) fn state(app: &AppInfo) -> &'static str {
+    match app.state() {
+        AppState::New => "SUBMITTED",
+        AppState::Pending => "ACCEPTED",
+        AppState::Running => "RUNNING",
+        AppState::Ended(FinalState::Completed) => "FINISHED",
+        AppState::Ended(FinalState::Failed) => "FAILED",
+        AppState::Ended(FinalState::Killed) => "KILLED",
+    }
+}
+
+pub(super) fn final_status(app: &AppInfo) -> &'static str {
+    match app.state() {
+        AppState::New | AppState::Pending | AppState::Running => "UNDEFINED",
+        AppState::Ended(FinalState::Completed) => "SUCCEEDED",
+        AppState::Ended(FinalState::Failed) => "FAILED",
+        AppState::Ended(FinalState::Killed) => "KILLED",
+    }
+}
+
+pub(super) fn has_ended(app: &AppInfo) -> bool {
+    matches!(app.state(), AppState::Ended(_))
+}
+
+pub(super) fn name(app: &AppInfo) -> &str {
+    app.app().name().unwrap_or("N/A")
+}
+
+pub(super) fn app_type(app: &AppInfo) -> &str {
+    app.app().app_type().unwrap_or("YARN")
 }

@@ -1,27 +1,19 @@
 //! YARN's read-only REST API, apart from `/metrics`. A long document is written as it is sent.
 
-mod app;
-mod app_filter;
 mod apps;
-mod capacity;
-mod fair;
-mod fault;
 mod nested;
 mod nodes;
-mod parameters;
 mod scheduler;
 mod writer;
 
+use std::collections::BTreeSet;
 use std::time::SystemTime;
 
 use metrics2::http::{Handler, Parts, Request, Response, respond};
 use percent_encoding::percent_decode_str;
 
-use self::fault::Fault;
-use self::parameters::Parameters;
 use self::writer::Writer;
-use super::format::{Format, not_acceptable};
-use super::{NO_TREE, PLAIN_TEXT, Routes, with_header};
+use super::{Format, NO_TREE, PLAIN_TEXT, Routes, not_acceptable, with_header};
 use crate::api::{HaState, QueueTree, RMInfo};
 use crate::model::millis_since_epoch;
 use crate::report::Query;
@@ -133,4 +125,67 @@ fn millis(time: SystemTime) -> i64 {
 /// 0 of an empty whole, because clients stop at `NaN`.
 fn percent(part: i64, whole: i64) -> f32 {
     if whole > 0 { (part as f64 * 100.0 / whole as f64) as f32 } else { 0.0 }
+}
+
+/// A request's query string. As in Hadoop, an empty value is no value, and unknown names are ignored.
+struct Parameters(Vec<(String, String)>);
+
+impl Parameters {
+    fn of(request: &Request<()>) -> Self {
+        let query = request.uri().query().unwrap_or_default();
+        Self(form_urlencoded::parse(query.as_bytes()).into_owned().collect())
+    }
+
+    fn first(&self, name: &str) -> Option<&str> {
+        self.all(name).next()
+    }
+
+    /// A list may be repeated, split by commas or both, and is in any case. Its items come in lower case.
+    fn list(&self, name: &str) -> BTreeSet<String> {
+        let items = self.all(name).flat_map(|value| value.split(',')).map(str::trim);
+        items.filter(|item| !item.is_empty()).map(str::to_lowercase).collect()
+    }
+
+    /// Those of the `known` words that the list has, in their order, or else a message about another.
+    fn words(&self, name: &str, known: &[&'static str]) -> Result<Vec<&'static str>, String> {
+        let mut items = self.list(name);
+        let words = known.iter().copied().filter(|word| items.remove(&word.to_lowercase())).collect();
+        items.first().map_or(Ok(words), |other| Err(not_among(name, other, known)))
+    }
+
+    fn all(&self, name: &str) -> impl Iterator<Item = &str> {
+        self.0.iter().filter(move |(own, value)| own == name && !value.is_empty()).map(|(_, value)| &**value)
+    }
+}
+
+fn not_among(name: &str, found: &str, known: &[&str]) -> String {
+    format!("Invalid {name} {found} specified. It should be one of [{}]", known.join(", "))
+}
+
+/// Why a request has no document, by the class that Hadoop throws. Each has its message.
+enum Fault {
+    NotFound(String),
+    BadRequest(String),
+    IllegalArgument(String),
+}
+
+impl Fault {
+    fn no_such_path() -> Self {
+        Self::NotFound("there is no such document".to_owned())
+    }
+
+    fn response(&self, format: Format) -> Response<Vec<u8>> {
+        const WEB_APP: &str = "org.apache.hadoop.yarn.webapp";
+        const CAUSE: &str = "java.lang.Exception: ";
+        let (status, package, class, cause, message) = match self {
+            Self::NotFound(message) => (404, WEB_APP, "NotFoundException", CAUSE, message),
+            Self::BadRequest(message) => (400, WEB_APP, "BadRequestException", CAUSE, message),
+            Self::IllegalArgument(message) => (400, "java.lang", "IllegalArgumentException", "", message),
+        };
+        let body = Writer::whole(format, "RemoteException", |out| {
+            out.text("exception", class).text("message", &format!("{cause}{message}"));
+            out.text("javaClassName", &format!("{package}.{class}"));
+        });
+        respond(status, format.content_type(), body)
+    }
 }

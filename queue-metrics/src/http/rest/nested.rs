@@ -5,7 +5,7 @@ use std::sync::Arc;
 use metrics2::http::Parts;
 
 use super::writer::Writer;
-use crate::http::format::Format;
+use crate::http::Format;
 use crate::model::ROOT;
 use crate::report::{QueueReport, Report};
 

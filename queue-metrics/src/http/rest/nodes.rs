@@ -2,9 +2,8 @@
 
 use metrics2::http::Parts;
 
-use super::fault::Fault;
 use super::writer::Writer;
-use super::{Call, list_of, millis, percent};
+use super::{Call, Fault, list_of, millis, percent};
 use crate::model::{NodeState, Resource};
 use crate::report::{NodeInfo, Pick, Query, Window};
 

@@ -5,7 +5,7 @@ use std::io::Write;
 
 use serde::Serialize;
 
-use crate::http::format::Format;
+use crate::http::Format;
 use crate::model::Resource;
 use crate::views::{ResourceInfo, XML_DECLARATION, xml_element};
 

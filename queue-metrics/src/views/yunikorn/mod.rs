@@ -1,6 +1,5 @@
 //! YuniKorn's queue and scheduler series, as Prometheus text.
 
-mod node_usage;
 mod scheduler;
 mod series;
 
@@ -111,7 +110,7 @@ impl YuniKornEncoder {
             }
         }
         scheduler::add_counts(report, families);
-        node_usage::add_node_usage(report.nodes(), &self.renames, families);
+        scheduler::add_node_usage(report.nodes(), &self.renames, families);
         scheduler::add_latencies(report, families);
     }
 

@@ -1,12 +1,32 @@
+//! The documents of YARN's REST API.
+
 use std::collections::BTreeSet;
+use std::fmt::Write;
 
 use serde::{Deserialize, Serialize};
 
-use super::resource::ResourceInfo;
-use super::{json, xml};
 use crate::figures::{Figures, Usage};
-use crate::model::{DEFAULT_PARTITION, NodeState, Resource, Scheduler};
+use crate::model::{DEFAULT_PARTITION, MEMORY_MB, NodeState, Resource, Scheduler, VCORES};
 use crate::report::Report;
+
+const INFALLIBLE: &str = "the documents hold only numbers, booleans and text under fixed names";
+
+fn json(root: &str, document: &impl Serialize) -> String {
+    format!("{{\"{root}\":{}}}", serde_json::to_string(document).expect(INFALLIBLE))
+}
+
+pub(crate) const XML_DECLARATION: &str = r#"<?xml version="1.0" encoding="UTF-8" standalone="yes"?>"#;
+
+fn xml(root: &str, document: &impl Serialize) -> String {
+    [XML_DECLARATION, &xml_element(root, document)].concat()
+}
+
+pub(crate) fn xml_element(name: &str, content: &impl Serialize) -> String {
+    // JAXB closes an empty text element apart, though not an empty map.
+    quick_xml::se::to_string_with_root(name, content)
+        .expect(INFALLIBLE)
+        .replace("<units/>", "<units></units>")
+}
 
 /// The document of `/ws/v1/cluster/metrics`, with Hadoop's names in Hadoop's order.
 ///
@@ -218,4 +238,170 @@ impl ClusterMetricsInfo {
         self.total_allocated_containers_across_partition = allocated.containers;
         self.cross_partition_metrics_available = true;
     }
+}
+
+/// One user's figures in the queue `root` and the default partition, with Hadoop's names in Hadoop's order.
+///
+/// ```
+/// use queue_metrics::{App, QueueTree, UserMetricsInfo};
+///
+/// let tree = QueueTree::builder().user_metrics(true).register(&metrics2::MetricsSystem::new("ResourceManager"))?;
+/// tree.queue("root.a")?.submit_app(&App::new("app_1", "alice"));
+///
+/// assert_eq!(UserMetricsInfo::new(&tree, "alice").apps_submitted, 1);
+/// assert!(!UserMetricsInfo::new(&tree, "bob").user_metrics_available);
+/// # Ok::<(), queue_metrics::Error>(())
+/// ```
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename = "userMetrics", rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct UserMetricsInfo {
+    /// Apps submitted so far.
+    pub apps_submitted: u64,
+    /// Apps completed so far.
+    pub apps_completed: u64,
+    /// Apps that wait to start.
+    pub apps_pending: i64,
+    /// Apps that are running.
+    pub apps_running: i64,
+    /// Apps failed so far.
+    pub apps_failed: u64,
+    /// Apps killed so far.
+    pub apps_killed: u64,
+    /// Allocated containers.
+    pub running_containers: i64,
+    /// Pending containers.
+    pub pending_containers: i64,
+    /// Reserved containers.
+    pub reserved_containers: i64,
+    /// Reserved memory.
+    #[serde(rename = "reservedMB")]
+    pub reserved_mb: i64,
+    /// Pending memory.
+    #[serde(rename = "pendingMB")]
+    pub pending_mb: i64,
+    /// Allocated memory.
+    #[serde(rename = "allocatedMB")]
+    pub allocated_mb: i64,
+    /// Reserved virtual cores.
+    pub reserved_virtual_cores: i64,
+    /// Pending virtual cores.
+    pub pending_virtual_cores: i64,
+    /// Allocated virtual cores.
+    pub allocated_virtual_cores: i64,
+    /// Whether the tree has figures for this user. It has none with user metrics off, or for a user who is unknown,
+    /// expired or past the cap; every figure is then 0. As in Hadoop, this is not part of the document.
+    #[serde(skip)]
+    pub user_metrics_available: bool,
+}
+
+impl UserMetricsInfo {
+    /// The figures of a user that the report [has](crate::Query::with_user).
+    pub fn of(report: &Report, user: &str) -> Self {
+        let users =
+            report.top_queues().into_iter().flat_map(|top| &top.users).filter(|own| *own.name == *user);
+        let rows: Vec<&Figures> = users.map(|user| &user.rows.plain().figures).collect();
+        let figures = Figures::sum(rows.iter().copied());
+        let (apps, Usage { allocated, pending, reserved, .. }) = (&figures.activity().apps, &figures.usage);
+        Self {
+            apps_submitted: apps.submitted,
+            apps_completed: apps.completed,
+            apps_pending: apps.pending,
+            apps_running: apps.running,
+            apps_failed: apps.failed,
+            apps_killed: apps.killed,
+            running_containers: allocated.containers,
+            pending_containers: pending.containers,
+            reserved_containers: reserved.containers,
+            reserved_mb: reserved.resource.memory_mb(),
+            pending_mb: pending.resource.memory_mb(),
+            allocated_mb: allocated.resource.memory_mb(),
+            reserved_virtual_cores: reserved.resource.vcores(),
+            pending_virtual_cores: pending.resource.vcores(),
+            allocated_virtual_cores: allocated.resource.vcores(),
+            user_metrics_available: !rows.is_empty(),
+        }
+    }
+
+    /// `{"userMetrics":{..}}`, on one line.
+    pub fn to_json(&self) -> String {
+        json("userMetrics", self)
+    }
+
+    /// `<userMetrics>` after an XML declaration, on one line.
+    pub fn to_xml(&self) -> String {
+        xml("userMetrics", self)
+    }
+}
+
+/// A resource, as YARN's REST documents spell it.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase", default)]
+#[non_exhaustive]
+pub struct ResourceInfo {
+    /// Memory in MB.
+    pub memory: i64,
+    /// Virtual cores.
+    pub v_cores: i64,
+    resource_informations: Informations,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase", default)]
+struct Informations {
+    resource_information: Vec<ResourceInformation>,
+}
+
+/// The amount of one resource type in a [`ResourceInfo`].
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase", default)]
+#[non_exhaustive]
+pub struct ResourceInformation {
+    attributes: Attributes,
+    maximum_allocation: i64,
+    minimum_allocation: i64,
+    /// The type, such as `memory-mb`. `%` and what XML cannot hold are written as `%` and four hex digits.
+    pub name: String,
+    resource_type: String,
+    /// `Mi` for memory, else empty.
+    pub units: String,
+    /// The amount.
+    pub value: i64,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+struct Attributes {}
+
+impl ResourceInfo {
+    pub(crate) fn new(resource: &Resource, types: &Resource) -> Self {
+        let names = [MEMORY_MB, VCORES].into_iter().chain(types.entries().iter().map(|(name, _)| &**name));
+        let information = |name: &str| ResourceInformation {
+            attributes: Attributes {},
+            maximum_allocation: i64::MAX,
+            minimum_allocation: 0,
+            name: fit_for_xml(name),
+            resource_type: "COUNTABLE".to_owned(),
+            units: if name == MEMORY_MB { "Mi" } else { "" }.to_owned(),
+            value: resource.get(name),
+        };
+        let resource_informations = Informations { resource_information: names.map(information).collect() };
+        Self { memory: resource.memory_mb(), v_cores: resource.vcores(), resource_informations }
+    }
+
+    /// Each type's amount: memory, virtual cores, then the custom types by name.
+    pub fn resource_informations(&self) -> &[ResourceInformation] {
+        &self.resource_informations.resource_information
+    }
+}
+
+fn fit_for_xml(name: &str) -> String {
+    let mut text = String::with_capacity(name.len());
+    for letter in name.chars() {
+        if letter.is_control() || matches!(letter, '%' | '\u{2028}' | '\u{fffe}' | '\u{ffff}') {
+            _ = write!(text, "%{:04X}", u32::from(letter));
+        } else {
+            text.push(letter);
+        }
+    }
+    text
 }

@@ -1,0 +1,137 @@
+//! The lists of users, live apps and nodes.
+
+use std::collections::BTreeMap;
+
+use maud::{Markup, html};
+
+use super::address::{Contents, Section};
+use super::widgets::{Meters, Table, TableRow};
+use super::words;
+use crate::figures::{Figures, Holding, Usage};
+use crate::model::{AppState, Limit, NodeState};
+use crate::report::NodeInfo;
+
+pub(super) fn users_table(contents: &Contents<'_>) -> Markup {
+    if !contents.report.options.user_metrics {
+        return user_metrics_hint();
+    }
+    let table = Table {
+        section: Section::Users,
+        titles: ("User", ["Apps", "Holds", "Reserved", "Waits for"]),
+        if_empty: html! { "No user has been seen here." },
+    };
+    table.render(contents.address, &contents.report.ranked_users, |user| {
+        let partitions = by_partition(contents, user);
+        let apps = partitions.get("").map(|figures| figures.activity().apps.clone()).unwrap_or_default();
+        let cell = |part: fn(&Usage) -> &Holding| {
+            let held = partitions.iter().map(|(label, figures)| (label, &part(&figures.usage).resource));
+            html! {
+                @for (label, resource) in held.filter(|(_, resource)| !resource.is_zero()) {
+                    p { (words::resource(resource)) @if !label.is_empty() { " " (words::partition(label)) } }
+                }
+            }
+        };
+        TableRow {
+            key: user.to_string(),
+            head: words::link(&contents.address.of_user(user), user),
+            cells: [
+                words::app_counts(&apps),
+                cell(|usage| &usage.allocated),
+                cell(|usage| &usage.reserved),
+                cell(|usage| &usage.pending),
+            ],
+        }
+    })
+}
+
+fn by_partition<'a>(contents: &'a Contents<'_>, name: &str) -> BTreeMap<&'a str, Figures> {
+    let mut sums: BTreeMap<&str, Figures> = BTreeMap::new();
+    let users = contents.heads().flat_map(|(_, queue)| &queue.users);
+    for row in users.filter(|user| *user.name == *name).flat_map(|user| user.rows.iter()) {
+        sums.entry(&row.partition).or_default().add_rolling(&row.figures);
+    }
+    sums
+}
+
+fn user_metrics_hint() -> Markup {
+    html! {
+        section id=(Section::Users.key()) {
+            h2 { (Section::Users.title()) }
+            p.quiet {
+                "User metrics are off. To see what each user holds, build the tree with "
+                code { "user_metrics(true)" } ", or set "
+                code { "yarn.scheduler.capacity.user-metrics.enable" } " to true in yarn-site.xml."
+            }
+        }
+    }
+}
+
+pub(super) fn apps_table(contents: &Contents<'_>) -> Markup {
+    let table = Table {
+        section: Section::Apps,
+        titles: ("App", ["User", "Queue", "State", "Holds", "Waits for"]),
+        if_empty: html! { "No live app is tracked here. Apps that are only counted have no rows." },
+    };
+    table.render(contents.address, &contents.report.apps, |app| TableRow {
+        key: app.id().to_owned(),
+        head: html! {
+            (words::name(app.id()))
+            @if let Some(name) = app.app().name() { p.detail { (words::name(name)) } }
+        },
+        cells: [
+            words::link(&contents.address.of_user(app.user()), app.user()),
+            words::queue_link(app.queue()),
+            html! {
+                @match app.state() {
+                    AppState::New => span.amount { "new" },
+                    AppState::Pending => span.amount.pending { "pending" },
+                    AppState::Running => span.amount { "running" },
+                    AppState::Ended(_) => span.amount { "ended" },
+                }
+            },
+            html! {
+                (words::resource(app.allocated()))
+                @if !app.reserved().is_zero() { p.detail.reserved { (words::resource(app.reserved())) " reserved" } }
+            },
+            html! {
+                @if !app.pending().is_zero() { (words::resource(app.pending())) }
+                @if let Some(wait) = app.oldest_pending() { p.detail { "longest wait " (words::span(wait)) } }
+            },
+        ],
+    })
+}
+
+pub(super) fn nodes_table(contents: &Contents<'_>) -> Markup {
+    let table = Table {
+        section: Section::Nodes,
+        titles: ("Node", ["State", "Allocated, of its size"]),
+        if_empty: html! { "No node is tracked. Nodes that are only counted have no rows." },
+    };
+    table.render(contents.address, &contents.report.nodes, |node| TableRow {
+        key: node.id().to_owned(),
+        head: html! {
+            (words::name(node.id()))
+            @if !node.partition().is_empty() { " " (words::partition(node.partition())) }
+            @if let Some(rack) = node.rack() { p.detail { (words::name(rack)) } }
+        },
+        cells: [node_state(node), node_meters(node)],
+    })
+}
+
+fn node_state(node: &NodeInfo) -> Markup {
+    let is_unwell = matches!(node.state(), NodeState::Lost | NodeState::Unhealthy);
+    html! {
+        span.warning[is_unwell] { (words::node_state(node.state())) }
+        @if let Some(report) = node.health_report().filter(|report| !report.is_empty()) {
+            p.detail { (words::name(report)) }
+        }
+    }
+}
+
+fn node_meters(node: &NodeInfo) -> Markup {
+    let mut usage = Usage::default();
+    usage.allocated.resource = node.allocated().clone();
+    usage.reserved.resource = node.reserved().clone();
+    Meters { usage: &usage, limit: Limit::exactly(node.capability()), guaranteed: None, fair_share: None }
+        .render()
+}
