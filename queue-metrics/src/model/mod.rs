@@ -10,7 +10,6 @@ mod node;
 pub(crate) mod path;
 mod resource;
 mod scheduler;
-mod short_name;
 mod spare_room;
 mod time;
 
@@ -32,6 +31,5 @@ pub(crate) use self::resource::{
 pub use self::resource::{GB, Resource};
 pub(crate) use self::scheduler::Latencies;
 pub use self::scheduler::{Latency, Scheduler};
-pub(crate) use self::short_name::is_same;
 pub(crate) use self::spare_room::SpareRoom;
 pub(crate) use self::time::{Moment, TreeClock, WAITED_OUT, millis_since_epoch};
