@@ -281,7 +281,7 @@ impl Allocation {
 
     /// For containers that have been entered already.
     #[inline]
-    pub(super) fn of(held: HeldContainers) -> Self {
+    fn of(held: HeldContainers) -> Self {
         Self(held)
     }
 
@@ -349,16 +349,16 @@ impl Drop for Allocation {
 }
 
 /// Containers in one place of one app: what a request, a reservation and an allocation have in common.
-pub(crate) struct HeldContainers {
-    pub(crate) record: Arc<AppRecord>,
-    pub(crate) place: HeldAt,
-    pub(crate) containers: Containers,
+struct HeldContainers {
+    record: Arc<AppRecord>,
+    place: HeldAt,
+    containers: Containers,
 }
 
 impl HeldContainers {
     /// Brings containers to `site` with `enter`, unless there are none or the app has ended.
     #[inline(always)]
-    pub(crate) fn open(
+    fn open(
         record: &Arc<AppRecord>,
         site: Site<'_>,
         containers: Containers,
@@ -373,13 +373,13 @@ impl HeldContainers {
 
     /// For containers of one size.
     #[inline]
-    pub(crate) fn set_count(&mut self, count: u64) {
+    fn set_count(&mut self, count: u64) {
         (self.containers.count, self.containers.multiplier) = (count, count.cast_signed());
     }
 
     /// Does nothing for no containers, or if the app has ended.
     #[inline(always)]
-    pub(crate) fn enter(&self, change: impl FnOnce(&mut AppWrite<'_>, HeldAt, &Containers)) -> bool {
+    fn enter(&self, change: impl FnOnce(&mut AppWrite<'_>, HeldAt, &Containers)) -> bool {
         self.containers.count > 0
             && self.record.enter(
                 #[inline(always)]

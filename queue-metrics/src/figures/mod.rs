@@ -286,7 +286,7 @@ impl WrittenFlags {
     pub(crate) const PENDING: Self = Self(1 << 1);
     pub(crate) const RESERVED: Self = Self(1 << 2);
     pub(crate) const ACTIVITY: Self = Self(1 << 3);
-    pub(super) const PREEMPTION: Self = Self(1 << 4);
+    const PREEMPTION: Self = Self(1 << 4);
     pub(crate) const PREEMPTING: Self = Self(1 << 5);
     pub(crate) const APPS_PENDING: Self = Self(1 << 6);
     pub(crate) const APPS_RUNNING: Self = Self(1 << 7);
@@ -297,7 +297,7 @@ impl WrittenFlags {
     pub(crate) const APPS_ACTIVE: Self = Self(1 << 11);
     pub(crate) const UNMANAGED_ATTEMPTS: Self = Self(1 << 12);
     pub(crate) const AM_USED: Self = Self(1 << 13);
-    pub(super) const TIMING: Self = Self(1 << 14);
+    const TIMING: Self = Self(1 << 14);
     /// A request has been timed.
     pub(crate) const WAITING: Self = Self(1 << 15);
 
@@ -332,7 +332,7 @@ impl WrittenFlags {
 
     /// Those of them that pass to ancestors.
     #[inline]
-    pub(super) fn rolling(self) -> Self {
+    fn rolling(self) -> Self {
         Self(self.0 & Self::ROLLING.0)
     }
 

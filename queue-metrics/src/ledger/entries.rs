@@ -309,7 +309,7 @@ impl<C: Copy> OpenApps<C> {
         Some(oldest)
     }
 
-    pub(super) fn shift_attempts(&mut self, sign: Sign) {
+    fn shift_attempts(&mut self, sign: Sign) {
         self.attempts += sign.step();
     }
 
@@ -324,7 +324,7 @@ impl<C: Copy> OpenApps<C> {
     }
 
     /// For an attempt that has just ended: whether its app is taken to have ended first.
-    pub(super) fn take_outlived(&mut self) -> bool {
+    fn take_outlived(&mut self) -> bool {
         let has_outlived = self.outlived > 0;
         self.outlived -= i64::from(has_outlived);
         has_outlived

@@ -417,7 +417,7 @@ pub(super) struct CellOwner {
 
 impl CellChanges {
     #[inline]
-    pub(super) fn is_begun(&self, cell: u32) -> bool {
+    fn is_begun(&self, cell: u32) -> bool {
         self.by_cell.get(cell as usize).is_some_and(|change| change.owner.is_some())
     }
 

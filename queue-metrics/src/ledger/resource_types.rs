@@ -29,7 +29,7 @@ impl ResourceTypes {
     }
 
     /// With those of every write so far. No lock of the ledger may be held.
-    pub(crate) fn caught_up(&self) -> Resource {
+    pub(super) fn caught_up(&self) -> Resource {
         (self.catch_up)();
         self.get()
     }

@@ -12,7 +12,7 @@ use super::tree_state::{Removal, Retired};
 use crate::figures::{Activity, Figures, Starts, Sum};
 use crate::model::{Moment, SpareRoom, path};
 
-pub(crate) struct StoredFigures {
+pub(super) struct StoredFigures {
     /// A queue that is being rolled up is copied at a write, so a roll-up needs no lock and nobody waits for one.
     by_queue: HashMap<QueueId, Arc<StoredQueue>>,
     /// The queues at which each user has figures. Only kept if users expire.
@@ -66,7 +66,7 @@ impl Revision {
 }
 
 impl StoredFigures {
-    pub(crate) fn new(cluster: &Arc<QueueInfo>, users_expire: bool) -> Self {
+    pub(super) fn new(cluster: &Arc<QueueInfo>, users_expire: bool) -> Self {
         let revision = Revision::default();
         Self {
             by_queue: [(CLUSTER, StoredQueue::new(cluster, revision))].into_iter().collect(),
@@ -77,13 +77,13 @@ impl StoredFigures {
         }
     }
 
-    pub(crate) fn branch(&self, top: QueueId) -> Branch {
+    pub(super) fn branch(&self, top: QueueId) -> Branch {
         let stored = Arc::clone(&self.by_queue[&top]);
         Branch { children: stored.children.values().map(|&child| self.branch(child)).collect(), stored }
     }
 
     /// One row of a roll-up, without the cost of the others.
-    pub(crate) fn sum(&self, top: QueueId, key: CellKey<'_>) -> Figures {
+    pub(super) fn sum(&self, top: QueueId, key: CellKey<'_>) -> Figures {
         let (mut sum, mut queues) = (Figures::default(), vec![top]);
         while let Some(queue) = queues.pop() {
             let stored = &self.by_queue[&queue];
@@ -103,7 +103,7 @@ impl StoredFigures {
     }
 
     /// The live queue at `path`.
-    pub(crate) fn find(&self, path: &str) -> Option<QueueId> {
+    pub(super) fn find(&self, path: &str) -> Option<QueueId> {
         let queue = path::lineage(path)
             .try_fold(CLUSTER, |parent, path| self.by_queue[&parent].children.get(path).copied())?;
         self.by_queue[&queue].live.then_some(queue)
@@ -194,7 +194,7 @@ impl StoredFigures {
 
     /// False if no rolled-up row is. The lowest row that is below zero has an own figure that is, so only those
     /// rows need be summed.
-    pub(crate) fn may_have_row_below_zero(&mut self) -> bool {
+    pub(super) fn may_have_row_below_zero(&mut self) -> bool {
         self.maybe_negative = self.still_negative();
         let is_below_zero = |cell: &NegativeCell| self.sum(cell.queue, cell.key()).is_below_zero();
         self.maybe_negative.listed().is_none_or(|cells| cells.iter().any(is_below_zero))
@@ -347,7 +347,7 @@ impl OwnList {
     }
 
     /// Adds what a removed child has counted.
-    pub(super) fn inherit(&mut self, child: &Self) {
+    fn inherit(&mut self, child: &Self) {
         for own in child.iter() {
             self.open(&own.partition, Origin::Inherited).figures.add_rolling(&own.figures);
         }
@@ -359,18 +359,18 @@ const MAX_LISTED: usize = 16;
 
 /// The own figures that were below zero when they were last written. One more than the maximum stands for any number.
 #[derive(Default)]
-pub(crate) struct MaybeNegative(Vec<NegativeCell>);
+struct MaybeNegative(Vec<NegativeCell>);
 
 #[derive(PartialEq)]
-pub(crate) struct NegativeCell {
-    pub(crate) queue: QueueId,
+struct NegativeCell {
+    queue: QueueId,
     partition: Arc<str>,
     user: Option<Arc<str>>,
 }
 
 impl MaybeNegative {
     /// Lists `own` if it is below zero.
-    pub(crate) fn check(&mut self, queue: QueueId, user: Option<&Arc<str>>, own: &OwnFigures) {
+    fn check(&mut self, queue: QueueId, user: Option<&Arc<str>>, own: &OwnFigures) {
         if self.0.len() <= MAX_LISTED && own.figures.is_below_zero() {
             let cell = NegativeCell { queue, partition: Arc::clone(&own.partition), user: user.cloned() };
             if !self.0.contains(&cell) {
@@ -380,17 +380,17 @@ impl MaybeNegative {
     }
 
     /// `None` if there were too many to list.
-    pub(super) fn listed(&self) -> Option<&[NegativeCell]> {
+    fn listed(&self) -> Option<&[NegativeCell]> {
         (self.0.len() <= MAX_LISTED).then_some(&self.0)
     }
 }
 
 impl NegativeCell {
-    pub(crate) fn key(&self) -> CellKey<'_> {
+    fn key(&self) -> CellKey<'_> {
         CellKey { partition: &self.partition, user: self.user.as_deref() }
     }
 
-    pub(crate) fn user(&self) -> Option<&Arc<str>> {
+    fn user(&self) -> Option<&Arc<str>> {
         self.user.as_ref()
     }
 }

@@ -236,7 +236,7 @@ fn has_apps(figures: &Figures) -> bool {
 }
 
 #[derive(Default)]
-pub(super) struct DirtyLists {
+struct DirtyLists {
     /// Emptied by a getter, but for a busy queue.
     totals: Vec<QueueId>,
     /// Emptied by a collection.
@@ -249,14 +249,14 @@ pub(super) struct DirtyLists {
 impl DirtyLists {
     /// Locks a queue for writing, and lists it.
     #[inline(always)]
-    pub(super) fn enter<'a>(&mut self, node: &'a QueueNode) -> MutexGuard<'a, QueueChanges> {
+    fn enter<'a>(&mut self, node: &'a QueueNode) -> MutexGuard<'a, QueueChanges> {
         let mut changes = node.changes();
         self.list(node, &mut changes);
         changes
     }
 
     #[inline(always)]
-    pub(super) fn list(&mut self, node: &QueueNode, changes: &mut QueueChanges) {
+    fn list(&mut self, node: &QueueNode, changes: &mut QueueChanges) {
         let before = changes.open_for_writing(self.listings);
         if !before.totals {
             self.totals.push(node.info().id());
@@ -267,12 +267,12 @@ impl DirtyLists {
     }
 
     /// No queue may be listed for cells, so that each must come here before its next write.
-    pub(super) fn begin_listing(&mut self, with_apps: bool) -> Listings {
+    fn begin_listing(&mut self, with_apps: bool) -> Listings {
         self.listings.begin(with_apps)
     }
 
     #[inline]
-    pub(super) fn pop_totals(&mut self) -> Option<QueueId> {
+    fn pop_totals(&mut self) -> Option<QueueId> {
         self.totals.pop()
     }
 
@@ -281,7 +281,7 @@ impl DirtyLists {
     /// The getter's moment is that of its last queue, which therefore need not stay closed. A scheduler that reads after
     /// each write to one queue then need not lock the tree's state to write.
     #[inline]
-    pub(super) fn keep_if_busy(&mut self, queue: QueueId, changes: &mut QueueChanges) -> bool {
+    fn keep_if_busy(&mut self, queue: QueueId, changes: &mut QueueChanges) -> bool {
         let is_busy = self.totals.is_empty() && std::mem::replace(&mut self.last_drained, queue) == queue;
         if is_busy {
             changes.stay_listed_for_totals();
@@ -291,14 +291,14 @@ impl DirtyLists {
     }
 
     /// In the order of their listing, so a new queue comes after its parent.
-    pub(super) fn drain_cells(&mut self) -> impl Iterator<Item = QueueId> {
+    fn drain_cells(&mut self) -> impl Iterator<Item = QueueId> {
         self.cells.drain(..)
     }
 }
 
 /// By queue. Boxed, so that a vacant place costs little.
 #[derive(Default)]
-pub(super) struct Totals(Vec<Option<Box<QueueTotals>>>);
+struct Totals(Vec<Option<Box<QueueTotals>>>);
 
 #[derive(Default)]
 struct QueueTotals {
@@ -309,7 +309,7 @@ struct QueueTotals {
 
 impl Totals {
     /// Makes room for a queue, unless it has totals already.
-    pub(super) fn open(&mut self, queue: QueueId, parent: QueueId) {
+    fn open(&mut self, queue: QueueId, parent: QueueId) {
         if self.0.len() <= queue {
             self.0.resize_with(queue + 1, || None);
         }
@@ -317,19 +317,19 @@ impl Totals {
     }
 
     /// Back to nothing. Its ancestors keep what it has counted.
-    pub(super) fn reset(&mut self, queue: QueueId) {
+    fn reset(&mut self, queue: QueueId) {
         if let Some(totals) = &mut self.0[queue] {
             **totals = QueueTotals { parent: totals.parent, ..QueueTotals::default() };
         }
     }
 
-    pub(super) fn forget(&mut self, queue: QueueId) {
+    fn forget(&mut self, queue: QueueId) {
         self.0[queue] = None;
     }
 
     /// Adds a change to its queue and, as far as it rolls up, to that queue's ancestors.
     #[inline]
-    pub(super) fn add(&mut self, queue: QueueId, partition: &Arc<str>, change: &Figures) {
+    fn add(&mut self, queue: QueueId, partition: &Arc<str>, change: &Figures) {
         if partition.is_empty() && change.is_built_in_usage() {
             self.walk_up(queue, |totals| totals.default.add_built_in_usage(change));
         } else {
@@ -357,7 +357,7 @@ impl Totals {
     }
 
     #[inline]
-    pub(super) fn get(&self, queue: QueueId, partition: &str) -> Option<&Figures> {
+    fn get(&self, queue: QueueId, partition: &str) -> Option<&Figures> {
         let totals = self.0[queue].as_ref()?;
         if partition.is_empty() {
             return Some(&totals.default);
@@ -366,7 +366,7 @@ impl Totals {
     }
 
     /// A queue's totals in each partition.
-    pub(super) fn partitions(&self, queue: QueueId) -> impl Iterator<Item = &Figures> {
+    fn partitions(&self, queue: QueueId) -> impl Iterator<Item = &Figures> {
         self.0[queue].iter().flat_map(|totals| {
             std::iter::once(&totals.default).chain(totals.labelled.iter().map(|(_, figures)| figures))
         })

@@ -10,7 +10,7 @@ use std::sync::Arc;
 pub(crate) struct TypeName(Arc<Box<str>>);
 
 /// A type and its amount.
-pub(crate) type CustomAmount = (TypeName, i64);
+pub(super) type CustomAmount = (TypeName, i64);
 
 /// Sorted by name. A type stays when it falls to 0, so that its gauge stays and a sum allocates only once.
 #[derive(Clone)]

@@ -16,7 +16,7 @@ use crate::model::{App, AppState, DEFAULT_PARTITION, FinalState, Moment, Mutex, 
 
 pub(crate) struct AppRecord {
     pub(crate) id: Arc<str>,
-    pub(crate) serial: Serial,
+    pub(super) serial: Serial,
     pub(crate) ledger: Arc<Ledger>,
     guarded: Mutex<GuardedApp>,
 }
@@ -225,11 +225,11 @@ pub(crate) const DEFAULT: usize = 0;
 
 /// Here and in [`AppHoldings`], what every write needs comes first, so that it shares a cache line with the lock.
 #[repr(C)]
-pub(crate) struct GuardedApp {
+struct GuardedApp {
     /// `None` once nothing more may be written. Until then the app counts as tracked there, which keeps the queue.
-    pub(crate) queue: Option<Arc<QueueNode>>,
-    pub(crate) for_listing: CopyForListing<Option<AppInfo>>,
-    pub(crate) held: AppHoldings,
+    queue: Option<Arc<QueueNode>>,
+    for_listing: CopyForListing<Option<AppInfo>>,
+    held: AppHoldings,
 }
 
 #[repr(C)]
@@ -237,7 +237,7 @@ pub(crate) struct AppHoldings {
     pub(crate) partitions: Vec<PartitionHoldings>,
     /// Whether the app counts as active.
     pub(crate) asking: bool,
-    pub(crate) placements: Slab<Placement>,
+    pub(super) placements: Slab<Placement>,
     pub(crate) details: AppDetails,
     pub(crate) attempt: Option<Attempt>,
     pub(crate) end: Option<AppEnd>,
@@ -256,8 +256,8 @@ pub(crate) enum AppEnd {
 
 #[derive(Clone, Copy)]
 pub(crate) struct FirstContainer {
-    pub(crate) attempted: Moment,
-    pub(crate) requested: Option<Moment>,
+    pub(super) attempted: Moment,
+    pub(super) requested: Option<Moment>,
 }
 
 /// What an app has in one partition.
@@ -272,7 +272,7 @@ pub(crate) struct PartitionHoldings {
 pub(crate) struct Placement {
     pub(crate) node: Arc<NodeRecord>,
     /// Its place in the node's list.
-    pub(crate) resident: usize,
+    pub(super) resident: usize,
     pub(crate) partition: usize,
     pub(crate) load: NodeLoad,
 }
@@ -304,7 +304,7 @@ impl AppHoldings {
 
     /// The position of a partition in which the app has had anything.
     #[inline]
-    pub(super) fn find_partition(&self, label: &str) -> Option<usize> {
+    fn find_partition(&self, label: &str) -> Option<usize> {
         if label.is_empty() {
             return Some(DEFAULT);
         }

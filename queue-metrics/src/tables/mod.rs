@@ -104,7 +104,7 @@ impl Tables {
 pub(super) struct Serial(u64);
 
 impl Serial {
-    pub(super) const LAST: Self = Self(u64::MAX);
+    const LAST: Self = Self(u64::MAX);
 
     pub(super) fn advance(&mut self) -> Self {
         self.0 += 1;
@@ -128,7 +128,7 @@ impl<T> CopyForListing<T> {
 
     /// To be called before each write, with that write's listing id.
     #[inline]
-    pub(super) fn keep(&mut self, listing_id: ListingId, current: impl FnOnce() -> T) {
+    fn keep(&mut self, listing_id: ListingId, current: impl FnOnce() -> T) {
         if self.listing_id < listing_id {
             self.keep_now(listing_id, current);
         }

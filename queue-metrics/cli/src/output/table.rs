@@ -53,7 +53,8 @@ pub(crate) fn columns(
 
 fn row(queue: &QueueOverview, types: &BTreeSet<&str>, has_waits: bool) -> Vec<String> {
     let name = queue.path.rsplit('.').next().unwrap_or_default();
-    let limit = |name: &str| queue.effective_limit.get(name).map_or("-".to_owned(), |limit| limit.to_string());
+    let limit =
+        |name: &str| queue.effective_limit.get(name).map_or("-".to_owned(), |limit| limit.to_string());
     let held = |name: &str| format!("{}/{}", queue.allocated.get(name), limit(name));
     let users: Vec<String> = queue.top_users().map(|(user, _)| printable(user)).collect();
     let cells = [

@@ -222,15 +222,15 @@ fn too_many_labels() -> String {
     format!("there may be at most {MAX_LABELS} labels, of at most {MAX_NAME_BYTES} bytes each")
 }
 
-pub(super) const PREFIX: &str = "yarn.scheduler.capacity.";
-pub(super) const LABELS: &str = "accessible-node-labels";
+const PREFIX: &str = "yarn.scheduler.capacity.";
+const LABELS: &str = "accessible-node-labels";
 pub(super) const CAPACITY: &str = "capacity";
 pub(super) const MAXIMUM: &str = "maximum-capacity";
 
 /// For all values together, since variables can make a short file long.
 const MAX_VALUES_BYTES: usize = 16 << 20;
 
-pub(super) fn global_key(name: &str) -> String {
+fn global_key(name: &str) -> String {
     [PREFIX, name].concat()
 }
 
@@ -245,18 +245,18 @@ pub(super) fn partition_key(path: &str, partition: &str, name: &str) -> String {
     }
 }
 
-pub(super) struct Values<'a> {
-    pub(super) configuration: &'a Configuration,
+struct Values<'a> {
+    configuration: &'a Configuration,
     bytes_read: Cell<usize>,
 }
 
 impl<'a> Values<'a> {
-    pub(super) fn new(configuration: &'a Configuration) -> Self {
+    fn new(configuration: &'a Configuration) -> Self {
         Self { configuration, bytes_read: Cell::new(0) }
     }
 
     /// Trimmed. It may be empty.
-    pub(super) fn text(&self, key: &str) -> Result<Option<String>, ConfigError> {
+    fn text(&self, key: &str) -> Result<Option<String>, ConfigError> {
         let Some(text) = self.configuration.get(key)? else { return Ok(None) };
         self.bytes_read.set(self.bytes_read.get() + text.len());
         if self.bytes_read.get() > MAX_VALUES_BYTES {
@@ -267,7 +267,7 @@ impl<'a> Values<'a> {
     }
 
     /// `None` if the key is unset or blank.
-    pub(super) fn parsed<T>(
+    fn parsed<T>(
         &self,
         key: &str,
         parse: impl FnOnce(&str) -> Result<T, String>,
@@ -277,20 +277,20 @@ impl<'a> Values<'a> {
     }
 
     /// Without the empty items.
-    pub(super) fn list(&self, key: &str) -> Result<Option<Vec<String>>, ConfigError> {
+    fn list(&self, key: &str) -> Result<Option<Vec<String>>, ConfigError> {
         self.text(key)?;
         let items = self.configuration.get_list(key)?;
         Ok(items.map(|items| items.into_iter().filter(|item| !item.is_empty()).collect()))
     }
 
-    pub(super) fn number(&self, key: &str) -> Result<Option<f32>, ConfigError> {
+    fn number(&self, key: &str) -> Result<Option<f32>, ConfigError> {
         self.parsed(key, |text| {
             parse_number(text).map(|it| it as f32).ok_or_else(|| unexpected("a number", text))
         })
     }
 
     /// `None` also for a number below zero, which is how YARN says "unset".
-    pub(super) fn count(&self, key: &str) -> Result<Option<u32>, ConfigError> {
+    fn count(&self, key: &str) -> Result<Option<u32>, ConfigError> {
         let parse =
             |text: &str| text.parse::<i32>().map_err(|_| unexpected("a whole number of 32 bits", text));
         Ok(self.parsed(key, parse)?.and_then(|count| count.try_into().ok()))

@@ -134,7 +134,7 @@ impl Address {
         self.has(section) && self.view.is_none_or(|view| view == section)
     }
 
-    pub(super) fn covers_user(&self, user: &str) -> bool {
+    fn covers_user(&self, user: &str) -> bool {
         self.user.as_ref().is_none_or(|only| only == user)
     }
 

@@ -74,7 +74,7 @@ const DESELECTS: [&str; 5] =
     ["resourceRequests", "timeouts", "appNodeLabelExpression", "amNodeLabelExpression", "resourceInfo"];
 
 /// The parameters of `/apps` but `queue`, which needs the report. An empty list lets every app pass.
-pub(super) struct AppFilter<'a> {
+struct AppFilter<'a> {
     states: Vec<&'static str>,
     final_status: Option<&'a str>,
     user: Option<&'a str>,
@@ -83,11 +83,11 @@ pub(super) struct AppFilter<'a> {
     tags: BTreeSet<String>,
     started: RangeInclusive<i64>,
     finished: RangeInclusive<i64>,
-    pub(super) limit: usize,
+    limit: usize,
 }
 
 impl<'a> AppFilter<'a> {
-    pub(super) fn new(parameters: &'a Parameters) -> Result<Self, Fault> {
+    fn new(parameters: &'a Parameters) -> Result<Self, Fault> {
         let words = |name, known| parameters.words(name, known).map_err(Fault::BadRequest);
         words("deSelects", &DESELECTS)?;
         let final_status = parameters.first("finalStatus");
@@ -109,7 +109,7 @@ impl<'a> AppFilter<'a> {
         })
     }
 
-    pub(super) fn passes(&self, app: &AppInfo) -> bool {
+    fn passes(&self, app: &AppInfo) -> bool {
         (self.states.is_empty() || self.states.contains(&state(app)))
             && self.final_status.is_none_or(|status| status == final_status(app))
             && self.user.is_none_or(|user| user == app.user())
@@ -123,7 +123,7 @@ impl<'a> AppFilter<'a> {
 
 /// The path that `queue` stands for: itself, or the only one that ends in it. Only the capacity scheduler refuses
 /// any other.
-pub(super) fn queue_path<'a>(queue: &'a str, report: &'a Report) -> Result<&'a str, Fault> {
+fn queue_path<'a>(queue: &'a str, report: &'a Report) -> Result<&'a str, Fault> {
     let paths = || report.live_queues().map(|own| &*own.path);
     if paths().any(|path| path == queue) {
         return Ok(queue);
@@ -159,7 +159,7 @@ fn number(parameters: &Parameters, name: &str, least: i64) -> Result<Option<i64>
 }
 
 /// What an app's figures are measured against.
-pub(super) struct AppContext {
+struct AppContext {
     cluster_id: i64,
     now_millis: i64,
     cluster_bytes: i64,
@@ -168,7 +168,7 @@ pub(super) struct AppContext {
 }
 
 impl AppContext {
-    pub(super) fn new(report: &Report) -> Self {
+    fn new(report: &Report) -> Self {
         let cluster_bytes = report.cluster_size().memory_bytes();
         let due = |queue: &QueueReport| {
             let guarantees = queue.settings.all_limits().filter_map(|(_, limits)| limits.guaranteed.as_ref());
@@ -187,7 +187,7 @@ impl AppContext {
         }
     }
 
-    pub(super) fn write(&self, out: &mut Writer<'_>, app: &AppInfo) {
+    fn write(&self, out: &mut Writer<'_>, app: &AppInfo) {
         out.text("id", app.id()).text("user", app.user()).text("name", name(app)).text("queue", app.queue());
         out.text("state", state(app)).text("finalStatus", final_status(app));
         out.float("progress", app.progress() * 100.0);
@@ -229,12 +229,12 @@ impl AppContext {
     }
 }
 
-pub(super) const STATES: [&str; 8] =
+const STATES: [&str; 8] =
     ["NEW", "NEW_SAVING", "SUBMITTED", "ACCEPTED", "RUNNING", "FINISHED", "FAILED", "KILLED"];
 
-pub(super) const FINAL_STATUSES: [&str; 5] = ["UNDEFINED", "SUCCEEDED", "FAILED", "KILLED", "ENDED"];
+const FINAL_STATUSES: [&str; 5] = ["UNDEFINED", "SUCCEEDED", "FAILED", "KILLED", "ENDED"];
 
-pub(super) fn state(app: &AppInfo) -> &'static str {
+fn state(app: &AppInfo) -> &'static str {
     match app.state() {
         AppState::New => "SUBMITTED",
         AppState::Pending => "ACCEPTED",
@@ -245,7 +245,7 @@ pub(super) fn state(app: &AppInfo) -> &'static str {
     }
 }
 
-pub(super) fn final_status(app: &AppInfo) -> &'static str {
+fn final_status(app: &AppInfo) -> &'static str {
     match app.state() {
         AppState::New | AppState::Pending | AppState::Running => "UNDEFINED",
         AppState::Ended(FinalState::Completed) => "SUCCEEDED",
@@ -254,14 +254,14 @@ pub(super) fn final_status(app: &AppInfo) -> &'static str {
     }
 }
 
-pub(super) fn has_ended(app: &AppInfo) -> bool {
+fn has_ended(app: &AppInfo) -> bool {
     matches!(app.state(), AppState::Ended(_))
 }
 
-pub(super) fn name(app: &AppInfo) -> &str {
+fn name(app: &AppInfo) -> &str {
     app.app().name().unwrap_or("N/A")
 }
 
-pub(super) fn app_type(app: &AppInfo) -> &str {
+fn app_type(app: &AppInfo) -> &str {
     app.app().app_type().unwrap_or("YARN")
 }

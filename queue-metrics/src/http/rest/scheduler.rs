@@ -45,21 +45,21 @@ fn fifo(format: Format, cluster: &ClusterMetricsInfo) -> Vec<u8> {
 }
 
 /// The capacity scheduler's queues. Figures outside a list of partitions are the default one's.
-pub(super) struct CapacityDocument {
+struct CapacityDocument {
     report: Report,
     /// In the order of the definitions.
     app_limits: Vec<Option<AppLimits>>,
 }
 
 impl CapacityDocument {
-    pub(super) fn new(report: Report) -> Self {
+    fn new(report: Report) -> Self {
         let app_limits =
             report.capacity_queues().map(|queues| queues.app_limits(|label| report.size_of(label)));
         Self { app_limits: app_limits.unwrap_or_default(), report }
     }
 
     /// Of a queue's users, the document needs only the first with a limit on application masters.
-    pub(super) fn prune(queue: &mut QueueReport) {
+    fn prune(queue: &mut QueueReport) {
         let mut users = std::mem::take(&mut queue.users).into_iter();
         queue.users.extend(users.find(|user| user.rows.plain().figures.local().am_limit.is_set()));
     }
@@ -224,7 +224,7 @@ fn usage(queue: &QueueReport, partition: &str) -> Usage {
 }
 
 /// The fair scheduler's queues. It knows no partitions, so figures are summed over them.
-pub(super) struct FairDocument(pub(super) Report);
+struct FairDocument(Report);
 
 impl Nested for FairDocument {
     const KIND: &str = "fairScheduler";

@@ -216,14 +216,14 @@ struct WaitsSection {
 }
 
 /// Writes the parts of a record that a tree has only with `timing`. Hadoop has none of them.
-pub(super) struct TimedWriter {
+struct TimedWriter {
     now: Moment,
     bounds: Arc<[f64]>,
     unprefixed: MetricsInfo,
 }
 
 impl TimedWriter {
-    pub(super) fn new(now: Moment, bounds: &[Duration]) -> Self {
+    fn new(now: Moment, bounds: &[Duration]) -> Self {
         Self {
             now,
             bounds: bounds.iter().map(Duration::as_secs_f64).collect(),
@@ -231,7 +231,7 @@ impl TimedWriter {
         }
     }
 
-    pub(super) fn write(&self, source: &Source<'_>, shown: SectionMaker<'_>, record: &mut RecordBuilder<'_>) {
+    fn write(&self, source: &Source<'_>, shown: SectionMaker<'_>, record: &mut RecordBuilder<'_>) {
         let figures = &source.row.figures;
         if shown.shows(figures.has(WrittenFlags::ALLOCATED)) {
             let seconds = figures.resource_seconds(self.now).0;
