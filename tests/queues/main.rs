@@ -9,6 +9,7 @@ mod event_log;
 mod failover;
 mod growth;
 mod handles;
+mod imports;
 mod jmx_exporter;
 mod known_faults;
 mod limits;
