@@ -45,6 +45,8 @@ impl Reporter {
         } else {
             roll_up(self.ledger.read())
         };
+        apps.rows.shrink_to_fit();
+        nodes.rows.shrink_to_fit();
         Report { apps, nodes, ..report }
     }
 
@@ -78,6 +80,7 @@ impl Reporter {
         if let Some(branch) = branch {
             report.queues = ancestors(branch.stored.info());
             report.top = report.queues.len();
+            report.queues.reserve_exact(count_queues(&branch));
             roll_up.add_queue(branch, report.top.checked_sub(1), &mut report.queues);
             prune(&mut report.queues[report.top]);
         }
@@ -130,6 +133,10 @@ impl Reporter {
         report.complete(self.shares.as_ref(), false);
         report.queues[report.top].settings.ratios.clone()
     }
+}
+
+fn count_queues(branch: &Branch) -> usize {
+    1 + branch.children.iter().map(count_queues).sum::<usize>()
 }
 
 /// From the cluster down to the queue's parent.
