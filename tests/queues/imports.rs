@@ -4,22 +4,38 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 /// A crate's `src`, and its top modules in order. Modules in one string, split by spaces, may not use each other.
-const CRATES: &[(&str, &[&str])] = &[(
-    "queue-metrics/src",
-    &[
-        "model",
-        "figures",
-        "definitions",
-        "ledger",
-        "tables",
-        "report",
-        "views",
-        "api",
-        "events",
-        "log",
-        "http",
-    ],
-)];
+const CRATES: &[(&str, &[&str])] = &[
+    (
+        "metrics2/src",
+        &[
+            "clock error",
+            "record",
+            "metric",
+            "config",
+            "snapshot",
+            "encode",
+            "sink",
+            "system",
+            "http bridge testing",
+        ],
+    ),
+    (
+        "queue-metrics/src",
+        &[
+            "model",
+            "figures",
+            "definitions",
+            "ledger",
+            "tables",
+            "report",
+            "views",
+            "api",
+            "events",
+            "log",
+            "http",
+        ],
+    ),
+];
 
 /// These show reports, and so may not look behind one.
 const FORBIDDEN: [(&str, [&str; 2]); 2] =
