@@ -153,7 +153,7 @@ fn what_is_pending_again_waits_from_then() {
     log.pass(1000);
     log.apply(r#"{"op":"set_container","container":"c1","state":"pending"}"#);
     log.pass(3);
-    assert_eq!(log.tree().overview()[0].oldest_pending, Some(Duration::from_secs(3)));
+    assert_eq!(log.tree().snapshot().queues[0].oldest_pending, Some(Duration::from_secs(3)));
 }
 
 #[test]
