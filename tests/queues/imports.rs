@@ -35,6 +35,7 @@ const CRATES: &[(&str, &[&str])] = &[
             "http",
         ],
     ),
+    ("queue-metrics/cli/src", &["args messages", "settings", "feed", "output", "replay serve"]),
 ];
 
 /// These show reports, and so may not look behind one.
