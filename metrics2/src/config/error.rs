@@ -38,8 +38,8 @@ impl ConfigError {
         self.io_kind
     }
 
-    #[cfg(feature = "config-files")]
-    pub(super) fn unreadable(file: &Path, error: &io::Error) -> Self {
+    /// An error for a file that cannot be read.
+    pub fn unreadable(file: &Path, error: &io::Error) -> Self {
         Self { file: Some(file.to_owned()), io_kind: Some(error.kind()), ..Self::new(error.to_string()) }
     }
 
@@ -48,7 +48,15 @@ impl ConfigError {
         Self { file: Some(file.to_owned()), ..self }
     }
 
-    pub(crate) fn for_key(self, key: &str) -> Self {
+    /// Says where the fault is. Lines count from 1.
+    #[must_use]
+    pub fn at_line(self, file: &Path, line: usize) -> Self {
+        Self { file: Some(file.to_owned()), line: Some(line), ..self }
+    }
+
+    /// Names the key at fault.
+    #[must_use]
+    pub fn for_key(self, key: &str) -> Self {
         Self { key: Some(key.to_owned()), ..self }
     }
 }
