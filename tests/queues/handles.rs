@@ -24,11 +24,13 @@ fn an_allocation_comes_out_of_its_request() {
 
 #[test]
 fn a_resized_allocation_is_preempted_at_its_new_size() {
-    let queue = Rig::new().queue("root.a");
+    let rig = Rig::new();
+    let queue = rig.queue("root.a");
     let app = queue.track(App::new("app", "alice"));
     let mut allocation = app.allocate(&small(2));
     allocation.resize(&size(3));
     assert_eq!((queue.allocated_vcores(), queue.allocated_containers()), (6, 2));
+    rig.pass(10);
     allocation.preempt(Duration::from_secs(10));
     assert_eq!((queue.allocated_vcores(), queue.aggregate_containers_released()), (0, 2));
     assert_eq!((queue.aggregate_containers_preempted(), queue.aggregate_vcore_seconds_preempted()), (2, 60));
@@ -141,5 +143,59 @@ fn a_preemption_counts_for_its_user_and_its_partition() {
     assert_eq!(
         ["gpu", ""].map(|label| preempted(&format!("PartitionQueueMetrics,partition={label}"))),
         [60, 0]
+    );
+}
+
+#[test]
+fn preemption_loses_what_a_container_used_at_each_of_its_sizes() {
+    let rig = Rig::new();
+    let app = rig.queue("root").track(App::new("app", "ann"));
+    let mut containers = app.allocate(&small(3));
+    rig.pass(3000);
+    containers.resize(&size(8));
+    rig.pass(600);
+    containers.split_off(2).unwrap().preempt(Duration::from_secs(3600));
+    assert_eq!(rig.counter("", "AggregateVcoreSecondsPreempted"), 2 * (3000 + 8 * 600));
+    containers.preempt(Duration::from_secs(100));
+    assert_eq!(rig.counter("", "AggregateVcoreSecondsPreempted"), 2 * 7800 + 8 * 100);
+}
+
+#[test]
+fn requests_and_allocations_can_change_their_size_and_place() {
+    let rig = Rig::new();
+    let (root, node) = (rig.queue("root"), rig.node("n1", "x", 8));
+    let app = root.track(App::new("app", "ann"));
+    let mut request = app.request(3, &size(1));
+    let mut container = request.allocate(1).unwrap();
+    rig.pass(9);
+    request.resize(&size(2));
+    assert_eq!((root.pending_vcores(), rig.gauge("", "OldestPendingSeconds")), (4, 9));
+    request.set_partition("x");
+    container.move_to(&node);
+    node.set_rack("/r1");
+    let x = root.partition("x");
+    assert_eq!(
+        [root.pending_vcores(), root.allocated_vcores(), x.pending_vcores(), x.allocated_vcores()],
+        [0, 0, 4, 1]
+    );
+    assert_eq!((node.info().allocated(), node.info().rack()), (&size(1), Some("/r1")));
+    assert_eq!(root.aggregate_containers_released(), 0);
+}
+
+#[test]
+fn an_app_that_turns_out_to_be_unmanaged_counts_as_submitted_so() {
+    let rig = Rig::new();
+    let root = rig.queue("root");
+    let mut app = root.track(App::new("app", "ann"));
+    app.run_attempt();
+    for changed in [App::new("other", "bob").unmanaged(), App::new("app", "ann").with_name("nightly")] {
+        app.set_app(changed);
+        assert_eq!((root.unmanaged_apps_submitted(), root.unmanaged_apps_running()), (1, 1));
+    }
+    assert_eq!((app.app().id(), app.app().user(), app.app().name()), ("app", "ann", Some("nightly")));
+    app.finish(FinalState::Completed);
+    assert_eq!(
+        (root.apps_submitted(), root.unmanaged_apps_completed(), root.unmanaged_apps_running()),
+        (1, 1, 0)
     );
 }

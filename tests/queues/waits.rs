@@ -215,3 +215,53 @@ fn usage_has_each_queue_and_user_over_all_partitions() {
         [(None, 2, 4.0, 5400), (Some("ann"), 1, 2.0, 3600), (Some("bob"), 1, 2.0, 7200)]
     );
 }
+
+#[test]
+fn a_pending_app_waits_itself_while_it_has_no_request_and_no_container() {
+    let rig = Rig::new();
+    let mut app = rig.queue("root.a").track(App::new("app", "ann"));
+    let oldest = || rig.gauge(",q1=a", "OldestPendingSeconds");
+    rig.pass(5);
+    app.submit_attempt();
+    rig.pass(100);
+    assert_eq!(
+        (oldest(), rig.tree.app("app").unwrap().oldest_pending()),
+        (100, Some(Duration::from_secs(100)))
+    );
+    let request = app.request(1, &size(1));
+    rig.pass(10);
+    assert_eq!(oldest(), 10);
+    drop(request);
+    assert_eq!(oldest(), 110);
+    app.move_to(&rig.queue("root.b")).unwrap();
+    assert_eq!((oldest(), rig.gauge(",q1=b", "OldestPendingSeconds")), (0, 110));
+    let _master = app.request(1, &size(1)).allocate(1);
+    assert_eq!(rig.gauge("", "OldestPendingSeconds"), 0);
+    app.submit_attempt();
+    rig.pass(3);
+    assert_eq!(rig.gauge("", "OldestPendingSeconds"), 3);
+    drop(app);
+    assert_eq!(rig.gauge("", "OldestPendingSeconds"), 0);
+}
+
+#[test]
+fn a_held_app_and_its_requests_wait_from_when_it_is_eligible() {
+    let rig = Rig::new();
+    let mut app = rig.queue("root.a").track(App::new("app", "ann"));
+    app.submit_attempt();
+    let mut request = app.request(1, &size(1));
+    app.set_eligible(std::time::UNIX_EPOCH + 60 * MINUTE);
+    rig.pass(1800);
+    assert_eq!(
+        (rig.gauge("", "OldestPendingSeconds"), rig.tree.app("app").unwrap().oldest_pending()),
+        (0, None)
+    );
+    app.move_to(&rig.queue("root.b")).unwrap();
+    rig.pass(2400);
+    assert_eq!(rig.gauge("", "OldestPendingSeconds"), 600);
+    let _container = request.allocate(1);
+    app.run_attempt();
+    let root = &rig.tree.usage()[0];
+    assert_eq!([root.mean_app_wait, root.mean_container_wait], [Some(10 * MINUTE); 2]);
+    assert_eq!(rig.gauge("", "OldestPendingSeconds"), 0);
+}

@@ -174,17 +174,31 @@ impl TrackedApp {
 
     /// Replaces the app's priority. That is part of [`app`](Self::app), which then compares and hashes differently.
     pub fn set_priority(&mut self, priority: i32) {
-        self.describe(self.app.clone().with_priority(priority));
+        self.set_app(self.app.clone().with_priority(priority));
     }
 
-    /// Replaces all but the app's id and user, which `app` must have too.
-    pub(crate) fn describe(&mut self, app: App) {
+    /// Replaces the app's name, type, tags and priority with those of `app`. Its id and user stay. An app can turn out to
+    /// be unmanaged, and then stays so.
+    pub fn set_app(&mut self, mut app: App) {
+        let turns_unmanaged = app.unmanaged && !self.app.unmanaged;
+        (app.id, app.user) = (Arc::clone(&self.app.id), Arc::clone(&self.app.user));
+        app.unmanaged |= self.app.unmanaged;
         self.app = app.clone();
         self.record.enter(|write| {
+            if turns_unmanaged && write.held.is_counted {
+                write.changes.count_unmanaged(write.held.plain_cell());
+            }
             write.shift_attempt(Sign::Minus);
             write.held.details.app = app;
             write.shift_attempt(Sign::Plus);
         });
+    }
+
+    /// Holds the app until `time`, as for a job that may not start earlier or that depends on another. Neither it nor
+    /// its requests count as waiting before then.
+    pub fn set_eligible(&self, time: SystemTime) {
+        let eligible = self.record.ledger.clock.moment_of(time);
+        self.record.enter(|write| write.set_eligible(eligible));
     }
 
     /// Moves the app to `target` with all that it holds, in one step.

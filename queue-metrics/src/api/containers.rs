@@ -2,11 +2,12 @@
 
 use std::collections::VecDeque;
 use std::fmt;
+use std::ops::RangeInclusive;
 use std::sync::Arc;
 use std::time::Duration;
 
 use super::node::TrackedNode;
-use crate::figures::{Counted, Shift};
+use crate::figures::{Counted, Losses, ResourceSeconds, Shift, TimedChanges};
 use crate::model::{Containers, Locality, Moment, Resource, Sign};
 use crate::tables::{AppRecord, AppWrite, DEFAULT, HeldAt, Site};
 
@@ -73,7 +74,7 @@ impl Request {
     /// Also `None` if the node belongs to another tree.
     #[must_use = "the containers are released when the allocation is dropped"]
     pub fn allocate_on(&mut self, node: &TrackedNode, count: u64) -> Option<Allocation> {
-        self.grant(count, Some(self.site_of(node)?), None)
+        self.grant(count, Some(self.held.site_of(node)?), None)
     }
 
     /// As [`allocate_on`](Self::allocate_on), and counts the containers as placed this near their data.
@@ -84,7 +85,7 @@ impl Request {
         count: u64,
         locality: Locality,
     ) -> Option<Allocation> {
-        self.grant(count, Some(self.site_of(node)?), Some(locality))
+        self.grant(count, Some(self.held.site_of(node)?), Some(locality))
     }
 
     /// Gives up `count` of the pending containers, newest first, or all of them if fewer remain.
@@ -97,6 +98,16 @@ impl Request {
             });
         });
         self.held.set_count(self.remaining() - cancelled.count);
+    }
+
+    /// Changes each pending container to `size`. They go on waiting from when they were asked for.
+    pub fn resize(&mut self, size: &Resource) {
+        self.replace(size, self.held.place);
+    }
+
+    /// Moves the pending containers to the partition with this label, where they go on waiting.
+    pub fn set_partition(&mut self, label: &str) {
+        self.change(&self.size().clone(), Site::Partition(label));
     }
 
     /// Allocates at `site`, or else in the request's own partition.
@@ -133,8 +144,11 @@ impl Request {
 
     /// Gives the containers another size and partition. They go on waiting from when they were asked for.
     pub(crate) fn change(&mut self, size: &Resource, site: Site<'_>) {
-        let (changed, place) =
-            (Containers::each(self.remaining(), size.clone()), self.held.record.partition(site));
+        self.replace(size, self.held.record.partition(site));
+    }
+
+    fn replace(&mut self, size: &Resource, place: HeldAt) {
+        let changed = Containers::each(self.remaining(), size.clone());
         self.held.enter(|write, old_place, old| {
             for (place, containers, sign) in [(place, &changed, Sign::Plus), (old_place, old, Sign::Minus)] {
                 write.shift(place, containers, Shift::pending(sign));
@@ -159,10 +173,6 @@ impl Request {
                 self.batches.add(since, added.count);
             }
         });
-    }
-
-    fn site_of<'n>(&self, node: &'n TrackedNode) -> Option<Site<'n>> {
-        Arc::ptr_eq(&node.tables.ledger, &self.held.record.ledger).then(|| Site::Node(node.record()))
     }
 }
 
@@ -207,7 +217,7 @@ impl Batches {
     fn end_waits(&mut self, write: &mut AppWrite<'_>, place: HeldAt, count: u64, now: Moment) {
         self.take(count, Age::Oldest, |since, count| {
             write.shift_waiting(place, since, count, Sign::Minus);
-            write.count_container_waits(place, now.since(since), count);
+            write.count_container_waits(place, since, now, count);
         });
     }
 
@@ -256,7 +266,18 @@ impl Drop for Reservation {
 /// Containers that an app holds, until this is dropped.
 #[must_use = "the containers are released when this is dropped"]
 #[derive(Debug)]
-pub struct Allocation(HeldContainers);
+pub struct Allocation {
+    held: HeldContainers,
+    resizes: Option<Box<Resizes>>,
+}
+
+/// The sizes that each container of an allocation has had, with timing.
+#[derive(Clone, Debug)]
+struct Resizes {
+    first_size: Resource,
+    times: RangeInclusive<Moment>,
+    changes: TimedChanges,
+}
 
 impl Allocation {
     /// Containers with an `age` are recovered, and have run for so long.
@@ -267,32 +288,37 @@ impl Allocation {
         containers: &Containers,
         age: Option<Duration>,
     ) -> Self {
-        Self(HeldContainers::open(record, site, containers.clone(), |write, place, containers| match age {
-            Some(age) => write.recover(place, containers, age),
-            None => {
-                write.allocate(None, place, containers, containers.locality);
-                // Work that is admitted at once has waited 0. Left out, it would make every percentile too high.
-                if write.now.is_some() {
-                    write.count_container_waits(place, Duration::ZERO, containers.count);
+        Self::of(HeldContainers::open(
+            record,
+            site,
+            containers.clone(),
+            |write, place, containers| match age {
+                Some(age) => write.recover(place, containers, age),
+                None => {
+                    write.allocate(None, place, containers, containers.locality);
+                    // Work that is admitted at once has waited 0. Left out, it would make every percentile too high.
+                    if let Some(now) = write.now {
+                        write.count_container_waits(place, now, now, containers.count);
+                    }
                 }
-            }
-        }))
+            },
+        ))
     }
 
     /// For containers that have been entered already.
     #[inline]
     fn of(held: HeldContainers) -> Self {
-        Self(held)
+        Self { held, resizes: None }
     }
 
     /// The number of containers.
     pub fn count(&self) -> u64 {
-        self.0.containers.count
+        self.held.containers.count
     }
 
     /// What the containers come to.
     pub fn total_resources(&self) -> Resource {
-        self.0.containers.total_resources()
+        self.held.containers.total_resources()
     }
 
     /// Takes `count` of the containers into an allocation of their own, to be released, resized or preempted apart.
@@ -300,15 +326,15 @@ impl Allocation {
     /// `None` if there are fewer, or if only their [total](Containers::total) size is known.
     #[must_use = "the containers are released when the allocation is dropped"]
     pub fn split_off(&mut self, count: u64) -> Option<Allocation> {
-        let HeldContainers { record, place, containers } = &self.0;
+        let HeldContainers { record, place, containers } = &self.held;
         let is_each = containers.multiplier == containers.count.cast_signed();
         let part = (is_each && count <= containers.count).then(|| HeldContainers {
             record: Arc::clone(record),
             place: *place,
             containers: Containers::each(count, containers.size.clone()),
         })?;
-        self.0.set_count(self.count() - count);
-        Some(Self(part))
+        self.held.set_count(self.count() - count);
+        Some(Self { held: part, resizes: self.resizes.clone() })
     }
 
     /// Changes each container to `size`.
@@ -316,35 +342,73 @@ impl Allocation {
         self.change(size, None);
     }
 
-    /// Releases the containers and counts them as preempted, after they `ran_for` so long, in one step.
+    /// Moves the containers to `node`, and so to its partition. A node of another tree is ignored.
+    pub fn move_to(&mut self, node: &TrackedNode) {
+        self.replace(self.held.containers.clone(), self.held.site_of(node));
+    }
+
+    /// Releases the containers and counts them as preempted, in one step. The work that is lost is what they have used
+    /// in the time that they `ran_for`, at each size that they have had.
     pub fn preempt(mut self, ran_for: Duration) {
-        self.0.enter(|write, place, containers| {
-            write.count_preempted(place, containers, ran_for);
+        self.held.enter(|write, place, containers| {
+            let mut losses = Losses::of(containers, ran_for);
+            if let Some((resizes, now)) = self.resizes.take().zip(write.now)
+                && let Some(work) = resizes.work_since(now.minus(ran_for), &containers.size, now)
+            {
+                losses.work = work.0.times(containers.count);
+            }
+            write.count_preempted(place, &losses);
             write.shift(place, containers, Shift::RELEASE);
         });
-        self.0.containers.count = 0;
+        self.held.containers.count = 0;
     }
 
     /// Gives the containers another size, and perhaps another site. They count as neither released nor allocated.
     pub(crate) fn change(&mut self, size: &Resource, site: Option<Site<'_>>) {
-        let changed = Containers::each(self.count(), size.clone());
-        let HeldContainers { record, place: old_place, containers: old } = &self.0;
+        self.replace(Containers::each(self.count(), size.clone()), site);
+    }
+
+    fn replace(&mut self, changed: Containers, site: Option<Site<'_>>) {
+        let (old_size, resizes) = (self.held.size_of_each(), &mut self.resizes);
+        let HeldContainers { record, place: old_place, containers: old } = &self.held;
         // In this order, because a place on a node ends with its last container.
-        let replace = |write: &mut AppWrite<'_>, place: HeldAt| {
+        let mut replace = |write: &mut AppWrite<'_>, place: HeldAt| {
+            if let Some(now) = write.now.filter(|_| changed.total_resources() != old.total_resources()) {
+                resizes
+                    .get_or_insert_with(|| Resizes::new(&old_size, now).into())
+                    .note(&(&changed.size - &old_size), now);
+            }
             write.shift(place, &changed, Shift::allocated(Sign::Plus, Counted::No));
             write.shift(*old_place, old, Shift::allocated(Sign::Minus, Counted::No));
         };
         match site.filter(|_| changed.count > 0) {
-            Some(site) => self.0.place = record.enter_at(site, replace).unwrap_or(*old_place),
-            None => _ = self.0.enter(|write, place, _| replace(write, place)),
+            Some(site) => self.held.place = record.enter_at(site, replace).unwrap_or(*old_place),
+            None => _ = self.held.enter(|write, place, _| replace(write, place)),
         }
-        self.0.containers = changed;
+        self.held.containers = changed;
+    }
+}
+
+impl Resizes {
+    fn new(first_size: &Resource, now: Moment) -> Self {
+        Self { first_size: first_size.clone(), times: now..=now, changes: TimedChanges::default() }
+    }
+
+    fn note(&mut self, change: &Resource, now: Moment) {
+        self.changes.note(change, 1, now);
+        self.times = *self.times.start()..=now;
+    }
+
+    /// What one container has used. `None` if it has had its present `size` since `start`.
+    fn work_since(mut self, start: Moment, size: &Resource, now: Moment) -> Option<ResourceSeconds> {
+        self.changes.note(&self.first_size, 1, start.min(*self.times.start()));
+        (start < *self.times.end()).then(|| self.changes.integral(size, now))
     }
 }
 
 impl Drop for Allocation {
     fn drop(&mut self) {
-        self.0.enter(|write, place, containers| write.shift(place, containers, Shift::RELEASE));
+        self.held.enter(|write, place, containers| write.shift(place, containers, Shift::RELEASE));
     }
 }
 
@@ -369,6 +433,21 @@ impl HeldContainers {
             _ => record.enter_at(site, |write, place| enter(write, place, &containers)),
         };
         Self { record: Arc::clone(record), place: place.unwrap_or(HeldAt::Partition(DEFAULT)), containers }
+    }
+
+    fn site_of<'n>(&self, node: &'n TrackedNode) -> Option<Site<'n>> {
+        Arc::ptr_eq(&node.tables.ledger, &self.record.ledger).then(|| Site::Node(node.record()))
+    }
+
+    /// The mean, if only their total is known.
+    fn size_of_each(&self) -> Resource {
+        let Containers { count, size, multiplier, .. } = &self.containers;
+        match count.cast_signed() {
+            count if count == *multiplier => size.clone(),
+            count => size
+                .by_type()
+                .fold(Resource::default(), |each, (name, all)| each.with(name, all / count.max(1))),
+        }
     }
 
     /// For containers of one size.

@@ -63,6 +63,11 @@ impl TrackedNode {
         self.change(|node| node.partition = label.into());
     }
 
+    /// Replaces the rack that it stands in.
+    pub fn set_rack(&self, rack: &str) {
+        self.change(|node| node.rack = (!rack.is_empty()).then(|| rack.into()));
+    }
+
     /// Replaces what it measures as in use.
     pub fn set_utilized(&self, utilized: &Resource) {
         self.change(|node| node.utilized = Some(utilized.clone()));

@@ -2,9 +2,9 @@
 
 use std::time::Duration;
 
-use super::sum::{Sum, sum_of_fields};
+use super::sum::sum_of_fields;
 use super::wide::Sums;
-use crate::model::{AppKey, Resource};
+use crate::model::{AppKey, Containers, Resource};
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Activity {
@@ -72,10 +72,12 @@ sum_of_fields!(Preemption: anywhere, in_partition, preempting);
 sum_of_fields!(Losses: containers, amounts, work);
 
 impl Losses {
-    /// Counts containers that come to `total`, and had run for `ran_for`.
-    pub(crate) fn count(&mut self, containers: u64, total: &Resource, ran_for: Duration) {
-        self.containers.add(&containers);
-        self.amounts.add_resource(total, 1);
-        self.work.add_resource(total, ran_for.as_millis());
+    /// For containers that have had their size for as long as they ran.
+    pub(crate) fn of(containers: &Containers, ran_for: Duration) -> Self {
+        let (mut losses, total) =
+            (Self { containers: containers.count, ..Self::default() }, containers.total_resources());
+        losses.amounts.add_resource(&total, 1);
+        losses.work.add_resource(&total, ran_for.as_millis());
+        losses
     }
 }

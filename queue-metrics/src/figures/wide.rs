@@ -92,6 +92,16 @@ impl<const SCALE: u128> Sums<SCALE> {
         }
     }
 
+    pub(crate) fn times(mut self, count: u64) -> Self {
+        for sum in [&mut self.bytes, &mut self.millicores]
+            .into_iter()
+            .chain(self.custom.0.iter_mut().map(|(_, sum)| sum))
+        {
+            *sum = sum.saturating_mul(count.into());
+        }
+        self
+    }
+
     pub(crate) fn memory_mb(&self) -> u64 {
         Self::whole(self.bytes / BYTES_PER_MB as u128)
     }

@@ -7,7 +7,7 @@ use std::time::{Duration, SystemTime};
 use foldhash::HashMap;
 
 use super::queue_changes::{CellId, QueueChanges};
-use crate::figures::{Shift, Sum, Timing, Waits, WrittenFlags};
+use crate::figures::{Losses, Shift, Sum, Timing, Waits, WrittenFlags};
 use crate::model::{AppKey, Containers, FinalState, Locality, Resource, Sign, SpareRoom, millis_since_epoch};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -28,6 +28,11 @@ impl QueueChanges {
     pub(crate) fn submit_app(&mut self, cell: CellId, app: AppKey<'_>) {
         self.apply(cell, |figures| figures.activity_mut().count(app, |apps| apps.submitted += 1));
         self.shift_new_apps(Sign::Plus);
+    }
+
+    /// For an app that was counted as submitted before it was known to be unmanaged.
+    pub(crate) fn count_unmanaged(&mut self, cell: CellId) {
+        self.apply(cell, |figures| figures.activity_mut().unmanaged_apps.submitted += 1);
     }
 
     /// Counts a new attempt, which to YuniKorn is an app that is accepted.
@@ -191,25 +196,12 @@ impl QueueChanges {
         });
     }
 
-    /// `cell` is in the default partition, wherever the containers were.
-    pub(crate) fn count_preempted(
-        &mut self,
-        cell: CellId,
-        containers: u64,
-        total: &Resource,
-        ran_for: Duration,
-    ) {
-        self.apply(cell, |figures| figures.preemption_mut().anywhere.count(containers, total, ran_for));
-    }
-
-    pub(crate) fn count_preempted_in_partition(
-        &mut self,
-        cell: CellId,
-        containers: u64,
-        total: &Resource,
-        ran_for: Duration,
-    ) {
-        self.apply(cell, |figures| figures.preemption_mut().in_partition.count(containers, total, ran_for));
+    /// `plain_cell` is in the default partition, and `cell` in that of the containers, if it is known.
+    pub(crate) fn count_preempted(&mut self, plain_cell: CellId, cell: Option<CellId>, losses: &Losses) {
+        self.apply(plain_cell, |figures| figures.preemption_mut().anywhere.add(losses));
+        if let Some(cell) = cell {
+            self.apply(cell, |figures| figures.preemption_mut().in_partition.add(losses));
+        }
     }
 
     pub(crate) fn set_preempting(&mut self, preempting: &Resource) {

@@ -23,6 +23,22 @@ impl Moment {
     /// Before any time that a clock shows.
     pub(crate) const EARLIEST: Self = Self(-4 * LATEST_MILLIS);
 
+    /// After any.
+    pub(crate) const LATEST: Self = Self(LATEST_MILLIS + 1);
+
+    /// A date as it is, for the accounts.
+    pub(crate) fn of(date: SystemTime) -> Self {
+        Self(millis_of(date))
+    }
+
+    pub(crate) fn from_millis(millis: u64) -> Self {
+        Self(millis.min(LATEST_MILLIS.cast_unsigned()).cast_signed())
+    }
+
+    pub(crate) fn date(self) -> SystemTime {
+        SystemTime::UNIX_EPOCH + self.since(Self::default())
+    }
+
     pub(crate) fn plus(self, duration: Duration) -> Self {
         Self(self.0 + duration.as_millis().min(LATEST_MILLIS as u128) as i64)
     }
@@ -75,6 +91,11 @@ impl TreeClock {
     pub(crate) fn past(&self, date: Option<SystemTime>) -> (SystemTime, Duration) {
         let now = self.date();
         date.and_then(|date| Some((date, now.duration_since(date).ok()?))).unwrap_or((now, Duration::ZERO))
+    }
+
+    /// The moment of a date, past or to come.
+    pub(crate) fn moment_of(&self, date: SystemTime) -> Moment {
+        Moment(self.now().0 + millis_of(date) - self.date_millis())
     }
 
     /// How far it is past a date.

@@ -125,9 +125,10 @@ impl AppInfo {
         self.details.preempted.as_deref()
     }
 
-    /// The age of its oldest request that is still pending. It needs `timing`.
+    /// For how long its oldest request has been pending, or the app itself if it is pending and has none. `None` while
+    /// it is held.
     pub fn oldest_pending(&self) -> Option<Duration> {
-        self.oldest_pending.map(|since| self.now.since(since))
+        self.oldest_pending.filter(|&since| since <= self.now).map(|since| self.now.since(since))
     }
 
     /// When it was submitted.

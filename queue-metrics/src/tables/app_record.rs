@@ -65,6 +65,10 @@ impl AppRecord {
             partitions: vec![PartitionHoldings::new(DEFAULT_PARTITION, cell)],
             placements: Slab::new(),
             waits_since: submitted,
+            pending_since: submitted.filter(|_| since.is_some()),
+            own_wait: None,
+            eligible: Moment::EARLIEST,
+            is_counted: since.is_none(),
             first_container: submitted.map(|attempted| FirstContainer { attempted, requested: None }),
         };
         let guarded =
@@ -243,6 +247,14 @@ pub(crate) struct AppHoldings {
     pub(crate) end: Option<AppEnd>,
     /// With timing, when it was submitted, until it first runs.
     pub(crate) waits_since: Option<Moment>,
+    /// With timing, when its attempt became pending, until that has a container.
+    pub(crate) pending_since: Option<Moment>,
+    /// That moment, while it stands among the default partition's requests because the app has none.
+    pub(super) own_wait: Option<Moment>,
+    /// Until then it is held, and nothing of it waits.
+    pub(super) eligible: Moment,
+    /// Whether this tree has counted it as submitted.
+    pub(crate) is_counted: bool,
     /// With timing, until the attempt has a container.
     pub(crate) first_container: Option<FirstContainer>,
 }
@@ -250,6 +262,8 @@ pub(crate) struct AppHoldings {
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum AppEnd {
     Finished(FinalState),
+    /// Finished before this tree heard of it, so whoever saw that has counted it.
+    Reported(FinalState),
     /// Let go of, for another scheduler to recover.
     Detached,
 }
@@ -265,6 +279,7 @@ pub(crate) struct PartitionHoldings {
     pub(crate) label: Box<str>,
     pub(crate) cell: CellId,
     pub(crate) usage: Usage,
+    /// By when they were asked for. The queue has them from when the app is eligible.
     pub(crate) waiting: Starts<Moment>,
 }
 
@@ -289,7 +304,7 @@ impl AppHoldings {
     pub(crate) fn info(&self) -> Option<AppInfo> {
         let state = match (self.end, self.attempt) {
             (Some(AppEnd::Detached), _) => return None,
-            (Some(AppEnd::Finished(state)), _) => AppState::Ended(state),
+            (Some(AppEnd::Finished(state) | AppEnd::Reported(state)), _) => AppState::Ended(state),
             (None, None) => AppState::New,
             (None, Some(Attempt::Pending)) => AppState::Pending,
             (None, Some(Attempt::Running(_))) => AppState::Running,
@@ -299,6 +314,7 @@ impl AppHoldings {
             usage.add(&holdings.usage);
         }
         let oldest_pending = self.partitions.iter().filter_map(|holdings| holdings.waiting.earliest()).min();
+        let oldest_pending = oldest_pending.map(|since| since.max(self.eligible));
         Some(AppInfo { details: self.details.clone(), state, usage, oldest_pending, now: Moment::default() })
     }
 

@@ -2,9 +2,9 @@
 
 use std::time::Duration;
 
-use super::app_record::{AppEnd, AppHoldings, FirstContainer, HeldAt, PartitionHoldings};
+use super::app_record::{AppEnd, AppHoldings, DEFAULT, FirstContainer, HeldAt, PartitionHoldings};
 use super::node_info::NodeLoad;
-use crate::figures::{Counted, Holding, Shift, Timing, Waits};
+use crate::figures::{Counted, Holding, Losses, Shift, Sum, Timing, Waits};
 use crate::ledger::{Attempt, CellId, Ledger, QueueChanges, QueueNode};
 use crate::model::{Containers, Locality, Moment, Sign};
 
@@ -44,19 +44,22 @@ impl AppWrite<'_> {
         if asking != std::mem::replace(&mut self.held.asking, asking) {
             let sign = if asking { Sign::Plus } else { Sign::Minus };
             self.changes.shift_asking(self.held.plain_cell(), &self.held.details.app.user, sign);
+            self.update_own_wait();
         }
     }
 
     /// Counts pending containers as asked for at `since`, or no longer.
     pub(crate) fn shift_waiting(&mut self, place: HeldAt, since: Moment, count: u64, sign: Sign) {
-        let (partition, step) =
-            (self.held.partition_of(place), count.cast_signed().wrapping_mul(sign.step()));
-        let PartitionHoldings { cell, waiting, .. } = &mut self.held.partitions[partition];
-        waiting.shift(since, step);
-        self.changes.shift_waiting(*cell, since, step);
+        self.shift_waits(self.held.partition_of(place), since, count.cast_signed().wrapping_mul(sign.step()));
         if let Some(first) = &mut self.held.first_container {
             first.requested.get_or_insert(since);
         }
+    }
+
+    fn shift_waits(&mut self, partition: usize, since: Moment, step: i64) {
+        let PartitionHoldings { cell, waiting, .. } = &mut self.held.partitions[partition];
+        waiting.shift(since, step);
+        self.changes.shift_waiting(*cell, since.max(self.held.eligible), step);
     }
 
     /// Allocates at `place` containers that were pending in `asked_in`, if anywhere.
@@ -92,24 +95,24 @@ impl AppWrite<'_> {
     /// Takes in containers that have run for `age`. Only the app's own resource-seconds include that time.
     pub(crate) fn recover(&mut self, place: HeldAt, containers: &Containers, age: Duration) {
         self.shift(place, containers, Shift::allocated(Sign::Plus, Counted::No));
-        self.held.first_container = None;
+        (self.held.first_container, self.held.pending_since) = (None, None);
+        self.update_own_wait();
         if let Some(now) = self.now {
             self.note_time(containers, Sign::Minus, now);
             self.note_time(containers, Sign::Plus, now.minus(age));
         }
     }
 
-    pub(crate) fn count_preempted(&mut self, place: HeldAt, containers: &Containers, ran_for: Duration) {
-        let (cell, total) =
-            (self.held.partitions[self.held.partition_of(place)].cell, containers.total_resources());
-        self.changes.count_preempted(self.held.plain_cell(), containers.count, &total, ran_for);
-        self.changes.count_preempted_in_partition(cell, containers.count, &total, ran_for);
-        self.held.details.preempted.get_or_insert_default().count(containers.count, &total, ran_for);
+    pub(crate) fn count_preempted(&mut self, place: HeldAt, losses: &Losses) {
+        let cell = self.held.partitions[self.held.partition_of(place)].cell;
+        self.changes.count_preempted(self.held.plain_cell(), Some(cell), losses);
+        self.held.details.preempted.get_or_insert_default().add(losses);
     }
 
-    pub(crate) fn count_container_waits(&mut self, place: HeldAt, wait: Duration, count: u64) {
+    /// For containers that were asked for at `since`, and are allocated `now`.
+    pub(crate) fn count_container_waits(&mut self, place: HeldAt, since: Moment, now: Moment, count: u64) {
         let cell = self.held.partitions[self.held.partition_of(place)].cell;
-        self.count_waits(cell, |timing| &mut timing.container_waits, wait, count);
+        self.count_waits(cell, |timing| &mut timing.container_waits, since, now, count);
     }
 
     /// Moves a placement's containers to the partition that its node has joined.
@@ -158,8 +161,11 @@ impl AppWrite<'_> {
     fn feed_delays(&mut self, containers: u64, now: Moment) {
         self.changes.count_assigned(containers);
         if let Some(FirstContainer { attempted, requested }) = self.held.first_container.take() {
-            self.ledger
-                .add_measured_first_allocation_delay(self.queue, now.since(requested.unwrap_or(attempted)));
+            self.held.pending_since = None;
+            self.update_own_wait();
+            let [attempted, requested] =
+                [attempted, requested.unwrap_or(attempted)].map(|it| it.max(self.held.eligible));
+            self.ledger.add_measured_first_allocation_delay(self.queue, now.since(requested));
             // An attempt's first container is its master's, unless that runs outside the cluster.
             if !self.held.details.app.is_unmanaged() {
                 self.ledger.cluster.add_measured_allocation_delay(now.since(attempted));
@@ -167,7 +173,15 @@ impl AppWrite<'_> {
         }
     }
 
-    fn count_waits(&mut self, cell: CellId, of: fn(&mut Timing) -> &mut Waits, wait: Duration, count: u64) {
+    fn count_waits(
+        &mut self,
+        cell: CellId,
+        of: fn(&mut Timing) -> &mut Waits,
+        since: Moment,
+        now: Moment,
+        count: u64,
+    ) {
+        let wait = now.since(since.max(self.held.eligible));
         let bucket = self.ledger.options.wait_bounds.partition_point(|&bound| bound < wait);
         self.changes.count_waits(cell, of, wait, bucket, count);
     }
@@ -178,8 +192,34 @@ impl AppWrite<'_> {
     /// Ends the attempt that is under way, if any, and begins `next`.
     pub(crate) fn replace_attempt(&mut self, next: Option<Attempt>) {
         self.shift_attempt(Sign::Minus);
+        // The first attempt of a recovered app has been pending since the app was submitted.
+        let recovered = self.held.pending_since.filter(|_| self.held.attempt.is_none());
+        self.held.pending_since = recovered.or(self.now).filter(|_| next == Some(Attempt::Pending));
         self.held.attempt = next;
         self.shift_attempt(Sign::Plus);
+        self.update_own_wait();
+    }
+
+    /// A pending app with no request and no container waits itself.
+    fn update_own_wait(&mut self) {
+        let AppHoldings { pending_since, attempt, asking, own_wait, .. } = &mut *self.held;
+        let since = pending_since.filter(|_| *attempt == Some(Attempt::Pending) && !*asking);
+        let before = std::mem::replace(own_wait, since);
+        for (since, step) in [(before, -1), (since, 1)].into_iter().filter(|_| before != since) {
+            if let Some(since) = since {
+                self.shift_waits(DEFAULT, since, step);
+            }
+        }
+    }
+
+    pub(crate) fn set_eligible(&mut self, eligible: Moment) {
+        let before = std::mem::replace(&mut self.held.eligible, eligible);
+        for PartitionHoldings { cell, waiting, .. } in &self.held.partitions {
+            for (since, count) in waiting.iter() {
+                self.changes.shift_waiting(*cell, since.max(before), count.wrapping_neg());
+                self.changes.shift_waiting(*cell, since.max(eligible), count);
+            }
+        }
     }
 
     /// Starts the wait for an attempt's first container.
@@ -192,7 +232,7 @@ impl AppWrite<'_> {
     /// Does nothing after the first run.
     pub(crate) fn count_app_wait(&mut self) {
         if let Some((now, since)) = self.now.zip(self.held.waits_since.take()) {
-            self.count_waits(self.held.plain_cell(), |timing| &mut timing.app_waits, now.since(since), 1);
+            self.count_waits(self.held.plain_cell(), |timing| &mut timing.app_waits, since, now, 1);
         }
     }
 
@@ -225,7 +265,7 @@ impl AppWrite<'_> {
                 changes.shift(*cell, &allocated, Shift::allocated(sign, counted), *now);
             }
             for (since, count) in waiting.iter() {
-                changes.shift_waiting(*cell, since, count.wrapping_mul(sign.step()));
+                changes.shift_waiting(*cell, since.max(held.eligible), count.wrapping_mul(sign.step()));
             }
         }
     }
@@ -233,7 +273,7 @@ impl AppWrite<'_> {
     /// Gives back all that the app holds.
     pub(crate) fn close(&mut self, end: AppEnd) {
         match end {
-            AppEnd::Detached => self.shift_all(Sign::Minus, Counted::No),
+            AppEnd::Detached | AppEnd::Reported(_) => self.shift_all(Sign::Minus, Counted::No),
             AppEnd::Finished(state) => {
                 self.shift_all(Sign::Minus, Counted::Yes);
                 // An app ends from between attempts.

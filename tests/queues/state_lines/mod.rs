@@ -377,3 +377,13 @@ fn a_container_that_is_restated_keeps_its_app() {
     let lines = [START, r#"{"op":"begin_restate"}"#, RUN, r#"{"op":"end_restate"}"#];
     assert_eq!(Log::of(&lines).root().allocated_mb(), 2 * GB);
 }
+
+#[test]
+fn an_app_that_a_later_line_calls_unmanaged_is_submitted_as_such() {
+    let log = Log::of(&[
+        START,
+        r#"{"op":"set_app","app":"a1","unmanaged":true}"#,
+        r#"{"op":"set_app","app":"a1","state":"completed"}"#,
+    ]);
+    assert_eq!((log.root().unmanaged_apps_submitted(), log.root().unmanaged_apps_completed()), (1, 1));
+}

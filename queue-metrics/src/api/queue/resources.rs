@@ -1,7 +1,7 @@
 use std::time::Duration;
 
 use super::{QueueMetrics, resource_getters, total_getters};
-use crate::figures::{Figures, ResourceSeconds, Shift};
+use crate::figures::{Figures, Losses, ResourceSeconds, Shift};
 use crate::ledger::{CellId, CellKey};
 use crate::model::{Containers, DEFAULT_PARTITION, Locality, Resource, Sign};
 
@@ -258,7 +258,8 @@ impl QueueMetrics {
     /// Counts a container of `size` as preempted after it `ran_for` so long. It must be released apart from this.
     pub fn preempt_container(&self, size: &Resource, ran_for: Duration) {
         self.tree.ledger().types.declare(size);
-        self.write([], |changes, []| changes.count_preempted(CellId::QUEUE, 1, size, ran_for));
+        let losses = Losses::of(&Containers::each(1, size.clone()), ran_for);
+        self.write([], |changes, []| changes.count_preempted(CellId::QUEUE, None, &losses));
     }
 
     /// Replaces this queue's own resources that are marked for preemption. Only YuniKorn's series show them.

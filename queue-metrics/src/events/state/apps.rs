@@ -92,7 +92,7 @@ impl LiveApp {
         }
         let app = described(self.handle.app().clone(), line);
         if app != *self.handle.app() {
-            self.handle.describe(app);
+            self.handle.set_app(app);
         }
         self.set_remarks(line);
         self.enter(line.state.unwrap_or(self.phase), None);
