@@ -45,7 +45,7 @@ pub use api::{
     UserPartition,
 };
 pub use definitions::{DefinitionError, QueueDefinitions};
-pub use figures::ResourceSeconds;
+pub use figures::{ResourceSeconds, UsageKey, UsageQuery};
 pub use ledger::ClusterMetrics;
 pub use model::{
     App, AppState, Containers, Error, FinalState, GB, InUse, Latency, Limit, Locality, Node, NodeState,

@@ -7,6 +7,7 @@ mod definitions;
 mod derived;
 mod event_log;
 mod failover;
+mod feed;
 mod growth;
 mod handles;
 mod imports;

@@ -93,24 +93,19 @@ fn a_short_step_back_is_waited_out_and_a_long_one_starts_anew() {
 }
 
 #[test]
-fn a_logs_first_time_counts_as_none_and_a_long_jump_is_counted_with_a_warning() {
+fn no_time_passes_in_a_logs_first_step_or_in_a_refused_line() {
     let system = MetricsSystem::with_clock("ResourceManager", ManualClock::new());
     let mut replay = Replay::new(QueueTree::builder().timing(true), &system).unwrap();
     let mut after = |line: &str| {
-        let step = replay.read(line.as_bytes()).next().unwrap();
-        let warnings = step.map_or(Vec::new(), |step| step.warnings().map(String::from).collect());
-        let root = system.snapshot().source("QueueMetrics,q0=root").unwrap().to_vec();
-        (get_counter(CORES, root), warnings)
+        replay.read(line.as_bytes()).for_each(drop);
+        get_counter(CORES, system.snapshot().source("QueueMetrics,q0=root").unwrap())
     };
     after(r#"{"op":"allocate_resources","queue":"root","user":"ann","containers":1,"each":{"vcores":1}}"#);
-    assert_eq!(after(r#"{"op":"remove_queue","queue":"root.none","at":1000000000000}"#), (0, vec![]));
-    assert_eq!(after(r#"{"op":"snapshot","at":1767254400000}"#), (0, vec![]));
-    assert_eq!(after(r#"{"op":"remove_queue","queue":"root.none","at":1867254400000}"#), (0, vec![]));
-    assert_eq!(after(r#"{"op":"snapshot","at":1767254405000}"#), (5, vec![]));
-
-    let (seconds, warnings) = after(r#"{"op":"snapshot","at":1769932805000}"#);
-    assert_eq!(seconds, 5 + 31 * 24 * 3600);
-    assert!(warnings[0].contains("jumps ahead by 31 days"), "{warnings:?}");
+    assert_eq!(after(r#"{"op":"remove_queue","queue":"root.none","at":1000000000000}"#), 0);
+    assert_eq!(after(r#"{"op":"snapshot","at":1767254400000}"#), 0);
+    assert_eq!(after(r#"{"op":"remove_queue","queue":"root.none","at":1867254400000}"#), 0);
+    assert_eq!(after(r#"{"op":"snapshot","at":1767254405000}"#), 5);
+    assert_eq!(after(r#"{"op":"snapshot","at":1769932805000}"#), 5 + 31 * 24 * 3600);
 }
 
 #[test]

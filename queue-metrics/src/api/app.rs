@@ -7,7 +7,7 @@ use super::node::TrackedNode;
 use super::queue::QueueMetrics;
 use crate::ledger::Attempt;
 use crate::model::{App, Containers, DEFAULT_PARTITION, Error, FinalState, Resource, Sign};
-use crate::tables::{AppEnd, AppRecord, Site};
+use crate::tables::{AppEnd, AppInfo, AppRecord, Site};
 
 /// Of longer diagnostics, the end is kept, as in Hadoop.
 const MAX_DIAGNOSTICS_BYTES: usize = 64 << 10;
@@ -96,7 +96,7 @@ impl TrackedApp {
                 write.changes.count_accepted(write.held.plain_cell());
             }
             if !matches!(write.held.attempt, Some(Attempt::Running(_))) {
-                write.replace_attempt(Some(Attempt::running_since(start)));
+                write.replace_attempt(Some(Attempt::Running(write.ledger.clock.running_time(start))));
             }
             write.held.details.started_at.get_or_insert(start);
             match since {
@@ -230,6 +230,24 @@ impl TrackedApp {
         self.close(AppEnd::Detached);
     }
 
+    /// For an app whose end somebody else has counted. It stays in the table.
+    pub(crate) fn finish_uncounted(self, state: FinalState) {
+        self.close(AppEnd::Reported(state));
+    }
+
+    /// Counts a recovered app as submitted after all.
+    pub(crate) fn count_submission(&self) {
+        self.record.enter(|write| {
+            write.held.is_counted = true;
+            write.changes.submit_app(write.held.plain_cell(), write.held.details.app.key());
+            write.changes.shift_new_apps(Sign::Minus);
+        });
+    }
+
+    pub(crate) fn info(&self) -> Option<AppInfo> {
+        self.record.info()
+    }
+
     fn close(&self, end: AppEnd) {
         self.queue.tree.tables().close_app(&self.record, end);
     }
@@ -244,7 +262,8 @@ impl AppPartition<'_> {
     /// The same calls, for what the app has had since a time before the scheduler restarted.
     ///
     /// A recovered request has waited from `since`. Recovered containers count in the gauges, but not again as
-    /// allocated or waited for, and their queue's resource-seconds run from now. A time in the future is now.
+    /// allocated or waited for, and their queue's counters of resource-seconds run from now. The
+    /// [accounts](crate::QueueTree::usage) have the time from `since`, once. A time in the future is now.
     #[must_use]
     pub fn recovered(self, since: SystemTime) -> Self {
         Self { since: Some(since), ..self }

@@ -35,6 +35,7 @@ pub struct QueueTreeBuilder {
     bucket_minutes: BTreeSet<u32>,
     wait_bounds: BTreeSet<Duration>,
     types: Resource,
+    has_listed_types: bool,
     clock: Option<Arc<dyn Clock>>,
 }
 
@@ -51,6 +52,7 @@ impl Default for QueueTreeBuilder {
             bucket_minutes: [60, 300, 1440].into(),
             wait_bounds: WAIT_SECONDS.map(Duration::from_secs_f64).into(),
             types: Resource::default(),
+            has_listed_types: false,
             clock: None,
         }
     }
@@ -151,6 +153,7 @@ impl QueueTreeBuilder {
         let options = Options {
             lean: self.lean,
             timing: self.timing,
+            has_listed_types: self.has_listed_types,
             scheduler,
             definitions: self.definitions.filter(|_| defined_for == Some(scheduler)),
             user_metrics: self.user_metrics.unwrap_or(scheduler == Scheduler::Fair),
@@ -191,15 +194,16 @@ impl QueueTreeBuilder {
     /// |---|---|
     /// | `yarn.resourcemanager.scheduler.class` | the scheduler; if unset, the capacity scheduler, as in Hadoop |
     /// | `yarn.scheduler.capacity.user-metrics.enable` | user metrics, under any scheduler |
-    /// | `yarn.resource-types` | custom resource types |
+    /// | `yarn.resource-types` | custom resource types; an event log may then use no others |
     /// | `yarn.resourcemanager.metrics.runtime.buckets` | running-time buckets, in minutes |
     ///
     /// # Errors
     ///
     /// If one of those keys has a value that cannot be used.
     pub fn configure(self, configuration: &Configuration) -> Result<Self, ConfigError> {
-        let mut builder =
-            self.scheduler(scheduler(configuration)?).resource_types(resource_types(configuration)?);
+        let (scheduler, types) = (scheduler(configuration)?, resource_types(configuration)?);
+        let has_listed_types = self.has_listed_types || !types.is_empty();
+        let mut builder = Self { has_listed_types, ..self.scheduler(scheduler).resource_types(types) };
         if let Some(enabled) = configuration.get_bool(USER_METRICS)? {
             builder = builder.user_metrics(enabled);
         }

@@ -82,6 +82,10 @@ impl QueueTree {
         self.ledger().find_queue(path).map(|queue_ref| self.handle(queue_ref))
     }
 
+    pub(crate) fn get_even_if_removed(&self, path: &str) -> Option<QueueMetrics> {
+        self.ledger().find_even_if_removed(path).map(|queue_ref| self.handle(queue_ref))
+    }
+
     /// Every queue, parents before their children.
     pub fn queues(&self) -> impl Iterator<Item = QueueMetrics> {
         let mut queues: Vec<_> =
@@ -136,13 +140,16 @@ impl QueueTree {
 
     /// The tree as it stands now, with what `query` asks for. Writers go on meanwhile.
     pub fn report(&self, query: Query<'_>) -> Report {
-        self.reporter().report(&query)
+        self.reporter().report(query)
     }
 
-    /// What each queue, and each user in it, has used so far over all partitions. Parents come before their
-    /// children, and a queue before its users.
+    /// The accounts: what each queue, and each user in it, has used so far over all partitions. Parents come before
+    /// their children, and a queue before its users. A removed queue keeps its rows.
+    ///
+    /// The accounts of a [`Replay`](crate::events::Replay) are those of its events, in the order of their times, and
+    /// can be [asked for other rows](crate::events::Replay::with_usage).
     pub fn usage(&self) -> Vec<QueueUsage> {
-        self.report(Query::new().with_users()).usage()
+        self.report(Query::new().with_usage()).usage()
     }
 
     /// Takes the tree's sources out of the system now, so that another tree can be registered while handles to this

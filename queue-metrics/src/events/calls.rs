@@ -2,12 +2,14 @@
 
 use foldhash::HashMap;
 
-use super::clock::LineTime;
+use super::clock::EventTime;
 use super::error::{EventError, excerpt};
 use super::event::{AppCall, ClusterResourceKind, ContainersCall, LatencyKind, Op, RatioKind, ResourceKind};
+use super::sums::Sum64;
 use crate::api::{AppStep, CSQueueMetrics, FSQueueMetrics, Partition, QueueMetrics, QueueTree};
 use crate::definitions::QueueDefinitions;
-use crate::model::{Containers, Error, InUse, Resource, Scheduler};
+use crate::figures::{Account, Accounts};
+use crate::model::{Containers, Error, InUse, Moment, Resource, Scheduler, Sign};
 
 /// What must be remembered to turn events into plain calls.
 #[derive(Debug)]
@@ -19,14 +21,54 @@ pub(super) struct PlainCalls {
     removals: u64,
     /// By queue, then user. An event sets these, where the API adds to them.
     am_used: HashMap<String, HashMap<String, Resource>>,
+    pending: Sum64,
+    reserved: Sum64,
 }
 
 impl PlainCalls {
     pub(super) fn new(tree: QueueTree) -> Self {
-        Self { tree, queues: HashMap::default(), removals: 0, am_used: HashMap::default() }
+        Self {
+            tree,
+            queues: HashMap::default(),
+            removals: 0,
+            am_used: HashMap::default(),
+            pending: Sum64::default(),
+            reserved: Sum64::default(),
+        }
     }
 
-    pub(super) fn apply(&mut self, op: &Op<'_>, time: &mut LineTime<'_>) -> Result<(), EventError> {
+    /// `held` is what is allocated in the whole cluster.
+    pub(super) fn apply(
+        &mut self,
+        op: &Op<'_>,
+        time: &mut EventTime<'_>,
+        held: &mut Sum64,
+    ) -> Result<(), EventError> {
+        let part = op.containers_call().map(|call| (call.containers.multiplier, &call.containers.size));
+        let (part, [to_held, to_pending, to_reserved]) = match op {
+            Op::AllocateResources(call) => (part, [1, -i64::from(call.containers.lowers_pending), 0]),
+            Op::ReleaseResources(_) => (part, [-1, 0, 0]),
+            Op::IncrPendingResources(_) => (part, [0, 1, 0]),
+            Op::DecrPendingResources(_) => (part, [0, -1, 0]),
+            Op::ReserveResource { resource, .. } => (Some((1, resource)), [0, 0, 1]),
+            Op::UnreserveResource { resource, .. } => (Some((1, resource)), [0, 0, -1]),
+            _ => (None, [0; 3]),
+        };
+        for (sum, step) in [(&*held, to_held), (&self.pending, to_pending), (&self.reserved, to_reserved)] {
+            part.filter(|_| step > 0).map_or(Ok(()), |part| sum.check(None, part))?;
+        }
+        self.call(op, time)?;
+        if let Some((count, size)) = part {
+            let sums = [(held, to_held), (&mut self.pending, to_pending), (&mut self.reserved, to_reserved)];
+            sums.into_iter()
+                .filter(|&(_, step)| step != 0)
+                .for_each(|(sum, step)| sum.add((count * step, size)));
+        }
+        charge(op, time.stamp.at.moment(), &mut time.history.accounts);
+        Ok(())
+    }
+
+    fn call(&mut self, op: &Op<'_>, time: &mut EventTime<'_>) -> Result<(), EventError> {
         match op {
             Op::AddQueue { queue } => _ = self.open(queue, time)?,
             Op::RemoveQueue { queue } => self.remove_queue(queue, time)?,
@@ -118,7 +160,7 @@ impl PlainCalls {
     }
 
     /// As [`QueueTree::queue`], which is an event's last check.
-    fn open(&mut self, path: &str, time: &mut LineTime<'_>) -> Result<&QueueMetrics, Error> {
+    fn open(&mut self, path: &str, time: &mut EventTime<'_>) -> Result<&QueueMetrics, Error> {
         // Whoever has the tree may remove a queue. Its handle would not bring it back, and would keep it from being freed.
         let removals = self.tree.ledger().removals();
         if removals != std::mem::replace(&mut self.removals, removals) {
@@ -131,7 +173,7 @@ impl PlainCalls {
         Ok(&self.queues[path])
     }
 
-    fn count_app(&mut self, app: &AppCall<'_>, step: AppStep, time: &mut LineTime<'_>) -> Result<(), Error> {
+    fn count_app(&mut self, app: &AppCall<'_>, step: AppStep, time: &mut EventTime<'_>) -> Result<(), Error> {
         self.open(&app.queue, time).map(|queue| queue.count_app(app.key(), step))
     }
 
@@ -139,7 +181,7 @@ impl PlainCalls {
         &'s mut self,
         ContainersCall { queue, partition, user, containers }: &'s ContainersCall<'_>,
         call: impl FnOnce(&Partition<'s>, &str, &Containers),
-        time: &mut LineTime<'_>,
+        time: &mut EventTime<'_>,
     ) -> Result<(), Error> {
         self.open(queue, time).map(|queue| call(&queue.partition(partition), user, containers))
     }
@@ -158,7 +200,7 @@ impl PlainCalls {
         }
     }
 
-    fn remove_queue(&mut self, path: &str, time: &mut LineTime<'_>) -> Result<(), Error> {
+    fn remove_queue(&mut self, path: &str, time: &mut EventTime<'_>) -> Result<(), Error> {
         match self.tree.remove_queue(path) {
             Ok(()) => _ = self.am_used.remove(path),
             // A log need not know of the queue file, and so cannot be asked to remove the children that it made.
@@ -187,7 +229,7 @@ impl PlainCalls {
         partition: &str,
         user: Option<&str>,
         resource: &Resource,
-        time: &mut LineTime<'_>,
+        time: &mut EventTime<'_>,
     ) -> Result<(), EventError> {
         use ResourceKind::*;
         match (kind, user) {
@@ -217,11 +259,11 @@ impl PlainCalls {
         Ok(())
     }
 
-    fn fair(&mut self, path: &str, time: &mut LineTime<'_>) -> Result<FSQueueMetrics, EventError> {
+    fn fair(&mut self, path: &str, time: &mut EventTime<'_>) -> Result<FSQueueMetrics, EventError> {
         self.queue_of(Scheduler::Fair, path, QueueMetrics::fair, time)
     }
 
-    fn capacity(&mut self, path: &str, time: &mut LineTime<'_>) -> Result<CSQueueMetrics, EventError> {
+    fn capacity(&mut self, path: &str, time: &mut EventTime<'_>) -> Result<CSQueueMetrics, EventError> {
         self.queue_of(Scheduler::Capacity, path, QueueMetrics::capacity, time)
     }
 
@@ -231,7 +273,7 @@ impl PlainCalls {
         scheduler: Scheduler,
         path: &str,
         view: fn(&QueueMetrics) -> Option<Q>,
-        time: &mut LineTime<'_>,
+        time: &mut EventTime<'_>,
     ) -> Result<Q, EventError> {
         let queue = if self.tree.scheduler() == scheduler { view(self.open(path, time)?) } else { None };
         queue.ok_or_else(|| {
@@ -240,5 +282,21 @@ impl PlainCalls {
                 scheduler.name()
             ))
         })
+    }
+}
+
+/// Enters a call in the accounts. A user who has only asked for something has a row too.
+fn charge(op: &Op<'_>, date: Moment, accounts: &mut Accounts) {
+    if let Op::SubmitApp(AppCall { queue, user, .. }) = op
+        && let Some(charges) = accounts.open(Account { queue, user, partition: "", app: "" }).at(date)
+    {
+        charges.apps += 1;
+    } else if let Some(ContainersCall { queue, partition, user, containers }) = op.containers_call() {
+        let mut entries = accounts.open(Account { queue, user, partition, app: "" });
+        match op {
+            Op::AllocateResources(_) => entries.shift(date, &containers.size, containers.times(Sign::Plus)),
+            Op::ReleaseResources(_) => entries.shift(date, &containers.size, containers.times(Sign::Minus)),
+            _ => {}
+        }
     }
 }

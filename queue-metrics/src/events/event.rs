@@ -219,6 +219,8 @@ update! {
         since: SystemTime,
         /// When such an app began to run. The default is `since`.
         started: SystemTime,
+        /// The time before which it is held, and does not wait.
+        eligible: SystemTime,
     }
 }
 
@@ -237,6 +239,8 @@ update! {
         partition: Text<'a>,
         /// How many they are, which is 1 at first.
         count: u64,
+        /// How many under this id have been preempted so far. `count` has those that are left.
+        preempted: u64,
         /// How near their data they were placed.
         locality: Locality,
         /// Since when they have been in this state, if they are stated after a failover.
@@ -306,13 +310,6 @@ pub struct ContainersCall<'a> {
     pub user: Text<'a>,
     /// Their number and size.
     pub containers: Containers,
-}
-
-impl PartialEq for Containers {
-    fn eq(&self, other: &Self) -> bool {
-        let parts = |it: &Self| (it.count, it.total_resources(), it.locality, it.lowers_pending);
-        parts(self) == parts(other)
-    }
 }
 
 /// Which of a queue's resources [`Op::SetResource`] replaces.

@@ -187,7 +187,7 @@ impl Op<'_> {
         }
     }
 
-    fn containers_call(&self) -> Option<&ContainersCall<'_>> {
+    pub(super) fn containers_call(&self) -> Option<&ContainersCall<'_>> {
         match self {
             Self::IncrPendingResources(call)
             | Self::DecrPendingResources(call)
@@ -377,16 +377,19 @@ impl<'v, F: FnMut(&'static str, Value<'v>)> Visitor<F> {
         self.optional("diagnostics", app.diagnostics.as_deref().map(Value::Prose));
         self.optional("url", app.url.as_deref().map(Value::Remark));
         self.optional("unmanaged", app.unmanaged.map(Value::Flag));
-        self.optional("since", app.since.map(Value::Time)).optional("started", app.started.map(Value::Time))
+        self.optional("since", app.since.map(Value::Time)).optional("started", app.started.map(Value::Time));
+        self.optional("eligible", app.eligible.map(Value::Time))
     }
 
     fn container(&mut self, container: &'v ContainerUpdate<'_>) -> &mut Self {
-        let ContainerUpdate { id, state, app, resource, node, partition, count, locality, since } = container;
+        let ContainerUpdate { id, state, app, resource, node, partition, count, preempted, locality, since } =
+            container;
         self.field("container", Value::Id(id))
             .word("state", *state)
             .optional("app", app.as_deref().map(Value::Id));
         self.held("resource", resource).name("node", node).name("partition", partition);
         self.optional("count", count.map(|count| Value::Count(count.into())));
+        self.optional("preempted", preempted.map(|count| Value::Count(count.into())));
         self.word("locality", *locality).optional("since", since.map(Value::Time))
     }
 }

@@ -24,11 +24,14 @@ mod clock;
 mod error;
 mod event;
 mod fields;
+mod history;
+mod live;
 mod options;
 mod replay;
-mod state;
+mod sums;
 mod warnings;
 
+pub use self::clock::Feed;
 pub(crate) use self::error::{Cause, excerpt};
 pub use self::error::{EventError, LogError, LogErrorKind};
 pub use self::event::{
@@ -37,6 +40,6 @@ pub use self::event::{
 };
 pub(crate) use self::fields::{MAX_TAGS, Range, Value, Word};
 pub use self::options::TimeUnit;
-pub(crate) use self::options::{LogOptions, MAX_TYPES, near_built_in};
+pub(crate) use self::options::{KnownSizes, LogOptions, MAX_TYPES, UnitRule, near_built_in};
 pub use self::replay::{Position, Replay, Step};
 pub(crate) use self::warnings::Warning;

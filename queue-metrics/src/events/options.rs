@@ -1,43 +1,88 @@
-//! How a log is written: the unit of its times, and its resource types.
+//! What a replay knows about its log as a text: the unit of its times, its resource types, and the lines that wait.
 
-use std::ops::Range;
+use std::collections::VecDeque;
 use std::time::{Duration, SystemTime};
 
 use super::error::{Cause, excerpt};
-use crate::model::{MEMORY_BYTES, MEMORY_MB, MILLICORES, Resource, VCORES, built_in_type_like};
+use super::replay::Position;
+use crate::model::{
+    MAX_NAME_BYTES, MEMORY_BYTES, MEMORY_MB, MILLICORES, Resource, VCORES, built_in_type_like,
+};
 
 /// Every source shows every custom type.
 pub(crate) const MAX_TYPES: usize = 256;
 
+const BUILT_IN_NAMES: [&str; 4] = [MEMORY_MB, VCORES, MEMORY_BYTES, MILLICORES];
+
 #[derive(Debug, Default)]
 pub(crate) struct LogOptions {
-    /// The custom resource types that it may use.
+    /// The custom resource types that were declared or have been used.
     pub(crate) types: Resource,
-    pub(crate) time_unit: TimeUnit,
+    /// Whether `yarn.resource-types` lists all that may be used.
+    has_listed_types: bool,
+    pub(crate) unit: UnitRule,
     pub(crate) ignores_unknown_fields: bool,
 }
 
+/// How the unit of a number in `at` is found.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) enum UnitRule {
+    /// There has been no number but 0.
+    #[default]
+    Unknown,
+    /// The first was a date in this unit. Another producer's may be one in another.
+    Dates(TimeUnit),
+    /// It was given, or the first number was a date in none.
+    Fixed(TimeUnit),
+}
+
 impl LogOptions {
-    pub(super) fn check_types(&self, resource: &Resource) -> Result<(), Cause> {
-        let Some((name, _)) = resource.entries().iter().find(|(name, _)| !self.types.has_type(name)) else {
-            return Ok(());
-        };
-        let custom = self.types.entries().iter().map(|(name, _)| &**name);
-        let known: Vec<&str> =
-            [MEMORY_MB, VCORES, MEMORY_BYTES, MILLICORES].into_iter().chain(custom).collect();
-        Err(near_built_in(name).unwrap_or_else(|| {
-            format!(
-                "`{}` is not declared in yarn.resource-types of the XML configuration; the known types are {}",
-                excerpt(name),
-                known.join(", ")
-            )
-        }))
+    pub(super) fn new(types: Resource, has_listed_types: bool) -> Self {
+        Self { types, has_listed_types, ..Self::default() }
+    }
+
+    pub(super) fn set_time_unit(&mut self, unit: TimeUnit) {
+        self.unit = UnitRule::Fixed(unit);
+    }
+
+    /// If the resource has a type that is new, `widened` gets all the types with that one.
+    pub(super) fn check_types(
+        &self,
+        resource: &Resource,
+        widened: &mut Option<Resource>,
+    ) -> Result<(), Cause> {
+        for (name, _) in resource.entries() {
+            let types = widened.as_ref().unwrap_or(&self.types);
+            if types.entries().iter().any(|(known, _)| known == name) {
+                continue;
+            }
+            if let Some(cause) = near_built_in(name) {
+                return Err(cause);
+            } else if self.has_listed_types {
+                let known: Vec<&str> =
+                    BUILT_IN_NAMES.into_iter().chain(types.entries().iter().map(|(it, _)| &**it)).collect();
+                return Err(format!(
+                    "`{}` is not declared in yarn.resource-types of the XML configuration; the known types are {}",
+                    excerpt(name),
+                    known.join(", ")
+                ));
+            } else if name.is_empty() || name.len() > MAX_NAME_BYTES {
+                return Err(format!("the name of a resource type has 1 to {MAX_NAME_BYTES} bytes"));
+            } else if types.entries().len() >= MAX_TYPES {
+                return Err(format!("a log may use at most {MAX_TYPES} custom resource types"));
+            }
+            widened.get_or_insert_with(|| self.types.clone()).set_custom(name, 0);
+        }
+        Ok(())
     }
 }
 
 /// Why a type that was not declared cannot have this name, if it is nearly that of a built-in one.
 pub(crate) fn near_built_in(name: &str) -> Option<Cause> {
-    let built_in = built_in_type_like(name)?;
+    let spelled: String =
+        name.chars().filter(char::is_ascii_alphanumeric).take(32).collect::<String>().to_ascii_lowercase();
+    let is_typo = |known: &&str| strsim::osa_distance(&spelled, &known.replace('-', "")) <= 1;
+    let built_in = built_in_type_like(name).or_else(|| BUILT_IN_NAMES.into_iter().find(is_typo))?;
     let is_kubernetes = ["memory", "cpu"].iter().any(|known| name.eq_ignore_ascii_case(known));
     let fault = if is_kubernetes { "with a bare number has no known unit" } else { "is no resource type" };
     Some(format!(
@@ -45,11 +90,6 @@ pub(crate) fn near_built_in(name: &str) -> Option<Cause> {
         excerpt(name)
     ))
 }
-
-const NANOS_PER_SECOND: u128 = 1_000_000_000;
-
-/// From 2001 to 2286. No two units put one number in here.
-const LIKELY_SECONDS: Range<u128> = 1_000_000_000..10_000_000_000;
 
 /// What a number in a log's `at` counts, since the epoch.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -67,36 +107,8 @@ pub enum TimeUnit {
 }
 
 impl TimeUnit {
-    pub(crate) fn name(self) -> &'static str {
-        match self {
-            Self::Seconds => "seconds",
-            Self::Milliseconds => "milliseconds",
-            Self::Microseconds => "microseconds",
-            Self::Nanoseconds => "nanoseconds",
-        }
-    }
-
-    pub(super) fn symbol(self) -> &'static str {
-        match self {
-            Self::Seconds => "s",
-            Self::Milliseconds => "ms",
-            Self::Microseconds => "us",
-            Self::Nanoseconds => "ns",
-        }
-    }
-
-    /// Another unit, if only that makes a likely date of the number that this one read as `time`.
-    pub(super) fn likelier_for(self, time: SystemTime) -> Option<Self> {
-        let count = time.duration_since(SystemTime::UNIX_EPOCH).ok()?.as_nanos() / self.nanos();
-        let mut units =
-            [Self::Seconds, Self::Milliseconds, Self::Microseconds, Self::Nanoseconds].into_iter();
-        let likely = units.find(|unit| LIKELY_SECONDS.contains(&(count / (NANOS_PER_SECOND / unit.nanos()))));
-        likely.filter(|&unit| unit != self)
-    }
-
-    pub(crate) fn nanos(self) -> u128 {
-        self.of_whole(1).as_nanos()
-    }
+    pub(crate) const ALL: [Self; 4] =
+        [Self::Milliseconds, Self::Seconds, Self::Microseconds, Self::Nanoseconds];
 
     pub(crate) fn of_whole(self, count: u64) -> Duration {
         match self {
@@ -107,3 +119,21 @@ impl TimeUnit {
         }
     }
 }
+
+/// The lines from one whose time is a long step ahead, which wait until a later line shows whether that is right.
+#[derive(Debug, Default)]
+pub(crate) struct HeldLines {
+    /// That time, while it is in doubt.
+    pub(crate) step: Option<SystemTime>,
+    /// Whether the first line's time has been found right, once it is no longer in doubt.
+    pub(crate) is_confirmed: Option<bool>,
+    /// A line that is no text has only its fault.
+    pub(crate) lines: VecDeque<(Result<Box<str>, Cause>, Position)>,
+    /// How many of them have been looked at for a time.
+    pub(crate) seen: usize,
+    pub(crate) bytes: usize,
+}
+
+/// Resources that have been read, by their JSON. A cluster has few sizes of container, and reading one is a third of
+/// a line's cost.
+pub(crate) type KnownSizes = foldhash::HashMap<Box<str>, Resource>;

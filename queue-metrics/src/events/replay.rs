@@ -1,50 +1,65 @@
 //! The one way into a tree that events drive.
 
+use std::fmt;
 use std::sync::Arc;
+use std::time::{Duration, SystemTime};
 
 use foldhash::HashSet;
 use metrics2::{MetricsSystem, Snapshot};
+use parking_lot::Mutex;
 
 use super::calls::PlainCalls;
-use super::clock::LineTime;
+use super::clock::{Feed, FeedClock};
 use super::error::EventError;
 use super::event::{Event, Op};
-use super::options::{LogOptions, TimeUnit};
-use super::state::LiveHandles;
+use super::history::{Date, History};
+use super::live::LiveHandles;
+use super::options::{HeldLines, KnownSizes, LogOptions, TimeUnit};
 use super::warnings::{Warning, WarningChecks};
 use crate::api::{QueueTree, QueueTreeBuilder};
-use crate::model::{Error, TreeClock};
+use crate::figures::UsageQuery;
+use crate::model::Error;
 
 const MAX_PARTITIONS: usize = 1000;
 
 /// A queue tree that events drive.
-#[derive(Debug)]
+///
+/// Its figures run on the events' own clock, which is the highest time so far. Its [accounts](QueueTree::usage) are
+/// those of the events in the order of their times, whatever order they come in.
 pub struct Replay {
     system: MetricsSystem,
     tree: QueueTree,
-    clock: Arc<TreeClock>,
-    is_dated: bool,
+    pub(crate) clock: FeedClock,
+    /// The tree reads it too, for its accounts.
+    history: Arc<Mutex<History>>,
     handles: LiveHandles,
     calls: PlainCalls,
     partitions: HashSet<String>,
     checks: WarningChecks,
     pub(crate) options: LogOptions,
+    pub(crate) held: HeldLines,
+    pub(crate) sizes: KnownSizes,
 }
 
 /// An event that has been applied.
 #[derive(Debug)]
 pub struct Step {
     pub(crate) position: Position,
+    clock: Option<SystemTime>,
+    lateness: Duration,
+    pub(crate) has_wrong_time: bool,
     published: Option<Box<Published>>,
     warnings: Vec<String>,
 }
 
-/// The end of a line in a log.
+/// A place between two lines of a log.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Position {
-    /// The line's number, counted from 1.
+    /// The caller's own number for the file, as it was given to [`Replay::read_part`].
+    pub file: usize,
+    /// The lines before it.
     pub line: u64,
-    /// The bytes up to the next line. Those of a log in UTF-16 are counted as UTF-8.
+    /// The bytes before it. Those of a log in UTF-16 are counted as UTF-8.
     pub offset: u64,
 }
 
@@ -55,33 +70,41 @@ struct Published {
 }
 
 impl Replay {
-    /// Makes the tree, and registers it with `system`.
-    ///
-    /// Each `at` of an event sets the tree's clock. In between it moves as the system's does, so under a
-    /// [`ManualClock`](metrics2::ManualClock) it starts at 0 and stands still.
+    /// Makes the tree, and registers it with `system`. Until an event has a time, the tree runs on the system's clock.
     ///
     /// # Errors
     ///
     /// As [`QueueTreeBuilder::register`].
     pub fn new(builder: QueueTreeBuilder, system: &MetricsSystem) -> Result<Self, Error> {
         let tree = builder.register(system)?;
+        let (history, clock) =
+            (Arc::new(Mutex::new(History::new(UsageQuery::default()))), &tree.ledger().clock);
+        let (read_history, read_clock) = (Arc::clone(&history), Arc::clone(clock));
+        tree.reporter().take_accounts_from(move || {
+            let history = read_history.lock();
+            let now = history.now.max(Date::of(read_clock.date()));
+            (history.accounts(now), now.moment())
+        });
         Ok(Self {
             system: system.clone(),
-            clock: Arc::clone(&tree.ledger().clock),
-            is_dated: false,
+            clock: FeedClock::new(Arc::clone(clock), system.clock()),
+            history,
             handles: LiveHandles::new(tree.clone()),
             calls: PlainCalls::new(tree.clone()),
             partitions: HashSet::default(),
             checks: WarningChecks::default(),
-            options: LogOptions { types: tree.ledger().types.get(), ..LogOptions::default() },
+            options: LogOptions::new(tree.ledger().types.get(), tree.ledger().options.has_listed_types),
+            held: HeldLines::default(),
+            sizes: KnownSizes::default(),
             tree,
         })
     }
 
-    /// Sets what a number in `at` counts. The default is milliseconds.
+    /// Sets what a number in `at` counts. By default that is the unit in which the first number that is not 0 is a
+    /// date from 2000 to 2100, or else milliseconds.
     #[must_use]
     pub fn with_time_unit(mut self, unit: TimeUnit) -> Self {
-        self.options.time_unit = unit;
+        self.options.set_time_unit(unit);
         self
     }
 
@@ -93,19 +116,71 @@ impl Replay {
         self
     }
 
+    /// Says which rows [`QueueTree::usage`] is to have. Only those are kept, so it must come before the first event.
+    ///
+    /// ```
+    /// use std::time::{Duration, UNIX_EPOCH};
+    /// use queue_metrics::{QueueTree, UsageKey, UsageQuery, events::Replay};
+    ///
+    /// let second_hour = UsageQuery::default().from(UNIX_EPOCH + Duration::from_secs(3600)).by([UsageKey::User]);
+    /// let mut replay = Replay::new(QueueTree::builder(), &metrics2::MetricsSystem::new("Test"))?.with_usage(second_hour);
+    /// let log = r#"
+    /// {"op":"set_app","app":"a1","queue":"root.etl","user":"ann","state":"running","at":0}
+    /// {"op":"set_container","container":"c1","app":"a1","resource":{"vcores":4},"state":"running"}
+    /// {"op":"set_app","app":"a1","state":"completed","at":7200000}"#;
+    /// replay.read(log.as_bytes()).try_for_each(|step| step.map(drop))?;
+    ///
+    /// let [ann] = &replay.tree().usage()[..] else { panic!("there is one user") };
+    /// assert_eq!((ann.user.as_deref(), ann.resource_seconds.hours("vcores")), (Some("ann"), 4.0));
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    #[must_use]
+    pub fn with_usage(self, query: UsageQuery) -> Self {
+        self.history.lock().set_query(query);
+        self
+    }
+
+    /// Says how the events from now on stand to the system's clock. At first they are [`Feed::Recorded`].
+    pub fn set_feed(&mut self, feed: Feed) {
+        self.clock.set_feed(feed, &mut self.history.lock());
+    }
+
+    /// Says that events may have been lost here. A restatement that is under way then ends nothing.
+    pub fn note_gap(&mut self) {
+        self.handles.note_gap();
+    }
+
     /// The tree.
     pub fn tree(&self) -> &QueueTree {
         &self.tree
+    }
+
+    /// The highest time of any event so far. `None` until one has had a time.
+    pub fn time(&self) -> Option<SystemTime> {
+        self.clock.highest()
+    }
+
+    /// The events that give another replay the queues with the limits that were set on them, and then a restatement
+    /// of every node, live app and live container. Counters and the holdings of plain calls are not among them.
+    pub fn restate(&self) -> impl Iterator<Item = Event<'static>> + use<> {
+        let at = self.time();
+        self.handles.restate(&self.history.lock()).into_iter().map(move |op| Event { at, op })
     }
 
     /// Applies one event. Each line that [`read`](Self::read) takes comes through here.
     ///
     /// # Errors
     ///
-    /// If a field is past its bounds, or the tree cannot take the event as it stands. Nothing is changed then.
+    /// If a field is past its bounds, or the tree cannot take the event as it stands. Nothing is changed then, except
+    /// that a restatement which is under way will end nothing.
     pub fn apply(&mut self, event: &Event<'_>) -> Result<Step, EventError> {
-        let Event { at, op } = event;
-        op.check(|resource| self.options.check_types(resource)).map_err(EventError::malformed)?;
+        self.try_applying(event).inspect_err(|_| self.note_gap())
+    }
+
+    fn try_applying(&mut self, Event { at, op }: &Event<'_>) -> Result<Step, EventError> {
+        let mut new_types = None;
+        op.check(|resource| self.options.check_types(resource, &mut new_types))
+            .map_err(EventError::malformed)?;
         let new_label = op.partition().filter(|&label| !self.partitions.contains(label));
         if new_label.is_some() && self.partitions.len() == MAX_PARTITIONS {
             return Err(EventError::refused(format!("a log may name at most {MAX_PARTITIONS} partitions")));
@@ -113,30 +188,27 @@ impl Replay {
         let mut warnings = Vec::new();
         self.checks.check_event(op, &self.tree, &mut warnings);
 
-        let now = (at.is_some() && self.is_dated).then(|| self.clock.date());
-        // A state line that comes again brings its old time. If that set the clock back, the time since would count twice.
-        let at = at.filter(|&time| !(Some(time) < now && self.handles.is_repeat(op, time)));
-        let new_time = at.filter(|_| at != now);
-        if let Some(time) = new_time {
-            self.checks.check_time(time, self.options.time_unit, &self.tree, &mut warnings);
-        }
-        let time = &mut LineTime { clock: &self.clock, is_dated: &mut self.is_dated, at: new_time };
+        let mut history = self.history.lock();
+        let time = &mut self.clock.time(*at, self.handles.is_restating(), &mut history);
         match op {
             Op::SetNode(node) => self.handles.set_node(node, time)?,
             Op::SetApp(app) => self.handles.set_app(app, time)?,
             Op::SetContainer(container) => self.handles.set_container(container, time)?,
-            Op::BeginRestate => self.handles.begin_restate(),
+            Op::BeginRestate => self.handles.begin_restate(time),
             Op::EndRestate => self.handles.end_restate(time)?,
-            _ => self.calls.apply(op, time)?,
+            _ => self.calls.apply(op, time, &mut self.handles.held)?,
         }
         // For a call that does not depend on the time.
         time.begin();
-        if let Some(time) = at {
-            self.handles.note_time(op, time);
+        let (lateness, has_wrong_time) = (time.lateness(), time.is_ahead);
+        drop(history);
+
+        if let Some(types) = new_types {
+            self.options.types = types;
         }
         self.partitions.extend(new_label.map(String::from));
-        self.checks.note(op, at, &self.tree, &mut warnings);
-
+        self.checks.note(op, &self.tree, &mut warnings);
+        warnings.extend(has_wrong_time.then_some(Warning::TimeAhead));
         let published = match op {
             Op::Snapshot { label } => Some(Box::new(Published {
                 snapshot: self.system.publish_now(),
@@ -144,7 +216,14 @@ impl Replay {
             })),
             _ => None,
         };
-        let mut step = Step { position: Position::default(), published, warnings: Vec::new() };
+        let mut step = Step {
+            position: Position::default(),
+            clock: self.time(),
+            lateness,
+            has_wrong_time,
+            published,
+            warnings: Vec::new(),
+        };
         self.warn(&mut step, warnings);
         Ok(step)
     }
@@ -157,6 +236,16 @@ impl Replay {
     }
 }
 
+impl fmt::Debug for Replay {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter
+            .debug_struct("Replay")
+            .field("time", &self.time())
+            .field("live", &self.handles)
+            .finish_non_exhaustive()
+    }
+}
+
 impl Step {
     /// The line's number, counted from 1. It is 0 for an event that was not read from a log.
     pub fn line(&self) -> u64 {
@@ -166,6 +255,21 @@ impl Step {
     /// Where the line ends.
     pub fn position(&self) -> Position {
         self.position
+    }
+
+    /// The replay's [time](Replay::time) after it.
+    pub fn clock(&self) -> Option<SystemTime> {
+        self.clock
+    }
+
+    /// How far the event's time is behind the highest so far. The live figures take it in now, and the accounts then.
+    pub fn lateness(&self) -> Duration {
+        self.lateness
+    }
+
+    /// Whether its time was too far ahead to be believed, and was replaced.
+    pub fn has_wrong_time(&self) -> bool {
+        self.has_wrong_time
     }
 
     /// What is suspect about the event, each with a remedy. A replay gives each kind of warning only once.

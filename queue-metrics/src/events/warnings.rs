@@ -2,19 +2,11 @@
 
 use std::fmt;
 use std::mem::{Discriminant, discriminant};
-use std::time::{Duration, SystemTime};
 
 use super::error::excerpt;
 use super::event::{NodeUpdate, Op};
 use super::fields::Value;
-use super::options::TimeUnit;
 use crate::api::QueueTree;
-use crate::model::WAITED_OUT;
-
-const DAY: Duration = Duration::from_secs(24 * 3600);
-
-/// A longer step of the clock is more likely a mistake than a quiet spell.
-const LONG_STEP: Duration = DAY.saturating_mul(30);
 
 /// The default partition, as people and YARN's pages spell it.
 const DEFAULT_LABELS: [&str; 3] = ["default", "DEFAULT_PARTITION", "<DEFAULT_PARTITION>"];
@@ -22,46 +14,12 @@ const DEFAULT_LABELS: [&str; 3] = ["default", "DEFAULT_PARTITION", "<DEFAULT_PAR
 #[derive(Debug, Default)]
 pub(super) struct WarningChecks {
     given: Vec<Discriminant<Warning>>,
-    last_time: Option<SystemTime>,
     has_root: bool,
     has_undefined_queue: bool,
     first_outside_root: Option<String>,
 }
 
 impl WarningChecks {
-    /// Adds what is suspect about setting the clock to `time`, before that is done.
-    pub(super) fn check_time(
-        &self,
-        time: SystemTime,
-        read_as: TimeUnit,
-        tree: &QueueTree,
-        warnings: &mut Vec<Warning>,
-    ) {
-        if let Some(last) = self.last_time {
-            let step_back = tree.ledger().clock.lead_over(time);
-            if step_back > WAITED_OUT && tree.ledger().options.timing {
-                warnings.push(Warning::StepBack(step_back));
-            }
-            if distance(last, time) <= LONG_STEP {
-                return;
-            }
-        }
-        if let Some(likely) = read_as.likelier_for(time) {
-            warnings.push(Warning::OtherTimeUnit { likely, read_as });
-        }
-        if tree.ledger().options.timing
-            && let Some(jump) = self.last_time.and_then(|last| time.duration_since(last).ok())
-        {
-            warnings.push(Warning::LongJump { days: jump.as_secs() / DAY.as_secs() });
-        }
-        if self.last_time.is_none()
-            && distance(tree.ledger().clock.date(), time) > LONG_STEP
-            && tree.queues().any(|queue| queue.apps_running() > 0)
-        {
-            warnings.push(Warning::RanBeforeFirstTime);
-        }
-    }
-
     /// Adds what is suspect about `event`, before it is applied.
     pub(super) fn check_event(&self, op: &Op<'_>, tree: &QueueTree, warnings: &mut Vec<Warning>) {
         if let Op::RunAppAttempt(app) = op
@@ -83,14 +41,7 @@ impl WarningChecks {
     }
 
     /// Adds what is suspect about an event that has been applied.
-    pub(super) fn note(
-        &mut self,
-        op: &Op<'_>,
-        at: Option<SystemTime>,
-        tree: &QueueTree,
-        warnings: &mut Vec<Warning>,
-    ) {
-        self.last_time = at.or(self.last_time);
+    pub(super) fn note(&mut self, op: &Op<'_>, tree: &QueueTree, warnings: &mut Vec<Warning>) {
         match op {
             Op::SetContainer(_) | Op::SetNode(_) => {}
             Op::RemoveQueue { queue } => {
@@ -133,19 +84,13 @@ impl WarningChecks {
     }
 }
 
-fn distance(from: SystemTime, to: SystemTime) -> Duration {
-    to.duration_since(from).unwrap_or_else(|back| back.duration())
-}
-
 /// A replay gives each variant once.
 #[derive(Debug)]
 pub(crate) enum Warning {
     TinyMemory,
     IgnoredField { name: String, meant: &'static str },
-    OtherTimeUnit { likely: TimeUnit, read_as: TimeUnit },
-    RanBeforeFirstTime,
-    LongJump { days: u64 },
-    StepBack(Duration),
+    TimeAhead,
+    TimeUnconfirmed,
     NodeWithoutResource { node: String },
     RunningAlready { app: String },
     PartitionCalledDefault { label: String },
@@ -168,28 +113,13 @@ impl fmt::Display for Warning {
                     excerpt(name)
                 )
             }
-            Self::OtherTimeUnit { likely, read_as } => write!(
-                formatter,
-                "`at` looks like {} but is read as {}, which makes running times wrong; \
-                 use --time-unit {} if every line has that unit",
-                likely.name(),
-                read_as.name(),
-                likely.symbol()
+            Self::TimeAhead => formatter.write_str(
+                "`at` is more than five minutes ahead of this machine's clock, whose time is taken in its place; \
+                 set both clocks right",
             ),
-            Self::RanBeforeFirstTime => formatter.write_str(
-                "an app began to run before the first `at`, which moves the clock by more than 30 days, \
-                 so its running time is wrong; give the log's first line an `at`",
-            ),
-            Self::LongJump { days } => write!(
-                formatter,
-                "`at` jumps ahead by {days} days, which count in resource-seconds and waits; \
-                 if no such time has passed, correct it and read the log again"
-            ),
-            Self::StepBack(step) => write!(
-                formatter,
-                "`at` steps back by {} seconds, which count again in resource-seconds and waits as it catches up; \
-                 write lines in the order of their times",
-                step.as_secs()
+            Self::TimeUnconfirmed => formatter.write_str(
+                "`at` is over a day ahead of the lines before and after it, so the line is taken without it; \
+                 set its writer's clock right",
             ),
             Self::NodeWithoutResource { node } => write!(
                 formatter,

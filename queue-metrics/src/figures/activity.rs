@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use super::accounts::Charges;
 use super::sum::sum_of_fields;
 use super::wide::Sums;
 use crate::model::{AppKey, Containers, Resource};
@@ -20,6 +21,8 @@ pub(crate) struct Activity {
     /// Live `TrackedApp`s. While one exists its user does not expire and its queue is not removed, so the cells that
     /// it remembers stay its own.
     pub(crate) tracked: i64,
+    /// The past of recovered apps, which only the accounts have.
+    pub(crate) recovered: Option<Box<Charges>>,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -35,7 +38,7 @@ pub(crate) struct Apps {
 sum_of_fields! {
     Activity: apps, unmanaged_apps, active_applications, aggregate_node_local_containers_allocated,
     aggregate_rack_local_containers_allocated, aggregate_off_switch_containers_allocated, accepted, rejected,
-    tracked
+    tracked, recovered
 }
 
 sum_of_fields!(Apps: submitted, pending, running, completed, failed, killed);

@@ -1,5 +1,6 @@
 //! The figures of a queue. A [`Figures`] is a total or a change to one.
 
+mod accounts;
 mod activity;
 mod resource_metric;
 mod settings;
@@ -10,6 +11,8 @@ mod wide;
 
 use std::ops::BitOr;
 
+pub(crate) use self::accounts::{Account, Accounts, ByUser, Charges, Periods};
+pub use self::accounts::{UsageKey, UsageQuery};
 pub(crate) use self::activity::{Activity, Apps, Losses, Preemption};
 pub(crate) use self::resource_metric::{ResourceGauge, ShownTypes, Spelling, TypeNames};
 pub(crate) use self::settings::{FairShares, Limits, MaxApps, Maximum, Ratio, Ratios, Settings};
@@ -163,13 +166,13 @@ impl Figures {
     fn add_rolling_parts(&mut self, other: &Self) {
         let Self { usage: _, flags, activity, preemption, timing, local: _ } = other;
         if flags.any(WrittenFlags::ACTIVITY) {
-            add_part(&mut self.activity, activity);
+            self.activity.add(activity);
         }
         if flags.any(WrittenFlags::PREEMPTION) {
-            add_part(&mut self.preemption, preemption);
+            self.preemption.add(preemption);
         }
         if flags.any(WrittenFlags::TIMING) {
-            add_part(&mut self.timing, timing);
+            self.timing.add(timing);
         }
     }
 
@@ -177,7 +180,7 @@ impl Figures {
     #[inline]
     pub(crate) fn add_local(&mut self, other: &Self) {
         if other.has(WrittenFlags::LOCAL) {
-            add_part(&mut self.mark(other.flags.local()).local, &other.local);
+            self.mark(other.flags.local()).local.add(&other.local);
         }
     }
 
@@ -201,10 +204,10 @@ impl Figures {
         if written.any(
             WrittenFlags::ACTIVITY | WrittenFlags::PREEMPTION | WrittenFlags::TIMING | WrittenFlags::LOCAL,
         ) {
-            clear_part(activity);
-            clear_part(preemption);
-            clear_part(timing);
-            clear_part(local);
+            activity.clear();
+            preemption.clear();
+            timing.clear();
+            local.clear();
         }
     }
 
@@ -213,6 +216,24 @@ impl Figures {
             return ResourceSeconds::default();
         }
         self.timing().allocations.integral(&self.usage.allocated.resource, now)
+    }
+
+    /// Their entries in the accounts, which also have what was recovered.
+    pub(crate) fn charges(&self) -> Charges {
+        let (timing, activity) = (self.timing(), self.activity());
+        let mut charges = Charges {
+            change: if self.has(WrittenFlags::TIMING) {
+                self.usage.allocated.resource.clone()
+            } else {
+                Resource::default()
+            },
+            timed: timing.allocations.clone(),
+            apps: activity.apps.submitted,
+            app_waits: timing.app_waits.clone(),
+            container_waits: timing.container_waits.clone(),
+        };
+        activity.recovered.iter().for_each(|recovered| charges.add(recovered));
+        charges
     }
 
     /// Every resource in the figures.
@@ -260,20 +281,6 @@ impl Figures {
 
     pub(crate) fn is_below_zero(&self) -> bool {
         self.paired_amounts().any(i64::is_negative)
-    }
-}
-
-#[inline(never)]
-fn add_part<P: Sum + Default>(part: &mut Option<Box<P>>, change: &Option<Box<P>>) {
-    if let Some(change) = change {
-        part.get_or_insert_default().add(change);
-    }
-}
-
-#[inline(never)]
-fn clear_part<P: Sum>(part: &mut Option<Box<P>>) {
-    if let Some(part) = part {
-        part.clear();
     }
 }
 

@@ -69,6 +69,23 @@ impl Sum for Resource {
     }
 }
 
+/// A part that is made at first use.
+impl<P: Sum + Default> Sum for Option<Box<P>> {
+    #[inline(never)]
+    fn add(&mut self, change: &Self) {
+        if let Some(change) = change {
+            self.get_or_insert_default().add(change);
+        }
+    }
+
+    #[inline(never)]
+    fn clear(&mut self) {
+        if let Some(part) = self {
+            part.clear();
+        }
+    }
+}
+
 /// A resource that each write replaces.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Latest {

@@ -2,8 +2,8 @@
 
 use super::sum::{Sum, sum_of_fields};
 use crate::model::{
-    BYTES_PER_MB, MEMORY_BYTES, MEMORY_MB, MILLICORES, MILLICORES_PER_VCORE, Moment, Resource, TypeName,
-    VCORES,
+    BYTES_PER_MB, MEMORY_BYTES, MEMORY_MB, MILLICORES, MILLICORES_PER_VCORE, Moment, Resource, Sign,
+    TypeName, VCORES,
 };
 
 /// Resources that only add up, in `1 / SCALE` of their unit.
@@ -132,6 +132,26 @@ impl TimedChanges {
         }
     }
 
+    pub(crate) fn shift(&mut self, other: &Self, sign: Sign) {
+        let signed = |sum: i128| sum.wrapping_mul(sign.step().into());
+        self.bytes.add(&signed(other.bytes));
+        self.millicores.add(&signed(other.millicores));
+        for (name, sum) in &other.custom.0 {
+            self.custom.entry(name).add(&signed(*sum));
+        }
+    }
+
+    /// Takes out the types that are below zero.
+    pub(crate) fn take_deficit(&mut self) -> Self {
+        let take = |sum: &mut i128| std::mem::replace(sum, (*sum).max(0)).min(0);
+        let custom = self.custom.0.iter_mut().map(|(name, sum)| (name.clone(), take(sum))).collect();
+        Self { bytes: take(&mut self.bytes), millicores: take(&mut self.millicores), custom: ByType(custom) }
+    }
+
+    pub(crate) fn is_zero(&self) -> bool {
+        (self.bytes, self.millicores) == (0, 0) && self.custom.0.iter().all(|&(_, sum)| sum == 0)
+    }
+
     /// The integral up to `now` of an amount that has come to `held`. It is 0 where releases have outrun allocations.
     pub(crate) fn integral(&self, held: &Resource, now: Moment) -> ResourceSeconds {
         let integral = |amount: i64, changes: i128| {
@@ -172,6 +192,10 @@ impl ResourceSeconds {
     pub fn hours(&self, name: &str) -> f64 {
         let (sum, unit) = self.in_finest_unit(name);
         sum as f64 / unit as f64 / 3_600_000.0
+    }
+
+    pub(crate) fn is_zero(&self) -> bool {
+        (self.0.bytes, self.0.millicores) == (0, 0) && self.0.custom.0.iter().all(|&(_, sum)| sum == 0)
     }
 
     /// Also how many of that unit make the named one.

@@ -401,7 +401,7 @@ impl PerSecond {
 }
 
 pub(super) fn current_second(clock: &TreeClock) -> u64 {
-    millis_since_epoch(clock.date()) / 1000
+    millis_since_epoch(clock.date() + clock.silence()) / 1000
 }
 
 #[cfg(test)]

@@ -2,25 +2,19 @@
 
 use std::collections::hash_map::Entry;
 use std::sync::Arc;
-use std::time::{Duration, SystemTime};
+use std::time::Duration;
 
 use foldhash::HashMap;
 
 use super::queue_changes::{CellId, QueueChanges};
-use crate::figures::{Losses, Shift, Sum, Timing, Waits, WrittenFlags};
-use crate::model::{AppKey, Containers, FinalState, Locality, Resource, Sign, SpareRoom, millis_since_epoch};
+use crate::figures::{Charges, Losses, Shift, Sum, TimedChanges, Timing, Waits, WrittenFlags};
+use crate::model::{AppKey, Containers, FinalState, Locality, Moment, Resource, Sign, SpareRoom};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum Attempt {
     Pending,
-    /// Since this many milliseconds after the epoch.
-    Running(u64),
-}
-
-impl Attempt {
-    pub(crate) fn running_since(start: SystemTime) -> Self {
-        Self::Running(millis_since_epoch(start))
-    }
+    /// Since this [running time](crate::model::TreeClock::running_time).
+    Running(Moment),
 }
 
 /// Apps.
@@ -171,6 +165,19 @@ impl QueueChanges {
         });
     }
 
+    pub(crate) fn charge_recovered(&mut self, cell: CellId, past: &Charges) {
+        self.apply_to_cell(cell, |figures| {
+            figures.activity_mut().recovered.get_or_insert_default().add(past)
+        });
+    }
+
+    /// Counts resources times time that were not counted while they passed.
+    pub(crate) fn add_work(&mut self, cell: CellId, work: &TimedChanges) {
+        if self.now().is_some() {
+            self.apply_to_cell(cell, |figures| figures.timing_mut().allocations.add(work));
+        }
+    }
+
     pub(crate) fn resize(&mut self, cell: CellId, from: &Resource, to: &Resource) {
         if let Some(now) = self.now() {
             self.note_time(cell, from, -1, now);
@@ -254,8 +261,7 @@ pub(super) struct OpenApps<C> {
 
 #[derive(Clone, Copy)]
 pub(super) struct Run<C> {
-    /// In milliseconds after the epoch.
-    pub(super) since: u64,
+    pub(super) since: Moment,
     pub(super) cell: C,
 }
 

@@ -59,6 +59,8 @@ pub(crate) struct Options {
     pub(crate) user_metrics: bool,
     pub(crate) lean: bool,
     pub(crate) timing: bool,
+    /// Whether `yarn.resource-types` lists all the types that a log may use.
+    pub(crate) has_listed_types: bool,
     pub(crate) max_users: usize,
     pub(crate) user_expiry: Option<Duration>,
     /// Where the running-time buckets after the first begin, in minutes, rising.
@@ -114,6 +116,15 @@ impl Ledger {
 
     pub(crate) fn open_queue(&self, path: &str) -> Result<QueueRef, Error> {
         self.tree_state.lock().open(path)
+    }
+
+    /// Whether [`open_queue`](Self::open_queue) would succeed.
+    pub(crate) fn check_room_for(&self, path: &str) -> Result<(), Error> {
+        self.tree_state.lock().check_room_for(path)
+    }
+
+    pub(crate) fn find_even_if_removed(&self, path: &str) -> Option<QueueRef> {
+        self.tree_state.lock().find_even_if_removed(path)
     }
 
     pub(crate) fn find_queue(&self, path: &str) -> Option<QueueRef> {

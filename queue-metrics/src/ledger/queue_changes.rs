@@ -325,8 +325,8 @@ impl QueueChanges {
         }
     }
 
-    /// Counts an attempt as running since a time in milliseconds, or no longer.
-    pub(super) fn shift_starts(&mut self, cell: CellId, since: u64, sign: Sign) {
+    /// Counts an attempt as running since a time, or no longer.
+    pub(super) fn shift_starts(&mut self, cell: CellId, since: Moment, sign: Sign) {
         self.change(cell).starts.shift(since, sign.step());
         if let Some(idle_tracker) = &mut self.idle_tracker {
             idle_tracker.shift_starts(cell.index, sign);
@@ -403,8 +403,8 @@ pub(super) struct CellChange {
     owner: Option<CellOwner>,
     is_listed: bool,
     pub(super) figures: Figures,
-    /// Running attempts, by their start in milliseconds after the epoch.
-    pub(super) starts: Starts<u64>,
+    /// Running attempts, by their start.
+    pub(super) starts: Starts<Moment>,
     /// Pending containers, by the moment of their request. Only a queue's own cells have them.
     pub(super) waiting: Starts<Moment>,
 }

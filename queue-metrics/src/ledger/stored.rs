@@ -9,7 +9,7 @@ use super::queue::{CLUSTER, QueueId, QueueInfo};
 use super::queue_changes::{CellChange, CellKey, CellOwner, SpareCells, Swap, SwappedQueue};
 use super::resource_types::ResourceTypes;
 use super::tree_state::{Removal, Retired};
-use crate::figures::{Activity, Figures, Starts, Sum};
+use crate::figures::{Activity, ByUser, Figures, Starts, Sum};
 use crate::model::{Moment, SpareRoom, path};
 
 pub(super) struct StoredFigures {
@@ -56,6 +56,7 @@ pub(crate) struct StoredQueue {
     users: HashMap<Arc<str>, OwnList>,
     /// What was entered here before the queue was last removed.
     before_removal: Option<Arc<Activity>>,
+    used_before_removal: Option<Arc<ByUser>>,
 }
 
 impl Revision {
@@ -246,6 +247,11 @@ impl StoredFigures {
         for own in own.iter().filter(|own| own.origin == Origin::WrittenHere) {
             Arc::make_mut(stored.before_removal.get_or_insert_default()).add(own.figures.activity());
         }
+        for (user, list) in users.iter().map(|(user, list)| (Some(user), list)).chain([(None, &own)]) {
+            let used = Arc::make_mut(stored.used_before_removal.get_or_insert_default());
+            let used = used.entry(user.cloned()).or_default();
+            list.iter().for_each(|own| used.add(&own.figures.charges()));
+        }
 
         let Some(stored) = self.by_queue.get_mut(&heir).map(Arc::make_mut) else { return };
         stored.own.inherit(&own);
@@ -273,6 +279,7 @@ impl StoredQueue {
             own: OwnList::default(),
             users: HashMap::default(),
             before_removal: None,
+            used_before_removal: None,
         })
     }
 
@@ -301,6 +308,10 @@ impl StoredQueue {
         &self.users
     }
 
+    pub(crate) fn used_before_removal(&self) -> Option<&Arc<ByUser>> {
+        self.used_before_removal.as_ref()
+    }
+
     pub(crate) fn before_removal(&self) -> Option<&Arc<Activity>> {
         self.before_removal.as_ref()
     }
@@ -312,7 +323,7 @@ pub(crate) struct OwnFigures {
     pub(crate) partition: Arc<str>,
     pub(crate) origin: Origin,
     pub(crate) figures: Figures,
-    pub(crate) starts: Starts<u64>,
+    pub(crate) starts: Starts<Moment>,
     pub(crate) waiting: Starts<Moment>,
 }
 

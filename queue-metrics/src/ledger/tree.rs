@@ -12,7 +12,7 @@ use slab::Slab;
 use super::queue::{CLUSTER, QueueId, QueueInfo, QueueNode};
 use super::queue_changes::{QueueChanges, WriteRules};
 use crate::figures::Settings;
-use crate::model::{Error, SpareRoom, path};
+use crate::model::{Error, MAX_DEPTH, SpareRoom, path};
 
 const MAX_LIVE_QUEUES: usize = 100_000;
 const REMEMBERED_QUEUES: usize = 1000;
@@ -79,7 +79,18 @@ impl Tree {
     }
 
     pub(super) fn find(&self, path: &str) -> Option<QueueId> {
-        self.by_path.get(path).copied().filter(|&queue| self.is_live(queue))
+        self.find_even_if_removed(path).filter(|&queue| self.is_live(queue))
+    }
+
+    pub(super) fn find_even_if_removed(&self, path: &str) -> Option<QueueId> {
+        self.by_path.get(path).copied()
+    }
+
+    pub(super) fn check_room_for(&self, path: &str) -> Result<(), Error> {
+        let new = || path::lineage(path).filter(|path| self.find(path).is_none()).count();
+        let has_room =
+            self.live_count + MAX_DEPTH <= MAX_LIVE_QUEUES || self.live_count + new() <= MAX_LIVE_QUEUES;
+        if has_room { Ok(()) } else { Err(Error::TooManyQueues(MAX_LIVE_QUEUES)) }
     }
 
     /// Whether `node` is still in the tree, live or removed.
@@ -109,11 +120,7 @@ impl Tree {
             return Ok(queue);
         }
         path::check(path)?;
-        if self.live_count + path::lineage(path).filter(|path| self.find(path).is_none()).count()
-            > MAX_LIVE_QUEUES
-        {
-            return Err(Error::TooManyQueues(MAX_LIVE_QUEUES));
-        }
+        self.check_room_for(path)?;
         let mut queue = CLUSTER;
         for path in path::lineage(path) {
             queue = self.find(path).unwrap_or_else(|| {

@@ -52,6 +52,14 @@ impl TreeState {
         self.tree.find(path).map(|queue| QueueRef::new(self.tree.node(queue)))
     }
 
+    pub(super) fn find_even_if_removed(&self, path: &str) -> Option<QueueRef> {
+        self.tree.find_even_if_removed(path).map(|queue| QueueRef::new(self.tree.node(queue)))
+    }
+
+    pub(super) fn check_room_for(&self, path: &str) -> Result<(), Error> {
+        self.tree.check_room_for(path)
+    }
+
     pub(super) fn live_queues(&self) -> Vec<QueueRef> {
         self.tree.live_nodes().map(QueueRef::new).collect()
     }

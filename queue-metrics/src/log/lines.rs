@@ -6,9 +6,12 @@ use std::str::Utf8Error;
 use encoding_rs_io::{DecodeReaderBytes, DecodeReaderBytesBuilder};
 use memchr::{memchr2, memrchr_iter};
 
-use crate::events::{EventError, Position};
+use crate::events::{Cause, Position};
 
 const MAX_LINE_BYTES: usize = 1 << 20;
+
+/// What has a longer line is no log, and may never end.
+const MAX_SKIPPED_BYTES: u64 = 64 << 20;
 
 /// More objects than an event holds. It bounds the search for the start of one.
 const MAX_OBJECTS: usize = 16;
@@ -22,6 +25,9 @@ pub(super) struct Lines<R> {
     reader: BufReader<DecodeReaderBytes<R, Vec<u8>>>,
     line: Vec<u8>,
     end: End,
+    /// Whether a run of NUL bytes has been skipped since this was last asked.
+    has_hole: bool,
+    file: usize,
     number: u64,
     bytes_read: u64,
 }
@@ -39,22 +45,28 @@ enum End {
 }
 
 impl<R: Read> Lines<R> {
-    pub(super) fn new(log: R) -> Self {
+    pub(super) fn new(log: R, start: Position) -> Self {
         // UTF-8 passes unchanged, so that a stray byte is an error and cannot make two names one.
         let text = DecodeReaderBytesBuilder::new().utf8_passthru(true).build(log);
         Self {
             reader: BufReader::with_capacity(1 << 16, text),
             line: Vec::new(),
             end: End::Newline,
-            number: 0,
-            bytes_read: 0,
+            has_hole: false,
+            file: start.file,
+            number: start.line,
+            bytes_read: start.offset,
         }
     }
 
     /// The end of the last line that was read.
     pub(super) fn position(&self) -> Position {
         let unread = if let End::Event(event) = &self.end { event.len() as u64 } else { 0 };
-        Position { line: self.number, offset: self.bytes_read - unread }
+        Position { file: self.file, line: self.number, offset: self.bytes_read - unread }
+    }
+
+    pub(super) fn take_hole(&mut self) -> bool {
+        std::mem::take(&mut self.has_hole)
     }
 
     /// Moves to the next line that is not blank. False if there is none.
@@ -67,11 +79,16 @@ impl<R: Read> Lines<R> {
                     (self.line, self.end) = (event, End::Newline);
                     return Ok(true);
                 }
-                End::Hole => {}
+                End::Hole => self.has_hole = true,
                 End::Newline => self.number += 1,
                 // The rest of a long line is skipped only now, so that its refusal does not wait for its end.
                 End::Limit => {
-                    self.bytes_read += self.reader.skip_until(b'\n')? as u64;
+                    let skipped = (&mut self.reader).take(MAX_SKIPPED_BYTES).skip_until(b'\n')? as u64;
+                    self.bytes_read += skipped;
+                    if skipped == MAX_SKIPPED_BYTES {
+                        let cause = format!("the line has not ended after {} MiB", MAX_SKIPPED_BYTES >> 20);
+                        return Err(io::Error::new(io::ErrorKind::InvalidData, cause));
+                    }
                     self.number += 1;
                 }
             }
@@ -86,12 +103,9 @@ impl<R: Read> Lines<R> {
         }
     }
 
-    pub(super) fn text(&self) -> Result<&str, EventError> {
+    pub(super) fn text(&self) -> Result<&str, Cause> {
         if matches!(self.end, End::Limit) {
-            return Err(EventError::malformed(format!(
-                "the line is longer than {} MiB",
-                MAX_LINE_BYTES >> 20
-            )));
+            return Err(format!("the line is longer than {} MiB", MAX_LINE_BYTES >> 20));
         }
         std::str::from_utf8(&self.line).map(str::trim_end).map_err(not_text)
     }
@@ -123,7 +137,7 @@ impl<R: Read> Lines<R> {
             if self.line.is_empty() && buffer[0] == 0 {
                 let hole = buffer.iter().take_while(|&&byte| byte == 0).count();
                 self.reader.consume(hole);
-                self.bytes_read += hole as u64;
+                (self.bytes_read, self.has_hole) = (self.bytes_read + hole as u64, true);
                 continue;
             }
             let fitting = &buffer[..buffer.len().min(MAX_LINE_BYTES + 1 - self.line.len())];
@@ -143,12 +157,12 @@ impl<R: Read> Lines<R> {
     }
 }
 
-fn not_text(error: Utf8Error) -> EventError {
-    EventError::malformed(match error.error_len() {
+fn not_text(error: Utf8Error) -> Cause {
+    match error.error_len() {
         None => "the line was cut short in the middle of a letter".to_owned(),
         Some(_) => format!(
             "byte {} is not UTF-8; unpack the log, or save it as UTF-8 or as UTF-16 with a BOM",
             error.valid_up_to() + 1
         ),
-    })
+    }
 }

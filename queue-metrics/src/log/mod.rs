@@ -13,10 +13,17 @@ use std::io::Read;
 use self::lines::Lines;
 use self::object::Object;
 use self::parse::Line;
-use crate::events::{Event, EventError, LogError, LogOptions, Replay, Step};
+use crate::events::{
+    Cause, Event, EventError, KnownSizes, LogError, LogOptions, Op, Position, Replay, Step, Warning,
+};
+
+/// So much text may wait for a long step of the clock to be confirmed. After that the step is believed.
+const MAX_HELD_BYTES: usize = 64 << 20;
+
+type Outcome = Result<Step, LogError>;
 
 impl<'a> Event<'a> {
-    /// Reads one line of a log, as an event prints it. A time that is a number counts milliseconds.
+    /// Reads one line of a log, as an event prints it.
     ///
     /// # Errors
     ///
@@ -25,56 +32,182 @@ impl<'a> Event<'a> {
         let mut fields = Object::default();
         fields.read(line).map_err(EventError::malformed)?;
         let (options, warnings) = (&LogOptions::default(), &mut Vec::new());
-        Line { fields: &mut fields, options, warnings }.event().map_err(EventError::malformed)
+        Line { fields: &mut fields, options, sizes: &mut KnownSizes::default(), unit: options.unit, warnings }
+            .event()
+            .map_err(EventError::malformed)
     }
 }
 
 impl Replay {
-    /// Applies one line of `log` at each step, holding only that line in memory.
+    /// Applies one line of `log` at each step, holding little more than that line in memory.
     ///
     /// It goes on after a bad line, and ends after an error in reading. A run of NUL bytes between lines is skipped.
     /// Where a line breaks off and a whole event follows on it, each of the two is a step.
+    ///
+    /// A line that moves the clock by over a day waits for the next line with a time, a `snapshot` or the end of `log`.
+    /// If that time shows it to be wrong, it is applied without its own.
     #[must_use = "nothing is applied until the steps are taken"]
-    pub fn read(&mut self, log: impl Read) -> impl Iterator<Item = Result<Step, LogError>> {
-        let mut lines = Lines::new(log);
+    pub fn read(&mut self, log: impl Read) -> impl Iterator<Item = Outcome> {
+        self.steps(log, Position::default(), true)
+    }
+
+    /// As [`read`](Self::read), for a part of a log that begins at `start`, and after which more may come. Its end
+    /// confirms no step of the clock, so end the whole log with `read`, if need be of nothing.
+    #[must_use = "nothing is applied until the steps are taken"]
+    pub fn read_part(&mut self, part: impl Read, start: Position) -> impl Iterator<Item = Outcome> {
+        self.steps(part, start, false)
+    }
+
+    fn steps(&mut self, log: impl Read, start: Position, is_last: bool) -> impl Iterator<Item = Outcome> {
+        let mut lines = Lines::new(log, start);
         std::iter::from_fn(move || {
-            let outcome = match lines.advance() {
-                Ok(false) => return None,
-                Ok(true) => match lines.text().and_then(|line| self.apply_line(line)) {
-                    Err(_) if lines.split_off(is_event) => {
-                        lines.text().and_then(|line| self.apply_line(line))
-                    }
-                    outcome => outcome,
-                },
-                Err(error) => Err(EventError::unreadable(&error)),
-            };
-            Some(match outcome {
-                Ok(mut step) => {
-                    step.position = lines.position();
-                    Ok(step)
+            loop {
+                if let Some(outcome) = self.release_line() {
+                    return Some(outcome);
                 }
-                Err(error) => Err(error.at(lines.position())),
-            })
+                match lines.advance() {
+                    Ok(true) => {}
+                    Ok(false) if is_last && self.held.step.is_some() => {
+                        self.decide(true);
+                        continue;
+                    }
+                    Ok(false) => return None,
+                    Err(error) => {
+                        self.note_gap();
+                        return Some(Err(EventError::unreadable(&error).at(lines.position())));
+                    }
+                }
+                if lines.take_hole() {
+                    self.note_gap();
+                }
+                if self.held.lines.is_empty() {
+                    match self.take_line(lines.text(), None) {
+                        Some(Err(_)) if lines.split_off(is_event) => {}
+                        Some(outcome) => return Some(placed(outcome, lines.position())),
+                        None => {}
+                    }
+                } else if !lines.text().is_ok_and(is_event) {
+                    lines.split_off(is_event);
+                }
+                self.held.bytes += lines.text().map_or(0, str::len);
+                self.held.lines.push_back((lines.text().map(Box::from), lines.position()));
+            }
         })
     }
 
-    fn apply_line(&mut self, line: &str) -> Result<Step, EventError> {
-        let respelled;
-        let mut fields = Object::default();
-        if let Err(cause) = fields.read(line) {
-            respelled = object::with_bare_words_in_lower_case(line);
-            fields.read(&respelled).map_err(|_| EventError::malformed(cause))?;
+    /// Applies the first of the held lines, unless that still waits.
+    fn release_line(&mut self) -> Option<Outcome> {
+        while !self.held.lines.is_empty() {
+            self.look_for_confirmation();
+            if self.held.step.is_some() {
+                return None;
+            }
+            let (text, position) = self.held.lines.pop_front()?;
+            let is_confirmed = self.held.is_confirmed.take();
+            if let Some(outcome) = self.take_line(text.as_deref().map_err(Cause::clone), is_confirmed) {
+                self.held.bytes -= text.map_or(0, |text| text.len());
+                return Some(placed(outcome, position));
+            }
+            self.held.lines.push_front((text, position));
         }
-        let mut warnings = Vec::new();
-        // An event is large, so it is borrowed from where it was made.
-        let mut step =
-            match &(Line { fields: &mut fields, options: &self.options, warnings: &mut warnings }).event() {
-                Ok(event) => self.apply(event)?,
-                Err(cause) => return Err(EventError::malformed(cause.clone())),
-            };
-        self.warn(&mut step, warnings);
-        Ok(step)
+        None
     }
+
+    fn look_for_confirmation(&mut self) {
+        while let Some(step) = self.held.step
+            && let Some((text, _)) = self.held.lines.get(self.held.seen)
+        {
+            let verdict = |event: &Event<'_>| match (event.at, &event.op) {
+                (Some(next), _) => self.clock.confirms(step, next),
+                (None, op) => matches!(op, Op::Snapshot { .. }).then_some(true),
+            };
+            let verdict = text.as_deref().ok().and_then(|text| verdict(&self.look_at(text)?));
+            self.held.seen += 1;
+            if let Some(is_right) = verdict.or((self.held.bytes > MAX_HELD_BYTES).then_some(true)) {
+                self.decide(is_right);
+            }
+        }
+    }
+
+    fn decide(&mut self, is_right: bool) {
+        (self.held.step, self.held.is_confirmed) = (None, Some(is_right));
+    }
+
+    fn look_at<'a>(&self, line: &'a str) -> Option<Event<'a>> {
+        let (mut fields, options) = (Object::default(), &self.options);
+        fields.read(line).ok()?;
+        Line {
+            fields: &mut fields,
+            options,
+            sizes: &mut KnownSizes::default(),
+            unit: options.unit,
+            warnings: &mut Vec::new(),
+        }
+        .event()
+        .ok()
+    }
+
+    /// `None` if the line is to wait. `is_confirmed` is what came of that, if it has waited.
+    fn take_line(
+        &mut self,
+        line: Result<&str, Cause>,
+        is_confirmed: Option<bool>,
+    ) -> Option<Result<Step, EventError>> {
+        let outcome = line.and_then(|line| {
+            let respelled;
+            let mut fields = Object::default();
+            if let Err(cause) = fields.read(line) {
+                respelled = object::with_bare_words_in_lower_case(line);
+                fields.read(&respelled).map_err(|_| cause)?;
+            }
+            let mut warnings = Vec::new();
+            let mut line = Line {
+                fields: &mut fields,
+                options: &self.options,
+                sizes: &mut self.sizes,
+                unit: self.options.unit,
+                warnings: &mut warnings,
+            };
+            // An event is large, so it is borrowed from where it was made.
+            let (event, unit) = (&mut line.event(), line.unit);
+            let event = event.as_mut().map_err(std::mem::take)?;
+            let outcome = self.take_event(event, warnings, is_confirmed);
+            if !matches!(outcome, Some(Err(_))) {
+                self.options.unit = unit;
+            }
+            Ok(outcome)
+        });
+        outcome.unwrap_or_else(|cause| {
+            self.note_gap();
+            Some(Err(EventError::malformed(cause)))
+        })
+    }
+
+    fn take_event(
+        &mut self,
+        event: &mut Event<'_>,
+        mut warnings: Vec<Warning>,
+        is_confirmed: Option<bool>,
+    ) -> Option<Result<Step, EventError>> {
+        let may_wait = is_confirmed.is_none() && !matches!(event.op, Op::Snapshot { .. });
+        if let Some(at) = event.at.filter(|&at| may_wait && self.clock.is_unconfirmed(at)) {
+            (self.held.step, self.held.seen) = (Some(at), 1);
+            return None;
+        }
+        let is_wrong = event.at.take_if(|_| is_confirmed == Some(false)).is_some();
+        warnings.extend(is_wrong.then_some(Warning::TimeUnconfirmed));
+        Some(self.apply(event).map(|mut step| {
+            step.has_wrong_time |= is_wrong;
+            self.warn(&mut step, warnings);
+            step
+        }))
+    }
+}
+
+fn placed(outcome: Result<Step, EventError>, position: Position) -> Outcome {
+    let mut step = outcome.map_err(|error| error.at(position))?;
+    step.position = position;
+    Ok(step)
 }
 
 fn is_event(json: &str) -> bool {

@@ -6,8 +6,8 @@ use super::object::Object;
 use super::resources;
 use super::values::{self, flag, name, word};
 use crate::events::{
-    AppCall, AppUpdate, Cause, ContainerUpdate, ContainersCall, Event, LogOptions, NodeUpdate, Op, Range,
-    ResourceKind, Text, Warning, excerpt,
+    AppCall, AppUpdate, Cause, ContainerUpdate, ContainersCall, Event, KnownSizes, LogOptions, NodeUpdate,
+    Op, Range, ResourceKind, Text, UnitRule, Warning, excerpt,
 };
 use crate::model::{Containers, Resource};
 
@@ -102,12 +102,16 @@ const OPS: &[(&str, ReadOp)] = &[
 ];
 
 /// The optional fields that change a figure without an error if they are misspelled and ignored.
-const EASILY_MISSED: [&str; 6] = ["partition", "decr_pending", "locality", "unmanaged", "count", "since"];
+const EASILY_MISSED: [&str; 8] =
+    ["partition", "decr_pending", "locality", "unmanaged", "count", "since", "eligible", "preempted"];
 
 /// The fields of a line that have not been taken yet.
 pub(super) struct Line<'a, 't> {
     pub(super) fields: &'t mut Object<'a>,
     pub(super) options: &'t LogOptions,
+    pub(super) sizes: &'t mut KnownSizes,
+    /// As it stands after the fields that have been taken.
+    pub(super) unit: UnitRule,
     /// Gets what is suspect about the line's spelling.
     pub(super) warnings: &'t mut Vec<Warning>,
 }
@@ -167,6 +171,7 @@ impl<'a> Line<'a, '_> {
             unmanaged: self.fields.optional("unmanaged", flag)?,
             since: self.time("since")?,
             started: self.time("started")?,
+            eligible: self.time("eligible")?,
         }))
     }
 
@@ -179,6 +184,7 @@ impl<'a> Line<'a, '_> {
             node: self.fields.optional("node", name)?,
             partition: self.fields.optional("partition", name)?,
             count: self.fields.optional("count", values::count)?.map(i64::cast_unsigned),
+            preempted: self.fields.optional("preempted", values::count)?.map(i64::cast_unsigned),
             locality: self.fields.optional("locality", word)?,
             since: self.time("since")?,
         }))
@@ -247,11 +253,11 @@ impl<'a> Line<'a, '_> {
 
     fn amounts(&mut self, field: &'static str) -> Result<Option<Resource>, Cause> {
         self.fields
-            .optional(field, |json| resources::read(json, &self.options.types, Range::Held, self.warnings))
+            .optional(field, |json| resources::size(json, &self.options.types, self.sizes, self.warnings))
     }
 
     fn time(&mut self, field: &'static str) -> Result<Option<SystemTime>, Cause> {
-        self.fields.optional(field, |json| values::time(json, self.options.time_unit))
+        self.fields.optional(field, |json| values::time(json, &mut self.unit))
     }
 }
 

@@ -3,11 +3,14 @@
 use super::decimal::quantity;
 use super::object::Object;
 use super::values::{bare, expected, unquoted};
-use crate::events::{Cause, MAX_TYPES, Range, Warning, excerpt, near_built_in};
+use crate::events::{Cause, KnownSizes, MAX_TYPES, Range, Warning, excerpt, near_built_in};
 use crate::model::{
     BYTES_PER_MB, MEMORY_BYTES, MEMORY_MB, MILLICORES, MILLICORES_PER_VCORE, Resource, TypeName, VCORES,
     built_in_type_like,
 };
+
+const MAX_KNOWN_SIZES: usize = 256;
+const MAX_KNOWN_BYTES: usize = 256;
 
 /// One of the two types that every resource has, with the three names that a log may give it.
 struct BuiltIn {
@@ -43,6 +46,30 @@ pub(super) fn read(
     warnings: &mut Vec<Warning>,
 ) -> Result<Resource, Cause> {
     amounts_or(0, json, types, range, warnings)
+}
+
+/// As [`read`], for amounts that are held.
+pub(super) fn size(
+    json: &str,
+    types: &Resource,
+    known: &mut KnownSizes,
+    warnings: &mut Vec<Warning>,
+) -> Result<Resource, Cause> {
+    if let Some(size) = known.get(json) {
+        return Ok(size.clone());
+    }
+    let size = read(json, types, Range::Held, warnings)?;
+    // A new type may yet be refused, and then be given in another case.
+    if warnings.is_empty()
+        && json.len() <= MAX_KNOWN_BYTES
+        && names(&size).all(|name| declared(name, types).is_some())
+    {
+        if known.len() == MAX_KNOWN_SIZES {
+            known.clear();
+        }
+        known.insert(json.into(), size.clone());
+    }
+    Ok(size)
 }
 
 /// Reads the resource of `set_limit`, in which a type that is left out has no limit.

@@ -7,7 +7,7 @@ use std::time::{Duration, SystemTime};
 use serde_json::value::RawValue;
 
 use super::decimal::Decimal;
-use crate::events::{Cause, MAX_TAGS, Range, TimeUnit, Word, excerpt};
+use crate::events::{Cause, MAX_TAGS, Range, TimeUnit, UnitRule, Word, excerpt};
 
 /// Up to here a double holds every whole number.
 const MAX_EXACT_DOUBLE: i128 = 1 << 53;
@@ -140,7 +140,7 @@ impl TimeUnit {
         if let Ok(whole) = count.parse() {
             return Some(self.of_whole(whole));
         }
-        let places = self.nanos().ilog10().cast_signed();
+        let places = self.of_whole(1).as_nanos().ilog10().cast_signed();
         let tenths = u128::try_from(Decimal::parse(count)?.times_ten_to(places + 1).truncated()).ok()?;
         let nanos = (tenths + 5) / 10;
         Some(Duration::new((nanos / NANOS_PER_SECOND).try_into().ok()?, (nanos % NANOS_PER_SECOND) as u32))
@@ -162,19 +162,45 @@ fn duration(json: &str, unit: TimeUnit) -> Option<Duration> {
     count.strip_suffix('s').map_or_else(|| unit.times(count), |seconds| TimeUnit::Seconds.times(seconds))
 }
 
-/// A number of `unit` since the epoch, or a date and time.
-pub(super) fn time(json: &str, unit: TimeUnit) -> Result<SystemTime, Cause> {
+/// From 2000 to 2100. No two units put one number in here.
+const DATE_SECONDS: RangeInclusive<u64> = 946_684_800..=4_102_444_800;
+
+impl UnitRule {
+    /// The time since the epoch that a number stands for. The first that is not 0 settles the rule.
+    fn read(&mut self, count: &str) -> Option<Duration> {
+        let is_date = |since: &Duration| DATE_SECONDS.contains(&since.as_secs());
+        let as_date =
+            || TimeUnit::ALL.into_iter().find_map(|unit| Some((unit, unit.times(count).filter(is_date)?)));
+        match *self {
+            Self::Fixed(unit) => unit.times(count),
+            Self::Dates(unit) => {
+                let since = unit.times(count)?;
+                Some(if is_date(&since) { since } else { as_date().map_or(since, |(_, other)| other) })
+            }
+            Self::Unknown => {
+                let millis = TimeUnit::Milliseconds.times(count)?;
+                let (rule, since) = match as_date() {
+                    Some((unit, since)) => (Self::Dates(unit), since),
+                    None if millis.is_zero() => (Self::Unknown, millis),
+                    None => (Self::Fixed(TimeUnit::Milliseconds), millis),
+                };
+                *self = rule;
+                Some(since)
+            }
+        }
+    }
+}
+
+/// A number since the epoch, or a date and time.
+pub(super) fn time(json: &str, unit: &mut UnitRule) -> Result<SystemTime, Cause> {
     let text = bare(json);
-    let time = match unit.times(text) {
+    let time = match unit.read(text) {
         Some(since_epoch) => SystemTime::UNIX_EPOCH.checked_add(since_epoch),
         None => date_and_time(text).filter(|&time| time >= SystemTime::UNIX_EPOCH),
     };
     time.ok_or_else(|| {
         let zone = if cfg!(feature = "time-zones") { "with its zone" } else { "in UTC" };
-        expected(
-            &format!(r#"{} since 1970, or a time {zone}, such as "2026-01-01T08:00:00Z""#, unit.name()),
-            json,
-        )
+        expected(&format!(r#"a number since 1970, or a time {zone}, such as "2026-01-01T08:00:00Z""#), json)
     })
 }
 

@@ -63,6 +63,13 @@ impl Containers {
     }
 }
 
+impl PartialEq for Containers {
+    fn eq(&self, other: &Self) -> bool {
+        let parts = |it: &Self| (it.count, it.total_resources(), it.locality, it.lowers_pending);
+        parts(self) == parts(other)
+    }
+}
+
 /// How near its data a container was placed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]

@@ -32,4 +32,4 @@ pub use self::resource::{GB, Resource};
 pub(crate) use self::scheduler::Latencies;
 pub use self::scheduler::{Latency, Scheduler};
 pub(crate) use self::spare_room::SpareRoom;
-pub(crate) use self::time::{Moment, TreeClock, WAITED_OUT, millis_since_epoch};
+pub(crate) use self::time::{Moment, TreeClock, is_real_date, millis_since_epoch};

@@ -141,11 +141,6 @@ impl Resource {
         self.by_type().all(|(name, amount)| amount <= 0 || amount <= room.get(name))
     }
 
-    /// Whether it has an amount for the type, even one of 0.
-    pub(crate) fn has_type(&self, name: &str) -> bool {
-        [MEMORY_MB, VCORES].contains(&name) || self.by_type().any(|(own, _)| own == name)
-    }
-
     /// Every amount in its finest unit, under the name that [`get`](Self::get) knows it by.
     pub(crate) fn by_type(&self) -> impl Iterator<Item = (&str, i64)> {
         let custom = self.entries().iter().map(|(name, amount)| (&**name, *amount));

@@ -9,8 +9,9 @@ use metrics2::Clock;
 use parking_lot::Mutex;
 
 /// A step back of up to this is waited out. After a longer one, time goes on from where it was.
-pub(crate) const WAITED_OUT: Duration = Duration::from_secs(60);
-const WAITED_OUT_MILLIS: i64 = WAITED_OUT.as_millis() as i64;
+const WAITED_OUT_MILLIS: i64 = 60_000;
+
+const YEAR_2000_MILLIS: u64 = 946_684_800_000;
 
 /// Two million years. A later time is taken as this one, so that no sum of times overflows.
 const LATEST_MILLIS: i64 = 1 << 56;
@@ -57,34 +58,58 @@ impl Moment {
     }
 }
 
-/// The time of every write and report. It follows the system's clock, and a log can set it.
+/// The time of every write and report. It follows the system's clock, until a log takes it over.
 #[derive(Debug)]
 pub(crate) struct TreeClock {
     system: Arc<dyn Clock>,
-    /// How far a log has set the date ahead of the system's.
-    lead: AtomicI64,
     latest: AtomicI64,
     /// A moment less its date: the sum of the steps that count as no time.
     offset: AtomicI64,
+    /// The date at which a log has left it, or [`NEVER`].
+    logged: AtomicI64,
+    /// When a live log was at that date, on the system's clock, or [`NEVER`].
+    live_from: AtomicI64,
+    /// The sum of the steps to a real date in which no time has passed.
+    skipped: AtomicI64,
     /// Held to change any of them. That happens at most once a millisecond, so writers mostly only read them.
     turn: Mutex<()>,
 }
 
+const NEVER: i64 = i64::MIN;
+
 impl TreeClock {
     pub(crate) fn new(system: Arc<dyn Clock>) -> Self {
-        let latest = AtomicI64::new(millis_of(system.now()));
-        Self { system, lead: AtomicI64::new(0), latest, offset: AtomicI64::new(0), turn: Mutex::new(()) }
+        Self {
+            latest: millis_of(system.now()).into(),
+            offset: 0.into(),
+            logged: NEVER.into(),
+            live_from: NEVER.into(),
+            skipped: 0.into(),
+            turn: Mutex::new(()),
+            system,
+        }
     }
 
     /// For durations. It never goes back.
     pub(crate) fn now(&self) -> Moment {
-        let (time, latest) = (self.date_millis() + self.offset.load(Acquire), self.latest.load(Acquire));
+        if self.logged.load(Acquire) != NEVER {
+            return Moment(self.latest.load(Acquire));
+        }
+        let (time, latest) = (self.system_millis() + self.offset.load(Acquire), self.latest.load(Acquire));
         if (0..=WAITED_OUT_MILLIS).contains(&(latest - time)) { Moment(latest) } else { self.advance() }
     }
 
     /// For times that are shown.
     pub(crate) fn date(&self) -> SystemTime {
-        SystemTime::UNIX_EPOCH + Duration::from_millis(self.date_millis().try_into().unwrap_or(0))
+        Moment(self.date_millis()).date()
+    }
+
+    /// For how long a live log has been silent. Ages include that, and counters do not.
+    pub(crate) fn silence(&self) -> Duration {
+        match self.live_from.load(Acquire) {
+            NEVER => Duration::ZERO,
+            from => Moment(self.system_millis()).since(Moment(from)),
+        }
     }
 
     /// A date that has passed, and how long ago. None, and one in the future, is now.
@@ -98,46 +123,69 @@ impl TreeClock {
         Moment(self.now().0 + millis_of(date) - self.date_millis())
     }
 
-    /// How far it is past a date.
-    pub(crate) fn lead_over(&self, date: SystemTime) -> Duration {
-        Moment(self.latest.load(Acquire)).since(Moment(millis_of(date) + self.offset.load(Acquire)))
+    /// A date, for the `running_*` buckets. As in Hadoop they follow the date, and so a log that counts from its own
+    /// start has begun at 0.
+    pub(crate) fn running_time(&self, date: SystemTime) -> Moment {
+        Moment(millis_of(date) - self.skipped.load(Acquire))
     }
 
-    /// Sets the date to a log's.
-    pub(crate) fn set(&self, date: SystemTime) {
-        self.lead.store(millis_of(date) - millis_of(self.system.now()), Release);
-        // So that durations depend on the log's times alone, and not on which of them a reader has seen.
-        self.now();
-    }
-
-    /// Sets the date to a log's first. No time passes in that step, however long it is.
-    pub(crate) fn start_at(&self, date: SystemTime) {
-        self.now();
-        let _turn = self.turn.lock();
-        self.lead.store(millis_of(date) - millis_of(self.system.now()), Release);
-        self.skip_to_date();
+    fn system_millis(&self) -> i64 {
+        millis_of(self.system.now())
     }
 
     fn date_millis(&self) -> i64 {
-        millis_of(self.system.now()) + self.lead.load(Acquire)
+        match self.logged.load(Acquire) {
+            NEVER => self.system_millis(),
+            date => date,
+        }
     }
 
     /// Reads the date again under the lock, since the first reading may be from before another thread's step.
     #[cold]
     fn advance(&self) -> Moment {
         let _turn = self.turn.lock();
-        let (time, latest) = (self.date_millis() + self.offset.load(Acquire), self.latest.load(Acquire));
+        let date = self.date_millis();
+        let (time, latest) = (date + self.offset.load(Acquire), self.latest.load(Acquire));
         if time > latest {
             self.latest.store(time, Release);
         } else if latest - time > WAITED_OUT_MILLIS {
-            self.skip_to_date();
+            self.offset.store(latest - date, Release);
         }
         Moment(time.max(latest))
     }
+}
 
-    fn skip_to_date(&self) {
-        self.offset.store(self.latest.load(Acquire) - self.date_millis(), Release);
+/// What a log does to it. Only the log's one reader calls these.
+impl TreeClock {
+    /// Stops it at `date`, or with `None` lets it follow the system's clock. No time passes in that step.
+    pub(crate) fn jump(&self, date: Option<SystemTime>) {
+        self.now();
+        let _turn = self.turn.lock();
+        let (from, to) = (self.date_millis(), date.map_or_else(|| self.system_millis(), millis_of));
+        self.offset.store(self.latest.load(Acquire) - to, Release);
+        self.logged.store(if date.is_some() { to } else { NEVER }, Release);
+        self.live_from.store(NEVER, Release);
+        if is_real_date(Moment(from.max(to)).date()) {
+            self.skipped.store(self.skipped.load(Acquire) + to - from, Release);
+        }
     }
+
+    /// For a clock that has been stopped at an earlier date.
+    pub(crate) fn advance_to(&self, date: Moment) {
+        let _turn = self.turn.lock();
+        self.logged.store(date.0, Release);
+        self.latest.store(date.0 + self.offset.load(Acquire), Release);
+    }
+
+    /// Lets ages run on from the date at which it has been stopped, which was `then` on the system's clock.
+    pub(crate) fn set_live_from(&self, then: Option<SystemTime>) {
+        self.live_from.store(then.map_or(NEVER, millis_of), Release);
+    }
+}
+
+/// Whether a time is a date at all, and not a count from some start of a log's own.
+pub(crate) fn is_real_date(time: SystemTime) -> bool {
+    millis_since_epoch(time) >= YEAR_2000_MILLIS
 }
 
 /// 0 for a time before the epoch.

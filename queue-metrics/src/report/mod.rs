@@ -23,7 +23,7 @@ pub use self::query::Query;
 pub(crate) use self::query::{UserChoice, Window};
 pub(crate) use self::roll_up::Reporter;
 use self::shares::DefinedShares;
-use crate::figures::{Activity, Figures, Settings, Usage};
+use crate::figures::{Accounts, Activity, ByUser, Figures, Settings, Usage};
 use crate::ledger::ClusterFigures;
 pub(crate) use crate::ledger::{CreationOrder, Options, Revision};
 use crate::model::{DEFAULT_PARTITION, Moment, ROOT, Resource, path};
@@ -47,8 +47,10 @@ pub(crate) use crate::tables::{AppInfo, NodeInfo};
 /// ```
 pub struct Report {
     pub(crate) options: Arc<Options>,
-    /// The moment that it is of, with timing.
+    /// The moment to which its ages run, with timing.
     pub(crate) now: Moment,
+    /// The moment to which its counters run. It is earlier while a live log is silent.
+    pub(crate) counted_to: Moment,
     date: SystemTime,
     pub(crate) registered_at: SystemTime,
     /// The cluster, and then parents before their children and siblings by name.
@@ -66,6 +68,8 @@ pub struct Report {
     pub(crate) ranked_users: Window<Arc<str>>,
     pub(crate) apps: Window<AppInfo>,
     pub(crate) nodes: Window<NodeInfo>,
+    /// A replay's, with the date that they run to.
+    pub(crate) accounts: Option<(Accounts, Moment)>,
 }
 
 #[derive(Default)]
@@ -86,7 +90,9 @@ pub(crate) struct QueueReport {
     pub(crate) users: Vec<UserReport>,
     /// What was entered at this very queue, in any partition.
     pub(crate) own: Figures,
-    /// The same, before the queue was last removed.
+    /// What it and each of its users had used when it was last removed. The queues above have that in their figures.
+    pub(crate) used_before_removal: Option<Arc<ByUser>>,
+    /// What was entered at this very queue before then.
     pub(crate) before_removal: Option<Arc<Activity>>,
 }
 
@@ -125,8 +131,11 @@ impl Report {
 
     /// Those of them that were [asked for](Query::below), with their positions.
     pub(crate) fn asked_queues(&self) -> impl Iterator<Item = (usize, &QueueReport)> {
-        let is_asked = |path: &str| self.below.as_ref().is_none_or(|top| path::is_within(path, top));
-        self.queues.iter().enumerate().skip(1).filter(move |(_, queue)| queue.live && is_asked(&queue.path))
+        self.queues.iter().enumerate().skip(1).filter(|(_, queue)| queue.live && self.is_asked(&queue.path))
+    }
+
+    pub(crate) fn is_asked(&self, path: &str) -> bool {
+        self.below.as_ref().is_none_or(|top| path::is_within(path, top))
     }
 
     /// The queue `root`. Without one, every top queue.

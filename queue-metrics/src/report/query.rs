@@ -27,6 +27,7 @@ pub struct Query<'a> {
     pub(crate) nodes: Pick<'a, NodeInfo>,
     /// Gets each queue once its parent has its sums, and may drop the users that a view does not show.
     pub(crate) prune: Option<&'a dyn Fn(&mut QueueReport)>,
+    pub(crate) has_usage: bool,
     /// For a view that shows no queue.
     pub(crate) skips_queues: bool,
     /// Whether a tree that knows no size for its partitions derives its figures from the cluster's size as a whole.
@@ -86,6 +87,11 @@ impl<'a> Query<'a> {
     /// Adds every live node and the last 10,000 that left.
     pub fn with_nodes(self) -> Self {
         Self { nodes: Pick::Matching(&|_| true, Window::ALL), ..self }
+    }
+
+    /// Adds the accounts, for [`Report::usage`](crate::Report::usage).
+    pub fn with_usage(self) -> Self {
+        Self { has_usage: true, ..self }
     }
 
     pub(crate) fn without_queues(self) -> Self {

@@ -1,18 +1,18 @@
 //! Makes a report: reads the ledger and the tables at one moment, and adds each queue to those above it.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 use std::time::SystemTime;
 
 use super::query::{Query, UserChoice, Window, rank_users, users_below_zero};
 use super::shares::SharesCache;
 use super::{QueueReport, Report, Rows, UserReport, derived};
-use crate::figures::{Figures, Ratios, Settings, Usage};
+use crate::figures::{Accounts, Figures, Ratios, Settings, Usage};
 use crate::ledger::{
     Branch, CLUSTER, ClusterFigures, CreationOrder, Ledger, Origin, OwnFigures, QueueId, QueueInfo, Reading,
     StoredQueue,
 };
-use crate::model::{Moment, Resource, millis_since_epoch};
+use crate::model::{Moment, Resource};
 use crate::tables::{AppInfo, Tables};
 
 /// Makes a tree's reports, and works out the same figures for the getters of one queue.
@@ -21,15 +21,34 @@ pub(crate) struct Reporter {
     pub(crate) tables: Arc<Tables>,
     pub(super) shares: Option<SharesCache>,
     registered_at: SystemTime,
+    /// Where a replay keeps the accounts. Those of any other tree are in its figures.
+    accounts: OnceLock<Box<ReadAccounts>>,
 }
+
+type ReadAccounts = dyn Fn() -> (Accounts, Moment) + Send + Sync;
 
 impl Reporter {
     pub(crate) fn new(ledger: Arc<Ledger>, registered_at: SystemTime) -> Self {
         let shares = ledger.options.definitions.clone().map(SharesCache::new);
-        Self { tables: Arc::new(Tables::new(Arc::clone(&ledger))), ledger, shares, registered_at }
+        Self {
+            tables: Arc::new(Tables::new(Arc::clone(&ledger))),
+            ledger,
+            shares,
+            registered_at,
+            accounts: OnceLock::new(),
+        }
     }
 
-    pub(crate) fn report(&self, query: &Query<'_>) -> Report {
+    pub(crate) fn take_accounts_from(&self, read: impl Fn() -> (Accounts, Moment) + Send + Sync + 'static) {
+        self.accounts.get_or_init(|| Box::new(read));
+    }
+
+    pub(crate) fn report(&self, mut query: Query<'_>) -> Report {
+        let accounts = self.accounts.get().filter(|_| query.has_usage).map(|read| read());
+        if query.has_usage && accounts.is_none() {
+            query.users = UserChoice::All;
+        }
+        let query = &query;
         let mut apps = query.apps.window(|id| self.tables.app(id));
         let mut nodes = query.nodes.window(|id| Some(self.tables.node(id)?.info()));
         let roll_up = |reading: Reading<'_>| self.roll_up(reading, CLUSTER, query);
@@ -47,7 +66,7 @@ impl Reporter {
         };
         apps.rows.shrink_to_fit();
         nodes.rows.shrink_to_fit();
-        Report { apps, nodes, ..report }
+        Report { apps, nodes, accounts, ..report }
     }
 
     /// The queue `top` and all below it, without apps or nodes. A queue's limit may need more than that, so only
@@ -75,7 +94,7 @@ impl Reporter {
             users: if chosen.is_empty() { &query.users } else { &UserChoice::Matching(&is_chosen) },
             prune: &prune,
             bucket_minutes: &self.ledger.options.bucket_minutes,
-            now_millis: millis_since_epoch(report.date),
+            running_time: self.ledger.clock.running_time(report.date),
         };
         if let Some(branch) = branch {
             report.queues = ancestors(branch.stored.info());
@@ -91,10 +110,12 @@ impl Reporter {
 
     /// A report with the cluster's figures, and no queue's.
     fn begin(&self, now: Moment, cluster: ClusterFigures) -> Report {
+        let silence = self.ledger.clock.silence();
         Report {
             options: Arc::clone(&self.ledger.options),
-            now,
-            date: self.ledger.clock.date(),
+            now: now.plus(silence),
+            counted_to: now,
+            date: self.ledger.clock.date() + silence,
             registered_at: self.registered_at,
             queues: vec![QueueReport::default()],
             top: 0,
@@ -107,6 +128,7 @@ impl Reporter {
             ranked_users: Window::default(),
             apps: Window::default(),
             nodes: Window::default(),
+            accounts: None,
         }
     }
 
@@ -162,6 +184,7 @@ fn without_figures(queue: &QueueInfo, parent: Option<usize>) -> QueueReport {
         rows: Rows::default(),
         users: Vec::new(),
         own: Figures::default(),
+        used_before_removal: None,
         before_removal: None,
     }
 }
@@ -172,7 +195,7 @@ struct RollUp<'a> {
     prune: &'a dyn Fn(&mut QueueReport),
     /// Where the running-time buckets after the first begin.
     bucket_minutes: &'a [u32],
-    now_millis: u64,
+    running_time: Moment,
 }
 
 type UsersByName = BTreeMap<Arc<str>, UserReport>;
@@ -216,6 +239,7 @@ impl RollUp<'_> {
             order: stored.order(),
             rows,
             own: written_here,
+            used_before_removal: stored.used_before_removal().cloned(),
             before_removal: stored.before_removal().cloned(),
             ..without_figures(stored.info(), parent)
         }
@@ -246,7 +270,7 @@ impl RollUp<'_> {
     fn add_own(&self, rows: &mut Rows, own: &OwnFigures) {
         let mut running = Vec::new();
         for (since, count) in own.starts.iter() {
-            let ran_minutes = self.now_millis.saturating_sub(since) / 60_000;
+            let ran_minutes = self.running_time.since(since).as_secs() / 60;
             running.resize(self.bucket_minutes.len() + 1, 0);
             running[self.bucket_minutes.partition_point(|&start| u64::from(start) <= ran_minutes)] += count;
         }

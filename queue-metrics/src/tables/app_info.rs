@@ -14,6 +14,8 @@ pub struct AppInfo {
     pub(crate) usage: Usage,
     pub(crate) oldest_pending: Option<Moment>,
     pub(crate) now: Moment,
+    /// How much further ages have run.
+    pub(crate) silence: Duration,
 }
 
 /// What is known of an app apart from what it holds.
@@ -128,7 +130,8 @@ impl AppInfo {
     /// For how long its oldest request has been pending, or the app itself if it is pending and has none. `None` while
     /// it is held.
     pub fn oldest_pending(&self) -> Option<Duration> {
-        self.oldest_pending.filter(|&since| since <= self.now).map(|since| self.now.since(since))
+        let now = self.now.plus(self.silence);
+        self.oldest_pending.filter(|&since| since <= now).map(|since| now.since(since))
     }
 
     /// When it was submitted.

@@ -1,7 +1,7 @@
 //! One app, as the table and all its handles share it: what it holds, and the way from there to its queue.
 
 use std::sync::Arc;
-use std::time::SystemTime;
+use std::time::{Duration, SystemTime};
 
 use slab::Slab;
 
@@ -10,7 +10,7 @@ use super::app_write::AppWrite;
 use super::node_info::NodeLoad;
 use super::nodes::{NodeRecord, Resident};
 use super::{CopyForListing, Serial};
-use crate::figures::{Counted, Starts, Sum, Usage};
+use crate::figures::{Charges, Counted, Starts, Sum, Usage};
 use crate::ledger::{Attempt, CellId, CellKey, Ledger, ListingId, QueueNode, QueueRef};
 use crate::model::{App, AppState, DEFAULT_PARTITION, FinalState, Moment, Mutex, Sign};
 
@@ -46,12 +46,16 @@ impl AppRecord {
         queue: &QueueRef,
         app: App,
         since: Option<SystemTime>,
+        detached_at: Option<Moment>,
     ) -> Self {
         let (submitted_at, age) = ledger.clock.past(since);
         let (cell, listing_id, now) = ledger.write(queue, [CellKey::user(app.user())], |changes, [cell]| {
             match since {
                 None => changes.submit_app(cell, app.key()),
                 Some(_) => changes.shift_new_apps(Sign::Plus),
+            }
+            if since.is_some() && detached_at.is_none() {
+                changes.charge_recovered(cell, &Charges { apps: 1, ..Charges::default() });
             }
             changes.apply(cell, |figures| figures.activity_mut().tracked += 1);
             (cell, changes.listings().apps, changes.now())
@@ -69,6 +73,7 @@ impl AppRecord {
             own_wait: None,
             eligible: Moment::EARLIEST,
             is_counted: since.is_none(),
+            charged_to: detached_at.unwrap_or(Moment::EARLIEST),
             first_container: submitted.map(|attempted| FirstContainer { attempted, requested: None }),
         };
         let guarded =
@@ -80,12 +85,16 @@ impl AppRecord {
     pub(crate) fn info(&self) -> Option<AppInfo> {
         let guarded = self.guarded.lock();
         // The time is read under the lock, so that it is after every write that the app shows.
-        Some(AppInfo { now: self.ledger.clock.now(), ..guarded.held.info()? })
+        Some(AppInfo {
+            now: self.ledger.clock.now(),
+            silence: self.ledger.clock.silence(),
+            ..guarded.held.info()?
+        })
     }
 
-    pub(super) fn info_at(&self, listing_id: ListingId, now: Moment) -> Option<AppInfo> {
+    pub(super) fn info_at(&self, listing_id: ListingId, now: Moment, silence: Duration) -> Option<AppInfo> {
         let GuardedApp { for_listing, held, .. } = &mut *self.guarded.lock();
-        Some(AppInfo { now, ..for_listing.take(listing_id, || held.info())? })
+        Some(AppInfo { now, silence, ..for_listing.take(listing_id, || held.info())? })
     }
 
     /// The place for containers that are in the partition of `site`, and on no node.
@@ -255,6 +264,8 @@ pub(crate) struct AppHoldings {
     pub(super) eligible: Moment,
     /// Whether this tree has counted it as submitted.
     pub(crate) is_counted: bool,
+    /// The accounts have what it used until then, from before it was let go of.
+    pub(super) charged_to: Moment,
     /// With timing, until the attempt has a container.
     pub(crate) first_container: Option<FirstContainer>,
 }
@@ -300,7 +311,7 @@ pub(crate) enum HeldAt {
 }
 
 impl AppHoldings {
-    /// `None` for an app that was let go of. Its `now` is yet to be filled in.
+    /// `None` for an app that was let go of. Its times are yet to be filled in.
     pub(crate) fn info(&self) -> Option<AppInfo> {
         let state = match (self.end, self.attempt) {
             (Some(AppEnd::Detached), _) => return None,
@@ -315,7 +326,14 @@ impl AppHoldings {
         }
         let oldest_pending = self.partitions.iter().filter_map(|holdings| holdings.waiting.earliest()).min();
         let oldest_pending = oldest_pending.map(|since| since.max(self.eligible));
-        Some(AppInfo { details: self.details.clone(), state, usage, oldest_pending, now: Moment::default() })
+        Some(AppInfo {
+            details: self.details.clone(),
+            state,
+            usage,
+            oldest_pending,
+            now: Moment::default(),
+            silence: Duration::ZERO,
+        })
     }
 
     /// The position of a partition in which the app has had anything.

@@ -4,13 +4,17 @@ use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::hash::BuildHasher;
 use std::sync::Arc;
 
+use foldhash::HashMap;
 use foldhash::fast::RandomState;
 
 use super::Serial;
 use super::app_record::{AppEnd, AppRecord};
+use crate::model::Moment;
 
 /// How many apps are remembered after they have ended, as in Hadoop.
-pub(crate) const REMEMBERED_APPS: usize = 1000;
+const REMEMBERED_APPS: usize = 1000;
+
+const REMEMBERED_DETACHMENTS: usize = 100_000;
 
 #[derive(Default)]
 pub(crate) struct AppTable {
@@ -20,6 +24,10 @@ pub(crate) struct AppTable {
     /// Oldest end first.
     ends: VecDeque<Serial>,
     serial: Serial,
+    /// When each of the last apps was let go of, so that the time before is not charged again when it is recovered.
+    detached: HashMap<Arc<str>, Moment>,
+    /// Oldest first. One may have been recovered since.
+    detachments: VecDeque<(Arc<str>, Moment)>,
 }
 
 /// By the hash of each id, which compares faster than the id. A sorted set never pauses to grow, and holds an id that
@@ -42,7 +50,7 @@ impl AppTable {
         self.live.remove(record);
         if end == AppEnd::Detached {
             self.records.remove(&record.serial);
-            return;
+            return self.note_detached(&record.id, record.ledger.clock.now());
         }
         self.ended.add(record);
         self.ends.push_back(record.serial);
@@ -53,16 +61,32 @@ impl AppTable {
         }
     }
 
+    fn note_detached(&mut self, id: &Arc<str>, now: Moment) {
+        self.detached.insert(Arc::clone(id), now);
+        self.detachments.push_back((Arc::clone(id), now));
+        if self.detachments.len() > REMEMBERED_DETACHMENTS
+            && let Some((oldest, then)) = self.detachments.pop_front()
+            && self.detached.get(&oldest) == Some(&then)
+        {
+            self.detached.remove(&oldest);
+        }
+    }
+
+    /// When an app with this id was let go of.
+    pub(super) fn take_detached(&mut self, id: &str) -> Option<Moment> {
+        let then = self.detached.remove(id)?;
+        if self.detached.is_empty() {
+            (self.detached, self.detachments) = Default::default();
+        }
+        Some(then)
+    }
+
     pub(crate) fn get(&self, serial: Serial) -> Option<Arc<AppRecord>> {
         self.records.get(&serial).cloned()
     }
 
     pub(crate) fn find(&self, id: &str) -> Option<Arc<AppRecord>> {
         self.newest(&self.live, id).or_else(|| self.newest(&self.ended, id)).cloned()
-    }
-
-    pub(crate) fn has_ended(&self, id: &str) -> bool {
-        self.newest(&self.ended, id).is_some()
     }
 
     fn newest(&self, ids: &Ids, id: &str) -> Option<&Arc<AppRecord>> {

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use super::app_record::{AppEnd, AppHoldings, DEFAULT, FirstContainer, HeldAt, PartitionHoldings};
 use super::node_info::NodeLoad;
-use crate::figures::{Counted, Holding, Losses, Shift, Sum, Timing, Waits};
+use crate::figures::{Charges, Counted, Holding, Losses, Shift, Sum, Timing, Waits};
 use crate::ledger::{Attempt, CellId, Ledger, QueueChanges, QueueNode};
 use crate::model::{Containers, Locality, Moment, Sign};
 
@@ -92,7 +92,7 @@ impl AppWrite<'_> {
         self.shift(place, containers, Shift::ALLOCATE);
     }
 
-    /// Takes in containers that have run for `age`. Only the app's own resource-seconds include that time.
+    /// Takes in containers that have run for `age`. The accounts and the app's own resource-seconds include that time.
     pub(crate) fn recover(&mut self, place: HeldAt, containers: &Containers, age: Duration) {
         self.shift(place, containers, Shift::allocated(Sign::Plus, Counted::No));
         (self.held.first_container, self.held.pending_since) = (None, None);
@@ -100,6 +100,14 @@ impl AppWrite<'_> {
         if let Some(now) = self.now {
             self.note_time(containers, Sign::Minus, now);
             self.note_time(containers, Sign::Plus, now.minus(age));
+            let mut past = Charges::default();
+            past.timed.note(
+                &containers.size,
+                containers.times(Sign::Plus),
+                now.minus(age).max(self.held.charged_to),
+            );
+            past.timed.note(&containers.size, containers.times(Sign::Minus), now);
+            self.changes.charge_recovered(self.held.plain_cell(), &past);
         }
     }
 

@@ -15,11 +15,11 @@ use std::time::SystemTime;
 pub use self::app_info::AppInfo;
 pub(crate) use self::app_record::{AppEnd, AppRecord, DEFAULT, HeldAt, Site};
 use self::app_table::AppTable;
-pub(crate) use self::app_table::REMEMBERED_APPS;
 pub(crate) use self::app_write::AppWrite;
 pub use self::node_info::NodeInfo;
 use self::nodes::NodeTable;
 pub(crate) use self::nodes::{NodeOwner, NodeRecord, Resident};
+use crate::figures::{Sum, TimedChanges};
 use crate::ledger::{Ledger, ListingId, QueueRef, Reading};
 use crate::model::{App, Mutex, MutexGuard};
 
@@ -47,7 +47,9 @@ impl Tables {
     /// An app that was submitted `since` is recovered, and not counted as submitted.
     pub(crate) fn open_app(&self, queue: &QueueRef, app: App, since: Option<SystemTime>) -> Arc<AppRecord> {
         // The table is locked meanwhile, so that a listing has every app that the ledger counts at its moment.
-        self.apps.lock().add(|serial| AppRecord::new(&self.ledger, serial, queue, app, since))
+        let mut apps = self.apps.lock();
+        let detached_at = since.and_then(|_| apps.take_detached(app.id()));
+        apps.add(|serial| AppRecord::new(&self.ledger, serial, queue, app, since, detached_at))
     }
 
     /// Ends an app, unless it has ended.
@@ -62,9 +64,12 @@ impl Tables {
         record.info()
     }
 
-    /// Whether an app with this id has ended, and is remembered.
-    pub(crate) fn has_ended(&self, id: &str) -> bool {
-        self.apps.lock().has_ended(id)
+    /// Adds to what the newest app with this id has used.
+    pub(crate) fn add_work(&self, id: &str, work: &TimedChanges) {
+        let record = self.apps.lock().find(id).filter(|_| self.ledger.options.timing);
+        record.inspect(|record| {
+            record.change_details(|details| details.allocations.get_or_insert_default().add(work))
+        });
     }
 
     pub(crate) fn node(&self, id: &str) -> Option<Arc<NodeRecord>> {
@@ -92,9 +97,9 @@ impl Tables {
                 (records, listings.apps)
             },
         );
-        let now = reading.now;
+        let (now, silence) = (reading.now, self.ledger.clock.silence());
         let read = read(reading);
-        records.into_iter().filter_map(|record| record.info_at(listing_id, now)).for_each(on_app);
+        records.into_iter().filter_map(|record| record.info_at(listing_id, now, silence)).for_each(on_app);
         read
     }
 }

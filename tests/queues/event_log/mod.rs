@@ -125,7 +125,7 @@ fn a_bad_line_names_its_cause_and_changes_nothing() {
         (&allocate(r#""containers":1"#), "`each` or `total` is missing"),
         (&allocate(r#""containers":1,"each":{},"total":{}"#), "not both"),
         (&allocate(r#""containers":-1,"each":{}"#), "0 or more"),
-        (&allocate(r#""containers":1,"each":{"fpga":1}"#), "`fpga` is not declared in yarn.resource-types"),
+        (&allocate(r#""containers":1,"each":{"vcors":1}"#), "`vcors` is no resource type; write `vcores`"),
         (&allocate(r#""containers":1,"each":{"gpu":1,"gpu":2}"#), "`gpu` is given twice"),
         (&allocate(r#""containers":1,"each":{"vcores":1,"millicores":2}"#), "not both"),
         (&allocate(r#""containers":1,"each":{"gpu":9223372036854775808}"#), "overflows 64 bits"),
@@ -205,12 +205,27 @@ fn a_line_brings_back_a_queue_that_the_log_or_the_program_has_removed() {
 }
 
 #[test]
-fn between_two_times_the_clock_moves_with_the_systems() {
+fn a_recorded_log_has_a_clock_that_only_its_lines_move() {
     let clock = ManualClock::new();
     let (system, mut replay) = start(clock.clone());
     assert_eq!(replay.read(LOG.as_bytes()).filter(Result::is_ok).count(), 7);
     clock.advance(Duration::from_secs(240 * 60));
-    assert_gauge("running_300", 1, system.snapshot().source("QueueMetrics,q0=root").unwrap());
+    assert_gauge("running_60", 1, system.snapshot().source("QueueMetrics,q0=root").unwrap());
+}
+
+#[test]
+fn listed_resource_types_are_the_only_ones() {
+    let mut site = metrics2::config::Configuration::new();
+    site.set("yarn.resource-types", "gpu");
+    let mut replay =
+        Replay::new(QueueTree::builder().configure(&site).unwrap(), &MetricsSystem::new("Test")).unwrap();
+    let log = [allocation(r#"{"gpu":1}"#), allocation(r#"{"fpga":1}"#)].join("\n");
+    let errors: Vec<_> =
+        replay.read(log.as_bytes()).filter_map(Result::err).map(|it| it.to_string()).collect();
+    assert!(
+        matches!(&errors[..], [it] if it.contains("`fpga` is not declared in yarn.resource-types")),
+        "{errors:?}"
+    );
 }
 
 proptest! {

@@ -2,7 +2,7 @@
 
 use metrics2::config::Configuration;
 use metrics2::{ManualClock, MetricsSystem};
-use queue_metrics::events::{Replay, TimeUnit};
+use queue_metrics::events::Replay;
 use queue_metrics::{QueueDefinitions, QueueTree};
 
 use super::{LOG, allocation, root_after, start};
@@ -52,24 +52,8 @@ fn an_attempt_that_runs_twice_counts_as_in_hadoop() {
 }
 
 #[test]
-fn a_time_in_another_unit_names_that_unit() {
-    for (time, flag) in [("1767254400.5", "s "), ("1767254400000000", "us "), ("1767254400000000000", "ns ")]
-    {
-        assert_one(warnings(&[at(time), at(time)]), 1, &[&format!("--time-unit {flag}")]);
-    }
-    let mut both = warnings(&[at("1767254400000"), at("1767254401")]);
-    assert_one(both.split_off(1), 2, &["looks like seconds"]);
-    assert_one(both, 2, &["steps back"]);
-    let in_seconds = start(ManualClock::new()).1.with_time_unit(TimeUnit::Seconds);
-    assert_one(warnings_of(in_seconds, &[at("1767254400000")]), 1, &["--time-unit ms"]);
-}
-
-#[test]
-fn an_app_that_runs_before_the_first_time() {
-    let lines = [attempt("run_app_attempt"), at("1767254400000"), at("1867254400000")];
-    let mut both = warnings(&lines);
-    assert_one(both.split_off(1), 3, &["jumps ahead"]);
-    assert_one(both, 2, &["before the first `at`", "first line"]);
+fn a_time_far_ahead_of_its_neighbours() {
+    assert_one(warnings(&["1767254400", "1867254400", "1767254401"].map(at)), 2, &["over a day ahead"]);
 }
 
 #[test]
@@ -105,8 +89,9 @@ fn a_quantity_of_memory_below_one_megabyte() {
 
 #[test]
 fn a_refused_line_does_not_use_up_a_warning() {
-    let refused = r#"{"op":"remove_queue","queue":"none","at":1767254400}"#;
-    assert_one(warnings(&[refused, &at("1767254400")]), 2, &["looks like seconds"]);
+    let node = r#"{"op":"set_node","node":"n","partition":"default""#;
+    let lines = [format!("{node}}}"), format!(r#"{node},"resource":{{}}}}"#)];
+    assert_one(warnings(&lines), 2, &["leave `partition` out"]);
 }
 
 #[test]
@@ -116,7 +101,7 @@ fn unknown_fields_can_be_ignored_and_a_misspelled_one_is_pointed_out() {
     assert!(super::refusal(&shipped).contains("--ignore-unknown-fields"));
 
     let mut replay = lenient();
-    let log = [shipped, allocation(r#"{"fpga":1}"#)].join("\n");
+    let log = [shipped, allocation(r#"{"vcors":1}"#)].join("\n");
     let warned: Vec<_> =
         replay.read(log.as_bytes()).map(|step| Some(step.ok()?.warnings().count())).collect();
     assert_eq!(warned, [Some(0), None]);

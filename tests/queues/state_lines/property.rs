@@ -232,8 +232,20 @@ impl Run {
                         .asked
                         .iter()
                         .filter(|(id, _)| is_here(&self.heard.cell(&self.heard.containers[*id])));
-                    let oldest =
-                        asked.flat_map(|(_, times)| times).min().map_or(0, |since| self.heard.now - since);
+                    let asks = |app: &String| {
+                        self.heard
+                            .containers
+                            .values()
+                            .any(|it| it["app"] == **app && it["state"] != "running" && count(it) > 0)
+                    };
+                    let alone = self.heard.pending.iter().filter(|(app, _)| {
+                        text(&self.heard.apps[*app], "queue").starts_with(queue) && !asks(app)
+                    });
+                    let oldest = asked
+                        .flat_map(|(_, times)| times)
+                        .chain(alone.map(|(_, since)| since))
+                        .min()
+                        .map_or(0, |since| self.heard.now - since);
                     assert_eq!(
                         record.metric("OldestPendingSeconds").unwrap_or(&MetricValue::GaugeLong(0)),
                         &MetricValue::GaugeLong(oldest),

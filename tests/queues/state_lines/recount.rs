@@ -23,6 +23,8 @@ pub(super) struct World {
     pub(super) core_seconds_by_app: BTreeMap<String, i64>,
     /// When each of a waiting container's copies was asked for.
     pub(super) asked: BTreeMap<String, Vec<i64>>,
+    /// When each pending app became so, until it has a container.
+    pub(super) pending: BTreeMap<String, i64>,
     pub(super) now: i64,
     ended: BTreeSet<String>,
     named: BTreeSet<String>,
@@ -103,12 +105,28 @@ impl World {
     fn set_app(&mut self, line: &Thing) -> bool {
         let id = text(line, "app");
         let old = self.apps.get(id).cloned();
-        if old.is_none() && (self.ended.contains(id) || text(line, "state") == "detached") {
+        let is_full = ["queue", "user", "state"].iter().all(|&field| line.contains_key(field));
+        let is_live = matches!(text(line, "state"), "new" | "pending" | "running");
+        if old.is_none()
+            && (self.ended.contains(id) && !(is_full && is_live) || text(line, "state") == "detached")
+        {
+            return true;
+        } else if old.is_none() && !is_full && !is_live && line.contains_key("state") {
+            self.ended.insert(id.into());
             return true;
         }
+        self.ended.remove(id);
         let app = merged(old.as_ref(), line);
         if !["queue", "user", "state"].iter().all(|&field| app.contains_key(field)) {
             return false;
+        }
+        let is_recovered = old.is_none() && line.contains_key("since");
+        if app["state"] != "pending" {
+            self.pending.remove(id);
+        } else if old.as_ref().is_none_or(|old| old["state"] != "pending") {
+            let since =
+                line.get("since").filter(|_| is_recovered).map(|since| since.as_i64().unwrap() / 1000);
+            self.pending.insert(id.into(), since.unwrap_or(self.now));
         }
         let has_moved = old.as_ref().is_some_and(|old| old["queue"] != app["queue"]);
         self.add(plain_cell(&app), "AppsSubmitted", i64::from(old.is_none() && !line.contains_key("since")));
@@ -124,7 +142,7 @@ impl World {
             self.add(
                 plain_cell(&app),
                 if app["state"] == "killed" { "AppsKilled" } else { "AppsCompleted" },
-                1,
+                i64::from(!is_recovered),
             );
             self.ended.insert(id.into());
         }
@@ -178,6 +196,9 @@ impl World {
             self.add(self.cell(&new), "waited", asked.iter().map(|since| self.now - since).sum());
             self.add(self.cell(&new), "waits", started.max(0));
         }
+        if started > 0 {
+            self.pending.remove(text(&new, "app"));
+        }
         self.containers.insert(id.into(), new);
         true
     }
@@ -206,6 +227,7 @@ impl World {
         self.containers.retain(|_, container| container["app"] != id);
         self.asked.retain(|container, _| self.containers.contains_key(container));
         self.apps.remove(id);
+        self.pending.remove(id);
         self.core_seconds_by_app.remove(id);
     }
 

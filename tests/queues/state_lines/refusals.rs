@@ -84,7 +84,8 @@ fn the_limit_on_partitions_covers_state_lines() {
 fn lines_about_an_ended_app_or_the_end_of_an_unknown_container_change_nothing() {
     let mut log = Log::of(&[START, r#"{"op":"set_app","app":"a1","state":"killed"}"#]);
     let before = log.everything();
-    log.apply(START);
+    log.apply(r#"{"op":"set_app","app":"a1","state":"running"}"#);
+    log.apply(START.lines().last().unwrap());
     log.apply(r#"{"op":"set_container","container":"c1","state":"running"}"#);
     log.apply(r#"{"op":"set_container","container":"c7","app":"a9","state":"preempted"}"#);
     assert_eq!(log.everything(), before);

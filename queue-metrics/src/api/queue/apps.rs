@@ -107,7 +107,8 @@ impl QueueMetrics {
                 changes.count_accepted(cell);
             }),
             AppStep::RunAttempt => {
-                let running = Attempt::running_since(self.tree.ledger().clock.date());
+                let clock = &self.tree.ledger().clock;
+                let running = Attempt::Running(clock.running_time(clock.date()));
                 self.write(key, |changes, [cell]| {
                     changes.shift_attempt(cell, app, Attempt::Pending, Sign::Minus);
                     changes.add_attempt(cell, app, running);

@@ -92,7 +92,7 @@ impl RecordWriter {
             buckets: starts.zip(ends).map(bucket).collect(),
             names,
             zeros,
-            timed: options.timing.then(|| TimedWriter::new(report.now, &options.wait_bounds)),
+            timed: options.timing.then(|| TimedWriter::new(report, &options.wait_bounds)),
         }
     }
 
@@ -218,14 +218,16 @@ struct WaitsSection {
 /// Writes the parts of a record that a tree has only with `timing`. Hadoop has none of them.
 struct TimedWriter {
     now: Moment,
+    counted_to: Moment,
     bounds: Arc<[f64]>,
     unprefixed: MetricsInfo,
 }
 
 impl TimedWriter {
-    fn new(now: Moment, bounds: &[Duration]) -> Self {
+    fn new(report: &Report, bounds: &[Duration]) -> Self {
         Self {
-            now,
+            now: report.now,
+            counted_to: report.counted_to,
             bounds: bounds.iter().map(Duration::as_secs_f64).collect(),
             unprefixed: MetricsInfo::from(""),
         }
@@ -234,7 +236,7 @@ impl TimedWriter {
     fn write(&self, source: &Source<'_>, shown: SectionMaker<'_>, record: &mut RecordBuilder<'_>) {
         let figures = &source.row.figures;
         if shown.shows(figures.has(WrittenFlags::ALLOCATED)) {
-            let seconds = figures.resource_seconds(self.now).0;
+            let seconds = figures.resource_seconds(self.counted_to).0;
             let section = SecondsSection {
                 aggregate_memory_mb_seconds: seconds.memory_mb(),
                 aggregate_vcore_seconds: seconds.vcores(),

@@ -221,6 +221,7 @@ impl<'a> SectionMaker<'a> {
             accepted: _,
             rejected: _,
             tracked: _,
+            recovered: _,
         } = figures.activity();
         let apps_of = |apps: &Apps, has_attempts: bool| {
             let Apps { submitted, pending, running, completed, failed, killed } = *apps;

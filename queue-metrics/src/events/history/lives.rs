@@ -1,0 +1,355 @@
+//! The lives of apps or of containers, each with its lines in the order of their times.
+//!
+//! An id can be used again, so it has a chain of lives. A line joins the life that it is dated in, and a late end can
+//! cut one life into two.
+
+use std::collections::VecDeque;
+use std::ops::{Index, IndexMut};
+use std::sync::Arc;
+
+use foldhash::HashMap;
+use slab::Slab;
+
+use super::{Date, Origin, Stamp, thin};
+
+/// How many ended lives of each kind are remembered.
+pub(crate) const REMEMBERED: usize = 100_000;
+
+/// A life's place among those of its kind. It is reused once the life is forgotten.
+pub(crate) type Key = u32;
+
+pub(crate) trait Line {
+    fn stamp(&self) -> Stamp;
+
+    fn stamp_mut(&mut self) -> &mut Stamp;
+
+    /// An app's user or a container's app, if the line has every field that a first line needs.
+    fn introduces(&self) -> Option<&str>;
+
+    fn ends(&self) -> Option<Ending>;
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Ending {
+    /// It is over, so only a later line with a live state makes a new one.
+    Final,
+    /// It was let go of or left out of a restatement, and may be stated again at once.
+    Open,
+}
+
+pub(crate) struct Life<L, T> {
+    pub(crate) id: Arc<str>,
+    /// Never empty. Those after its end are kept, since a late line may yet begin a life that they belong to.
+    pub(super) lines: Vec<L>,
+    /// The position of the first line that introduces it. An end can come without one.
+    start: Option<u32>,
+    /// The position of the first line that ends it.
+    end: Option<u32>,
+    /// When the id's next life began, which ends this one if no line has.
+    cut_off: Option<Date>,
+    /// When the restatement began that left it out.
+    swept_from: Option<Date>,
+    pub(super) previous: Option<Key>,
+    pub(super) next: Option<Key>,
+    is_among_ended: bool,
+    /// The number of lines at which they are next thinned.
+    thin_at: u32,
+    pub(crate) own: T,
+}
+
+pub(crate) struct Lives<L, T> {
+    lives: Slab<Life<L, T>>,
+    newest: HashMap<Arc<str>, Key>,
+    /// By when the end was learned.
+    ended: VecDeque<Key>,
+}
+
+impl<L: Line, T> Life<L, T> {
+    pub(super) fn begins_at(&self) -> Date {
+        self.lines[0].stamp().at
+    }
+
+    pub(super) fn last_at(&self) -> Date {
+        self.lines[self.lines.len() - 1].stamp().at
+    }
+
+    pub(crate) fn is_newest(&self) -> bool {
+        self.next.is_none()
+    }
+
+    /// Its lines from its introduction to its end. Empty if it has had no introduction.
+    pub(super) fn story(&self) -> &[L] {
+        let end = self.end.map_or(self.lines.len(), |end| end as usize + 1);
+        self.start.and_then(|start| self.lines.get(start as usize..end)).unwrap_or_default()
+    }
+
+    pub(super) fn owner(&self) -> Option<&str> {
+        self.story().first()?.introduces()
+    }
+
+    pub(super) fn end(&self) -> Option<(Date, Ending)> {
+        let stated = self
+            .end
+            .map(|end| &self.lines[end as usize])
+            .and_then(|line| Some((line.stamp().at, line.ends()?)));
+        stated.or(self.cut_off.map(|date| (date, Ending::Open)))
+    }
+
+    /// Whether `line`, where its time puts it, begins another life.
+    pub(super) fn is_succeeded_by(&self, line: &L) -> bool {
+        let (Some(owner), Stamp { at, origin, .. }) = (line.introduces(), line.stamp()) else { return false };
+        match self.end().filter(|&(end, _)| end <= at) {
+            Some((_, Ending::Open)) => true,
+            Some((end, Ending::Final)) => line.ends().is_none() && (end < at || origin == Origin::Undated),
+            None => self.owner().is_some_and(|own| own != owner) && self.begins_at() < at,
+        }
+    }
+
+    /// Whether a line that gives it another owner can be about another life, whose predecessor's end is late or lost.
+    pub(super) fn may_yield_to(&self, line: &L) -> bool {
+        let Stamp { at, origin, .. } = line.stamp();
+        line.introduces().is_some() && origin == Origin::Dated && at != self.begins_at()
+    }
+
+    /// Returns whether the line is its last.
+    pub(super) fn insert(&mut self, line: L) -> bool {
+        let at = line.stamp().at;
+        if self.lines.last().is_none_or(|last| last.stamp().at <= at) {
+            self.lines.push(line);
+            self.note(self.lines.len() - 1);
+            return true;
+        }
+        self.lines.insert(self.lines.partition_point(|own| own.stamp().at <= at), line);
+        self.renote();
+        false
+    }
+
+    /// Ends it with `line`, because the restatement that began `from` has left it out.
+    pub(super) fn sweep(&mut self, line: L, from: Date) {
+        self.swept_from = Some(from);
+        self.insert(line);
+    }
+
+    /// Whether a line with this stamp is a late part of the restatement that swept it.
+    pub(super) fn may_unsweep(&self, stamp: Stamp) -> bool {
+        self.sweep_over(stamp).is_some()
+    }
+
+    /// Takes that sweep back. Returns whether there was one.
+    pub(super) fn unsweep(&mut self, stamp: Stamp) -> bool {
+        let Some(sweep) = self.sweep_over(stamp) else { return false };
+        self.lines.remove(sweep);
+        self.swept_from = None;
+        self.renote();
+        true
+    }
+
+    fn sweep_over(&self, stamp: Stamp) -> Option<usize> {
+        self.swept_from.filter(|&from| from <= stamp.at && stamp.origin == Origin::Dated)?;
+        self.lines.iter().position(|line| line.stamp().origin == Origin::Sweep && stamp.at <= line.stamp().at)
+    }
+
+    /// Keeps its lines few, by dropping old ones that `is_repeat` finds to say nothing new.
+    pub(super) fn thin(&mut self, is_repeat: impl FnOnce(&[L]) -> Vec<bool>) {
+        let is_restated = |line: &L| line.stamp().is_restated;
+        let has_two_restated =
+            self.lines.last_chunk().is_some_and(|last: &[L; 2]| last.iter().all(is_restated));
+        if self.lines.len() >= self.thin_at as usize
+            || (has_two_restated && self.lines.len().is_multiple_of(4))
+        {
+            let repeats = is_repeat(&self.lines);
+            self.thin_at = thin(&mut self.lines, &repeats, L::stamp);
+            self.renote();
+        }
+    }
+
+    /// Puts `first` in place of its lines before `position`.
+    pub(super) fn replace_before(&mut self, position: usize, first: L) {
+        self.lines.splice(..position, [first]);
+        self.thin_at = 0;
+        self.renote();
+    }
+
+    fn note(&mut self, position: usize) {
+        let line = &self.lines[position];
+        if self.end.is_none() {
+            self.start = self.start.or(line.introduces().map(|_| position as u32));
+            self.end = line.ends().map(|_| position as u32);
+        }
+    }
+
+    fn renote(&mut self) {
+        (self.start, self.end) = (None, None);
+        (0..self.lines.len()).for_each(|position| self.note(position));
+    }
+
+    /// The position of the first line that belongs to another life. `outer_end` is that of a container's app.
+    fn second_start(&self, outer_end: Option<Date>) -> Option<usize> {
+        let begins_another = |position: usize| {
+            let line = &self.lines[position];
+            let is_after = |other: Option<u32>| other.is_some_and(|other| position > other as usize);
+            if is_after(self.end) {
+                return self.is_succeeded_by(line);
+            }
+            let has_outlived =
+                outer_end.is_some_and(|end| end < line.stamp().at && self.begins_at() < line.stamp().at);
+            is_after(self.start)
+                && line.introduces().is_some_and(|owner| has_outlived || Some(owner) != self.owner())
+        };
+        (1..self.lines.len()).find(|&position| begins_another(position))
+    }
+}
+
+impl<L: Line, T: Default> Lives<L, T> {
+    /// The life that has begun by `date`, or else the id's first.
+    pub(super) fn find(&self, id: &str, date: Date) -> Option<Key> {
+        let mut key = *self.newest.get(id)?;
+        while let Some(previous) = self[key].previous.filter(|_| date < self[key].begins_at()) {
+            key = previous;
+        }
+        Some(key)
+    }
+
+    pub(super) fn iter(&self) -> impl Iterator<Item = (Key, &Life<L, T>)> {
+        self.lives.iter().map(|(key, life)| (key as Key, life))
+    }
+
+    /// Begins an id's first life.
+    pub(super) fn begin(&mut self, id: &str, line: L) -> Key {
+        let id = Arc::<str>::from(id);
+        // Room for the usual steps: it waits, runs and ends.
+        let mut lines = Vec::with_capacity(3);
+        lines.push(line);
+        let key = self.add(Arc::clone(&id), lines);
+        self.newest.insert(id, key);
+        key
+    }
+
+    /// Begins the life after `previous` with `line`. If that life has begun already and `joins`, it begins earlier.
+    pub(super) fn succeed(&mut self, previous: Key, line: L, joins: impl FnOnce(&Life<L, T>) -> bool) -> Key {
+        let (at, old) = (line.stamp().at, &mut self[previous]);
+        let mut lines = old.lines.split_off(old.lines.partition_point(|own| own.stamp().at <= at));
+        lines.insert(0, line);
+        old.renote();
+        let (id, next) = (Arc::clone(&old.id), old.next);
+        let key = match next.filter(|&next| joins(&self[next])) {
+            Some(next) => {
+                self[next].lines.splice(..0, lines);
+                self[next].renote();
+                next
+            }
+            None => {
+                let key = self.add(id, lines);
+                self.link(Some(key), next);
+                key
+            }
+        };
+        self.link(Some(previous), Some(key));
+        key
+    }
+
+    /// If its lines have come to be those of two lives, takes the first out into one of its own, and returns that. The
+    /// key stays with the later life, which is the one that may be live.
+    pub(super) fn split(&mut self, key: Key, outer_end: Option<Date>) -> Option<Key> {
+        let life = &mut self[key];
+        let lines = life.lines.drain(..life.second_start(outer_end)?).collect();
+        life.renote();
+        let (id, previous) = (Arc::clone(&life.id), life.previous);
+        let first = self.add(id, lines);
+        self.link(previous, Some(first));
+        self.link(Some(first), Some(key));
+        Some(first)
+    }
+
+    /// Puts it in line to be forgotten, unless it is in line.
+    pub(super) fn note_ended(&mut self, key: Key) {
+        if !std::mem::replace(&mut self[key].is_among_ended, true) {
+            self.ended.push_back(key);
+        }
+    }
+
+    /// Takes the oldest out of the line, if more have ended than are remembered. A late line may have revived it.
+    pub(super) fn pop_overdue(&mut self) -> Option<Key> {
+        let key = (self.ended.len() > REMEMBERED).then(|| self.ended.pop_front())??;
+        self[key].is_among_ended = false;
+        Some(key)
+    }
+
+    /// From now on its id does not lead to it.
+    pub(super) fn unlink(&mut self, key: Key) {
+        let (previous, next) = (self[key].previous.take(), self[key].next.take());
+        if let Some(next) = next {
+            self[next].previous = previous;
+        }
+        let id = &self.lives[key as usize].id;
+        match (previous, next) {
+            (None, None) => _ = self.newest.remove(id),
+            (Some(previous), None) => _ = self.newest.insert(Arc::clone(id), previous),
+            (_, Some(_)) => {}
+        }
+        if let Some(previous) = previous {
+            self[previous].next = next;
+        }
+    }
+
+    /// For a life that has been unlinked.
+    pub(super) fn remove(&mut self, key: Key) {
+        self.lives.remove(key as usize);
+    }
+
+    pub(super) fn redate(&mut self, shift: impl Fn(&mut Date)) {
+        for (_, life) in &mut self.lives {
+            life.lines.iter_mut().for_each(|line| shift(&mut line.stamp_mut().at));
+            life.cut_off.iter_mut().chain(&mut life.swept_from).for_each(&shift);
+        }
+    }
+
+    fn add(&mut self, id: Arc<str>, lines: Vec<L>) -> Key {
+        let mut life = Life {
+            id,
+            lines,
+            start: None,
+            end: None,
+            cut_off: None,
+            swept_from: None,
+            previous: None,
+            next: None,
+            is_among_ended: false,
+            thin_at: super::FIRST_THINNING,
+            own: T::default(),
+        };
+        life.renote();
+        self.lives.insert(life) as Key
+    }
+
+    fn link(&mut self, previous: Option<Key>, next: Option<Key>) {
+        if let Some(next) = next {
+            self[next].previous = previous;
+        }
+        let Some(previous) = previous else { return };
+        (self[previous].next, self[previous].cut_off) = (next, next.map(|next| self[next].begins_at()));
+        if next.is_none() {
+            self.newest.insert(Arc::clone(&self[previous].id), previous);
+        }
+    }
+}
+
+impl<L, T> Default for Lives<L, T> {
+    fn default() -> Self {
+        Self { lives: Slab::new(), newest: HashMap::default(), ended: VecDeque::new() }
+    }
+}
+
+impl<L, T> Index<Key> for Lives<L, T> {
+    type Output = Life<L, T>;
+
+    fn index(&self, key: Key) -> &Life<L, T> {
+        &self.lives[key as usize]
+    }
+}
+
+impl<L, T> IndexMut<Key> for Lives<L, T> {
+    fn index_mut(&mut self, key: Key) -> &mut Life<L, T> {
+        &mut self.lives[key as usize]
+    }
+}

@@ -1,0 +1,250 @@
+//! The accounts: what was used, by whom and when.
+//!
+//! They keep each change to what is held, times its date, in the period of that date. That is a sum, so the order of
+//! the entries does not matter, and what is held for a year takes two entries however short the periods are.
+
+use std::collections::BTreeMap;
+use std::fmt;
+use std::hash::BuildHasher;
+use std::ops::Range;
+use std::sync::Arc;
+use std::time::{Duration, SystemTime};
+
+use foldhash::fast::RandomState;
+use hashbrown::HashTable;
+
+use super::sum::{Sum, sum_of_fields};
+use super::timing::Waits;
+use super::wide::TimedChanges;
+use crate::model::{Moment, Resource};
+
+/// What the rows of a usage report can be told apart by.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum UsageKey {
+    /// The queue. A queue's rows include all below it.
+    Queue,
+    /// The user.
+    User,
+    /// The partition. Apps and their waits count in the default one.
+    Partition,
+    /// The app's id. The plain calls count under an empty one.
+    App,
+}
+
+/// Which usage report a [`Replay`](crate::events::Replay) keeps. The default is all time, by queue and user.
+#[derive(Clone)]
+#[must_use]
+pub struct UsageQuery {
+    from: Option<Moment>,
+    to: Option<Moment>,
+    /// Whether it is by each [`UsageKey`].
+    keys: [bool; 4],
+    period_of: Option<Arc<dyn Fn(SystemTime) -> Range<SystemTime> + Send + Sync>>,
+}
+
+impl Default for UsageQuery {
+    fn default() -> Self {
+        Self { from: None, to: None, keys: [false; 4], period_of: None }.by([UsageKey::Queue, UsageKey::User])
+    }
+}
+
+impl UsageQuery {
+    /// Leaves out what came before `time`.
+    pub fn from(self, time: SystemTime) -> Self {
+        Self { from: Some(Moment::of(time)), ..self }
+    }
+
+    /// Leaves out what came at `time` or later.
+    pub fn to(self, time: SystemTime) -> Self {
+        Self { to: Some(Moment::of(time)), ..self }
+    }
+
+    /// Replaces what the rows are told apart by.
+    pub fn by(self, keys: impl IntoIterator<Item = UsageKey>) -> Self {
+        let mut asked = [false; 4];
+        for key in keys {
+            asked[key as usize] = true;
+        }
+        Self { keys: asked, ..self }
+    }
+
+    /// Gives each period rows of its own. `period_of` returns the period, such as the day, that a time falls in.
+    pub fn in_periods(
+        self,
+        period_of: impl Fn(SystemTime) -> Range<SystemTime> + Send + Sync + 'static,
+    ) -> Self {
+        Self { period_of: Some(Arc::new(period_of)), ..self }
+    }
+
+    pub(crate) fn is_by(&self, key: UsageKey) -> bool {
+        self.keys[key as usize]
+    }
+
+    pub(crate) fn has_periods(&self) -> bool {
+        self.period_of.is_some()
+    }
+
+    pub(crate) fn is_all_time(&self) -> bool {
+        self.from.is_none() && self.to.is_none() && !self.has_periods()
+    }
+
+    /// The same rows, for all time.
+    pub(crate) fn for_all_time(&self) -> Self {
+        Self { keys: self.keys, ..Self::default() }
+    }
+
+    /// The period that a date falls in, whatever `from` and `to` are. It always has that date in it.
+    pub(crate) fn period(&self, date: Moment) -> Range<Moment> {
+        let Some(period) = self.period_of.as_ref().map(|period_of| period_of(date.date())) else {
+            return Moment::default()..Moment::LATEST;
+        };
+        Moment::of(period.start).min(date)..Moment::of(period.end).max(date.plus(Duration::from_millis(1)))
+    }
+
+    /// The part of a period that is asked for, and is no later than `now`.
+    pub(crate) fn cut(&self, period: &Range<Moment>, now: Moment) -> Range<Moment> {
+        period.start.max(self.from.unwrap_or_default())..period.end.min(self.to.unwrap_or(now)).min(now)
+    }
+}
+
+impl fmt::Debug for UsageQuery {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { from, to, .. } = self;
+        formatter.debug_struct("UsageQuery").field("from", from).field("to", to).finish_non_exhaustive()
+    }
+}
+
+/// Who is charged. `T` is a name, borrowed or kept.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Account<T> {
+    pub(crate) queue: T,
+    pub(crate) user: T,
+    pub(crate) partition: T,
+    pub(crate) app: T,
+}
+
+impl Account<Box<str>> {
+    fn borrowed(&self) -> Account<&str> {
+        Account { queue: &self.queue, user: &self.user, partition: &self.partition, app: &self.app }
+    }
+}
+
+/// What was entered in one account in one period.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Charges {
+    /// By how much more is held at its end than at its start.
+    pub(crate) change: Resource,
+    pub(crate) timed: TimedChanges,
+    pub(crate) apps: u64,
+    pub(crate) app_waits: Waits,
+    pub(crate) container_waits: Waits,
+}
+
+sum_of_fields!(Charges: change, timed, apps, app_waits, container_waits);
+
+/// By the start of each period.
+pub(crate) type Periods = BTreeMap<Moment, Charges>;
+
+/// With `None` for all users.
+pub(crate) type ByUser = BTreeMap<Option<Arc<str>>, Charges>;
+
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Accounts {
+    query: UsageQuery,
+    /// A name that the query does not ask for is empty, so that memory follows the report's rows.
+    accounts: HashTable<(Account<Box<str>>, Periods)>,
+    hasher: RandomState,
+}
+
+/// One account, open for entries.
+pub(crate) struct Entries<'a> {
+    query: &'a UsageQuery,
+    periods: &'a mut Periods,
+}
+
+impl Accounts {
+    pub(crate) fn new(query: UsageQuery) -> Self {
+        Self { query, ..Self::default() }
+    }
+
+    pub(crate) fn query(&self) -> &UsageQuery {
+        &self.query
+    }
+
+    pub(crate) fn iter(&self) -> impl Iterator<Item = (Account<&str>, &Periods)> {
+        self.accounts.iter().map(|(account, periods)| (account.borrowed(), periods))
+    }
+
+    pub(crate) fn open(&mut self, Account { queue, user, partition, app }: Account<&str>) -> Entries<'_> {
+        let Self { query, accounts, hasher } = self;
+        let asked = |key, name| if query.is_by(key) { name } else { "" };
+        let account = Account {
+            queue: asked(UsageKey::Queue, queue),
+            user: asked(UsageKey::User, user),
+            partition: asked(UsageKey::Partition, partition),
+            app: asked(UsageKey::App, app),
+        };
+        let entry = accounts.entry(
+            hasher.hash_one(account),
+            |(own, _)| own.borrowed() == account,
+            |(own, _)| hasher.hash_one(own.borrowed()),
+        );
+        let Account { queue, user, partition, app } = account;
+        let kept = || Account {
+            queue: queue.into(),
+            user: user.into(),
+            partition: partition.into(),
+            app: app.into(),
+        };
+        Entries { query, periods: &mut entry.or_insert_with(|| (kept(), Periods::new())).into_mut().1 }
+    }
+
+    /// Adds accounts of one period, as if all that they have up to `then` had happened up to `now`.
+    pub(crate) fn add_as_of(&mut self, other: &Self, then: Moment, now: Moment) {
+        for (account, periods) in other.iter() {
+            let mut entries = self.open(account);
+            for mut charges in periods.values().cloned() {
+                charges.timed.note(&charges.change, -1, then);
+                charges.timed.note(&charges.change, 1, now);
+                entries.add(now, &charges);
+            }
+        }
+    }
+
+    /// Follows a step of the date in which no time has passed, so that what is held is not charged for it.
+    pub(crate) fn skip(&mut self, from: Moment, to: Moment) {
+        for (_, periods) in &mut self.accounts {
+            let held = periods.values().fold(Resource::default(), |held, charges| held + &charges.change);
+            let mut entries = Entries { query: &self.query, periods };
+            entries.shift(from, &held, -1);
+            entries.shift(to, &held, 1);
+        }
+    }
+}
+
+impl Entries<'_> {
+    /// From `date` on, `size` times `multiplier` more is held.
+    pub(crate) fn shift(&mut self, date: Moment, size: &Resource, multiplier: i64) {
+        let date = date.max(self.query.from.unwrap_or_default());
+        if let Some(charges) = self.at(date) {
+            charges.change.add_times(size, multiplier);
+            charges.timed.note(size, multiplier, date);
+        }
+    }
+
+    /// Adds what happened in a stretch that begins at `date`, and in which no period or query begins or ends.
+    pub(crate) fn add(&mut self, date: Moment, charges: &Charges) {
+        match self.at(date) {
+            Some(own) => own.add(charges),
+            None => self.shift(date, &charges.change, 1),
+        }
+    }
+
+    /// For what is counted at a date. `None` if the query leaves that out.
+    pub(crate) fn at(&mut self, date: Moment) -> Option<&mut Charges> {
+        let is_asked =
+            self.query.from.is_none_or(|from| from <= date) && self.query.to.is_none_or(|to| date < to);
+        is_asked.then(|| self.periods.entry(self.query.period(date).start).or_default())
+    }
+}
