@@ -6,6 +6,9 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use clap::{Args, CommandFactory, Parser, Subcommand, ValueEnum};
+use jiff::fmt::temporal::Pieces;
+use jiff::tz::TimeZone;
+use jiff::{Timestamp, ZonedDateTime};
 use queue_metrics::events::TimeUnit;
 
 const AFTER_HELP: &str = r#"An event log has one JSON object a line:
@@ -40,6 +43,8 @@ pub(crate) enum Command {
         log: LogArgs,
         #[command(flatten)]
         output: OutputArgs,
+        #[command(flatten)]
+        usage: UsageArgs,
     },
     /// Apply events as they arrive, and serve the metrics until SIGINT or SIGTERM
     Serve {
@@ -78,9 +83,9 @@ pub(crate) struct LogArgs {
     /// Leave out the series that say nothing new, which are most of those of users
     #[arg(long)]
     pub(crate) lean: bool,
-    /// The unit of the log's "at" times, where they are numbers
-    #[arg(long, value_name = "UNIT", value_enum, ignore_case = true, default_value_t = Unit::Milliseconds)]
-    pub(crate) time_unit: Unit,
+    /// The unit of the log's "at" times, where they are numbers [default: the one that makes them dates, or else ms]
+    #[arg(long, value_name = "UNIT", value_enum, ignore_case = true)]
+    pub(crate) time_unit: Option<Unit>,
     /// Skip the fields that an op does not have, such as those that a log shipper adds
     #[arg(long)]
     pub(crate) ignore_unknown_fields: bool,
@@ -103,9 +108,33 @@ pub(crate) struct OutputArgs {
     /// What to print
     #[arg(long, value_enum, ignore_case = true, default_value_t = Format::Table)]
     pub(crate) format: Format,
-    /// Stop at the first line that takes a figure below zero
+    /// Stop at the first line that is refused, or that takes a figure below zero
     #[arg(long)]
     pub(crate) check: bool,
+}
+
+#[derive(Debug, Default, Args)]
+#[command(next_help_heading = "The usage report")]
+pub(crate) struct UsageArgs {
+    /// Charge nothing before this date, or date and time, which is in the local zone unless it names one
+    #[arg(long, value_name = "TIME", value_parser = time)]
+    pub(crate) from: Option<Timestamp>,
+    /// Charge nothing from this date or time on
+    #[arg(long, value_name = "TIME", value_parser = time)]
+    pub(crate) to: Option<Timestamp>,
+    /// What tells the rows apart, as a list with commas [default: queue,user]
+    #[arg(long, value_name = "KEYS", value_enum, value_delimiter = ',', ignore_case = true)]
+    pub(crate) by: Vec<By>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, ValueEnum)]
+pub(crate) enum By {
+    Queue,
+    User,
+    Partition,
+    App,
+    Day,
+    Month,
 }
 
 #[derive(Debug, Default, Args)]
@@ -140,7 +169,7 @@ pub(crate) enum Format {
     ClusterJson,
     /// /ws/v1/cluster/metrics as XML, one document a line
     ClusterXml,
-    /// What each queue and user consumed over the whole log, once at its end
+    /// What each queue and user consumed, once at the end of the log
     Usage,
     /// The same, for a spreadsheet
     UsageCsv,
@@ -179,4 +208,26 @@ fn address(text: &str) -> io::Result<SocketAddr> {
             .min_by_key(SocketAddr::is_ipv6)
             .ok_or(io::ErrorKind::AddrNotAvailable.into()),
     }
+}
+
+fn time(text: &str) -> anyhow::Result<Timestamp> {
+    let text = text.trim();
+    let pieces = Pieces::parse(text).map_err(|_| {
+        anyhow::anyhow!(
+            "write a date such as 2026-03-01, or a time such as 2026-03-01T08:00 or 2026-03-01T08:00+01:00"
+        )
+    })?;
+    if pieces.time_zone_annotation().is_some() {
+        return Ok(text.parse::<ZonedDateTime>()?.timestamp());
+    } else if pieces.offset().is_some() {
+        return Ok(text.parse()?);
+    }
+    let zone = TimeZone::system();
+    let Some(time) = pieces.time() else { return Ok(pieces.date().to_zoned_datetime(zone)?.timestamp()) };
+    let local = zone.to_ambiguous_timestamp(pieces.date().to_datetime(time)).unambiguous();
+    local.map_err(|_| {
+        anyhow::anyhow!(
+            "the clocks change then, so that time comes twice or never; add its offset, such as +01:00"
+        )
+    })
 }

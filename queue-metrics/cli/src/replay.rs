@@ -3,11 +3,11 @@
 use std::io;
 use std::process::ExitCode;
 
-use anyhow::{Context, Result, anyhow};
+use anyhow::{Context, Result, bail, ensure};
 use indicatif::{ProgressBar, ProgressFinish};
 use metrics2::{ManualClock, MetricsSystem, Snapshot};
 use queue_metrics::QueueTree;
-use queue_metrics::events::{LogError, Step};
+use queue_metrics::events::{LogError, LogErrorKind, Step};
 
 use crate::feed::{self, Listener, Place};
 use crate::messages::{self, report};
@@ -15,6 +15,12 @@ use crate::output::Printer;
 use crate::settings::{Format, SERVICE, Settings};
 
 const BELOW_ZERO: u8 = 3;
+
+/// Past this many, refused lines are only counted.
+const MAX_SHOWN_REFUSALS: u64 = 100;
+
+/// What begins with so many lines that are no events is no log, and may never end.
+const MAX_LINES_BEFORE_AN_EVENT: u64 = 1000;
 
 /// `--check` has found a figure below zero, and has said where.
 #[derive(Debug, thiserror::Error)]
@@ -28,6 +34,8 @@ struct Run {
     checks: bool,
     progress: ProgressBar,
     ends_in_snapshot: bool,
+    refused: u64,
+    has_had_event: bool,
 }
 
 pub(crate) fn run(settings: &Settings, format: Format) -> Result<ExitCode> {
@@ -38,10 +46,12 @@ pub(crate) fn run(settings: &Settings, format: Format) -> Result<ExitCode> {
     let mut run = Run {
         tree: replay.tree().clone(),
         format,
-        printer: Printer::new(format),
+        printer: Printer::new(format, &settings.usage_keys),
         checks: settings.checks,
         progress: progress.clone(),
         ends_in_snapshot: false,
+        refused: 0,
+        has_had_event: false,
     };
     let outcome = feed::read_once(&settings.log, &progress, &mut replay, &mut run);
     progress.finish_and_clear();
@@ -49,13 +59,21 @@ pub(crate) fn run(settings: &Settings, format: Format) -> Result<ExitCode> {
         Err(error) if error.is::<BelowZero>() => return Ok(BELOW_ZERO.into()),
         outcome => outcome?,
     }
+    ensure!(
+        !format.is_usage() || replay.time().is_some(),
+        "no line of the log has a time, so there is no usage to report; give its lines an `at`"
+    );
     if !run.ends_in_snapshot {
         run.print(&system.publish_now(), None)?;
     }
     if let Some(finding) = run.tree.audit().first() {
         report(messages::below_zero(finding));
     }
-    Ok(ExitCode::SUCCESS)
+    match run.refused {
+        0 => Ok(ExitCode::SUCCESS),
+        1 => bail!("1 line was refused, and the figures are without it"),
+        count => bail!("{count} lines were refused, and the figures are without them"),
+    }
 }
 
 impl Run {
@@ -67,7 +85,22 @@ impl Run {
 
 impl Listener for Run {
     fn line(&mut self, place: Place<'_>, outcome: Result<Step, LogError>) -> Result<()> {
-        let step = outcome.map_err(|error| anyhow!("{place}: {}", error.reason()))?;
+        self.has_had_event |= !outcome.as_ref().is_err_and(|error| error.kind() == LogErrorKind::Malformed);
+        let step = match outcome {
+            Ok(step) => step,
+            Err(error) if self.checks => bail!("{place}: {}", error.reason()),
+            Err(error) => {
+                self.refused += 1;
+                if self.refused <= MAX_SHOWN_REFUSALS {
+                    self.progress.suspend(|| report(format_args!("{place}: {}", error.reason())));
+                }
+                ensure!(
+                    self.has_had_event || self.refused < MAX_LINES_BEFORE_AN_EVENT,
+                    "{place}: none of the first {MAX_LINES_BEFORE_AN_EVENT} lines is an event, so this is no event log"
+                );
+                return Ok(());
+            }
+        };
         for warning in step.warnings() {
             self.progress.suspend(|| report(format_args!("{place}: warning: {warning}")));
         }

@@ -5,7 +5,7 @@ use std::thread::sleep;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
-use queue_metrics::events::Replay;
+use queue_metrics::events::{Feed, Replay};
 
 #[cfg(unix)]
 use super::fifo::{Fifo, is_fifo};
@@ -30,8 +30,9 @@ enum Last {
 }
 
 enum Source {
-    /// Read to its end. `could_follow` is whether `--follow` would read on.
-    Once { input: Input, could_follow: bool },
+    /// Read to its end. `could_follow` is whether `--follow` would read on, and `is_stream` whether its lines
+    /// come as they are written.
+    Once { input: Input, could_follow: bool, is_stream: bool },
     #[cfg(unix)]
     Fifo { name: String, fifo: Fifo },
 }
@@ -40,7 +41,8 @@ impl Sources {
     /// Opens every file now, so that a rotation cannot change what a later name stands for. It waits for nothing.
     pub(crate) fn open(log: &Log) -> Result<Self> {
         let Log::Files { paths: files, follows } = log else {
-            let last = Last::Stream(Source::Once { input: Input::demo(), could_follow: false });
+            let last =
+                Last::Stream(Source::Once { input: Input::demo(), could_follow: false, is_stream: false });
             return Ok(Self { earlier: Vec::new(), last, catches_up: false });
         };
         let (last, earlier) = files.split_last().context("no file to read")?;
@@ -60,7 +62,9 @@ impl Sources {
 
     /// Reads for as long as there can be more.
     pub(crate) fn read_into(self, replay: &mut Replay, listener: &mut dyn Listener) -> Result<()> {
-        let reader = &mut Reader { replay, listener };
+        let is_live = !matches!(self.last, Last::Stream(Source::Once { is_stream: false, .. }));
+        replay.set_feed(if is_live { Feed::CatchingUp } else { Feed::Recorded });
+        let reader = &mut Reader::new(replay, listener);
         for source in self.earlier {
             match source {
                 Source::Once { input, .. } => reader.read(&input.name, 0, input.bytes)?,
@@ -72,12 +76,16 @@ impl Sources {
             Last::Followed(follower) => return follow(follower, reader),
             Last::Stream(source) => source,
         };
+        if is_live {
+            reader.replay.set_feed(Feed::Live);
+        }
         if self.catches_up {
             reader.listener.caught_up();
         }
         match source {
-            Source::Once { input: Input { name, bytes }, could_follow } => {
+            Source::Once { input: Input { name, bytes }, could_follow, .. } => {
                 reader.read(&name, 0, bytes)?;
+                reader.finish()?;
                 let remedy =
                     if could_follow { "; to read lines that are added later, use --follow" } else { "" };
                 report(format_args!("{name}: the input has ended, and its figures are still served{remedy}"));
@@ -101,7 +109,11 @@ impl Source {
             let name = path.display().to_string();
             return Ok(Self::Fifo { fifo: Fifo::open(path).with_context(|| name.clone())?, name });
         }
-        Ok(Self::Once { input: Input::open(path, None)?, could_follow: can_follow(path) })
+        Ok(Self::Once {
+            input: Input::open(path, None)?,
+            could_follow: can_follow(path),
+            is_stream: is_stdin(path) || !path.is_file(),
+        })
     }
 }
 
@@ -114,6 +126,9 @@ fn follow(mut follower: Follower, reader: &mut Reader<'_>) -> Result<()> {
     let mut has_caught_up = false;
     loop {
         follower.take_warnings().into_iter().for_each(report);
+        if follower.take_gap() {
+            reader.replay.note_gap();
+        }
         let mut outcome = Ok(());
         follower.read(|name, lines_before, bytes| {
             if outcome.is_ok() {
@@ -122,6 +137,7 @@ fn follow(mut follower: Follower, reader: &mut Reader<'_>) -> Result<()> {
         });
         outcome?;
         if !follower.has_missed_the_start() && !std::mem::replace(&mut has_caught_up, true) {
+            reader.replay.set_feed(Feed::Live);
             reader.listener.caught_up();
         }
         sleep(POLL_PERIOD);

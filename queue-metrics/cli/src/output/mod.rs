@@ -8,22 +8,23 @@ use std::io::{self, Write};
 use metrics2::{Snapshot, jmx, prometheus};
 use queue_metrics::{ClusterMetricsInfo, QueueTree, YuniKornEncoder};
 
-use crate::settings::Format;
+use crate::settings::{By, Format};
 
 /// Writes the documents of one replay. The encoders are kept, so that a contested name stays with its first holder.
 pub(crate) struct Printer {
     format: Format,
+    usage_keys: Vec<By>,
     prometheus: prometheus::Encoder,
     yunikorn: YuniKornEncoder,
 }
 
 impl Printer {
-    pub(crate) fn new(format: Format) -> Self {
+    pub(crate) fn new(format: Format, usage_keys: &[By]) -> Self {
         let yunikorn = match format {
             Format::YunikornLegacy => YuniKornEncoder::new().with_legacy_names(),
             _ => YuniKornEncoder::new(),
         };
-        Self { format, prometheus: prometheus::Encoder::new(), yunikorn }
+        Self { format, usage_keys: usage_keys.to_vec(), prometheus: prometheus::Encoder::new(), yunikorn }
     }
 
     pub(crate) fn write(
@@ -40,8 +41,8 @@ impl Printer {
             Format::Yunikorn | Format::YunikornLegacy => self.yunikorn.text(tree).write_to(out),
             Format::ClusterJson => writeln!(out, "{}", ClusterMetricsInfo::new(tree).to_json()),
             Format::ClusterXml => writeln!(out, "{}", ClusterMetricsInfo::new(tree).to_xml()),
-            Format::Usage => usage::write_table(&tree.usage(), out),
-            Format::UsageCsv => usage::write_csv(&tree.usage(), out),
+            Format::Usage => usage::write_table(&tree.usage(), &self.usage_keys, out),
+            Format::UsageCsv => usage::write_csv(&tree.usage(), &self.usage_keys, out),
         }
     }
 }

@@ -4,45 +4,88 @@ use std::collections::BTreeSet;
 use std::io::{self, Write};
 use std::time::Duration;
 
+use jiff::tz::TimeZone;
 use queue_metrics::{GB, QueueUsage};
 
 use super::table::{columns, printable, span};
+use crate::settings::By;
 
 const MONTHS: &str = "january february march april may june july august september october november december";
 
-pub(crate) fn write_table(lines: &[QueueUsage], mut out: impl Write) -> io::Result<()> {
-    let types = custom_types(lines);
-    let header = ["QUEUE", "USER", "APPS", "GB HOURS", "VCORE HOURS"].map(String::from).into_iter();
+/// The columns that name a row, in the table's order.
+const KEYS: [(By, &str); 6] = [
+    (By::Month, "month"),
+    (By::Day, "day"),
+    (By::Queue, "queue"),
+    (By::User, "user"),
+    (By::Partition, "partition"),
+    (By::App, "app"),
+];
+
+/// With no `keys` it is by queue and user.
+pub(crate) fn write_table(lines: &[QueueUsage], keys: &[By], mut out: impl Write) -> io::Result<()> {
+    let (types, zone) = (custom_types(lines), TimeZone::system());
+    let keys = if keys.is_empty() { &[By::Queue, By::User] } else { keys };
+    let keys: Vec<_> = KEYS.into_iter().filter(|(key, _)| keys.contains(key)).collect();
+    let header = keys.iter().map(|(_, name)| name.to_uppercase());
+    let header = header.chain(["APPS", "GB HOURS", "VCORE HOURS"].map(String::from));
     let header = header.chain(types.iter().map(|name| format!("{} HOURS", printable(name))));
     let header = header.chain(["MEAN APP WAIT", "MEAN CONTAINER WAIT"].map(String::from));
     let row = |line: &QueueUsage| {
-        let user = line.user.as_deref().map_or("(all)".to_owned(), printable);
-        let names = [printable(&line.queue), user, line.apps_submitted.to_string()].into_iter();
+        let names = keys.iter().map(|&(key, _)| match (key, name(line, key, &zone).as_deref()) {
+            (_, None) => "(all)".to_owned(),
+            (By::Partition, Some("")) => "(default)".to_owned(),
+            (By::App, Some("")) => "(none)".to_owned(),
+            (_, Some(name)) => printable(name),
+        });
         let hours = hours(line, &types).map(|hours| format!("{hours:.2}"));
-        names.chain(hours).chain(waits(line).map(|wait| wait.map_or("-".to_owned(), span))).collect()
+        let waits = waits(line).map(|wait| wait.map_or("-".to_owned(), span));
+        names.chain([line.apps_submitted.to_string()]).chain(hours).chain(waits).collect()
     };
-    writeln!(out, "{}", columns(header, lines.iter().map(row), |index| index >= 2))
+    writeln!(out, "{}", columns(header, lines.iter().map(row), |index| index >= keys.len()))
 }
 
-/// A queue's row for all users has no user, and a wait that never happened is empty.
-pub(crate) fn write_csv(lines: &[QueueUsage], mut out: impl Write) -> io::Result<()> {
-    let types = custom_types(lines);
+/// A row for all users has no user, and a wait that never happened is empty. The columns for `keys` other than the
+/// queue and the user come last, so that the rest stay where they are.
+pub(crate) fn write_csv(lines: &[QueueUsage], keys: &[By], mut out: impl Write) -> io::Result<()> {
+    let (types, zone) = (custom_types(lines), TimeZone::system());
+    let is_added = |(key, _): &(By, &str)| keys.contains(key) && !matches!(key, By::Queue | By::User);
+    let added: Vec<_> = KEYS.into_iter().filter(is_added).collect();
     let header = ["queue", "user", "apps", "memory_gb_hours", "vcore_hours"].map(String::from).into_iter();
     let header = header.chain(types.iter().map(|name| as_text(&format!("{name}_hours"))));
+    let last = ["mean_app_wait_seconds", "mean_container_wait_seconds"]
+        .into_iter()
+        .chain(added.iter().map(|(_, name)| *name));
     let mut csv = csv::Writer::from_writer(Vec::new());
-    csv.write_record(
-        header.chain(["mean_app_wait_seconds", "mean_container_wait_seconds"].map(String::from)),
-    )?;
+    csv.write_record(header.chain(last.map(String::from)))?;
     for line in lines {
-        let user = line.user.as_deref().map(as_text).unwrap_or_default();
-        let names = [as_text(&line.queue), user, line.apps_submitted.to_string()].into_iter();
+        let cell = |key: By| match name(line, key, &zone) {
+            Some(name) if key == By::User || !(name.is_empty() || matches!(key, By::Day | By::Month)) => {
+                as_text(&name)
+            }
+            name => name.unwrap_or_default(),
+        };
+        let names = [cell(By::Queue), cell(By::User), line.apps_submitted.to_string()].into_iter();
         let hours = hours(line, &types).map(|hours| format!("{hours:.6}"));
         let waits =
             waits(line).map(|wait| wait.map(|wait| format!("{:.3}", wait.as_secs_f64())).unwrap_or_default());
-        csv.write_record(names.chain(hours).chain(waits))?;
+        csv.write_record(names.chain(hours).chain(waits).chain(added.iter().map(|&(key, _)| cell(key))))?;
     }
     // Written here, because the crate's errors would hide that a pipe has closed.
     out.write_all(&csv.into_inner().map_err(csv::IntoInnerError::into_error)?)
+}
+
+/// `None` if the row is for all.
+fn name(line: &QueueUsage, key: By, zone: &TimeZone) -> Option<String> {
+    let day = || Some(zone.to_datetime(line.period.as_ref()?.start.try_into().ok()?).date());
+    match key {
+        By::Queue => Some(line.queue.clone()),
+        By::User => line.user.clone(),
+        By::Partition => line.partition.clone(),
+        By::App => line.app.clone(),
+        By::Day => day().map(|day| day.to_string()),
+        By::Month => day().map(|day| format!("{}-{:02}", day.year(), day.month())),
+    }
 }
 
 fn custom_types(lines: &[QueueUsage]) -> BTreeSet<&str> {

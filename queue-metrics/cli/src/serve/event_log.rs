@@ -4,6 +4,10 @@ use std::time::{Duration, SystemTime};
 
 use metrics2::{Metrics, MutableCounterLong, MutableGaugeInt, MutableGaugeLong};
 use parking_lot::Mutex;
+use queue_metrics::events::Step;
+
+/// An earlier time is no date, but counts from some start of the log's own.
+const YEAR_2000: Duration = Duration::from_secs(946_684_800);
 
 /// After this long without a line, the status page says so.
 const QUIET: Duration = Duration::from_secs(60);
@@ -18,10 +22,19 @@ pub(super) struct EventLog {
     /// Lines refused so far.
     #[metric]
     bad_lines: MutableCounterLong,
+    /// Lines that were dated before an earlier line.
+    #[metric]
+    late_lines: MutableCounterLong,
+    /// By how much those lines were late, in all.
+    #[metric]
+    late_millis: MutableCounterLong,
+    /// Lines that were dated too far ahead to be believed.
+    #[metric]
+    future_lines: MutableCounterLong,
     /// 1 once the input has ended, and while a FIFO is between two writers.
     #[metric]
     pub(super) ended: MutableGaugeInt,
-    /// When the last line was read, in seconds since the epoch; 0 before the first.
+    /// The newest date in the log, or else when its last line was read, in seconds since the epoch; 0 before the first.
     #[metric]
     last_line_timestamp_seconds: MutableGaugeLong,
     /// 1 until what the followed files held at the start has been read.
@@ -34,13 +47,23 @@ pub(super) struct EventLog {
 }
 
 impl EventLog {
-    pub(super) fn note_line(&self) {
+    pub(super) fn note_step(&self, step: &Step) {
         self.ended.set(0);
-        let now = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default();
-        self.last_line_timestamp_seconds.set(now.as_secs().cast_signed());
+        let newest = step.clock().and_then(|date| date.duration_since(SystemTime::UNIX_EPOCH).ok());
+        let now = || SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default();
+        let fresh = newest.filter(|&date| date >= YEAR_2000).unwrap_or_else(now);
+        self.last_line_timestamp_seconds.set(fresh.as_secs().cast_signed());
+        if !step.lateness().is_zero() {
+            self.late_lines.incr();
+            self.late_millis.incr_by(step.lateness().as_millis().try_into().unwrap_or(u64::MAX));
+        }
+        if step.has_wrong_time() {
+            self.future_lines.incr();
+        }
     }
 
     pub(super) fn note_refusal(&self, cause: String) {
+        self.ended.set(0);
         *self.last_refusal.lock() = Some(cause);
         self.bad_lines.incr();
     }

@@ -19,12 +19,12 @@ pub(super) struct Watcher {
 
 impl Listener for Watcher {
     fn line(&mut self, place: Place<'_>, outcome: Result<Step, LogError>) -> anyhow::Result<()> {
-        self.log.note_line();
         match outcome {
             Ok(step) => {
                 for warning in step.warnings() {
                     report(format_args!("{place}: warning: {warning}"));
                 }
+                self.log.note_step(&step);
                 self.audit.after_line(place);
                 self.log.events.incr();
             }

@@ -2,16 +2,17 @@
 
 mod conf;
 mod queue_files;
+mod usage;
 
 use std::net::SocketAddr;
 use std::path::{Path, PathBuf};
 
 use metrics2::MetricsSystem;
 use queue_metrics::events::{Replay, TimeUnit};
-use queue_metrics::{Error, QueueTree, QueueTreeBuilder, Scheduler};
+use queue_metrics::{Error, QueueTree, QueueTreeBuilder, Scheduler, UsageQuery};
 
-pub(crate) use crate::args::Format;
 use crate::args::{self, Command, LogArgs, OutputArgs, ServiceArgs};
+pub(crate) use crate::args::{By, Format};
 
 /// The service in `/jmx`, and the prefix in `hadoop-metrics2.properties`.
 pub(crate) const SERVICE: &str = "ResourceManager";
@@ -21,8 +22,11 @@ pub(crate) struct Settings {
     pub(crate) task: Task,
     /// Whether to look for a figure below zero after every line.
     pub(crate) checks: bool,
+    /// What `--by` names.
+    pub(crate) usage_keys: Vec<By>,
+    usage: UsageQuery,
     tree: QueueTreeBuilder,
-    time_unit: TimeUnit,
+    time_unit: Option<TimeUnit>,
     ignores_unknown_fields: bool,
 }
 
@@ -52,8 +56,10 @@ impl Settings {
                 let service = listen.map(|address| Service::of(address, ServiceArgs::default()));
                 Ok(Self::demo(service.map_or(Task::Print(output.format), Task::Serve), output))
             }
-            Command::Replay { log, output } => {
-                Self::of_log(log, false, Task::Print(output.format), output.check)
+            Command::Replay { log, output, usage: asked } => {
+                let usage = usage::query(&asked, output.format);
+                let settings = Self::of_log(log, false, Task::Print(output.format), output.check)?;
+                Ok(Self { usage, usage_keys: asked.by, ..settings })
             }
             Command::Serve { log, follow, listen, service } => {
                 if follow && log.files.last().is_some_and(|last| is_packed(last)) {
@@ -74,7 +80,9 @@ impl Settings {
             task,
             checks: output.check,
             tree: tree.resource_types(["yarn.io/gpu"]),
-            time_unit: TimeUnit::default(),
+            usage_keys: Vec::new(),
+            usage: UsageQuery::default(),
+            time_unit: None,
             ignores_unknown_fields: false,
         }
     }
@@ -101,13 +109,16 @@ impl Settings {
             task,
             checks,
             tree: tree.lean(log.lean),
-            time_unit: log.time_unit.into(),
+            usage_keys: Vec::new(),
+            usage: UsageQuery::default(),
+            time_unit: log.time_unit.map(TimeUnit::from),
             ignores_unknown_fields: log.ignore_unknown_fields,
         })
     }
 
     pub(crate) fn register(&self, system: &MetricsSystem) -> Result<Replay, Error> {
-        let replay = Replay::new(self.tree.clone().timing(true), system)?.with_time_unit(self.time_unit);
+        let replay = Replay::new(self.tree.clone().timing(true), system)?.with_usage(self.usage.clone());
+        let replay = self.time_unit.into_iter().fold(replay, Replay::with_time_unit);
         Ok(if self.ignores_unknown_fields { replay.ignoring_unknown_fields() } else { replay })
     }
 }

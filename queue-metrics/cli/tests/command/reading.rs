@@ -29,19 +29,21 @@ fn a_log_that_starts_in_the_middle_gets_a_warning() {
 }
 
 #[test]
-fn times_in_seconds_get_one_warning_and_its_remedy_works() {
+fn the_unit_of_times_is_inferred_unless_it_is_given() {
     let lines = [
         r#"{"op":"submit_app_attempt","queue":"root","user":"ann","at":1767254400}"#,
         r#"{"op":"run_app_attempt","queue":"root","user":"ann","app":"a","at":1767254400}"#,
         r#"{"op":"snapshot","at":1767258000}"#,
     ];
-    let (status, output, messages) = replay("log --format jmx", &lines);
-    assert_eq!((status, messages.lines().count()), (0, 1));
-    assert!(output.contains(r#""running_0":1"#));
-    assert!(messages.starts_with("queue-metrics: log:1: warning: ") && messages.contains("--time-unit s "));
-
-    let (_, output, messages) = replay("log --format jmx --time-unit s", &lines);
-    assert!(output.contains(r#""running_60":1"#) && messages.is_empty(), "{messages}");
+    for (option, bucket) in
+        [("", "running_60"), (" --time-unit s", "running_60"), (" --time-unit ms", "running_0")]
+    {
+        let (status, output, messages) = replay(&format!("log --format jmx{option}"), &lines);
+        assert!(
+            status == 0 && output.contains(&format!(r#""{bucket}":1"#)) && messages.is_empty(),
+            "{option}: {messages}"
+        );
+    }
 }
 
 #[test]

@@ -79,10 +79,27 @@ fn one_document_for_each_snapshot_and_one_for_what_follows_the_last() {
 }
 
 #[test]
-fn a_bad_line_is_named_after_what_came_before_it_was_printed() {
-    let (status, output, messages) = replay("log", &[SNAPSHOT, "", r#"{"op":"submit"}"#, SNAPSHOT]);
-    assert_eq!((status, output.matches("== noon ==").count()), (1, 1));
-    assert_eq!(messages, "queue-metrics: log:3: unknown op `submit`; the nearest is `submit_app`\n");
+fn a_bad_line_costs_one_line_unless_the_log_is_checked() {
+    let lines = [SNAPSHOT, "", r#"{"op":"submit"}"#, SNAPSHOT];
+    let cause = "queue-metrics: log:3: unknown op `submit`; the nearest is `submit_app`\n";
+    let (status, output, messages) = replay("log", &lines);
+    assert_eq!((status, output.matches("== noon ==").count()), (1, 2));
+    assert_eq!(
+        messages,
+        format!("{cause}queue-metrics: 1 line was refused, and the figures are without it\n")
+    );
+
+    let (status, output, messages) = replay("log --check", &lines);
+    assert_eq!((status, output.matches("== noon ==").count(), &*messages), (1, 1, cause));
+}
+
+#[test]
+fn what_begins_with_a_thousand_lines_that_are_no_events_is_given_up() {
+    let (status, output, messages) = replay("log", &["a,b,c"; 2000]);
+    assert_eq!((status, &*output, messages.lines().count()), (1, "", 101));
+    assert!(
+        messages.ends_with("log:1000: none of the first 1000 lines is an event, so this is no event log\n")
+    );
 }
 
 #[test]

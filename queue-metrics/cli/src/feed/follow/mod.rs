@@ -27,6 +27,8 @@ pub(super) struct Follower {
     knows_the_start: bool,
     /// Whether the last look met an error, which has had its warning.
     is_failing: bool,
+    /// Whether lines may have been lost since this was last asked.
+    has_gap: bool,
     warnings: Vec<String>,
 }
 
@@ -45,6 +47,7 @@ impl Follower {
             rotated: Vec::new(),
             knows_the_start: false,
             is_failing: false,
+            has_gap: false,
             warnings: Vec::new(),
         };
         follower.look(now);
@@ -58,6 +61,10 @@ impl Follower {
 
     pub(super) fn take_warnings(&mut self) -> Vec<String> {
         std::mem::take(&mut self.warnings)
+    }
+
+    pub(super) fn take_gap(&mut self) -> bool {
+        std::mem::take(&mut self.has_gap)
     }
 
     pub(super) fn look(&mut self, now: Instant) {
@@ -109,6 +116,7 @@ impl Follower {
         let Some(tail) = &mut self.current else { return Ok(()) };
         let (was_truncated, measured) = (tail.rewind_if_truncated()?, tail.measure());
         if was_truncated {
+            self.has_gap = true;
             self.warn(
                 "the file was truncated, and is read again from its start; \
                  lines written just before that may be lost, which rotation by renaming avoids",

@@ -1,0 +1,47 @@
+//! Which usage report is asked for.
+
+use std::ops::Range;
+use std::time::SystemTime;
+
+use jiff::tz::TimeZone;
+use jiff::{Timestamp, ToSpan};
+use queue_metrics::{UsageKey, UsageQuery};
+
+use crate::args::{self, By, Format, UsageArgs};
+
+/// Ends the command if the arguments make no sense together.
+pub(super) fn query(UsageArgs { from, to, by }: &UsageArgs, format: Format) -> UsageQuery {
+    if !format.is_usage() && (from.is_some() || to.is_some() || !by.is_empty()) {
+        args::refuse("--from, --to and --by are for --format usage and --format usage-csv");
+    } else if from.zip(*to).is_some_and(|(from, to)| from >= to) {
+        args::refuse("--from must be before --to, which is not included");
+    }
+    let time = |time: Timestamp| SystemTime::UNIX_EPOCH + time.as_duration().try_into().unwrap_or_default();
+    let query = from.map(time).into_iter().fold(UsageQuery::default(), UsageQuery::from);
+    let mut query = to.map(time).into_iter().fold(query, UsageQuery::to);
+    if !by.is_empty() {
+        query = query.by(by.iter().filter_map(|by| match by {
+            By::Queue => Some(UsageKey::Queue),
+            By::User => Some(UsageKey::User),
+            By::Partition => Some(UsageKey::Partition),
+            By::App => Some(UsageKey::App),
+            By::Day | By::Month => None,
+        }));
+    }
+    let Some(length) = [By::Day, By::Month].into_iter().find(|length| by.contains(length)) else {
+        return query;
+    };
+    let zone = TimeZone::system();
+    // What is past the year 9999 has one period.
+    let beyond = SystemTime::UNIX_EPOCH + std::time::Duration::from_secs(1 << 50);
+    query.in_periods(move |time| period(time, length, &zone).unwrap_or(time..beyond))
+}
+
+/// The day or month of `time`, from one local midnight to another.
+fn period(time: SystemTime, length: By, zone: &TimeZone) -> Option<Range<SystemTime>> {
+    let date = zone.to_datetime(time.try_into().ok()?).date();
+    let (first, span) = if length == By::Day { (date, 1.day()) } else { (date.first_of_month(), 1.month()) };
+    let start =
+        |date: jiff::civil::Date| date.to_zoned_datetime(zone.clone()).ok()?.timestamp().try_into().ok();
+    Some(start(first)?..start(first.checked_add(span).ok()?)?)
+}
