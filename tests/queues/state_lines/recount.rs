@@ -27,6 +27,7 @@ pub(super) struct World {
     pub(super) pending: BTreeMap<String, i64>,
     pub(super) now: i64,
     ended: BTreeSet<String>,
+    let_go: BTreeSet<String>,
     named: BTreeSet<String>,
 }
 
@@ -110,9 +111,10 @@ impl World {
         if old.is_none()
             && (self.ended.contains(id) && !(is_full && is_live) || text(line, "state") == "detached")
         {
+            self.let_go.insert(id.into());
             return true;
         } else if old.is_none() && !is_full && !is_live && line.contains_key("state") {
-            self.ended.insert(id.into());
+            self.ended.extend((!self.let_go.contains(id)).then(|| id.into()));
             return true;
         }
         self.ended.remove(id);
@@ -227,6 +229,7 @@ impl World {
         self.containers.retain(|_, container| container["app"] != id);
         self.asked.retain(|container, _| self.containers.contains_key(container));
         self.apps.remove(id);
+        self.let_go.insert(id.into());
         self.pending.remove(id);
         self.core_seconds_by_app.remove(id);
     }

@@ -209,6 +209,7 @@ impl History {
     pub(crate) fn add_app(&mut self, id: &str, AppPlan { line, found, begins_life, .. }: AppPlan) -> Key {
         let (stamp, has_eligible, is_unmanaged) =
             (line.stamp, line.times().eligible.is_some(), line.is_unmanaged);
+        let says_nothing = line.says_nothing();
         let (key, old_end, is_in_order) = match found {
             None => (self.apps.begin(id, line), None, true),
             Some(previous) if begins_life => {
@@ -225,12 +226,14 @@ impl History {
             Some(key) => {
                 let (old_end, life) = (self.app_end(key), &mut self.apps[key]);
                 let is_revived = life.unsweep(stamp);
-                (key, old_end, (line.says_nothing() || life.insert(line)) && !is_revived)
+                (key, old_end, (says_nothing || life.insert(line)) && !is_revived)
             }
         };
+        if says_nothing {
+            self.apps[key].name(stamp.at);
+        }
         if begins_life
-            && self.apps[key].end().is_none()
-            && let Some(round) = self.restatement_after(self.apps[key].last_at())
+            && let Some(round) = self.restatement_within(self.apps[key].last_seen(), self.app_end(key))
         {
             self.apps[key].sweep(swept(round), round.from);
         }
@@ -246,12 +249,14 @@ impl History {
     }
 
     pub(crate) fn sweep_app(&mut self, key: Key, round: Restatement) {
+        let old_end = self.app_end(key);
         self.apps[key].sweep(swept(round), round.from);
-        self.touch_app(key, None);
+        self.touch_app(key, old_end);
     }
 
-    /// A late line of a restatement names its container's app too.
-    pub(super) fn unsweep_app(&mut self, key: Key, stamp: Stamp) {
+    /// A container's line names its app too, also as a late part of a restatement.
+    pub(super) fn name_app(&mut self, key: Key, stamp: Stamp) {
+        self.apps[key].name(stamp.at);
         let old_end = self.app_end(key);
         if self.apps[key].unsweep(stamp) {
             self.touch_app(key, old_end);
@@ -292,7 +297,7 @@ impl History {
         self.touched.apps.push(key);
         let end = self.app_end(key);
         if end.is_some() {
-            self.apps.note_ended(key);
+            self.apps.note_ended(key, self.now);
         }
         if end != old_end {
             let is_on_time = old_end.is_none() && end >= Some(self.now);

@@ -268,7 +268,7 @@ impl History {
         let (stamp, introduces) = (line.stamp, line.introduces().is_some());
         let app = app.filter(|_| introduces);
         if let Some(app) = app.or_else(|| self.containers[found?].app().filter(|_| line.ends().is_none())) {
-            self.unsweep_app(app, stamp);
+            self.name_app(app, stamp);
         }
         let key = match found {
             Some(key) if !begins_life => {
@@ -313,8 +313,9 @@ impl History {
         };
         self.set_app_of(key, app);
         if at < self.now || next.is_some() {
-            let life = &self.containers[key];
-            if let Some(round) = self.restatement_after(life.last_at()).filter(|_| life.end().is_none()) {
+            if let Some(round) =
+                self.restatement_within(self.containers[key].last_seen(), self.container_end(key))
+            {
                 self.containers[key].sweep(swept(round), round.from);
             }
             self.note_rework(key, before);
@@ -325,7 +326,9 @@ impl History {
     }
 
     pub(crate) fn sweep_container(&mut self, key: Key, round: Restatement) {
-        self.rework_container(key, None, |history| history.containers[key].sweep(swept(round), round.from));
+        self.rework_container(key, self.outer_end(key), |history| {
+            history.containers[key].sweep(swept(round), round.from)
+        });
     }
 
     /// Makes a change that is not simply the next step, and so takes the live counters out of step. Its app used to
@@ -398,7 +401,7 @@ impl History {
 
     fn note_if_ended(&mut self, key: Key) {
         if self.container_end(key).is_some() {
-            self.containers.note_ended(key);
+            self.containers.note_ended(key, self.now);
         }
     }
 
@@ -494,7 +497,7 @@ impl History {
         self.app_end(self.containers[key].app()?)
     }
 
-    fn container_end(&self, key: Key) -> Option<Date> {
+    pub(super) fn container_end(&self, key: Key) -> Option<Date> {
         self.containers[key].end().map(|(date, _)| date).into_iter().chain(self.outer_end(key)).min()
     }
 

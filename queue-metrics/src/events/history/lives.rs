@@ -49,6 +49,8 @@ pub(crate) struct Life<L, T> {
     cut_off: Option<Date>,
     /// When the restatement began that left it out.
     swept_from: Option<Date>,
+    /// The latest time at which a line has spoken of it as live.
+    named_at: Date,
     pub(super) previous: Option<Key>,
     pub(super) next: Option<Key>,
     is_among_ended: bool,
@@ -60,8 +62,8 @@ pub(crate) struct Life<L, T> {
 pub(crate) struct Lives<L, T> {
     lives: Slab<Life<L, T>>,
     newest: HashMap<Arc<str>, Key>,
-    /// By when the end was learned.
-    ended: VecDeque<Key>,
+    /// Each with the clock's time when its end was learned, in that order.
+    ended: VecDeque<(Key, Date)>,
 }
 
 impl<L: Line, T> Life<L, T> {
@@ -122,6 +124,16 @@ impl<L: Line, T> Life<L, T> {
         self.lines.insert(self.lines.partition_point(|own| own.stamp().at <= at), line);
         self.renote();
         false
+    }
+
+    pub(super) fn name(&mut self, at: Date) {
+        self.named_at = self.named_at.max(at);
+    }
+
+    /// The latest time at which it is known to have been live.
+    pub(super) fn last_seen(&self) -> Date {
+        let last = self.story().iter().rev().find(|line| line.ends().is_none());
+        last.map_or(self.begins_at(), |line| line.stamp().at).max(self.named_at)
     }
 
     /// Ends it with `line`, because the restatement that began `from` has left it out.
@@ -262,15 +274,20 @@ impl<L: Line, T: Default> Lives<L, T> {
     }
 
     /// Puts it in line to be forgotten, unless it is in line.
-    pub(super) fn note_ended(&mut self, key: Key) {
+    pub(super) fn note_ended(&mut self, key: Key, now: Date) {
         if !std::mem::replace(&mut self[key].is_among_ended, true) {
-            self.ended.push_back(key);
+            self.ended.push_back((key, now));
         }
+    }
+
+    /// Those that may have ended after `date`.
+    pub(super) fn ended_after(&self, date: Date) -> Vec<Key> {
+        self.ended.iter().rev().take_while(|&&(_, learned)| learned > date).map(|&(key, _)| key).collect()
     }
 
     /// Takes the oldest out of the line, if more have ended than are remembered. A late line may have revived it.
     pub(super) fn pop_overdue(&mut self) -> Option<Key> {
-        let key = (self.ended.len() > REMEMBERED).then(|| self.ended.pop_front())??;
+        let (key, _) = (self.ended.len() > REMEMBERED).then(|| self.ended.pop_front())??;
         self[key].is_among_ended = false;
         Some(key)
     }
@@ -301,7 +318,9 @@ impl<L: Line, T: Default> Lives<L, T> {
         for (_, life) in &mut self.lives {
             life.lines.iter_mut().for_each(|line| shift(&mut line.stamp_mut().at));
             life.cut_off.iter_mut().chain(&mut life.swept_from).for_each(&shift);
+            life.named_at = Date::default();
         }
+        self.ended.iter_mut().for_each(|(_, learned)| shift(learned));
     }
 
     fn add(&mut self, id: Arc<str>, lines: Vec<L>) -> Key {
@@ -312,6 +331,7 @@ impl<L: Line, T: Default> Lives<L, T> {
             end: None,
             cut_off: None,
             swept_from: None,
+            named_at: Date::default(),
             previous: None,
             next: None,
             is_among_ended: false,

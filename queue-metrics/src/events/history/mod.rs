@@ -88,6 +88,11 @@ pub(super) struct Restatement {
 }
 
 impl Restatement {
+    /// Whether it came after a thing was last seen, and before any end of it.
+    fn falls_within(self, last_seen: Date, end: Option<Date>) -> bool {
+        last_seen < self.from && end.is_none_or(|end| self.to < end)
+    }
+
     fn stamp(self) -> Stamp {
         Stamp { at: self.to, origin: Origin::Sweep, is_restated: false }
     }
@@ -168,18 +173,31 @@ impl History {
         }
     }
 
-    pub(super) fn note_restatement(&mut self, restatement: Restatement) {
-        if self.restatements.back().is_none_or(|last| last.to <= restatement.from) {
-            self.restatements.push_back(restatement);
+    /// Also sweeps what a late restatement has left out, and has ended since.
+    pub(super) fn note_restatement(&mut self, round: Restatement) {
+        for key in self.apps.ended_after(round.to) {
+            if round.falls_within(self.apps[key].last_seen(), self.app_end(key)) {
+                self.sweep_app(key, round);
+            }
+        }
+        for key in self.containers.ended_after(round.to) {
+            if round.falls_within(self.containers[key].last_seen(), self.container_end(key)) {
+                self.sweep_container(key, round);
+            }
+        }
+        let position = self.restatements.partition_point(|other| other.from < round.from);
+        if self.restatements.get(position).is_none_or(|next| next.from != round.from) {
+            self.restatements.insert(position, round);
         }
         if self.restatements.len() > REMEMBERED_RESTATEMENTS {
             self.restatements.pop_front();
         }
     }
 
-    /// The restatement that would have swept a thing of this date, had that been known then.
-    fn restatement_after(&self, date: Date) -> Option<Restatement> {
-        self.restatements.get(self.restatements.partition_point(|round| round.from <= date)).copied()
+    /// The restatement that would have swept a thing, had that been known then.
+    fn restatement_within(&self, last_seen: Date, end: Option<Date>) -> Option<Restatement> {
+        let next = self.restatements.get(self.restatements.partition_point(|round| round.from <= last_seen));
+        next.copied().filter(|round| round.falls_within(last_seen, end))
     }
 
     /// Charges and forgets the ended lives past the number that are remembered. None may be touched.

@@ -134,6 +134,7 @@ impl LiveHandles {
         }
         if from != Date::default() {
             time.history.note_restatement(restatement);
+            self.catch_up(time.history, naming, None);
         }
         Ok(())
     }
