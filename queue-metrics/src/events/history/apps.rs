@@ -9,6 +9,7 @@ use crate::events::event::{AppStatus, AppUpdate};
 use crate::figures::{Account, Accounts};
 
 /// What a line says that decides an app's state or its charges. Its name and the like are only in the tree's table.
+#[derive(Clone)]
 pub(crate) struct AppLine {
     stamp: Stamp,
     state: Option<AppStatus>,
@@ -100,6 +101,10 @@ impl Line for AppLine {
             AppStatus::Detached => Some(Ending::Open),
             _ => None,
         }
+    }
+
+    fn since(&self) -> Option<Date> {
+        self.times().since
     }
 }
 
@@ -207,9 +212,14 @@ impl History {
 
     /// Returns the life that the line has joined.
     pub(crate) fn add_app(&mut self, id: &str, AppPlan { line, found, begins_life, .. }: AppPlan) -> Key {
+        if let Some(key) = found.filter(|_| line.state == Some(AppStatus::Detached))
+            && self.bridge_failover(key, line.stamp.at)
+        {
+            return key;
+        }
         let (stamp, has_eligible, is_unmanaged) =
             (line.stamp, line.times().eligible.is_some(), line.is_unmanaged);
-        let says_nothing = line.says_nothing();
+        let is_end = line.ends().is_some();
         let (key, old_end, is_in_order) = match found {
             None => (self.apps.begin(id, line), None, true),
             Some(previous) if begins_life => {
@@ -226,21 +236,20 @@ impl History {
             Some(key) => {
                 let (old_end, life) = (self.app_end(key), &mut self.apps[key]);
                 let is_revived = life.unsweep(stamp);
-                (key, old_end, (says_nothing || life.insert(line)) && !is_revived)
+                (key, old_end, (line.says_nothing() || life.insert(line)) && !is_revived)
             }
         };
-        if says_nothing {
-            self.apps[key].name(stamp.at);
+        if !is_end {
+            self.apps[key].name(stamp);
         }
-        if begins_life
-            && let Some(round) = self.restatement_within(self.apps[key].last_seen(), self.app_end(key))
-        {
+        let missed = (stamp.at < self.now).then(|| self.missed_sweep(&self.apps[key], stamp.at, self.app_end(key)));
+        if let Some(round) = missed.flatten() {
             self.apps[key].sweep(swept(round), round.from);
         }
         let facts = &mut self.apps[key].own;
         (facts.has_eligible, facts.is_unmanaged) =
             (facts.has_eligible | has_eligible, facts.is_unmanaged | is_unmanaged);
-        if !is_in_order {
+        if !is_in_order || missed.flatten().is_some() {
             self.split_app(key, old_end);
         }
         self.touch_app(key, old_end);
@@ -248,15 +257,36 @@ impl History {
         key
     }
 
+    /// For a late word that an app was let go of `at` a time, if the next restatement has recovered it. Its life stays
+    /// whole, because that restatement's lines may have been dropped as repeats. The gap is charged as they say.
+    fn bridge_failover(&mut self, key: Key, at: Date) -> bool {
+        let life = &self.apps[key];
+        let next = self.restatements.get(self.restatements.partition_point(|round| round.from < at));
+        let Some(&round) = next.filter(|round| life.begins_at() < at && round.from <= life.last_seen()) else { return false };
+        let stated = life.story().iter().find(|line| line.stamp.at >= at && line.introduces().is_some());
+        if stated.is_some_and(|line| line.times().since.is_none_or(|since| at < since)) {
+            return false;
+        }
+        if let Some(line) = stated.filter(|line| line.stamp.at <= round.to && *life.queue_at(at).0 != *line.queue.as_deref().unwrap_or_default()) {
+            let moved = AppLine { stamp: Stamp { at, ..line.stamp }, state: None, ..line.clone() };
+            self.apps[key].insert(moved);
+        }
+        for container in self.apps[key].own.containers.clone() {
+            self.bridge_container(container, at, round);
+        }
+        true
+    }
+
     pub(crate) fn sweep_app(&mut self, key: Key, round: Restatement) {
         let old_end = self.app_end(key);
         self.apps[key].sweep(swept(round), round.from);
+        self.split_app(key, old_end);
         self.touch_app(key, old_end);
     }
 
     /// A container's line names its app too, also as a late part of a restatement.
     pub(super) fn name_app(&mut self, key: Key, stamp: Stamp) {
-        self.apps[key].name(stamp.at);
+        self.apps[key].name(stamp);
         let old_end = self.app_end(key);
         if self.apps[key].unsweep(stamp) {
             self.touch_app(key, old_end);

@@ -14,6 +14,7 @@ use crate::model::{Locality, Resource, Sign};
 /// Past this many changes, the older half is charged and can no longer be corrected.
 const MAX_CHANGES: usize = 256;
 
+#[derive(Clone)]
 pub(crate) struct ContainerLine {
     stamp: Stamp,
     state: Option<ContainerStatus>,
@@ -131,9 +132,7 @@ impl Line for ContainerLine {
         let ending = if self.stamp.origin == Origin::Sweep { Ending::Open } else { Ending::Final };
         self.state.is_some_and(ContainerStatus::is_end).then_some(ending)
     }
-}
 
-impl ContainerLine {
     fn since(&self) -> Option<Date> {
         self.details.as_ref()?.since
     }
@@ -265,9 +264,9 @@ impl History {
     /// Returns the life that the line has joined.
     pub(crate) fn add_container(&mut self, id: &str, plan: ContainerPlan) -> Key {
         let ContainerPlan { line, found, app, begins_life } = plan;
-        let (stamp, introduces) = (line.stamp, line.introduces().is_some());
+        let (stamp, introduces, is_end) = (line.stamp, line.introduces().is_some(), line.ends().is_some());
         let app = app.filter(|_| introduces);
-        if let Some(app) = app.or_else(|| self.containers[found?].app().filter(|_| line.ends().is_none())) {
+        if let Some(app) = app.or_else(|| self.containers[found?].app().filter(|_| !is_end)) {
             self.name_app(app, stamp);
         }
         let key = match found {
@@ -287,6 +286,12 @@ impl History {
             }
             _ => self.begin_container(id, found, line, app),
         };
+        if !is_end {
+            self.containers[key].name(stamp);
+        }
+        if stamp.at < self.now && let Some(round) = self.missed_sweep(&self.containers[key], stamp.at, self.container_end(key)) {
+            self.sweep_container(key, round);
+        }
         self.containers[key].thin(repeats);
         self.shorten(key);
         key
@@ -313,11 +318,6 @@ impl History {
         };
         self.set_app_of(key, app);
         if at < self.now || next.is_some() {
-            if let Some(round) =
-                self.restatement_within(self.containers[key].last_seen(), self.container_end(key))
-            {
-                self.containers[key].sweep(swept(round), round.from);
-            }
             self.note_rework(key, before);
         } else {
             self.touch_container(key);
@@ -329,6 +329,17 @@ impl History {
         self.rework_container(key, self.outer_end(key), |history| {
             history.containers[key].sweep(swept(round), round.from)
         });
+    }
+
+    /// From `at` on it is what the restatement after a failover has found: gone, or as it is stated there.
+    pub(super) fn bridge_container(&mut self, key: Key, at: Date, round: Restatement) {
+        let life = &self.containers[key];
+        let is_found = |line: &&ContainerLine| (round.from..=round.to).contains(&line.stamp.at);
+        let Some(line) = life.story().iter().find(is_found).filter(|_| life.begins_at() < at) else { return };
+        if line.stamp.origin == Origin::Sweep || line.since().is_some_and(|since| since <= at) {
+            let line = ContainerLine { stamp: Stamp { at, ..line.stamp }, ..line.clone() };
+            self.rework_container(key, self.outer_end(key), |history| _ = history.containers[key].insert(line));
+        }
     }
 
     /// Makes a change that is not simply the next step, and so takes the live counters out of step. Its app used to

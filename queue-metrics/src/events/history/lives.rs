@@ -10,7 +10,7 @@ use std::sync::Arc;
 use foldhash::HashMap;
 use slab::Slab;
 
-use super::{Date, Origin, Stamp, thin};
+use super::{Date, Origin, Restatement, Stamp, thin};
 
 /// How many ended lives of each kind are remembered.
 pub(crate) const REMEMBERED: usize = 100_000;
@@ -27,6 +27,8 @@ pub(crate) trait Line {
     fn introduces(&self) -> Option<&str>;
 
     fn ends(&self) -> Option<Ending>;
+
+    fn since(&self) -> Option<Date>;
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -51,6 +53,8 @@ pub(crate) struct Life<L, T> {
     swept_from: Option<Date>,
     /// The latest time at which a line has spoken of it as live.
     named_at: Date,
+    /// The time of the last line to arrive that did so in a restatement.
+    restated_at: Option<Date>,
     pub(super) previous: Option<Key>,
     pub(super) next: Option<Key>,
     is_among_ended: bool,
@@ -126,8 +130,29 @@ impl<L: Line, T> Life<L, T> {
         false
     }
 
-    pub(super) fn name(&mut self, at: Date) {
-        self.named_at = self.named_at.max(at);
+    pub(super) fn name(&mut self, stamp: Stamp) {
+        self.named_at = self.named_at.max(stamp.at);
+        self.restated_at = stamp.is_restated.then_some(stamp.at).or(self.restated_at);
+    }
+
+    /// Whether a restatement that came before its `end` has left it out. A later line that only adds to it shows that it
+    /// was there after all, and one that says everything may be about the id's next life.
+    pub(super) fn is_left_out(&self, round: Restatement, end: Option<Date>) -> bool {
+        let is_named = self.restated_at.is_some_and(|at| (round.from..=round.to).contains(&at));
+        if is_named || self.begins_at() >= round.from || end.is_some_and(|end| end <= round.to) {
+            return false;
+        }
+        match self.story().iter().find(|line| line.stamp().at >= round.from && line.ends().is_none()) {
+            None => self.named_at < round.from,
+            Some(line) => {
+                line.stamp().at > round.to && line.introduces().is_some() && line.since().is_none_or(|it| it > round.to)
+            }
+        }
+    }
+
+    /// Whether a line `at` that time is its first, and its only one until `round` was over.
+    pub(super) fn has_one_line_before(&self, at: Date, round: Restatement) -> bool {
+        self.begins_at() == at && self.lines.get(1).is_none_or(|second| second.stamp().at > round.to)
     }
 
     /// The latest time at which it is known to have been live.
@@ -318,7 +343,7 @@ impl<L: Line, T: Default> Lives<L, T> {
         for (_, life) in &mut self.lives {
             life.lines.iter_mut().for_each(|line| shift(&mut line.stamp_mut().at));
             life.cut_off.iter_mut().chain(&mut life.swept_from).for_each(&shift);
-            life.named_at = Date::default();
+            (life.named_at, life.restated_at) = Default::default();
         }
         self.ended.iter_mut().for_each(|(_, learned)| shift(learned));
     }
@@ -332,6 +357,7 @@ impl<L: Line, T: Default> Lives<L, T> {
             cut_off: None,
             swept_from: None,
             named_at: Date::default(),
+            restated_at: None,
             previous: None,
             next: None,
             is_among_ended: false,

@@ -16,7 +16,7 @@ use self::apps::{AppFacts, AppLine};
 use self::containers::{ContainerFacts, ContainerLine};
 pub(super) use self::containers::{ContainerSpec, Counts, Missed};
 pub(super) use self::lives::Key;
-use self::lives::Lives;
+use self::lives::{Life, Line, Lives};
 use self::nodes::Nodes;
 pub(super) use self::nodes::keep_if_newest;
 use super::error::{EventError, excerpt};
@@ -88,11 +88,6 @@ pub(super) struct Restatement {
 }
 
 impl Restatement {
-    /// Whether it came after a thing was last seen, and before any end of it.
-    fn falls_within(self, last_seen: Date, end: Option<Date>) -> bool {
-        last_seen < self.from && end.is_none_or(|end| self.to < end)
-    }
-
     fn stamp(self) -> Stamp {
         Stamp { at: self.to, origin: Origin::Sweep, is_restated: false }
     }
@@ -173,18 +168,21 @@ impl History {
         }
     }
 
-    /// Also sweeps what a late restatement has left out, and has ended since.
-    pub(super) fn note_restatement(&mut self, round: Restatement) {
-        for key in self.apps.ended_after(round.to) {
-            if round.falls_within(self.apps[key].last_seen(), self.app_end(key)) {
+    /// Sweeps all that a late restatement has left out, of the things that are `live` or have ended since.
+    pub(super) fn sweep_late(&mut self, round: Restatement, [apps, containers]: [Vec<Key>; 2]) {
+        for key in apps.into_iter().chain(self.apps.ended_after(round.to)) {
+            if self.apps[key].is_left_out(round, self.app_end(key)) {
                 self.sweep_app(key, round);
             }
         }
-        for key in self.containers.ended_after(round.to) {
-            if round.falls_within(self.containers[key].last_seen(), self.container_end(key)) {
+        for key in containers.into_iter().chain(self.containers.ended_after(round.to)) {
+            if self.containers[key].is_left_out(round, self.container_end(key)) {
                 self.sweep_container(key, round);
             }
         }
+    }
+
+    pub(super) fn note_restatement(&mut self, round: Restatement) {
         let position = self.restatements.partition_point(|other| other.from < round.from);
         if self.restatements.get(position).is_none_or(|next| next.from != round.from) {
             self.restatements.insert(position, round);
@@ -194,10 +192,10 @@ impl History {
         }
     }
 
-    /// The restatement that would have swept a thing, had that been known then.
-    fn restatement_within(&self, last_seen: Date, end: Option<Date>) -> Option<Restatement> {
-        let next = self.restatements.get(self.restatements.partition_point(|round| round.from <= last_seen));
-        next.copied().filter(|round| round.falls_within(last_seen, end))
+    /// The restatement that would have swept a life, had its first line, which is `at` that time, been known then.
+    fn missed_sweep<L: Line, T>(&self, life: &Life<L, T>, at: Date, end: Option<Date>) -> Option<Restatement> {
+        let next = self.restatements.get(self.restatements.partition_point(|round| round.from <= at));
+        next.copied().filter(|&round| life.has_one_line_before(at, round) && life.is_left_out(round, end))
     }
 
     /// Charges and forgets the ended lives past the number that are remembered. None may be touched.

@@ -134,6 +134,10 @@ impl LiveHandles {
         }
         if from != Date::default() {
             time.history.note_restatement(restatement);
+        }
+        if !time.lateness().is_zero() {
+            let live = [unnamed(&self.apps, |round, _| round != naming.round), unnamed(&self.containers, |round, _| round != naming.round)];
+            time.history.sweep_late(restatement, live.map(Vec::from_iter));
             self.catch_up(time.history, naming, None);
         }
         Ok(())
