@@ -7,7 +7,7 @@ use queue_metrics::{App, Containers, QueueTree, Resource, Scheduler};
 use serde_json::{Value, json};
 use support::{read_json, recorded};
 
-/// Custom resources that Hadoop keeps and does not publish.
+/// Millicores, and the custom resources that Hadoop keeps and does not publish.
 pub fn is_our_addition(metric: &str) -> bool {
     let starts = [
         "FairShare",
@@ -22,6 +22,7 @@ pub fn is_our_addition(metric: &str) -> bool {
     ];
     metric.split_once("Resource.").is_some_and(|(start, _)| starts.contains(&start))
         || metric.starts_with("Utilized.")
+        || metric.ends_with("Millicores")
 }
 
 fn kind(value: &MetricValue) -> (&'static str, &'static str) {

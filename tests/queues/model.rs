@@ -171,9 +171,8 @@ impl Model {
     }
 
     fn hold(&mut self, step: &Step, name: &str, containers: i64) {
-        for (suffix, each) in
-            ["MB", "VCores", "Resource.gpu"].into_iter().zip(step.each).chain([("Containers", 1)])
-        {
+        let sizes = ["MB", "VCores", "Resource.gpu"].into_iter().zip(step.each);
+        for (suffix, each) in sizes.chain([("Millicores", step.each[1] * 1000), ("Containers", 1)]) {
             self.add_everywhere(step, &format!("{name}{suffix}"), each * containers);
             self.add_held(step, format!("{}/{name}{suffix}", step.partition), each * containers);
         }

@@ -1,6 +1,6 @@
-use queue_metrics::Resource;
+use queue_metrics::{App, Containers, Node, Resource, Scheduler};
 
-use crate::size;
+use crate::{Rig, size};
 
 #[test]
 fn resources_add_and_subtract_owned_or_borrowed() {
@@ -44,7 +44,26 @@ fn a_resource_is_shown_and_serialized_without_rounding() {
 #[test]
 fn a_ban_on_a_type_survives_serde() {
     let json = serde_json::to_string(&size(1).with("gpu", 0)).unwrap();
-    let queue = crate::Rig::new().queue("root");
+    let queue = Rig::new().queue("root");
     queue.set_limit(&serde_json::from_str(&json).unwrap());
     assert_eq!(queue.limit_of("gpu"), Some(0));
+}
+
+#[test]
+fn parts_of_a_core_show_in_millicores() {
+    let rig = Rig::with(|tree| tree.scheduler(Scheduler::Capacity));
+    let (queue, part) = (rig.queue("root.a"), |millicores| Resource::exact(0, millicores));
+    let _node = rig.tree.track_node(Node::new("n1", part(3700))).unwrap();
+    queue.set_guaranteed_resources(&part(250));
+    let app = queue.track(App::new("app", "ann"));
+    let _held = (app.allocate(&Containers::each(1, part(500))), app.request(1, &part(900)));
+    for keys in ["", ",q1=a", ",q1=a,user=ann"] {
+        let names = ["AllocatedVCores", "AllocatedMillicores", "PendingVCores", "PendingMillicores"];
+        assert_eq!(names.map(|name| rig.gauge(keys, name)), [0, 500, 0, 900], "{keys}");
+    }
+    assert_eq!(
+        (rig.gauge("", "AvailableMillicores"), rig.gauge(",q1=a", "GuaranteedMillicores")),
+        (3200, 250)
+    );
+    assert_eq!(rig.cluster_gauge("CapabilityMillicores"), 3700);
 }

@@ -1,4 +1,4 @@
-//! A resource as metrics: one for memory, one for virtual cores and one for each custom type.
+//! A resource as metrics: one for memory, two for CPU and one for each custom type.
 
 use std::sync::OnceLock;
 
@@ -17,6 +17,7 @@ struct FieldNames {
     field: MetricsInfo,
     memory: MetricsInfo,
     vcores: MetricsInfo,
+    millicores: MetricsInfo,
     custom: Vec<MetricsInfo>,
     next: OnceLock<Box<FieldNames>>,
 }
@@ -29,7 +30,7 @@ pub(crate) struct Spelling {
 }
 
 impl Spelling {
-    /// `<Name>MB`, `<Name>VCores` and `<Name>Resource.<type>`.
+    /// `<Name>MB`, `<Name>VCores`, `<Name>Millicores` and `<Name>Resource.<type>`.
     const USUAL: Self = Self { vcores: "VCores", custom: "Resource" };
     pub(crate) const GUARANTEED: Self = Self { custom: "Capacity", ..Self::USUAL };
     pub(crate) const BARE: Self = Self { custom: "", ..Self::USUAL };
@@ -108,6 +109,7 @@ impl TypeNames {
             field: field.clone(),
             memory: field.part(&["MB"], "memory in MB"),
             vcores: field.part(&[spelling.vcores], "virtual cores"),
+            millicores: field.part(&["Millicores"], "thousandths of a core"),
             custom: self.type_names().map(custom).collect(),
             next: OnceLock::new(),
         })
@@ -132,6 +134,8 @@ impl MutableMetric for ResourceGauge<'_> {
             &names.vcores,
             if info.is_int() { MetricValue::GaugeInt(vcores) } else { MetricValue::GaugeLong(vcores) },
         );
+        // Hadoop has only whole cores, in which half a core is none.
+        record.gauge(&names.millicores, self.resource.millicores());
         // Both lists are sorted, and every type that a resource has is among the collection's.
         let mut written = self.resource.entries().iter().peekable();
         for (name, info) in self.names.type_names().zip(&names.custom) {

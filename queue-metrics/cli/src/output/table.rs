@@ -64,10 +64,19 @@ fn row(queue: &QueueOverview, types: &BTreeSet<&str>, has_waits: bool) -> Vec<St
         queue.allocated.memory_mb().to_string(),
         limit("memory-mb"),
         queue.pending.memory_mb().to_string(),
-        held("vcores"),
+        format!(
+            "{}/{}",
+            cores(queue.allocated.millicores()),
+            queue.effective_limit.get("millicores").map_or("-".to_owned(), cores)
+        ),
     ];
     let cells = cells.into_iter().chain(types.iter().map(|name| held(name)));
     cells.chain(has_waits.then(|| waiting(queue))).chain([users.join(", ")]).collect()
+}
+
+/// Such as `2` or `0.5`.
+fn cores(millicores: i64) -> String {
+    (millicores as f64 / 1000.0).to_string()
 }
 
 /// The age of the oldest request, and whether the queue is starved.

@@ -266,3 +266,10 @@ fn a_folder_is_no_log() {
         assert_eq!((status, messages.contains(". is a folder")), (1, true), "{command}: {messages}");
     }
 }
+
+#[test]
+fn the_table_shows_parts_of_a_core() {
+    let held = r#"{"op":"allocate_resources","queue":"root","user":"ann","containers":1,"each":{"cpu":"500m"},"decr_pending":false}"#;
+    let (_, table, _) = replay("-", &[held]);
+    assert!(table.contains(" 0.5/- "), "{table}");
+}
