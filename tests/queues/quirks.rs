@@ -35,7 +35,9 @@ fn sums_that_pass_64_bits_come_back() {
     queue.allocate_resources("alice", &small(1));
     (0..5).for_each(|_| queue.incr_pending_resources("alice", &huge));
     queue.preempt_container(&Resource::exact(i64::MAX, 0), Duration::MAX);
-    assert_counter("AggregateMemoryMBSecondsPreempted", u64::MAX, get_metrics(&queue));
+    let lost =
+        metrics2::testing::get_double_counter("AggregateMemoryMBSecondsPreempted", get_metrics(&queue));
+    assert_eq!(lost, ((u128::MAX >> 20) / 1000) as f64);
     (0..5).for_each(|_| queue.decr_pending_resources("alice", &huge));
     assert_eq!((queue.pending_resources(), queue.pending_containers()), (Resource::default(), 0));
 }

@@ -1,6 +1,6 @@
 use std::time::{Duration, UNIX_EPOCH};
 
-use metrics2::testing::{assert_counter, get_counter};
+use metrics2::testing::{assert_counter, get_counter, get_double_counter};
 use metrics2::{Clock, ManualClock, MetricsSystem};
 use queue_metrics::events::Replay;
 use queue_metrics::{App, Containers, GB, QueueTree, Resource};
@@ -117,4 +117,39 @@ fn the_latest_time_that_a_clock_can_hold_does_not_freeze_the_figures() {
     rig.queue("root").allocate_resources("ann", &small(1));
     rig.pass(3);
     assert_eq!(rig.counter("", CORES), 3);
+}
+
+#[test]
+fn counters_go_on_rising_past_64_bits() {
+    let rig = Rig::new();
+    let app = rig.queue("root").track(App::new("app", "ann"));
+    let disks = app.allocate(&Containers::each(1000, Resource::default().with("disk", 1_000_000_000_000)));
+    let total = |name| get_double_counter(name, rig.source("QueueMetrics,q0=root,user=ann"));
+    rig.pass(6 * 3600);
+    assert_eq!(total("AggregateResourceSeconds.disk"), 2.16e19);
+    rig.pass(3600);
+    assert_eq!(total("AggregateResourceSeconds.disk"), 2.52e19);
+    disks.preempt(7 * 60 * MINUTE);
+    assert_eq!(total("AggregatePreemptedSeconds.disk"), 2.52e19);
+
+    let snapshot = rig.system.snapshot();
+    let samples = support::prometheus::parse(&metrics2::prometheus::encode(&snapshot));
+    let of_disks = samples.iter().find(|it| it.name.contains("aggregate_resource_seconds"));
+    assert_eq!(of_disks.unwrap().value, 2.52e19);
+    let document: serde_json::Value = serde_json::from_str(&metrics2::jmx::encode(&snapshot)).unwrap();
+    let bean = document["beans"].as_array().unwrap().iter().find(|bean| bean["tag.User"] == "ann");
+    assert_eq!(bean.unwrap()["AggregateResourceSeconds.disk"], 2.52e19);
+}
+
+#[test]
+fn so_do_those_of_memory_and_cores() {
+    let rig = Rig::new();
+    let app = rig.queue("root").track(App::new("app", "ann"));
+    let huge = app.allocate(&Containers::each(1, Resource::new(1 << 42, 1 << 42)));
+    rig.pass(1 << 23);
+    huge.preempt(Duration::from_secs(1 << 23));
+    for name in ["MemoryMBSeconds", "VcoreSeconds", "MemoryMBSecondsPreempted", "VcoreSecondsPreempted"] {
+        let total = get_double_counter(&format!("Aggregate{name}"), rig.source("QueueMetrics,q0=root"));
+        assert_eq!(total, (1_u128 << 65) as f64, "{name}");
+    }
 }

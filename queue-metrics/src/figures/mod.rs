@@ -14,7 +14,7 @@ use std::ops::BitOr;
 pub(crate) use self::accounts::{Account, Accounts, ByUser, Charges, Periods};
 pub use self::accounts::{UsageKey, UsageQuery};
 pub(crate) use self::activity::{Activity, Apps, Losses, Preemption};
-pub(crate) use self::resource_metric::{ResourceGauge, ShownTypes, Spelling, TypeNames};
+pub(crate) use self::resource_metric::{ResourceGauge, ShownTypes, Spelling, TypeNames, WideCounter};
 pub(crate) use self::settings::{FairShares, Limits, MaxApps, Maximum, Ratio, Ratios, Settings};
 pub(crate) use self::sum::Sum;
 use self::sum::{Latest, sum_of_fields};

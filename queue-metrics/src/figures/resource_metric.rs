@@ -51,6 +51,9 @@ pub(crate) struct ResourceGauge<'a> {
     types: ShownTypes,
 }
 
+/// A counter that is written as a double once it passes 64 bits, so that its rate stays right.
+pub(crate) struct WideCounter(pub(crate) u128);
+
 /// The counter `<Name>.<type>` for each custom type. `total_of` gives `None` for one that was never written.
 pub(crate) struct CustomCounters<'a, F> {
     names: &'a TypeNames,
@@ -77,7 +80,7 @@ impl TypeNames {
         }
     }
 
-    pub(crate) fn counters<F: Fn(&str) -> Option<u64>>(
+    pub(crate) fn counters<F: Fn(&str) -> Option<u128>>(
         &self,
         types: ShownTypes,
         total_of: F,
@@ -148,11 +151,21 @@ impl MutableMetric for ResourceGauge<'_> {
     }
 }
 
-impl<F: Fn(&str) -> Option<u64>> MutableMetric for CustomCounters<'_, F> {
+impl MutableMetric for WideCounter {
     fn snapshot(&self, info: &MetricsInfo, record: &mut RecordBuilder<'_>, _all: bool) {
+        let Self(total) = *self;
+        record.value(
+            info,
+            total.try_into().map_or(MetricValue::CounterDouble(total as f64), MetricValue::CounterLong),
+        );
+    }
+}
+
+impl<F: Fn(&str) -> Option<u128>> MutableMetric for CustomCounters<'_, F> {
+    fn snapshot(&self, info: &MetricsInfo, record: &mut RecordBuilder<'_>, all: bool) {
         for (name, info) in self.names.type_names().zip(&self.names.of(info, Spelling::BARE).custom) {
             if let Some(total) = (self.total_of)(name).or((self.types == ShownTypes::All).then_some(0)) {
-                record.counter(info, total);
+                WideCounter(total).snapshot(info, record, all);
             }
         }
     }

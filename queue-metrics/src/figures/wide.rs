@@ -110,9 +110,18 @@ impl<const SCALE: u128> Sums<SCALE> {
         Self::whole(self.millicores / MILLICORES_PER_VCORE as u128)
     }
 
+    /// For a metric, which must go on rising where a `u64` stops.
+    pub(crate) fn wide_memory_mb(&self) -> u128 {
+        self.bytes / BYTES_PER_MB as u128 / SCALE
+    }
+
+    pub(crate) fn wide_vcores(&self) -> u128 {
+        self.millicores / MILLICORES_PER_VCORE as u128 / SCALE
+    }
+
     /// `None` for a type that was never counted.
-    pub(crate) fn custom(&self, name: &str) -> Option<u64> {
-        self.custom.get(name).map(Self::whole)
+    pub(crate) fn wide_custom(&self, name: &str) -> Option<u128> {
+        self.custom.get(name).map(|sum| sum / SCALE)
     }
 
     fn whole(sum: u128) -> u64 {

@@ -10,7 +10,9 @@ use metrics2::{
 
 use super::sections::{Number, SectionMaker};
 use super::{Detail, PARTITION_KIND, QUEUE_KIND, Source};
-use crate::figures::{Figures, Losses, Settings, ShownTypes, Timing, TypeNames, Waits, WrittenFlags};
+use crate::figures::{
+    Figures, Losses, Settings, ShownTypes, Timing, TypeNames, Waits, WideCounter, WrittenFlags,
+};
 use crate::model::{Moment, Scheduler};
 use crate::report::Report;
 
@@ -188,11 +190,11 @@ pub(super) fn metrics_of(info: &MetricsInfo, metric: &impl MutableMetric) -> Vec
 #[derive(Metrics)]
 struct SecondsSection<Custom> {
     /// Memory times the time for which it was allocated, in MB-seconds.
-    #[metric(counter)]
-    aggregate_memory_mb_seconds: u64,
+    #[metric]
+    aggregate_memory_mb_seconds: WideCounter,
     /// Virtual cores times the time for which they were allocated, in vcore-seconds.
-    #[metric(counter)]
-    aggregate_vcore_seconds: u64,
+    #[metric]
+    aggregate_vcore_seconds: WideCounter,
     /// Units times the seconds for which they were allocated.
     #[metric]
     aggregate_resource_seconds: Custom,
@@ -238,9 +240,11 @@ impl TimedWriter {
         if shown.shows(figures.has(WrittenFlags::ALLOCATED)) {
             let seconds = figures.resource_seconds(self.counted_to).0;
             let section = SecondsSection {
-                aggregate_memory_mb_seconds: seconds.memory_mb(),
-                aggregate_vcore_seconds: seconds.vcores(),
-                aggregate_resource_seconds: shown.names.counters(shown.types, |name| seconds.custom(name)),
+                aggregate_memory_mb_seconds: WideCounter(seconds.wide_memory_mb()),
+                aggregate_vcore_seconds: WideCounter(seconds.wide_vcores()),
+                aggregate_resource_seconds: shown
+                    .names
+                    .counters(shown.types, |name| seconds.wide_custom(name)),
             };
             record.metric(&self.unprefixed, &section, true);
         }

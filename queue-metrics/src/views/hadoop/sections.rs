@@ -6,7 +6,7 @@ use metrics2::{MetricValue, Metrics, MetricsInfo, MutableMetric, RecordBuilder};
 
 use crate::figures::{
     Activity, Apps, FairShares, Figures, Holding, Limits, Losses, Ratio, ResourceGauge, Settings, ShownTypes,
-    Spelling, TypeNames, Usage, WrittenFlags,
+    Spelling, TypeNames, Usage, WideCounter, WrittenFlags,
 };
 use crate::model::Resource;
 
@@ -120,17 +120,17 @@ struct LossesSection<Amounts, Work> {
     #[metric]
     aggregate_preempted_seconds: Work,
     /// Memory preempted so far, in MB.
-    #[metric(counter)]
-    aggregate_memory_mb_preempted: u64,
+    #[metric]
+    aggregate_memory_mb_preempted: WideCounter,
     /// Virtual cores preempted so far.
-    #[metric(counter, name = "AggregateVcoresPreempted")]
-    vcores: u64,
+    #[metric(name = "AggregateVcoresPreempted")]
+    vcores: WideCounter,
     /// Work lost to preemption, in MB-seconds.
-    #[metric(counter)]
-    aggregate_memory_mb_seconds_preempted: u64,
+    #[metric]
+    aggregate_memory_mb_seconds_preempted: WideCounter,
     /// Work lost to preemption, in vcore-seconds.
-    #[metric(counter)]
-    aggregate_vcore_seconds_preempted: u64,
+    #[metric]
+    aggregate_vcore_seconds_preempted: WideCounter,
 }
 
 /// What a queue of the fair scheduler adds.
@@ -271,12 +271,12 @@ impl<'a> SectionMaker<'a> {
         let Losses { containers, amounts, work } = losses;
         LossesSection {
             aggregate_containers_preempted: *containers,
-            aggregate_preempted_resource: self.names.counters(self.types, |name| amounts.custom(name)),
-            aggregate_preempted_seconds: self.names.counters(self.types, |name| work.custom(name)),
-            aggregate_memory_mb_preempted: amounts.memory_mb(),
-            vcores: amounts.vcores(),
-            aggregate_memory_mb_seconds_preempted: work.memory_mb(),
-            aggregate_vcore_seconds_preempted: work.vcores(),
+            aggregate_preempted_resource: self.names.counters(self.types, |name| amounts.wide_custom(name)),
+            aggregate_preempted_seconds: self.names.counters(self.types, |name| work.wide_custom(name)),
+            aggregate_memory_mb_preempted: WideCounter(amounts.wide_memory_mb()),
+            vcores: WideCounter(amounts.wide_vcores()),
+            aggregate_memory_mb_seconds_preempted: WideCounter(work.wide_memory_mb()),
+            aggregate_vcore_seconds_preempted: WideCounter(work.wide_vcores()),
         }
     }
 
