@@ -29,7 +29,7 @@ fn an_app_waits_from_its_submission_to_its_first_run_alone() {
     let mut app = rig.queue("root.a").track(App::new("app", "ann"));
     app.submit_attempt();
     rig.pass(40);
-    assert_eq!(waits(&rig, ROOT, "AppWaitSeconds"), None);
+    assert_eq!(waits(&rig, ROOT, "AppWaitSeconds"), Some((0, 0.0)));
     app.run_attempt();
     app.submit_attempt();
     rig.pass(7);
@@ -113,7 +113,7 @@ fn a_wait_counts_in_its_requests_partition_and_in_the_queues_plain_source() {
         assert_eq!(waits(&rig, source, CONTAINERS), Some((1, 5.0)), "{source}");
         assert_gauge(OLDEST, 5, rig.source(source));
     }
-    assert_eq!(waits(&rig, "PartitionQueueMetrics,partition=y,q0=root", CONTAINERS), None);
+    assert_eq!(waits(&rig, "PartitionQueueMetrics,partition=y,q0=root", CONTAINERS), Some((0, 0.0)));
 }
 
 #[test]
@@ -264,4 +264,28 @@ fn a_held_app_and_its_requests_wait_from_when_it_is_eligible() {
     let root = &rig.tree.usage()[0];
     assert_eq!([root.mean_app_wait, root.mean_container_wait], [Some(10 * MINUTE); 2]);
     assert_eq!(rig.gauge("", "OldestPendingSeconds"), 0);
+}
+
+#[test]
+fn the_histograms_of_waits_start_at_0_with_a_queues_first_tracked_app() {
+    let rig = Rig::new();
+    let counts = |source: &str| {
+        ["AppWaitSeconds", "ContainerWaitSeconds"].map(|name| match rig.source(source)[0].metric(name)? {
+            metrics2::MetricValue::Histogram(waits) => Some(waits.count()),
+            other => panic!("{other}"),
+        })
+    };
+    rig.queue("root.plain").submit_app(&App::new("never timed", "ann"));
+    assert_eq!(counts("QueueMetrics,q0=root"), [None; 2]);
+
+    let mut app = rig.queue("root.a").track(App::new("app", "ann"));
+    assert_eq!(counts("QueueMetrics,q0=root"), [Some(0); 2]);
+    app.move_to(&rig.queue("root.b")).unwrap();
+    let mut request = app.partition("x").request(1, &size(1));
+    assert_eq!(["a", "b"].map(|name| counts(&format!("QueueMetrics,q0=root,q1={name}"))), [[Some(0); 2]; 2]);
+    assert_eq!(counts("PartitionQueueMetrics,partition=x,q0=root"), [None, Some(0)]);
+
+    drop(request.allocate(1));
+    app.run_attempt();
+    assert_eq!(counts("QueueMetrics,q0=root"), [Some(1); 2]);
 }

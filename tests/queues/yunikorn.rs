@@ -37,9 +37,11 @@ fn a_queues_series_are_yunikorns() {
             "# TYPE yunikorn_queue_app gauge",
             r#"yunikorn_queue_app{queue="default",state="new"} 0"#,
             r#"yunikorn_queue_app{queue="default",state="running"} 1"#,
+            r#"yunikorn_queue_app{queue="default",state="completed"} 0"#,
             r#"yunikorn_queue_app{queue="default",state="failed"} 1"#,
             r#"yunikorn_queue_app{queue="default",state="rejected"} 1"#,
             "# TYPE yunikorn_queue_app_total counter",
+            r#"yunikorn_queue_app_total{queue="default",state="completed"} 0"#,
             r#"yunikorn_queue_app_total{queue="default",state="failed"} 1"#,
             r#"yunikorn_queue_app_total{queue="default",state="rejected"} 1"#,
             "# TYPE yunikorn_queue_resource gauge",
@@ -54,15 +56,18 @@ fn a_queues_series_are_yunikorns() {
             r#"yunikorn_queue_resource{queue="default",resource="apps",state="maxRunningApps"} 7"#,
             "# TYPE yunikorn_default_queue_container counter",
             r#"yunikorn_default_queue_container{state="allocated"} 3"#,
+            r#"yunikorn_default_queue_container{state="released"} 0"#,
             "# TYPE yunikorn_scheduler_application_submission_total counter",
             r#"yunikorn_scheduler_application_submission_total{result="new"} 2"#,
             r#"yunikorn_scheduler_application_submission_total{result="accepted"} 1"#,
             r#"yunikorn_scheduler_application_submission_total{result="rejected"} 1"#,
             "# TYPE yunikorn_scheduler_application_total gauge",
             r#"yunikorn_scheduler_application_total{state="running"} 1"#,
+            r#"yunikorn_scheduler_application_total{state="completed"} 0"#,
             r#"yunikorn_scheduler_application_total{state="failed"} 1"#,
             "# TYPE yunikorn_scheduler_container_allocation_attempt_total counter",
             r#"yunikorn_scheduler_container_allocation_attempt_total{state="allocated"} 3"#,
+            r#"yunikorn_scheduler_container_allocation_attempt_total{state="released"} 0"#,
         ]
     );
 }
@@ -106,7 +111,13 @@ fn legacy_names_that_collide_are_reported_and_written_once() {
         rig.queue(path).submit_app(&App::new("app", "alice"));
     }
     let text = YuniKornEncoder::new().with_legacy_names().encode(&rig.tree);
-    assert_eq!(parse(&text).iter().filter(|it| it.name == "yunikorn_root_a_b_queue_app").count(), 1);
+    assert_eq!(
+        parse(&text)
+            .iter()
+            .filter(|it| it.name == "yunikorn_root_a_b_queue_app" && it.labels["state"] == "new")
+            .count(),
+        1
+    );
     assert!(text.contains("# left out the queue \"root.a_b\""), "{text}");
 }
 
@@ -153,8 +164,8 @@ fn the_schedulers_counts_cover_every_attempt_partition_and_removed_queue() {
     app.finish(FinalState::Completed);
     rig.tree.remove_queue("root.b").unwrap();
     rig.queue("other").submit_app_attempt(&App::new("plain", "ann"));
-    assert_eq!(of_scheduler(&rig, "application_submission_total"), [1.0, 3.0]);
-    assert_eq!(of_scheduler(&rig, "application_total"), [0.0, 1.0]);
+    assert_eq!(of_scheduler(&rig, "application_submission_total"), [1.0, 3.0, 0.0]);
+    assert_eq!(of_scheduler(&rig, "application_total"), [0.0, 1.0, 0.0]);
     assert_eq!(of_scheduler(&rig, "container_allocation_attempt_total"), [3.0, 3.0]);
 }
 
@@ -210,4 +221,23 @@ fn a_limit_that_is_unbounded_in_one_partition_is_unbounded_in_the_sum() {
     }
     rig.queue("root").partition("z").set_limit(&size(1));
     assert_eq!(series(&rig, "resource", "root", "max vcore"), Some(i64::MAX as f64));
+}
+
+#[test]
+fn counts_start_at_0_with_the_first_app_or_request() {
+    let rig = Rig::new();
+    let (with_app, with_request) = (rig.queue("root.a"), rig.queue("root.b"));
+    let failed = |queue| ["app", "app_total"].map(|family| series(&rig, family, queue, "failed"));
+    assert_eq!(failed("root.a"), [None; 2]);
+
+    let app = with_app.track(App::new("app", "ann"));
+    with_request.incr_pending_resources("ann", &small(1));
+    assert_eq!(["root.a", "root.b", "root"].map(failed), [[Some(0.0); 2], [Some(0.0); 2], [None; 2]]);
+    let text = YuniKornEncoder::new().encode(&rig.tree);
+    assert!(text.contains(r#"yunikorn_root_a_queue_container{state="released"} 0"#), "{text}");
+    assert_eq!(of_scheduler(&rig, "application_submission_total"), [1.0, 0.0, 0.0]);
+    assert_eq!(of_scheduler(&rig, "container_allocation_attempt_total"), [0.0, 0.0]);
+
+    app.finish(FinalState::Failed);
+    assert_eq!(failed("root.a"), [Some(1.0); 2]);
 }

@@ -100,9 +100,15 @@ impl Figures {
         self.has(WrittenFlags::USAGE | WrittenFlags::SET_BELOW)
     }
 
+    /// Whether there has been an app or a container. Counters are published from then on, so that a monitoring server
+    /// sees their first rise from 0.
+    pub(crate) fn has_had_work(&self) -> bool {
+        self.has(WrittenFlags::USAGE | WrittenFlags::ACTIVITY)
+    }
+
     /// Whether a user with these figures has a source in each queue above.
     pub(crate) fn reaches_ancestors(&self) -> bool {
-        self.has(WrittenFlags::USAGE | WrittenFlags::ACTIVITY)
+        self.has_had_work()
     }
 
     /// Whether a user with these figures has a source for their partition.
@@ -286,7 +292,7 @@ impl Figures {
 
 /// Which figures have been written. That decides which sources and series exist, and what a sum may skip.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub(crate) struct WrittenFlags(u16);
+pub(crate) struct WrittenFlags(u32);
 
 impl WrittenFlags {
     pub(crate) const ALLOCATED: Self = Self(1);
@@ -307,6 +313,8 @@ impl WrittenFlags {
     const TIMING: Self = Self(1 << 14);
     /// A request has been timed.
     pub(crate) const WAITING: Self = Self(1 << 15);
+    /// An app has had a handle, so its waits can be measured.
+    pub(crate) const TRACKED: Self = Self(1 << 16);
 
     pub(crate) const USAGE: Self = Self::all_of(&[Self::ALLOCATED, Self::PENDING, Self::RESERVED]);
 
@@ -323,6 +331,7 @@ impl WrittenFlags {
         Self::SET_BELOW,
         Self::TIMING,
         Self::WAITING,
+        Self::TRACKED,
     ]);
 
     const fn all_of(members: &[Self]) -> Self {

@@ -29,6 +29,11 @@ impl QueueChanges {
         self.apply(cell, |figures| figures.activity_mut().unmanaged_apps.submitted += 1);
     }
 
+    /// Counts an app as having a handle here, or no longer.
+    pub(crate) fn shift_tracked(&mut self, cell: CellId, sign: Sign) {
+        self.apply(cell, |figures| figures.mark(WrittenFlags::TRACKED).activity_mut().tracked += sign.step());
+    }
+
     /// Counts a new attempt, which to YuniKorn is an app that is accepted.
     pub(crate) fn count_accepted(&mut self, cell: CellId) {
         self.apply(cell, |figures| figures.activity_mut().accepted += 1);

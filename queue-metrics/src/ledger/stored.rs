@@ -33,8 +33,8 @@ pub(crate) struct CreationOrder {
     pub(crate) made: Revision,
     /// When it was made, or made again after a removal.
     pub(crate) opened: Revision,
-    /// When it first counted a container of its own, since then.
-    pub(crate) first_container: Option<Revision>,
+    /// When it first had an app or a container of its own, since then.
+    pub(crate) first_work: Option<Revision>,
 }
 
 /// A queue and all below it, as they stood at one moment.
@@ -151,9 +151,7 @@ impl StoredFigures {
 
     fn enter(&mut self, queue: QueueId, owner: CellOwner, change: &mut CellChange) {
         let Some(stored) = self.by_queue.get_mut(&queue).map(Arc::make_mut) else { return };
-        let usage = &change.figures.usage;
-        let counts_container =
-            usage.aggregate_containers_allocated > 0 || usage.aggregate_containers_released > 0;
+        let is_work = change.figures.has_had_work();
         let mut add = |own: &mut OwnFigures, user: Option<&Arc<str>>| {
             let before = own.figures.written();
             if user.is_some() == owner.user.is_some() {
@@ -176,8 +174,8 @@ impl StoredFigures {
             let list = stored.users.entry(Arc::clone(user)).or_default();
             add(list.open(&owner.partition, Origin::WrittenHere), Some(user));
         }
-        if counts_container {
-            stored.order.first_container.get_or_insert_with(|| self.revision.advance());
+        if is_work {
+            stored.order.first_work.get_or_insert_with(|| self.revision.advance());
         }
     }
 
@@ -243,8 +241,8 @@ impl StoredFigures {
         self.spares.remove(queue);
         let Some(stored) = self.by_queue.get_mut(&queue).map(Arc::make_mut) else { return };
         let (own, users) = (std::mem::take(&mut stored.own), std::mem::take(&mut stored.users));
-        stored.order.first_container = None;
-        for own in own.iter().filter(|own| own.origin == Origin::WrittenHere) {
+        stored.order.first_work = None;
+        for own in own.iter().filter(|own| own.origin == Origin::WrittenHere && own.figures.has_had_work()) {
             Arc::make_mut(stored.before_removal.get_or_insert_default()).add(own.figures.activity());
         }
         for (user, list) in users.iter().map(|(user, list)| (Some(user), list)).chain([(None, &own)]) {
@@ -274,7 +272,7 @@ impl StoredQueue {
         Arc::new(Self {
             info: Arc::clone(info),
             live: true,
-            order: CreationOrder { made, opened: made, first_container: None },
+            order: CreationOrder { made, opened: made, first_work: None },
             children: BTreeMap::new(),
             own: OwnList::default(),
             users: HashMap::default(),

@@ -57,7 +57,7 @@ impl AppRecord {
             if since.is_some() && detached_at.is_none() {
                 changes.charge_recovered(cell, &Charges { apps: 1, ..Charges::default() });
             }
-            changes.apply(cell, |figures| figures.activity_mut().tracked += 1);
+            changes.shift_tracked(cell, Sign::Plus);
             (cell, changes.listings().apps, changes.now())
         });
         let (id, submitted) = (Arc::clone(&app.id), now.map(|now| now.minus(age)));

@@ -257,7 +257,7 @@ impl AppWrite<'_> {
     pub(super) fn shift_all(&mut self, sign: Sign, counted: Counted) {
         self.shift_attempt(sign);
         let Self { held, changes, now, .. } = self;
-        changes.apply(held.plain_cell(), |figures| figures.activity_mut().tracked += sign.step());
+        changes.shift_tracked(held.plain_cell(), sign);
         if held.asking {
             changes.shift_asking(held.plain_cell(), &held.details.app.user, sign);
         }

@@ -262,9 +262,12 @@ impl TimedWriter {
         };
         let Timing { allocations: _, app_waits, container_waits } = figures.timing();
         let age = oldest.map_or(0, |since| self.now.since(since).as_secs().cast_signed());
+        // A histogram starts at 0, so that a monitoring server sees its first rise. Only handles can fill one.
+        let has_handles = queue.rows.plain().figures.has(WrittenFlags::TRACKED);
+        let histogram = |waits| has_handles.then(|| self.histogram(waits)).flatten();
         WaitsSection {
-            app_wait_seconds: self.histogram(app_waits).filter(|_| partition.is_none()),
-            container_wait_seconds: self.histogram(container_waits),
+            app_wait_seconds: histogram(app_waits).filter(|_| partition.is_none()),
+            container_wait_seconds: histogram(container_waits),
             oldest_pending_seconds: figures
                 .has(WrittenFlags::WAITING)
                 .then_some(Number(MetricValue::GaugeLong(age))),
@@ -272,9 +275,7 @@ impl TimedWriter {
         }
     }
 
-    /// `None` before the first wait.
     fn histogram(&self, waits: &Waits) -> Option<Number> {
-        waits.mean()?;
         let counts = waits.buckets().take(self.bounds.len() + 1);
         let histogram =
             Histogram::from_bucket_counts(Arc::clone(&self.bounds), counts, waits.total_seconds())?;

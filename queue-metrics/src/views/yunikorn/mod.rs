@@ -116,8 +116,8 @@ impl YuniKornEncoder {
 
     /// When the queue first had a series under a name of its own, if it has one.
     fn first_own_series(&self, queue: &QueueReport) -> Option<Revision> {
-        let CreationOrder { opened, first_container, .. } = queue.order;
-        if self.legacy_names { Some(opened) } else { first_container }.filter(|_| queue.live)
+        let CreationOrder { opened, first_work, .. } = queue.order;
+        if self.legacy_names { Some(opened) } else { first_work }.filter(|_| queue.live)
     }
 
     /// The labels of the queues whose per-queue names another had first.

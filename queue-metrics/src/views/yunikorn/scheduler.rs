@@ -29,7 +29,8 @@ const LATENCIES: [(Latency, &str, Option<&str>, &str); 7] = [
 
 const SORTING: &str = "One sorting of apps or of queues, in seconds.";
 
-/// The sums over all queues, removed ones too, and all partitions. As in YuniKorn, each shows from its first write.
+/// The sums over all queues, removed ones too, and all partitions. Counts start at 0 with the first app or
+/// container.
 pub(super) fn add_counts(report: &Report, families: &mut Families) {
     let mut add = |name: &str, kind, help, label, samples: &[(&str, Option<MetricValue>)]| {
         let Some(family) = families.family(&format!("yunikorn_scheduler_{name}"), kind, help) else { return };
@@ -39,8 +40,8 @@ pub(super) fn add_counts(report: &Report, families: &mut Families) {
             }
         }
     };
-    let count = |count: u64| (count > 0).then_some(MetricValue::CounterLong(count));
     let figures = report.queues[0].rows.across_partitions();
+    let count = |count: u64| figures.has_had_work().then_some(MetricValue::CounterLong(count));
     let (activity, apps, usage) = (figures.activity(), &figures.activity().apps, &figures.usage);
 
     let results = [

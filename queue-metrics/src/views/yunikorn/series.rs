@@ -1,4 +1,5 @@
-//! One queue's figures in YuniKorn's terms. As there, a series appears at its first write.
+//! One queue's figures in YuniKorn's terms. A level appears at its first write, as there. Counts of events
+//! start at 0 with the first app or container, so that `increase()` sees their first rise.
 
 use std::collections::BTreeMap;
 
@@ -24,7 +25,8 @@ pub(super) struct Series {
 
 impl Series {
     pub(super) fn of(queue: &QueueReport, types: &Resource, renames: &BTreeMap<String, String>) -> Self {
-        let app_totals = ended(queue.before_removal.as_deref().into_iter().chain([queue.own.activity()]));
+        let present_life = queue.own.has_had_work().then(|| queue.own.activity());
+        let app_totals = ended(queue.before_removal.as_deref().into_iter().chain(present_life));
         if !queue.live {
             return Self { app_totals, ..Self::default() };
         }
@@ -34,30 +36,29 @@ impl Series {
             ("released", usage.aggregate_containers_released),
         ];
         Self {
-            apps: apps(queue),
+            apps: apps(queue).chain(ended(present_life)).collect(),
             app_totals,
             resources: resources(queue, types, renames),
-            containers: counted(containers),
+            containers: if present_life.is_some() { counted(containers) } else { Vec::new() },
         }
     }
 }
 
 fn counted<const N: usize>(counts: [(&'static str, u64); N]) -> Vec<Sample> {
-    let written = counts.into_iter().filter(|&(_, count)| count > 0);
-    written.map(|(state, count)| Sample { resource: None, state, value: count.into() }).collect()
+    counts.map(|(state, count)| Sample { resource: None, state, value: count.into() }).into()
 }
 
-/// To YuniKorn a killed app has failed.
+/// To YuniKorn a killed app has failed. A queue that has had no work in any life has no samples.
 fn ended<'a>(lives: impl IntoIterator<Item = &'a Activity>) -> Vec<Sample> {
-    let mut sum = Activity::default();
+    let mut sum: Option<Activity> = None;
     for activity in lives {
-        sum.add(activity);
+        sum.get_or_insert_default().add(activity);
     }
-    let Activity { apps, rejected, .. } = sum;
+    let Some(Activity { apps, rejected, .. }) = sum else { return Vec::new() };
     counted([("completed", apps.completed), ("failed", apps.failed + apps.killed), ("rejected", rejected)])
 }
 
-fn apps(queue: &QueueReport) -> Vec<Sample> {
+fn apps(queue: &QueueReport) -> impl Iterator<Item = Sample> {
     let (own, plain) = (&queue.own, &queue.rows.plain().figures);
     let states = [
         ("new", plain.has(WrittenFlags::APPS_NEW), plain.local().new_apps),
@@ -65,8 +66,7 @@ fn apps(queue: &QueueReport) -> Vec<Sample> {
         ("running", own.has(WrittenFlags::APPS_RUNNING), own.activity().apps.running),
     ];
     let written = states.into_iter().filter(|&(_, written, _)| written);
-    let live = written.map(|(state, _, count)| Sample { resource: None, state, value: count.into() });
-    live.chain(ended([own.activity()])).collect()
+    written.map(|(state, _, count)| Sample { resource: None, state, value: count.into() })
 }
 
 fn resources(queue: &QueueReport, types: &Resource, renames: &BTreeMap<String, String>) -> Vec<Sample> {
