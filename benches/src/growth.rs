@@ -137,7 +137,7 @@ fn busy_cluster(size: usize) -> (Replay, String) {
         );
     }
     let system = MetricsSystem::with_clock("Bench", ManualClock::new());
-    let mut replay = Replay::new(builder().timing(true), &system).expect("a new system");
+    let mut replay = Replay::new(builder(), &system).expect("a new system");
     apply(&mut replay, &log);
     (replay, log)
 }

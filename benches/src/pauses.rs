@@ -112,7 +112,7 @@ fn write_beside_scrapes(written: &Cluster, scraped: &MetricsSystem) -> Waits {
 /// Each app in turn gets a container on a node and gives it back, and every tenth is replaced instead.
 fn write_beside_listings() -> Waits {
     let system = MetricsSystem::new("Bench");
-    let tree = QueueTree::builder().user_metrics(true).timing(true).register(&system).expect("a new system");
+    let tree = QueueTree::builder().user_metrics(true).register(&system).expect("a new system");
     let size = Resource::new(1024, 1);
     let node = |number| tree.track_node(Node::new(format!("n{number}"), size.clone())).expect("a new id");
     let nodes: Vec<_> = (0..NODES).map(node).collect();

@@ -99,7 +99,7 @@ impl Log {
     fn replay(&self) {
         let system = MetricsSystem::with_clock("Bench", ManualClock::new());
         // As in the command.
-        let tree = QueueTree::builder().user_metrics(true).timing(true);
+        let tree = QueueTree::builder().user_metrics(true);
         let mut replay = Replay::new(tree, &system).expect("a new system");
         assert!(replay.read(self.text.as_bytes()).all(|step| step.is_ok()));
         let root = replay.tree().queue("root").expect("a legal path");

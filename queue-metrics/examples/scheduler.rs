@@ -60,7 +60,7 @@ fn answers(tree: &QueueTree) -> Result<Vec<String>, Error> {
 fn run() -> Result<[Vec<String>; 2], Error> {
     let clock = ManualClock::new(); // A real scheduler would call MetricsSystem::new.
     let system = MetricsSystem::with_clock("ResourceManager", clock.clone());
-    let tree = QueueTree::builder().user_metrics(true).timing(true).register(&system)?;
+    let tree = QueueTree::builder().user_metrics(true).register(&system)?;
     let (machine, worker) = (Resource::new(64 * GB, 16).with(GPU, 4), Resource::new(16 * GB, 4).with(GPU, 2));
     let nodes = [
         tree.track_node(Node::new("n1:8041", machine.clone()))?,

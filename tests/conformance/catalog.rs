@@ -48,7 +48,11 @@ fn every_source_has_the_names_and_types_of_the_catalogue() {
                 _ => Scheduler::Fifo,
             };
             let system = MetricsSystem::new("ResourceManager");
-            let tree = QueueTree::builder().scheduler(scheduler).user_metrics(true).resource_types(types);
+            let tree = QueueTree::builder()
+                .scheduler(scheduler)
+                .user_metrics(true)
+                .timing(false)
+                .resource_types(types);
             let queue = tree.register(&system).unwrap().queue("root.a").unwrap();
             queue.submit_app(&App::new("app", "alice"));
             queue.partition("x").incr_pending_resources("alice", &Containers::each(1, Resource::new(1, 1)));

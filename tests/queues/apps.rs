@@ -82,8 +82,7 @@ fn only_the_last_thousand_apps_to_end_are_remembered() {
 
 #[test]
 fn the_tables_agree_with_the_sums_of_their_snapshot_while_threads_write() {
-    let tree =
-        QueueTree::builder().user_metrics(true).timing(true).register(&MetricsSystem::new("Test")).unwrap();
+    let tree = QueueTree::builder().user_metrics(true).register(&MetricsSystem::new("Test")).unwrap();
     let queues = ["root.a", "root.b"].map(|path| tree.queue(path).unwrap());
     let nodes = ["m", "n"].map(|id| tree.track_node(queue_metrics::Node::new(id, size(100))).unwrap());
     let is_done = AtomicBool::new(false);

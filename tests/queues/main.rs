@@ -63,7 +63,7 @@ impl Rig {
     fn with(settings: impl FnOnce(QueueTreeBuilder) -> QueueTreeBuilder) -> Self {
         let clock = ManualClock::new();
         let system = MetricsSystem::with_clock("ResourceManager", clock.clone());
-        let tree = settings(QueueTree::builder().user_metrics(true).timing(true)).register(&system).unwrap();
+        let tree = settings(QueueTree::builder().user_metrics(true)).register(&system).unwrap();
         Self { clock, system, tree }
     }
 

@@ -49,7 +49,7 @@ fn a_replay_does_not_allocate_for_names_that_it_knows() {
         ("finish_app_attempt", app),
     ];
     let log = calls.map(line).concat().repeat(20);
-    let tree = QueueTree::builder().user_metrics(true).timing(true).resource_types(["gpu", "fpga"]);
+    let tree = QueueTree::builder().user_metrics(true).resource_types(["gpu", "fpga"]);
     let mut replay = Replay::new(tree, &MetricsSystem::new("Test")).unwrap();
     let mut steps = replay.read(log.as_bytes());
     assert!(steps.by_ref().take(10).all(|step| step.is_ok()));
@@ -109,7 +109,7 @@ fn queues_that_come_and_go_leave_memory_flat() {
 fn a_dropped_tree_leaks_nothing() {
     let system = MetricsSystem::new("ResourceManager");
     let live_and_end = || {
-        let tree = QueueTree::builder().user_metrics(true).timing(true).register(&system).unwrap();
+        let tree = QueueTree::builder().user_metrics(true).register(&system).unwrap();
         let mut app = tree.queue("root.a.b").unwrap().track(App::new("app", "alice"));
         app.run_attempt();
         let _held = (app.request(2, &size(1).with("gpu", 1)), app.partition("x").allocate(&small(1)));

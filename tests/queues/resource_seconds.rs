@@ -95,7 +95,7 @@ fn a_short_step_back_is_waited_out_and_a_long_one_starts_anew() {
 #[test]
 fn no_time_passes_in_a_logs_first_step_or_in_a_refused_line() {
     let system = MetricsSystem::with_clock("ResourceManager", ManualClock::new());
-    let mut replay = Replay::new(QueueTree::builder().timing(true), &system).unwrap();
+    let mut replay = Replay::new(QueueTree::builder(), &system).unwrap();
     let mut after = |line: &str| {
         replay.read(line.as_bytes()).for_each(drop);
         get_counter(CORES, system.snapshot().source("QueueMetrics,q0=root").unwrap())
@@ -152,4 +152,14 @@ fn so_do_those_of_memory_and_cores() {
         let total = get_double_counter(&format!("Aggregate{name}"), rig.source("QueueMetrics,q0=root"));
         assert_eq!(total, (1_u128 << 65) as f64, "{name}");
     }
+}
+
+#[test]
+fn a_tree_keeps_time_by_default() {
+    let clock = ManualClock::new();
+    let tree = QueueTree::builder().register(&MetricsSystem::with_clock("Test", clock.clone())).unwrap();
+    let root = tree.queue("root").unwrap();
+    root.allocate_resources("ann", &small(2));
+    clock.advance(MINUTE);
+    assert_eq!(root.resource_seconds().vcores(), 120);
 }

@@ -161,7 +161,7 @@ fn handles_leave_the_masters_delay_to_a_scheduler_that_reports_it() {
 
 #[test]
 fn what_a_scheduler_reports_itself_does_not_count_twice() {
-    let rig = Rig::with(|tree| tree.timing(true));
+    let rig = Rig::new();
     let queue = rig.queue("root");
     queue.add_app_attempt_first_container_allocation_delay(MINUTE);
     drop(queue.track(App::new("app", "ann")).allocate(&small(1)));
@@ -173,7 +173,7 @@ fn what_a_scheduler_reports_itself_does_not_count_twice() {
 
 #[test]
 fn assignments_add_up_over_queues_however_often_they_are_read_and_though_one_is_removed() {
-    let rig = Rig::with(|tree| tree.timing(true));
+    let rig = Rig::new();
     let assign = |path, count| drop(rig.queue(path).track(App::new("app", "ann")).allocate(&small(count)));
     let shown = || rig.cluster_gauge("ContainerAssignedPerSecond");
     assign("root.stale", 1000);

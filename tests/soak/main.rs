@@ -87,7 +87,6 @@ fn totals_stay_exact_memory_flat_and_shutdown_on_time() {
     let system = MetricsSystem::new("ResourceManager");
     let tree = QueueTree::builder()
         .user_metrics(true)
-        .timing(true)
         .max_users(8)
         .user_expiry(Duration::ZERO)
         .register(&system)

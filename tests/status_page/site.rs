@@ -28,7 +28,7 @@ impl Site {
     pub fn with(reader: Reader, settings: impl FnOnce(QueueTreeBuilder) -> QueueTreeBuilder) -> Self {
         let clock = ManualClock::new();
         let system = MetricsSystem::with_clock("ResourceManager", clock.clone());
-        let usual = QueueTree::builder().scheduler(Scheduler::Capacity).user_metrics(true).timing(true);
+        let usual = QueueTree::builder().scheduler(Scheduler::Capacity).user_metrics(true);
         let tree = settings(usual).register(&system).unwrap();
         let handler = Routes::new(&tree).add_to(Handler::new(&system));
         let browser = (reader == Reader::Chromium).then(Browser::start);

@@ -46,7 +46,7 @@ impl Default for QueueTreeBuilder {
             definitions: None,
             user_metrics: None,
             lean: false,
-            timing: false,
+            timing: true,
             max_users: 10_000,
             user_expiry: None,
             bucket_minutes: [60, 300, 1440].into(),
@@ -90,7 +90,7 @@ impl QueueTreeBuilder {
     /// Whether the tree keeps the figures that need a clock: resource-seconds, waits, the age of the oldest request
     /// and `Starved`. Waits need [handles](crate::TrackedApp), which then also feed Hadoop's delays.
     ///
-    /// It is off by default, because each write then reads the clock. `docs/performance.md` has the cost.
+    /// It does by default. Without them a write need not read the clock; `docs/performance.md` has the saving.
     pub fn timing(self, enabled: bool) -> Self {
         Self { timing: enabled, ..self }
     }

@@ -33,7 +33,7 @@ pub(crate) struct TimedChanges {
 /// use queue_metrics::{Containers, QueueTree, Resource};
 ///
 /// let clock = ManualClock::new();
-/// let tree = QueueTree::builder().timing(true).register(&MetricsSystem::with_clock("Test", clock.clone()))?;
+/// let tree = QueueTree::builder().register(&MetricsSystem::with_clock("Test", clock.clone()))?;
 /// let queue = tree.queue("root.ml")?;
 /// queue.allocate_resources("alice", &Containers::each(2, Resource::new(1024, 1).with("gpu", 4)));
 /// clock.advance(Duration::from_secs(1800));

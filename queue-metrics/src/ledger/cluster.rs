@@ -200,7 +200,7 @@ impl ClusterMetrics {
 
     /// Counts a container as assigned now, for `ContainerAssignedPerSecond`.
     ///
-    /// With `timing`, that figure is the handles' own count until this is first called.
+    /// That figure is the handles' own count until this is first called.
     pub fn incr_num_container_assigned(&self) {
         let now = current_second(&self.clock);
         self.figures.lock().reported_assignments.get_or_insert_default().add(now, 1);
@@ -235,7 +235,7 @@ impl ClusterMetrics {
 
     /// Adds a sample of how long an application master waited for its container.
     ///
-    /// With `timing`, handles add such samples themselves until this is first called.
+    /// Handles add such samples themselves until this is first called.
     pub fn add_am_container_allocation_delay(&self, delay: Duration) {
         self.reports_allocation_delay.store(true, Relaxed);
         self.delays.allocation.add(delay);
@@ -413,7 +413,7 @@ mod tests {
 
     #[test]
     fn a_timed_allocation_does_not_wait_for_the_clusters_lock() {
-        let tree = QueueTree::builder().timing(true).register(&metrics2::MetricsSystem::new("Test")).unwrap();
+        let tree = QueueTree::builder().register(&metrics2::MetricsSystem::new("Test")).unwrap();
         let app = tree.queue("root").unwrap().track(App::new("app", "ann"));
         let mut request = app.request(1, &Resource::new(1, 1));
         let (_held, (done, wait)) = (tree.cluster().figures.lock(), mpsc::channel());

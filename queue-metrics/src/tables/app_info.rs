@@ -113,7 +113,7 @@ impl AppInfo {
         self.usage.reserved.containers
     }
 
-    /// What it has used in all its queues, also before it was recovered. It needs `timing`.
+    /// What it has used in all its queues, also before it was recovered.
     pub fn resource_seconds(&self) -> ResourceSeconds {
         self.details
             .allocations

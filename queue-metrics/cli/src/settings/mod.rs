@@ -117,7 +117,7 @@ impl Settings {
     }
 
     pub(crate) fn register(&self, system: &MetricsSystem) -> Result<Replay, Error> {
-        let replay = Replay::new(self.tree.clone().timing(true), system)?.with_usage(self.usage.clone());
+        let replay = Replay::new(self.tree.clone(), system)?.with_usage(self.usage.clone());
         let replay = self.time_unit.into_iter().fold(replay, Replay::with_time_unit);
         Ok(if self.ignores_unknown_fields { replay.ignoring_unknown_fields() } else { replay })
     }

@@ -152,7 +152,7 @@ impl QueueMetrics {
 
     /// Adds a sample, in this queue alone, of how long an attempt waited for its first container.
     ///
-    /// With `timing`, tracked apps add such samples themselves until this is first called for any queue of the tree.
+    /// Tracked apps add such samples themselves until this is first called for any queue of the tree.
     pub fn add_app_attempt_first_container_allocation_delay(&self, delay: Duration) {
         self.tree.ledger().report_first_allocation_delay(&self.queue_ref, delay);
     }

@@ -67,8 +67,8 @@ macro_rules! usage_getters {
             aggregate_containers_released -> u64 = |figures| figures.usage.aggregate_containers_released;
         }
 
-        /// Allocated resources times the seconds for which they were, live containers included. It needs
-        /// [`timing`](crate::QueueTreeBuilder::timing), and takes time for each queue below this one.
+        /// Allocated resources times the seconds for which they were, live containers included. It takes time for
+        /// each queue below this one.
         pub fn resource_seconds(&self) -> ResourceSeconds {
             let (queue, key) = self.cell();
             let (figures, now) = queue.tree.ledger().read().sum(&queue.queue_ref, key);

@@ -93,7 +93,7 @@ fn model_of(tree: fn() -> QueueTreeBuilder, check: Check) {
     builder.check(move || {
         spawn(move || {
             let system = MetricsSystem::with_clock("Test", ManualClock::new());
-            let tree = tree().user_metrics(true).timing(true).register(&system).unwrap();
+            let tree = tree().user_metrics(true).register(&system).unwrap();
             let leaves = ["root.a", "root.b"].map(|path| tree.queue(path).unwrap());
             check(system, tree, leaves);
         })
