@@ -8,7 +8,7 @@
 //! use queue_metrics::{App, FinalState, GB, QueueTree, Resource};
 //!
 //! let system = MetricsSystem::new("ResourceManager");
-//! let tree = QueueTree::builder().user_metrics(true).register(&system)?;
+//! let tree = QueueTree::builder().register(&system)?;
 //! let root = tree.queue("root")?;
 //!
 //! let mut app = tree.queue("root.batch")?.track(App::new("app_1", "alice"));

@@ -30,17 +30,17 @@ fn names_a_leaf_and_a_user_that_the_sums_hide() {
 
 #[test]
 fn nothing_is_clamped_and_a_mended_figure_leaves_the_audit() {
-    let rig = Rig::with(|tree| tree.user_metrics(false));
+    let rig = Rig::new();
     let root = rig.queue("root");
     root.release_resources("alice", &small(2));
-    assert_eq!((root.allocated_mb(), rig.findings().len()), (-2048, 3));
+    assert_eq!((root.allocated_mb(), rig.findings().len()), (-2048, 6));
     root.allocate_resources("alice", &small(2));
     assert_eq!(rig.findings(), [""; 0]);
 }
 
 #[test]
 fn sees_apps_nodes_custom_resources_and_single_bytes() {
-    let rig = Rig::with(|tree| tree.user_metrics(false));
+    let rig = Rig::new();
     let root = rig.queue("root");
     root.run_app_attempt(&App::new("never submitted", "alice"));
     root.resize_container("alice", &Resource::exact(1, 0).with("gpu", 2), &Resource::default());
@@ -51,6 +51,9 @@ fn sees_apps_nodes_custom_resources_and_single_bytes() {
             "queue root: AppsPending is -1",
             "queue root: AllocatedMB is -1",
             "queue root: AllocatedResource.gpu is -2",
+            "queue root, user alice: AppsPending is -1",
+            "queue root, user alice: AllocatedMB is -1",
+            "queue root, user alice: AllocatedResource.gpu is -2",
             "cluster: NumLostNMs is -1",
         ]
     );

@@ -172,7 +172,8 @@ fn cluster_figures_agree_between_getters_and_documents() {
 
     let without = Rig::with(|tree| tree.user_metrics(false));
     without.queue("root").submit_app(&app);
-    assert_eq!(UserMetricsInfo::new(&without.tree, "alice"), UserMetricsInfo::default());
+    assert_eq!(UserMetricsInfo::new(&without.tree, "alice").apps_submitted, 1);
+    assert_eq!(UserMetricsInfo::new(&without.tree, "bob"), UserMetricsInfo::default());
 }
 
 #[test]

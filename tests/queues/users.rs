@@ -149,3 +149,20 @@ fn a_users_getters_give_what_their_sources_show() {
     assert_eq!(root.user("nobody").apps_submitted(), 0);
     assert!(!rig.has(",user=nobody"));
 }
+
+#[test]
+fn users_are_kept_when_they_are_not_published() {
+    let rig = Rig::with(|tree| tree.user_metrics(false));
+    let (root, leaf) = (rig.queue("root"), rig.queue("root.a"));
+    let sources = || rig.system.snapshot().sources().count();
+    let before = sources();
+    leaf.partition("x").set_available_resources_to_user("ann", &size(7));
+    assert_eq!((leaf.user("ann").partition("x").available_vcores(), sources()), (7, before));
+
+    leaf.allocate_resources("ann", &small(2));
+    rig.pass(10);
+    assert_eq!((root.user("ann").allocated_vcores(), root.user("ann").resource_seconds().vcores()), (2, 20));
+    assert_eq!(rig.tree.snapshot().queues[0].top_users().collect::<Vec<_>>(), [("ann", &size(2))]);
+    assert!(!rig.has(",user=ann") && !rig.has(",q1=a,user=ann"));
+    assert!(!metrics2::jmx::encode(&rig.system.snapshot()).contains("user="));
+}

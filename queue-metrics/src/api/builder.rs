@@ -73,7 +73,8 @@ impl QueueTreeBuilder {
         Self { definitions: Some(definitions), ..self }
     }
 
-    /// Whether each user has sources of their own. By default they do only under the fair scheduler.
+    /// Whether each user's figures are published, as sources of their own. As in Hadoop, they are by default only under
+    /// the fair scheduler. Getters, reports and the status page have them either way.
     pub fn user_metrics(self, enabled: bool) -> Self {
         Self { user_metrics: Some(enabled), ..self }
     }
@@ -193,7 +194,7 @@ impl QueueTreeBuilder {
     /// | key | sets |
     /// |---|---|
     /// | `yarn.resourcemanager.scheduler.class` | the scheduler; if unset, the capacity scheduler, as in Hadoop |
-    /// | `yarn.scheduler.capacity.user-metrics.enable` | user metrics, under any scheduler |
+    /// | `yarn.scheduler.capacity.user-metrics.enable` | whether users have sources, under any scheduler |
     /// | `yarn.resource-types` | custom resource types; an event log may then use no others |
     /// | `yarn.resourcemanager.metrics.runtime.buckets` | running-time buckets, in minutes |
     ///

@@ -76,7 +76,8 @@ impl SourceGroup for Sources {
             of_users.update(|count| count + detail.count_user_sources(queue));
             queue.users = Vec::new();
         };
-        let query = Query { prune: Some(&count_and_drop), ..Query::new().with_users() };
+        let query =
+            Query { users: self.published(UserChoice::All), prune: Some(&count_and_drop), ..Query::new() };
         let of_queues = SourceList::new(self.reporter.roll_up(reading, CLUSTER, &query)).count();
         let count = of_queues + of_users.get() + 1; // ClusterMetrics is the one more.
         *self.last_count.lock() = Some((shape, count));
@@ -105,11 +106,17 @@ impl Sources {
 
     /// It has only the users that have a source.
     fn report(&self, reading: Reading<'_>, top: QueueId, query: Query<'_>) -> Report {
+        let prune = |queue: &mut QueueReport| self.detail().prune(queue);
         self.reporter.roll_up(
             reading,
             top,
-            &Query { prune: Some(&|queue| self.detail().prune(queue)), ..query },
+            &Query { users: self.published(query.users), prune: Some(&prune), ..query },
         )
+    }
+
+    /// Users are always kept, and have sources only with user metrics.
+    fn published<'a>(&self, users: UserChoice<'a>) -> UserChoice<'a> {
+        if self.reporter.ledger.options.user_metrics { users } else { UserChoice::Nobody }
     }
 
     fn detail(&self) -> Detail {

@@ -233,7 +233,7 @@ impl QueueChanges {
     }
 
     pub(crate) fn shift_am_used(&mut self, cell: CellId, amount: &Resource, sign: Sign) {
-        self.apply_to_user(cell, |figures| {
+        self.apply_to_cell(cell, |figures| {
             figures.mark(WrittenFlags::AM_USED).local_mut().am_used.add_times(amount, sign.step())
         });
         self.shift_queue_am_used(amount, sign);

@@ -15,7 +15,7 @@ use super::queue::{QueueId, QueueInfo};
 use crate::figures::{Figures, Shift, Starts, WrittenFlags};
 use crate::model::{Containers, DEFAULT_PARTITION, Moment, Resource, Sign, SpareRoom, TreeClock};
 
-/// Whose figures a write is about. With no user, or with user metrics off, they are the queue's alone.
+/// Whose figures a write is about. With no user, they are the queue's alone.
 #[derive(Clone, Copy)]
 pub(crate) struct CellKey<'a> {
     pub(crate) partition: &'a str,
@@ -63,7 +63,6 @@ impl Listings {
 
 /// What every queue of a tree is made with.
 pub(super) struct WriteRules {
-    pub(super) tracks_users: bool,
     pub(super) expiry: Option<Arc<ExpiryRules>>,
     /// `None` without timing.
     pub(super) clock: Option<Arc<TreeClock>>,
@@ -78,7 +77,6 @@ pub(super) struct Listed {
 
 pub(crate) struct QueueChanges {
     listed: Listed,
-    tracks_users: bool,
     listings: Listings,
     /// The default partition is first. There are few, so they are searched in order.
     partitions: Vec<PartitionChanges>,
@@ -106,7 +104,6 @@ impl QueueChanges {
     pub(super) fn new(rules: &WriteRules) -> Self {
         let mut changes = Self {
             listed: Listed::default(),
-            tracks_users: rules.tracks_users,
             listings: Listings::default(),
             partitions: Vec::with_capacity(1),
             hasher: RandomState::default(),
@@ -120,10 +117,6 @@ impl QueueChanges {
         };
         changes.open_partition(DEFAULT_PARTITION);
         changes
-    }
-
-    pub(super) fn tracks_users(&self) -> bool {
-        self.tracks_users
     }
 
     /// Begins a write with the tree's state locked. Returns the lists that the queue was on already.
@@ -158,7 +151,7 @@ impl QueueChanges {
     #[inline(always)]
     pub(super) fn find(&self, key: CellKey<'_>) -> Option<CellId> {
         let partition = self.position(key.partition)?;
-        match key.user.filter(|_| self.tracks_users) {
+        match key.user {
             None => Some(self.partitions[partition].queue_cell),
             Some(user) => {
                 let partition = partition as u32;
@@ -309,16 +302,9 @@ impl QueueChanges {
         self.apply_to_cell(cell, change);
     }
 
-    /// Applies a change that does not roll up, to a user's cell alone. It does nothing with user metrics off.
-    pub(crate) fn apply_to_user(&mut self, cell: CellId, change: impl Fn(&mut Figures)) {
-        if self.tracks_users {
-            self.apply_to_cell(cell, change);
-        }
-    }
-
     /// Applies a change that the queue's totals have no use for.
     #[inline(always)]
-    pub(super) fn apply_to_cell(&mut self, cell: CellId, change: impl Fn(&mut Figures)) {
+    pub(crate) fn apply_to_cell(&mut self, cell: CellId, change: impl Fn(&mut Figures)) {
         change(&mut self.change(cell).figures);
         if let Some(idle_tracker) = &mut self.idle_tracker {
             idle_tracker.apply(cell.index, change);

@@ -36,11 +36,8 @@ pub(super) struct Retired {
 impl TreeState {
     pub(super) fn new(options: &Options, clock: &Arc<TreeClock>) -> Self {
         let users = Users::new(options, clock);
-        let rules = WriteRules {
-            tracks_users: options.user_metrics,
-            expiry: users.expiry_rules(),
-            clock: options.timing.then(|| Arc::clone(clock)),
-        };
+        let rules =
+            WriteRules { expiry: users.expiry_rules(), clock: options.timing.then(|| Arc::clone(clock)) };
         Self { tree: Tree::new(rules), dirty: DirtyLists::default(), totals: Totals::default(), users }
     }
 
@@ -95,7 +92,7 @@ impl TreeState {
     #[cold]
     fn open_cell(&mut self, queue: QueueId, changes: &mut QueueChanges, key: CellKey<'_>) -> CellId {
         let queue_cell = changes.open_partition(key.partition);
-        let Some(user) = key.user.filter(|_| changes.tracks_users()) else {
+        let Some(user) = key.user else {
             return queue_cell;
         };
         let user = self.users.admit(user);

@@ -28,7 +28,7 @@ use crate::model::{App, DEFAULT_PARTITION, Error, Resource, Scheduler};
 /// [`track`](Self::track) is the safe way to count an app. The other calls are Hadoop's: each applies what it is
 /// given, never clamps, and leaves it to the caller to subtract what was added.
 ///
-/// Writes reach the queue's ancestors and, with user metrics on, the user's figures in each. A getter sees every
+/// Writes reach the queue's ancestors, and the user's figures in each. A getter sees every
 /// write that came before it. Resource calls and getters here are about the default partition; see
 /// [`partition`](Self::partition) for a node label.
 ///

@@ -174,11 +174,16 @@ macro_rules! resource_calls {
             });
         }
 
-        /// Replaces what is available to the user in this queue. It does not roll up, and needs user metrics.
+        /// Replaces what is available to the user in this queue. It does not roll up.
         pub fn set_available_resources_to_user(&self, user: &str, available: &Resource) {
             let (queue, key) = self.cell_of(Some(user));
+            // As in Hadoop, it makes the partition's sources only where users have sources.
+            let makes_sources = queue.tree.ledger().options.user_metrics;
             queue.write(key, |changes, [cell]| {
-                changes.apply_to_user(cell, |figures| figures.set_available(available))
+                changes.apply_to_cell(cell, |figures| match makes_sources {
+                    true => figures.set_available(available),
+                    false => figures.local_mut().available.set(available),
+                })
             });
         }
 

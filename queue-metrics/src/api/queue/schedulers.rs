@@ -49,10 +49,10 @@ impl CSQueueMetrics {
         self.write([], |changes, []| changes.apply(CellId::QUEUE, |figures| figures.set_am_limit(limit)));
     }
 
-    /// Replaces the most that the user's application masters may hold in this queue. It needs user metrics.
+    /// Replaces the most that the user's application masters may hold in this queue.
     pub fn set_am_resource_limit_for_user(&self, user: &str, limit: &Resource) {
         self.write([CellKey::user(user)], |changes, [cell]| {
-            changes.apply_to_user(cell, |figures| figures.set_am_limit(limit))
+            changes.apply_to_cell(cell, |figures| figures.set_am_limit(limit))
         });
     }
 

@@ -8,11 +8,11 @@ use crate::model::{DEFAULT_PARTITION, Resource};
 /// One user's figures in a queue and all below it, from [`QueueMetrics::user`]. It has the getters that a queue has.
 ///
 /// Each getter sees every write that came before it, and takes time for each queue below this one. Every figure is 0
-/// with user metrics off, and for a user who is unknown, has expired or came past the cap.
+/// for a user who is unknown, has expired or came past the cap.
 ///
 /// ```
 /// # use queue_metrics::{Containers, QueueTree, Resource};
-/// let tree = QueueTree::builder().user_metrics(true).register(&metrics2::MetricsSystem::new("Test"))?;
+/// let tree = QueueTree::builder().register(&metrics2::MetricsSystem::new("Test"))?;
 /// tree.queue("root.ml")?.partition("gpu").allocate_resources("alice", &Containers::each(2, Resource::new(1024, 1)));
 ///
 /// let root = tree.queue("root")?;
