@@ -69,9 +69,9 @@ pub(crate) struct LogArgs {
     /// Hadoop's XML configuration, such as capacity-scheduler.xml, or its folder; may be repeated, and later files win
     ///
     /// It gives the scheduler, the resource types and the running-time buckets, and capacity-scheduler.xml or
-    /// fair-scheduler.xml makes the queues. Without --conf, each user has figures of their own. With it, Hadoop's
-    /// defaults hold: the capacity scheduler, and no figures for users unless
-    /// yarn.scheduler.capacity.user-metrics.enable is true.
+    /// fair-scheduler.xml makes the queues. Without --conf, users have series, as with --lean. With it, Hadoop's
+    /// defaults hold: the capacity scheduler, and no series for users unless
+    /// yarn.scheduler.capacity.user-metrics.enable is true. The table and the page show users either way.
     #[arg(long, value_name = "FILE|DIR")]
     pub(crate) conf: Vec<PathBuf>,
     /// Keep this many users apart, and count any more as __overflow__ [default: 10000]
@@ -80,9 +80,12 @@ pub(crate) struct LogArgs {
     /// Forget a user who has held nothing for this long, such as 30m
     #[arg(long, value_name = "TIME", value_parser = humantime::parse_duration)]
     pub(crate) user_expiry: Option<Duration>,
-    /// Leave out the series that say nothing new, which are most of those of users
+    /// Leave out the series that say nothing new, which are most of those of users [default without --conf]
     #[arg(long)]
     pub(crate) lean: bool,
+    /// Publish every series that Hadoop would, zeros and copies too [default with --conf]
+    #[arg(long, conflicts_with = "lean")]
+    pub(crate) all_series: bool,
     /// The unit of the log's "at" times, where they are numbers [default: the one that makes them dates, or else ms]
     #[arg(long, value_name = "UNIT", value_enum, ignore_case = true)]
     pub(crate) time_unit: Option<Unit>,

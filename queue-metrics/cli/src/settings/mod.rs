@@ -96,7 +96,7 @@ impl Settings {
         // A report of usage has every user. Only `--max-users` can still merge them.
         let is_usage = matches!(task, Task::Print(format) if format.is_usage());
         if is_usage {
-            tree = tree.user_metrics(true).max_users(usize::MAX);
+            tree = tree.max_users(usize::MAX);
         }
         if let Some(max_users) = log.max_users {
             tree = tree.max_users(max_users);
@@ -104,11 +104,12 @@ impl Settings {
         if let Some(idle) = log.user_expiry.filter(|_| !is_usage) {
             tree = tree.user_expiry(idle);
         }
+        let is_lean = log.lean || (log.conf.is_empty() && !log.all_series);
         Ok(Self {
             log: Log::Files { paths: log.files, follows },
             task,
             checks,
-            tree: tree.lean(log.lean),
+            tree: tree.lean(is_lean),
             usage_keys: Vec::new(),
             usage: UsageQuery::default(),
             time_unit: log.time_unit.map(TimeUnit::from),

@@ -241,7 +241,9 @@ fn the_table_shows_an_unbounded_limit_as_none() {
 #[test]
 fn lean_keeps_the_series_of_queues_and_what_a_user_wrote() {
     let line = r#"{"op":"submit_app","queue":"root.a","user":"ann"}"#;
-    let [full, lean] = ["", " --lean"].map(|flag| replay(&format!("--format prometheus{flag}"), &[line]).1);
+    let [full, lean, default] =
+        [" --all-series", " --lean", ""].map(|flag| replay(&format!("--format prometheus{flag}"), &[line]).1);
+    assert_eq!(default, lean);
     let series = |page: &str, of_users: bool| -> Vec<String> {
         let lines = page.lines().filter(|line| !line.starts_with('#') && line.contains("user=") == of_users);
         lines.map(String::from).collect()
@@ -272,4 +274,17 @@ fn the_table_shows_parts_of_a_core() {
     let held = r#"{"op":"allocate_resources","queue":"root","user":"ann","containers":1,"each":{"cpu":"500m"},"decr_pending":false}"#;
     let (_, table, _) = replay("-", &[held]);
     assert!(table.contains(" 0.5/- "), "{table}");
+}
+
+#[test]
+fn with_conf_the_table_has_users_and_the_series_are_hadoops() {
+    let log = allocation("root", "ann", 1);
+    let files = [("log", log.as_bytes()), ("yarn-site.xml", b"<configuration/>")];
+    let (_, table, _) = run("replay --conf yarn-site.xml", &files);
+    assert!(table.contains(" ann"), "{table}");
+    let (_, beans, _) = run("replay --conf yarn-site.xml --format jmx", &files);
+    assert!(
+        beans.contains("PartitionQueueMetrics,partition=,q0=root") && !beans.contains("user="),
+        "{beans}"
+    );
 }
