@@ -10,6 +10,7 @@ use crate::{MINUTE, Rig};
 
 const EXPIRY_MINUTES: u32 = 45;
 
+const USERS: [&str; 2] = ["alice", "bob"];
 const PATHS: [&str; 6] = ["root", "root.a", "root.a.x", "root.a.y", "root.b", "other"];
 
 /// Each amount that is allocated, and the figure that sums it over time.
@@ -33,15 +34,7 @@ struct Step {
 
 fn step(kinds: impl Strategy<Value = u8>) -> impl Strategy<Value = Step> {
     let pick = |choices: &'static [&'static str]| prop::sample::select(choices);
-    (
-        kinds,
-        pick(&PATHS),
-        pick(&PATHS),
-        pick(&["alice", "bob"]),
-        pick(&["", "gpu"]),
-        1..5_i64,
-        [0..5000_i64, 0..9, 0..3],
-    )
+    (kinds, pick(&PATHS), pick(&PATHS), pick(&USERS), pick(&["", "gpu"]), 1..5_i64, [0..5000_i64, 0..9, 0..3])
         .prop_map(|(kind, path, target, user, partition, count, each)| Step {
             kind,
             path,
@@ -62,7 +55,8 @@ struct Model {
     /// Oldest first: the queue, the user and the minute of the start.
     running: Vec<(&'static str, &'static str, u32)>,
     live: BTreeSet<&'static str>,
-    last_write: BTreeMap<&'static str, u32>,
+    /// Of each share that has not expired, by user and queue.
+    last_write: BTreeMap<(&'static str, &'static str), u32>,
     minute: u32,
 }
 
@@ -92,13 +86,13 @@ impl Model {
         if ["AppsPending", "AppsRunning"].contains(&metric) {
             self.add_held(step, metric.to_owned(), change);
         }
-        self.last_write.insert(step.user, self.minute);
+        self.last_write.insert((step.user, step.path), self.minute);
     }
 
     fn add_held(&mut self, step: &Step, figure: String, change: i64) {
         *self.held.entry((step.user, step.path, figure)).or_default() += change;
         self.held.retain(|_, value| *value != 0);
-        self.last_write.insert(step.user, self.minute);
+        self.last_write.insert((step.user, step.path), self.minute);
     }
 
     /// Returns the start, if the attempt was running.
@@ -107,7 +101,7 @@ impl Model {
             self.running.iter().position(|&(path, ..)| path == step.path).map(|at| self.running.remove(at));
         self.add_plain(step, if started.is_some() { "AppsRunning" } else { "AppsPending" }, -1);
         let (_, user, since) = started?;
-        self.last_write.insert(user, self.minute);
+        self.last_write.insert((user, step.path), self.minute);
         Some(since)
     }
 
@@ -123,13 +117,18 @@ impl Model {
                 self.add(source, seconds, amount as i64 * 60 * i64::from(minutes));
             }
         }
-        for (&user, &written) in &self.last_write {
-            let holds = self.held.keys().any(|&(own, ..)| own == user)
-                || self.running.iter().any(|&(_, own, _)| own == user);
-            if !holds && self.minute - written >= EXPIRY_MINUTES {
-                self.figures.retain(|(source, _), _| !source.ends_with(&format!(",user={user}")));
-            }
-        }
+        self.last_write.retain(|&share, written| {
+            self.held.keys().any(|&(user, path, _)| (user, path) == share)
+                || self.running.iter().any(|&(path, user, _)| (user, path) == share)
+                || self.minute - *written < EXPIRY_MINUTES
+        });
+        let shares = self.last_write.keys();
+        let kept: Vec<_> = shares
+            .flat_map(|(user, path)| lineage(path).map(move |it| format!("{},user={user}", keys(it))))
+            .collect();
+        self.figures.retain(|(source, _), _| {
+            !source.contains(",user=") || kept.iter().any(|it| source.ends_with(it))
+        });
     }
 
     fn may_remove(&self, path: &str) -> bool {
@@ -143,10 +142,17 @@ impl Model {
             && !self.figures.keys().any(|(source, metric)| source.ends_with(&keys(path)) && is_gauge(metric))
     }
 
-    fn remove(&mut self, path: &str) {
+    fn remove(&mut self, path: &'static str) {
         self.live.remove(path);
         self.figures.retain(|(source, _), _| !source.split(",user=").next().unwrap().ends_with(&keys(path)));
         self.held.retain(|&(_, own, _), _| own != path);
+        let parent = path.rsplit_once('.').map_or("", |(parent, _)| parent);
+        for user in USERS {
+            if let Some(written) = self.last_write.remove(&(user, path)) {
+                let at_parent = self.last_write.entry((user, parent)).or_default();
+                *at_parent = written.max(*at_parent);
+            }
+        }
         self.advance(0);
     }
 

@@ -166,3 +166,68 @@ fn users_are_kept_when_they_are_not_published() {
     assert!(!rig.has(",user=ann") && !rig.has(",q1=a,user=ann"));
     assert!(!metrics2::jmx::encode(&rig.system.snapshot()).contains("user="));
 }
+
+#[test]
+fn an_idle_share_of_a_queue_expires_and_its_counts_stay_above() {
+    for reads in [false, true] {
+        let rig = Rig::with(|tree| tree.user_expiry(30 * MINUTE));
+        let paths: Vec<_> = (0..300).map(|team| format!("root.team{team}.etl")).collect();
+        for path in &paths {
+            rig.queue(path).allocate_resources("ann", &small(1));
+            rig.clock.advance(10 * MINUTE);
+            rig.queue(path).release_resources("ann", &small(1));
+            if reads {
+                rig.findings();
+            }
+        }
+        let has_ann = |path: &&str| rig.queue(path).user("ann").aggregate_containers_allocated() > 0;
+        assert_eq!(paths.iter().map(String::as_str).filter(has_ann).collect::<Vec<_>>(), paths[297..]);
+        let keys = [",q1=team296,q2=etl", ",q1=team296", ",q1=team297"];
+        assert_eq!(keys.map(|keys| rig.has(&format!("{keys},user=ann"))), [false, false, true]);
+        let names = ["AggregateContainersAllocated", "AggregateVcoreSeconds"];
+        for keys in ["", ",user=ann"] {
+            assert_eq!(names.map(|name| rig.counter(keys, name)), [300, 300 * 600], "{keys}");
+        }
+    }
+}
+
+#[test]
+fn shares_expire_alike_whenever_the_tree_is_read() {
+    let paths = ["root", "root.a", "root.a.x", "root.a.y", "root.b.x", "other"];
+    let outcome = |seed: u64, reads_every: u64| {
+        let rig = Rig::with(|tree| tree.user_expiry(4 * MINUTE));
+        let (queues, mut random) = (paths.map(|path| rig.queue(path)), seed);
+        for step in 1..=40 {
+            random = random.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1);
+            let queue = &queues[(random >> 33) as usize % paths.len()];
+            queue.allocate_resources("ann", &small(1));
+            queue.release_resources("ann", &small(1));
+            rig.clock.advance(MINUTE);
+            if step % reads_every == 0 {
+                assert_eq!(rig.findings(), [""; 0]);
+            }
+        }
+        let counts = queues.map(|queue| queue.user("ann").aggregate_containers_allocated());
+        (counts, rig.system.snapshot().sources().count())
+    };
+    for seed in 0..50 {
+        assert_eq!([7, 100].map(|reads_every| outcome(seed, reads_every)), [outcome(seed, 1); 2], "{seed}");
+    }
+}
+
+#[test]
+fn a_share_that_a_removed_queue_left_to_its_parent_expires_too() {
+    let rig = Rig::with(|tree| tree.user_expiry(10 * MINUTE));
+    rig.queue("root.busy").allocate_resources("ann", &small(1));
+    rig.queue("root.a.gone").allocate_resources("ann", &small(2));
+    rig.queue("root.a.gone").release_resources("ann", &small(2));
+    rig.clock.advance(5 * MINUTE);
+    rig.tree.remove_queue("root.a.gone").unwrap();
+    rig.clock.advance(4 * MINUTE);
+    assert!(rig.has(",q1=a,user=ann"));
+    rig.clock.advance(MINUTE);
+    assert_eq!(
+        (rig.has(",q1=a,user=ann"), rig.counter(",user=ann", "AggregateContainersAllocated")),
+        (false, 3)
+    );
+}

@@ -101,9 +101,8 @@ impl QueueTreeBuilder {
         Self { max_users, ..self }
     }
 
-    /// Drops the sources of a user who has held nothing for `idle`. By default users stay.
-    ///
-    /// The time runs from the user's last write, so with this set every write reads the clock.
+    /// Drops a user's figures in a queue where they have held nothing for `idle` since their last write, and the user
+    /// with their last queue. What they counted stays in the queues above that still have them. By default users stay.
     pub fn user_expiry(self, idle: Duration) -> Self {
         Self { user_expiry: Some(idle), ..self }
     }

@@ -10,8 +10,9 @@ use slab::Slab;
 
 use super::cluster::{PerSecond, current_second};
 use super::entries::OpenApps;
-use super::expiry::{ExpiryRules, IdleTracker};
+use super::expiry::{ExpiryRules, Handovers, IdleTracker, Share};
 use super::queue::{QueueId, QueueInfo};
+use super::stored::{Origin, OwnList};
 use crate::figures::{Figures, Shift, Starts, WrittenFlags};
 use crate::model::{Containers, DEFAULT_PARTITION, Moment, Resource, Sign, SpareRoom, TreeClock};
 
@@ -30,7 +31,7 @@ impl<'a> CellKey<'a> {
     }
 }
 
-/// A cell of one queue. It lasts until its user expires or its queue is removed.
+/// A cell of one queue. It lasts until its user's share of the queue expires, or its queue is removed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct CellId {
     index: u32,
@@ -191,20 +192,32 @@ impl QueueChanges {
         queue_cell
     }
 
-    /// A new cell for `user`, in the partition of `queue_cell`.
-    pub(super) fn add_cell(&mut self, queue_cell: CellId, user: Arc<str>) -> CellId {
+    /// A new cell in a share of this queue, in the partition of `queue_cell`.
+    pub(super) fn add_cell(&mut self, queue_cell: CellId, share: Share) -> CellId {
+        let user = Arc::clone(&share.user);
         let cell = CellId { index: self.users.insert(Some(Arc::clone(&user))) as u32, ..queue_cell };
         if let Some(idle_tracker) = &mut self.idle_tracker {
-            idle_tracker.add(cell.index, Arc::clone(&user));
+            idle_tracker.add(cell.index, share);
         }
         let rehash = |(user, cell): &(Arc<str>, CellId)| hash(&self.hasher, user, cell.partition);
         self.user_cells.insert_unique(hash(&self.hasher, &user, cell.partition), (user, cell), rehash);
         cell
     }
 
-    /// What the cell has counted since the last swap stays with the queue.
-    pub(super) fn remove_cell(&mut self, cell: CellId) {
+    /// Keeps a share of this queue as if it had been written at `written`. Returns its cell if that had to be made.
+    pub(super) fn keep_share(&mut self, share: Share, written: Moment) -> Option<CellId> {
+        let known = self.find(CellKey::user(&share.user));
+        let last = known.and_then(|cell| self.last_write(cell)).map_or(written, |own| own.max(written));
+        let cell = known.unwrap_or_else(|| self.add_cell(CellId::QUEUE, share));
+        self.idle_tracker.as_mut()?.set_last_write(cell.index, last);
+        known.is_none().then_some(cell)
+    }
+
+    /// What the cell has counted since the last swap stays with the queue, and is also added to `unstored`.
+    pub(super) fn remove_cell(&mut self, cell: CellId, unstored: &mut OwnList) {
         if let Some(left) = self.cell_changes.take(cell.index) {
+            let label = &self.partitions[cell.partition as usize].label;
+            unstored.open(label, Origin::Inherited).figures.add_rolling(&left.figures);
             let heir = self.change(self.queue_cell(cell));
             heir.figures.add_rolling(&left.figures);
             heir.starts.add(&left.starts);
@@ -229,9 +242,13 @@ impl QueueChanges {
         self.idle_tracker.as_mut()?.idle_since_or_watch(cell.index)
     }
 
-    /// See [`IdleTracker::last_state`].
-    pub(super) fn last_state(&self, cell: CellId) -> Option<(Moment, bool)> {
-        self.idle_tracker.as_ref()?.last_state(cell.index)
+    /// Whether a user's cell holds nothing. It needs expiry, as does [`last_write`](Self::last_write).
+    pub(super) fn is_idle(&self, cell: CellId) -> bool {
+        self.idle_tracker.as_ref().is_some_and(|idle_tracker| idle_tracker.is_idle(cell.index))
+    }
+
+    pub(super) fn last_write(&self, cell: CellId) -> Option<Moment> {
+        self.idle_tracker.as_ref()?.last_write(cell.index)
     }
 }
 
@@ -453,8 +470,10 @@ impl CellChanges {
 
 /// All that has happened since the last collection.
 pub(super) struct Swap {
-    /// Whatever `queues` has for one of these users is from after their return.
+    /// Whatever the other two have for one of these users is from after their return.
     pub(super) expired: Vec<Arc<str>>,
+    /// Whatever `queues` has for one of these shares is from after it expired.
+    pub(super) handovers: Handovers,
     pub(super) queues: Vec<SwappedQueue>,
 }
 

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use foldhash::{HashMap, HashSet};
 
+use super::expiry::{Handover, Inheritance};
 use super::queue::{CLUSTER, QueueId, QueueInfo};
 use super::queue_changes::{CellChange, CellKey, CellOwner, SpareCells, Swap, SwappedQueue};
 use super::resource_types::ResourceTypes;
@@ -122,8 +123,13 @@ impl StoredFigures {
         for user in swap.expired {
             self.forget_user(&user);
         }
-        for SwappedQueue { info, live, mut cells, .. } in swap.queues {
-            self.open_queue(&info, live);
+        for SwappedQueue { info, live, .. } in &swap.queues {
+            self.open_queue(info, *live);
+        }
+        for (user, handover) in swap.handovers {
+            self.hand_over(&user, handover);
+        }
+        for SwappedQueue { info, mut cells, .. } in swap.queues {
             cells.drain(|owner, change| {
                 for resource in change.figures.resources() {
                     types.declare(resource);
@@ -191,6 +197,47 @@ impl StoredFigures {
         self.revision.advance();
     }
 
+    fn hand_over(&mut self, user: &Arc<str>, handover: Handover) {
+        let mut heirs = Vec::new();
+        // All is taken before any is given, since an heir may have left its own figures to another.
+        for (heir, Inheritance { stored_at, unstored: mut figures }) in handover.by_heir {
+            for queue in stored_at {
+                figures.inherit(&self.take_user(queue, user));
+            }
+            heirs.push((heir, figures));
+        }
+        for (heir, figures) in heirs {
+            self.give_to_user(heir, user, &figures);
+        }
+        self.revision.advance();
+    }
+
+    fn take_user(&mut self, queue: QueueId, user: &str) -> OwnList {
+        self.leave_home(queue, user);
+        let Some(stored) = self.queue_mut(queue) else { return OwnList::default() };
+        let figures = stored.users.remove(user);
+        stored.users.free_spare_room();
+        figures.unwrap_or_default()
+    }
+
+    fn leave_home(&mut self, queue: QueueId, user: &str) {
+        if let Some(homes) = self.homes.as_mut().and_then(|homes| homes.get_mut(user)) {
+            homes.remove(&queue);
+            homes.free_spare_room();
+        }
+    }
+
+    /// Adds to a user's figures at `heir` what they have counted elsewhere.
+    fn give_to_user(&mut self, heir: QueueId, user: &Arc<str>, figures: &OwnList) {
+        let Some(stored) = self.by_queue.get_mut(&heir).map(Arc::make_mut) else { return };
+        let list = stored.users.entry(Arc::clone(user)).or_default();
+        list.inherit(figures);
+        list.iter().for_each(|own| self.maybe_negative.check(heir, Some(user), own));
+        if let Some(homes) = &mut self.homes {
+            homes.entry(Arc::clone(user)).or_default().insert(heir);
+        }
+    }
+
     /// False if no rolled-up row is. The lowest row that is below zero has an own figure that is, so only those
     /// rows need be summed.
     pub(super) fn may_have_row_below_zero(&mut self) -> bool {
@@ -255,14 +302,8 @@ impl StoredFigures {
         stored.own.inherit(&own);
         stored.own.iter().for_each(|own| self.maybe_negative.check(heir, None, own));
         for (user, own) in users {
-            if let Some(homes) = self.homes.as_mut().and_then(|homes| homes.get_mut(&user)) {
-                homes.remove(&queue);
-                homes.insert(heir);
-                homes.free_spare_room();
-            }
-            let list = stored.users.entry(Arc::clone(&user)).or_default();
-            list.inherit(&own);
-            list.iter().for_each(|own| self.maybe_negative.check(heir, Some(&user), own));
+            self.leave_home(queue, &user);
+            self.give_to_user(heir, &user, &own);
         }
     }
 }
@@ -328,7 +369,7 @@ pub(crate) struct OwnFigures {
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Origin {
     WrittenHere,
-    /// Left by a removed child.
+    /// Left by a removed child, or by a share that has expired.
     Inherited,
 }
 
@@ -355,8 +396,8 @@ impl OwnList {
         self.0.iter()
     }
 
-    /// Adds what a removed child has counted.
-    fn inherit(&mut self, child: &Self) {
+    /// Adds what a removed child or an expired share has counted.
+    pub(super) fn inherit(&mut self, child: &Self) {
         for own in child.iter() {
             self.open(&own.partition, Origin::Inherited).figures.add_rolling(&own.figures);
         }

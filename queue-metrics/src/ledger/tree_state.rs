@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use super::Options;
+use super::expiry::Share;
 use super::queue::{CLUSTER, QueueId, QueueInfo, QueueNode, QueueRef};
 use super::queue_changes::{
     CellId, CellKey, Listings, QueueChanges, SpareCells, Swap, SwappedQueue, WriteRules,
@@ -97,13 +98,13 @@ impl TreeState {
         };
         let user = self.users.admit(user);
         changes.find(CellKey { user: Some(&user), ..key }).unwrap_or_else(|| {
-            let cell = changes.add_cell(queue_cell, Arc::clone(&user));
-            self.users.note_cell(&user, queue, cell);
+            let cell = changes.add_cell(queue_cell, Share { user: Arc::clone(&user), queue });
+            self.users.note_cell(&user, self.tree.node(queue).info(), cell);
             cell
         })
     }
 
-    /// Looks at one user who may have expired by `now`. False if there is none. No queue may be locked.
+    /// Looks at one user's share of a queue that may have expired by `now`. False if there is none. No queue may be locked.
     pub(super) fn expire_next_user(&mut self, now: Moment) -> bool {
         self.users.expire_next(now, &self.tree)
     }
@@ -138,7 +139,8 @@ impl TreeState {
             let (cells, assignments) = node.changes().swap_changes(spare);
             SwappedQueue { info: Arc::clone(node.info()), live: self.tree.is_live(queue), cells, assignments }
         };
-        Swap { queues: self.dirty.drain_cells().map(swap).collect(), expired: self.users.take_expired() }
+        let (expired, handovers) = self.users.take_expired();
+        Swap { queues: self.dirty.drain_cells().map(swap).collect(), expired, handovers }
     }
 
     /// For straight after a swap.
@@ -188,8 +190,9 @@ impl TreeState {
         }
         self.fold_totals();
         let swap = self.swap_changes(spares);
-        for &Retired { queue, .. } in &retired {
-            self.users.forget_changes(queue, &self.tree.reset(queue));
+        for &Retired { queue, heir } in &retired {
+            let changes = self.tree.reset(queue);
+            self.users.follow_removal(self.tree.node(queue).info(), &changes, self.tree.node(heir));
             self.totals.reset(queue);
         }
         for &queue in &forgotten {

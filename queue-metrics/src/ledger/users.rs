@@ -8,8 +8,8 @@ use foldhash::quality::FixedState;
 use metrics2::OVERFLOW;
 
 use super::Options;
-use super::expiry::{Expiry, ExpiryRules, UserStatus};
-use super::queue::QueueId;
+use super::expiry::{Expiry, ExpiryRules, Handovers, UserStatus};
+use super::queue::{QueueInfo, QueueNode};
 use super::queue_changes::{CellId, QueueChanges};
 use super::tree::Tree;
 use crate::model::{Moment, SpareRoom, TreeClock};
@@ -61,25 +61,25 @@ impl Users {
         name
     }
 
-    pub(super) fn note_cell(&mut self, user: &Arc<str>, queue: QueueId, cell: CellId) {
+    pub(super) fn note_cell(&mut self, user: &Arc<str>, queue: &QueueInfo, cell: CellId) {
         if let Some(expiry) = &mut self.expiry {
             expiry.note_cell(user, queue, cell);
         }
     }
 
-    pub(super) fn forget_changes(&mut self, queue: QueueId, changes: &QueueChanges) {
+    pub(super) fn follow_removal(&mut self, queue: &QueueInfo, changes: &QueueChanges, heir: &QueueNode) {
         if let Some(expiry) = &mut self.expiry {
-            expiry.forget_changes(queue, changes);
+            expiry.follow_removal(queue, changes, heir);
         }
     }
 
-    /// Looks at one user who may have expired by `now`. False if there is none.
+    /// Looks at one share that may have expired by `now`. False if there is none.
     pub(super) fn expire_next(&mut self, now: Moment, tree: &Tree) -> bool {
         let Some((user, status)) = self.expiry.as_mut().and_then(|expiry| expiry.look_at_next(now, tree))
         else {
             return false;
         };
-        if status != UserStatus::Holding && *user == *OVERFLOW {
+        if status != UserStatus::Stays && *user == *OVERFLOW {
             self.overflowed = NameFilter::default();
         }
         // The stored figures cannot know a user who came after the last swap.
@@ -91,9 +91,12 @@ impl Users {
     }
 
     /// Called at each swap.
-    pub(super) fn take_expired(&mut self) -> Vec<Arc<str>> {
+    pub(super) fn take_expired(&mut self) -> (Vec<Arc<str>>, Handovers) {
         self.swaps += 1;
-        std::mem::take(&mut self.expired)
+        (
+            std::mem::take(&mut self.expired),
+            self.expiry.as_mut().map(Expiry::take_handovers).unwrap_or_default(),
+        )
     }
 }
 
