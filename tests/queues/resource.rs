@@ -67,3 +67,34 @@ fn parts_of_a_core_show_in_millicores() {
     );
     assert_eq!(rig.cluster_gauge("CapabilityMillicores"), 3700);
 }
+
+#[test]
+fn memory_is_memory_and_cpu_is_cpu() {
+    for (memory, cpu) in [("memory", "cpu"), ("Memory", "CPUs"), ("mem", "cores"), ("MEMORY-MB", "vCores")] {
+        let resource = Resource::default().with(memory, 2048).with(cpu, 2);
+        assert_eq!((&resource, resource.get(memory), resource.get(cpu)), (&size(2), 2048, 2));
+    }
+    assert_eq!(serde_json::from_str::<Resource>(r#"{"memory":2048,"cpu":2}"#).unwrap(), size(2));
+
+    let rig = Rig::new();
+    rig.queue("root")
+        .allocate_resources("ann", &Containers::each(1, Resource::default().with("memory", 2048)));
+    rig.pass(3600);
+    assert_eq!(rig.gauge("", "AllocatedMB"), 2048);
+    assert_eq!(rig.queue("root").resource_seconds().hours("memory"), 2048.0);
+}
+
+#[test]
+fn a_declared_type_can_still_be_called_cpu() {
+    let rig = Rig::with(|tree| tree.resource_types(["cpu"]));
+    let resource = size(1).with_exact_name("cpu", 7);
+    rig.queue("root").allocate_resources("ann", &Containers::each(1, resource.clone()));
+    rig.pass(2);
+    assert_eq!(["AllocatedVCores", "AllocatedResource.cpu"].map(|name| rig.gauge("", name)), [1, 7]);
+    assert_eq!((resource.get("cpu"), rig.queue("root").resource_seconds().get("cpu")), (7, 14));
+    assert!(!resource.fits_in(&size(100)));
+    assert_eq!(
+        serde_json::from_str::<Resource>(&serde_json::to_string(&resource).unwrap()).unwrap(),
+        resource
+    );
+}

@@ -127,7 +127,10 @@ impl QueueTreeBuilder {
 
     /// Declares custom resource types, so that they show as 0 from the start. Any other shows from its first use.
     pub fn resource_types<S: AsRef<str>>(self, names: impl IntoIterator<Item = S>) -> Self {
-        Self { types: names.into_iter().fold(self.types, |types, name| types.with(name.as_ref(), 0)), ..self }
+        Self {
+            types: names.into_iter().fold(self.types, |types, name| types.with_exact_name(name.as_ref(), 0)),
+            ..self
+        }
     }
 
     /// Gives the tree a clock other than the system's, for running times and user expiry.
@@ -165,9 +168,9 @@ impl QueueTreeBuilder {
         let ledger = Ledger::new(options, self.clock.unwrap_or_else(|| system.clock()));
         ledger.types.declare(&self.types);
         if let Some(definitions) = &ledger.options.definitions {
-            ledger
-                .types
-                .declare(&definitions.types().fold(Resource::default(), |all, name| all.with(name, 0)));
+            ledger.types.declare(
+                &definitions.types().fold(Resource::default(), |all, name| all.with_exact_name(name, 0)),
+            );
             let outline = definitions.outline();
             for queue in 0..outline.len() {
                 ledger.release_queue(&ledger.open_queue(outline.path(queue))?);
@@ -238,7 +241,7 @@ fn resource_types(configuration: &Configuration) -> Result<Vec<String>, ConfigEr
         );
     }
     for name in &names {
-        if let Some(built_in) = built_in_type_like(name) {
+        if let Some(built_in) = built_in_type_like(name).filter(|built_in| built_in != name) {
             let cause = format!(
                 "`{name}` becomes a custom type, whose amounts do not count as `{built_in}`; \
                  unless that is meant, leave it out here and write `{built_in}` in resources"

@@ -444,9 +444,9 @@ impl HeldContainers {
         let Containers { count, size, multiplier, .. } = &self.containers;
         match count.cast_signed() {
             count if count == *multiplier => size.clone(),
-            count => size
-                .by_type()
-                .fold(Resource::default(), |each, (name, all)| each.with(name, all / count.max(1))),
+            count => size.by_type().fold(Resource::default(), |each, (name, all)| {
+                each.with_exact_name(name, all / count.max(1))
+            }),
         }
     }
 

@@ -3,7 +3,7 @@
 use super::sum::{Sum, sum_of_fields};
 use crate::model::{
     BYTES_PER_MB, MEMORY_BYTES, MEMORY_MB, MILLICORES, MILLICORES_PER_VCORE, Moment, Resource, Sign,
-    TypeName, VCORES,
+    TypeName, VCORES, built_in_type_like,
 };
 
 /// Resources that only add up, in `1 / SCALE` of their unit.
@@ -166,7 +166,9 @@ impl TimedChanges {
         let integral = |amount: i64, changes: i128| {
             u128::try_from((i128::from(amount) * i128::from(now.millis())).wrapping_sub(changes)).unwrap_or(0)
         };
-        let of_type = |(name, changes): &(TypeName, i128)| (name.clone(), integral(held.get(name), *changes));
+        let of_type = |(name, changes): &(TypeName, i128)| {
+            (name.clone(), integral(held.get_exact_name(name), *changes))
+        };
         ResourceSeconds(Sums {
             bytes: integral(held.memory_bytes(), self.bytes),
             millicores: integral(held.millicores(), self.millicores),
@@ -210,7 +212,7 @@ impl ResourceSeconds {
     /// Also how many of that unit make the named one.
     fn in_finest_unit(&self, name: &str) -> (u128, i64) {
         let Sums { bytes, millicores, custom } = &self.0;
-        match name {
+        match built_in_type_like(name).filter(|_| custom.get(name).is_none()).unwrap_or(name) {
             MEMORY_MB => (*bytes, BYTES_PER_MB),
             VCORES => (*millicores, MILLICORES_PER_VCORE),
             MEMORY_BYTES => (*bytes, 1),

@@ -24,9 +24,9 @@ pub(crate) const MILLICORES: &str = "millicores";
 /// The built-in type that someone who writes `name` most likely means.
 pub(crate) fn built_in_type_like(name: &str) -> Option<&'static str> {
     let is_among = |spellings: &[&str]| spellings.iter().any(|spelling| spelling.eq_ignore_ascii_case(name));
-    if is_among(&["memory", "mem", "memory_mb", "memorymb"]) {
+    if is_among(&[MEMORY_MB, "memory", "mem", "memory_mb", "memorymb"]) {
         Some(MEMORY_MB)
-    } else if is_among(&["cpu", "cpus", "cores", "vcore"]) {
+    } else if is_among(&[VCORES, "cpu", "cpus", "cores", "vcore"]) {
         Some(VCORES)
     } else {
         None
@@ -72,10 +72,19 @@ impl Resource {
         Self { bytes: memory_bytes, millicores, custom: Custom::NONE }
     }
 
-    /// Sets the amount of a type, by Hadoop's name for it. Any name but `memory-mb`, `vcores`, `memory-bytes` and
-    /// `millicores` is a custom type.
+    /// Sets the amount of a type. `memory-mb` and `memory` are in MB, `vcores` and `cpu` in whole cores, and
+    /// `memory-bytes` and `millicores` are exact. Near spellings, such as `mem` or `CPUs`, mean the same, and any
+    /// other name is a custom type.
     #[must_use]
-    pub fn with(mut self, name: &str, amount: i64) -> Self {
+    pub fn with(self, name: &str, amount: i64) -> Self {
+        let name = self.meaning_of(name);
+        self.with_exact_name(name, amount)
+    }
+
+    /// As [`with`](Self::with), for a tree that declares a custom type called `memory`, `cpu` or the like. Any name
+    /// but `memory-mb`, `vcores`, `memory-bytes` and `millicores` is a custom type.
+    #[must_use]
+    pub fn with_exact_name(mut self, name: &str, amount: i64) -> Self {
         match name {
             MEMORY_MB => self.bytes = Self::new(amount, 0).bytes,
             VCORES => self.millicores = Self::new(0, amount).millicores,
@@ -86,8 +95,18 @@ impl Resource {
         self
     }
 
-    /// The amount of a type, by Hadoop's name for it; 0 if there is none.
+    /// The amount of a type, by a name that [`with`](Self::with) takes; 0 if there is none.
     pub fn get(&self, name: &str) -> i64 {
+        self.get_exact_name(self.meaning_of(name))
+    }
+
+    /// A custom type that it has keeps its name.
+    fn meaning_of<'a>(&self, name: &'a str) -> &'a str {
+        built_in_type_like(name).filter(|_| self.by_type().all(|(own, _)| own != name)).unwrap_or(name)
+    }
+
+    /// For a name that has come from a resource or a limit, and not from a person.
+    pub(crate) fn get_exact_name(&self, name: &str) -> i64 {
         match name {
             MEMORY_MB => self.memory_mb(),
             VCORES => self.vcores(),
@@ -138,10 +157,10 @@ impl Resource {
     /// assert!(container.fits_in(&node) && !container.fits_in(&(&node - &container)));
     /// ```
     pub fn fits_in(&self, room: &Self) -> bool {
-        self.by_type().all(|(name, amount)| amount <= 0 || amount <= room.get(name))
+        self.by_type().all(|(name, amount)| amount <= 0 || amount <= room.get_exact_name(name))
     }
 
-    /// Every amount in its finest unit, under the name that [`get`](Self::get) knows it by.
+    /// Every amount in its finest unit, under its [exact name](Self::with_exact_name).
     pub(crate) fn by_type(&self) -> impl Iterator<Item = (&str, i64)> {
         let custom = self.entries().iter().map(|(name, amount)| (&**name, *amount));
         [(MEMORY_BYTES, self.bytes), (MILLICORES, self.millicores)].into_iter().chain(custom)
@@ -334,6 +353,14 @@ impl<'de> Deserialize<'de> for Resource {
                 return Err(D::Error::custom(format_args!("give `{coarse}` or `{fine}`, not both")));
             }
         }
-        Ok(amounts.iter().fold(Self::default(), |resource, (name, amount)| resource.with(name, *amount)))
+        // Beside a built-in type's own name, as in all that is serialized, a name like it is a custom type.
+        let gives = |built_in| {
+            let fine = if built_in == MEMORY_MB { MEMORY_BYTES } else { MILLICORES };
+            amounts.contains_key(built_in) || amounts.contains_key(fine)
+        };
+        Ok(amounts.iter().fold(Self::default(), |resource, (name, amount)| {
+            resource
+                .with_exact_name(built_in_type_like(name).filter(|&it| !gives(it)).unwrap_or(name), *amount)
+        }))
     }
 }

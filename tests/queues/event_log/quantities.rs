@@ -43,7 +43,7 @@ fn a_declared_type_keeps_its_name() {
     let log = [r#"{"memory":2048,"cpu":"2"}"#, r#"{"memory":"2Gi"}"#].map(allocation).join("\n");
     assert_eq!(replay.read(log.as_bytes()).map(|step| step.is_ok()).collect::<Vec<_>>(), [true, false]);
     let held = replay.tree().queue("root").unwrap().allocated_resources();
-    assert_eq!(held, Resource::default().with("memory", 2048).with("cpu", 2));
+    assert_eq!(held, Resource::default().with_exact_name("memory", 2048).with_exact_name("cpu", 2));
 }
 
 #[test]

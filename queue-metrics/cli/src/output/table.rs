@@ -55,7 +55,10 @@ fn row(queue: &QueueOverview, types: &BTreeSet<&str>, has_waits: bool) -> Vec<St
     let name = queue.path.rsplit('.').next().unwrap_or_default();
     let limit =
         |name: &str| queue.effective_limit.get(name).map_or("-".to_owned(), |limit| limit.to_string());
-    let held = |name: &str| format!("{}/{}", queue.allocated.get(name), limit(name));
+    let held = |name: &str| {
+        let amount = queue.allocated.custom().find(|&(own, _)| own == name).map_or(0, |(_, amount)| amount);
+        format!("{amount}/{}", limit(name))
+    };
     let users: Vec<String> = queue.top_users().map(|(user, _)| printable(user)).collect();
     let cells = [
         "  ".repeat(queue.depth) + &printable(name),
