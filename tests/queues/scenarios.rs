@@ -1,10 +1,12 @@
-//! The scenarios of Hadoop's TestQueueMetrics, TestFSQueueMetrics and TestRMRestart, with their numbers.
+//! The scenarios of Hadoop's TestQueueMetrics, TestFSQueueMetrics, TestClusterMetrics and TestRMRestart, with their numbers.
+
+use std::time::Duration;
 
 use metrics2::MetricsRecord;
 use metrics2::testing::{assert_counter, assert_gauge, assert_metric, assert_tag, get_metrics};
 use queue_metrics::{
-    App, ClusterMetricsInfo, Containers, FSQueueMetrics, FinalState, GB, NodeState, Resource, Scheduler,
-    UserMetricsInfo,
+    App, ClusterMetricsInfo, Containers, FSQueueMetrics, FinalState, GB, Locality, NodeState, Resource,
+    Scheduler, UserMetricsInfo,
 };
 
 use crate::{Rig, size};
@@ -93,6 +95,88 @@ fn two_levels_with_user_metrics() {
         ("QueueMetrics,q0=root,q1=leaf,user=alice", 10),
     ];
     app_lives_and_ends(&Rig::new(), &["root", "root.leaf"], "alice", &sources);
+}
+
+const LEAF_AND_ABOVE: [&str; 4] = [
+    "QueueMetrics,q0=root",
+    "QueueMetrics,q0=root,q1=leaf",
+    "QueueMetrics,q0=root,user=alice",
+    "QueueMetrics,q0=root,q1=leaf,user=alice",
+];
+
+#[test]
+fn an_amount_is_allocated_without_a_container() {
+    let rig = Rig::new();
+    let leaf = rig.queue("root.leaf");
+    leaf.incr_pending_resources("alice", &Containers::total(5, size(15)));
+    leaf.allocate_resources("alice", &Containers::each(3, size(2)));
+    leaf.allocate_amount("alice", &size(4));
+    leaf.partition("x").allocate_amount("alice", &size(1));
+    rig.pass(10);
+    for records in LEAF_AND_ABOVE.map(|name| rig.source(name)) {
+        assert_holds(&records, "Allocated", 10, 3);
+        assert_holds(&records, "Pending", 5, 2);
+        assert_counter("AggregateContainersAllocated", 3, &records);
+        assert_counter("AggregateVcoreSeconds", 100, &records);
+    }
+    assert_holds(&rig.source("PartitionQueueMetrics,partition=x,q0=root"), "Allocated", 1, 0);
+}
+
+#[test]
+fn node_type_metrics() {
+    let rig = Rig::new();
+    let leaf = rig.queue("root.leaf");
+    for (locality, counts) in [
+        (Locality::Node, [1, 0, 0]),
+        (Locality::Rack, [1, 1, 0]),
+        (Locality::OffSwitch, [1, 1, 1]),
+        (Locality::OffSwitch, [1, 1, 2]),
+    ] {
+        leaf.incr_node_type_aggregations("alice", locality);
+        for records in LEAF_AND_ABOVE.map(|name| rig.source(name)) {
+            for (kind, count) in ["NodeLocal", "RackLocal", "OffSwitch"].into_iter().zip(counts) {
+                assert_counter(&format!("Aggregate{kind}ContainersAllocated"), count, &records);
+            }
+            assert_counter("AggregateContainersAllocated", 0, &records);
+            assert_holds(&records, "Allocated", 0, 0);
+        }
+    }
+}
+
+#[test]
+fn a_queue_knows_its_parent() {
+    let rig = Rig::new();
+    let lineage = std::iter::successors(Some(rig.queue("root.a.b")), |queue| queue.parent());
+    assert_eq!(lineage.collect::<Vec<_>>(), ["root.a.b", "root.a", "root"].map(|path| rig.queue(path)));
+}
+
+#[test]
+fn the_clusters_load_can_be_read_back() {
+    let rig = Rig::new();
+    let cluster = rig.tree.cluster();
+    let app = rig.queue("root").track(App::new("app", "alice"));
+    rig.pass(2);
+    let _held = app.allocate(&Containers::each(3, size(1)));
+    assert_eq!(cluster.container_assigned_per_second(), 0);
+    rig.pass(1);
+    assert_eq!(cluster.container_assigned_per_second(), 3);
+    (0..2).for_each(|_| cluster.incr_num_container_assigned());
+    rig.pass(1);
+    assert_eq!(cluster.container_assigned_per_second(), 2);
+
+    cluster.set_rm_event_queue_size(5);
+    cluster.set_scheduler_event_queue_size(7);
+    assert_eq!((cluster.rm_event_queue_size(), cluster.scheduler_event_queue_size()), (5, 7));
+
+    assert!(!cluster.is_rm_event_proc_monitored());
+    let [average, max] = [1500, 9000].map(Duration::from_micros);
+    cluster.set_rm_event_proc_cpu(average, max);
+    assert_eq!((cluster.rm_event_proc_cpu_avg(), cluster.rm_event_proc_cpu_max()), (average, max));
+    assert!(cluster.is_rm_event_proc_monitored());
+
+    cluster.add_am_container_allocation_delay(Duration::from_secs(1));
+    let delay = cluster.am_container_allocation_delay();
+    assert_eq!((delay.count(), delay.mean()), (2, 1500.0));
 }
 
 fn fair_queue() -> FSQueueMetrics {

@@ -206,6 +206,13 @@ impl ClusterMetrics {
         self.figures.lock().reported_assignments.get_or_insert_default().add(now, 1);
     }
 
+    /// The containers that were assigned in the last whole second.
+    pub fn container_assigned_per_second(&self) -> i64 {
+        // Catching up brings in the handles' assignments.
+        self.types.caught_up();
+        self.figures().load.container_assigned_per_second
+    }
+
     /// Takes in what handles have counted in their queues, so that no allocation needs the cluster's lock.
     pub(super) fn add_measured_assignments(&self, of_queues: impl Iterator<Item = PerSecond>) {
         let (now, mut figures) = (current_second(&self.clock), self.figures.lock());
@@ -221,9 +228,19 @@ impl ClusterMetrics {
         self.figures.lock().load.rm_dispatcher_event_queue_size = events;
     }
 
+    /// The number of events that wait for the resource manager, as last set.
+    pub fn rm_event_queue_size(&self) -> i64 {
+        self.figures.lock().load.rm_dispatcher_event_queue_size
+    }
+
     /// Replaces the number of events that wait for the scheduler.
     pub fn set_scheduler_event_queue_size(&self, events: i64) {
         self.figures.lock().load.scheduler_dispatcher_event_queue_size = events;
+    }
+
+    /// The number of events that wait for the scheduler, as last set.
+    pub fn scheduler_event_queue_size(&self) -> i64 {
+        self.figures.lock().load.scheduler_dispatcher_event_queue_size
     }
 
     /// Replaces the CPU time that the scheduler's event thread uses each second, on average and at most.
@@ -231,6 +248,26 @@ impl ClusterMetrics {
         let micros = |time: Duration| i64::try_from(time.as_micros()).unwrap_or(i64::MAX);
         let load = &mut self.figures.lock().load;
         (load.cpu_average, load.cpu_max, load.cpu_is_monitored) = (micros(average), micros(max), true);
+    }
+
+    /// The CPU time that the scheduler's event thread uses each second on average, as last set.
+    pub fn rm_event_proc_cpu_avg(&self) -> Duration {
+        Duration::from_micros(self.figures.lock().load.cpu_average.cast_unsigned())
+    }
+
+    /// The most CPU time that the scheduler's event thread uses in a second, as last set.
+    pub fn rm_event_proc_cpu_max(&self) -> Duration {
+        Duration::from_micros(self.figures.lock().load.cpu_max.cast_unsigned())
+    }
+
+    /// Whether that CPU time is measured, which it is from when it is first [set](Self::set_rm_event_proc_cpu).
+    pub fn is_rm_event_proc_monitored(&self) -> bool {
+        self.figures.lock().load.cpu_is_monitored
+    }
+
+    /// How long application masters have waited for their containers, in milliseconds.
+    pub fn am_container_allocation_delay(&self) -> &MutableRate {
+        &self.delays.allocation
     }
 
     /// Adds a sample of how long an application master waited for its container.

@@ -60,6 +60,11 @@ impl QueueMetrics {
         self.queue_ref.info().path()
     }
 
+    /// The queue above this one. `None` for a top queue, and if that queue has been removed.
+    pub fn parent(&self) -> Option<Self> {
+        self.tree.get(self.path().rsplit_once('.')?.0)
+    }
+
     /// Counts `app` as submitted here, and returns the handle that keeps its figures from now on.
     pub fn track(&self, app: App) -> TrackedApp {
         TrackedApp::new(self, app, None)

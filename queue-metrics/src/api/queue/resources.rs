@@ -138,6 +138,13 @@ macro_rules! resource_calls {
             }
         }
 
+        /// Moves an amount from pending to allocated, and counts no container, as when a running one is granted more.
+        pub fn allocate_amount(&self, user: &str, amount: &Resource) {
+            let (queue, key) = self.cell_of(Some(user));
+            let amount = Containers { count: 0, ..Containers::each(1, amount.clone()) };
+            queue.write(key, |changes, [cell]| changes.allocate(cell, &amount));
+        }
+
         /// Counts containers as released.
         pub fn release_resources(&self, user: &str, containers: &Containers) {
             let (queue, key) = self.cell_of(Some(user));
@@ -207,6 +214,12 @@ impl Partition<'_> {
 /// Resources, in the default partition.
 impl QueueMetrics {
     resource_calls!(|queue| (queue, DEFAULT_PARTITION));
+
+    /// Counts one container, in any partition, as placed this near its data, and changes nothing else.
+    /// [`Containers::with_locality`] does so as part of an allocation.
+    pub fn incr_node_type_aggregations(&self, user: &str, locality: Locality) {
+        self.write([CellKey::user(user)], |changes, [cell]| changes.count_locality(cell, locality, 1));
+    }
 
     locality_getters!();
 
