@@ -11,8 +11,7 @@
 //! let tree = QueueTree::builder().register(&system)?;
 //! let root = tree.queue("root")?;
 //!
-//! let mut app = tree.queue("root.batch")?.track(App::new("app_1", "alice"));
-//! app.run_attempt();
+//! let app = tree.queue("root.batch")?.track(App::new("app_1", "alice"));
 //! let mut request = app.request(5, &Resource::new(2 * GB, 1));
 //! let containers = request.allocate(3);
 //! assert_eq!((root.allocated_mb(), root.pending_mb()), (6 * GB, 4 * GB));

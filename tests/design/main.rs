@@ -3,6 +3,8 @@
 #![allow(clippy::needless_borrows_for_generic_args, reason = "records may be passed by value or borrowed")]
 
 #[rustfmt::skip]
+mod defaults;
+#[rustfmt::skip]
 mod framework;
 #[rustfmt::skip]
 mod queues;

@@ -1,7 +1,9 @@
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::time::Duration;
 
-use queue_metrics::{Allocation, App, Error, FinalState, Locality, Request, Reservation, TrackedApp};
+use queue_metrics::{
+    Allocation, App, AppState, Error, FinalState, Locality, Request, Reservation, TrackedApp,
+};
 
 use crate::{MINUTE, Rig, size, small};
 
@@ -198,4 +200,68 @@ fn an_app_that_turns_out_to_be_unmanaged_counts_as_submitted_so() {
         (root.apps_submitted(), root.unmanaged_apps_completed(), root.unmanaged_apps_running()),
         (1, 1, 0)
     );
+}
+
+#[test]
+fn an_app_with_no_attempt_calls_follows_its_containers() {
+    for rig in [Rig::new(), Rig::untimed()] {
+        let queue = rig.queue("root");
+        let app = queue.track(App::new("app", "ann"));
+        let seen = || (rig.tree.app("app").unwrap().state(), queue.apps_pending(), queue.apps_running());
+        drop((app.request(0, &size(1)), app.allocate(&small(0))));
+        assert_eq!(seen(), (AppState::New, 0, 0));
+        let mut request = app.request(2, &size(1));
+        assert_eq!(seen(), (AppState::Pending, 1, 0));
+        rig.pass(30);
+        let container = request.allocate(1);
+        assert_eq!(seen(), (AppState::Running, 0, 1));
+        drop((container, request, app.request(1, &size(1))));
+        rig.pass(3599);
+        assert_eq!((seen(), rig.gauge("", "running_0")), ((AppState::Running, 0, 1), 1));
+        app.finish(FinalState::Completed);
+        assert_eq!((seen(), rig.findings()), ((AppState::Ended(FinalState::Completed), 0, 0), vec![]));
+    }
+}
+
+#[test]
+fn such_an_app_has_waited_until_its_first_container_unless_that_is_recovered() {
+    let rig = Rig::new();
+    let (queue, start) = (rig.queue("root"), std::time::UNIX_EPOCH);
+    let fresh = queue.track(App::new("fresh", "ann"));
+    rig.pass(30);
+    let _fresh = fresh.allocate(&small(1));
+    rig.pass(3570);
+    let old = queue.recover(App::new("old", "ann"), start);
+    let _old = old.recovered(start).allocate(&small(1));
+    assert_eq!(["running_0", "running_60"].map(|name| rig.gauge("", name)), [1, 1]);
+    assert_eq!(rig.tree.usage()[0].mean_app_wait, Some(Duration::from_secs(30)));
+}
+
+#[test]
+fn the_first_attempt_call_takes_over_from_the_containers() {
+    let rig = Rig::new();
+    let mut app = rig.queue("root").track(App::new("app", "ann"));
+    let mut request = app.request(2, &size(1));
+    app.submit_attempt();
+    let _master = request.allocate(1);
+    assert_eq!(rig.tree.app("app").unwrap().state(), AppState::Pending);
+    let text = queue_metrics::YuniKornEncoder::new().encode(&rig.tree);
+    assert!(text.contains(r#"application_submission_total{result="accepted"} 1"#), "{text}");
+    app.finish_attempt();
+    let _next = request.allocate(1);
+    assert_eq!(rig.tree.app("app").unwrap().state(), AppState::New);
+}
+
+#[test]
+fn an_app_of_a_log_keeps_its_stated_state() {
+    let log = [
+        r#"{"op":"set_app","app":"a","queue":"root","user":"ann","state":"new"}"#,
+        r#"{"op":"set_container","container":"c1","app":"a","resource":{"vcores":1},"state":"pending"}"#,
+        r#"{"op":"set_container","container":"c2","app":"a","resource":{"vcores":1},"state":"running"}"#,
+    ];
+    let system = metrics2::MetricsSystem::new("ResourceManager");
+    let mut replay =
+        queue_metrics::events::Replay::new(queue_metrics::QueueTree::builder(), &system).unwrap();
+    assert!(replay.read(log.join("\n").as_bytes()).all(|step| step.is_ok()));
+    assert_eq!(replay.tree().app("a").unwrap().state(), AppState::New);
 }

@@ -66,6 +66,7 @@ fn a_recovered_app_that_had_not_run_waits_from_its_submission() {
 fn a_time_in_the_future_is_now() {
     let (rig, future) = (Rig::new(), UNIX_EPOCH + Duration::from_secs(1000));
     let mut app = rig.queue("root").recover(App::new("app", "ann"), future);
+    app.submit_attempt();
     let (mut request, _held) =
         (app.recovered(future).request(1, &size(1)), app.recovered(future).allocate(&small(1)));
     rig.pass(5);

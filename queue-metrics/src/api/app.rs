@@ -5,7 +5,6 @@ use std::time::{Duration, SystemTime};
 use super::containers::{Allocation, Request, Reservation};
 use super::node::TrackedNode;
 use super::queue::QueueMetrics;
-use crate::ledger::Attempt;
 use crate::model::{App, Containers, DEFAULT_PARTITION, Error, FinalState, Resource, Sign};
 use crate::tables::{AppEnd, AppInfo, AppRecord, Site};
 
@@ -18,6 +17,10 @@ const MAX_DIAGNOSTICS_BYTES: usize = 64 << 10;
 /// once: when they are dropped, or when the app ends, whichever comes first. The app counts as active while it has
 /// containers pending, and its user as active in the queue while they have such an app there.
 ///
+/// It is pending from its first request, and running from its first allocation. A scheduler that has attempts can say
+/// so itself, with [`submit_attempt`](Self::submit_attempt) and its like. From the first such call, only they change
+/// the app's state.
+///
 /// An app that is dropped without [`finish`](Self::finish) counts as killed.
 ///
 /// ```
@@ -27,7 +30,6 @@ const MAX_DIAGNOSTICS_BYTES: usize = 64 << 10;
 /// let (adhoc, batch) = (tree.queue("root.adhoc")?, tree.queue("root.batch")?);
 ///
 /// let mut app = adhoc.track(App::new("app_1", "alice"));
-/// app.run_attempt();
 /// let mut request = app.request(4, &Resource::new(1024, 1));
 /// let _container = request.allocate(1);
 ///
@@ -71,49 +73,23 @@ impl TrackedApp {
 
     /// Counts a new attempt as pending. An attempt that is under way ends.
     pub fn submit_attempt(&mut self) {
-        self.record.enter(|write| {
-            write.replace_attempt(Some(Attempt::Pending));
-            write.changes.count_accepted(write.held.plain_cell());
-            write.await_first_container();
-        });
+        self.record.enter(|write| write.submit_attempt());
     }
 
     /// Counts the attempt as running from now, whether or not it was submitted first. If it runs already, it runs on.
     pub fn run_attempt(&mut self) {
-        self.run(None);
+        self.record.enter(|write| write.run_attempt(None));
     }
 
     /// As [`run_attempt`](Self::run_attempt), for an attempt that began at `since`, before the scheduler restarted.
     /// The app does not count as having waited for it.
     pub fn recover_attempt(&mut self, since: SystemTime) {
-        self.run(Some(since));
-    }
-
-    fn run(&mut self, since: Option<SystemTime>) {
-        let (start, _) = self.record.ledger.clock.past(since);
-        self.record.enter(|write| {
-            if write.held.attempt.is_none() && since.is_none() {
-                write.changes.count_accepted(write.held.plain_cell());
-            }
-            if !matches!(write.held.attempt, Some(Attempt::Running(_))) {
-                write.replace_attempt(Some(Attempt::Running(write.ledger.clock.running_time(start))));
-            }
-            write.held.details.started_at.get_or_insert(start);
-            match since {
-                None => write.count_app_wait(),
-                Some(_) => (write.held.waits_since, write.held.first_container) = (None, None),
-            }
-        });
+        self.record.enter(|write| write.run_attempt(Some(since)));
     }
 
     /// Ends the attempt, if there is one. The app keeps what it holds, for the next attempt.
     pub fn finish_attempt(&mut self) {
-        self.record.enter(|write| {
-            if write.held.attempt.is_some() {
-                write.replace_attempt(None);
-                write.await_first_container();
-            }
-        });
+        self.record.enter(|write| write.finish_attempt());
     }
 
     /// Asks for `count` containers of `size` each. They are pending until allocated or given up.
@@ -250,6 +226,12 @@ impl TrackedApp {
 
     fn close(&self, end: AppEnd) {
         self.queue.tree.tables().close_app(&self.record, end);
+    }
+
+    /// For an app whose every state is stated, so that its containers change none.
+    pub(crate) fn with_stated_states(self) -> Self {
+        self.record.enter(|write| write.held.follows_containers = false);
+        self
     }
 
     /// Leaves the app and all that it holds as they are, whatever becomes of their handles.

@@ -172,6 +172,7 @@ impl Request {
                 write.shift_waiting(place, since, added.count, Sign::Plus);
                 self.batches.add(since, added.count);
             }
+            write.follow_request();
         });
     }
 }

@@ -66,6 +66,7 @@ impl AppRecord {
             attempt: None,
             end: None,
             asking: false,
+            follows_containers: true,
             partitions: vec![PartitionHoldings::new(DEFAULT_PARTITION, cell)],
             placements: Slab::new(),
             waits_since: submitted,
@@ -250,6 +251,8 @@ pub(crate) struct AppHoldings {
     pub(crate) partitions: Vec<PartitionHoldings>,
     /// Whether the app counts as active.
     pub(crate) asking: bool,
+    /// Whether its next request or allocation may change its state: until it runs, or is first told of an attempt.
+    pub(crate) follows_containers: bool,
     pub(super) placements: Slab<Placement>,
     pub(crate) details: AppDetails,
     pub(crate) attempt: Option<Attempt>,

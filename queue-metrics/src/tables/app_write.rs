@@ -1,6 +1,6 @@
 //! One write for an app: each change goes to its own holdings, its queue's changes and its node alike.
 
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 
 use super::app_record::{AppEnd, AppHoldings, DEFAULT, FirstContainer, HeldAt, PartitionHoldings};
 use super::node_info::NodeLoad;
@@ -83,6 +83,9 @@ impl AppWrite<'_> {
         if let Some(now) = self.now {
             self.feed_delays(containers.count, now);
         }
+        if self.held.follows_containers {
+            self.run_attempt(None);
+        }
     }
 
     fn allocate_apart(&mut self, asked_in: Option<HeldAt>, place: HeldAt, containers: &Containers) {
@@ -95,6 +98,10 @@ impl AppWrite<'_> {
     /// Takes in containers that have run for `age`. The accounts and the app's own resource-seconds include that time.
     pub(crate) fn recover(&mut self, place: HeldAt, containers: &Containers, age: Duration) {
         self.shift(place, containers, Shift::allocated(Sign::Plus, Counted::No));
+        if self.held.follows_containers {
+            let date = self.ledger.clock.date();
+            self.run_attempt(Some(date.checked_sub(age).unwrap_or(date)));
+        }
         (self.held.first_container, self.held.pending_since) = (None, None);
         self.update_own_wait();
         if let Some(now) = self.now {
@@ -197,8 +204,53 @@ impl AppWrite<'_> {
 
 /// The app as a whole.
 impl AppWrite<'_> {
+    /// For after a request: an app that follows its containers is pending from its first.
+    pub(crate) fn follow_request(&mut self) {
+        if self.held.follows_containers && self.held.attempt.is_none() {
+            self.replace_attempt(Some(Attempt::Pending));
+            if self.held.is_counted {
+                self.changes.count_accepted(self.held.plain_cell());
+            }
+        }
+    }
+
+    pub(crate) fn submit_attempt(&mut self) {
+        // An attempt that a request has begun is this very one.
+        if !(std::mem::take(&mut self.held.follows_containers) && self.held.attempt.is_some()) {
+            self.replace_attempt(Some(Attempt::Pending));
+            self.changes.count_accepted(self.held.plain_cell());
+            self.await_first_container();
+        }
+    }
+
+    /// An attempt that has run `since` a date is recovered.
+    #[cold]
+    pub(crate) fn run_attempt(&mut self, since: Option<SystemTime>) {
+        let (start, _) = self.ledger.clock.past(since);
+        self.held.follows_containers = false;
+        if self.held.attempt.is_none() && since.is_none() {
+            self.changes.count_accepted(self.held.plain_cell());
+        }
+        if !matches!(self.held.attempt, Some(Attempt::Running(_))) {
+            self.replace_attempt(Some(Attempt::Running(self.ledger.clock.running_time(start))));
+        }
+        self.held.details.started_at.get_or_insert(start);
+        match since {
+            None => self.count_app_wait(),
+            Some(_) => (self.held.waits_since, self.held.first_container) = (None, None),
+        }
+    }
+
+    pub(crate) fn finish_attempt(&mut self) {
+        self.held.follows_containers = false;
+        if self.held.attempt.is_some() {
+            self.replace_attempt(None);
+            self.await_first_container();
+        }
+    }
+
     /// Ends the attempt that is under way, if any, and begins `next`.
-    pub(crate) fn replace_attempt(&mut self, next: Option<Attempt>) {
+    fn replace_attempt(&mut self, next: Option<Attempt>) {
         self.shift_attempt(Sign::Minus);
         // The first attempt of a recovered app has been pending since the app was submitted.
         let recovered = self.held.pending_since.filter(|_| self.held.attempt.is_none());
@@ -231,14 +283,14 @@ impl AppWrite<'_> {
     }
 
     /// Starts the wait for an attempt's first container.
-    pub(crate) fn await_first_container(&mut self) {
+    fn await_first_container(&mut self) {
         let asking = self.held.asking;
         self.held.first_container =
             self.now.map(|now| FirstContainer { attempted: now, requested: asking.then_some(now) });
     }
 
     /// Does nothing after the first run.
-    pub(crate) fn count_app_wait(&mut self) {
+    fn count_app_wait(&mut self) {
         if let Some((now, since)) = self.now.zip(self.held.waits_since.take()) {
             self.count_waits(self.held.plain_cell(), |timing| &mut timing.app_waits, since, now, 1);
         }

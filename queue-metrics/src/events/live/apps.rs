@@ -99,7 +99,8 @@ impl LiveApp {
         app.unmanaged = now.is_unmanaged;
         // One that has ended was never seen alive, and its times are only for the table.
         let is_new = now.lacks_submission && !has_ended;
-        let handle = TrackedApp::new(queue, app, (!is_new).then(|| now.submitted.time()));
+        let handle =
+            TrackedApp::new(queue, app, (!is_new).then(|| now.submitted.time())).with_stated_states();
         let mut live =
             Self { handle, state: AppStatus::New, eligible: None, described_at: Default::default() };
         let has_run = has_ended || now.state == AppStatus::Running && now.was_running;
