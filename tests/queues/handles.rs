@@ -39,7 +39,7 @@ fn a_resized_allocation_is_preempted_at_its_new_size() {
 }
 
 #[test]
-fn a_panic_gives_everything_back() {
+fn a_panic_gives_everything_back_and_fails_the_app() {
     let queue = Rig::new().queue("root.a");
     let outcome = catch_unwind(AssertUnwindSafe(|| {
         let mut app = queue.track(App::new("app", "alice"));
@@ -52,7 +52,7 @@ fn a_panic_gives_everything_back() {
         (queue.pending_mb(), queue.reserved_mb(), queue.allocated_mb(), queue.apps_running()),
         (0, 0, 0, 0)
     );
-    assert_eq!(queue.apps_killed(), 1);
+    assert_eq!((queue.apps_failed(), queue.apps_killed()), (1, 0));
 }
 
 #[test]

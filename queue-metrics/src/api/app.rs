@@ -21,7 +21,7 @@ const MAX_DIAGNOSTICS_BYTES: usize = 64 << 10;
 /// so itself, with [`submit_attempt`](Self::submit_attempt) and its like. From the first such call, only they change
 /// the app's state.
 ///
-/// An app that is dropped without [`finish`](Self::finish) counts as killed.
+/// An app that is dropped without [`finish`](Self::finish) counts as killed, or as failed if its thread is panicking.
 ///
 /// ```
 /// use queue_metrics::{App, FinalState, QueueTree, Resource};
@@ -279,7 +279,8 @@ impl AppPartition<'_> {
 
 impl Drop for TrackedApp {
     fn drop(&mut self) {
-        self.close(AppEnd::Finished(FinalState::Killed));
+        let state = if std::thread::panicking() { FinalState::Failed } else { FinalState::Killed };
+        self.close(AppEnd::Finished(state));
     }
 }
 
