@@ -163,7 +163,7 @@ impl QueueTreeBuilder {
             max_users: self.max_users,
             user_expiry: self.user_expiry,
             bucket_minutes: self.bucket_minutes.into_iter().collect(),
-            wait_bounds: self.wait_bounds.into_iter().collect(),
+            wait_millis: self.wait_bounds.iter().map(|bound| bound.as_millis() as u64).collect(),
         };
         let ledger = Ledger::new(options, self.clock.unwrap_or_else(|| system.clock()));
         ledger.types.declare(&self.types);

@@ -224,17 +224,20 @@ impl Batches {
 
     /// Takes `count` containers, and passes those of each moment to `each`.
     fn take(&mut self, mut count: u64, first: Age, mut each: impl FnMut(Moment, u64)) {
-        while count > 0 && !self.0.is_empty() {
-            let position = match first {
-                Age::Oldest => 0,
-                Age::Newest => self.0.len() - 1,
+        while count > 0 {
+            let batch = match first {
+                Age::Oldest => self.0.front_mut(),
+                Age::Newest => self.0.back_mut(),
             };
-            let (since, left) = &mut self.0[position];
+            let Some((since, left)) = batch else { return };
             let taken = count.min(*left);
             each(*since, taken);
             (count, *left) = (count - taken, *left - taken);
             if *left == 0 {
-                self.0.remove(position);
+                match first {
+                    Age::Oldest => self.0.pop_front(),
+                    Age::Newest => self.0.pop_back(),
+                };
             }
         }
     }

@@ -59,9 +59,10 @@ macro_rules! parts {
             self.$part.as_deref().unwrap_or_else(|| &ZERO)
         }
 
+        #[inline]
         pub(crate) fn $writer(&mut self) -> &mut $kind {
             self.mark(WrittenFlags::$mark);
-            self.$part.get_or_insert_default()
+            self.$part.get_or_insert_with(new_part)
         }
     )*};
 }
@@ -288,6 +289,11 @@ impl Figures {
     pub(crate) fn is_below_zero(&self) -> bool {
         self.paired_amounts().any(i64::is_negative)
     }
+}
+
+#[cold]
+fn new_part<P: Default>() -> Box<P> {
+    Box::default()
 }
 
 /// Which figures have been written. That decides which sources and series exist, and what a sum may skip.

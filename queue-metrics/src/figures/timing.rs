@@ -1,4 +1,4 @@
-//! The figures that need a clock. A tree has them only with `timing`.
+//! The figures that need a clock. A tree without `timing` has none.
 
 use std::hash::Hash;
 use std::time::Duration;
@@ -31,12 +31,20 @@ sum_of_fields!(Waits: count, millis, buckets);
 
 impl Waits {
     pub(crate) fn add_to_mean(&mut self, wait: Duration, count: u64) {
-        self.count.add(&count);
-        self.millis.add(&wait.as_millis().saturating_mul(count.into()));
+        self.add_millis_to_mean(wait.as_millis().try_into().unwrap_or(u64::MAX), count);
     }
 
+    #[inline]
+    pub(crate) fn add_millis_to_mean(&mut self, millis: u64, count: u64) {
+        self.count.add(&count);
+        self.millis.add(&(u128::from(millis) * u128::from(count)));
+    }
+
+    #[inline]
     pub(crate) fn add_to_bucket(&mut self, bucket: usize, count: u64) {
-        self.buckets.resize(self.buckets.len().max(bucket + 1), 0);
+        if self.buckets.len() <= bucket {
+            self.buckets.resize(bucket + 1, 0);
+        }
         self.buckets[bucket].add(&count);
     }
 
@@ -71,21 +79,46 @@ impl Sum for Vec<u64> {
 
 /// Things that are under way, counted by the time `T` at which they began. In a change, a count may be negative.
 #[derive(Clone, Default)]
-pub(crate) struct Starts<T>(Option<Box<HashMap<T, i64>>>);
+pub(crate) struct Starts<T>(Option<Box<Counts<T>>>);
 
-impl<T: Copy + Ord + Hash> Starts<T> {
+#[derive(Clone, Default)]
+struct Counts<T> {
+    /// One time that is not among the `others`, or a free place if its count is 0. A request is mostly served in many
+    /// steps, and those then need no hashing.
+    first: (T, i64),
+    others: HashMap<T, i64>,
+}
+
+impl<T: Copy + Ord + Hash> Counts<T> {
+    #[inline(never)]
+    fn shift_other(&mut self, since: T, step: i64) {
+        if self.first.1 == 0 {
+            self.first = (since, step.wrapping_add(self.others.remove(&since).unwrap_or(0)));
+        } else {
+            let count = self.others.entry(since).or_default();
+            *count = count.wrapping_add(step);
+            if *count == 0 {
+                self.others.remove(&since);
+            }
+        }
+        self.others.free_spare_room();
+    }
+}
+
+impl<T: Copy + Default + Ord + Hash> Starts<T> {
+    #[inline]
     pub(crate) fn shift(&mut self, since: T, step: i64) {
-        let counts = self.0.get_or_insert_default();
-        let count = counts.entry(since).or_default();
-        *count = count.wrapping_add(step);
-        if *count == 0 {
-            counts.remove(&since);
-            counts.free_spare_room();
+        match &mut **self.0.get_or_insert_default() {
+            Counts { first: (time, count), .. } if *time == since => count.add(&step),
+            counts => counts.shift_other(since, step),
         }
     }
 
     pub(crate) fn iter(&self) -> impl Iterator<Item = (T, i64)> {
-        self.0.iter().flat_map(|counts| counts.iter().map(|(&since, &count)| (since, count)))
+        self.0.iter().flat_map(|counts| {
+            let others = counts.others.iter().map(|(&since, &count)| (since, count));
+            others.chain([counts.first]).filter(|&(_, count)| count != 0)
+        })
     }
 
     pub(crate) fn earliest(&self) -> Option<T> {
@@ -100,7 +133,34 @@ impl<T: Copy + Ord + Hash> Starts<T> {
 
     pub(crate) fn clear(&mut self) {
         if let Some(counts) = &mut self.0 {
-            counts.clear();
+            counts.first.1 = 0;
+            counts.others.clear();
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::collections::BTreeMap;
+
+    use super::Starts;
+
+    /// Every sequence of six steps up or down at three times.
+    #[test]
+    fn starts_agree_with_a_map() {
+        for sequence in 0..6_u32.pow(6) {
+            let (mut starts, mut expected) = (Starts::default(), BTreeMap::new());
+            for choice in (0..6).map(|place| sequence / 6_u32.pow(place) % 6) {
+                let (since, step) = (choice / 2, if choice % 2 == 0 { 1 } else { -1 });
+                starts.shift(since, step);
+                *expected.entry(since).or_default() += step;
+            }
+            let mut found: Vec<_> = starts.iter().collect();
+            found.sort_unstable();
+            assert!(
+                found.into_iter().eq(expected.into_iter().filter(|&(_, count)| count != 0)),
+                "{sequence}"
+            );
         }
     }
 }

@@ -67,6 +67,16 @@ impl<N: Copy + Default> ByType<N> {
     }
 }
 
+impl<N: Sum + Copy + Default> ByType<N> {
+    /// Adds what `widen` makes of each custom amount.
+    #[inline(never)]
+    fn add_each(&mut self, resource: &Resource, widen: impl Fn(i64) -> N) {
+        for (name, amount) in resource.entries() {
+            self.entry(name).add(&widen(*amount));
+        }
+    }
+}
+
 impl<N: Sum + Copy + Default> Sum for ByType<N> {
     fn add(&mut self, change: &Self) {
         for (name, amount) in &change.0 {
@@ -87,9 +97,7 @@ impl<const SCALE: u128> Sums<SCALE> {
         let wide = |amount: i64| u128::try_from(amount).unwrap_or(0).saturating_mul(multiplier);
         self.bytes.add(&wide(resource.memory_bytes()));
         self.millicores.add(&wide(resource.millicores()));
-        for (name, amount) in resource.entries() {
-            self.custom.entry(name).add(&wide(*amount));
-        }
+        self.custom.add_each(resource, wide);
     }
 
     pub(crate) fn times(mut self, count: u64) -> Self {
@@ -131,13 +139,14 @@ impl<const SCALE: u128> Sums<SCALE> {
 
 impl TimedChanges {
     /// Notes that the amount changed by `size` times `multiplier`.
+    #[inline]
     pub(crate) fn note(&mut self, size: &Resource, multiplier: i64, at: Moment) {
         // The first product wraps in 64 bits, as the amount does.
-        let timed = |amount: i64| i128::from(amount.wrapping_mul(multiplier)) * i128::from(at.millis());
+        let timed = move |amount: i64| i128::from(amount.wrapping_mul(multiplier)) * i128::from(at.millis());
         self.bytes.add(&timed(size.memory_bytes()));
         self.millicores.add(&timed(size.millicores()));
-        for (name, amount) in size.entries() {
-            self.custom.entry(name).add(&timed(*amount));
+        if size.has_custom() {
+            self.custom.add_each(size, timed);
         }
     }
 

@@ -11,7 +11,7 @@ use parking_lot::Mutex;
 
 use super::resource_types::ResourceTypes;
 use crate::figures::{ResourceGauge, ShownTypes, Spelling, TypeNames};
-use crate::model::{Latencies, Latency, Node, NodeState, Resource, Sign, TreeClock, millis_since_epoch};
+use crate::model::{Latencies, Latency, Node, NodeState, Resource, Sign, TreeClock};
 
 /// The figures of the cluster as a whole: the source `ClusterMetrics`, from [`QueueTree::cluster`](crate::QueueTree::cluster).
 ///
@@ -427,6 +427,7 @@ impl Load {
 }
 
 impl PerSecond {
+    #[inline]
     pub(super) fn add(&mut self, second: u64, count: u64) {
         self.0[second as usize % 2] = (second, self.at(second).saturating_add(count));
     }
@@ -437,8 +438,8 @@ impl PerSecond {
     }
 }
 
-pub(super) fn current_second(clock: &TreeClock) -> u64 {
-    millis_since_epoch(clock.date() + clock.silence()) / 1000
+fn current_second(clock: &TreeClock) -> u64 {
+    clock.second_of(clock.now())
 }
 
 #[cfg(test)]

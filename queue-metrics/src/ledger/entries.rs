@@ -2,12 +2,11 @@
 
 use std::collections::hash_map::Entry;
 use std::sync::Arc;
-use std::time::Duration;
 
 use foldhash::HashMap;
 
 use super::queue_changes::{CellId, QueueChanges};
-use crate::figures::{Charges, Losses, Shift, Sum, TimedChanges, Timing, Waits, WrittenFlags};
+use crate::figures::{Charges, Losses, Shift, Sum, TimedChanges, WrittenFlags};
 use crate::model::{AppKey, Containers, FinalState, Locality, Moment, Resource, Sign, SpareRoom};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -153,21 +152,6 @@ impl QueueChanges {
     pub(crate) fn release(&mut self, cell: CellId, containers: &Containers) {
         let now = self.now();
         self.shift(cell, containers, Shift::RELEASE, now);
-    }
-
-    /// Counts `count` waits of one length, which falls in `bucket`.
-    pub(crate) fn count_waits(
-        &mut self,
-        cell: CellId,
-        of: fn(&mut Timing) -> &mut Waits,
-        wait: Duration,
-        bucket: usize,
-        count: u64,
-    ) {
-        self.apply_to_cell(cell, |figures| of(figures.timing_mut()).add_to_mean(wait, count));
-        self.apply_to_cell(self.queue_cell(cell), |figures| {
-            of(figures.timing_mut()).add_to_bucket(bucket, count)
-        });
     }
 
     pub(crate) fn charge_recovered(&mut self, cell: CellId, past: &Charges) {

@@ -65,8 +65,8 @@ pub(crate) struct Options {
     pub(crate) user_expiry: Option<Duration>,
     /// Where the running-time buckets after the first begin, in minutes, rising.
     pub(crate) bucket_minutes: Vec<u32>,
-    /// Where each bucket of waits but the last ends, rising.
-    pub(crate) wait_bounds: Vec<Duration>,
+    /// Where each bucket of waits but the last ends, in milliseconds, rising.
+    pub(crate) wait_millis: Vec<u64>,
 }
 
 pub(crate) struct Ledger {

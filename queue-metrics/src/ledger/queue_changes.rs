@@ -8,12 +8,12 @@ use foldhash::fast::RandomState;
 use hashbrown::HashTable;
 use slab::Slab;
 
-use super::cluster::{PerSecond, current_second};
+use super::cluster::PerSecond;
 use super::entries::OpenApps;
 use super::expiry::{ExpiryRules, Handovers, IdleTracker, Share};
 use super::queue::{QueueId, QueueInfo};
 use super::stored::{Origin, OwnList};
-use crate::figures::{Figures, Shift, Starts, WrittenFlags};
+use crate::figures::{Figures, Shift, Starts, Timing, Waits, WrittenFlags};
 use crate::model::{Containers, DEFAULT_PARTITION, Moment, Resource, Sign, SpareRoom, TreeClock};
 
 /// Whose figures a write is about. With no user, they are the queue's alone.
@@ -268,21 +268,24 @@ impl QueueChanges {
     }
 
     /// The queue's own cell in the partition of `cell`.
+    #[inline]
     pub(super) fn queue_cell(&self, cell: CellId) -> CellId {
         self.partitions[cell.partition as usize].queue_cell
     }
 
     /// Counts `step` more containers as pending since a moment, in the partition of `cell`.
+    #[inline]
     pub(crate) fn shift_waiting(&mut self, cell: CellId, since: Moment, step: i64) {
         let change = self.change(self.queue_cell(cell));
         change.figures.mark(WrittenFlags::WAITING);
         change.waiting.shift(since, step);
     }
 
-    /// Counts containers as assigned in this second. It needs timing.
-    pub(crate) fn count_assigned(&mut self, containers: u64) {
+    /// Counts containers as assigned at the time of this write.
+    #[inline]
+    pub(crate) fn count_assigned(&mut self, containers: u64, now: Moment) {
         if let Some(clock) = &self.clock {
-            self.assignments.add(current_second(clock), containers);
+            self.assignments.add(clock.second_of(now), containers);
         }
     }
 
@@ -292,14 +295,15 @@ impl QueueChanges {
     /// registers.
     #[inline(always)]
     pub(crate) fn shift(&mut self, cell: CellId, containers: &Containers, shift: Shift, now: Option<Moment>) {
-        self.change(cell).figures.shift_built_in(containers, shift);
+        let figures = &mut self.change(cell).figures;
+        figures.shift_built_in(containers, shift);
+        if let Some((now, sign)) = now.zip(shift.allocated) {
+            figures.timing_mut().allocations.note(&containers.size, containers.times(sign), now);
+        }
         self.partitions[cell.partition as usize].totals.shift_built_in(containers, shift);
         if containers.size.has_custom() {
             self.change(cell).figures.usage.shift_custom(containers, shift);
             self.partitions[cell.partition as usize].totals.usage.shift_custom(containers, shift);
-        }
-        if let Some((now, sign)) = now.zip(shift.allocated) {
-            self.note_time(cell, &containers.size, containers.times(sign), now);
         }
         if let Some(idle_tracker) = &mut self.idle_tracker {
             idle_tracker.shift(cell.index, containers, shift);
@@ -307,7 +311,6 @@ impl QueueChanges {
     }
 
     /// Notes that what is allocated has changed by `size` times `multiplier`.
-    #[inline(never)]
     pub(super) fn note_time(&mut self, cell: CellId, size: &Resource, multiplier: i64, now: Moment) {
         self.change(cell).figures.timing_mut().allocations.note(size, multiplier, now);
     }
@@ -326,6 +329,20 @@ impl QueueChanges {
         if let Some(idle_tracker) = &mut self.idle_tracker {
             idle_tracker.apply(cell.index, change);
         }
+    }
+
+    /// Counts `count` waits of one length, which falls in `bucket`.
+    #[inline]
+    pub(crate) fn count_waits(
+        &mut self,
+        cell: CellId,
+        of: impl Fn(&mut Timing) -> &mut Waits,
+        millis: u64,
+        bucket: usize,
+        count: u64,
+    ) {
+        of(self.change(cell).figures.timing_mut()).add_millis_to_mean(millis, count);
+        of(self.change(self.queue_cell(cell)).figures.timing_mut()).add_to_bucket(bucket, count);
     }
 
     /// Counts an attempt as running since a time, or no longer.

@@ -54,7 +54,12 @@ impl Moment {
 
     /// Zero if `earlier` is in fact later.
     pub(crate) fn since(self, earlier: Self) -> Duration {
-        Duration::from_millis(self.0.saturating_sub(earlier.0).try_into().unwrap_or(0))
+        Duration::from_millis(self.millis_since(earlier))
+    }
+
+    #[inline]
+    pub(crate) fn millis_since(self, earlier: Self) -> u64 {
+        self.0.saturating_sub(earlier.0).try_into().unwrap_or(0)
     }
 }
 
@@ -105,11 +110,18 @@ impl TreeClock {
     }
 
     /// For how long a live log has been silent. Ages include that, and counters do not.
+    #[inline]
     pub(crate) fn silence(&self) -> Duration {
         match self.live_from.load(Acquire) {
             NEVER => Duration::ZERO,
             from => Moment(self.system_millis()).since(Moment(from)),
         }
+    }
+
+    /// The whole seconds since the epoch in the date of a moment that is now. They go on while a live log is silent.
+    #[inline]
+    pub(crate) fn second_of(&self, now: Moment) -> u64 {
+        (now.plus(self.silence()).0 - self.offset.load(Acquire)).max(0).cast_unsigned() / 1000
     }
 
     /// A date that has passed, and how long ago. None, and one in the future, is now.

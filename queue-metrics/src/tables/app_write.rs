@@ -49,6 +49,7 @@ impl AppWrite<'_> {
     }
 
     /// Counts pending containers as asked for at `since`, or no longer.
+    #[inline]
     pub(crate) fn shift_waiting(&mut self, place: HeldAt, since: Moment, count: u64, sign: Sign) {
         self.shift_waits(self.held.partition_of(place), since, count.cast_signed().wrapping_mul(sign.step()));
         if let Some(first) = &mut self.held.first_container {
@@ -56,6 +57,7 @@ impl AppWrite<'_> {
         }
     }
 
+    #[inline]
     fn shift_waits(&mut self, partition: usize, since: Moment, step: i64) {
         let PartitionHoldings { cell, waiting, .. } = &mut self.held.partitions[partition];
         waiting.shift(since, step);
@@ -75,23 +77,25 @@ impl AppWrite<'_> {
             Some(asked_in) if self.held.partition_of(asked_in) == self.held.partition_of(place) => {
                 self.shift(place, containers, Shift::GRANT);
             }
-            _ => self.allocate_apart(asked_in, place, containers),
+            Some(asked_in) => self.allocate_apart(asked_in, place, containers),
+            None => self.shift(place, containers, Shift::ALLOCATE),
         }
         if let Some(locality) = locality {
             self.changes.count_locality(self.held.plain_cell(), locality, containers.count);
         }
         if let Some(now) = self.now {
-            self.feed_delays(containers.count, now);
+            self.changes.count_assigned(containers.count, now);
+            if let Some(first) = self.held.first_container {
+                self.count_first_container(first, now);
+            }
         }
         if self.held.follows_containers {
             self.run_attempt(None);
         }
     }
 
-    fn allocate_apart(&mut self, asked_in: Option<HeldAt>, place: HeldAt, containers: &Containers) {
-        if let Some(asked_in) = asked_in {
-            self.shift(asked_in, containers, Shift::pending(Sign::Minus));
-        }
+    fn allocate_apart(&mut self, asked_in: HeldAt, place: HeldAt, containers: &Containers) {
+        self.shift(asked_in, containers, Shift::pending(Sign::Minus));
         self.shift(place, containers, Shift::ALLOCATE);
     }
 
@@ -125,6 +129,7 @@ impl AppWrite<'_> {
     }
 
     /// For containers that were asked for at `since`, and are allocated `now`.
+    #[inline]
     pub(crate) fn count_container_waits(&mut self, place: HeldAt, since: Moment, now: Moment, count: u64) {
         let cell = self.held.partitions[self.held.partition_of(place)].cell;
         self.count_waits(cell, |timing| &mut timing.container_waits, since, now, count);
@@ -163,7 +168,7 @@ impl AppWrite<'_> {
         }
     }
 
-    #[inline(never)]
+    #[inline]
     fn note_time(&mut self, containers: &Containers, sign: Sign, at: Moment) {
         self.held.details.allocations.get_or_insert_default().note(
             &containers.size,
@@ -172,32 +177,34 @@ impl AppWrite<'_> {
         );
     }
 
-    #[inline(never)]
-    fn feed_delays(&mut self, containers: u64, now: Moment) {
-        self.changes.count_assigned(containers);
-        if let Some(FirstContainer { attempted, requested }) = self.held.first_container.take() {
-            self.held.pending_since = None;
-            self.update_own_wait();
-            let [attempted, requested] =
-                [attempted, requested.unwrap_or(attempted)].map(|it| it.max(self.held.eligible));
-            self.ledger.add_measured_first_allocation_delay(self.queue, now.since(requested));
-            // An attempt's first container is its master's, unless that runs outside the cluster.
-            if !self.held.details.app.is_unmanaged() {
-                self.ledger.cluster.add_measured_allocation_delay(now.since(attempted));
-            }
+    #[cold]
+    fn count_first_container(
+        &mut self,
+        FirstContainer { attempted, requested }: FirstContainer,
+        now: Moment,
+    ) {
+        (self.held.first_container, self.held.pending_since) = (None, None);
+        self.update_own_wait();
+        let [attempted, requested] =
+            [attempted, requested.unwrap_or(attempted)].map(|it| it.max(self.held.eligible));
+        self.ledger.add_measured_first_allocation_delay(self.queue, now.since(requested));
+        // An attempt's first container is its master's, unless that runs outside the cluster.
+        if !self.held.details.app.is_unmanaged() {
+            self.ledger.cluster.add_measured_allocation_delay(now.since(attempted));
         }
     }
 
+    #[inline]
     fn count_waits(
         &mut self,
         cell: CellId,
-        of: fn(&mut Timing) -> &mut Waits,
+        of: impl Fn(&mut Timing) -> &mut Waits,
         since: Moment,
         now: Moment,
         count: u64,
     ) {
-        let wait = now.since(since.max(self.held.eligible));
-        let bucket = self.ledger.options.wait_bounds.partition_point(|&bound| bound < wait);
+        let wait = now.millis_since(since.max(self.held.eligible));
+        let bucket = self.ledger.options.wait_millis.iter().take_while(|&&bound| bound < wait).count();
         self.changes.count_waits(cell, of, wait, bucket, count);
     }
 }

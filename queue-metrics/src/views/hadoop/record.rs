@@ -94,7 +94,7 @@ impl RecordWriter {
             buckets: starts.zip(ends).map(bucket).collect(),
             names,
             zeros,
-            timed: options.timing.then(|| TimedWriter::new(report, &options.wait_bounds)),
+            timed: options.timing.then(|| TimedWriter::new(report, &options.wait_millis)),
         }
     }
 
@@ -226,11 +226,11 @@ struct TimedWriter {
 }
 
 impl TimedWriter {
-    fn new(report: &Report, bounds: &[Duration]) -> Self {
+    fn new(report: &Report, bound_millis: &[u64]) -> Self {
         Self {
             now: report.now,
             counted_to: report.counted_to,
-            bounds: bounds.iter().map(Duration::as_secs_f64).collect(),
+            bounds: bound_millis.iter().map(|&millis| Duration::from_millis(millis).as_secs_f64()).collect(),
             unprefixed: MetricsInfo::from(""),
         }
     }
