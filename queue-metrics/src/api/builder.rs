@@ -133,7 +133,7 @@ impl QueueTreeBuilder {
         }
     }
 
-    /// Gives the tree a clock other than the system's, for running times and user expiry.
+    /// Gives the tree a clock other than the system's.
     pub fn clock(self, clock: impl Clock) -> Self {
         Self { clock: Some(Arc::new(clock)), ..self }
     }

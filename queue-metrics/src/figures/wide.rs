@@ -25,7 +25,8 @@ pub(crate) struct TimedChanges {
     custom: ByType<i128>,
 }
 
-/// Resources times the seconds for which they were allocated.
+/// Resources times the seconds for which they were allocated. The whole numbers stop at `u64::MAX`, and
+/// [`hours`](Self::hours) goes on.
 ///
 /// ```
 /// use std::time::Duration;

@@ -73,7 +73,7 @@ impl QueueMetrics {
     /// As [`track`](Self::track), for an app that was submitted at `since`, before the scheduler restarted. It does not
     /// count as submitted again.
     ///
-    /// State what it had then with [`TrackedApp::recover_attempt`] and [`TrackedApp::recovered`].
+    /// State what it had then with [`TrackedApp::recovered`].
     pub fn recover(&self, app: App, since: SystemTime) -> TrackedApp {
         TrackedApp::new(self, app, Some(since))
     }

@@ -209,7 +209,7 @@ struct WaitsSection {
     /// How long containers waited from their request to their allocation, in seconds.
     #[metric]
     container_wait_seconds: Option<Number>,
-    /// The age of the oldest request that is still pending, in seconds.
+    /// How long the oldest pending request, or pending app with none, has waited, in seconds.
     #[metric]
     oldest_pending_seconds: Option<Number>,
     /// 1 while the queue waits for a type of which it holds less than its guarantee or fair share.
