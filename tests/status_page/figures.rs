@@ -15,7 +15,7 @@ crate::in_markup_and_chromium! {
     a_figure_below_zero_is_noticed_where_it_arose,
     of_many_users_below_zero_the_first_by_name_are_noticed,
     a_ratio_is_shown_as_the_limit,
-    without_user_metrics_there_is_a_hint,
+    users_are_listed_without_user_metrics,
     the_cards_cover_every_top_queue,
     a_full_queue_shows_pending_and_reserved,
     nodes_show_their_state_and_load,
@@ -138,13 +138,10 @@ fn a_ratio_is_shown_as_the_limit(reader: Reader) {
     assert_has(&site.read("queue=root.a", "queues"), &limits);
 }
 
-fn without_user_metrics_there_is_a_hint(reader: Reader) {
+fn users_are_listed_without_user_metrics(reader: Reader) {
     let mut site = Site::with(reader, |tree| tree.user_metrics(false));
     let _app = site.queue("root.a").track(App::new("app_1", "alice"));
-    assert_has(
-        &site.read("", "users"),
-        &["User metrics are off", "user_metrics(true)", "user-metrics.enable"],
-    );
+    assert_has(&site.read("", "users"), &["alice"]);
     assert_has(&site.read("", "apps"), &["app_1 alice"]);
 }
 

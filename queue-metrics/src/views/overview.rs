@@ -33,7 +33,7 @@ pub struct QueueOverview {
     pub effective_limit: Limit,
     /// Whether, in some partition, it waits for a type of which it holds less than its guarantee or fair share.
     pub is_starved: bool,
-    /// The age of the oldest request that is still pending here or below. It needs `timing` and handles.
+    /// The age of the oldest request that is still pending here or below. It needs handles.
     pub oldest_pending: Option<Duration>,
     top_users: Vec<(String, Resource)>,
 }

@@ -245,7 +245,7 @@ impl ClusterMetricsInfo {
 /// ```
 /// use queue_metrics::{App, QueueTree, UserMetricsInfo};
 ///
-/// let tree = QueueTree::builder().user_metrics(true).register(&metrics2::MetricsSystem::new("ResourceManager"))?;
+/// let tree = QueueTree::builder().register(&metrics2::MetricsSystem::new("ResourceManager"))?;
 /// tree.queue("root.a")?.submit_app(&App::new("app_1", "alice"));
 ///
 /// assert_eq!(UserMetricsInfo::new(&tree, "alice").apps_submitted, 1);
@@ -289,8 +289,8 @@ pub struct UserMetricsInfo {
     pub pending_virtual_cores: i64,
     /// Allocated virtual cores.
     pub allocated_virtual_cores: i64,
-    /// Whether the tree has figures for this user. It has none with user metrics off, or for a user who is unknown,
-    /// expired or past the cap; every figure is then 0. As in Hadoop, this is not part of the document.
+    /// Whether the tree has figures for this user. It has none for a user who is unknown, expired or past the cap;
+    /// every figure is then 0. As in Hadoop, this is not part of the document.
     #[serde(skip)]
     pub user_metrics_available: bool,
 }

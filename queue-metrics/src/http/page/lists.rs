@@ -12,9 +12,6 @@ use crate::model::{AppState, Limit, NodeState};
 use crate::report::NodeInfo;
 
 pub(super) fn users_table(contents: &Contents<'_>) -> Markup {
-    if !contents.report.options.user_metrics {
-        return user_metrics_hint();
-    }
     let table = Table {
         section: Section::Users,
         titles: ("User", ["Apps", "Holds", "Reserved", "Waits for"]),
@@ -51,19 +48,6 @@ fn by_partition<'a>(contents: &'a Contents<'_>, name: &str) -> BTreeMap<&'a str,
         sums.entry(&row.partition).or_default().add_rolling(&row.figures);
     }
     sums
-}
-
-fn user_metrics_hint() -> Markup {
-    html! {
-        section id=(Section::Users.key()) {
-            h2 { (Section::Users.title()) }
-            p.quiet {
-                "User metrics are off. To see what each user holds, build the tree with "
-                code { "user_metrics(true)" } ", or set "
-                code { "yarn.scheduler.capacity.user-metrics.enable" } " to true in yarn-site.xml."
-            }
-        }
-    }
 }
 
 pub(super) fn apps_table(contents: &Contents<'_>) -> Markup {
