@@ -89,3 +89,12 @@ fn of_many_faults_the_last_that_is_left_is_found() {
     }
     assert_eq!(rig.findings(), [""; 0]);
 }
+
+#[test]
+fn a_user_who_is_not_published_is_named_only_where_the_queues_sum_hides_the_fault() {
+    let rig = Rig::with(|tree| tree.user_metrics(false));
+    rig.queue("root").deactivate_app("alice");
+    assert_eq!(rig.findings(), ["queue root: ActiveApplications is -1"]);
+    rig.queue("root").activate_app("bob");
+    assert_eq!(rig.findings(), ["queue root, user alice: ActiveApplications is -1"]);
+}

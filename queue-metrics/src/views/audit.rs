@@ -81,7 +81,13 @@ fn in_queues(report: &Report) -> Vec<Finding> {
         let users = queue.users.iter().map(|user| (Some(&user.name), &user.rows));
         for (user, rows) in std::iter::once((None, &queue.rows)).chain(users) {
             for row in rows.iter() {
-                findings.extend(below_zero(row).into_iter().map(|(figure, value)| Finding {
+                let mut figures = below_zero(row);
+                // Users who are not published are named only for a fault that the queue's sum hides.
+                if user.is_some() && !report.options.user_metrics && !figures.is_empty() {
+                    let of_queue = queue.rows.get(&row.partition).map(below_zero).unwrap_or_default();
+                    figures.retain(|(figure, _)| of_queue.iter().all(|(other, _)| other != figure));
+                }
+                findings.extend(figures.into_iter().map(|(figure, value)| Finding {
                     queue: Arc::clone(&queue.path),
                     user: user.cloned(),
                     partition: Arc::clone(&row.partition),
