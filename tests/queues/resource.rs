@@ -98,3 +98,13 @@ fn a_declared_type_can_still_be_called_cpu() {
         resource
     );
 }
+
+#[test]
+fn limits_and_what_is_available_tell_that_type_from_the_cores() {
+    let rig = Rig::with(|tree| tree.resource_types(["cpu"]));
+    let _node = rig.tree.track_node(Node::new("n1", size(8).with_exact_name("cpu", 3))).unwrap();
+    let root = rig.queue("root");
+    root.allocate_resources("ann", &Containers::each(1, size(1)));
+    assert_eq!(root.available_resources(), size(7).with_exact_name("cpu", 3));
+    assert_eq!(["memory", "vcores", "cpu"].map(|name| rig.limits()[0].get(name)), [8192, 8, 3].map(Some));
+}

@@ -71,12 +71,12 @@ impl TypeOrder {
 
     /// An amount below zero counts as none.
     pub(super) fn amounts(&self, resource: &Resource) -> Vec<i64> {
-        self.names().map(|name| resource.get(name).max(0)).collect()
+        self.names().map(|name| resource.get_exact_name(name).max(0)).collect()
     }
 
     pub(super) fn resource(&self, amounts: impl IntoIterator<Item = i64>) -> Resource {
         let held = self.names().zip(amounts).filter(|&(_, amount)| amount != 0);
-        held.fold(Resource::default(), |resource, (name, amount)| resource.with(name, amount))
+        held.fold(Resource::default(), |resource, (name, amount)| resource.with_exact_name(name, amount))
     }
 
     pub(super) fn limit(&self, bounds: impl IntoIterator<Item = Option<i64>>) -> Limit {

@@ -207,7 +207,9 @@ impl Settings {
         let share = self.fair.fair_share.as_ref().filter(|_| partition.is_empty());
         let lacks = |due: &Resource| {
             let mut wanted = usage.pending.resource.by_type().filter(|&(_, pending)| pending > 0);
-            wanted.any(|(name, _)| usage.allocated.resource.get(name).max(0) < due.get(name))
+            wanted.any(|(name, _)| {
+                usage.allocated.resource.get_exact_name(name).max(0) < due.get_exact_name(name)
+            })
         };
         [self.guaranteed_in(partition), share].into_iter().flatten().map(lacks).max()
     }
@@ -221,7 +223,7 @@ impl Settings {
     }
 
     fn note_types<'a>(&mut self, amounts: impl Iterator<Item = (&'a str, i64)>) {
-        self.limited_types =
-            amounts.fold(std::mem::take(&mut self.limited_types), |seen, (name, _)| seen.with(name, 1));
+        self.limited_types = amounts
+            .fold(std::mem::take(&mut self.limited_types), |seen, (name, _)| seen.with_exact_name(name, 1));
     }
 }

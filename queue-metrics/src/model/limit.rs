@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use super::resource::{
     BYTES_PER_MB, MEMORY_BYTES, MEMORY_MB, MILLICORES, MILLICORES_PER_VCORE, Resource, VCORES,
+    built_in_type_like,
 };
 
 /// The most that may be held of each resource type. A type has a limit or has none, and a limit of 0 allows none of it.
@@ -29,6 +30,12 @@ pub struct Limit {
 impl Limit {
     /// The limit on a type, by the name that [`Resource::get`] knows it by.
     pub fn get(&self, name: &str) -> Option<i64> {
+        self.get_exact_name(
+            built_in_type_like(name).filter(|_| !self.custom.contains_key(name)).unwrap_or(name),
+        )
+    }
+
+    fn get_exact_name(&self, name: &str) -> Option<i64> {
         match name {
             MEMORY_MB => Some(self.bytes? / BYTES_PER_MB),
             VCORES => Some(self.millicores? / MILLICORES_PER_VCORE),
@@ -76,18 +83,27 @@ impl Limit {
     /// `amounts`, with each type held to its limit.
     #[cfg(feature = "http")]
     pub(crate) fn cut(&self, amounts: &Resource) -> Resource {
-        self.by_type().fold(amounts.clone(), |cut, (name, most)| cut.with(name, most.min(amounts.get(name))))
+        self.by_type().fold(amounts.clone(), |cut, (name, most)| {
+            cut.with_exact_name(name, most.min(amounts.get_exact_name(name)))
+        })
     }
 
     /// The lower of the two for each type.
     pub(crate) fn within(self, other: &Self) -> Self {
         other.by_type().fold(self, |limit, (name, most)| {
-            if limit.get(name).is_none_or(|own| most < own) { limit.with(name, most) } else { limit }
+            if limit.get_exact_name(name).is_none_or(|own| most < own) {
+                limit.with(name, most)
+            } else {
+                limit
+            }
         })
     }
 
     /// The limit on two partitions together.
     pub(crate) fn plus(&self, other: &Self) -> Self {
-        Self::of(self.by_type().filter_map(|(name, own)| Some((name, own.saturating_add(other.get(name)?)))))
+        Self::of(
+            self.by_type()
+                .filter_map(|(name, own)| Some((name, own.saturating_add(other.get_exact_name(name)?)))),
+        )
     }
 }

@@ -183,14 +183,14 @@ pub(super) fn available(
         return Some(sizes.get(partition).cloned().unwrap_or_default() - used);
     }
     let left = |sum: Resource, (name, amount): (&str, i64)| {
-        sum.with(name, amount.saturating_sub(used.get(name)).max(0))
+        sum.with_exact_name(name, amount.saturating_sub(used.get_exact_name(name)).max(0))
     };
     Some(settings().guaranteed_in(partition)?.by_type().fold(Resource::default(), left))
 }
 
 /// The largest fraction that `part` has of any type.
 fn dominant_part(part: &Resource, whole: &Resource) -> f32 {
-    part.by_type().map(|(name, amount)| fraction(amount, whole.get(name))).fold(0.0, f32::max)
+    part.by_type().map(|(name, amount)| fraction(amount, whole.get_exact_name(name))).fold(0.0, f32::max)
 }
 
 /// 0 of an empty whole, so that a ratio is always finite.

@@ -131,7 +131,10 @@ impl DefinedShares {
         let mut all = Vec::with_capacity(queues.queues.len());
         for (queue, share) in queues.queues.iter().zip(queues.shares(&whole)) {
             let mut settings = Settings::default();
-            let max = share.limit.by_type().fold(share.maximum, |max, (name, most)| max.with(name, most));
+            let max = share
+                .limit
+                .by_type()
+                .fold(share.maximum, |max, (name, most)| max.with_exact_name(name, most));
             settings.set_guaranteed(DEFAULT_PARTITION, &share.minimum);
             settings.set_max(DEFAULT_PARTITION, self.maximum(max, share.limit));
             settings.max_apps = queue.max_apps.map(|most| MaxApps::AtMost(most.into()));

@@ -52,7 +52,7 @@ impl QueueOverview {
         let most = self
             .effective_limit
             .by_type()
-            .fold(Resource::default(), |all, (name, most)| all.with(name, most));
+            .fold(Resource::default(), |all, (name, most)| all.with_exact_name(name, most));
         let whole = if amount(&most) > 0 { amount(&most) as f64 } else { parts.iter().sum() };
         let mut room = 1.0;
         parts.map(|part| {

@@ -382,7 +382,7 @@ impl ResourceInfo {
             name: fit_for_xml(name),
             resource_type: "COUNTABLE".to_owned(),
             units: if name == MEMORY_MB { "Mi" } else { "" }.to_owned(),
-            value: resource.get(name),
+            value: resource.get_exact_name(name),
         };
         let resource_informations = Informations { resource_information: names.map(information).collect() };
         Self { memory: resource.memory_mb(), v_cores: resource.vcores(), resource_informations }

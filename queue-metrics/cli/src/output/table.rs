@@ -53,11 +53,10 @@ pub(crate) fn columns(
 
 fn row(queue: &QueueOverview, types: &BTreeSet<&str>, has_waits: bool) -> Vec<String> {
     let name = queue.path.rsplit('.').next().unwrap_or_default();
-    let limit =
-        |name: &str| queue.effective_limit.get(name).map_or("-".to_owned(), |limit| limit.to_string());
     let held = |name: &str| {
         let amount = queue.allocated.custom().find(|&(own, _)| own == name).map_or(0, |(_, amount)| amount);
-        format!("{amount}/{}", limit(name))
+        let most = queue.effective_limit.by_type().find(|&(own, _)| own == name);
+        format!("{amount}/{}", most.map_or("-".to_owned(), |(_, most)| most.to_string()))
     };
     let users: Vec<String> = queue.top_users().map(|(user, _)| printable(user)).collect();
     let cells = [
@@ -65,7 +64,7 @@ fn row(queue: &QueueOverview, types: &BTreeSet<&str>, has_waits: bool) -> Vec<St
         format!("{}/{}", queue.apps_running, queue.apps_pending),
         bar(queue.bar(Resource::memory_bytes)),
         queue.allocated.memory_mb().to_string(),
-        limit("memory-mb"),
+        queue.effective_limit.get("memory-mb").map_or("-".to_owned(), |most| most.to_string()),
         queue.pending.memory_mb().to_string(),
         format!(
             "{}/{}",
