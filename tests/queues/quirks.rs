@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use metrics2::testing::{assert_counter, assert_gauge, assert_tag, get_changed_metrics, get_metrics};
+use metrics2::testing::{assert_gauge, assert_tag, get_changed_metrics, get_double_counter, get_metrics};
 use queue_metrics::{App, ClusterMetricsInfo, Containers, Error, Resource, UserMetricsInfo};
 
 use crate::{MINUTE, Rig, size, small};
@@ -35,8 +35,7 @@ fn sums_that_pass_64_bits_come_back() {
     queue.allocate_resources("alice", &small(1));
     (0..5).for_each(|_| queue.incr_pending_resources("alice", &huge));
     queue.preempt_container(&Resource::exact(i64::MAX, 0), Duration::MAX);
-    let lost =
-        metrics2::testing::get_double_counter("AggregateMemoryMBSecondsPreempted", get_metrics(&queue));
+    let lost = get_double_counter("AggregateMemoryMBSecondsPreempted", get_metrics(&queue));
     assert_eq!(lost, ((u128::MAX >> 20) / 1000) as f64);
     (0..5).for_each(|_| queue.decr_pending_resources("alice", &huge));
     assert_eq!((queue.pending_resources(), queue.pending_containers()), (Resource::default(), 0));
