@@ -23,8 +23,8 @@ impl Sum64 {
         let times = |count: i64, amount: i64| i128::from(count) * i128::from(amount);
         let old_count = old.map_or(0, |(count, _)| count);
         let of_types = size.by_type().map(|(name, amount)| {
-            let old = old.map_or(0, |(count, size)| times(count, size.get(name)));
-            (name, i128::from(self.amounts.get(name)) - old + times(count, amount))
+            let old = old.map_or(0, |(count, size)| times(count, size.get_exact_name(name)));
+            (name, i128::from(self.amounts.get_exact_name(name)) - old + times(count, amount))
         });
         let counted = ("containers", i128::from(self.count) - i128::from(old_count) + i128::from(count));
         match of_types.chain([counted]).find(|&(_, sum)| sum > i64::MAX.into()) {

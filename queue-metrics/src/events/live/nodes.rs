@@ -118,7 +118,7 @@ fn largest<const N: usize>(sizes: [Option<&Resource>; N]) -> Resource {
     let mut sizes = sizes.into_iter().flatten();
     let first = sizes.next().cloned().unwrap_or_default();
     sizes.flat_map(Resource::by_type).fold(first, |most, (name, amount)| {
-        if amount > most.get(name) { most.with(name, amount) } else { most }
+        if amount > most.get_exact_name(name) { most.with_exact_name(name, amount) } else { most }
     })
 }
 
