@@ -13,11 +13,27 @@ use parking_lot::{Condvar, Mutex, MutexGuard};
 pub trait Clock: Any + Debug + Send + Sync {
     /// The current time.
     fn now(&self) -> SystemTime;
+
+    /// The current time in whole milliseconds since the epoch, or 0 before it, for code that reads it at each update.
+    ///
+    /// To be quicker than [`now`](Self::now), it may lag by a few milliseconds. That of [`SystemClock`] does on Linux.
+    fn now_millis(&self) -> u64 {
+        millis_since_epoch(self.now())
+    }
+}
+
+pub(crate) fn millis_since_epoch(time: SystemTime) -> u64 {
+    let elapsed = time.duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default();
+    elapsed.as_millis().try_into().unwrap_or(u64::MAX)
 }
 
 impl<C: Clock + ?Sized> Clock for Arc<C> {
     fn now(&self) -> SystemTime {
         (**self).now()
+    }
+
+    fn now_millis(&self) -> u64 {
+        (**self).now_millis()
     }
 }
 
@@ -28,6 +44,14 @@ pub struct SystemClock;
 impl Clock for SystemClock {
     fn now(&self) -> SystemTime {
         SystemTime::now()
+    }
+
+    /// The time of the kernel's last tick, which takes no reading of the hardware.
+    #[cfg(target_os = "linux")]
+    #[inline]
+    fn now_millis(&self) -> u64 {
+        let time = rustix::time::clock_gettime(rustix::time::ClockId::RealtimeCoarse);
+        u64::try_from(time.tv_sec * 1000 + time.tv_nsec / 1_000_000).unwrap_or(0)
     }
 }
 
@@ -96,5 +120,23 @@ impl Deadline {
             None => changed.wait_while(state, |state| !is_done(state)),
         }
         is_done(state)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn milliseconds_follow_the_time() {
+        let clock = ManualClock::new();
+        clock.advance(Duration::from_micros(2999));
+        assert_eq!(Arc::new(clock.clone()).now_millis(), 2);
+        clock.set(SystemTime::UNIX_EPOCH - Duration::from_secs(1));
+        assert_eq!(clock.now_millis(), 0);
+
+        let before = millis_since_epoch(SystemTime::now());
+        let now = SystemClock.now_millis();
+        assert!((before - 1000..=millis_since_epoch(SystemTime::now())).contains(&now));
     }
 }
