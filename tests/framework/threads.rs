@@ -87,3 +87,25 @@ fn an_owned_timer_moves_to_another_thread_and_adds_one_sample_unless_discarded()
     std::thread::spawn(move || drop(kept)).join().unwrap();
     assert_eq!((waits.value().count(), std::sync::Arc::strong_count(&waits)), (1, 1));
 }
+
+#[test]
+fn threads_that_write_once_and_in_turn_get_no_slots() {
+    const THREADS: usize = 32;
+    let system = MetricsSystem::new("Test");
+    let busy = system.register("Busy", Busy::default()).unwrap();
+    let (bytes, all_alive) = (parking_lot::Mutex::new(0), Barrier::new(THREADS));
+    thread::scope(|scope| {
+        for _ in 0..THREADS {
+            scope.spawn(|| {
+                // A thread's first update of any metric takes its index.
+                MutableCounterLong::new().incr();
+                let mut bytes = bytes.lock();
+                *bytes += allocation_counter::measure(|| busy.update()).bytes_current;
+                drop(bytes);
+                all_alive.wait();
+            });
+        }
+    });
+    assert!(*bytes.lock() < 1024, "{bytes:?}");
+    assert_eq!([busy.count.value(), busy.stat.count(), busy.histogram.value().count()], [THREADS as u64; 3]);
+}

@@ -61,7 +61,7 @@ macro_rules! counter {
 }
 
 counter! {
-    /// A total that only rises. Each thread adds to a slot of its own, so threads do not slow each other.
+    /// A total that only rises. Busy threads get slots of their own, so they do not slow each other.
     ///
     /// ```
     /// let bytes = metrics2::MutableCounterLong::new();
@@ -77,7 +77,7 @@ counter! {
     MutableCounterInt, u32, CounterInt
 }
 
-/// A total of fractions that only rises, such as seconds of work. Each thread adds to a slot of its own.
+/// A total of fractions that only rises, such as seconds of work. Busy threads get slots of their own.
 ///
 /// ```
 /// let seconds = metrics2::MutableCounterDouble::new();

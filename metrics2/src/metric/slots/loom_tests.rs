@@ -75,6 +75,7 @@ fn model(check: impl Fn(Arc<(SlottedSum, Pool)>) + Send + Sync + 'static) {
         let (counter, pool) = (SlottedSum::new(), Pool::new());
         // Makes every atomic before a thread starts.
         let _ = (counter.sum(), counter.slots.existing(ThreadIndex::NONE).is_some(), &*INITIALIZED);
+        let _ = &*counter.slots.last_guest;
         pool.give_back(pool.take());
         check(Arc::new((counter, pool)));
     });

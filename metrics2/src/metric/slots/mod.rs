@@ -1,8 +1,9 @@
 //! One slot for each writing thread.
 //!
 //! A slot that only one thread writes needs no atomic read-modify-write: a relaxed load and store will do, at a
-//! fraction of the cost. The first writer owns a slot inside the metric. When a second arrives, padded slots are
-//! made, and the first moves to one too, so that no cache line is both written and shared. Readers add up all slots.
+//! fraction of the cost. The first writer owns a slot inside the metric. Others are guests, and share a place that
+//! they write atomically. Once two guests collide, or one writes many times in a row, padded slots are made. The first
+//! writer moves to one too, so that no cache line is both written and shared. Readers add up all slots.
 //!
 //! A slot belongs to a thread *index*, and an index passes from an ended thread to a new one. The pool's release and
 //! acquire order the old thread's last store before the new thread's first load.
@@ -21,6 +22,9 @@ use self::sync::{AtomicU32, OnceLock};
 const UNOWNED: u32 = INDICES as u32;
 const OUTGROWN: u32 = UNOWNED + 1;
 
+/// How many writes in a row make a guest worth the memory of the slots.
+const BUSY_STREAK: u32 = if cfg!(all(test, loom)) { 2 } else { 64 };
+
 /// Gives a value cache lines of its own. Processors fetch them in pairs.
 #[repr(align(128))]
 struct Padded<T>(T);
@@ -29,13 +33,15 @@ type SlotTable<T> = [OnceLock<Box<Padded<T>>>; INDICES];
 
 pub(super) struct Slots<T> {
     owner: AtomicU32,
+    /// The last guest's index times `BUSY_STREAK`, plus its writes in a row.
+    last_guest: AtomicU32,
     first: T,
     table: OnceLock<Box<SlotTable<T>>>,
 }
 
 impl<T> Slots<T> {
     pub(super) const fn new(first: T) -> Self {
-        Self { owner: AtomicU32::new(UNOWNED), first, table: OnceLock::new() }
+        Self { owner: AtomicU32::new(UNOWNED), last_guest: AtomicU32::new(0), first, table: OnceLock::new() }
     }
 
     /// The slot that `thread` already has.
@@ -47,10 +53,13 @@ impl<T> Slots<T> {
         Some(&self.table.get()?.get(thread.0 as usize)?.get()?.0)
     }
 
-    /// The slot of `thread`, made by `make` if need be. `None` if the thread has no index.
+    /// The slot of `thread`, made by `make` if need be. `None` if the thread has no index, or stays a guest.
     pub(super) fn claim(&self, thread: ThreadIndex, make: impl FnOnce() -> T) -> Option<&T> {
         let index = thread.position()?;
-        match self.owner.compare_exchange(UNOWNED, thread.0, Relaxed, Relaxed) {
+        let take = |owner| (owner == UNOWNED).then_some(thread.0);
+        match self.owner.fetch_update(Relaxed, Relaxed, take) {
+            Err(OUTGROWN) => {}
+            Err(owner) if owner != thread.0 && self.stays_guest(thread) => return None,
             Err(owner) if owner != thread.0 => {}
             _ => return Some(&self.first),
         }
@@ -58,6 +67,17 @@ impl<T> Slots<T> {
         self.owner.store(OUTGROWN, Relaxed);
         let table = self.table.get_or_init(|| Box::new([const { OnceLock::new() }; INDICES]));
         Some(&table[index].get_or_init(|| Box::new(Padded(make()))).0)
+    }
+
+    /// Notes a guest's write. False if it ends a long streak, or has collided with another's.
+    fn stays_guest(&self, thread: ThreadIndex) -> bool {
+        let last = self.last_guest.load(Relaxed);
+        let streak = if last / BUSY_STREAK == thread.0 { last % BUSY_STREAK + 1 } else { 1 };
+        streak < BUSY_STREAK
+            && self
+                .last_guest
+                .compare_exchange(last, thread.0 * BUSY_STREAK + streak, Relaxed, Relaxed)
+                .is_ok()
     }
 
     #[inline]
@@ -80,7 +100,7 @@ impl<T> Slots<T> {
 /// A sum that only rises, and saturates.
 pub(super) struct SlottedSum {
     slots: Slots<AtomicU64>,
-    /// For threads without an index.
+    /// For threads without a slot.
     shared: AtomicU64,
 }
 
