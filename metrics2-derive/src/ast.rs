@@ -155,6 +155,9 @@ fn reject_misplaced_options(keys: &MetricKeys, role: Role) -> Result<()> {
     if let Some(span) = sampling.into_iter().flatten().next().filter(|_| role != Role::Metric) {
         return Err(Error::new(span, "this option is for stats, quantiles and rolling averages"));
     }
+    if let Some(buckets) = keys.buckets.as_ref().filter(|_| role != Role::Metric) {
+        return Err(Error::new(buckets.span(), "`buckets` is for histograms"));
+    }
     if let Some(int) = keys.int.as_ref().filter(|_| matches!(role, Role::Tag | Role::Flatten)) {
         return Err(Error::new(int.span(), "`int` is for counters and gauges"));
     }

@@ -1,8 +1,14 @@
 //! Reads the keys of `#[metrics(..)]` and `#[metric(..)]`.
 
+use proc_macro2::Span;
 use syn::ext::IdentExt;
 use syn::parse::{Parse, ParseStream};
-use syn::{Attribute, Error, Expr, ExprLit, Ident, Lit, LitStr, Meta, Path, Result, Token, parse_quote};
+use syn::punctuated::Punctuated;
+use syn::spanned::Spanned;
+use syn::token::Bracket;
+use syn::{
+    Attribute, Error, Expr, ExprLit, Ident, Lit, LitStr, Meta, Path, Result, Token, bracketed, parse_quote,
+};
 
 use crate::name::Name;
 
@@ -31,6 +37,34 @@ pub(crate) struct MetricKeys {
     pub(crate) value_name: Option<LitStr>,
     pub(crate) unit: Option<Ident>,
     pub(crate) interval: Option<Expr>,
+    pub(crate) buckets: Option<Buckets>,
+}
+
+/// The value of `buckets = ..`.
+pub(crate) enum Buckets {
+    List(Span, Punctuated<Expr, Token![,]>),
+    /// An array or slice of `f64`.
+    Constant(Expr),
+}
+
+impl Buckets {
+    pub(crate) fn span(&self) -> Span {
+        match self {
+            Self::List(span, _) => *span,
+            Self::Constant(constant) => constant.span(),
+        }
+    }
+}
+
+impl Parse for Buckets {
+    fn parse(input: ParseStream<'_>) -> Result<Self> {
+        if !input.peek(Bracket) {
+            return input.parse().map(Self::Constant);
+        }
+        let list;
+        let span = bracketed!(list in input).span.join();
+        Ok(Self::List(span, Punctuated::parse_terminated(&list)?))
+    }
 }
 
 impl SourceKeys {
@@ -87,6 +121,7 @@ impl MetricKeys {
             "value_name" => set(&mut self.value_name, &key, value(input)?),
             "unit" => set(&mut self.unit, &key, value(input)?),
             "interval" => set(&mut self.interval, &key, value(input)?),
+            "buckets" => set(&mut self.buckets, &key, value(input)?),
             "context" | "about" => {
                 Err(Error::new(key.span(), format!("`{key}` belongs in `#[metrics(..)]`, on the struct")))
             }
@@ -95,7 +130,7 @@ impl MetricKeys {
             }
             _ => Err(unknown(
                 &key,
-                "name, tag, display, gauge, counter, int, unit, flatten, method, extended, inverse, sample_name, value_name or interval",
+                "name, tag, display, gauge, counter, int, unit, flatten, method, extended, inverse, sample_name, value_name, interval or buckets",
             )),
         }
     }

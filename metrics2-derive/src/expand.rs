@@ -1,14 +1,14 @@
 //! Writes the trait impls for a checked struct.
 
-use proc_macro2::{Span, TokenStream, TokenTree};
+use proc_macro2::{Literal, Span, TokenStream, TokenTree};
 use quote::{ToTokens, quote, quote_spanned};
 use syn::spanned::Spanned;
-use syn::{DeriveInput, Generics, Ident, Path, Type, parse_quote};
+use syn::{DeriveInput, Generics, Ident, Lit, Path, Type, parse_quote};
 
 use crate::ast::{Entry, Origin, Role, Source};
-use crate::attr::{SourceKeys, default_runtime};
+use crate::attr::{Buckets, SourceKeys, default_runtime};
 use crate::idle_options;
-use crate::name::Name;
+use crate::name::{Name, literal};
 
 pub(crate) fn source(input: &DeriveInput, source: &Source<'_>) -> TokenStream {
     let Source { runtime, name, about, context, entries } = source;
@@ -150,18 +150,37 @@ fn options(runtime: &Path, entry: &Entry<'_>) -> TokenStream {
     let (sample_name, value_name, interval) =
         (keys.sample_name.iter(), keys.value_name.iter(), keys.interval.iter());
     let unit = keys.unit.iter();
+    let buckets = keys.buckets.iter().map(bounds);
     quote! {
         #runtime::__private::Options {
             int: #int,
             extended: #extended,
             inverse: #inverse,
             #(unit: ::core::option::Option::Some(#runtime::Unit::#unit),)*
+            #(buckets: ::core::option::Option::Some(#buckets),)*
             #(sample_name: #sample_name,)*
             #(value_name: #value_name,)*
             #(interval: ::core::option::Option::Some(#runtime::__private::Interval(#interval).checked()),)*
             ..#runtime::__private::Options::DEFAULT
         }
     }
+}
+
+/// A list that is written out may hold whole numbers. `split_at` makes a slice of an array and of a slice alike.
+fn bounds(buckets: &Buckets) -> TokenStream {
+    let list = match buckets {
+        Buckets::List(_, list) => list,
+        Buckets::Constant(constant) => return quote!((#constant).split_at(0).1),
+    };
+    let bounds = list.iter().map(|bound| match literal(bound) {
+        Some(Lit::Int(whole)) => {
+            let mut fraction = Literal::f64_suffixed(whole.base10_parse().unwrap_or(f64::MAX));
+            fraction.set_span(whole.span());
+            fraction.into_token_stream()
+        }
+        _ => quote!((#bound) as f64),
+    });
+    quote!(&[#(#bounds),*])
 }
 
 /// What a generic field's type must implement.

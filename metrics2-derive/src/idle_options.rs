@@ -7,7 +7,7 @@ use quote::quote_spanned;
 use syn::spanned::Spanned;
 use syn::{GenericArgument, Ident, LitStr, PathArguments, Type};
 
-use crate::attr::MetricKeys;
+use crate::attr::{Buckets, MetricKeys};
 
 pub(crate) fn warnings(field_type: &Type, keys: &MetricKeys) -> TokenStream {
     let Some((metric, options)) = metric_in(field_type) else { return TokenStream::new() };
@@ -18,6 +18,7 @@ pub(crate) fn warnings(field_type: &Type, keys: &MetricKeys) -> TokenStream {
         ("sample_name", keys.sample_name.as_ref().map(LitStr::span)),
         ("value_name", keys.value_name.as_ref().map(LitStr::span)),
         ("interval", keys.interval.as_ref().map(Spanned::span)),
+        ("buckets", keys.buckets.as_ref().map(Buckets::span)),
     ];
     let idle = given.into_iter().filter(|(option, _)| !options.contains(option));
     idle.filter_map(|(option, span)| {
@@ -36,12 +37,11 @@ fn metric_in(field_type: &Type) -> Option<(&Ident, &'static [&'static str])> {
     };
     let options: &[&str] = match last.ident.to_string().as_str() {
         "MutableCounterInt" | "MutableCounterLong" | "MutableGaugeInt" | "MutableGaugeLong" => &["int"],
-        "MutableCounterDouble"
-        | "MutableGaugeDouble"
-        | "MutableGaugeFloat"
-        | "MutableHistogram"
-        | "MetricsRegistry" => &[],
-        "MutableStat" | "MutableRate" | "MutableRates" => &["extended", "sample_name", "value_name"],
+        "MutableCounterDouble" | "MutableGaugeDouble" | "MutableGaugeFloat" | "MetricsRegistry" => &[],
+        "MutableHistogram" => &["buckets"],
+        "MutableStat" | "MutableRate" | "MutableRates" => {
+            &["extended", "interval", "sample_name", "value_name"]
+        }
         "MutableQuantiles" => &["inverse", "interval", "sample_name", "value_name"],
         "MutableRollingAverages" => &["interval", "value_name"],
         "Arc" | "Box" | "Family" | "Mutex" | "Option" | "RwLock" => {

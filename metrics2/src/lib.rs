@@ -51,16 +51,16 @@ pub use clock::{Clock, ManualClock, SystemClock};
 pub use config::Filter;
 pub use encode::{families, jmx, prometheus};
 pub use error::Error;
-#[cfg(feature = "quantiles")]
-pub use metric::MutableQuantiles;
 #[cfg(feature = "process")]
 pub use metric::process::ProcessMetrics;
 pub use metric::{
     Family, LabelValue, Labels, MetricsRegistry, MutableCounterDouble, MutableCounterInt, MutableCounterLong,
     MutableGaugeDouble, MutableGaugeFloat, MutableGaugeInt, MutableGaugeLong, MutableHistogram, MutableRate,
-    MutableRates, MutableRollingAverages, MutableStat, MutableTag, OVERFLOW, OwnedTimer, Sample,
+    MutableRates, MutableRollingAverages, MutableStat, MutableTag, OVERFLOW, OwnedTimer, Sample, SampleStat,
     SeriesLabels, Timer,
 };
+#[cfg(feature = "quantiles")]
+pub use metric::{MutableQuantiles, QuantileEstimator};
 pub use record::{
     CounterValue, GaugeValue, Histogram, Metric, MetricValue, MetricsCollector, MetricsInfo, MetricsRecord,
     MetricsSource, MetricsTag, MutableMetric, RecordBuilder, SourceName, TagValue, Unit,

@@ -8,6 +8,7 @@ use metrics2::http::{Handler, Request};
 use metrics2::sink::{BatchInfo, OtlpSink};
 use metrics2::testing::get_counter;
 use metrics2::{MetricsRecord, MetricsSink, MetricsSystem};
+use opentelemetry_proto::tonic::metrics::v1::metric::Data;
 use queue_metrics::{Containers, QueueTree, Resource};
 use support::collector::{Collector, Received, answer};
 
@@ -140,7 +141,11 @@ fn a_large_tree_with_system_tags_takes_a_few_bytes_a_series_in_otlp_and_in_open_
     let sink = sink_to(&collector).gzip(false).max_request_bytes(64 << 10).build().unwrap();
     start(&system, Measured { sink, memory: AllocationInfo::default(), peaks: sender });
     let requests = publish(&system, &collector);
-    let points = requests.chunks(1).flat_map(metrics).map(|metric| number_points(&metric).len());
+    let points = requests.chunks(1).flat_map(metrics).map(|metric| match &metric.data {
+        // The sum and the count of a stat.
+        Some(Data::Histogram(histogram)) => 2 * histogram.data_points.len(),
+        _ => number_points(&metric).len(),
+    });
     let peak = peaks.try_recv().unwrap();
     assert_eq!(points.sum::<usize>(), series);
     assert!(peak <= 32 * series as u64, "{peak} bytes for {series} series");

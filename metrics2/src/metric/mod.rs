@@ -2,6 +2,8 @@
 
 mod counter;
 pub(crate) mod derive;
+#[cfg(feature = "quantiles")]
+mod estimator;
 mod family;
 mod gauge;
 mod histogram;
@@ -22,6 +24,8 @@ use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 
 pub use self::counter::{MutableCounterDouble, MutableCounterInt, MutableCounterLong};
+#[cfg(feature = "quantiles")]
+pub use self::estimator::QuantileEstimator;
 pub use self::family::{Family, LabelValue, Labels, SeriesLabels};
 pub use self::gauge::{MutableGaugeDouble, MutableGaugeFloat, MutableGaugeInt, MutableGaugeLong};
 pub use self::histogram::MutableHistogram;
@@ -31,15 +35,15 @@ pub use self::rates::MutableRates;
 pub use self::registry::MetricsRegistry;
 pub use self::rolling::MutableRollingAverages;
 pub use self::sample::{OwnedTimer, Sample, Timer};
-pub use self::stat::{MutableRate, MutableStat};
+pub use self::stat::{MutableRate, MutableStat, SampleStat};
 pub use self::tag::MutableTag;
 
 /// The label value or name under which everything past a cap is counted.
 pub const OVERFLOW: &str = "__overflow__";
 
-/// What quantiles emit, and so what the assertions on them look for.
-pub(crate) const PERCENTILES: [(u64, &str); 5] =
-    [(50, "50th"), (75, "75th"), (90, "90th"), (95, "95th"), (99, "99th")];
+/// What quantiles emit by default, and so what the assertions on them look for.
+pub(crate) const PERCENTILES: [(f64, &str); 5] =
+    [(0.5, "50th"), (0.75, "75th"), (0.9, "90th"), (0.95, "95th"), (0.99, "99th")];
 
 /// How many series or names a metric keeps apart, unless it is told otherwise.
 pub(crate) const DEFAULT_CAP: usize = 10_000;

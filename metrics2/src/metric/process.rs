@@ -1,11 +1,17 @@
 use metrics_process::collector::collect;
 
-use crate::record::{MetricsCollector, MetricsSource};
+use crate::record::{
+    GaugeValue, Metric, MetricValue, MetricsCollector, MetricsInfo, MetricsSource, Readings,
+};
 
 /// The process's CPU time, memory, threads and file descriptors, in place of Hadoop's `JvmMetrics`.
 ///
 /// The record is `ProcessMetrics`, in the context `process`. A figure that the platform lacks is left out, and
 /// outside Linux, macOS, Windows, FreeBSD and OpenBSD all are. So is `MaxFileDescriptors` if there is no limit.
+///
+/// On `/metrics` the figures have Prometheus's usual names: `process_cpu_seconds_total`,
+/// `process_resident_memory_bytes`, `process_virtual_memory_bytes`, `process_threads`, `process_open_fds`,
+/// `process_max_fds` and `process_start_time_seconds`.
 ///
 /// ```
 /// let system = metrics2::MetricsSystem::new("DataNode");
@@ -30,21 +36,49 @@ impl MetricsSource for ProcessMetrics {
         let mut record = collector.add_record(("ProcessMetrics", "Resources that this process uses"));
         record.context("process").tag(("ProcessName", "The name of the process"), &self.process_name);
         if let Some(seconds) = usage.cpu_seconds_total {
-            record.counter(("CpuTimeMillis", "User and system CPU time"), (seconds * 1000.0) as u64);
+            let (description, total) = ("User and system CPU time", MetricValue::CounterDouble(seconds));
+            let info = scraped_as("process_cpu_seconds_total", total, "CpuTimeMillis", description);
+            record.counter(info, (seconds * 1000.0) as u64);
         }
-        for (name, description, figure) in [
-            ("ResidentMemoryBytes", "Memory held in RAM", usage.resident_memory_bytes),
-            ("VirtualMemoryBytes", "Address space in use", usage.virtual_memory_bytes),
-            ("Threads", "Threads in the process", usage.threads),
-            ("OpenFileDescriptors", "File descriptors in use", usage.open_fds),
-            ("MaxFileDescriptors", "The limit on file descriptors", usage.max_fds.filter(is_a_limit)),
-            ("StartTimeSeconds", "When the process started, since the epoch", usage.start_time_seconds),
+        for (name, scraped, description, figure) in [
+            (
+                "ResidentMemoryBytes",
+                "process_resident_memory_bytes",
+                "Memory held in RAM",
+                usage.resident_memory_bytes,
+            ),
+            (
+                "VirtualMemoryBytes",
+                "process_virtual_memory_bytes",
+                "Address space in use",
+                usage.virtual_memory_bytes,
+            ),
+            ("Threads", "process_threads", "Threads in the process", usage.threads),
+            ("OpenFileDescriptors", "process_open_fds", "File descriptors in use", usage.open_fds),
+            (
+                "MaxFileDescriptors",
+                "process_max_fds",
+                "The limit on file descriptors",
+                usage.max_fds.filter(is_a_limit),
+            ),
+            (
+                "StartTimeSeconds",
+                "process_start_time_seconds",
+                "When the process started, since the epoch",
+                usage.start_time_seconds,
+            ),
         ] {
             if let Some(figure) = figure {
-                record.gauge((name, description), figure);
+                record.gauge(scraped_as(scraped, figure.gauge_value(), name, description), figure);
             }
         }
     }
+}
+
+/// The name of a figure that `/metrics` shows as `scraped`, with `value`.
+fn scraped_as(scraped: &str, value: MetricValue, name: &str, description: &str) -> MetricsInfo {
+    let conventional = Some(Metric { info: MetricsInfo::verbatim(scraped, description, None), value });
+    MetricsInfo::new(name, description).with_readings(Readings { conventional, ..Readings::default() })
 }
 
 /// "Unlimited" arrives as 0 from Linux and the BSDs, and as 2^63 - 1 from macOS.

@@ -1,25 +1,25 @@
-//! Percentiles of the last finished window.
+//! Percentiles of recent samples.
 
-use std::time::Duration;
+use std::borrow::Cow;
 
-use hdrhistogram::Histogram as Sketch;
 use parking_lot::Mutex;
 
-use super::PERCENTILES;
-use super::sample::timed;
-use super::window::Windows;
-use super::{Sample, should_emit};
-use crate::record::{MetricValue, MetricsInfo, MutableMetric, Options, RecordBuilder};
+use super::estimator::{QuantileEstimator, Ranked};
+use super::sample::{TimeUnit, timed};
+use super::window::{DEFAULT_WINDOW, Windows};
+use super::{PERCENTILES, Sample, should_emit};
+use crate::record::{GaugeValue, MetricValue, MetricsInfo, MutableMetric, Options, Readings, RecordBuilder};
 
-/// The 50th, 75th, 90th, 95th and 99th percentile of the last finished window.
+/// The 50th, 75th, 90th, 95th and 99th percentile of recent samples, or [others](Self::of).
 ///
-/// It emits the gauges `<Name>NumOps` and `<Name>50thPercentileTime` and so on, all 0 before the first window ends
-/// and after an empty one. A window lasts 10 seconds, or the option `interval`. With the option `inverse`,
-/// `<Name>90thInversePercentileTime` is the value that 90% of samples reach.
+/// It emits the gauges `<Name>NumOps` and `<Name>50thPercentileTime` and so on. A window lasts 60 seconds, or the
+/// option `interval`. With the option `inverse`, `<Name>90thInversePercentileTime` is the value that 90% of samples reach.
 ///
-/// Up to 1,024 samples a window, the result is exact (by nearest rank). Beyond that it is within 1% of the exact value
-/// or within 0.000001, in at most 160 KB. Negative samples count as 0. The percentiles are integers if all of the
-/// window's samples are whole numbers, and otherwise fractions.
+/// A record describes the last finished window, as in Hadoop, and has 0 if that has no samples. For Prometheus and
+/// OTLP, and in a system's last batch, a percentile covers the open window too. `/metrics` leaves out one with no samples.
+///
+/// Each window is a [`QuantileEstimator`], which says how exact it is. The percentiles are integers if all of the
+/// samples are whole numbers, and otherwise fractions.
 ///
 /// ```
 /// use std::time::Duration;
@@ -42,36 +42,75 @@ use crate::record::{MetricValue, MetricsInfo, MutableMetric, Options, RecordBuil
 /// # Ok::<(), metrics2::Error>(())
 /// ```
 #[derive(Debug)]
-pub struct MutableQuantiles(Mutex<QuantilesState>);
+pub struct MutableQuantiles {
+    quantiles: Cow<'static, [(f64, &'static str)]>,
+    state: Mutex<QuantilesState>,
+}
 
 #[derive(Debug)]
 struct QuantilesState {
     windows: Windows,
-    open: Samples,
-    finished: WindowFigures,
-    last_read: Option<WindowFigures>,
+    open: QuantileEstimator,
+    finished: QuantileEstimator,
+    /// Set by the first collection.
+    unit: Option<TimeUnit>,
+    /// Durations that were added before that.
+    early_millis: Option<Box<QuantileEstimator>>,
+    last_read: Option<(u64, Option<Vec<MetricValue>>)>,
 }
 
 impl MutableQuantiles {
     /// Quantiles with no samples.
     pub const fn new() -> Self {
-        let windows = Windows::new(Duration::from_secs(10));
-        Self(Mutex::new(QuantilesState {
-            windows,
-            open: Samples::new(),
-            finished: WindowFigures::EMPTY,
+        Self::emitting(Cow::Borrowed(&PERCENTILES))
+    }
+
+    /// Other quantiles than the usual five. Each is a fraction from 0 to 1, with the word that stands for it in a name.
+    ///
+    /// ```
+    /// let registry = metrics2::MetricsRegistry::new("Disk");
+    /// registry.insert("Sync", metrics2::MutableQuantiles::of([(0.5, "50th"), (0.999, "999th")]))?;
+    /// metrics2::testing::assert_gauge("Sync999thPercentileTime", 0, metrics2::testing::get_metrics(&registry));
+    /// # Ok::<(), metrics2::Error>(())
+    /// ```
+    pub fn of(quantiles: impl IntoIterator<Item = (f64, &'static str)>) -> Self {
+        Self::emitting(quantiles.into_iter().collect())
+    }
+
+    const fn emitting(quantiles: Cow<'static, [(f64, &'static str)]>) -> Self {
+        let state = QuantilesState {
+            windows: Windows::new(DEFAULT_WINDOW),
+            open: QuantileEstimator::new(),
+            finished: QuantileEstimator::new(),
+            unit: None,
+            early_millis: None,
             last_read: None,
-        }))
+        };
+        Self { quantiles, state: Mutex::new(state) }
     }
 
     /// Adds a sample to the open window.
     pub fn add(&self, sample: impl Sample) {
-        let sample = sample.to_f64();
-        if sample.is_finite() {
-            let mut state = self.0.lock();
-            state.roll();
-            state.open.add(sample);
+        let mut state = self.state.lock();
+        state.roll();
+        match state.unit {
+            Some(unit) => state.open.add(unit.measure(sample)),
+            None if sample.as_duration().is_some() => state.early_millis.get_or_insert_default().add(sample),
+            None => state.open.add(sample),
         }
+    }
+
+    /// Each quantile of `samples`, if there are any.
+    fn values(&self, samples: &Ranked, inverse: bool) -> Option<Vec<MetricValue>> {
+        let value = |&(quantile, _): &(f64, &str)| {
+            let value = samples.quantile(if inverse { 1.0 - quantile } else { quantile })?;
+            Some(if samples.has_fractions {
+                MetricValue::GaugeDouble(value)
+            } else {
+                MetricValue::GaugeLong(value as i64)
+            })
+        };
+        self.quantiles.iter().map(value).collect()
     }
 }
 
@@ -81,34 +120,49 @@ impl QuantilesState {
     fn roll(&mut self) {
         let ended = self.windows.advance();
         if ended > 0 {
-            let figures = self.open.take_figures();
-            self.finished = if ended == 1 { figures } else { WindowFigures::EMPTY };
+            std::mem::swap(&mut self.open, &mut self.finished);
+            self.open.clear();
+        }
+        if ended > 1 {
+            self.finished.clear();
         }
     }
 }
 
 impl MutableMetric for MutableQuantiles {
     fn snapshot(&self, info: &MetricsInfo, record: &mut RecordBuilder<'_>, all: bool) {
-        let mut state = self.0.lock();
+        let mut state = self.state.lock();
         state.windows.adopt(info, record.collection());
         state.roll();
-        let QuantilesState { finished, last_read, .. } = &mut *state;
-        if !should_emit(last_read, finished, all) {
+        let unit = *state.unit.get_or_insert(TimeUnit::of(info.unit()));
+        if let Some(early) = state.early_millis.take() {
+            state.open.add_all(&early, |millis| unit.convert_millis(millis));
+        }
+
+        let Options { sample_name, value_name, inverse, .. } = *info.options();
+        let is_last = record.collection().publish.as_ref().is_some_and(|publish| publish.is_last);
+        let (recent, finished) =
+            (Ranked::of(&[&state.finished, &state.open]), Ranked::of(&[&state.finished]));
+        let shown = if is_last { &recent } else { &finished };
+        let figures = (shown.count(), self.values(shown, inverse));
+        if !should_emit(&mut state.last_read, &figures, all) {
             return;
         }
-        let Options { sample_name, value_name, inverse, .. } = *info.options();
-        record.gauge(info.part(&["Num", sample_name], "samples in the last window"), finished.count);
-        let (kind, values) =
-            if inverse { ("InversePercentile", finished.inverse) } else { ("Percentile", finished.rising) };
-        for ((_, ordinal), value) in PERCENTILES.into_iter().zip(values) {
-            let value = if finished.has_fractions {
-                MetricValue::GaugeDouble(value)
-            } else {
-                MetricValue::GaugeLong(value as i64)
-            };
+        drop(state);
+
+        let ((count, values), scraped) = (figures, self.values(&recent, inverse));
+        let name = info.part(&["Num", sample_name], "samples in the last window");
+        record.gauge(
+            name.with_readings(Readings { scraped: Some(count.gauge_value()), ..Readings::default() }),
+            count,
+        );
+        let kind = if inverse { "InversePercentile" } else { "Percentile" };
+        for (position, &(_, word)) in self.quantiles.iter().enumerate() {
+            let pick = |values: &Option<Vec<MetricValue>>| Some(values.as_ref()?[position].clone());
+            let name = info.measured_part(&[word, kind, value_name], "percentile of recent samples");
             record.value(
-                info.measured_part(&[ordinal, kind, value_name], "percentile of the last window"),
-                value,
+                name.with_readings(Readings { scraped: pick(&scraped), ..Readings::default() }),
+                pick(&values).unwrap_or(MetricValue::GaugeLong(0)),
             );
         }
     }
@@ -118,148 +172,4 @@ impl Default for MutableQuantiles {
     fn default() -> Self {
         Self::new()
     }
-}
-
-/// A window keeps this many samples as they are, before it moves them into sketches.
-const EXACT_SAMPLES: usize = 1024;
-const SKETCH_DIGITS: u8 = 2;
-
-/// A sketch holds whole numbers. From here up, rounding a sample changes it by less than 0.2%.
-const FINE_LIMIT: u64 = 256;
-/// Below that, a fraction is counted in this many steps to 1.
-const FINE_STEPS: u64 = 1 << 24;
-
-/// The samples of one window, in bounded memory.
-#[derive(Debug)]
-struct Samples {
-    exact: Vec<f64>,
-    coarse: Option<Sketch<u64>>,
-    /// Fractions below `FINE_LIMIT`.
-    fine: Option<Sketch<u64>>,
-    /// Whether the sketches have been given any fraction.
-    has_fractions: bool,
-}
-
-#[derive(Clone, Debug, PartialEq)]
-struct WindowFigures {
-    count: u64,
-    rising: [f64; PERCENTILES.len()],
-    inverse: [f64; PERCENTILES.len()],
-    has_fractions: bool,
-}
-
-impl WindowFigures {
-    const EMPTY: Self = Self {
-        count: 0,
-        rising: [0.0; PERCENTILES.len()],
-        inverse: [0.0; PERCENTILES.len()],
-        has_fractions: false,
-    };
-
-    fn of(count: u64, has_fractions: bool, percentile: impl Fn(u64) -> f64) -> Self {
-        let rising = PERCENTILES.map(|(percent, _)| percentile(percent));
-        let inverse = PERCENTILES.map(|(percent, _)| percentile(100 - percent));
-        Self { count, rising, inverse, has_fractions }
-    }
-}
-
-impl Samples {
-    const fn new() -> Self {
-        Self { exact: Vec::new(), coarse: None, fine: None, has_fractions: false }
-    }
-
-    #[inline]
-    fn add(&mut self, sample: f64) {
-        if self.exact.len() == EXACT_SAMPLES {
-            self.move_to_sketches();
-        }
-        self.exact.push(if sample > 0.0 { sample.min(i64::MAX as f64) } else { 0.0 });
-    }
-
-    /// The figures of these samples, which are then forgotten.
-    fn take_figures(&mut self) -> WindowFigures {
-        let is_sketched = [&self.coarse, &self.fine].into_iter().flatten().any(|sketch| !sketch.is_empty());
-        let figures = if is_sketched { self.sketched_figures() } else { self.exact_figures() };
-        self.exact.clear();
-        for sketch in [&mut self.coarse, &mut self.fine].into_iter().flatten() {
-            sketch.reset();
-        }
-        self.has_fractions = false;
-        figures
-    }
-
-    fn move_to_sketches(&mut self) {
-        let Some(coarse) = made(&mut self.coarse, || Sketch::new(SKETCH_DIGITS).ok()) else { return };
-        // The coarse sketch grows to fit any `i64`, and the fine one fits from the start, so recording cannot fail.
-        for sample in self.exact.drain(..) {
-            if is_whole(sample) {
-                _ = coarse.record((sample as i64).cast_unsigned());
-                continue;
-            }
-            self.has_fractions = true;
-            if sample >= FINE_LIMIT as f64 {
-                _ = coarse.record(nearest(sample));
-            } else if let Some(fine) =
-                made(&mut self.fine, || Sketch::new_with_max(FINE_LIMIT * FINE_STEPS, SKETCH_DIGITS).ok())
-            {
-                _ = fine.record(nearest(sample * FINE_STEPS as f64));
-            }
-        }
-    }
-
-    fn exact_figures(&mut self) -> WindowFigures {
-        if self.exact.is_empty() {
-            return WindowFigures::EMPTY;
-        }
-        self.exact.sort_unstable_by(f64::total_cmp);
-        let (count, has_fractions) = (self.exact.len() as u64, !self.exact.iter().copied().all(is_whole));
-        WindowFigures::of(count, has_fractions, |percent| self.exact[rank(percent, count) as usize - 1])
-    }
-
-    fn sketched_figures(&mut self) -> WindowFigures {
-        self.move_to_sketches();
-        let Some(coarse) = &self.coarse else { return WindowFigures::EMPTY };
-        let Some(fine) = self.fine.as_mut().filter(|fine| !fine.is_empty()) else {
-            let middle =
-                |percent| coarse.median_equivalent(coarse.value_at_percentile(percent as f64)) as f64;
-            return WindowFigures::of(coarse.len(), self.has_fractions, middle);
-        };
-        // With the small whole numbers too, the fine sketch has all of the lowest ranks.
-        let fractions = fine.len();
-        for whole in 0..FINE_LIMIT {
-            _ = fine.record_n(whole * FINE_STEPS, coarse.count_at(whole));
-        }
-        let count = coarse.len() + fractions;
-        WindowFigures::of(count, true, |percent| match rank(percent, count) {
-            rank if rank <= fine.len() => value_at_rank(fine, rank) / FINE_STEPS as f64,
-            rank => value_at_rank(coarse, rank - fractions),
-        })
-    }
-}
-
-fn made<T>(place: &mut Option<T>, make: impl FnOnce() -> Option<T>) -> Option<&mut T> {
-    if place.is_none() {
-        *place = make();
-    }
-    place.as_mut()
-}
-
-/// By a cast, since `fract` and `round` are library calls on most processors.
-fn is_whole(sample: f64) -> bool {
-    sample as i64 as f64 == sample
-}
-
-fn nearest(sample: f64) -> u64 {
-    ((sample + 0.5) as i64).cast_unsigned()
-}
-
-/// Counted from 1.
-fn rank(percent: u64, count: u64) -> u64 {
-    (percent * count).div_ceil(100)
-}
-
-fn value_at_rank(sketch: &Sketch<u64>, rank: u64) -> f64 {
-    // Half a rank lower, so that no rounding can reach the next one.
-    let quantile = (rank as f64 - 0.5) / sketch.len() as f64;
-    sketch.median_equivalent(sketch.value_at_quantile(quantile)) as f64
 }

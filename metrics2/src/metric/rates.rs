@@ -5,6 +5,7 @@ use foldhash::HashMap;
 use parking_lot::RwLock;
 
 use super::registry::RunTimeNames;
+use super::window::FirstCollection;
 use super::{DEFAULT_CAP, MutableRate, OVERFLOW, Sample};
 use crate::record::{MetricsInfo, MutableMetric, RecordBuilder, capitalized};
 
@@ -25,6 +26,7 @@ use crate::record::{MetricsInfo, MutableMetric, RecordBuilder, capitalized};
 pub struct MutableRates {
     prefix: String,
     names: RwLock<Names>,
+    first_collection: FirstCollection,
     run_time_names: RunTimeNames,
 }
 
@@ -64,8 +66,10 @@ impl MutableRates {
             return Arc::clone(rate);
         }
         drop(names);
+        let new = Arc::new(MutableRate::new());
+        self.first_collection.give(None, &*new);
         let mut names = self.names.write();
-        let rate = Arc::clone(names.as_emitted.entry(capitalized(name)).or_default());
+        let rate = Arc::clone(names.as_emitted.entry(capitalized(name)).or_insert(new));
         names.as_given.insert(name.into(), Arc::clone(&rate));
         rate
     }
@@ -73,6 +77,7 @@ impl MutableRates {
 
 impl MutableMetric for MutableRates {
     fn snapshot(&self, info: &MetricsInfo, record: &mut RecordBuilder<'_>, all: bool) {
+        self.first_collection.remember(info, record);
         self.run_time_names.guard(record);
         let rates = self.names.read().as_emitted.clone();
         for (name, rate) in rates {

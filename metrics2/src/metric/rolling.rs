@@ -4,6 +4,7 @@ use std::time::Duration;
 use parking_lot::Mutex;
 
 use super::registry::RunTimeNames;
+use super::sample::{TimeUnit, nanos};
 use super::window::Windows;
 use super::{DEFAULT_CAP, OVERFLOW, Sample, should_emit};
 use crate::record::{MetricsInfo, MutableMetric, RecordBuilder, capitalized};
@@ -24,6 +25,7 @@ pub struct MutableRollingAverages {
 #[derive(Debug)]
 struct RollingState {
     windows: Windows,
+    unit: TimeUnit,
     /// The number of the open window.
     current: u64,
     keys: BTreeMap<String, VecDeque<Window>>,
@@ -35,31 +37,39 @@ struct Window {
     number: u64,
     count: u64,
     sum: f64,
+    /// The sum of the samples that were durations.
+    nanos: f64,
 }
 
 impl MutableRollingAverages {
     /// Averages with no keys.
     pub const fn new() -> Self {
         let windows = Windows::new(Duration::from_secs(300));
-        let state = RollingState { windows, current: 0, keys: BTreeMap::new(), last_read: None };
+        let state = RollingState {
+            windows,
+            unit: TimeUnit::MILLIS,
+            current: 0,
+            keys: BTreeMap::new(),
+            last_read: None,
+        };
         Self { state: Mutex::new(state), run_time_names: RunTimeNames::new() }
     }
 
     /// Adds a sample for `key` to the open window.
     pub fn add(&self, key: &str, sample: impl Sample) {
-        let sum = sample.to_f64();
+        let (sum, nanos) = sample.as_duration().map_or((sample.to_f64(), 0.0), |time| (0.0, nanos(time)));
         if !sum.is_finite() {
             return;
         }
         let mut state = self.state.lock();
         state.roll();
         let key = if state.keys.len() < DEFAULT_CAP || state.keys.contains_key(key) { key } else { OVERFLOW };
-        let first = Window { number: state.current, count: 1, sum };
+        let first = Window { number: state.current, count: 1, sum, nanos };
         match state.keys.get_mut(key) {
             None => _ = state.keys.insert(key.to_owned(), [first].into()),
             Some(windows) => match windows.back_mut() {
                 Some(open) if open.number == first.number => {
-                    (open.count, open.sum) = (open.count + 1, open.sum + sum)
+                    (open.count, open.sum, open.nanos) = (open.count + 1, open.sum + sum, open.nanos + nanos)
                 }
                 _ => windows.push_back(first),
             },
@@ -94,7 +104,7 @@ impl RollingState {
             for window in windows.iter().filter(|window| window.number < self.current) {
                 let (count, sum) = totals.entry(spell(key)).or_default();
                 *count += window.count;
-                *sum += window.sum;
+                *sum += window.sum + self.unit.convert_nanos(window.nanos);
             }
         }
         totals
@@ -106,6 +116,7 @@ impl MutableMetric for MutableRollingAverages {
         self.run_time_names.guard(record);
         let mut state = self.state.lock();
         state.windows.adopt(info, record.collection());
+        state.unit = TimeUnit::of(info.unit());
         let totals = state.totals(capitalized);
         if should_emit(&mut state.last_read, &totals, all) {
             let value_name = capitalized(info.options().value_name);

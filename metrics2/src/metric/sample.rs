@@ -2,12 +2,61 @@ use std::fmt;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-/// What stats, quantiles and histograms take: a number, or a `Duration`, which counts in milliseconds.
+use crate::record::Unit;
+
+/// What stats, quantiles and histograms take: a number, or a `Duration`.
 ///
-/// A sample that is not finite is ignored.
+/// A `Duration` counts in the metric's [`Unit`], or in milliseconds if that is no unit of time. A sample that is not
+/// finite is ignored.
 pub trait Sample: Copy {
-    /// The sample as a number.
+    /// The sample as a number, which for a `Duration` is in milliseconds.
     fn to_f64(self) -> f64;
+
+    /// The sample as a length of time, if it is one.
+    #[inline]
+    fn as_duration(self) -> Option<Duration> {
+        None
+    }
+}
+
+/// The unit in which a metric counts a `Duration`.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) struct TimeUnit {
+    nanos: f64,
+}
+
+impl TimeUnit {
+    /// A metric learns its own unit at its first collection. It keeps earlier durations apart, in this one.
+    pub(super) const MILLIS: Self = Self { nanos: 1e6 };
+
+    pub(super) fn of(unit: Option<Unit>) -> Self {
+        match unit {
+            Some(Unit::Seconds) => Self { nanos: 1e9 },
+            Some(Unit::Microseconds) => Self { nanos: 1e3 },
+            Some(Unit::Nanoseconds) => Self { nanos: 1.0 },
+            _ => Self::MILLIS,
+        }
+    }
+
+    /// By a division, which gives the very number that one would write as a bound.
+    #[inline]
+    pub(super) fn measure(self, sample: impl Sample) -> f64 {
+        sample.as_duration().map_or_else(|| sample.to_f64(), |duration| self.convert_nanos(nanos(duration)))
+    }
+
+    #[inline]
+    pub(super) fn convert_nanos(self, nanos: f64) -> f64 {
+        nanos / self.nanos
+    }
+
+    pub(super) fn convert_millis(self, millis: f64) -> f64 {
+        if self == Self::MILLIS { millis } else { self.convert_nanos(millis * Self::MILLIS.nanos) }
+    }
+}
+
+#[inline]
+pub(super) fn nanos(duration: Duration) -> f64 {
+    duration.as_secs() as f64 * 1e9 + f64::from(duration.subsec_nanos())
 }
 
 macro_rules! samples {
@@ -26,7 +75,12 @@ samples!(i32, i64, u32, u64, u128, usize, f32, f64);
 impl Sample for Duration {
     #[inline]
     fn to_f64(self) -> f64 {
-        self.as_secs() as f64 * 1e3 + f64::from(self.subsec_nanos()) / 1e6
+        TimeUnit::MILLIS.convert_nanos(nanos(self))
+    }
+
+    #[inline]
+    fn as_duration(self) -> Option<Duration> {
+        Some(self)
     }
 }
 
@@ -35,7 +89,7 @@ pub(super) trait Timed: Sync {
     fn add_elapsed(&self, elapsed: Duration);
 }
 
-/// Adds the time from its making to its drop to a metric, in milliseconds.
+/// Adds the time from its making to its drop to a metric, as a [`Sample`].
 ///
 /// ```
 /// let sync = metrics2::MutableRate::new();

@@ -8,8 +8,11 @@ use std::time::{Duration, SystemTime};
 
 use parking_lot::Mutex;
 
-use crate::clock::Clock;
+use crate::clock::{Clock, millis_since_epoch};
 use crate::record::{Collection, MetricsCollector, MetricsInfo, MutableMetric, RecordBuilder};
+
+/// With the window before it, this covers any sample since a scrape a minute ago.
+pub(super) const DEFAULT_WINDOW: Duration = Duration::from_secs(60);
 
 /// `None` until a system collects the metric; the operating system's clock serves meanwhile.
 type SystemsClock = Option<Arc<dyn Clock>>;
@@ -34,6 +37,11 @@ impl Windows {
             self.clock.clone_from(&collection.clock);
             self.start = None;
         }
+    }
+
+    /// When the open window ends, in milliseconds since the epoch.
+    pub(super) fn end_millis(&self) -> u64 {
+        self.start.map_or(0, |start| start.checked_add(self.length).map_or(u64::MAX, millis_since_epoch))
     }
 
     /// The number of windows that have ended since the last call.

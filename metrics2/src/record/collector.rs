@@ -6,7 +6,7 @@ use parking_lot::Mutex;
 
 use super::{
     CounterValue, Described, GaugeValue, Metric, MetricValue, MetricsInfo, MetricsRecord, MetricsTag,
-    MutableMetric, Options, TagValue,
+    MutableMetric, Options, Publish, TagValue,
 };
 use crate::clock::Clock;
 
@@ -40,7 +40,7 @@ pub(crate) struct Collection {
     /// The clock of the collecting system, if a system collects.
     pub(crate) clock: Option<Arc<dyn Clock>>,
     /// Set in a publish. Its address tells one publish from the next.
-    pub(crate) publish: Option<Arc<()>>,
+    pub(crate) publish: Option<Arc<Publish>>,
 }
 
 impl MetricsCollector {

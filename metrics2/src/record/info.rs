@@ -5,6 +5,8 @@ use std::fmt;
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
+use super::Readings;
+
 /// The name, description and options of a metric, tag or record. A cheap clone.
 ///
 /// Whatever takes one also takes a name, or a `(name, description)` pair. Those are copied at each call, so a
@@ -34,6 +36,8 @@ pub struct Described {
     options: Options,
     /// The names made from this one, so that a collection need not make them again.
     parts: OnceLock<Box<DerivedName>>,
+    /// They travel with the name, so that the many metrics without any stay small.
+    readings: Option<Readings>,
 }
 
 #[derive(Debug)]
@@ -49,6 +53,7 @@ pub struct Options {
     pub sample_name: &'static str,
     pub value_name: &'static str,
     pub interval: Option<Duration>,
+    pub buckets: Option<&'static [f64]>,
     pub extended: bool,
     pub inverse: bool,
     pub int: bool,
@@ -62,6 +67,7 @@ impl Options {
         sample_name: "Ops",
         value_name: "Time",
         interval: None,
+        buckets: None,
         extended: false,
         inverse: false,
         int: false,
@@ -77,6 +83,7 @@ impl Described {
             description: Cow::Borrowed(description),
             options,
             parts: OnceLock::new(),
+            readings: None,
         }
     }
 
@@ -86,7 +93,13 @@ impl Described {
     }
 
     fn owned(name: String, description: String, options: Options) -> Arc<Self> {
-        Arc::new(Self { name: name.into(), description: description.into(), options, parts: OnceLock::new() })
+        Arc::new(Self {
+            name: name.into(),
+            description: description.into(),
+            options,
+            parts: OnceLock::new(),
+            readings: None,
+        })
     }
 
     fn part(&self, suffix: &[&'static str], make: impl Fn() -> Arc<Self>) -> &Arc<Self> {
@@ -129,7 +142,7 @@ impl MetricsInfo {
         self.options().unit
     }
 
-    /// Sets the unit. For a stat, quantiles or rolling averages it is that of the samples, and their counts have none.
+    /// Sets the unit. For a metric of samples it is that of the samples, and their counts have none.
     #[must_use]
     pub fn with_unit(self, unit: Unit) -> Self {
         self.with_options(Options { unit: Some(unit), ..*self.options() })
@@ -147,7 +160,7 @@ impl MetricsInfo {
         self.with_options(Options { value_name, ..*self.options() })
     }
 
-    /// Sets the window of quantiles or rolling averages. It is at least a millisecond.
+    /// Sets the window of a stat, quantiles or rolling averages. It is at least a millisecond.
     #[must_use]
     pub fn with_interval(self, interval: Duration) -> Self {
         self.with_options(Options {
@@ -210,7 +223,12 @@ impl MetricsInfo {
     }
 
     /// A name from another library. Prometheus shows it without its record's name, and in its own letter case.
-    #[cfg(any(feature = "metrics-0_24", feature = "metrics-0_25", feature = "prometheus-client-0_26"))]
+    #[cfg(any(
+        feature = "metrics-0_24",
+        feature = "metrics-0_25",
+        feature = "process",
+        feature = "prometheus-client-0_26"
+    ))]
     pub(crate) fn verbatim(name: &str, description: &str, unit: Option<Unit>) -> Self {
         let name = name.replace(|letter: char| letter.is_whitespace() || letter.is_control(), "_");
         let options = Options { unit, verbatim: true, ..Options::DEFAULT };
@@ -220,6 +238,26 @@ impl MetricsInfo {
     /// Another name with the same options.
     pub(crate) fn renamed(&self, name: String, description: String) -> Self {
         Self(Storage::Shared(Described::owned(name, description, *self.options())))
+    }
+
+    /// This name, for a figure of one collection that some readers see differently.
+    pub(crate) fn with_readings(&self, readings: Readings) -> Self {
+        let (name, description) = match &self.0 {
+            Storage::Static(own) => (Cow::Borrowed(&*own.name), Cow::Borrowed(&*own.description)),
+            Storage::Shared(own) => (own.name.clone(), own.description.clone()),
+        };
+        let (options, parts) = (*self.options(), OnceLock::new());
+        Self(Storage::Shared(Arc::new(Described {
+            name,
+            description,
+            options,
+            parts,
+            readings: Some(readings),
+        })))
+    }
+
+    pub(crate) fn readings(&self) -> Option<&Readings> {
+        self.described().readings.as_ref()
     }
 
     #[inline]
@@ -303,8 +341,8 @@ impl From<&MetricsInfo> for MetricsInfo {
 
 /// What a metric measures in. A count has no unit.
 ///
-/// It describes a figure, and changes neither its name nor its value. OTLP carries it, and OpenMetrics does if the
-/// name ends in it. A `Duration` that is added as a sample counts in [milliseconds](Self::Milliseconds).
+/// A `Duration` that is added as a sample is converted to it, and a histogram's default bounds follow it. OTLP carries
+/// it, and OpenMetrics does if the name ends in it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Unit {

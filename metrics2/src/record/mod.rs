@@ -2,6 +2,7 @@
 
 mod collector;
 pub(crate) mod info;
+mod readings;
 mod source_name;
 mod traits;
 mod value;
@@ -14,6 +15,7 @@ pub(crate) use self::collector::{Collection, RepeatedNames};
 pub use self::collector::{MetricsCollector, RecordBuilder};
 pub(crate) use self::info::{Described, Options, capitalized};
 pub use self::info::{MetricsInfo, Unit};
+pub(crate) use self::readings::{Publish, Readings};
 pub use self::source_name::SourceName;
 pub(crate) use self::source_name::{kind_of, push_value};
 pub use self::traits::{MetricsSource, MutableMetric};

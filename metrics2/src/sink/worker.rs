@@ -169,7 +169,7 @@ impl Worker {
             let in_context = records.iter().filter(|record| self.takes_context(record.context()));
             in_context.filter_map(|record| self.options.filters.apply(record)).try_for_each(|record| {
                 has_written = true;
-                sink.put_metrics(&record)
+                sink.put_metrics(&record.for_sink(&self.named_sink.name))
             })
         };
         while let Some(outcome) = snapshot.visit_next(&mut cursor, |name| self.takes_source(name), &mut put) {
@@ -226,7 +226,7 @@ fn jittered(delay: Duration) -> Duration {
 
 /// A sink with its name and its counts, which outlast a restart of the system.
 pub(crate) struct NamedSink {
-    pub(crate) name: String,
+    pub(crate) name: Arc<str>,
     /// Only workers lock this. After a restart the new one waits here for an old one that has stalled.
     sink: Mutex<Box<dyn MetricsSink>>,
     /// Whether it has been given all the records of a batch. Only its first can be a baseline.
@@ -255,7 +255,7 @@ impl NamedSink {
         dropped_by_all: &Arc<MutableCounterLong>,
     ) -> Arc<Self> {
         Arc::new(Self {
-            name: name.to_owned(),
+            name: name.into(),
             sink: Mutex::new(sink),
             has_had_batch: AtomicBool::new(false),
             info: MetricsInfo::new(format!("Sink_{name}"), "A sink"),

@@ -9,17 +9,9 @@ use std::time::Instant;
 use super::SystemCore;
 use super::run::Run;
 use crate::error::Error;
-use crate::record::{Collection, MetricsCollector, MetricsSource, kind_of};
-use crate::sink::STATS_SOURCE;
+use crate::record::{Collection, MetricsCollector, MetricsSource, Publish, kind_of};
+use crate::sink::{STATS_SOURCE, Worker};
 use crate::snapshot::{CollectionFacts, GroupCollector, Snapshot, SourceGroup, Wanted};
-
-#[derive(Clone, Copy, PartialEq)]
-pub(super) enum Purpose {
-    /// It changes nothing.
-    Read,
-    /// It ends the averaging intervals, so it must meet every source, wanted or not.
-    Publish,
-}
 
 /// What became of a member.
 pub(super) enum Collected {
@@ -35,38 +27,52 @@ impl SystemCore {
     pub(super) fn collector<'a>(
         &self,
         run: Option<&Run>,
-        purpose: Purpose,
+        publish: Option<Publish>,
         wanted: &'a dyn Wanted,
     ) -> GroupCollector<'a> {
         let (now, clock) = (self.clock.now(), Some(Arc::clone(&self.clock)));
-        let collection = Collection { now, clock, publish: (purpose == Purpose::Publish).then(Arc::default) };
+        let collection = Collection { now, clock, publish: publish.map(Arc::new) };
         let (tags, hostname) = (Arc::clone(&self.tags.lock()), Arc::clone(&self.hostname.lock()));
         let facts = CollectionFacts::new(self.made..now, tags, hostname, run.map(|run| &run.filters));
         GroupCollector::new(MetricsCollector::of(collection), wanted, facts)
     }
 
-    /// Collects what is wanted, ends the averaging intervals, and calls `hand_over` with the batch.
+    /// Collects what is wanted, ends the averaging intervals, and hands the batch to the `due` sinks.
     pub(super) fn publish(
         &self,
         run: Option<&Run>,
         wanted: &dyn Wanted,
-        hand_over: impl FnOnce(&Snapshot),
+        due: &[Arc<Worker>],
+        is_last: bool,
     ) -> Snapshot {
         // To a sink, an older batch after a newer one would look as if every counter had started again.
         let _turn = self.turn.lock();
-        let batch = self.collect(run, Purpose::Publish, wanted);
+        let mut waiting = run.map(Run::workers).unwrap_or_default();
+        waiting.retain(|worker| !due.iter().any(|own| Arc::ptr_eq(own, worker)));
+        let names =
+            |workers: &[Arc<Worker>]| workers.iter().map(|it| Arc::clone(&it.named_sink.name)).collect();
+        let batch =
+            self.collect(run, Some(Publish { due: names(due), waiting: names(&waiting), is_last }), wanted);
         let _timer = self.stats.publish.time();
-        hand_over(&batch);
+        for worker in due {
+            if is_last { worker.close(Some(&batch)) } else { worker.offer(&batch) }
+        }
         batch
     }
 
-    pub(super) fn collect(&self, run: Option<&Run>, purpose: Purpose, wanted: &dyn Wanted) -> Snapshot {
+    /// A publish ends the averaging intervals, so it meets every source, wanted or not. Any other read changes nothing.
+    pub(super) fn collect(
+        &self,
+        run: Option<&Run>,
+        publish: Option<Publish>,
+        wanted: &dyn Wanted,
+    ) -> Snapshot {
         let started = Instant::now();
         let members = self.sources.lock().members();
-        let mut into = self.collector(run, purpose, wanted);
+        let mut into = self.collector(run, publish, wanted);
         let (mut met, mut panicked, mut passed_over, mut narrowed) = (0, 0, 0, Vec::new());
         for member in &members {
-            if purpose == Purpose::Read && !member.is_wanted(wanted) {
+            if !into.ends_interval() && !member.is_wanted(wanted) {
                 passed_over += 1;
                 continue;
             }
@@ -76,7 +82,7 @@ impl SystemCore {
                 Collected::Panicked => panicked += 1,
             }
         }
-        if purpose == Purpose::Publish {
+        if into.ends_interval() {
             self.stats.snapshot.add(started.elapsed());
         }
 

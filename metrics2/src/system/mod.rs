@@ -12,7 +12,7 @@ use std::time::SystemTime;
 
 use parking_lot::{Mutex, ReentrantMutex};
 
-use self::collect::{OfferedSource, Purpose, Registered, Sources};
+use self::collect::{OfferedSource, Registered, Sources};
 use self::lifecycle::Lifecycle;
 use self::run::Run;
 use self::stats::SystemStats;
@@ -139,7 +139,7 @@ impl MetricsSystem {
     ) -> Result<Arc<S>, Error> {
         let source = Arc::new(source);
         let (name, shared) = (Arc::from(name.as_ref()), Arc::clone(&source) as Arc<dyn MetricsSource>);
-        let mut collector = self.0.collector(None, Purpose::Read, &Everything);
+        let mut collector = self.0.collector(None, None, &Everything);
         self.0.collect_member(&Registered::Source(Arc::clone(&name), Arc::clone(&shared)), &mut collector);
         if let Some(repeated) = collector.records().iter().find_map(|record| record.repeated_name()) {
             return Err(Error::DuplicateMetric(repeated.to_owned()));
@@ -199,13 +199,13 @@ impl MetricsSystem {
 
     /// Collects every source. This only looks: it ends no interval, and no sink hears of it.
     pub fn snapshot(&self) -> Snapshot {
-        self.0.collect(self.0.run().as_deref(), Purpose::Read, &Everything)
+        self.0.collect(self.0.run().as_deref(), None, &Everything)
     }
 
     /// A snapshot that may lack what `wanted` does not want.
     #[cfg(any(feature = "http", feature = "prometheus-client-0_26"))]
     pub(crate) fn snapshot_of(&self, wanted: &dyn crate::snapshot::Wanted) -> Snapshot {
-        self.0.collect(self.0.run().as_deref(), Purpose::Read, wanted)
+        self.0.collect(self.0.run().as_deref(), None, wanted)
     }
 
     #[cfg(feature = "http")]
@@ -219,11 +219,8 @@ impl MetricsSystem {
     /// It waits for a publish that another thread has begun.
     pub fn publish_now(&self) -> Snapshot {
         let run = self.0.run();
-        self.0.publish(run.as_deref(), &Everything, |batch| {
-            for worker in run.iter().flat_map(|run| run.workers()) {
-                worker.offer(batch);
-            }
-        })
+        let workers = run.as_deref().map(Run::workers).unwrap_or_default();
+        self.0.publish(run.as_deref(), &Everything, &workers, false)
     }
 }
 

@@ -9,7 +9,6 @@ use super::SystemCore;
 use crate::clock::Deadline;
 use crate::config::{MetricsConfig, SourceFilters};
 use crate::sink::{DueSinks, NamedSink, Worker};
-use crate::snapshot::Snapshot;
 
 pub(super) struct Run {
     pub(super) config: MetricsConfig,
@@ -59,26 +58,18 @@ impl Run {
         {
             let mut due = self.workers();
             due.retain(|worker| next_multiple(worker.options.period(), last) <= now);
-            self.publish(&system, due, Worker::offer);
+            system.publish(Some(self), &DueSinks(&due), &due, false);
             last = now;
         }
         if let Some(system) = system.upgrade() {
-            self.publish(&system, self.workers(), |worker, batch| worker.close(Some(batch)));
+            let all = self.workers();
+            system.publish(Some(self), &DueSinks(&all), &all, true);
         }
         for worker in self.workers() {
             worker.close(None);
         }
         self.state.lock().ended = true;
         self.changed.notify_all();
-    }
-
-    /// Collects only what one of `workers` would take.
-    fn publish(&self, system: &SystemCore, workers: Vec<Arc<Worker>>, hand_over: fn(&Worker, &Snapshot)) {
-        system.publish(Some(self), &DueSinks(&workers), |batch| {
-            for worker in &workers {
-                hand_over(worker, batch);
-            }
-        });
     }
 
     /// Waits for the tick after `last`, and returns the time since `started`. Ticks that were missed become one.

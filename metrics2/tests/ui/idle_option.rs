@@ -6,7 +6,7 @@ use std::sync::Arc;
 struct Disk {
     #[metric(extended, interval = 5, inverse)]
     reads: metrics2::MutableCounterLong,
-    #[metric(extended, interval = 5)]
+    #[metric(extended, inverse)]
     sync: Option<Arc<metrics2::MutableStat>>,
     #[metric(inverse, interval = 5, value_name = "Latency")]
     seek: metrics2::MutableQuantiles,

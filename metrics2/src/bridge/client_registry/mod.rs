@@ -84,16 +84,26 @@ impl Collector for MetricsSystem {
                 Kind::Counter if name == family.name => MetricType::Unknown,
                 Kind::Counter => MetricType::Counter,
                 Kind::Gauge => MetricType::Gauge,
-                Kind::Untyped => MetricType::Unknown,
+                Kind::Untyped | Kind::Summary => MetricType::Unknown,
                 Kind::Histogram => MetricType::Histogram,
             };
             // One of its formats escapes help and the other does not, so help must need no escape.
             let help = family.help.replace('\n', " ").replace('\\', "/").replace('"', "'");
-            let mut encoder = encoder.encode_descriptor(name, &help, None, kind)?;
-            for (set, value) in family.column.series() {
-                labels.clear();
-                labels.extend(families.labels().get(set));
-                encode_value(&mut encoder.encode_family(&labels)?, kind, value)?;
+            // It has no summaries, so the two series of one are families of their own.
+            let endings: &[&str] = if family.kind == Kind::Summary { &["_sum", "_count"] } else { &[""] };
+            for &ending in endings {
+                let name = [name, ending].concat();
+                let mut encoder = encoder.encode_descriptor(&name, &help, None, kind)?;
+                for (set, value) in family.column.series() {
+                    let value = match (value, ending) {
+                        (Value::Histogram(summary), "_sum") => Value::Double(summary.sum()),
+                        (Value::Histogram(summary), "_count") => Value::Positive(summary.count()),
+                        (value, _) => value,
+                    };
+                    labels.clear();
+                    labels.extend(families.labels().get(set));
+                    encode_value(&mut encoder.encode_family(&labels)?, kind, value)?;
+                }
             }
         }
         Ok(())

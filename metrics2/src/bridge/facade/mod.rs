@@ -107,7 +107,7 @@ impl Recorder {
     }
 
     fn new_histogram(&self, name: &str) -> Histogram {
-        Histogram(MutableHistogram::new(
+        Histogram(MutableHistogram::fixed(
             self.bounds_by_name.get(name).unwrap_or(&self.bounds).iter().copied(),
         ))
     }

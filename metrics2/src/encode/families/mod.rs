@@ -39,6 +39,8 @@ pub enum Kind {
     Histogram,
     /// Numbers of which nothing more is said.
     Untyped,
+    /// The count and sum of samples. Each series is a histogram, whose buckets are not written.
+    Summary,
 }
 
 impl Kind {
@@ -59,12 +61,21 @@ impl Kind {
             Self::Gauge => "gauge",
             Self::Histogram => "histogram",
             Self::Untyped => "untyped",
+            Self::Summary => "summary",
         }
+    }
+
+    fn has_samples(self) -> bool {
+        matches!(self, Self::Histogram | Self::Summary)
     }
 
     /// The endings of the names that a family of this kind takes.
     fn endings(self) -> &'static [&'static str] {
-        if self == Self::Histogram { &["", "_bucket", "_sum", "_count"] } else { &[""] }
+        match self {
+            Self::Histogram => &["", "_bucket", "_sum", "_count"],
+            Self::Summary => &["", "_sum", "_count"],
+            _ => &[""],
+        }
     }
 }
 
@@ -151,8 +162,7 @@ impl Families {
         labels: impl IntoIterator<Item = (&'a str, &'a str)>,
         value: &MetricValue,
     ) {
-        let fits =
-            |family: &PackedFamily| (family.kind == Kind::Histogram) == (Kind::of(value) == Kind::Histogram);
+        let fits = |family: &PackedFamily| family.kind.has_samples() == Kind::of(value).has_samples();
         if self.families.get(family.0).is_some_and(|family| family.is_wanted && fits(family)) {
             let labels: Vec<_> =
                 labels.into_iter().map(|(name, value)| self.label(&label_name(name), value)).collect();

@@ -59,7 +59,8 @@ impl Encoder {
         Self::default()
     }
 
-    /// Ends the name of each counter in `_total`, as is the convention outside Hadoop.
+    /// Follows the conventions outside Hadoop, as `/metrics` does. The name of each counter ends in `_total`, a stat
+    /// has a `_sum` and a `_count`, a figure with no samples is left out, and the process has its usual names.
     #[must_use]
     pub fn with_total_suffix(self) -> Self {
         Self { total_suffix: true, owners: Arc::default() }

@@ -8,7 +8,7 @@ use foldhash::{HashMap, HashSet};
 use super::Collision;
 use super::repeats::{TakenLabels, Targets};
 use crate::encode::families::{Families, Kind, LabelId, label_name, verbatim_label_name, with_legal_start};
-use crate::record::{Metric, MetricsInfo, MetricsRecord, MetricsTag, capitalized};
+use crate::record::{Metric, MetricValue, MetricsInfo, MetricsRecord, MetricsTag, capitalized};
 
 /// Hadoop leaves this tag out: its value is a JSON map that changes all the time.
 const IGNORED_TAG: &str = "NumOpenConnectionsPerUser";
@@ -22,7 +22,7 @@ pub(super) type NameOwners = HashMap<String, String>;
 /// The families of one collection, while its records are being added.
 pub(crate) struct HadoopNaming {
     families: Families,
-    total_suffix: bool,
+    is_conventional: bool,
     former_owners: Arc<NameOwners>,
     owners: NameOwners,
     collisions: BTreeSet<Collision>,
@@ -37,7 +37,43 @@ struct RecordShape {
     example: MetricsRecord,
     /// Each tag as a label, or `None` if it is left out.
     labels: Vec<Option<TagLabel>>,
+    /// A family for each metric, and then one for each of `special`.
     targets: Arc<Targets>,
+    special: Vec<SpecialSeries>,
+}
+
+/// A series whose value is among the readings of the metric at this position.
+#[derive(Clone, Copy)]
+enum SpecialSeries {
+    Scraped(usize),
+    Conventional(usize),
+}
+
+impl SpecialSeries {
+    fn all_of(record: &MetricsRecord, is_conventional: bool) -> Vec<Self> {
+        let readings =
+            || record.metrics.iter().enumerate().filter_map(|(at, it)| Some((at, it.info.readings()?)));
+        let further = readings().filter(|(_, readings)| is_conventional && readings.conventional.is_some());
+        readings()
+            .map(|(at, _)| Self::Scraped(at))
+            .chain(further.map(|(at, _)| Self::Conventional(at)))
+            .collect()
+    }
+
+    /// The metric that names it, and its value unless it is left out.
+    fn read(self, record: &MetricsRecord, is_conventional: bool) -> (&Metric, Option<&MetricValue>) {
+        let (Self::Scraped(position) | Self::Conventional(position)) = self;
+        let metric = &record.metrics[position];
+        match (self, metric.info.readings()) {
+            (Self::Scraped(_), None) => (metric, Some(&metric.value)),
+            (Self::Scraped(_), Some(readings)) => {
+                (metric, readings.scraped.as_ref().or((!is_conventional).then_some(&metric.value)))
+            }
+            (Self::Conventional(_), readings) => readings
+                .and_then(|readings| readings.conventional.as_ref())
+                .map_or((metric, None), |further| (further, Some(&further.value))),
+        }
+    }
 }
 
 struct TagLabel {
@@ -56,10 +92,10 @@ impl TagLabel {
 }
 
 impl HadoopNaming {
-    pub(super) fn new(families: Families, total_suffix: bool, former_owners: Arc<NameOwners>) -> Self {
+    pub(super) fn new(families: Families, is_conventional: bool, former_owners: Arc<NameOwners>) -> Self {
         Self {
             families,
-            total_suffix,
+            is_conventional,
             former_owners,
             owners: NameOwners::default(),
             collisions: BTreeSet::new(),
@@ -95,22 +131,27 @@ impl HadoopNaming {
             }
         }
         let labels = self.families.add_labels(&self.label_ids);
+        let (plain, special) = shape.targets.families.split_at(record.metrics.len());
+        let plain = record
+            .metrics
+            .iter()
+            .zip(plain)
+            .filter_map(|(metric, family)| Some((metric, &metric.value, (*family)?)));
+        let special = shape.special.iter().zip(special).filter_map(|(series, family)| {
+            let (metric, value) = series.read(record, self.is_conventional);
+            Some((metric, value?, (*family)?))
+        });
         let Some(fed) = self.taken.claim(labels, &shape.targets, self.families.labels()) else {
-            for (metric, family) in record.metrics.iter().zip(&shape.targets.families) {
-                if let Some(family) = *family {
-                    self.families.push(family, labels, &metric.value);
-                }
-            }
-            return;
+            return plain
+                .chain(special)
+                .for_each(|(_, value, family)| self.families.push(family, labels, value));
         };
-        for (metric, family) in record.metrics.iter().zip(&shape.targets.families) {
-            match *family {
-                Some(family) if fed.insert(family) => self.families.push(family, labels, &metric.value),
-                Some(_) => {
-                    let name = name_of(record, metric, self.total_suffix);
-                    self.collisions.insert(Collision::new(record.name(), metric.name(), name));
-                }
-                None => {}
+        for (metric, value, family) in plain.chain(special) {
+            if fed.insert(family) {
+                self.families.push(family, labels, value);
+            } else {
+                let name = name_of(record, metric, self.is_conventional);
+                self.collisions.insert(Collision::new(record.name(), metric.name(), name));
             }
         }
     }
@@ -118,10 +159,12 @@ impl HadoopNaming {
     /// The position of the record's shape, which is added unless it is a recent one.
     fn shape_of(&mut self, record: &MetricsRecord) -> usize {
         self.shapes.iter().position(|shape| same_shape(&shape.example, record)).unwrap_or_else(|| {
+            let special = SpecialSeries::all_of(record, self.is_conventional);
             let shape = RecordShape {
                 example: record.clone(),
                 labels: self.labels_of(record),
-                targets: self.targets_of(record),
+                targets: self.targets_of(record, &special),
+                special,
             };
             self.shapes.truncate(RECENT_SHAPES - 1);
             self.shapes.push_front(shape);
@@ -142,11 +185,12 @@ impl HadoopNaming {
         labels
     }
 
-    fn targets_of(&mut self, record: &MetricsRecord) -> Arc<Targets> {
+    fn targets_of(&mut self, record: &MetricsRecord, special: &[SpecialSeries]) -> Arc<Targets> {
         let has_le = record.tags.iter().any(|tag| label_of(tag) == "le");
         let mut fed = HashSet::default();
-        let target_of = |metric: &Metric| {
-            let (name, kind) = (name_of(record, metric, self.total_suffix), Kind::of(&metric.value));
+        let is_conventional = self.is_conventional;
+        let mut target_of = |metric: &Metric, kind: Kind| {
+            let name = name_of(record, metric, is_conventional);
             let family = if self.is_held_by_another(&name, record, metric) {
                 None
             } else {
@@ -164,7 +208,17 @@ impl HadoopNaming {
             }
             family
         };
-        Arc::new(Targets::new(record.metrics.iter().map(target_of).collect()))
+        let mut families: Vec<_> =
+            record.metrics.iter().map(|it| target_of(it, Kind::of(&it.value))).collect();
+        for &series in special {
+            let family = match (series, series.read(record, is_conventional).0) {
+                (SpecialSeries::Scraped(position), _) => families[position].take(),
+                (_, metric) if Kind::of(&metric.value) == Kind::Histogram => target_of(metric, Kind::Summary),
+                (_, metric) => target_of(metric, Kind::of(&metric.value)),
+            };
+            families.push(family);
+        }
+        Arc::new(Targets::new(families))
     }
 
     /// Whether another metric of the record had this name last time. It keeps it, wherever it stands in the record.
@@ -175,17 +229,17 @@ impl HadoopNaming {
         record
             .metrics
             .iter()
-            .any(|other| other.name() == owner && name_of(record, other, self.total_suffix) == name)
+            .any(|other| other.name() == owner && name_of(record, other, self.is_conventional) == name)
     }
 }
 
-fn name_of(record: &MetricsRecord, metric: &Metric, total_suffix: bool) -> String {
+fn name_of(record: &MetricsRecord, metric: &Metric, is_conventional: bool) -> String {
     let mut name = if metric.info.options().verbatim {
         verbatim_name(metric.name())
     } else {
         family_name(record.name(), metric.name())
     };
-    if total_suffix && metric.value.is_counter() && !name.ends_with("_total") {
+    if is_conventional && metric.value.is_counter() && !name.ends_with("_total") {
         name.push_str("_total");
     }
     name

@@ -16,6 +16,7 @@ pub(super) fn can_express(families: &Families) -> bool {
             Kind::Counter => &["", "_total", "_created"],
             Kind::Gauge | Kind::Untyped => &[""],
             Kind::Histogram => &["", "_bucket", "_sum", "_count", "_created"],
+            Kind::Summary => &["", "_sum", "_count", "_created"],
         };
         (family.kind != Kind::Counter || family.name.ends_with("_total"))
             && !family.name.starts_with('_')

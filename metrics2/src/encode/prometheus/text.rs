@@ -7,7 +7,7 @@ use std::ops::Range;
 #[cfg(feature = "http")]
 use super::open_metrics;
 use crate::encode::document::{Document, PIECE_BYTES, PIECE_CAPACITY, Piece};
-use crate::encode::families::{ColumnCursor, Families, LabelSetId, PackedFamily, Value};
+use crate::encode::families::{ColumnCursor, Families, Kind, LabelSetId, PackedFamily, Value};
 use crate::record::{Histogram, MetricValue};
 
 /// A longer set of labels is spelled again for each line, so that long names do not multiply the memory of a scrape.
@@ -139,7 +139,7 @@ impl Text {
         loop {
             self.write_zeros(family, cursor, length, text);
             let Some((set, value)) = family.column.next(cursor) else { return true };
-            self.write_series(&family.name, set, value, text);
+            self.write_series(family, set, value, text);
             if text.len() >= length {
                 return false;
             }
@@ -173,9 +173,9 @@ impl Text {
         &self.labels[start as usize..end as usize]
     }
 
-    fn write_series(&self, name: &str, labels: LabelSetId, value: Value<'_>, text: &mut String) {
+    fn write_series(&self, family: &PackedFamily, labels: LabelSetId, value: Value<'_>, text: &mut String) {
         if !matches!(value, Value::Histogram(_)) {
-            text.push_str(name);
+            text.push_str(&family.name);
             self.write_labels(labels, text);
         }
         match value {
@@ -184,14 +184,21 @@ impl Text {
             Value::Negative(level) => text.push_str(itoa::Buffer::new().format(level)),
             Value::Float(level) => write_fraction(&MetricValue::GaugeFloat(level), text),
             Value::Double(level) => write_fraction(&MetricValue::GaugeDouble(level), text),
-            Value::Histogram(histogram) => self.write_histogram(name, labels, histogram, text),
+            Value::Histogram(histogram) => self.write_histogram(family, labels, histogram, text),
         }
         text.push('\n');
     }
 
     /// All but the last line break.
-    fn write_histogram(&self, name: &str, labels: LabelSetId, histogram: &Histogram, text: &mut String) {
-        for (bound, count) in histogram.buckets() {
+    fn write_histogram(
+        &self,
+        family: &PackedFamily,
+        labels: LabelSetId,
+        histogram: &Histogram,
+        text: &mut String,
+    ) {
+        let name = family.name.as_str();
+        for (bound, count) in histogram.buckets().filter(|_| family.kind == Kind::Histogram) {
             let bound = if bound.is_finite() { bound.to_string() } else { "+Inf".to_owned() };
             text.extend([name, "_bucket"]);
             spell_labels(self.families.labels().get(labels).chain([("le", &*bound)]), text);

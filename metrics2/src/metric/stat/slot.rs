@@ -8,7 +8,7 @@ use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
 use parking_lot::Mutex;
 
-use super::{MinMax, Summary};
+use super::SampleStat;
 use crate::metric::slots::{AtomicBool, AtomicU64, Float, fence, yield_now};
 
 pub(super) struct Slot {
@@ -85,23 +85,24 @@ impl Slot {
     }
 
     /// Closes the slot and returns the samples not yet taken. Under the stat's lock.
-    pub(super) fn take(&self) -> Summary {
+    pub(super) fn take(&self) -> SampleStat {
         self.open.store(false, Relaxed);
         let (now, min, max) = self.read();
         let before: Sums = std::mem::replace(&mut self.taken.lock(), now);
         let count = now.count - before.count;
         if count == 0 {
-            return Summary::EMPTY;
+            return SampleStat::new();
         }
         let (sum, squares) = (now.sum - before.sum, now.squares - before.squares);
         let mean = self.origin.get() + sum / count as f64;
         // A lone sample that slipped in after the last take is its own range.
         let range = if count == 1 && before.count > 0 { (mean, mean) } else { (min, max) };
-        Summary {
+        SampleStat {
             count,
+            total: self.origin.get() * count as f64 + sum,
             mean,
             spread: (squares - sum * sum / count as f64).max(0.0),
-            range: MinMax(Some(range)),
+            range: Some(range),
         }
     }
 
@@ -133,7 +134,7 @@ mod loom_tests {
         let mut builder = loom::model::Builder::new();
         builder.preemption_bound = Some(3);
         builder.check(|| {
-            let (slot, stat) = (Arc::new(Slot::new()), Arc::new(loom::sync::Mutex::new(Summary::EMPTY)));
+            let (slot, stat) = (Arc::new(Slot::new()), Arc::new(loom::sync::Mutex::new(SampleStat::new())));
             // This also makes every atomic before a thread starts.
             slot.reopen(1.0);
             let (own_slot, own_stat) = (Arc::clone(&slot), Arc::clone(&stat));
@@ -149,7 +150,7 @@ mod loom_tests {
             let read = || {
                 let mut stat = stat.lock().unwrap();
                 stat.merge(&slot.take());
-                (stat.count, stat.mean, stat.range.or_zero())
+                (stat.count, stat.mean, (stat.min(), stat.max()))
             };
             let seen = read();
             assert!(

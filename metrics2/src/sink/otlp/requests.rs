@@ -113,7 +113,7 @@ impl Requests {
                 aggregation_temporality: CUMULATIVE,
                 is_monotonic: true,
             }),
-            Kind::Histogram => Data::Histogram(messages::Histogram {
+            Kind::Histogram | Kind::Summary => Data::Histogram(messages::Histogram {
                 data_points: room.fill(family, cursor, histogram)?,
                 aggregation_temporality: CUMULATIVE,
             }),
@@ -228,9 +228,7 @@ impl StartTimes {
         let new_start = after_last.unwrap_or(unix_nanos(lifetime.start)).min(now);
 
         let mut former = std::mem::take(&mut self.by_family);
-        for family in
-            families.filled().filter(|family| matches!(family.kind, Kind::Counter | Kind::Histogram))
-        {
+        for family in families.filled().filter(|family| !matches!(family.kind, Kind::Gauge | Kind::Untyped)) {
             let before = former.remove(&family.name).unwrap_or_default();
             let follow = |(set, value): (LabelSetId, Value<'_>)| {
                 let (key, total) = (self.keys[set.0], total_of(value));
