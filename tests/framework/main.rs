@@ -18,6 +18,7 @@ mod properties;
 mod recent;
 mod rpc_metrics;
 mod running;
+mod second_instances;
 mod sinks;
 mod system;
 mod system_tags;

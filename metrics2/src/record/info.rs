@@ -271,6 +271,11 @@ impl MetricsInfo {
         std::ptr::eq(self.described(), other.described()) || self.name() == other.name()
     }
 
+    /// Whether it comes from a derived struct.
+    pub(crate) fn is_static(&self) -> bool {
+        matches!(self.0, Storage::Static(_))
+    }
+
     fn remembered(&self, suffix: &[&'static str], make: impl Fn() -> Arc<Described>) -> Self {
         Self(match &self.0 {
             Storage::Static(described) => Storage::Static(described.part(suffix, make)),

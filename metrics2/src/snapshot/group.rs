@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 
-use super::{CollectionFacts, DeferredSources, Snapshot, SnapshotPart};
+use super::{CollectionFacts, DeferredSources, Snapshot, SnapshotPart, Twins};
 use crate::record::{Metric, MetricsCollector, MetricsInfo, MetricsRecord, MetricsSource, MutableMetric};
 
 /// Sources that are collected together, so that their figures agree, yet are found by name.
@@ -140,10 +140,15 @@ impl<'a> GroupCollector<'a> {
         self.has_narrowed.load(Relaxed)
     }
 
-    pub(crate) fn into_snapshot(mut self, prefix: Arc<str>, group_kinds: Arc<[Arc<str>]>) -> Snapshot {
+    pub(crate) fn into_snapshot(
+        mut self,
+        prefix: Arc<str>,
+        group_kinds: Arc<[Arc<str>]>,
+        twins: &mut Twins,
+    ) -> Snapshot {
         self.facts.group_kinds = group_kinds;
         self.close_source();
-        Snapshot::new(prefix, self.parts, self.collector.into_records(), self.facts)
+        Snapshot::new(prefix, self.parts, self.collector.into_records(), self.facts, twins)
     }
 
     /// A source that nobody wants was collected to end its intervals, and is not kept.

@@ -3,6 +3,7 @@
 mod group;
 #[cfg(feature = "json")]
 mod serialize;
+mod twins;
 
 use std::fmt;
 use std::ops::Range;
@@ -11,6 +12,7 @@ use std::time::SystemTime;
 
 pub(crate) use self::group::{Everything, Wanted};
 pub use self::group::{GroupCollector, SourceGroup};
+pub(crate) use self::twins::Twins;
 use crate::config::SourceFilters;
 use crate::record::{Collection, Described, MetricsCollector, MetricsRecord, MetricsTag, Options};
 
@@ -60,9 +62,11 @@ impl Snapshot {
         parts: Vec<SnapshotPart>,
         records: Vec<MetricsRecord>,
         facts: CollectionFacts,
+        twins: &mut Twins,
     ) -> Self {
         let has_deferred = parts.iter().any(|part| matches!(part, SnapshotPart::Deferred(_)));
-        let collected = SourceList { parts, records };
+        let mut collected = SourceList { parts, records };
+        twins.tag(&mut collected);
         Self(Arc::new(Contents { prefix, collected, facts, has_deferred, spelled_out: OnceLock::new() }))
     }
 

@@ -110,6 +110,7 @@ impl SystemCore {
         into.into_snapshot(
             Arc::clone(&self.prefix),
             groups.flat_map(|group| group.names()).cloned().collect(),
+            &mut self.twins.lock(),
         )
     }
 

@@ -177,6 +177,7 @@ impl MetricsSystem {
         let in_time = self.stop(timeout);
         // Bound to names, so that users' values are dropped after each lock is released.
         let _sources = self.0.sources.lock().take_all();
+        *self.0.twins.lock() = Default::default();
         let _sinks = std::mem::take(&mut self.0.lifecycle.lock().sinks);
         let _shown: Vec<Arc<NamedSink>> = std::mem::take(&mut self.0.stats.sinks.0.lock());
         in_time

@@ -20,7 +20,7 @@ use crate::clock::{Clock, SystemClock};
 use crate::error::Error;
 use crate::record::{MetricsInfo, MetricsSource, MetricsTag, TagValue};
 use crate::sink::STATS_SOURCE;
-use crate::snapshot::{Everything, Snapshot, SourceGroup};
+use crate::snapshot::{Everything, Snapshot, SourceGroup, Twins};
 
 /// Sources under their names, and the sinks that get their records. A cheap clone; systems share nothing with each
 /// other, and have no thread until they are [started](Self::start).
@@ -47,6 +47,7 @@ struct SystemCore {
     hostname: Mutex<Arc<str>>,
     tags: Mutex<Arc<[MetricsTag]>>,
     sources: Mutex<Sources>,
+    twins: Mutex<Twins>,
     beans: crate::encode::jmx::PlainBeans,
     stats: Arc<SystemStats>,
     lifecycle: Mutex<Lifecycle>,
@@ -78,6 +79,7 @@ impl MetricsSystem {
             hostname: Mutex::new(gethostname::gethostname().to_string_lossy().into()),
             tags: Mutex::default(),
             sources: Mutex::default(),
+            twins: Mutex::default(),
             beans: Default::default(),
             stats: Arc::default(),
             lifecycle: Mutex::default(),
@@ -126,8 +128,10 @@ impl MetricsSystem {
 
     /// Registers `source` under `name`, and returns it for updates.
     ///
-    /// The source is collected once here. That checks its names, and gives its quantiles and rolling averages the
-    /// system's clock.
+    /// The source is collected once here. That checks its names, and gives its metrics their options and the system's clock.
+    ///
+    /// If it has the record, tags and metrics of an earlier source, as a second instance of a struct does, its records
+    /// get the tag `Source` with this name.
     ///
     /// # Errors
     ///
@@ -181,6 +185,7 @@ impl MetricsSystem {
     pub fn unregister(&self, name: impl AsRef<str>) -> bool {
         // Bound to a name, so that the source is dropped after the lock is released.
         let removed = self.0.sources.lock().remove_source(name.as_ref());
+        self.0.twins.lock().forget(name.as_ref());
         removed.is_some()
     }
 

@@ -113,3 +113,12 @@ fn kept_labels_that_cannot_work_are_named() {
         assert_eq!(family.len(), 1);
     }
 }
+
+#[test]
+fn names_that_clash_in_prometheus_are_logged_once() {
+    let (encoder, mut collector) = (prometheus::Encoder::new(), MetricsCollector::new());
+    collector.add_record("R").gauge("fooBar", 1).gauge("foo_bar", 2);
+    assert_warns(&["left out \"foo_bar\""], || {
+        [(); 2].map(|()| encoder.encode(&collector, &mut String::new()))
+    });
+}

@@ -67,15 +67,10 @@ fn any_sink_takes_the_option_for_a_baseline() {
 }
 
 #[test]
-fn ganglia_names_what_is_too_long_and_what_overwrites_another() {
+fn ganglia_names_what_is_too_long() {
     let ((_server, port), mut batch) = (udp_server(), MetricsCollector::new());
     batch.add_record("R").gauge("L".repeat(800), 1);
-    for (queue, partition) in [("a", "gpu"), ("a", "ssd"), ("b", "gpu"), ("b", "ssd")] {
-        batch.add_record("Q").context("yarn").tag("Queue", queue).tag("Partition", partition).gauge("MB", 1);
-    }
-    let sink = |tag| GangliaSink::new("127.0.0.1", port).with_tags("yarn", [tag]);
-    assert_warns(&["too long", "tagsForPrefix.yarn=*"], || send_thrice(&mut sink("Queue"), &batch));
-    assert_warns(&["too long"], || send_thrice(&mut sink("*"), &batch));
+    assert_warns(&["too long"], || send_thrice(&mut GangliaSink::new("127.0.0.1", port), &batch));
 }
 
 #[test]

@@ -51,6 +51,8 @@ pub fn encode(records: impl AsRef<[MetricsRecord]>) -> String {
 pub struct Encoder {
     total_suffix: bool,
     owners: Arc<Mutex<Arc<NameOwners>>>,
+    /// Those of the last collection, which have been logged.
+    collisions: Arc<Mutex<Vec<Collision>>>,
 }
 
 impl Encoder {
@@ -63,12 +65,13 @@ impl Encoder {
     /// has a `_sum` and a `_count`, a figure with no samples is left out, and the process has its usual names.
     #[must_use]
     pub fn with_total_suffix(self) -> Self {
-        Self { total_suffix: true, owners: Arc::default() }
+        Self { total_suffix: true, ..Self::default() }
     }
 
     /// Appends the text of `records` to `text`.
     ///
-    /// Returns what had to be left out because its name was taken. Each is also named in a comment in the text.
+    /// Returns what had to be left out because its name was taken. Each is also named in a comment in the text,
+    /// and the first new one is logged.
     pub fn encode(&self, records: impl AsRef<[MetricsRecord]>, text: &mut String) -> Vec<Collision> {
         let mut naming = self.begin(Families::new());
         for record in records.as_ref() {
@@ -106,6 +109,10 @@ impl Encoder {
     pub(crate) fn finish(&self, naming: HadoopNaming) -> (Families, Vec<Collision>) {
         let (families, collisions, owners) = naming.finish();
         *self.owners.lock() = Arc::new(owners);
+        let known = std::mem::replace(&mut *self.collisions.lock(), collisions.clone());
+        if let Some(first) = collisions.iter().find(|collision| known.binary_search(collision).is_err()) {
+            log::warn!("{first}");
+        }
         (families, collisions)
     }
 }

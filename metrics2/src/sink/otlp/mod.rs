@@ -19,7 +19,7 @@ use self::requests::{RequestCursor, Requests, StartTimes};
 use super::{BatchInfo, MetricsSink, Retry};
 use crate::config::{ConfigError, SinkConfig};
 use crate::encode::families::Families;
-use crate::encode::prometheus::{Collision, Encoder, HadoopNaming};
+use crate::encode::prometheus::{Encoder, HadoopNaming};
 use crate::record::MetricsRecord;
 
 const SERVICE_NAME: &str = "service.name";
@@ -49,7 +49,6 @@ pub struct OtlpSink {
     is_resuming: bool,
     /// The batch whose records are coming in.
     open: Option<OpenBatch>,
-    logged_collisions: Vec<Collision>,
 }
 
 /// It keeps the numbers of its records, and not the records.
@@ -96,12 +95,11 @@ impl OtlpSink {
             unfinished: None,
             is_resuming: false,
             open: None,
-            logged_collisions: Vec::new(),
         }
     }
 
     fn export(&mut self, batch: OpenBatch) -> Export {
-        let (families, collisions) = self.encoder.finish(batch.naming);
+        let (families, _) = self.encoder.finish(batch.naming);
         let (service, lifetime) = match &batch.info {
             // A start at a point's own time says that an earlier process counted its total.
             Some(info) if info.is_baseline() => (info.prefix(), info.time()..info.time()),
@@ -111,10 +109,6 @@ impl OtlpSink {
                 ("unknown_service", time..time)
             }
         };
-        if let Some(first) = collisions.iter().find(|it| self.logged_collisions.binary_search(it).is_err()) {
-            log::warn!("OTLP: {first}");
-        }
-        self.logged_collisions = collisions;
 
         let mut attributes = self.attributes.clone();
         if attributes.iter().all(|attribute| attribute.key != SERVICE_NAME) {

@@ -2,7 +2,7 @@
 
 mod xdr;
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::{BTreeMap, HashMap};
 use std::hash::{BuildHasher, Hash, Hasher, RandomState};
 use std::io;
 use std::time::Duration;
@@ -29,8 +29,8 @@ const NAME: Spelling = Spelling { escape: '%', kept: " ._-/:=[]@", replaced: &[]
 
 /// Sends each metric to Ganglia 3.1 or later, as `<context>.<record>.<metric>`.
 ///
-/// As in Hadoop, tags are not part of a name unless [`with_tags`](Self::with_tags) chooses them. In their values,
-/// each byte other than an ASCII letter, digit or one of `._-@` becomes `%` and two hex digits. A metric whose name
+/// Tags are part of a name if [`with_tags`](Self::with_tags) chooses them, or if the record would otherwise overwrite
+/// an earlier one. In their values, each byte other than an ASCII letter, digit or one of `._-@` becomes `%` and two hex digits. A metric whose name
 /// is too long for a datagram is left out, and logged.
 ///
 /// It sends each server 10,000 datagrams a second, two for each metric. A batch fails at
@@ -48,7 +48,7 @@ pub struct GangliaSink {
     /// What dense mode has seen, by record name and then tags. `None` in sparse mode.
     seen: Option<HashMap<String, HashMap<TagSet, LastValues>>>,
     left_out: LeftOut,
-    overwrites: Overwrites,
+    owners: GroupOwners,
 }
 
 #[derive(Debug)]
@@ -99,7 +99,7 @@ impl GangliaSink {
             metadata,
             seen: Some(HashMap::new()),
             left_out: LeftOut::new("Ganglia"),
-            overwrites: Overwrites::default(),
+            owners: GroupOwners::default(),
         }
     }
 
@@ -128,8 +128,6 @@ impl GangliaSink {
     }
 
     /// Puts these tags, or with `"*"` all tags, into the names of this context's metrics, as `.<Tag>=<value>`.
-    ///
-    /// Records that differ only in other tags overwrite each other, which is logged once. `"*"` rules that out.
     pub fn with_tags<S: Into<String>>(mut self, context: &str, tags: impl IntoIterator<Item = S>) -> Self {
         self.tags.insert(context.to_ascii_lowercase(), tags.into_iter().map(Into::into).collect());
         self
@@ -160,7 +158,13 @@ impl GangliaSink {
         self
     }
 
-    fn group_of(&self, record: &MetricsRecord) -> String {
+    /// The start of the names of the record's metrics.
+    fn group_of(&mut self, record: &MetricsRecord) -> String {
+        let group = self.spell_group(record, false);
+        if self.owners.may_use(&group, record) { group } else { self.spell_group(record, true) }
+    }
+
+    fn spell_group(&self, record: &MetricsRecord, has_all_tags: bool) -> String {
         let mut group = String::new();
         NAME.push_segment(&mut group, record.context());
         NAME.push(&mut group, record.name());
@@ -168,7 +172,8 @@ impl GangliaSink {
             self.tags.get(&record.context().to_ascii_lowercase()).map_or(&[], |tags| tags);
         let is_chosen = |tag: &&MetricsTag| {
             !["Context", "Hostname"].contains(&tag.name())
-                && chosen.iter().any(|name| name == "*" || name.eq_ignore_ascii_case(tag.name()))
+                && (has_all_tags
+                    || chosen.iter().any(|name| name == "*" || name.eq_ignore_ascii_case(tag.name())))
         };
         for (name, value) in
             record.tags().iter().filter(is_chosen).filter_map(|tag| Some((tag.name(), tag.value()?)))
@@ -203,7 +208,6 @@ impl GangliaSink {
 impl MetricsSink for GangliaSink {
     fn put_metrics(&mut self, record: &MetricsRecord) -> io::Result<()> {
         let (group, plain) = (self.group_of(record), Metadata::default());
-        self.overwrites.check(&group, record);
         for (metric, value) in self.metrics_of(record) {
             let mut name = format!("{group}.");
             NAME.push(&mut name, &metric);
@@ -225,7 +229,7 @@ impl MetricsSink for GangliaSink {
     }
 
     fn flush(&mut self) -> io::Result<()> {
-        self.overwrites.end_batch();
+        self.owners.end_batch();
         // One server that cannot be reached must not fail the batch for the others.
         let is_delivered = self.servers.iter().any(|server| !server.datagrams.has_failed());
         let mut outcome = Ok(());
@@ -325,36 +329,38 @@ fn slope(text: &str) -> Option<Slope> {
     }
 }
 
-/// Warns when records overwrite each other, because the tags that tell them apart are not in their names.
+/// Gives each group to the first record that has it, so that one with other tags does not overwrite its metrics.
 #[derive(Debug, Default)]
-struct Overwrites {
-    /// For the records of this batch: a hash of the first metric's whole name, and one of all the tags.
-    tags_by_name: HashMap<u64, u64>,
+struct GroupOwners {
+    /// By a hash of the group.
+    owners: HashMap<u64, GroupOwner>,
     hasher: RandomState,
-    logged_contexts: HashSet<String>,
 }
 
-impl Overwrites {
-    fn check(&mut self, group: &str, record: &MetricsRecord) {
-        let context = record.context();
-        let Some(first) = record.metrics().first().filter(|_| !self.logged_contexts.contains(context)) else {
-            return;
-        };
+#[derive(Debug)]
+struct GroupOwner {
+    /// A hash of its tags.
+    tags: u64,
+    /// Whether another record of this batch has asked. It then keeps the group, so that no series changes its name.
+    is_contested: bool,
+}
+
+impl GroupOwners {
+    fn may_use(&mut self, group: &str, record: &MetricsRecord) -> bool {
         let mut hasher = self.hasher.build_hasher();
-        for tag in record.tags() {
+        for tag in record.tags().iter().filter(|tag| tag.name() != "Hostname") {
             (tag.name(), tag.value()).hash(&mut hasher);
         }
-        let (name, tags) = (self.hasher.hash_one((group, first.name())), hasher.finish());
-        if self.tags_by_name.insert(name, tags).is_some_and(|others| others != tags) {
-            self.logged_contexts.insert(context.to_owned());
-            log::warn!(
-                "several records reach Ganglia as `{group}` and overwrite each other; \
-                 set `tagsForPrefix.{context}=*` to put their tags into their names"
-            );
-        }
+        let tags = hasher.finish();
+        let owner = self
+            .owners
+            .entry(self.hasher.hash_one(group))
+            .or_insert(GroupOwner { tags, is_contested: false });
+        owner.is_contested |= owner.tags != tags;
+        owner.tags == tags
     }
 
     fn end_batch(&mut self) {
-        self.tags_by_name.clear();
+        self.owners.retain(|_, owner| std::mem::take(&mut owner.is_contested));
     }
 }
