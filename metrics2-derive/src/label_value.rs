@@ -25,11 +25,14 @@ pub(crate) fn expand(input: &DeriveInput) -> Result<TokenStream> {
     }
 
     let variants = data.variants.iter().map(|variant| &variant.ident);
+    let bits = texts.len().next_power_of_two().ilog2();
     let text = quote!(match *self { #(Self::#variants => #texts,)* });
     let (parameters, arguments, bounds) = input.generics.split_for_impl();
     Ok(quote! {
         #[automatically_derived]
         impl #parameters #runtime::LabelValue for #ident #arguments #bounds {
+            const BITS: u32 = #bits;
+
             #[inline]
             fn with_text(&self, __visit: impl ::core::ops::FnOnce(&str)) {
                 __visit(#text);

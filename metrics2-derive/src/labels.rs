@@ -29,6 +29,7 @@ pub(crate) fn expand(input: &DeriveInput) -> Result<TokenStream> {
 
     let runtime = runtime_in(&input.attrs, "labels", |key| unknown(key, "crate"))?;
     let types = fields.named.iter().map(|field| &field.ty);
+    let bits = types.clone().map(|label| quote!(<#label as #runtime::LabelValue>::BITS));
     let statics = input.generics.lifetimes().map(|_| quote!('static));
     let (parameters, arguments, bounds) = input.generics.split_for_impl();
     Ok(quote! {
@@ -36,6 +37,7 @@ pub(crate) fn expand(input: &DeriveInput) -> Result<TokenStream> {
         impl #parameters #runtime::Labels for #ident #arguments #bounds {
             type Static = #ident<#(#statics),*>;
             const NAMES: &'static [&'static str] = &[#(#names),*];
+            const BITS: &'static [u32] = &[#(#bits),*];
 
             #[inline]
             fn visit(&self, __visit: &mut impl ::core::ops::FnMut(&str)) {

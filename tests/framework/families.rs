@@ -114,16 +114,16 @@ fn a_gauge_is_lowered_where_it_was_raised_even_after_a_place_is_freed() {
     open("bob").decr();
     open("cy").decr();
     assert!(web.open.is_empty());
-    assert_gauge("Open", 0, with_tag("user", OVERFLOW, get_metrics(&web)));
     assert_eq!(measure(|| drop(open("bob"))).count_total, 0);
+    assert_gauge("Open", 0, with_tag("user", OVERFLOW, get_metrics(&web)));
 
-    web.open.clear();
+    // Nothing is left to lower.
     open("bob").incr();
     assert_gauge("Open", 1, with_tag("user", "bob", get_metrics(&web)));
 }
 
 #[test]
-fn after_a_burst_of_overflow_nearly_every_new_key_still_gets_a_freed_place() {
+fn after_a_burst_of_overflow_every_new_key_gets_a_freed_place() {
     let family = Family::<Tenant<'static>, MutableGaugeLong>::default().with_cap(1);
     let burst = measure(|| {
         for user in 0..=100_000 {
@@ -136,7 +136,7 @@ fn after_a_burst_of_overflow_nearly_every_new_key_still_gets_a_freed_place() {
         family.get_or_create(&tenant(user));
         family.remove(&tenant(user))
     });
-    assert!(placed.count() > 970);
+    assert_eq!(placed.count(), 1000);
 }
 
 /// prometheus/client_rust#231
@@ -190,12 +190,12 @@ fn retain_removes_by_label_or_value_and_may_use_the_family() {
     {
         calls.get_or_create(&Seat { queue, user }).incr_by(count);
     }
+    assert_eq!(calls.get_or_create(&Seat { queue: "c", user: "past the cap" }).value(), 4);
     calls.retain(|labels, count| {
         assert_eq!((labels.get("other"), calls.len()), (None, 3));
         labels.get("queue") == Some("b") && count.value() > 0
     });
     assert_eq!((calls.len(), calls.get(&Seat { queue: "b", user: "ann" }).unwrap().value()), (1, 2));
-    assert_eq!(calls.get_or_create(&Seat { queue: "c", user: "past the cap" }).value(), 4);
 
     let again = Seat { queue: "b", user: "ann" };
     calls.retain(|_, _| {
@@ -204,4 +204,62 @@ fn retain_removes_by_label_or_value_and_may_use_the_family() {
         false
     });
     assert_eq!(calls.get(&again).unwrap().value(), 9);
+}
+
+#[derive(Labels)]
+struct Request<'a> {
+    path: &'a str,
+    status: u16,
+}
+
+#[derive(Default, Metrics)]
+struct Site {
+    #[metric]
+    requests: Family<Request<'static>, Rpc>,
+}
+
+#[test]
+fn a_full_family_keeps_the_labels_that_are_not_text_counts_its_overflow_and_recovers() {
+    let site = Site::default();
+    let count = |path: &str, status| site.requests.get_or_create(&Request { path, status });
+    (0..50_000).for_each(|path| count(&path.to_string(), 404).wait.add(1));
+    count("/pay", 500).calls.incr();
+    let records = get_metrics(&site);
+    assert_tag("path", OVERFLOW, with_tag("status", "500", &records));
+    assert_counter("RequestsOverflows", 40_001, &records);
+
+    site.requests.retain(|_, _| false);
+    count("/pay", 500).calls.incr();
+    (0..999).for_each(|path| count(&format!("/{path}"), 200).calls.incr());
+    assert_eq!(site.requests.len(), 1000);
+}
+
+#[test]
+fn where_no_label_is_text_the_widest_gives_way() {
+    #[derive(Labels)]
+    struct Login {
+        user: u64,
+        failed: bool,
+    }
+    let registry = MetricsRegistry::new("Logins");
+    let logins =
+        registry.insert("Count", Family::<Login, MutableCounterLong>::default().with_cap(0)).unwrap();
+    logins.get_or_create(&Login { user: 7, failed: true }).incr();
+    assert_tag("user", OVERFLOW, with_tag("failed", "true", get_metrics(&registry)));
+}
+
+#[test]
+fn a_gauge_that_is_held_through_a_flood_is_lowered_where_it_was_raised_and_new_keys_get_places() {
+    let web = Web { open: Family::default().with_cap(1000), ..Web::default() };
+    let open = |user: &str| web.open.get_or_create(&tenant(user));
+    (0..1000).for_each(|user| drop(open(&user.to_string())));
+    open("held").incr();
+    (1000..300_000).for_each(|user| drop(open(&user.to_string())));
+    web.open.retain(|_, _| false);
+    (0..900).for_each(|user| drop(open(&format!("new{user}"))));
+    assert!(web.open.len() > 870, "{}", web.open.len());
+    open("held").decr();
+    assert_gauge("Open", 0, with_tag("user", OVERFLOW, get_metrics(&web)));
+    open("held").incr();
+    assert_gauge("Open", 1, with_tag("user", "held", get_metrics(&web)));
 }

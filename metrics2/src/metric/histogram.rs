@@ -286,6 +286,9 @@ impl Buckets {
 
 impl MutableMetric for MutableHistogram {
     fn snapshot(&self, info: &MetricsInfo, record: &mut RecordBuilder<'_>, all: bool) {
+        if !record.wants_samples() {
+            return;
+        }
         self.adopt(info);
         let histogram = self.value();
         if self.last_read.should_emit(histogram.count(), all) {

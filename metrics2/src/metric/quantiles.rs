@@ -131,6 +131,9 @@ impl QuantilesState {
 
 impl MutableMetric for MutableQuantiles {
     fn snapshot(&self, info: &MetricsInfo, record: &mut RecordBuilder<'_>, all: bool) {
+        if !record.wants_samples() {
+            return;
+        }
         let mut state = self.state.lock();
         state.windows.adopt(info, record.collection());
         state.roll();

@@ -113,6 +113,9 @@ impl RollingState {
 
 impl MutableMetric for MutableRollingAverages {
     fn snapshot(&self, info: &MetricsInfo, record: &mut RecordBuilder<'_>, all: bool) {
+        if !record.wants_samples() {
+            return;
+        }
         self.run_time_names.guard(record);
         let mut state = self.state.lock();
         state.windows.adopt(info, record.collection());

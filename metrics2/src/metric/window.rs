@@ -70,7 +70,7 @@ pub(super) struct FirstCollection(Mutex<Option<(MetricsInfo, SystemsClock)>>);
 impl FirstCollection {
     pub(super) fn remember(&self, info: &MetricsInfo, record: &RecordBuilder<'_>) {
         let mut remembered = self.0.lock();
-        if remembered.as_ref().is_none_or(|(_, clock)| clock.is_none()) {
+        if record.wants_samples() && remembered.as_ref().is_none_or(|(_, clock)| clock.is_none()) {
             *remembered = Some((info.clone(), record.collection().clock.clone()));
         }
     }

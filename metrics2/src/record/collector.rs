@@ -31,6 +31,7 @@ pub struct MetricsCollector {
     spare: (Vec<MetricsTag>, Vec<Metric>),
     /// Set by a source that is another library's registry.
     pub(crate) has_read_registry: bool,
+    wants_samples: bool,
 }
 
 /// What the metrics of one collection may know about it.
@@ -56,7 +57,13 @@ impl MetricsCollector {
             last_context: None,
             spare: Default::default(),
             has_read_registry: false,
+            wants_samples: true,
         }
+    }
+
+    /// One that the metrics of samples pass over, so that they take no options from it.
+    pub(crate) fn for_levels() -> Self {
+        Self { wants_samples: false, ..Self::new() }
     }
 
     /// Starts a record, which is added when the builder is dropped.
@@ -193,6 +200,10 @@ impl RecordBuilder<'_> {
     /// Whether this collection is a system's publish, the only kind that ends an averaging interval.
     pub fn ends_interval(&self) -> bool {
         self.collection().publish.is_some()
+    }
+
+    pub(crate) fn wants_samples(&self) -> bool {
+        self.collector.wants_samples
     }
 
     pub(crate) fn collection(&self) -> &Collection {

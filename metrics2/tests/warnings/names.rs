@@ -122,3 +122,19 @@ fn names_that_clash_in_prometheus_are_logged_once() {
         [(); 2].map(|()| encoder.encode(&collector, &mut String::new()))
     });
 }
+
+#[test]
+fn a_full_family_is_logged_once_each_time_that_it_fills() {
+    #[derive(Labels)]
+    struct Caller {
+        user: u8,
+    }
+    let registry = MetricsRegistry::new("Rpc");
+    let calls =
+        registry.insert("Calls", Family::<Caller, MutableCounterLong>::default().with_cap(1)).unwrap();
+    for _ in 0..2 {
+        (0..3).for_each(|user| calls.get_or_create(&Caller { user }).incr());
+        assert_warns(&["`Calls` has reached its cap of 1"], || [(); 2].map(|()| get_metrics(&registry)));
+        calls.retain(|_, _| false);
+    }
+}

@@ -44,6 +44,7 @@ struct SeriesOfName<M> {
     info: MetricsInfo,
     series: HashMap<LabelPairs, Arc<M>>,
     overflow: Option<(LabelPairs, Arc<M>)>,
+    has_warned: bool,
 }
 
 pub(super) enum Found<M> {
@@ -91,8 +92,11 @@ impl<M> Table<M> {
 
     pub(super) fn read(&self, records: &mut ForeignRecords, value_of: impl Fn(&M) -> MetricValue) {
         // Copied out, so that a new series waits only for the copy.
-        let mut all = Vec::new();
-        for named in self.by_name.lock().values() {
+        let (mut all, mut newly_full) = (Vec::new(), Vec::new());
+        for named in self.by_name.lock().values_mut() {
+            if named.overflow.is_some() && !std::mem::replace(&mut named.has_warned, true) {
+                newly_full.push(named.info.clone());
+            }
             let overflow = named.overflow.iter().map(|(labels, metric)| (labels, metric));
             for (labels, metric) in named.series.iter().chain(overflow) {
                 all.push((named.info.clone(), Arc::clone(labels), Arc::clone(metric)));
@@ -102,6 +106,9 @@ impl<M> Table<M> {
             records.add(&info, labels, value_of(&metric));
         }
         // Said here, since an update does no I/O.
+        for name in newly_full {
+            log::warn!("the metric {name:?} has no room for some of its labels, which count as `{OVERFLOW}`");
+        }
         if self.has_refused.swap(false, Relaxed) {
             log::warn!(
                 "a metric of the `metrics` crate is left out: its name is empty, has over {MAX_TEXT_BYTES} bytes, \
@@ -123,6 +130,7 @@ impl<M> Table<M> {
             info: MetricsInfo::verbatim(name, name, None),
             series: HashMap::default(),
             overflow: None,
+            has_warned: false,
         };
         Some(work(by_name.entry(name.into()).or_insert(named)))
     }

@@ -4,28 +4,33 @@ use std::borrow::Cow;
 use std::fmt;
 use std::marker::PhantomData;
 use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::{Acquire, Relaxed};
 
 use foldhash::fast::RandomState;
 use hashbrown::HashTable;
 use parking_lot::RwLock;
 
 pub use self::series::SeriesLabels;
-use self::series::{KeptLabels, Overflow, Series, hash_of, values_of};
+use self::series::{KeptLabels, Overflow, Remembered, Series, hash_of, values_of};
 use super::DEFAULT_CAP;
 use super::derive::{Flatten, Nesting};
+use super::registry::RunTimeNames;
 use super::window::FirstCollection;
-use crate::record::{MetricsInfo, MetricsTag, MutableMetric, RecordBuilder};
+use crate::record::{MetricsCollector, MetricsInfo, MetricsTag, MutableMetric, RecordBuilder, capitalized};
 
 /// A metric, or a derived struct of them, for each set of label values.
 ///
 /// Each series is emitted as a record of its own: the labels as tags, then the tags of the record that holds the
-/// family. Past a cap of 10,000 series, new label sets share one series whose labels are all
-/// [`OVERFLOW`](crate::OVERFLOW), unless you [keep some of them](Self::with_kept_labels).
+/// family.
 ///
-/// A label set that has overflowed stays in that series until [`clear`](Self::clear), so that a gauge is lowered where
-/// it was raised. Places that [`remove`](Self::remove) frees go to new label sets. Those that have overflowed are
-/// remembered approximately, in 256 KiB: after 100,000 of them up to 3% of new sets are taken for one, and after
-/// millions nearly all are.
+/// Past a cap of 10,000 series, new label sets share *overflow* series. There each label that is text has the value
+/// [`OVERFLOW`](crate::OVERFLOW), and the others, such as a status, keep theirs. If none is text, those of the widest
+/// type give way. The counter `<Name>Overflows` then appears, which counts such lookups, and a warning is logged.
+///
+/// Places that [`remove`](Self::remove) and [`retain`](Self::retain) free can be taken at once. Only while a gauge of
+/// an overflow series is not 0 do the label sets that have overflowed stay there, so that it is lowered where it was
+/// raised. They are remembered approximately, in at most 4.25 MiB: after a million, 2% of new sets are taken for one.
 ///
 /// ```
 /// use metrics2::testing::{assert_counter, get_metrics, with_tag};
@@ -56,6 +61,8 @@ pub struct Family<L, M> {
     kept: KeptLabels,
     names: Vec<MetricsInfo>,
     first_collection: FirstCollection,
+    has_warned: AtomicBool,
+    run_time_names: RunTimeNames,
     labels: PhantomData<fn(L)>,
 }
 
@@ -72,9 +79,11 @@ impl<L: Labels, M: MutableMetric> Family<L, M> {
             hasher: RandomState::default(),
             make: Box::new(make),
             cap: DEFAULT_CAP,
-            kept: KeptLabels::default(),
+            kept: KeptLabels::narrow::<L>(),
             names: L::NAMES.iter().map(|&name| name.into()).collect(),
             first_collection: FirstCollection::default(),
+            has_warned: AtomicBool::new(false),
+            run_time_names: RunTimeNames::new(),
             labels: PhantomData,
         }
     }
@@ -85,14 +94,14 @@ impl<L: Labels, M: MutableMetric> Family<L, M> {
         Self { cap, ..self }
     }
 
-    /// Lets these labels keep their values past the cap, so that totals by them stay exact. With `["queue"]`, the
+    /// Lets these labels keep their values past the cap too, so that totals by them stay exact. With `["queue"]`, the
     /// users who do not fit share one overflow series for each queue.
     ///
     /// There are at most 10,000 such series, or as many as the cap if that is more. A name that is no label is logged
     /// and ignored, and so is a choice of all the labels.
     #[must_use]
     pub fn with_kept_labels<'a>(self, names: impl IntoIterator<Item = &'a str>) -> Self {
-        Self { kept: KeptLabels::among(L::NAMES, names), ..self }
+        Self { kept: KeptLabels::chosen::<L>(names), ..self }
     }
 
     /// The series with these labels, made if it is new. Finding one that exists does not allocate.
@@ -126,6 +135,7 @@ impl<L: Labels, M: MutableMetric> Family<L, M> {
             .find_entry(hash, |series| series.has(labels))
             .ok()
             .map(|entry| entry.remove().0);
+        self.recover();
         removed.is_some()
     }
 
@@ -151,6 +161,8 @@ impl<L: Labels, M: MutableMetric> Family<L, M> {
                 entry.remove();
             }
         }
+        drop(table);
+        self.recover();
     }
 
     /// Removes every series.
@@ -183,13 +195,13 @@ impl<L: Labels, M: MutableMetric> Family<L, M> {
             return Some(&series.metric);
         }
         let overflow = table.overflow.as_ref()?;
-        if !overflow.remembers(hash) {
+        if !overflow.remembered.has(hash) {
             if table.series.len() < self.cap {
                 return None;
             }
-            overflow.remember(hash);
+            overflow.remembered.add(hash);
         }
-        overflow.find(labels, &self.kept)
+        overflow.find(labels, &self.kept).inspect(|_| _ = overflow.lookups.fetch_add(1, Relaxed))
     }
 
     #[cold]
@@ -205,15 +217,68 @@ impl<L: Labels, M: MutableMetric> Family<L, M> {
         }
         if table.series.len() >= self.cap
             || self.kept.is_overflow(&values)
-            || table.overflow.as_ref().is_some_and(|overflow| overflow.remembers(hash))
+            || table.overflow.as_ref().is_some_and(|overflow| overflow.remembered.has(hash))
         {
             let overflow = table.overflow.get_or_insert_with(|| Overflow::new(self.cap.max(DEFAULT_CAP)));
-            overflow.remember(hash);
+            overflow.remembered.add(hash);
+            *overflow.lookups.get_mut() += 1;
             return overflow.insert(labels, &self.kept, &metric);
         }
         let series = Series { hash, values, metric: Arc::clone(&metric) };
         table.series.insert_unique(hash, series, |series| series.hash);
         metric
+    }
+
+    /// Lets the label sets that have overflowed take free places, unless one may still have a gauge to lower.
+    fn recover(&self) {
+        let table = self.table.read();
+        let Some(overflow) =
+            table.overflow.as_ref().filter(|it| table.series.len() < self.cap && !it.remembered.is_empty())
+        else {
+            return;
+        };
+        let lookups = overflow.lookups.load(Relaxed);
+        // Whoever has a handle may be about to raise its gauge.
+        let metrics: Vec<_> =
+            overflow.metrics().map(|it| (Arc::strong_count(it) > 1, Arc::clone(it))).collect();
+        std::sync::atomic::fence(Acquire);
+        drop(table);
+
+        let mut has_gauges = false;
+        for (is_held, metric) in metrics {
+            for level in levels(&*metric) {
+                if is_held || level != 0.0 {
+                    return;
+                }
+                has_gauges = true;
+            }
+        }
+        if let Some(overflow) = &mut self.table.write().overflow
+            && (!has_gauges || *overflow.lookups.get_mut() == lookups)
+        {
+            overflow.remembered = Remembered::default();
+            self.has_warned.store(false, Relaxed);
+        }
+    }
+
+    /// Done by a collection, since an update does no I/O.
+    fn report_overflow(&self, info: &MetricsInfo, record: &mut RecordBuilder<'_>) {
+        let read = |overflow: &Overflow<M>| (overflow.lookups.load(Relaxed), !overflow.remembered.is_empty());
+        let Some((lookups, is_in_use)) = self.table.read().overflow.as_ref().map(read) else { return };
+        let name = match info.name() {
+            "" => L::NAMES.iter().map(|label| capitalized(label)).collect(),
+            name => name.to_owned(),
+        };
+        if is_in_use && !self.has_warned.swap(true, Relaxed) {
+            log::warn!(
+                "the family `{name}` has reached its cap of {} series, so new values of {:?} count as `{}`",
+                self.cap,
+                L::NAMES,
+                super::OVERFLOW
+            );
+        }
+        self.run_time_names.guard(record);
+        record.counter((name + "Overflows", "Lookups that found the family full"), lookups);
     }
 
     /// Calls `fill` for each series in the order of its labels, with no lock held.
@@ -237,6 +302,14 @@ impl<L: Labels, M: MutableMetric> Family<L, M> {
     }
 }
 
+/// The gauges of `metric` that a program can raise.
+fn levels(metric: &impl MutableMetric) -> Vec<f64> {
+    let mut collector = MetricsCollector::for_levels();
+    collector.add_record("").metric("", metric, true);
+    let metrics = collector.records().iter().flat_map(|record| record.metrics());
+    metrics.filter(|metric| metric.value.is_gauge()).filter_map(|metric| metric.value.as_f64()).collect()
+}
+
 impl<L: Labels, M: MutableMetric + Default + 'static> Default for Family<L, M> {
     fn default() -> Self {
         Self::new(M::default)
@@ -246,6 +319,8 @@ impl<L: Labels, M: MutableMetric + Default + 'static> Default for Family<L, M> {
 impl<L: Labels, M: MutableMetric> MutableMetric for Family<L, M> {
     fn snapshot(&self, info: &MetricsInfo, record: &mut RecordBuilder<'_>, all: bool) {
         self.first_collection.remember(info, record);
+        self.report_overflow(info, record);
+        self.recover();
         self.each_series(record, |metric, record| metric.snapshot(info, record, all));
     }
 }
@@ -284,6 +359,9 @@ pub trait Labels {
     /// The names of the labels.
     const NAMES: &'static [&'static str];
 
+    /// The [`BITS`](LabelValue::BITS) of each label's type, in the same order. If it is empty, all count as text.
+    const BITS: &'static [u32] = &[];
+
     /// Calls `visit` with each label's text, in the order of `NAMES`.
     fn visit(&self, visit: &mut impl FnMut(&str));
 }
@@ -294,14 +372,19 @@ pub trait Labels {
     label = "does not implement `LabelValue`"
 )]
 pub trait LabelValue {
+    /// How many bits tell the values apart, or `u32::MAX` for text. In a full family the widest labels give way.
+    const BITS: u32 = u32::MAX;
+
     /// Calls `visit` once, with the value's text.
     fn with_text(&self, visit: impl FnOnce(&str));
 }
 
 macro_rules! label_values {
-    (|$this:ident| $text:expr, for $($label:ty),*) => {$(
+    (|$this:ident| $text:expr, $bits:expr, for $($label:ty),*) => {$(
         #[diagnostic::do_not_recommend]
         impl LabelValue for $label {
+            const BITS: u32 = $bits;
+
             #[inline]
             fn with_text(&self, visit: impl FnOnce(&str)) {
                 let $this = self;
@@ -311,12 +394,14 @@ macro_rules! label_values {
     )*};
 }
 
-label_values!(|text| text, for str, String, Box<str>, Arc<str>, Cow<'_, str>);
-label_values!(|number| itoa::Buffer::new().format(*number), for u8, u16, u32, u64, usize, i8, i16, i32, i64, isize);
-label_values!(|flag| if *flag { "true" } else { "false" }, for bool);
+label_values!(|text| text, u32::MAX, for str, String, Box<str>, Arc<str>, Cow<'_, str>);
+label_values!(|number| itoa::Buffer::new().format(*number), Self::BITS, for u8, u16, u32, u64, usize, i8, i16, i32, i64, isize);
+label_values!(|flag| if *flag { "true" } else { "false" }, 1, for bool);
 
 #[diagnostic::do_not_recommend]
 impl<T: LabelValue + ?Sized> LabelValue for &T {
+    const BITS: u32 = T::BITS;
+
     #[inline]
     fn with_text(&self, visit: impl FnOnce(&str)) {
         (**self).with_text(visit);

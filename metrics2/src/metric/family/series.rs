@@ -1,9 +1,9 @@
 //! The series of a family, and the overflow series that take what is past its cap.
 
 use std::hash::{BuildHasher, Hasher};
-use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
+use std::sync::{Arc, OnceLock};
 
 use foldhash::fast::RandomState;
 use hashbrown::HashTable;
@@ -73,13 +73,53 @@ fn same_text(left: &str, right: &str) -> bool {
         }
 }
 
-const FILTER_WORDS: usize = 1 << 15;
+/// Bloom filters of label sets: they may claim one too many, but never forget one. The family's lock orders a write
+/// before the removal that would make it matter.
+#[derive(Default)]
+pub(super) struct Remembered {
+    /// The second is made once the first has taken its share.
+    filters: [OnceLock<Box<[AtomicU64]>>; 2],
+    count: AtomicU64,
+}
+
+const FILTER_WORDS: [usize; 2] = [1 << 15, 1 << 19];
+const FIRST_FILTER_SETS: u64 = 100_000;
+
+impl Remembered {
+    pub(super) fn is_empty(&self) -> bool {
+        self.count.load(Relaxed) == 0
+    }
+
+    #[inline]
+    pub(super) fn has(&self, hash: u64) -> bool {
+        self.filters.iter().filter_map(OnceLock::get).any(|filter| {
+            let (word, bits) = place_in(filter, hash);
+            word.load(Relaxed) & bits == bits
+        })
+    }
+
+    pub(super) fn add(&self, hash: u64) {
+        let which = usize::from(self.count.fetch_add(1, Relaxed) >= FIRST_FILTER_SETS);
+        let filter =
+            self.filters[which].get_or_init(|| (0..FILTER_WORDS[which]).map(|_| AtomicU64::new(0)).collect());
+        let (word, bits) = place_in(filter, hash);
+        word.fetch_or(bits, Relaxed);
+    }
+}
+
+/// Four bits of one word, so that a lookup is a single load.
+#[inline]
+fn place_in(filter: &[AtomicU64], hash: u64) -> (&AtomicU64, u64) {
+    let bit = |shift: u32| 1 << ((hash >> shift) % 64);
+    (&filter[hash as usize & (filter.len() - 1)], bit(40) | bit(46) | bit(52) | bit(58))
+}
 
 /// Where a family counts the label sets that have no series of their own.
 pub(super) struct Overflow<M> {
-    /// A Bloom filter of the label sets that have come here: it may claim one too many, but never forgets one.
-    /// The family's lock orders a write to it before the removal that would make it matter.
-    filter: Box<[AtomicU64]>,
+    /// The label sets that have come here since no gauge here was raised.
+    pub(super) remembered: Remembered,
+    /// How often a lookup has ended here.
+    pub(super) lookups: AtomicU64,
     by_kept_labels: HashTable<Series<M>>,
     hasher: RandomState,
     /// For `by_kept_labels`. Nothing leaves that table, so what it has no room for never gets in later.
@@ -91,30 +131,13 @@ pub(super) struct Overflow<M> {
 impl<M> Overflow<M> {
     pub(super) fn new(cap: usize) -> Self {
         Self {
-            filter: (0..FILTER_WORDS).map(|_| AtomicU64::new(0)).collect(),
+            remembered: Remembered::default(),
+            lookups: AtomicU64::new(0),
             by_kept_labels: HashTable::new(),
             hasher: RandomState::default(),
             cap,
             rest: None,
         }
-    }
-
-    #[inline]
-    pub(super) fn remembers(&self, hash: u64) -> bool {
-        let (word, bits) = self.place_of(hash);
-        word.load(Relaxed) & bits == bits
-    }
-
-    pub(super) fn remember(&self, hash: u64) {
-        let (word, bits) = self.place_of(hash);
-        word.fetch_or(bits, Relaxed);
-    }
-
-    /// Four bits of one word, so that a lookup is a single load.
-    #[inline]
-    fn place_of(&self, hash: u64) -> (&AtomicU64, u64) {
-        let bit = |shift: u32| 1 << ((hash >> shift) % 64);
-        (&self.filter[hash as usize % FILTER_WORDS], bit(40) | bit(46) | bit(52) | bit(58))
     }
 
     #[inline]
@@ -150,6 +173,10 @@ impl<M> Overflow<M> {
         !keeps_a_value || self.by_kept_labels.len() >= self.cap
     }
 
+    pub(super) fn metrics(&self) -> impl Iterator<Item = &Arc<M>> {
+        self.by_kept_labels.iter().map(|series| &series.metric).chain(&self.rest)
+    }
+
     pub(super) fn series(&self, label_count: usize) -> impl Iterator<Item = (Values, Arc<M>)> {
         let rest = self.rest.clone().map(|metric| (vec![Arc::from(OVERFLOW); label_count].into(), metric));
         self.by_kept_labels.iter().map(Series::parts).chain(rest)
@@ -157,23 +184,33 @@ impl<M> Overflow<M> {
 }
 
 /// The positions of the labels that keep their values in an overflow series.
-#[derive(Default)]
 pub(super) struct KeptLabels(Vec<usize>);
 
 impl KeptLabels {
-    pub(super) fn among<'a>(labels: &[&str], chosen: impl IntoIterator<Item = &'a str>) -> Self {
-        let mut positions = Vec::new();
+    /// All but those with the most possible values, which are the texts if there are any.
+    pub(super) fn narrow<L: Labels>() -> Self {
+        let widest = L::BITS.iter().max();
+        Self((0..L::BITS.len()).filter(|&position| L::BITS.get(position) != widest).collect())
+    }
+
+    /// The chosen ones, and the narrow ones too if that leaves a label to give way.
+    pub(super) fn chosen<'a, L: Labels>(chosen: impl IntoIterator<Item = &'a str>) -> Self {
+        let (labels, mut positions) = (L::NAMES, Vec::new());
         for name in chosen {
             match labels.iter().position(|&label| label == name) {
                 Some(position) => positions.push(position),
                 None => log::warn!("a family has no label `{name}` to keep; its labels are {labels:?}"),
             }
         }
-        if (0..labels.len()).all(|position| positions.contains(&position)) {
-            log::warn!("a family that kept all of its labels {labels:?} would have no cap, so it keeps none");
-            positions.clear();
+        let are_all = |positions: &[usize]| (0..labels.len()).all(|position| positions.contains(&position));
+        if are_all(&positions) {
+            log::warn!(
+                "a family that kept all of its labels {labels:?} would have no cap, so that is ignored"
+            );
+            return Self::narrow::<L>();
         }
-        Self(positions)
+        let with_narrow = [&positions[..], &Self::narrow::<L>().0].concat();
+        Self(if are_all(&with_narrow) { positions } else { with_narrow })
     }
 
     /// Whether these are the labels of an overflow series, which no other series may have.

@@ -327,6 +327,9 @@ impl StatFigures {
 
 impl MutableMetric for MutableStat {
     fn snapshot(&self, info: &MetricsInfo, record: &mut RecordBuilder<'_>, all: bool) {
+        if !record.wants_samples() {
+            return;
+        }
         let Some(figures) = self.figures(info, record, all) else { return };
         let StatFigures { life, interval, .. } = &figures;
         let Options { sample_name, value_name, extended, .. } = *info.options();
