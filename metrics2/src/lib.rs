@@ -54,10 +54,10 @@ pub use error::Error;
 #[cfg(feature = "process")]
 pub use metric::process::ProcessMetrics;
 pub use metric::{
-    Family, LabelValue, Labels, MetricsRegistry, MutableCounterDouble, MutableCounterInt, MutableCounterLong,
-    MutableGaugeDouble, MutableGaugeFloat, MutableGaugeInt, MutableGaugeLong, MutableHistogram, MutableRate,
-    MutableRates, MutableRollingAverages, MutableStat, MutableTag, OVERFLOW, OwnedTimer, Sample, SampleStat,
-    SeriesLabels, Timer,
+    Family, Gauge, GaugeGuard, LabelValue, Labels, MetricsRegistry, MutableCounterDouble, MutableCounterInt,
+    MutableCounterLong, MutableGaugeDouble, MutableGaugeFloat, MutableGaugeInt, MutableGaugeLong,
+    MutableHistogram, MutableRate, MutableRates, MutableRollingAverages, MutableStat, MutableTag, OVERFLOW,
+    OwnedGaugeGuard, OwnedTimer, Sample, SampleStat, SeriesLabels, Timer,
 };
 #[cfg(feature = "quantiles")]
 pub use metric::{MutableQuantiles, QuantileEstimator};

@@ -283,3 +283,18 @@ fn the_process_source_reports_this_process() {
     assert_gauge_gt("ResidentMemoryBytes", 1 << 20, &records);
     assert_gauge_gte("OpenFileDescriptors", 1, &records);
 }
+
+#[test]
+fn a_guard_lowers_its_gauge_however_it_is_dropped() {
+    let (all, load) = (Arc::new(All::default()), Arc::new(MutableGaugeDouble::new()));
+    let owned = (OwnedGaugeGuard::new(all.clone(), |all| &all.level), load.clone().track_owned());
+    let borrowed = all.level.track();
+    assert_eq!((all.level.value(), load.value()), (2, 1.0));
+    let crash = std::thread::spawn(move || {
+        let _guards = owned;
+        panic!("a bug");
+    });
+    assert!(crash.join().is_err());
+    drop(borrowed);
+    assert_eq!((all.level.value(), load.value()), (0, 0.0));
+}

@@ -1,9 +1,74 @@
 use std::fmt;
+use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicI64, AtomicU32, AtomicU64};
 
 use super::LastRead;
 use crate::record::{MetricValue, MetricsInfo, MutableMetric, RecordBuilder};
+
+/// Any of the four gauges, as a guard sees it.
+pub trait Gauge: Sync + fmt::Debug {
+    /// Adds `by`, which is 1 or -1.
+    fn step(&self, by: i8);
+}
+
+/// Lowers a gauge by 1 when it is dropped, also on an early return or a panic.
+///
+/// ```
+/// let in_flight = metrics2::MutableGaugeLong::new();
+/// let guard = in_flight.track();
+/// assert_eq!(in_flight.value(), 1);
+/// drop(guard);
+/// assert_eq!(in_flight.value(), 0);
+/// ```
+#[must_use = "a guard that is dropped at once lowers the gauge again"]
+#[derive(Debug)]
+pub struct GaugeGuard<'a>(&'a dyn Gauge);
+
+impl Drop for GaugeGuard<'_> {
+    fn drop(&mut self) {
+        self.0.step(-1);
+    }
+}
+
+/// A [`GaugeGuard`] that borrows nothing, so that it can be stored, or moved to another task or thread.
+///
+/// A handle from a [`Family`](crate::Family) makes one with `track_owned`. For a field of a source, use
+/// [`new`](Self::new):
+///
+/// ```
+/// # #[derive(Default)]
+/// # struct Rpc { in_flight: metrics2::MutableGaugeLong }
+/// let rpc = std::sync::Arc::new(Rpc::default());
+/// let guard = metrics2::OwnedGaugeGuard::new(rpc.clone(), |rpc| &rpc.in_flight);
+/// std::thread::spawn(move || drop(guard)).join().unwrap();
+/// assert_eq!(rpc.in_flight.value(), 0);
+/// ```
+#[must_use = "a guard that is dropped at once lowers the gauge again"]
+pub struct OwnedGaugeGuard<T> {
+    handle: Arc<T>,
+    gauge: fn(&T) -> &dyn Gauge,
+}
+
+impl<T> OwnedGaugeGuard<T> {
+    /// Adds 1 to the gauge that `gauge` picks, until this is dropped. It does not allocate.
+    pub fn new(handle: Arc<T>, gauge: fn(&T) -> &dyn Gauge) -> Self {
+        gauge(&handle).step(1);
+        Self { handle, gauge }
+    }
+}
+
+impl<T> Drop for OwnedGaugeGuard<T> {
+    fn drop(&mut self) {
+        (self.gauge)(&self.handle).step(-1);
+    }
+}
+
+impl<T> fmt::Debug for OwnedGaugeGuard<T> {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.debug_tuple("OwnedGaugeGuard").field(&(self.gauge)(&self.handle)).finish()
+    }
+}
 
 /// What every gauge has, given `add`, `set` and `published`.
 macro_rules! gauge {
@@ -19,6 +84,23 @@ macro_rules! gauge {
             #[inline]
             pub fn decr(&self) {
                 self.decr_by(<$step>::from(1_i8));
+            }
+
+            /// Adds 1 until the guard is dropped.
+            pub fn track(&self) -> GaugeGuard<'_> {
+                self.incr();
+                GaugeGuard(self)
+            }
+
+            /// The same with a guard that keeps this handle, so that it can move to another task or thread.
+            pub fn track_owned(self: Arc<Self>) -> OwnedGaugeGuard<Self> {
+                OwnedGaugeGuard::new(self, |gauge| gauge)
+            }
+        }
+
+        impl Gauge for $name {
+            fn step(&self, by: i8) {
+                self.incr_by(by.into());
             }
         }
 

@@ -27,7 +27,10 @@ pub use self::counter::{MutableCounterDouble, MutableCounterInt, MutableCounterL
 #[cfg(feature = "quantiles")]
 pub use self::estimator::QuantileEstimator;
 pub use self::family::{Family, LabelValue, Labels, SeriesLabels};
-pub use self::gauge::{MutableGaugeDouble, MutableGaugeFloat, MutableGaugeInt, MutableGaugeLong};
+pub use self::gauge::{
+    Gauge, GaugeGuard, MutableGaugeDouble, MutableGaugeFloat, MutableGaugeInt, MutableGaugeLong,
+    OwnedGaugeGuard,
+};
 pub use self::histogram::MutableHistogram;
 #[cfg(feature = "quantiles")]
 pub use self::quantiles::MutableQuantiles;
