@@ -102,7 +102,7 @@ pub(crate) fn run() {
     let sink = OtlpSink::builder().endpoint(collector.url()).build().expect("a legal URL");
     let sink = Measured { sink, started: Instant::now(), cost: Cost::default(), costs: sender };
     system.add_sink("otlp", sink, SinkOptions::new().with_period(Duration::MAX)).expect("a new name");
-    system.start(&MetricsConfig::new()).expect("a thread");
+    assert!(system.start(&MetricsConfig::new()).expect("a thread").is_empty());
     system.publish_now();
     let cost = costs.recv().expect("the sink reports");
     report("OTLP", &cost);

@@ -47,6 +47,8 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     for problem in system.start(&config)? {
         eprintln!("{problem}");
     }
-    system.shutdown(Duration::from_secs(5));
+    if !system.shutdown(Duration::from_secs(5)) {
+        return Err("the metrics were not delivered".into());
+    }
     Ok(())
 }

@@ -38,7 +38,7 @@ fn one_call_serves_both_versions_and_a_second_is_refused() {
     assert_eq!(get_histogram("wait", system.snapshot()).sum(), 0.2);
 
     system.add_sink("probe", sink, SinkOptions::new()).unwrap();
-    system.start(&MetricsConfig::new()).unwrap();
+    assert!(system.start(&MetricsConfig::new()).unwrap().is_empty());
     assert!(system.stop(PATIENCE));
     metrics2::testing::assert_gauge("depth", 1.5, batches.try_recv().unwrap());
 

@@ -3,6 +3,7 @@
 mod assertions;
 mod beans;
 mod client_registry;
+mod delivery;
 mod derive;
 mod durations;
 mod encoders;

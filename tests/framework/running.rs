@@ -92,7 +92,7 @@ fn a_stalled_sink_drops_and_counts_the_newest_batches_and_delays_no_other() {
     assert_gauge("Sink_stalledQsize", 2, system.snapshot());
     assert!(!system.flush(MOMENT));
     drop(release);
-    assert!(system.flush(PATIENCE));
+    assert!(!system.flush(PATIENCE));
     assert_eq!(calls(&stalled), [1, 2]);
 }
 
@@ -112,7 +112,7 @@ fn only_a_batch_that_fails_every_retry_is_lost() {
         rpc.calls.incr();
         system.publish_now();
     }
-    assert!(system.flush(PATIENCE));
+    assert!(!system.flush(PATIENCE));
     assert_eq!(
         (calls(&batches), stat(&system, "Sink_flakyDropped"), stat(&system, "Sink_flakyNumOps")),
         (vec![2, 3], 1, 2)
@@ -188,6 +188,7 @@ fn dropping_a_running_system_ends_its_threads() {
     let (system, _) = started();
     let batches = add_probe(&system, "s", by_hand());
     drop(system);
+    assert_eq!(calls(&batches), [0]);
     assert_eq!(batches.recv_timeout(PATIENCE).unwrap_err(), RecvTimeoutError::Disconnected);
 }
 
@@ -224,7 +225,7 @@ fn an_unknown_class_is_reported_with_the_known_ones_and_the_other_sinks_run() {
     for part in ["test.sink.kafka.class: unknown class", "sink.GraphiteSink", "com.example.OfferedSink"] {
         assert!(problem.to_string().contains(part), "{problem}");
     }
-    assert!(system.stop(PATIENCE) && OFFER_WAS_TAKEN.load(Relaxed));
+    assert!(!system.stop(PATIENCE) && OFFER_WAS_TAKEN.load(Relaxed));
     assert!(std::fs::read_to_string(file).unwrap().contains("NumActiveSinks=1, NumAllSinks=2"));
 }
 
@@ -281,7 +282,7 @@ fn a_sink_is_told_of_each_batch_and_source_before_their_records() {
     config.set("service.sink.calls.first_batch_is_baseline", ["true"]);
     config.set("service.sink.calls.source.filter.include", ["Disk"]);
     system.add_sink("calls", Calls(sender), by_hand()).unwrap();
-    system.start(&config).unwrap();
+    assert!(system.start(&config).unwrap().is_empty());
     let publish = || {
         system.publish_now();
         assert!(system.flush(PATIENCE));
@@ -313,9 +314,9 @@ fn a_sink_is_told_of_a_retry_and_can_forbid_the_next() {
     let options =
         SinkOptions::new().with_period(Duration::MAX).with_retry_count(9).with_retry_delay(Duration::ZERO);
     system.add_sink("whole", Whole(sender), options).unwrap();
-    system.start(&MetricsConfig::new()).unwrap();
+    assert!(system.start(&MetricsConfig::new()).unwrap().is_empty());
     system.publish_now();
-    assert!(system.flush(PATIENCE));
+    assert!(!system.flush(PATIENCE));
     assert_eq!(attempts.try_iter().collect::<Vec<_>>(), [false, true]);
     metrics2::testing::assert_counter("Sink_wholeDropped", 1, system.snapshot());
 }

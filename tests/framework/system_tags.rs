@@ -41,7 +41,7 @@ fn they_reach_the_series_of_a_queue_tree_and_a_sinks_filter() {
 
     let options = SinkOptions::new().with_record_filter(Filter::glob().include_tag("Cluster", "a*").unwrap());
     system.add_sink("probe", sink, options).unwrap();
-    system.start(&MetricsConfig::new()).unwrap();
+    assert!(system.start(&MetricsConfig::new()).unwrap().is_empty());
     assert!(system.stop(PATIENCE));
     assert!(batches.try_recv().unwrap().iter().any(|record| record.tag("Queue") == Some("root.a")));
 }

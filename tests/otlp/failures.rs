@@ -61,7 +61,7 @@ fn a_stop_neither_waits_for_retry_after_nor_breaks_it() {
     let system = pushing_to(&collector);
     system.publish_now();
     collector.requests.recv_timeout(PATIENCE).unwrap();
-    assert!(system.stop(PATIENCE));
+    assert!(!system.stop(PATIENCE));
     assert_eq!(collector.received().len(), 0);
 }
 

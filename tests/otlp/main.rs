@@ -18,7 +18,6 @@ use opentelemetry_proto::tonic::common::v1::{KeyValue, any_value};
 use opentelemetry_proto::tonic::metrics::v1::metric::Data;
 use opentelemetry_proto::tonic::metrics::v1::{Metric, NumberDataPoint, ResourceMetrics};
 use prost::Message;
-use support::PATIENCE;
 use support::collector::{Collector, Received};
 
 /// A source written as a closure.
@@ -53,8 +52,7 @@ fn start(system: &MetricsSystem, sink: impl MetricsSink + 'static) {
 }
 
 fn publish(system: &MetricsSystem, collector: &Collector) -> Vec<Received> {
-    system.publish_now();
-    assert!(system.flush(PATIENCE));
+    support::sinks::publish_and_flush(system);
     collector.received()
 }
 

@@ -159,8 +159,8 @@ fn a_sink_added_in_code_takes_its_baseline_from_the_configuration() {
 
 #[test]
 fn replicas_have_distinct_instance_ids_that_last() {
-    let collector = Collector::playing([]);
     let [first, second] = [(); 2].map(|()| {
+        let collector = Collector::playing([]);
         let system = system_of(|into| _ = into.add_record("Disk").gauge("Free", 1));
         start(&system, sink_to(&collector).resource_attribute("zone", "a").build().unwrap());
         let [before, after] =

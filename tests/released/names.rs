@@ -112,7 +112,7 @@ fn guide_system(system: &MetricsSystem, clock: impl Clock) -> Outcome {
     let _: MetricsSystem = MetricsSystem::with_clock("Service", clock);
     let _: Arc<Inner> = system.register("Inner", Inner::default())?;
     let _: [Snapshot; 2] = [system.snapshot(), system.publish_now()];
-    let _: Vec<ConfigError> = system.start(&MetricsConfig::default())?;
+    let _: Vec<ConfigError> = system.start(&MetricsConfig::default())?.into();
     let _: [bool; 3] = [system.flush(SECOND), system.stop(SECOND), system.shutdown(SECOND)];
     Ok(())
 }

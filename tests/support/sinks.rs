@@ -4,9 +4,21 @@ use std::io;
 use std::net::UdpSocket;
 use std::sync::mpsc::{self, Receiver, Sender};
 
-use metrics2::{MetricsRecord, MetricsSink};
+use metrics2::testing::{get_counter, get_metrics};
+use metrics2::{MetricsRecord, MetricsSink, MetricsSystem, Snapshot};
 
 use crate::PATIENCE;
+
+/// Publishes, waits for the sinks, and checks that the flush fails if and only if a batch is counted as lost.
+#[track_caller]
+pub fn publish_and_flush(system: &MetricsSystem) -> Snapshot {
+    let stats = system.source("MetricsSystem,sub=Stats").unwrap();
+    let lost = || get_counter("DroppedPubAll", get_metrics(&stats));
+    let before = lost();
+    let batch = system.publish_now();
+    assert_eq!(system.flush(PATIENCE), lost() == before);
+    batch
+}
 
 /// Passes each batch on once `gate` has allowed it.
 pub struct Probe<G> {

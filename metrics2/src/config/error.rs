@@ -1,3 +1,4 @@
+use std::ops::Deref;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::{fmt, io};
@@ -77,6 +78,43 @@ impl fmt::Display for ConfigError {
 }
 
 impl std::error::Error for ConfigError {}
+
+/// What [`MetricsSystem::start`](crate::MetricsSystem::start) found wrong with a configuration. It reads as a slice.
+#[derive(Debug)]
+#[must_use = "a sink whose configuration has a problem gets no records; print these, or check `is_empty()`"]
+pub struct Problems(pub(crate) Vec<ConfigError>);
+
+impl Deref for Problems {
+    type Target = [ConfigError];
+
+    fn deref(&self) -> &[ConfigError] {
+        &self.0
+    }
+}
+
+impl IntoIterator for Problems {
+    type Item = ConfigError;
+    type IntoIter = std::vec::IntoIter<ConfigError>;
+
+    fn into_iter(self) -> Self::IntoIter {
+        self.0.into_iter()
+    }
+}
+
+impl<'a> IntoIterator for &'a Problems {
+    type Item = &'a ConfigError;
+    type IntoIter = std::slice::Iter<'a, ConfigError>;
+
+    fn into_iter(self) -> Self::IntoIter {
+        self.0.iter()
+    }
+}
+
+impl From<Problems> for Vec<ConfigError> {
+    fn from(problems: Problems) -> Self {
+        problems.0
+    }
+}
 
 /// A line of a file.
 #[derive(Clone, Debug)]

@@ -13,7 +13,7 @@ mod uri;
 #[cfg(feature = "config-files")]
 mod xml;
 
-pub use self::error::ConfigError;
+pub use self::error::{ConfigError, Problems};
 #[cfg(feature = "jmx-exporter")]
 pub(crate) use self::files::read_bytes;
 pub use self::filter::Filter;

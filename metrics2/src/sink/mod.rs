@@ -53,7 +53,7 @@ use crate::record::MetricsRecord;
 /// let system = MetricsSystem::new("NameNode");
 /// system.add_sink("names", Names(sender), SinkOptions::new())?;
 /// assert!(system.start(&MetricsConfig::new()).unwrap().is_empty());
-/// system.stop(Duration::from_secs(10));
+/// assert!(system.stop(Duration::from_secs(10)));
 /// assert_eq!(names.recv()?, "MetricsSystem");
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```

@@ -78,9 +78,10 @@ impl Worker {
         self.queue.lock().ended
     }
 
-    /// Whether the queue empties by `deadline`.
+    /// Whether the queue empties by `deadline`, with nothing lost.
     pub(crate) fn drain(&self, deadline: Deadline) -> bool {
         deadline.wait_until(&self.changed, &mut self.queue.lock(), |queue| queue.batches.is_empty())
+            && self.named_sink.has_delivered()
     }
 
     /// Whether the thread ends by `deadline`. If not, it is left behind, and what it has not begun is dropped.
@@ -102,6 +103,7 @@ impl Worker {
         if queue.closed {
             return self.lose_batch("it has been closed");
         }
+        self.named_sink.has_fresh_loss.store(false, Relaxed);
         queue.batches.push_back((batch.clone(), Instant::now()));
         self.named_sink.stats.qsize.incr();
         self.changed.notify_all();
@@ -231,6 +233,10 @@ pub(crate) struct NamedSink {
     sink: Mutex<Box<dyn MetricsSink>>,
     /// Whether it has been given all the records of a batch. Only its first can be a baseline.
     has_had_batch: AtomicBool,
+    /// Whether it has lost a batch since somebody last asked.
+    has_unreported_loss: AtomicBool,
+    /// Whether it has lost one since the last was queued.
+    has_fresh_loss: AtomicBool,
     info: MetricsInfo,
     latency_info: MetricsInfo,
     pub(super) latency: MutableRate,
@@ -258,6 +264,8 @@ impl NamedSink {
             name: name.into(),
             sink: Mutex::new(sink),
             has_had_batch: AtomicBool::new(false),
+            has_unreported_loss: AtomicBool::new(false),
+            has_fresh_loss: AtomicBool::new(false),
             info: MetricsInfo::new(format!("Sink_{name}"), "A sink"),
             latency_info: MetricsInfo::new(
                 format!("Sink_{name}"),
@@ -282,7 +290,14 @@ impl NamedSink {
             .unwrap_or_else(|_| Err(io::Error::other("it panicked")))
     }
 
+    /// False if a batch has been lost since the last call, or if the latest one was.
+    pub(crate) fn has_delivered(&self) -> bool {
+        !self.has_unreported_loss.swap(false, Relaxed) && !self.has_fresh_loss.load(Relaxed)
+    }
+
     pub(super) fn count_dropped(&self) {
+        self.has_unreported_loss.store(true, Relaxed);
+        self.has_fresh_loss.store(true, Relaxed);
         self.stats.dropped.incr();
         self.dropped_by_all.incr();
     }

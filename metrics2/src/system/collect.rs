@@ -68,7 +68,13 @@ impl SystemCore {
         wanted: &dyn Wanted,
     ) -> Snapshot {
         let started = Instant::now();
-        let members = self.sources.lock().members();
+        let mut sources = self.sources.lock();
+        let mut members = sources.members();
+        let departed = if publish.is_some() { std::mem::take(&mut sources.departed) } else { Vec::new() };
+        if publish.as_ref().is_some_and(|publish| publish.is_last) {
+            members.extend(departed.iter().filter(|group| !sources.has_successor(group)).cloned());
+        }
+        drop(sources);
         let mut into = self.collector(run, publish, wanted);
         let (mut met, mut panicked, mut passed_over, mut narrowed) = (0, 0, 0, Vec::new());
         for member in &members {
@@ -175,6 +181,8 @@ pub(super) struct Sources {
     /// The serial number for each source's name and each group's kinds.
     serials: HashMap<Arc<str>, u64>,
     next_serial: u64,
+    /// The groups that have gone since the last publish.
+    departed: Vec<Arc<Registered>>,
 }
 
 impl Sources {
@@ -197,7 +205,21 @@ impl Sources {
         Ok(serial)
     }
 
-    pub(super) fn remove(&mut self, serial: u64) -> Option<Arc<Registered>> {
+    /// Returns what is no longer held. With `keeps_it`, the group replaces any departed one that shares a kind.
+    pub(super) fn remove_group(&mut self, serial: u64, keeps_it: bool) -> Vec<Arc<Registered>> {
+        let Some(group) = self.remove(serial) else { return Vec::new() };
+        let shares_a_kind =
+            |old: &mut Arc<Registered>| old.names().iter().any(|kind| group.names().contains(kind));
+        let mut let_go: Vec<_> = self.departed.extract_if(.., shares_a_kind).collect();
+        if keeps_it { &mut self.departed } else { &mut let_go }.push(group);
+        let_go
+    }
+
+    fn has_successor(&self, group: &Registered) -> bool {
+        group.names().iter().any(|kind| self.serials.contains_key(kind))
+    }
+
+    fn remove(&mut self, serial: u64) -> Option<Arc<Registered>> {
         let member = self.members.remove(&serial)?;
         for name in member.names() {
             self.serials.remove(name);

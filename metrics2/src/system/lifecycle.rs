@@ -3,17 +3,35 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::MetricsSystem;
+use parking_lot::MutexGuard;
+
 use super::run::Run;
+use super::{MetricsSystem, SystemCore};
 use crate::clock::Deadline;
-use crate::config::{ConfigError, DEFAULT_PERIOD, MetricsConfig, SinkConfig, SourceFilters};
+use crate::config::{ConfigError, DEFAULT_PERIOD, MetricsConfig, Problems, SinkConfig, SourceFilters};
 use crate::error::Error;
 use crate::sink::{self, MetricsSink, NamedSink, SinkOptions, Worker};
+
+/// How long a drop, or a start after a publish, waits for the sinks.
+const LAST_WAIT: Duration = Duration::from_secs(5);
 
 #[derive(Default)]
 pub(super) struct Lifecycle {
     pub(super) run: Option<Arc<Run>>,
     sinks: Vec<(Arc<NamedSink>, SinkOrigin)>,
+    /// Whether a sink has been added since the last stop, and so waits for a last batch.
+    has_new_sink: bool,
+}
+
+impl Lifecycle {
+    /// Whether a stop would publish to a sink.
+    pub(super) fn owes_a_batch(&self) -> bool {
+        !self.sinks.is_empty() && (self.run.is_some() || self.has_new_sink)
+    }
+
+    fn is_started(&self) -> bool {
+        self.run.as_ref().is_some_and(|run| run.is_started())
+    }
 }
 
 #[derive(Clone)]
@@ -38,16 +56,18 @@ impl MetricsSystem {
     /// for problem in system.start(&config)? {
     ///     eprintln!("{problem}");
     /// }
-    /// system.shutdown(std::time::Duration::from_secs(5));
+    /// if !system.shutdown(std::time::Duration::from_secs(5)) {
+    ///     eprintln!("some metrics were not delivered");
+    /// }
     /// # Ok::<(), Box<dyn std::error::Error>>(())
     /// ```
     ///
     /// # Errors
     ///
     /// If the system is running already, or its timer's thread cannot be started. Nothing has changed then.
-    pub fn start(&self, config: &MetricsConfig) -> Result<Vec<ConfigError>, Error> {
+    pub fn start(&self, config: &MetricsConfig) -> Result<Problems, Error> {
         // Making a sink may create a file. No lock is held over that, so this is checked again below.
-        if self.0.run().is_some() {
+        if self.0.lifecycle.lock().is_started() {
             return Err(Error::AlreadyRunning);
         }
         let mut problems = Vec::new();
@@ -60,18 +80,17 @@ impl MetricsSystem {
         let run = Arc::new(Run::new(
             config.clone(),
             SourceFilters::new(config, self.prefix(), &mut problems),
-            idle_tick,
+            Some(idle_tick),
         ));
 
         let mut lifecycle = self.0.lifecycle.lock();
+        while let Some(unstarted) = lifecycle.run.take_if(|run| !run.is_started()) {
+            MutexGuard::unlocked(&mut lifecycle, || unstarted.give_way(Deadline::after(LAST_WAIT)));
+        }
         if lifecycle.run.is_some() {
             return Err(Error::AlreadyRunning);
         }
-        let (own, system) = (Arc::clone(&run), Arc::downgrade(&self.0));
-        std::thread::Builder::new()
-            .name("metrics2-timer".to_owned())
-            .spawn(move || own.keep_time(&system))
-            .map_err(Error::Thread)?;
+        self.0.spawn_timer(&run).map_err(Error::Thread)?;
         let mut former = std::mem::replace(&mut lifecycle.sinks, configured);
         lifecycle.sinks.extend(former.extract_if(.., |(_, origin)| matches!(origin, SinkOrigin::Code(_))));
         for (named_sink, origin) in &lifecycle.sinks {
@@ -83,9 +102,12 @@ impl MetricsSystem {
             }
         }
         self.0.stats.num_all_sinks.set((lifecycle.sinks.len() + unbuilt) as i32);
+        if run.workers().len() < lifecycle.sinks.len() + unbuilt {
+            run.note_missing_sink();
+        }
         lifecycle.run = Some(Arc::clone(&run));
         drop(lifecycle);
-        self.count_sinks(&run);
+        self.0.count_sinks(&run);
 
         // Several sinks may share one bad key.
         problems.sort_by_cached_key(|problem| (problem.line(), problem.to_string()));
@@ -93,10 +115,11 @@ impl MetricsSystem {
         for problem in &problems {
             log::error!("{problem}");
         }
-        Ok(problems)
+        Ok(Problems(problems))
     }
 
-    /// Adds a sink, before or after the start. It stays through restarts.
+    /// Adds a sink, before or after the start. It stays through restarts. Without a start it gets a batch at each
+    /// [`publish_now`](Self::publish_now), and a last one when the system is stopped or dropped.
     ///
     /// It takes the place of a sink that the configuration has under this name, from the next start.
     ///
@@ -112,7 +135,7 @@ impl MetricsSystem {
         let named_sink = NamedSink::new(name, Box::new(sink), &self.0.stats.dropped_pub_all);
         let origin = SinkOrigin::Code(Box::new(options));
         let mut lifecycle = self.0.lifecycle.lock();
-        let is_live = |origin: &SinkOrigin| lifecycle.run.is_some() || matches!(origin, SinkOrigin::Code(_));
+        let is_live = |origin: &SinkOrigin| lifecycle.is_started() || matches!(origin, SinkOrigin::Code(_));
         if lifecycle
             .sinks
             .iter()
@@ -127,10 +150,11 @@ impl MetricsSystem {
             spawn_worker(run, &named_sink, options).map_err(Error::Thread)?;
         }
         lifecycle.sinks.push((named_sink, origin));
+        lifecycle.has_new_sink = true;
         drop(lifecycle);
         self.0.stats.num_all_sinks.incr();
         if let Some(run) = run {
-            self.count_sinks(&run);
+            self.0.count_sinks(&run);
         }
         for problem in &problems {
             log::error!("{problem}");
@@ -151,36 +175,40 @@ impl MetricsSystem {
             for (named_sink, _) in &removed {
                 drop(run.retire(named_sink));
             }
-            self.count_sinks(&run);
+            self.0.count_sinks(&run);
         }
         self.0.stats.num_all_sinks.decr_by(removed.len() as i32);
         !removed.is_empty()
     }
 
-    /// Waits until every sink has delivered or given up the batches in its queue. False if one has not within `timeout`.
+    /// Waits for the sinks to empty their queues, and says whether the records were delivered.
+    ///
+    /// False if a sink is still busy after `timeout`, could not be started, has lost its latest batch, or has lost any
+    /// since the last flush or stop. The log has the cause.
+    #[must_use = "false means that records were not delivered"]
     pub fn flush(&self, timeout: Duration) -> bool {
-        let deadline = Deadline::after(timeout);
-        self.0.run().is_none_or(|run| run.all_workers().iter().all(|worker| worker.drain(deadline)))
+        self.0.run().is_none_or(|run| run.flush(Deadline::after(timeout)))
     }
 
     /// Publishes a last time, lets the sinks finish and ends the system's threads. Sources and sinks stay registered.
     ///
-    /// It returns within `timeout`: false if a source or sink was still busy then, and its thread is left behind.
+    /// It returns within `timeout`, and says what [`flush`](Self::flush) would. It is also false if a source was still
+    /// busy then. The thread of a busy source or sink is left behind.
+    #[must_use = "false means that records were not delivered"]
     pub fn stop(&self, timeout: Duration) -> bool {
-        let deadline = Deadline::after(timeout);
-        let run = self.0.lifecycle.lock().run.take();
-        run.is_none_or(|run| run.stop(deadline))
+        self.0.stop(timeout)
     }
 
     /// [Stops](Self::stop), and forgets every source and sink.
+    #[must_use = "false means that records were not delivered"]
     pub fn shutdown(&self, timeout: Duration) -> bool {
-        let in_time = self.stop(timeout);
+        let is_delivered = self.stop(timeout);
         // Bound to names, so that users' values are dropped after each lock is released.
         let _sources = self.0.sources.lock().take_all();
         *self.0.twins.lock() = Default::default();
         let _sinks = std::mem::take(&mut self.0.lifecycle.lock().sinks);
         let _shown: Vec<Arc<NamedSink>> = std::mem::take(&mut self.0.stats.sinks.0.lock());
-        in_time
+        is_delivered
     }
 
     /// The sinks that `config` has a class for. No lock is held while they are made.
@@ -228,13 +256,55 @@ impl MetricsSystem {
         }
         sinks
     }
+}
+
+impl SystemCore {
+    /// The run. If there is none and sinks have been added in code, it begins one for them that has no ticks.
+    pub(super) fn run_for_publish(self: &Arc<Self>) -> Option<Arc<Run>> {
+        let mut lifecycle = self.lifecycle.lock();
+        let own_options = |(named_sink, origin): &(Arc<NamedSink>, SinkOrigin)| match origin {
+            SinkOrigin::Code(options) => Some((Arc::clone(named_sink), SinkOptions::clone(options))),
+            SinkOrigin::Configured(_) => None,
+        };
+        let sinks: Vec<_> = lifecycle.sinks.iter().filter_map(own_options).collect();
+        if lifecycle.run.is_some() || sinks.is_empty() {
+            return lifecycle.run.clone();
+        }
+        let run = Arc::new(Run::new(MetricsConfig::new(), SourceFilters::default(), None));
+        let spawn = |(named_sink, options)| spawn_worker(&run, &named_sink, options);
+        if let Err(error) = self.spawn_timer(&run).and_then(|()| sinks.into_iter().try_for_each(spawn)) {
+            log::error!("a sink gets no records, since a thread cannot be started: {error}");
+            run.note_missing_sink();
+        }
+        lifecycle.run = Some(Arc::clone(&run));
+        drop(lifecycle);
+        self.count_sinks(&run);
+        Some(run)
+    }
+
+    fn spawn_timer(self: &Arc<Self>, run: &Arc<Run>) -> std::io::Result<()> {
+        let (run, system) = (Arc::clone(run), Arc::downgrade(self));
+        std::thread::Builder::new()
+            .name("metrics2-timer".to_owned())
+            .spawn(move || run.keep_time(&system))
+            .map(drop)
+    }
+
+    fn stop(self: &Arc<Self>, timeout: Duration) -> bool {
+        let deadline = Deadline::after(timeout);
+        if std::mem::take(&mut self.lifecycle.lock().has_new_sink) {
+            self.run_for_publish();
+        }
+        let run = self.lifecycle.lock().run.take();
+        run.is_none_or(|run| run.stop(deadline))
+    }
 
     fn count_sinks(&self, run: &Run) {
         let _shown_before = run.change_workers(|workers| {
-            self.0.stats.num_active_sinks.set(workers.len() as i32);
+            self.stats.num_active_sinks.set(workers.len() as i32);
             let named_sinks: Vec<Arc<NamedSink>> =
                 workers.iter().map(|worker| Arc::clone(&worker.named_sink)).collect();
-            std::mem::replace(&mut *self.0.stats.sinks.0.lock(), named_sinks)
+            std::mem::replace(&mut *self.stats.sinks.0.lock(), named_sinks)
         });
     }
 }
@@ -256,11 +326,18 @@ fn spawn_worker(run: &Run, named_sink: &Arc<NamedSink>, options: SinkOptions) ->
     Ok(())
 }
 
-/// A system that is dropped while it runs makes no last publish. Its threads finish what is queued, and end.
-impl Drop for Lifecycle {
+/// Shared by the clones of a system, and stops it when the last has gone. Its threads do not hold this.
+pub(super) struct StopOnDrop(pub(super) Arc<SystemCore>);
+
+impl Drop for StopOnDrop {
     fn drop(&mut self) {
-        if let Some(run) = &self.run {
-            run.begin_stop();
+        // With no sink there is nothing to wait for.
+        let wait = if self.0.lifecycle.lock().owes_a_batch() { LAST_WAIT } else { Duration::ZERO };
+        if !self.0.stop(wait) && !wait.is_zero() {
+            log::warn!(
+                "the system `{}` was dropped, and not all of its records were delivered",
+                self.0.prefix
+            );
         }
     }
 }

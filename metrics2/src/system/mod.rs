@@ -13,7 +13,7 @@ use std::time::SystemTime;
 use parking_lot::{Mutex, ReentrantMutex};
 
 use self::collect::{OfferedSource, Registered, Sources};
-use self::lifecycle::Lifecycle;
+use self::lifecycle::{Lifecycle, StopOnDrop};
 use self::run::Run;
 use self::stats::SystemStats;
 use crate::clock::{Clock, SystemClock};
@@ -23,7 +23,9 @@ use crate::sink::STATS_SOURCE;
 use crate::snapshot::{Everything, Snapshot, SourceGroup, Twins};
 
 /// Sources under their names, and the sinks that get their records. A cheap clone; systems share nothing with each
-/// other, and have no thread until they are [started](Self::start).
+/// other, and have no thread until they are [started](Self::start) or publish to a sink.
+///
+/// Dropping the last clone [stops](Self::stop) the system, so its sinks get a last batch. That waits for up to 5 seconds.
 ///
 /// It holds no lock while it runs a source or sink, so those may use the system. A source that panics loses only its
 /// own records, and is counted in `SourcePanics`.
@@ -38,7 +40,10 @@ use crate::snapshot::{Everything, Snapshot, SourceGroup, Twins};
 /// # Ok::<(), metrics2::Error>(())
 /// ```
 #[derive(Clone)]
-pub struct MetricsSystem(Arc<SystemCore>);
+pub struct MetricsSystem(
+    Arc<SystemCore>,
+    #[expect(dead_code, reason = "it acts when dropped")] Arc<StopOnDrop>,
+);
 
 struct SystemCore {
     prefix: Arc<str>,
@@ -56,6 +61,8 @@ struct SystemCore {
 }
 
 /// Keeps a [`SourceGroup`] registered until it is dropped.
+///
+/// If the system stops before it publishes again, as when both go out of scope, the group is still in its last batch.
 #[must_use = "the group is unregistered when this is dropped"]
 #[derive(Debug)]
 pub struct Registration {
@@ -72,7 +79,7 @@ impl MetricsSystem {
 
     /// A system on a clock of the caller's.
     pub fn with_clock(prefix: &str, clock: impl Clock) -> Self {
-        Self(Arc::new(SystemCore {
+        let core = Arc::new(SystemCore {
             prefix: prefix.into(),
             made: clock.now(),
             clock: Arc::new(clock),
@@ -84,7 +91,8 @@ impl MetricsSystem {
             stats: Arc::default(),
             lifecycle: Mutex::default(),
             turn: ReentrantMutex::default(),
-        }))
+        });
+        Self(Arc::clone(&core), Arc::new(StopOnDrop(core)))
     }
 
     /// The prefix, as it was given.
@@ -218,12 +226,12 @@ impl MetricsSystem {
         self.0.stats.answers_cut_short.incr();
     }
 
-    /// Collects every source, ends the averaging interval of each stat, and queues the batch for every running sink,
+    /// Collects every source, ends the averaging interval of each stat, and queues the batch for every sink,
     /// whatever its period. A sink whose queue is full drops it, so [`flush`](Self::flush) between two calls.
     ///
     /// It waits for a publish that another thread has begun.
     pub fn publish_now(&self) -> Snapshot {
-        let run = self.0.run();
+        let run = self.0.run_for_publish();
         let workers = run.as_deref().map(Run::workers).unwrap_or_default();
         self.0.publish(run.as_deref(), &Everything, &workers, false)
     }
@@ -244,8 +252,9 @@ impl fmt::Debug for MetricsSystem {
 impl Drop for Registration {
     fn drop(&mut self) {
         if let Some(system) = self.system.upgrade() {
-            // Bound to a name, so that the group is dropped after the lock is released.
-            let _removed = system.sources.lock().remove(self.serial);
+            let owes_a_batch = system.lifecycle.lock().owes_a_batch();
+            // Bound to a name, so that a group is dropped after the lock is released.
+            let _removed = system.sources.lock().remove_group(self.serial, owes_a_batch);
         }
     }
 }

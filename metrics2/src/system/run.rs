@@ -13,8 +13,8 @@ use crate::sink::{DueSinks, NamedSink, Worker};
 pub(super) struct Run {
     pub(super) config: MetricsConfig,
     pub(super) filters: Arc<SourceFilters>,
-    /// The timer's period while there is no sink.
-    idle_tick: Duration,
+    /// The timer's period while there is no sink. `None` if the system has not been started, and so has no ticks.
+    idle_tick: Option<Duration>,
     state: Mutex<RunState>,
     changed: Condvar,
 }
@@ -24,13 +24,17 @@ struct RunState {
     workers: Vec<Arc<Worker>>,
     /// Those of removed sinks.
     retired: Vec<Arc<Worker>>,
+    /// A sink of the configuration could not be started, so it gets nothing.
+    lacks_a_sink: bool,
     stopping: bool,
+    /// The system is being started, so this stop needs no last publish.
+    is_replaced: bool,
     /// The timer has made the last publish.
     ended: bool,
 }
 
 impl Run {
-    pub(super) fn new(config: MetricsConfig, filters: SourceFilters, idle_tick: Duration) -> Self {
+    pub(super) fn new(config: MetricsConfig, filters: SourceFilters, idle_tick: Option<Duration>) -> Self {
         Self {
             config,
             filters: Arc::new(filters),
@@ -38,6 +42,14 @@ impl Run {
             state: Mutex::default(),
             changed: Condvar::new(),
         }
+    }
+
+    pub(super) fn is_started(&self) -> bool {
+        self.idle_tick.is_some()
+    }
+
+    pub(super) fn note_missing_sink(&self) {
+        self.state.lock().lacks_a_sink = true;
     }
 
     pub(super) fn workers(&self) -> Vec<Arc<Worker>> {
@@ -61,7 +73,8 @@ impl Run {
             system.publish(Some(self), &DueSinks(&due), &due, false);
             last = now;
         }
-        if let Some(system) = system.upgrade() {
+        let is_replaced = self.state.lock().is_replaced;
+        if let Some(system) = system.upgrade().filter(|_| !is_replaced) {
             let all = self.workers();
             system.publish(Some(self), &DueSinks(&all), &all, true);
         }
@@ -75,9 +88,13 @@ impl Run {
     /// Waits for the tick after `last`, and returns the time since `started`. Ticks that were missed become one.
     fn next_tick(&self, started: Instant, last: Duration) -> Option<Duration> {
         let mut state = self.state.lock();
+        let Some(idle_tick) = self.idle_tick else {
+            self.changed.wait_while(&mut state, |state| !state.stopping);
+            return None;
+        };
         let due = |state: &RunState| {
             let ticks = state.workers.iter().map(|worker| next_multiple(worker.options.tick(), last));
-            ticks.min().unwrap_or(next_multiple(self.idle_tick, last))
+            ticks.min().unwrap_or(next_multiple(idle_tick, last))
         };
         while !state.stopping {
             let (next, now) = (due(&state), started.elapsed());
@@ -104,19 +121,31 @@ impl Run {
     }
 
     /// The retired ones too.
-    pub(super) fn all_workers(&self) -> Vec<Arc<Worker>> {
+    fn all_workers(&self) -> Vec<Arc<Worker>> {
         let state = self.state.lock();
         [&state.workers[..], &state.retired].concat()
     }
 
-    pub(super) fn begin_stop(&self) {
-        self.state.lock().stopping = true;
-        self.changed.notify_all();
+    /// Whether every sink has been given its batches by `deadline`.
+    pub(super) fn flush(&self, deadline: Deadline) -> bool {
+        let failures = self.all_workers().iter().filter(|worker| !worker.drain(deadline)).count();
+        failures == 0 && !self.state.lock().lacks_a_sink
     }
 
-    /// Whether the timer and every worker end by `deadline`.
+    /// The same after a last publish, and whether the timer and every worker have ended.
     pub(super) fn stop(&self, deadline: Deadline) -> bool {
-        self.begin_stop();
+        self.end_threads(deadline) & self.flush(deadline)
+    }
+
+    /// Makes way for a start. What was lost stays for the next flush to report.
+    pub(super) fn give_way(&self, deadline: Deadline) {
+        self.state.lock().is_replaced = true;
+        self.end_threads(deadline);
+    }
+
+    fn end_threads(&self, deadline: Deadline) -> bool {
+        self.state.lock().stopping = true;
+        self.changed.notify_all();
         let mut in_time = deadline.wait_until(&self.changed, &mut self.state.lock(), |state| state.ended);
         for worker in self.all_workers() {
             in_time &= worker.join(deadline);

@@ -244,7 +244,7 @@ fn a_tick_collects_only_what_some_sink_would_take() {
         if let Some(options) = options {
             system.add_sink("probe", sink, options.with_period(Duration::from_millis(1))).unwrap();
         }
-        system.start(&MetricsConfig::new()).unwrap();
+        assert!(system.start(&MetricsConfig::new()).unwrap().is_empty());
         assert!(system.stop(PATIENCE));
         assert_eq!(wishes.try_iter().last(), Some(expected));
     }

@@ -15,11 +15,12 @@ fn a_server_that_resets_each_connection_costs_counted_batches() {
         Running::with(&[("class", "GraphiteSink"), ("server_host", "127.0.0.1"), ("server_port", &port)]);
     // Closing a connection with unread bytes resets it.
     let reset_next = || server.accept().unwrap().0.peek(&mut [0]).unwrap();
-    for _ in 0..6 {
+    let is_delivered = |_: &i32| {
         running.system.publish_now();
         reset_next();
-        assert!(running.system.flush(support::PATIENCE));
-    }
+        running.system.flush(support::PATIENCE)
+    };
+    assert!((0..6).filter(is_delivered).count() <= 1);
     // The first reset may come after its batch has ended. It is then only logged.
     assert_counter_gt("Sink_sDropped", 4, running.system.snapshot());
 }

@@ -50,8 +50,7 @@ impl Running {
     }
 
     fn publish(&self) {
-        self.system.publish_now();
-        assert!(self.system.flush(PATIENCE));
+        support::sinks::publish_and_flush(&self.system);
     }
 }
 

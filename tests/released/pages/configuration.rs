@@ -12,8 +12,5 @@ mod example_1 {
         Ok(())
     }
 
-    #[test]
-    fn runs() {
-        main().unwrap();
-    }
+    // Compiled, and not run: dropping the system sends to the server that it names.
 }

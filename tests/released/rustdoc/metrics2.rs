@@ -695,10 +695,7 @@ mod of_sink_builtin_otlp {
         Ok::<(), Box<dyn std::error::Error>>(())
     }
 
-    #[test]
-    fn runs() {
-        main().unwrap();
-    }
+    // Compiled, and not run: dropping the system sends to the server that it names.
 }
 
 mod of_sink_1 {

@@ -10,7 +10,6 @@ use metrics2::config::MetricsConfig;
 use metrics2::{MetricsSystem, Snapshot};
 use parking_lot::{Mutex, MutexGuard};
 use queue_metrics::{App, Containers, QueueTree, Resource};
-use support::PATIENCE;
 
 use crate::AWKWARD_USER;
 
@@ -63,8 +62,6 @@ impl Publisher {
     }
 
     fn publish(&self) -> Snapshot {
-        let batch = self.system.publish_now();
-        assert!(self.system.flush(PATIENCE));
-        batch
+        support::sinks::publish_and_flush(&self.system)
     }
 }

@@ -29,7 +29,7 @@ const SERVICE_NAME: &str = "service.name";
 /// Names and attributes are those of `/metrics`, and counters have no `_total`. The standard `OTEL_*` variables supply
 /// whatever is not set.
 ///
-/// ```
+/// ```no_run
 /// use metrics2::sink::{OtlpSink, SinkOptions};
 ///
 /// let system = metrics2::MetricsSystem::new("Scheduler");
