@@ -27,6 +27,8 @@ pub struct SinkOptions {
     pub(crate) retry_count: Option<u32>,
     pub(crate) source_filter: Option<Filter>,
     pub(crate) filters: RecordFilters,
+    /// Where the configuration sets the context and the filters, as the end of a message.
+    pub(super) filter_lines: String,
     /// Only the configuration sets this.
     pub(super) first_batch_is_baseline: bool,
 }
@@ -44,7 +46,7 @@ impl SinkOptions {
         Self { period, tick: period, ..self }
     }
 
-    /// Passes only the records of this context.
+    /// Passes only the records of this context, in any letter case.
     pub fn with_context(self, context: impl Into<String>) -> Self {
         Self { context: Some(context.into()), ..self }
     }
@@ -101,6 +103,7 @@ impl SinkOptions {
             retry_count: scope.parse("retry.count", "a whole number, 0 or more")?,
             source_filter: scope.filter("source")?,
             filters: scope.record_filters()?,
+            filter_lines: scope.filter_lines(),
             first_batch_is_baseline: config.get_bool("first_batch_is_baseline")?.unwrap_or(false),
         })
     }
@@ -117,6 +120,7 @@ impl SinkOptions {
             retry_count: self.retry_count.or(other.retry_count),
             source_filter: self.source_filter.or(other.source_filter),
             filters: self.filters.or(other.filters),
+            filter_lines: self.filter_lines + &other.filter_lines,
             first_batch_is_baseline: self.first_batch_is_baseline || other.first_batch_is_baseline,
         }
     }

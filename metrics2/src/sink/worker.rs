@@ -27,6 +27,8 @@ pub(crate) struct Worker {
     pub(crate) options: SinkOptions,
     /// The system's own filter on sources, which spares its account of itself.
     sampled: Option<Filter>,
+    /// Whether the filters have passed a metric, or the log has been told that they pass none.
+    are_filters_checked: AtomicBool,
     queue: Mutex<Queue>,
     changed: Condvar,
 }
@@ -47,8 +49,14 @@ impl Worker {
         options: SinkOptions,
         sampled: Option<Filter>,
     ) -> io::Result<Arc<Self>> {
-        let worker =
-            Arc::new(Self { named_sink, options, sampled, queue: Mutex::default(), changed: Condvar::new() });
+        let worker = Arc::new(Self {
+            named_sink,
+            options,
+            sampled,
+            are_filters_checked: AtomicBool::new(false),
+            queue: Mutex::default(),
+            changed: Condvar::new(),
+        });
         let own = Arc::clone(&worker);
         std::thread::Builder::new().name("metrics2-sink".to_owned()).spawn(move || own.run())?;
         Ok(worker)
@@ -165,17 +173,26 @@ impl Worker {
     /// One attempt at a batch. A large group's records are made one source at a time.
     fn send(&self, snapshot: &Snapshot, batch: &BatchInfo, sink: &mut dyn MetricsSink) -> io::Result<()> {
         sink.begin(batch)?;
-        let (mut cursor, mut has_written) = (SourceCursor::default(), false);
+        let (mut cursor, mut has_written, mut has_metrics) = (SourceCursor::default(), false, false);
         let mut put = |name: &str, records: &[MetricsRecord]| {
             sink.begin_source(name);
             let in_context = records.iter().filter(|record| self.takes_context(record.context()));
             in_context.filter_map(|record| self.options.filters.apply(record)).try_for_each(|record| {
                 has_written = true;
+                has_metrics |=
+                    !record.metrics().is_empty() && (name != STATS_SOURCE || self.sampled.is_none());
                 sink.put_metrics(&record.for_sink(&self.named_sink.name))
             })
         };
         while let Some(outcome) = snapshot.visit_next(&mut cursor, |name| self.takes_source(name), &mut put) {
             outcome?;
+        }
+        if !self.are_filters_checked.swap(true, Relaxed) && !has_metrics {
+            log::warn!(
+                "the sink `{}` has got none of the program's metrics; check its context and filters{}",
+                self.named_sink.name,
+                self.options.filter_lines
+            );
         }
         self.named_sink.has_had_batch.store(true, Relaxed);
         if has_written { sink.flush() } else { Ok(()) }
@@ -194,7 +211,7 @@ impl Worker {
     }
 
     fn takes_context(&self, context: &str) -> bool {
-        self.options.context.as_deref().is_none_or(|own| own == context)
+        self.options.context.as_deref().is_none_or(|own| own.eq_ignore_ascii_case(context))
     }
 
     fn may_take_tag(&self, tag: &str, value: &str) -> bool {

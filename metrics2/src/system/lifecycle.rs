@@ -115,6 +115,8 @@ impl MetricsSystem {
         for problem in &problems {
             log::error!("{problem}");
         }
+        // Reading the file has logged these.
+        problems.extend(config.commented_filters(self.prefix()));
         Ok(Problems(problems))
     }
 

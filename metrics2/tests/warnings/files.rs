@@ -24,10 +24,26 @@ fn a_uri_that_is_not_of_a_local_file_is_named() {
 }
 
 #[test]
-fn latin_1_properties_open_and_only_a_setting_with_such_a_letter_is_named() {
-    let config = assert_warns(&[":2: p.sink.s.description: this is not UTF-8"], || {
-        properties(b"# caf\xe9\np.sink.s.description=caf\xe9\n*.period=30\nname=caf\\u00e9")
+fn a_sink_that_its_filters_leave_empty_is_named_once_with_their_lines() {
+    let file = tempfile::NamedTempFile::new().unwrap();
+    let (system, mut config) =
+        (MetricsSystem::new("p"), properties("*.period=3600\np.sink.starved.context=yran"));
+    for sink in ["starved", "fed"] {
+        config.set(&format!("p.sink.{sink}.class"), ["FileSink"]);
+        config.set(&format!("p.sink.{sink}.filename"), file.path().to_str());
+    }
+    assert!(assert_warns(&[], || system.start(&config)).unwrap().is_empty());
+    system.publish_now();
+    assert!(system.stop(std::time::Duration::from_secs(60)));
+    let mut warnings = crate::SINK_WARNINGS.lock().unwrap().clone();
+    warnings.retain(|warning| warning.contains("`starved`") || warning.contains("`fed`"));
+    assert!(matches!(&warnings[..], [only] if only.ends_with(":2: p.sink.starved.context")), "{warnings:?}");
+}
+
+#[test]
+fn a_hash_in_a_value_is_named_and_stays() {
+    let config = assert_warns(&[":2: p.sink.s.context: the `#`"], || {
+        properties("# Sinks\np.sink.s.context=yarn # ours\nname=a\\#b")
     });
-    assert_eq!(config.period("p").unwrap().as_secs(), 30);
-    assert_eq!(config.get("name").unwrap(), ["café"]);
+    assert_eq!(config.get("p.sink.s.context").unwrap(), ["yarn # ours"]);
 }

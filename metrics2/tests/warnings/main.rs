@@ -5,10 +5,14 @@ mod names;
 mod sinks;
 
 use std::cell::RefCell;
+use std::sync::Mutex;
 
 thread_local! {
     static WARNINGS: RefCell<Vec<String>> = RefCell::default();
 }
+
+/// What the threads of sinks have logged, in any test.
+static SINK_WARNINGS: Mutex<Vec<String>> = Mutex::new(Vec::new());
 
 struct Capture;
 
@@ -18,6 +22,9 @@ impl log::Log for Capture {
     }
 
     fn log(&self, record: &log::Record<'_>) {
+        if std::thread::current().name() == Some("metrics2-sink") {
+            SINK_WARNINGS.lock().unwrap().push(record.args().to_string());
+        }
         WARNINGS.with_borrow_mut(|warnings| warnings.push(record.args().to_string()));
     }
 

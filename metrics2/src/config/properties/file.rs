@@ -6,7 +6,7 @@ use std::iter::Peekable;
 use std::path::{Path, PathBuf};
 use std::str::Chars;
 
-use super::{MetricsConfig, PropertiesEntry};
+use super::{COMMENT_IN_VALUE, MetricsConfig, PropertiesEntry};
 use crate::config::error::{ConfigError, FileLine, invalid};
 use crate::config::files::{Includes, is_remote, read_bytes};
 use crate::config::system_properties::system_property;
@@ -20,13 +20,13 @@ impl MetricsConfig {
     ///
     /// # Errors
     ///
-    /// If a file cannot be read, an escape is malformed, variables form a cycle, or a limit is passed.
+    /// If a file cannot be read, a setting is not UTF-8, an escape is malformed, variables form a cycle, or a limit is passed.
     pub fn from_file(path: impl AsRef<Path>) -> Result<Self, ConfigError> {
         let mut written = Self::new();
         written.add_file(path.as_ref(), &read_bytes(path.as_ref())?, &mut Includes::default(), &mut 0)?;
 
         let (mut config, mut variables) = (written.clone(), Variables::of(&written));
-        for PropertiesEntry { key, items, place } in config.settings.values_mut() {
+        for PropertiesEntry { key, items, place, .. } in config.settings.values_mut() {
             for item in items {
                 *item = variables.expand(item).map_err(|cause| invalid(place.as_ref(), key, cause))?;
             }
@@ -71,11 +71,15 @@ impl MetricsConfig {
         item_count: &mut usize,
     ) -> Result<(), ConfigError> {
         let mut place = FileLine { file: file.into(), line: 0 };
-        let (text, ..) = encoding_rs::UTF_8.decode(bytes);
+        let (text, _, has_bad_bytes) = encoding_rs::UTF_8.decode(bytes);
         for line in lines(&text) {
             place.line = line.number;
             let (key, items) = line.key_and_items().map_err(|cause| place.error(cause))?;
-            check_decoded(&key, &items, &place)?;
+            check_decoded(&key, &line.text, has_bad_bytes, &place)?;
+            let comment = line.has_bare_hash().then(|| place.clone());
+            if comment.is_some() {
+                log::warn!("{}", place.error(COMMENT_IN_VALUE).for_key(&key));
+            }
             *item_count += items.len();
             if *item_count > MAX_ITEMS {
                 return Err(place.error(too_many_items()));
@@ -83,7 +87,7 @@ impl MetricsConfig {
 
             let is_optional = key.eq_ignore_ascii_case("includeoptional");
             if !is_optional && !key.eq_ignore_ascii_case("include") {
-                self.append(key, items, &place)?;
+                self.append(key, items, &place, comment)?;
                 continue;
             }
             for item in items {
@@ -110,7 +114,13 @@ impl MetricsConfig {
         Ok(())
     }
 
-    fn append(&mut self, key: String, items: Vec<String>, place: &FileLine) -> Result<(), ConfigError> {
+    fn append(
+        &mut self,
+        key: String,
+        items: Vec<String>,
+        place: &FileLine,
+        comment: Option<FileLine>,
+    ) -> Result<(), ConfigError> {
         if items.iter().any(|item| item.len() > 1 && item.starts_with('"') && item.ends_with('"')) {
             log::warn!("{}", place.error("the quotes are part of the value").for_key(&key));
         }
@@ -118,29 +128,30 @@ impl MetricsConfig {
         match self.settings.entry(key.to_ascii_lowercase()) {
             Entry::Vacant(_) if is_full => return Err(place.error(format!("more than {MAX_KEYS} keys"))),
             Entry::Vacant(entry) => {
-                _ = entry.insert(PropertiesEntry { key, items, place: Some(place.clone()) })
+                _ = entry.insert(PropertiesEntry { key, items, place: Some(place.clone()), comment })
             }
             Entry::Occupied(mut entry) => {
                 log::warn!(
                     "{}",
                     place.error("set again: a list grows, and a single value stays the first").for_key(&key)
                 );
-                entry.get_mut().items.extend(items);
+                let entry = entry.get_mut();
+                entry.items.extend(items);
+                entry.comment = entry.comment.take().or(comment);
             }
         }
         Ok(())
     }
 }
 
-/// A properties file declares no encoding. A letter in another one, such as Latin-1, spoils only its own setting.
-fn check_decoded(key: &str, items: &[String], place: &FileLine) -> Result<(), ConfigError> {
-    let has = |letter: char| key.contains(letter) || items.iter().any(|item| item.contains(letter));
-    if has('\0') {
+/// A properties file declares no encoding. A letter in another one, such as Latin-1, does no harm only in a comment.
+fn check_decoded(key: &str, line: &str, has_bad_bytes: bool, place: &FileLine) -> Result<(), ConfigError> {
+    if line.contains('\0') {
         return Err(place.error("this is not UTF-8; save the file as UTF-8, or as UTF-16 with a BOM"));
     }
-    if has(char::REPLACEMENT_CHARACTER) {
-        let cause = "this is not UTF-8, so a letter is lost; save the file as UTF-8, or write an escape such as `\\u00e9`";
-        log::warn!("{}", place.error(cause).for_key(key));
+    if has_bad_bytes && line.contains(char::REPLACEMENT_CHARACTER) {
+        let cause = "this is not UTF-8; save the file as UTF-8, or write an escape such as `\\u00e9`";
+        return Err(place.error(cause).for_key(key));
     }
     Ok(())
 }
@@ -173,6 +184,10 @@ pub(super) fn lines(text: &str) -> impl Iterator<Item = LogicalLine> {
 }
 
 impl LogicalLine {
+    fn has_bare_hash(&self) -> bool {
+        self.text.match_indices('#').any(|(position, _)| !self.text[..position].ends_with('\\'))
+    }
+
     pub(super) fn key_and_items(&self) -> Result<(String, Vec<String>), String> {
         let mut letters = self.text.chars().peekable();
         let key =

@@ -41,6 +41,18 @@ struct PropertiesEntry {
     items: Vec<String>,
     /// `None` if it was set in code.
     place: Option<FileLine>,
+    /// A line of it that has a `#` without a backslash.
+    comment: Option<FileLine>,
+}
+
+const COMMENT_IN_VALUE: &str =
+    "the `#` and what follows it are part of the value; put a comment on a line of its own, or write `\\#`";
+
+impl PropertiesEntry {
+    fn picks_records(&self) -> bool {
+        let key = self.key.to_ascii_lowercase();
+        key.ends_with(".context") || key.contains(".filter.")
+    }
 }
 
 impl MetricsConfig {
@@ -55,6 +67,7 @@ impl MetricsConfig {
             key: key.to_owned(),
             items: items.into_iter().map(Into::into).collect(),
             place: None,
+            comment: None,
         };
         self.settings.insert(key.to_ascii_lowercase(), setting);
     }
@@ -98,6 +111,14 @@ impl MetricsConfig {
             option.starts_with("period")
         })
         .tick()
+    }
+
+    /// The contexts and patterns for `prefix` that seem to end in a comment, and so match nothing.
+    pub(crate) fn commented_filters(&self, prefix: &str) -> impl Iterator<Item = ConfigError> {
+        let settings = self.below(&format!("{prefix}.")).chain(self.below("*.")).map(|(_, setting)| setting);
+        settings.filter(|setting| setting.picks_records()).filter_map(|setting| {
+            Some(setting.comment.as_ref()?.error(COMMENT_IN_VALUE).for_key(&setting.key))
+        })
     }
 
     /// Each setting whose key starts with `start`, with the rest of its key as written.

@@ -180,6 +180,15 @@ impl ScopedOptions {
         Ok(millis.map_or(period, |millis| Duration::from_millis(millis.get().into())))
     }
 
+    /// `; file:line: key` for each option that picks records.
+    pub(crate) fn filter_lines(&self) -> String {
+        let line = |setting: &PropertiesEntry| match &setting.place {
+            Some(place) => format!("; {}:{}: {}", place.file.display(), place.line, setting.key),
+            None => format!("; {}", setting.key),
+        };
+        self.options.values().filter(|setting| setting.picks_records()).map(line).collect()
+    }
+
     pub(super) fn invalid(&self, option: &str, cause: impl Into<String>) -> ConfigError {
         match self.options.get(&option.to_ascii_lowercase()) {
             Some(setting) => invalid(setting.place.as_ref(), &setting.key, cause),
