@@ -57,7 +57,7 @@ pub use metric::{
     Family, Gauge, GaugeGuard, LabelValue, Labels, MetricsRegistry, MutableCounterDouble, MutableCounterInt,
     MutableCounterLong, MutableGaugeDouble, MutableGaugeFloat, MutableGaugeInt, MutableGaugeLong,
     MutableHistogram, MutableRate, MutableRates, MutableRollingAverages, MutableStat, MutableTag, OVERFLOW,
-    OwnedGaugeGuard, OwnedTimer, Sample, SampleStat, SeriesLabels, Timer,
+    OwnedGaugeGuard, OwnedTimer, Sample, SampleStat, SeriesLabels, Timer, TopN,
 };
 #[cfg(feature = "quantiles")]
 pub use metric::{MutableQuantiles, QuantileEstimator};

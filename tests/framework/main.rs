@@ -11,6 +11,7 @@ mod facade;
 mod families;
 mod filters;
 mod fractions;
+mod hadoops_tools;
 mod http;
 mod idle_and_stale;
 mod jmx_exporter;

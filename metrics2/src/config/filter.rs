@@ -6,7 +6,7 @@ use std::str::Chars;
 
 use super::glob::{Glob, MAX_PATTERN_BYTES, Token};
 use crate::error::Error;
-use crate::record::{MetricsRecord, MetricsTag};
+use crate::record::{Metric, MetricsCollector, MetricsRecord, MetricsTag, Predicate};
 
 /// Accepts or rejects names and tags, by Hadoop's rule.
 ///
@@ -109,6 +109,22 @@ impl Filter {
     pub(crate) fn may_accept_tag(&self, tag: &str, value: &str) -> bool {
         let may_be_included = self.tags.include.iter().any(|(name, _)| name != tag);
         may_be_included || self.tags.accept(|(name, pattern)| name == tag && pattern.matches(value))
+    }
+}
+
+impl MetricsCollector {
+    /// Drops each further record whose name or tags `filter` rejects, with all that is added to it.
+    #[must_use]
+    pub fn with_record_filter(mut self, filter: Filter) -> Self {
+        self.record_filter = Some(Predicate(Box::new(move |record| filter.accepts_record(record))));
+        self
+    }
+
+    /// Drops each further metric whose name `filter` rejects. A tag of that name stays.
+    #[must_use]
+    pub fn with_metric_filter(mut self, filter: Filter) -> Self {
+        self.metric_filter = Some(Predicate(Box::new(move |metric: &Metric| filter.accepts(metric.name()))));
+        self
     }
 }
 

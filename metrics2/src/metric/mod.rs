@@ -18,6 +18,7 @@ mod sample;
 mod slots;
 mod stat;
 mod tag;
+mod top;
 mod window;
 
 use std::sync::atomic::AtomicU64;
@@ -40,6 +41,7 @@ pub use self::rolling::MutableRollingAverages;
 pub use self::sample::{OwnedTimer, Sample, Timer};
 pub use self::stat::{MutableRate, MutableStat, SampleStat};
 pub use self::tag::MutableTag;
+pub use self::top::TopN;
 
 /// The label value or name under which everything past a cap is counted.
 pub const OVERFLOW: &str = "__overflow__";

@@ -120,6 +120,26 @@ impl MetricsRegistry {
         removed.is_some()
     }
 
+    /// The name and description of the registry itself.
+    pub fn info(&self) -> &MetricsInfo {
+        &self.info
+    }
+
+    /// The name and options of each metric, in the order of insertion. A stat is one metric.
+    pub fn metrics(&self) -> Vec<MetricsInfo> {
+        self.contents.lock().metrics.values().map(|(info, _)| info.clone()).collect()
+    }
+
+    /// The tags, in order.
+    pub fn tags(&self) -> Vec<MetricsTag> {
+        self.contents.lock().tags.clone()
+    }
+
+    /// The tag `name`, if there is one.
+    pub fn tag(&self, name: &str) -> Option<MetricsTag> {
+        self.contents.lock().tags.iter().find(|tag| tag.name() == name).cloned()
+    }
+
     /// Adds a tag, or replaces its value.
     pub fn set_tag(&self, info: impl Into<MetricsInfo>, value: impl TagValue) {
         let tag = MetricsTag { info: info.into(), value: value.tag_value() };

@@ -1,3 +1,4 @@
+use std::fmt;
 use std::sync::Arc;
 use std::time::SystemTime;
 
@@ -32,6 +33,17 @@ pub struct MetricsCollector {
     /// Set by a source that is another library's registry.
     pub(crate) has_read_registry: bool,
     wants_samples: bool,
+    pub(crate) record_filter: Option<Predicate<MetricsRecord>>,
+    pub(crate) metric_filter: Option<Predicate<Metric>>,
+}
+
+/// Says what is kept.
+pub(crate) struct Predicate<T>(pub(crate) Box<dyn Fn(&T) -> bool + Send + Sync>);
+
+impl<T> fmt::Debug for Predicate<T> {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str("Filter")
+    }
 }
 
 /// What the metrics of one collection may know about it.
@@ -58,6 +70,8 @@ impl MetricsCollector {
             spare: Default::default(),
             has_read_registry: false,
             wants_samples: true,
+            record_filter: None,
+            metric_filter: None,
         }
     }
 
@@ -92,6 +106,11 @@ impl MetricsCollector {
     /// Gives up the records.
     pub fn into_records(self) -> Vec<MetricsRecord> {
         self.records
+    }
+
+    /// Drops the records so far.
+    pub fn clear(&mut self) {
+        self.records.clear();
     }
 
     /// Drops the records, and keeps the room of one.
@@ -236,7 +255,13 @@ impl Drop for RecordBuilder<'_> {
             if let Some(repeats) = &self.repeats {
                 repeats.remove(&self.info, &mut tags, &mut metrics);
             }
-            self.collector.records.push(MetricsRecord { info: self.info.clone(), timestamp, tags, metrics });
+            if let Some(Predicate(keeps)) = &self.collector.metric_filter {
+                metrics.retain(keeps);
+            }
+            let record = MetricsRecord { info: self.info.clone(), timestamp, tags, metrics };
+            if self.collector.record_filter.as_ref().is_none_or(|Predicate(keeps)| keeps(&record)) {
+                self.collector.records.push(record);
+            }
         }
     }
 }

@@ -11,7 +11,7 @@ use std::collections::HashSet;
 use std::sync::Arc;
 use std::time::SystemTime;
 
-pub(crate) use self::collector::{Collection, RepeatedNames};
+pub(crate) use self::collector::{Collection, Predicate, RepeatedNames};
 pub use self::collector::{MetricsCollector, RecordBuilder};
 pub(crate) use self::info::{Described, Options, capitalized};
 pub use self::info::{MetricsInfo, Unit};

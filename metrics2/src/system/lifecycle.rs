@@ -120,6 +120,11 @@ impl MetricsSystem {
         Ok(Problems(problems))
     }
 
+    /// The configuration that the system runs on, as the text of a properties file. It is empty while it is not started.
+    pub fn current_config(&self) -> String {
+        self.0.run().map(|run| run.config.to_string()).unwrap_or_default()
+    }
+
     /// Adds a sink, before or after the start. It stays through restarts. Without a start it gets a batch at each
     /// [`publish_now`](Self::publish_now), and a last one when the system is stopped or dropped.
     ///

@@ -6,6 +6,7 @@ mod filters;
 mod sink;
 
 use std::collections::BTreeMap;
+use std::fmt;
 use std::time::Duration;
 
 pub(crate) use self::filters::SourceFilters;
@@ -127,4 +128,25 @@ impl MetricsConfig {
         let found = self.settings.range(start.clone()..).take_while(move |(key, _)| key.starts_with(&start));
         found.map(move |(_, setting)| (&setting.key[length..], setting))
     }
+}
+
+/// The text of a properties file, with its variables replaced. The option `headers` holds keys, so its value is hidden.
+impl fmt::Display for MetricsConfig {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        for (lowered, PropertiesEntry { key, items, .. }) in &self.settings {
+            let items: Vec<String> = items.iter().map(|item| escaped(item, ",#")).collect();
+            let value = if lowered.ends_with(".headers") { "<hidden>".to_owned() } else { items.join(",") };
+            writeln!(formatter, "{}={value}", escaped(key, "=:#! "))?;
+        }
+        Ok(())
+    }
+}
+
+fn escaped(text: &str, special: &str) -> String {
+    let escape = |letter: char| match letter {
+        _ if letter == '\\' || special.contains(letter) => format!("\\{letter}"),
+        _ if letter.is_control() => format!("\\u{:04x}", u32::from(letter)),
+        _ => letter.into(),
+    };
+    text.chars().map(escape).collect()
 }
