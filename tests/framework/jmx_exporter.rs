@@ -25,7 +25,12 @@ fn queues(user: &str) -> MetricsSystem {
     system
 }
 
+/// Without the gauges that describe the scrape itself.
 fn text(system: &MetricsSystem, exporter: JmxExporter) -> String {
+    whole_text(system, exporter).split_inclusive('\n').filter(|line| !line.contains("jmx_scrape_")).collect()
+}
+
+fn whole_text(system: &MetricsSystem, exporter: JmxExporter) -> String {
     let response = Handler::new(system)
         .with_jmx_exporter(exporter)
         .handle(&Request::get("/jmx/metrics").body(()).unwrap());
@@ -131,12 +136,10 @@ fn a_rule_that_folds_attributes_into_one_series_keeps_the_first_and_is_named() {
 }
 
 #[test]
-fn a_key_or_pattern_that_cannot_be_honoured_is_named() {
+fn a_value_or_pattern_that_cannot_be_honoured_is_named() {
     for (yaml, error) in [
-        ("httpServer: {}", "unknown field `httpServer`"),
-        ("lowercaseoutputname: true", "unknown field `lowercaseoutputname`"),
+        ("excludeObjectNameAttributes: {Hadoop: [A]}", "\"Hadoop\" is not an object name"),
         ("lowercaseOutputName: 3", "lowercaseOutputName: invalid boolean"),
-        ("rules:\n- patern: a", "unknown field `patern`"),
         ("rules: [{}, {pattern: 'a(?!b)'}]", "rules[1].pattern: `a(?!b)` cannot be used: look-around"),
         (r"rules: [{pattern: '(a)\1'}]", "backreferences are not supported"),
         ("rules: [{pattern: 'a*+'}]", "possessive quantifiers"),
@@ -246,4 +249,83 @@ fn only_a_few_patterns_may_be_large() {
     assert!(JmxExporter::from_yaml(&rules(usual, 33)).is_ok());
     assert!(JmxExporter::from_yaml(&rules(".{100}", 32)).is_ok());
     assert!(refusal(&rules(".{100}", 33)).contains("rules[32].pattern: more than 32 patterns"));
+}
+
+#[test]
+fn keys_that_the_exporter_ignores_or_that_need_a_jvm_are_ignored() {
+    let yaml = "httpServer: {threads: {minimum: 1}}\nopenTelemetry: {}\nprometheus: {port: 1}\n\
+        scrapeTimeoutSeconds: 5\nautoExcludeObjectNameAttributes: true\nlater: [1]\nrules: [{later: 1}]";
+    assert_eq!(series(yaml), series(""));
+}
+
+#[test]
+fn an_empty_list_of_rules_exports_nothing() {
+    assert_eq!(series("rules: []"), [""; 0]);
+}
+
+#[test]
+fn the_newer_key_for_a_list_of_object_names_wins() {
+    let yaml = "whitelistObjectNames: ['no:*']\nincludeObjectNames: ['*:q1=a,*']\n\
+        excludeObjectNames: ['*:user=*,*']\nblacklistObjectNames: ['*:*']";
+    assert_eq!(series(yaml).len(), 2);
+}
+
+#[test]
+fn attributes_are_picked_by_their_beans_exact_name_and_exclusion_wins() {
+    let exclude =
+        "excludeObjectNameAttributes: {'Hadoop:q0=root,name=Queue,service=RM': [UsedMB], '*:*': [AMVCores]}";
+    let include = "includeObjectNameAttributes: {'Hadoop:service=RM,name=Queue,q0=root': [UsedMB, AMVCores]}";
+    assert_eq!((series(exclude).len(), series(include).len()), (5, 2));
+    assert_eq!(series(&format!("{exclude}\n{include}")), [r#"Hadoop_RM_AMVCores{name="Queue",q0="root"} 2"#]);
+}
+
+#[test]
+fn the_jvms_beans_can_be_left_out_unless_they_are_included() {
+    let system = MetricsSystem::new("S");
+    for name in ["java.lang:type=A", "java.lang:type=B", "d:type=T"] {
+        system.set_bean(name, |bean| _ = bean.flag("On", true)).unwrap();
+    }
+    assert_eq!(series_of(&system, "excludeJvmMetrics: true"), ["d_T_On 1"]);
+    assert_eq!(
+        series_of(&system, "excludeJvmMetrics: true\nincludeObjectNames: ['*:type=B']"),
+        ["java_lang_B_On 1"]
+    );
+}
+
+#[test]
+fn reserved_endings_are_removed_and_only_a_counter_ends_in_total() {
+    for (options, name, kind, expected) in [
+        ("", "yarn_apps_total", "GAUGE", "yarn_apps gauge"),
+        ("", "yarn_apps_created", "COUNTER", "yarn_apps_total counter"),
+        ("", "yarn_info_bucket_total", "UNTYPED", "yarn untyped"),
+        ("", "yarn_Total", "GAUGE", "yarn_Total gauge"),
+        ("lowercaseOutputName: true", "yarn_Total", "GAUGE", "yarn gauge"),
+        ("inferCounterTypeFromName: true", "yarn_total", "UNTYPED", "yarn_total counter"),
+        ("inferCounterTypeFromName: true", "yarn_apps", "UNTYPED", "yarn_apps untyped"),
+    ] {
+        let yaml = format!("{options}\nrules: [{{pattern: 'root><>Used', name: {name}, type: {kind}}}]");
+        let text = text(&queues("u"), JmxExporter::from_yaml(&yaml).unwrap());
+        assert!(text.contains(&format!("# TYPE {expected}\n")), "{text}");
+    }
+}
+
+#[test]
+fn a_scrape_says_how_long_it_took_and_whether_a_source_failed() {
+    let system = queues("u");
+    let gauges = || {
+        let samples = prometheus::parse(&whole_text(&system, JmxExporter::new()));
+        ["jmx_scrape_error", "jmx_scrape_duration_seconds"]
+            .map(|name| samples.iter().find(|sample| sample.name == name).unwrap().value)
+    };
+    assert!(matches!(gauges(), [0.0, seconds] if seconds > 0.0));
+    system.register("Broken", source(|_| panic!("a bug"))).unwrap();
+    assert_eq!(gauges()[0], 1.0);
+}
+
+#[test]
+fn a_letter_that_cannot_be_decoded_is_refused_with_its_line_unless_it_is_in_a_comment() {
+    let folder = Folder::new();
+    let read = |bytes: &[u8]| JmxExporter::from_file(folder.write("exporter.yaml", bytes));
+    assert!(read(b"# caf\xe9\nrules: []").is_ok());
+    assert_eq!(read(b"rules:\n- pattern: caf\xe9").unwrap_err().line(), Some(2));
 }

@@ -47,3 +47,11 @@ fn a_hash_in_a_value_is_named_and_stays() {
     });
     assert_eq!(config.get("p.sink.s.context").unwrap(), ["yarn # ours"]);
 }
+
+#[cfg(feature = "jmx-exporter")]
+#[test]
+fn only_an_unknown_key_of_jmx_exporters_file_is_named() {
+    let yaml =
+        "httpServer: {}\nlowercaseOutputName: true\nlowercase: true\nrules: [{patern: a, cache: true}]";
+    assert_warns(&["\"lowercase\"", "\"patern\""], || metrics2::http::JmxExporter::from_yaml(yaml)).unwrap();
+}

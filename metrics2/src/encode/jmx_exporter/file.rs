@@ -3,11 +3,11 @@
 use std::collections::BTreeMap;
 
 use serde::Deserialize;
-use serde::de::IgnoredAny;
+use serde::de::{DeserializeOwned, IgnoredAny};
 
 use super::java_regex::{LinePattern, USUAL_COMPILED_BYTES};
 use super::rule::{Rule, RuleTemplates, Template};
-use super::{ExporterOptions, ObjectNames};
+use super::{AttributeLists, ExporterOptions, ObjectNames};
 use crate::config::ConfigError;
 use crate::encode::families::Kind;
 
@@ -20,38 +20,40 @@ const MAX_LARGE_PATTERNS: usize = 32;
 /// For each series, a rule's labels are compared with each other.
 const MAX_LABELS: usize = 128;
 
-#[derive(Default, Deserialize)]
-#[serde(default, deny_unknown_fields, rename_all = "camelCase", expecting = "keys such as `rules`")]
-struct File {
-    lowercase_output_name: bool,
-    lowercase_output_label_names: bool,
-    #[serde(alias = "whitelistObjectNames")]
-    include_object_names: Option<Vec<String>>,
-    #[serde(alias = "blacklistObjectNames")]
-    exclude_object_names: Option<Vec<String>>,
-    rules: Option<Vec<WrittenRule>>,
-    // These say how and when to reach a JVM, and change no name.
-    #[serde(rename = "hostPort")]
-    _host_port: IgnoredAny,
-    #[serde(rename = "jmxUrl")]
-    _jmx_url: IgnoredAny,
-    #[serde(rename = "username")]
-    _username: IgnoredAny,
-    #[serde(rename = "password")]
-    _password: IgnoredAny,
-    #[serde(rename = "ssl")]
-    _ssl: IgnoredAny,
-    #[serde(rename = "startDelaySeconds")]
-    _start_delay_seconds: IgnoredAny,
+/// The fields of `File` and of `WrittenRule`.
+const FILE_KEYS: &str = "lowercaseOutputName lowercaseOutputLabelNames inferCounterTypeFromName excludeJvmMetrics \
+    includeObjectNames whitelistObjectNames excludeObjectNames blacklistObjectNames includeObjectNameAttributes \
+    excludeObjectNameAttributes rules";
+const RULE_KEYS: &str = "pattern name labels help value valueFactor type attrNameSnakeCase cache";
+/// These say how and when to reach a JVM or to serve, and change no name.
+const IDLE_KEYS: &str = "hostPort jmxUrl username password ssl startDelaySeconds httpServer openTelemetry prometheus \
+    scrapeTimeoutSeconds autoExcludeObjectNameAttributes";
+
+type Keys = BTreeMap<String, IgnoredAny>;
+
+#[derive(Deserialize)]
+struct RuleKeys {
+    rules: Vec<Keys>,
 }
 
 #[derive(Default, Deserialize)]
-#[serde(
-    default,
-    deny_unknown_fields,
-    rename_all = "camelCase",
-    expecting = "a rule, with keys such as `pattern`"
-)]
+#[serde(default, rename_all = "camelCase", expecting = "keys such as `rules`")]
+struct File {
+    lowercase_output_name: bool,
+    lowercase_output_label_names: bool,
+    infer_counter_type_from_name: bool,
+    exclude_jvm_metrics: bool,
+    include_object_names: Option<Vec<String>>,
+    whitelist_object_names: Option<Vec<String>>,
+    exclude_object_names: Option<Vec<String>>,
+    blacklist_object_names: Option<Vec<String>>,
+    include_object_name_attributes: Option<BTreeMap<String, Vec<String>>>,
+    exclude_object_name_attributes: Option<BTreeMap<String, Vec<String>>>,
+    rules: Option<Vec<WrittenRule>>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase", expecting = "a rule, with keys such as `pattern`")]
 struct WrittenRule {
     pattern: Option<String>,
     name: Option<String>,
@@ -69,22 +71,12 @@ pub(super) fn parse(text: &str) -> Result<ExporterOptions, ConfigError> {
         return Err(ConfigError::new(format!("the file is larger than {} KiB", MAX_BYTES >> 10)));
     }
     let text = text.trim_start_matches('\u{feff}');
-    let options = serde_saphyr::options! {
-        with_snippet: false,
-        duplicate_keys: serde_saphyr::DuplicateKeyPolicy::LastWins,
-        budget: serde_saphyr::budget! {
-            max_total_scalar_bytes: MAX_EXPANDED_BYTES,
-            enforce_alias_anchor_ratio: false,
-        },
-    };
-    let file = serde_saphyr::from_str_with_options::<Option<File>>(text, options)
-        .map_err(|error| with_key(&error, text))?
-        .unwrap_or_default();
-    let written =
-        file.rules.filter(|rules| !rules.is_empty()).unwrap_or_else(|| vec![WrittenRule::default()]);
+    let file: File = read(text)?.unwrap_or_default();
+    let written = file.rules.unwrap_or_else(|| vec![WrittenRule::default()]);
     if written.len() > MAX_RULES {
         return Err(ConfigError::new(format!("more than {MAX_RULES} rules")).for_key("rules"));
     }
+    warn_of_unknown_keys(text);
     let mut large_patterns = 0;
     let rules = written.into_iter().enumerate().map(|(position, rule)| {
         let refusal =
@@ -101,9 +93,51 @@ pub(super) fn parse(text: &str) -> Result<ExporterOptions, ConfigError> {
     Ok(ExporterOptions {
         lowercase_names: file.lowercase_output_name,
         lowercase_label_names: file.lowercase_output_label_names,
-        object_names: ObjectNames::new(file.include_object_names, file.exclude_object_names)?,
+        infers_counters: file.infer_counter_type_from_name,
+        object_names: ObjectNames::new(
+            file.include_object_names.or(file.whitelist_object_names),
+            file.exclude_object_names.or(file.blacklist_object_names),
+            file.exclude_jvm_metrics,
+        )?,
+        included_attributes: AttributeLists::new(
+            "includeObjectNameAttributes",
+            file.include_object_name_attributes,
+        )?,
+        excluded_attributes: AttributeLists::new(
+            "excludeObjectNameAttributes",
+            file.exclude_object_name_attributes,
+        )?,
         rules: rules.collect::<Result<_, _>>()?,
     })
+}
+
+fn read<T: DeserializeOwned>(text: &str) -> Result<Option<T>, ConfigError> {
+    let options = serde_saphyr::options! {
+        with_snippet: false,
+        duplicate_keys: serde_saphyr::DuplicateKeyPolicy::LastWins,
+        budget: serde_saphyr::budget! {
+            max_total_scalar_bytes: MAX_EXPANDED_BYTES,
+            enforce_alias_anchor_ratio: false,
+        },
+    };
+    serde_saphyr::from_str_with_options(text, options).map_err(|error| with_key(&error, text))
+}
+
+/// The exporter ignores them, but one may be a slip of the pen.
+fn warn_of_unknown_keys(text: &str) {
+    let warn = |keys: Keys, known: &[&str]| {
+        for key in
+            keys.keys().filter(|key| !known.iter().flat_map(|list| list.split(' ')).any(|own| own == *key))
+        {
+            log::warn!("jmx_exporter's file has the unknown key {key:?}, which is ignored");
+        }
+    };
+    if let Ok(Some(keys)) = read(text) {
+        warn(keys, &[FILE_KEYS, IDLE_KEYS]);
+    }
+    if let Ok(Some(RuleKeys { rules })) = read(text) {
+        rules.into_iter().for_each(|keys| warn(keys, &[RULE_KEYS]));
+    }
 }
 
 /// The parser gives a line and a column. If a key stands just before that place, this names it too.

@@ -5,12 +5,15 @@ mod java_regex;
 mod naming;
 mod rule;
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 use std::sync::Arc;
+use std::time::Instant;
 
 use self::naming::ExporterNaming;
 use self::rule::Rule;
 use super::families::Families;
+use super::jmx::object_name::keys_in_order;
 use super::jmx::{Bean, BeanPattern, PlainBeans};
 use crate::config::{ConfigError, read_bytes};
 use crate::snapshot::{Snapshot, SourceCursor, Wanted};
@@ -38,7 +41,12 @@ pub struct JmxExporter(Arc<ExporterOptions>);
 struct ExporterOptions {
     lowercase_names: bool,
     lowercase_label_names: bool,
+    /// Whether a name that ends in `_total` is a counter's.
+    infers_counters: bool,
     object_names: ObjectNames,
+    /// If it has any bean, nothing else is exported.
+    included_attributes: AttributeLists,
+    excluded_attributes: AttributeLists,
     /// The first that matches an attribute names it.
     rules: Vec<Rule>,
 }
@@ -56,14 +64,23 @@ impl JmxExporter {
     /// If the file cannot be read, or as [`from_yaml`](Self::from_yaml).
     pub fn from_file(path: impl AsRef<Path>) -> Result<Self, ConfigError> {
         let bytes = read_bytes(path.as_ref())?;
-        Self::from_yaml(&encoding_rs::UTF_8.decode(&bytes).0).map_err(|error| error.in_file(path.as_ref()))
+        let (text, _, has_bad_bytes) = encoding_rs::UTF_8.decode(&bytes);
+        let is_spoiled =
+            |line: &str| line.contains(char::REPLACEMENT_CHARACTER) && !line.trim_start().starts_with('#');
+        match text.lines().position(is_spoiled).filter(|_| has_bad_bytes) {
+            Some(position) => Err(ConfigError::new("this is not UTF-8; save the file as UTF-8")
+                .at_line(path.as_ref(), position + 1)),
+            None => Self::from_yaml(&text),
+        }
+        .map_err(|error| error.in_file(path.as_ref()))
     }
 
-    /// Reads the text of such a file: the lower-case switches, the rules, and the lists of object names.
+    /// Reads the text of such a file: the switches, the rules, and the lists of object names and attributes.
+    /// As in the exporter, an unknown key is ignored. It is logged.
     ///
     /// # Errors
     ///
-    /// If it is not YAML, is larger than 256 KiB, or has a key or a pattern that cannot be honoured. The error names it.
+    /// If it is not YAML, is larger than 256 KiB, or has a value or a pattern that cannot be honoured. The error names it.
     pub fn from_yaml(text: &str) -> Result<Self, ConfigError> {
         file::parse(text).map(|settings| Self(Arc::new(settings)))
     }
@@ -76,6 +93,7 @@ impl JmxExporter {
         plain: &PlainBeans,
         families: &mut Families,
     ) {
+        let started = Instant::now();
         let selection = self.0.object_names.of_service(prefix);
         let (snapshot, mut cursor) = (collect(&selection), SourceCursor::default());
         let mut naming = ExporterNaming::new(&self.0, families);
@@ -84,7 +102,7 @@ impl JmxExporter {
         for bean in plain.read(|name| selection.wants_bean(name)) {
             naming.add(&Bean::of_plain(&bean));
         }
-        naming.finish();
+        naming.finish(started.elapsed(), !snapshot.facts().is_whole);
     }
 }
 
@@ -107,7 +125,11 @@ struct ObjectNames {
 }
 
 impl ObjectNames {
-    fn new(included: Option<Vec<String>>, excluded: Option<Vec<String>>) -> Result<Self, ConfigError> {
+    fn new(
+        included: Option<Vec<String>>,
+        excluded: Option<Vec<String>>,
+        excludes_jvm: bool,
+    ) -> Result<Self, ConfigError> {
         for (key, patterns) in [("includeObjectNames", &included), ("excludeObjectNames", &excluded)] {
             let patterns = patterns.as_deref().unwrap_or_default();
             if patterns.len() > MAX_PATTERNS {
@@ -118,7 +140,12 @@ impl ObjectNames {
                 return Err(ConfigError::new(cause).for_key(key));
             }
         }
-        Ok(Self { included, excluded: excluded.unwrap_or_default() })
+        let mut excluded = excluded.unwrap_or_default();
+        // A list of includes already leaves out each of the JVM's beans that it does not match.
+        if excludes_jvm && included.is_none() {
+            excluded.push("java.lang:*".to_owned());
+        }
+        Ok(Self { included, excluded })
     }
 
     fn of_service(&self, prefix: &str) -> Selection {
@@ -126,6 +153,36 @@ impl ObjectNames {
             |texts: &Vec<String>| texts.iter().filter_map(|text| BeanPattern::parse(text, prefix)).collect();
         Selection { included: self.included.as_ref().map(parse), excluded: parse(&self.excluded) }
     }
+}
+
+/// Names of attributes, by their bean's exact name with its keys sorted.
+#[derive(Debug, Default)]
+struct AttributeLists(BTreeMap<String, BTreeSet<String>>);
+
+impl AttributeLists {
+    fn new(key: &str, written: Option<BTreeMap<String, Vec<String>>>) -> Result<Self, ConfigError> {
+        let mut lists = Self::default();
+        for (bean, attributes) in written.unwrap_or_default() {
+            let refusal = || ConfigError::new(format!("{bean:?} is not an object name")).for_key(key);
+            lists.0.entry(sorted_name(&bean).ok_or_else(refusal)?).or_default().extend(attributes);
+        }
+        Ok(lists)
+    }
+
+    /// `None` if no bean has a list.
+    fn of(&self, bean: &str) -> Option<&BTreeSet<String>> {
+        static NONE: BTreeSet<String> = BTreeSet::new();
+        (!self.0.is_empty()).then(|| sorted_name(bean).and_then(|name| self.0.get(&name)).unwrap_or(&NONE))
+    }
+}
+
+/// A pattern keeps its text, and so is no bean's name.
+fn sorted_name(bean: &str) -> Option<String> {
+    let (domain, mut keys) = keys_in_order(bean)?;
+    keys.sort_unstable();
+    let keys: Vec<String> = keys.iter().map(|(key, value)| format!("{key}={value}")).collect();
+    let sorted = format!("{domain}:{}", keys.join(","));
+    Some(if sorted.len() == bean.len() { sorted } else { bean.to_owned() })
 }
 
 /// The same patterns, for the sources of one system.

@@ -3,6 +3,7 @@
 use std::fmt::Write;
 use std::ops::Range;
 use std::sync::atomic::Ordering::Relaxed;
+use std::time::Duration;
 
 use foldhash::HashMap;
 use hashbrown::HashTable;
@@ -16,6 +17,9 @@ use crate::encode::jmx::{Attribute, Bean};
 use crate::record::MetricValue;
 
 pub(super) struct ExporterNaming<'a> {
+    options: &'a ExporterOptions,
+    /// The gauges of the scrape's duration and failure, which stand first.
+    own_gauges: [Option<FamilyId>; 2],
     rules: Vec<(Matcher<'a>, Outcomes<'a>)>,
     /// Only a rule with a `value` can make a series of a text.
     reads_texts: bool,
@@ -38,6 +42,7 @@ struct Outcomes<'a> {
 struct Output<'a> {
     series: SeriesAdder<'a>,
     lowercase_names: bool,
+    infers_counters: bool,
     /// Those of the bean in hand.
     default_prefix: String,
     default_labels: RawLabels,
@@ -55,6 +60,15 @@ impl<'a> ExporterNaming<'a> {
             )
         };
         Self {
+            options: settings,
+            own_gauges: [
+                families.family(
+                    "jmx_scrape_duration_seconds",
+                    Kind::Gauge,
+                    "The time that reading the beans took.",
+                ),
+                families.family("jmx_scrape_error", Kind::Gauge, "1 if a source could not be read."),
+            ],
             rules: settings.rules.iter().map(begin).collect(),
             reads_texts: settings.rules.iter().any(|rule| rule.value.is_some()),
             line: String::new(),
@@ -62,6 +76,7 @@ impl<'a> ExporterNaming<'a> {
             output: Output {
                 series: SeriesAdder::new(families, settings.lowercase_label_names),
                 lowercase_names: settings.lowercase_names,
+                infers_counters: settings.infers_counters,
                 default_prefix: String::new(),
                 default_labels: RawLabels::default(),
                 name: String::new(),
@@ -73,7 +88,13 @@ impl<'a> ExporterNaming<'a> {
     pub(super) fn add(&mut self, bean: &Bean<'_>) {
         let Some((domain, keys)) = keys_in_order(&bean.name) else { return };
         self.begin_bean(domain, &keys);
+        let (included, excluded) = (
+            self.options.included_attributes.of(&bean.name),
+            self.options.excluded_attributes.of(&bean.name),
+        );
         bean.each_attribute(|name, attribute| match attribute {
+            _ if included.is_some_and(|names| !names.contains(name)) => {}
+            _ if excluded.is_some_and(|names| names.contains(name)) => {}
             Attribute::Metric(MetricValue::Histogram(histogram)) => {
                 let count = MetricValue::CounterLong(histogram.count());
                 for (part, value) in [("count", count), ("sum", MetricValue::GaugeDouble(histogram.sum()))] {
@@ -86,7 +107,14 @@ impl<'a> ExporterNaming<'a> {
     }
 
     /// Names each rule that has repeated a series: in a comment, and the first time in the log too.
-    pub(super) fn finish(self) {
+    pub(super) fn finish(mut self, duration: Duration, has_failed: bool) {
+        let values =
+            [MetricValue::GaugeDouble(duration.as_secs_f64()), MetricValue::GaugeInt(has_failed.into())];
+        for (family, value) in self.own_gauges.into_iter().zip(values) {
+            if let Some(family) = family {
+                self.output.series.add(family, &RawLabels::default(), &value);
+            }
+        }
         let warnings = self.rules.into_iter().enumerate().filter_map(|(position, (_, outcomes))| {
             let warning = format!("jmx_exporter's rules[{position}] {}", outcomes.repeat?);
             if !outcomes.rule.has_warned.swap(true, Relaxed) {
@@ -158,24 +186,31 @@ impl Output<'_> {
         let family = outcomes.families.get(&self.name).copied().unwrap_or_else(|| {
             let help = rule.custom.as_ref().and_then(|custom| custom.help.as_ref());
             let help = help.map_or_else(|| format!("The attribute {attribute}"), |help| help.expand(groups));
-            let family = self.series.families.family(&self.family_name(rule), rule.kind, &help);
+            let (name, kind) = self.name_and_kind(rule);
+            let family = self.series.families.family(&name, kind, &help);
             *outcomes.families.entry(self.name.clone()).or_insert(family)
         });
         let labels = if rule.custom.is_some() { &self.labels } else { &self.default_labels };
         if !family.is_some_and(|family| self.series.add(family, labels, value)) && outcomes.repeat.is_none() {
             let fault = if family.is_some() { "repeats a series of" } else { "gives a second type to" };
-            let (name, line) = (self.family_name(rule), groups.get(0));
+            let (name, line) = (self.name_and_kind(rule).0, groups.get(0));
             outcomes.repeat =
                 Some(format!("{fault} {name}; the first stays, and the likes of {line:?} are left out"));
         }
     }
 
-    fn family_name(&self, rule: &Rule) -> String {
-        let mut name = safe_name(&self.name, self.lowercase_names);
-        if rule.kind == Kind::Counter && !name.ends_with("_total") {
-            name.push_str("_total");
+    /// The endings that OpenMetrics reserves are removed, and only a counter then gets `_total`.
+    fn name_and_kind(&self, rule: &Rule) -> (String, Kind) {
+        let whole = safe_name(&self.name, self.lowercase_names);
+        let kind = if self.infers_counters && whole.ends_with("_total") { Kind::Counter } else { rule.kind };
+        let mut name = whole.as_str();
+        while let Some(shorter) = ["_total", "_created", "_bucket", "_info"]
+            .iter()
+            .find_map(|ending| name.strip_suffix(ending).filter(|shorter| !shorter.is_empty()))
+        {
+            name = shorter;
         }
-        name
+        ([name, if kind == Kind::Counter { "_total" } else { "" }].concat(), kind)
     }
 }
 
