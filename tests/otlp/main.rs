@@ -1,11 +1,13 @@
 //! The OTLP sink against a mock on loopback. Requests are decoded by OpenTelemetry's own types.
 
+mod deltas;
 mod failures;
 mod logs;
 mod points;
 mod size;
 #[cfg(feature = "tls")]
 mod tls;
+mod variables;
 
 use std::io::{self, Read};
 use std::time::Duration;

@@ -7,9 +7,10 @@ use std::path::Path;
 use std::process::{Command, Output, Stdio};
 
 use metrics2::http::{Handler, Server};
+use metrics2::sink::{OtlpSink, SinkOptions, Temporality};
 use metrics2::{
-    MetricsInfo, MetricsRegistry, MetricsSystem, MutableCounterDouble, MutableGaugeDouble, MutableHistogram,
-    Unit,
+    MetricsInfo, MetricsRegistry, MetricsSystem, MutableCounterDouble, MutableCounterLong,
+    MutableGaugeDouble, MutableHistogram, Unit,
 };
 use serde_json::Value;
 use support::eventually;
@@ -93,6 +94,57 @@ fn prometheus_gets_open_metrics_and_keeps_its_series() {
     }
 }
 
+/// A real collector, its address, and the file into which it prints what it gets.
+fn rotel() -> (Process, SocketAddr, tempfile::NamedTempFile) {
+    let (log, [http, grpc]) =
+        (tempfile::NamedTempFile::new().unwrap(), [(); 2].map(|()| loopback(free_port())));
+    let arguments = format!(
+        "start --otlp-http-endpoint {http} --otlp-grpc-endpoint {grpc} --exporter blackhole \
+        --debug-log metrics --debug-log-verbosity detailed"
+    );
+    let mut rotel = Command::new(tool("venv/bin/rotel-agent"));
+    let rotel =
+        Process::spawn(rotel.args(arguments.split(' ')).env_remove("RUST_LOG").stdout(log.reopen().unwrap()));
+    eventually("rotel to listen", || std::net::TcpStream::connect(http).ok());
+    (rotel, http, log)
+}
+
+#[test]
+#[ignore = "needs rotel"]
+fn a_real_collector_takes_deltas() {
+    let ((_rotel, address, log), system) = (rotel(), MetricsSystem::new("Test"));
+    let disk = system.register("Disk", MetricsRegistry::new("Disk")).unwrap();
+    let reads = disk.insert("Reads", MutableCounterLong::new()).unwrap();
+    let sizes = disk.insert("Size", MutableHistogram::new([10.0])).unwrap();
+    let sink = OtlpSink::builder().endpoint(format!("http://{address}")).temporality(Temporality::Delta);
+    system.add_sink("otlp", sink.build().unwrap(), SinkOptions::new()).unwrap();
+    for rise in [7, 30] {
+        reads.incr_by(rise);
+        (0..rise).for_each(|_| sizes.add(1));
+        system.publish_now();
+        assert!(system.flush(support::PATIENCE));
+    }
+
+    let lines_of = |name: &str, start: &str| -> Vec<String> {
+        let printed = fs::read_to_string(&log).unwrap();
+        let metrics = printed.split("Name: ").filter(|metric| metric.lines().next() == Some(name));
+        metrics
+            .filter_map(|metric| metric.lines().find(|line| line.contains(start)))
+            .map(|line| line.trim().to_owned())
+            .collect()
+    };
+    eventually("rotel to print both batches", || (lines_of("disk_size", "Count: ").len() == 2).then_some(()));
+    assert_eq!(lines_of("disk_reads", "Value: "), ["Value: 7", "Value: 30"]);
+    assert_eq!(lines_of("disk_size", "Count: "), ["Count: 7", "Count: 30"]);
+    for name in ["disk_reads", "disk_size"] {
+        let temporalities = lines_of(name, "Temporality");
+        assert!(
+            matches!(&temporalities[..], [first, _] if first.to_lowercase().ends_with("delta")),
+            "{temporalities:?}"
+        );
+    }
+}
+
 #[test]
 #[ignore = "needs rotel, promtool and Python's prometheus_client"]
 fn the_example_serves_three_kinds_of_metrics_and_pushes_them_to_a_real_collector() {
@@ -102,17 +154,7 @@ fn the_example_serves_three_kinds_of_metrics_and_pushes_them_to_a_real_collector
         "--example",
         "service",
     ]));
-    let (log, [http, grpc]) =
-        (tempfile::NamedTempFile::new().unwrap(), [(); 2].map(|()| loopback(free_port())));
-    let arguments = format!(
-        "start --otlp-http-endpoint {http} --otlp-grpc-endpoint {grpc} --exporter blackhole \
-        --debug-log metrics --debug-log-verbosity detailed"
-    );
-    let mut rotel = Command::new(tool("venv/bin/rotel-agent"));
-    let _rotel =
-        Process::spawn(rotel.args(arguments.split(' ')).env_remove("RUST_LOG").stdout(log.reopen().unwrap()));
-    eventually("rotel to listen", || std::net::TcpStream::connect(http).ok());
-
+    let (_rotel, http, log) = rotel();
     let mut example = Command::new(Path::new(env!("CARGO_TARGET_TMPDIR")).join("../debug/examples/service"));
     example.env_clear().env("OTEL_EXPORTER_OTLP_ENDPOINT", format!("http://{http}"));
     let mut service = Process::spawn(example.stdout(Stdio::piped()));

@@ -34,7 +34,7 @@ built_in! {
         datagrams_per_second";
     #[cfg(feature = "otlp")]
     "metrics2.sink.OtlpSink" => super::otlp::OtlpSink,
-        "endpoint headers timeout compression service.name resource.attributes max_request_bytes certificate \
+        "endpoint headers timeout compression temporality service.name resource.attributes max_request_bytes certificate \
         client.certificate client.key";
 }
 

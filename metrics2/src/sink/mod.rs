@@ -23,7 +23,7 @@ pub(crate) use self::classes::build;
 pub use self::hadoop::{FileSink, GangliaSink, GraphiteSink, RollingFileSink, Slope, StatsDSink};
 pub use self::options::SinkOptions;
 #[cfg(feature = "otlp")]
-pub use self::otlp::{OtlpSink, OtlpSinkBuilder};
+pub use self::otlp::{OtlpSink, OtlpSinkBuilder, Temporality};
 pub(crate) use self::worker::{DueSinks, NamedSink, STATS_SOURCE, Worker};
 use crate::record::MetricsRecord;
 
@@ -31,7 +31,7 @@ use crate::record::MetricsRecord;
 ///
 /// For each batch a system calls [`begin`](Self::begin). For each source it then calls
 /// [`begin_source`](Self::begin_source), and [`put_metrics`](Self::put_metrics) with each of its records. Last it calls
-/// [`flush`](Self::flush). A sink that wraps another should pass on all of these, and [`close`](Self::close).
+/// [`flush`](Self::flush). A sink that wraps another should pass on all of these, and the other two.
 ///
 /// After an error or a panic the whole batch is offered again, so a record may arrive twice. An error from
 /// [`Retry`] can forbid or delay that.
@@ -58,6 +58,11 @@ use crate::record::MetricsRecord;
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
 pub trait MetricsSink: Send {
+    /// How often it wants a batch if neither its options nor the configuration say. With `None` that is 10 seconds.
+    fn default_period(&self) -> Option<Duration> {
+        None
+    }
+
     /// Starts an attempt at a batch, even one that has no record for this sink.
     ///
     /// # Errors

@@ -49,6 +49,10 @@ impl Worker {
         options: SinkOptions,
         sampled: Option<Filter>,
     ) -> io::Result<Arc<Self>> {
+        let options = match (options.period, named_sink.default_period) {
+            (None, Some(period)) => options.with_period(period),
+            _ => options,
+        };
         let worker = Arc::new(Self {
             named_sink,
             options,
@@ -246,6 +250,7 @@ fn jittered(delay: Duration) -> Duration {
 /// A sink with its name and its counts, which outlast a restart of the system.
 pub(crate) struct NamedSink {
     pub(crate) name: Arc<str>,
+    default_period: Option<Duration>,
     /// Only workers lock this. After a restart the new one waits here for an old one that has stalled.
     sink: Mutex<Box<dyn MetricsSink>>,
     /// Whether it has been given all the records of a batch. Only its first can be a baseline.
@@ -279,6 +284,7 @@ impl NamedSink {
     ) -> Arc<Self> {
         Arc::new(Self {
             name: name.into(),
+            default_period: sink.default_period(),
             sink: Mutex::new(sink),
             has_had_batch: AtomicBool::new(false),
             has_unreported_loss: AtomicBool::new(false),

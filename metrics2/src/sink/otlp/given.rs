@@ -54,10 +54,26 @@ impl<'a> OptionSources<'a> {
 
     /// The variable for metrics, else the one for every signal.
     pub(super) fn exporter_variable(&self, option: &str) -> Option<OptionValue<'a, String>> {
+        self.exporter_variables(option).next()
+    }
+
+    pub(super) fn exporter_variables(&self, option: &str) -> impl Iterator<Item = OptionValue<'a, String>> {
         let ending = option.to_ascii_uppercase().replace('.', "_");
-        ["METRICS_", ""]
-            .iter()
-            .find_map(|signal| self.variable(&format!("OTEL_EXPORTER_OTLP_{signal}{ending}")))
+        let variable = move |signal| self.variable(&format!("OTEL_EXPORTER_OTLP_{signal}{ending}"));
+        ["METRICS_", ""].into_iter().filter_map(variable)
+    }
+
+    /// The option in the configuration, else the first of `variables` that can be read.
+    pub(super) fn read<T>(
+        &self,
+        option: &'static str,
+        variables: impl IntoIterator<Item = OptionValue<'a, String>>,
+        read: impl Fn(OptionValue<'a, String>) -> Result<T, ConfigError>,
+    ) -> Result<Option<T>, ConfigError> {
+        match self.configured(option) {
+            Some(given) => read(given).map(Some),
+            None => Ok(first_readable(variables, read)),
+        }
     }
 
     /// An empty variable counts as not set.
@@ -85,6 +101,15 @@ impl<'a> OptionSources<'a> {
 }
 
 impl<'a> OptionValue<'a, String> {
+    /// The choice that has this word, in any letter case.
+    pub(super) fn one_of<T: Copy>(self, choices: &[(&str, T)]) -> Result<T, ConfigError> {
+        let found = choices.iter().find(|(word, _)| word.eq_ignore_ascii_case(&self.value));
+        found.map(|&(_, choice)| choice).ok_or_else(|| {
+            let words: Vec<&str> = choices.iter().map(|&(word, _)| word).collect();
+            self.origin.invalid(format!("expected {}, found {:?}", words.join(" or "), self.value))
+        })
+    }
+
     /// Reads `name=value,name=value`.
     pub(super) fn into_pairs(self) -> Result<OptionValue<'a, Pairs>, ConfigError> {
         decoded(self.value.split(','), self.origin)
@@ -99,6 +124,16 @@ impl OptionOrigin<'_> {
             Self::Variable(name) => ConfigError::new(cause).for_key(name),
         }
     }
+}
+
+/// As OpenTelemetry asks, a variable that cannot be read gets a warning and counts as not set.
+pub(super) fn first_readable<'a, T>(
+    variables: impl IntoIterator<Item = OptionValue<'a, String>>,
+    read: impl Fn(OptionValue<'a, String>) -> Result<T, ConfigError>,
+) -> Option<T> {
+    variables
+        .into_iter()
+        .find_map(|given| read(given).inspect_err(|error| log::warn!("{error}, so it is ignored")).ok())
 }
 
 /// An item may be a secret, so an error gives only its number.

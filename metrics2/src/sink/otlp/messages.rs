@@ -3,8 +3,14 @@
 use prost::bytes::Bytes;
 use prost::{Message, Oneof};
 
-/// The temporality of totals that run from a start time.
-pub(super) const CUMULATIVE: i32 = 2;
+use super::Temporality;
+
+pub(super) fn temporality(temporality: Temporality) -> i32 {
+    match temporality {
+        Temporality::Delta => 1,
+        Temporality::Cumulative => 2,
+    }
+}
 
 #[derive(Clone, PartialEq, Message)]
 pub(super) struct ExportRequest {

@@ -7,15 +7,17 @@ mod messages;
 mod requests;
 #[cfg(feature = "otlp-tls")]
 mod tls;
+mod totals;
 
-use std::time::SystemTime;
+use std::time::{Duration, SystemTime};
 use std::{fmt, io};
 
 pub use self::builder::OtlpSinkBuilder;
 use self::client::Client;
 use self::given::OptionSources;
 use self::messages::{KeyValue, Resource};
-use self::requests::{RequestCursor, Requests, StartTimes};
+use self::requests::{RequestCursor, Requests};
+use self::totals::Totals;
 use super::{BatchInfo, MetricsSink, Retry};
 use crate::config::{ConfigError, SinkConfig};
 use crate::encode::families::Families;
@@ -37,12 +39,34 @@ const SERVICE_NAME: &str = "service.name";
 /// system.add_sink("otlp", sink, SinkOptions::new())?;
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
-pub struct OtlpSink {
-    client: Client,
+pub struct OtlpSink(
+    /// `None` if the environment turns it off.
+    Option<Exporter>,
+);
+
+/// What a point of a counter or histogram holds.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Temporality {
+    /// The total since the series began.
+    Cumulative,
+    /// The rise since the last point that the receiver took.
+    Delta,
+}
+
+struct SinkSettings {
     attributes: Vec<KeyValue>,
     max_request_bytes: usize,
+    temporality: Temporality,
+    /// That of the environment.
+    period: Option<Duration>,
+}
+
+struct Exporter {
+    client: Client,
+    settings: SinkSettings,
     encoder: Encoder,
-    starts: StartTimes,
+    totals: Totals,
     /// The batch that a retry would go on with.
     unfinished: Option<Export>,
     /// Whether this attempt goes on with that batch, and so has no use for its records.
@@ -85,19 +109,20 @@ impl OtlpSink {
         Self::builder().build_from(&OptionSources::with_environment(Some(config)))
     }
 
-    fn new(client: Client, attributes: Vec<KeyValue>, max_request_bytes: usize) -> Self {
-        Self {
+    fn new(client: Client, settings: SinkSettings) -> Self {
+        Self(Some(Exporter {
             client,
-            attributes,
-            max_request_bytes,
             encoder: Encoder::new().with_total_suffix(),
-            starts: StartTimes::default(),
+            totals: Totals::new(settings.temporality),
+            settings,
             unfinished: None,
             is_resuming: false,
             open: None,
-        }
+        }))
     }
+}
 
+impl Exporter {
     fn export(&mut self, batch: OpenBatch) -> Export {
         let (families, _) = self.encoder.finish(batch.naming);
         let (service, lifetime) = match &batch.info {
@@ -110,20 +135,21 @@ impl OtlpSink {
             }
         };
 
-        let mut attributes = self.attributes.clone();
+        let mut attributes = self.settings.attributes.clone();
         if attributes.iter().all(|attribute| attribute.key != SERVICE_NAME) {
             attributes.push(KeyValue::new(SERVICE_NAME, service));
         }
-        let time = self.starts.observe(&families, lifetime);
-        let requests = Requests::new(families, Resource { attributes }, time, self.max_request_bytes);
+        let time = self.totals.observe(&families, lifetime, batch.info.as_ref());
+        let requests =
+            Requests::new(families, Resource { attributes }, time, self.settings.max_request_bytes);
         Export { requests, cursor: RequestCursor::default(), refusal: None }
     }
 
     /// A request that is refused for good does not hold up the others.
     fn send(&mut self, mut export: Export) -> io::Result<()> {
-        while let Some((request, next)) = export.requests.at(export.cursor, &self.starts) {
+        while let Some((request, next)) = export.requests.at(export.cursor, &self.totals) {
             match self.client.post(&request) {
-                Ok(()) => {}
+                Ok(()) => export.requests.note_taken(export.cursor, next, &mut self.totals),
                 Err(refusal) if Retry::of(&refusal) == Some(Retry::Never) => {
                     _ = export.refusal.get_or_insert(refusal)
                 }
@@ -136,10 +162,8 @@ impl OtlpSink {
         }
         export.refusal.map_or(Ok(()), Err)
     }
-}
 
-impl MetricsSink for OtlpSink {
-    fn begin(&mut self, batch: &BatchInfo) -> io::Result<()> {
+    fn begin(&mut self, batch: &BatchInfo) {
         // An empty batch has no flush, yet a series that it lacked starts anew.
         if let Some(empty) = self.open.take().filter(|last| last.time.is_none() && !batch.is_retry()) {
             self.export(empty);
@@ -147,16 +171,14 @@ impl MetricsSink for OtlpSink {
         self.unfinished.take_if(|_| !batch.is_retry());
         self.open = self.unfinished.is_none().then(|| OpenBatch::new(&self.encoder, Some(batch.clone())));
         self.is_resuming = self.unfinished.is_some();
-        Ok(())
     }
 
-    fn put_metrics(&mut self, record: &MetricsRecord) -> io::Result<()> {
+    fn add(&mut self, record: &MetricsRecord) {
         if !self.is_resuming {
             let batch = self.open.get_or_insert_with(|| OpenBatch::new(&self.encoder, None));
             batch.naming.add(record);
             batch.time = batch.time.max(Some(record.timestamp()));
         }
-        Ok(())
     }
 
     fn flush(&mut self) -> io::Result<()> {
@@ -165,10 +187,36 @@ impl MetricsSink for OtlpSink {
         let export = unfinished.or_else(|| self.open.take().map(|batch| self.export(batch)));
         export.map_or(Ok(()), |export| self.send(export))
     }
+}
+
+impl MetricsSink for OtlpSink {
+    fn default_period(&self) -> Option<Duration> {
+        self.0.as_ref()?.settings.period
+    }
+
+    fn begin(&mut self, batch: &BatchInfo) -> io::Result<()> {
+        if let Some(exporter) = &mut self.0 {
+            exporter.begin(batch);
+        }
+        Ok(())
+    }
+
+    fn put_metrics(&mut self, record: &MetricsRecord) -> io::Result<()> {
+        if let Some(exporter) = &mut self.0 {
+            exporter.add(record);
+        }
+        Ok(())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        self.0.as_mut().map_or(Ok(()), Exporter::flush)
+    }
 
     fn close(&mut self) -> io::Result<()> {
-        (self.unfinished, self.is_resuming) = (None, false);
-        self.client.disconnect();
+        if let Some(exporter) = &mut self.0 {
+            (exporter.unfinished, exporter.is_resuming) = (None, false);
+            exporter.client.disconnect();
+        }
         Ok(())
     }
 }
@@ -177,7 +225,7 @@ impl fmt::Debug for OtlpSink {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         formatter
             .debug_struct("OtlpSink")
-            .field("endpoint", &self.client.shown_endpoint())
+            .field("endpoint", &self.0.as_ref().map(|exporter| exporter.client.shown_endpoint()))
             .finish_non_exhaustive()
     }
 }

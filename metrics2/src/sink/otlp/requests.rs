@@ -1,18 +1,13 @@
-//! Splits a batch into requests, and works out since when each total has been counting.
+//! Splits a batch into requests.
 
-use std::hash::BuildHasher;
-use std::ops::Range;
-use std::time::{SystemTime, UNIX_EPOCH};
-
-use foldhash::HashMap;
-use foldhash::quality::RandomState;
 use prost::Message;
 use prost::bytes::Bytes;
 
 use super::messages::{
-    self, CUMULATIVE, Data, ExportRequest, Gauge, HistogramPoint, KeyValue, Metric, Number, NumberPoint,
-    Resource, ResourceMetrics, Scope, ScopeMetrics, Sum,
+    self, Data, ExportRequest, Gauge, HistogramPoint, KeyValue, Metric, Number, NumberPoint, Resource,
+    ResourceMetrics, Scope, ScopeMetrics, Sum,
 };
+use super::totals::{Total, Totals, UnixNanos};
 use crate::encode::families::{ColumnCursor, Families, Kind, LabelSetId, PackedFamily, Value, widened};
 use crate::record::Unit;
 
@@ -52,14 +47,14 @@ impl Requests {
     pub(super) fn at(
         &self,
         mut cursor: RequestCursor,
-        starts: &StartTimes,
+        totals: &Totals,
     ) -> Option<(ExportRequest, RequestCursor)> {
         let envelope = self.request(Vec::new()).encoded_len() + 2 * FRAME_BYTES;
         let mut room = RequestBudget { bytes: self.max_bytes.saturating_sub(envelope), has_points: false };
         let mut metrics = Vec::new();
         while let Some(family) = self.families.get(cursor.family) {
             if !family.column.is_empty() {
-                metrics.extend(self.metric(family, &mut cursor.series, &mut room, starts));
+                metrics.extend(self.metric(family, &mut cursor.series, &mut room, totals));
                 if family.column.next(&mut cursor.series.clone()).is_some() {
                     break;
                 }
@@ -67,6 +62,18 @@ impl Requests {
             cursor = RequestCursor { family: cursor.family + 1, series: ColumnCursor::default() };
         }
         room.has_points.then(|| (self.request(metrics), cursor))
+    }
+
+    /// Notes that the receiver has taken the request from `start` to `end`.
+    pub(super) fn note_taken(&self, start: RequestCursor, end: RequestCursor, totals: &mut Totals) {
+        for position in start.family..=end.family {
+            let Some(family) = self.families.get(position) else { break };
+            let mut cursor = if position == start.family { start.series } else { ColumnCursor::default() };
+            let next = || {
+                (position < end.family || cursor != end.series).then(|| family.column.next(&mut cursor))?
+            };
+            totals.note_taken(&family.name, std::iter::from_fn(next));
+        }
     }
 
     fn request(&self, metrics: Vec<Metric>) -> ExportRequest {
@@ -82,7 +89,7 @@ impl Requests {
         family: &PackedFamily,
         cursor: &mut ColumnCursor,
         room: &mut RequestBudget,
-        starts: &StartTimes,
+        totals: &Totals,
     ) -> Option<Metric> {
         let metric = Metric {
             name: self.families.short_name(family).to_owned(),
@@ -91,18 +98,24 @@ impl Requests {
             data: None,
         };
         room.bytes = room.bytes.saturating_sub(metric.encoded_len() + 3 * FRAME_BYTES);
-        let start_of = starts.of(&family.name);
-        let number = |set, value: Value<'_>| NumberPoint {
-            start_time_unix_nano: start_of(set),
-            time_unix_nano: self.time,
-            value: number(value),
-            attributes: self.attributes(set),
+        let point_of = totals.of(&family.name);
+        let number = |set, value: Value<'_>| {
+            let (start, rise) = point_of(set, &value);
+            NumberPoint {
+                start_time_unix_nano: start,
+                time_unix_nano: self.time,
+                value: number(rise.as_ref().map_or(value, Total::as_value)),
+                attributes: self.attributes(set),
+            }
         };
-        let histogram = |set, value: Value<'_>| HistogramPoint {
-            start_time_unix_nano: start_of(set),
-            time_unix_nano: self.time,
-            attributes: self.attributes(set),
-            ..buckets(value)
+        let histogram = |set, value: Value<'_>| {
+            let (start, rise) = point_of(set, &value);
+            HistogramPoint {
+                start_time_unix_nano: start,
+                time_unix_nano: self.time,
+                attributes: self.attributes(set),
+                ..buckets(rise.as_ref().map_or(value, Total::as_value))
+            }
         };
         let data = match family.kind {
             Kind::Gauge | Kind::Untyped => {
@@ -110,12 +123,12 @@ impl Requests {
             }
             Kind::Counter => Data::Sum(Sum {
                 data_points: room.fill(family, cursor, number)?,
-                aggregation_temporality: CUMULATIVE,
+                aggregation_temporality: messages::temporality(totals.temporality),
                 is_monotonic: true,
             }),
             Kind::Histogram | Kind::Summary => Data::Histogram(messages::Histogram {
                 data_points: room.fill(family, cursor, histogram)?,
-                aggregation_temporality: CUMULATIVE,
+                aggregation_temporality: messages::temporality(totals.temporality),
             }),
         };
         Some(Metric { data: Some(data), ..metric })
@@ -192,79 +205,4 @@ fn symbol(unit: Unit) -> &'static str {
         Unit::Tebibytes => "TiBy",
         Unit::Percent => "%",
     }
-}
-
-/// Nanoseconds since the epoch.
-pub(super) type UnixNanos = u64;
-
-/// Prometheus keeps times in milliseconds, and a new start must come after the last point of the old series.
-const ONE_MILLISECOND: UnixNanos = 1_000_000;
-
-/// Since when each total has been counting. Records do not say, so this compares each batch with the one before.
-#[derive(Default)]
-pub(super) struct StartTimes {
-    /// The series of the last batch, each family's in the order of their keys.
-    by_family: HashMap<String, Box<[SeriesStart]>>,
-    /// A hash of each set of labels of the last batch, which is the same from batch to batch.
-    keys: Vec<u64>,
-    hasher: RandomState,
-    last_time: Option<UnixNanos>,
-}
-
-struct SeriesStart {
-    key: u64,
-    start: UnixNanos,
-    total: f64,
-}
-
-impl StartTimes {
-    /// Notes a batch, and returns its time. A series that is new, has been away or has fallen starts after the last one.
-    pub(super) fn observe(&mut self, families: &Families, lifetime: Range<SystemTime>) -> UnixNanos {
-        let (labels, now) = (families.labels(), unix_nanos(lifetime.end));
-        let key_of =
-            |set| labels.get(set).map(|label| self.hasher.hash_one(label)).fold(0, u64::wrapping_add);
-        self.keys = labels.ids().map(key_of).collect();
-        let after_last = self.last_time.replace(now).map(|last| last.saturating_add(ONE_MILLISECOND));
-        let new_start = after_last.unwrap_or(unix_nanos(lifetime.start)).min(now);
-
-        let mut former = std::mem::take(&mut self.by_family);
-        for family in families.filled().filter(|family| !matches!(family.kind, Kind::Gauge | Kind::Untyped)) {
-            let before = former.remove(&family.name).unwrap_or_default();
-            let follow = |(set, value): (LabelSetId, Value<'_>)| {
-                let (key, total) = (self.keys[set.0], total_of(value));
-                // If the clock has stepped back past a start, that would now lie in the future.
-                let going_on = find(&before, key).filter(|old| old.total <= total && old.start <= now);
-                SeriesStart { key, start: going_on.map_or(new_start, |old| old.start), total }
-            };
-            let mut series: Box<[SeriesStart]> = family.column.series().map(follow).collect();
-            series.sort_unstable_by_key(|series| series.key);
-            self.by_family.insert(family.name.clone(), series);
-        }
-        now
-    }
-
-    /// The start of each series of a family of the last batch. A gauge has none, which is written as 0.
-    pub(super) fn of(&self, family: &str) -> impl Fn(LabelSetId) -> UnixNanos {
-        let series = self.by_family.get(family).map_or(&[][..], |series| series);
-        move |set| find(series, self.keys[set.0]).map_or(0, |series| series.start)
-    }
-}
-
-fn find(series: &[SeriesStart], key: u64) -> Option<&SeriesStart> {
-    series.binary_search_by_key(&key, |series| series.key).ok().map(|position| &series[position])
-}
-
-fn total_of(value: Value<'_>) -> f64 {
-    match value {
-        Value::Zero => 0.0,
-        Value::Positive(total) => total as f64,
-        Value::Negative(total) => total as f64,
-        Value::Float(total) => total.into(),
-        Value::Double(total) => total,
-        Value::Histogram(histogram) => histogram.count() as f64,
-    }
-}
-
-fn unix_nanos(time: SystemTime) -> UnixNanos {
-    time.duration_since(UNIX_EPOCH).unwrap_or_default().as_nanos().try_into().unwrap_or(UnixNanos::MAX)
 }

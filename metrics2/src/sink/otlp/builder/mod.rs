@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::fmt;
+use std::num::NonZeroU64;
 use std::ops::RangeInclusive;
 use std::path::PathBuf;
 use std::time::Duration;
@@ -11,9 +12,9 @@ use ureq::http::Uri;
 use ureq::http::header::{self, HeaderMap, HeaderName, HeaderValue};
 
 use super::client::{Client, Compression};
-use super::given::{OptionOrigin, OptionSources, OptionValue, Pairs};
+use super::given::{OptionOrigin, OptionSources, OptionValue, Pairs, first_readable};
 use super::messages::KeyValue;
-use super::{OtlpSink, SERVICE_NAME};
+use super::{OtlpSink, SERVICE_NAME, SinkSettings, Temporality};
 use crate::config::ConfigError;
 
 const DEFAULT_ENDPOINT: &str = "http://localhost:4318/v1/metrics";
@@ -32,6 +33,7 @@ pub struct OtlpSinkBuilder {
     headers: Pairs,
     timeout: Option<Duration>,
     compression: Option<Compression>,
+    temporality: Option<Temporality>,
     attributes: Pairs,
     max_request_bytes: Option<usize>,
     certificate: Option<PathBuf>,
@@ -61,6 +63,11 @@ impl OtlpSinkBuilder {
         Self { compression: Some(if is_on { Compression::Gzip } else { Compression::None }), ..self }
     }
 
+    /// Sets whether counters and histograms are sent as totals, as they are by default, or as rises.
+    pub fn temporality(self, temporality: Temporality) -> Self {
+        Self { temporality: Some(temporality), ..self }
+    }
+
     /// Says something about the sender. By default `service.name` is the system's prefix, and `service.instance.id`
     /// is random.
     pub fn resource_attribute(mut self, name: impl Into<String>, value: impl Into<String>) -> Self {
@@ -87,12 +94,18 @@ impl OtlpSinkBuilder {
     ///
     /// # Errors
     ///
-    /// If an option or a variable cannot be used, as an https endpoint cannot without the feature `otlp-tls`.
+    /// If an option cannot be used, or a variable that says where to send or whom to trust. An https endpoint cannot
+    /// without the feature `otlp-tls`. Any other variable that cannot be read is logged, and counts as not set.
     pub fn build(self) -> Result<OtlpSink, ConfigError> {
         self.build_from(&OptionSources::with_environment(None))
     }
 
     pub(super) fn build_from(self, sources: &OptionSources<'_>) -> Result<OtlpSink, ConfigError> {
+        let read_switch = |given: OptionValue<'_, String>| given.one_of(&[("true", true), ("false", false)]);
+        if first_readable(sources.variable("OTEL_SDK_DISABLED"), read_switch) == Some(true) {
+            log::info!("the OTLP sink sends nothing, since OTEL_SDK_DISABLED is true");
+            return Ok(OtlpSink(None));
+        }
         let endpoint = endpoint(sources, self.endpoint)?;
         let agent = Agent::config_builder()
             .timeout_global(Some(timeout(sources, self.timeout)?))
@@ -113,11 +126,13 @@ impl OtlpSinkBuilder {
         };
         let compression = self.compression.map_or_else(|| compression(sources), Ok)?;
         let client = Client::new(agent.build(), endpoint, headers(sources, self.headers)?, compression);
-        Ok(OtlpSink::new(
-            client,
-            attributes(sources, self.attributes)?,
-            request_bytes(sources, self.max_request_bytes)?,
-        ))
+        let settings = SinkSettings {
+            attributes: attributes(sources, self.attributes)?,
+            max_request_bytes: request_bytes(sources, self.max_request_bytes)?,
+            temporality: self.temporality.map_or_else(|| temporality(sources), Ok)?,
+            period: period(sources),
+        };
+        Ok(OtlpSink::new(client, settings))
     }
 }
 
@@ -131,13 +146,8 @@ impl fmt::Debug for OtlpSinkBuilder {
 fn endpoint(sources: &OptionSources<'_>, own: Option<String>) -> Result<Uri, ConfigError> {
     let given = sources.find("endpoint", own);
     // That variable describes the environment's endpoint, and no other.
-    if given.as_ref().is_none_or(|given| matches!(given.origin, OptionOrigin::Variable(_)))
-        && let Some(protocol) =
-            sources.exporter_variable("protocol").filter(|it| !it.value.eq_ignore_ascii_case("http/protobuf"))
-    {
-        return Err(protocol
-            .origin
-            .invalid(format!("only http/protobuf is spoken, not {:?}", protocol.value)));
+    if given.as_ref().is_none_or(|given| matches!(given.origin, OptionOrigin::Variable(_))) {
+        check_protocol(sources)?;
     }
     let Some(OptionValue { value, origin }) = given else { return Ok(Uri::from_static(DEFAULT_ENDPOINT)) };
     let malformed = || origin.invalid("expected a URL such as http://collector:4318");
@@ -171,12 +181,23 @@ fn endpoint(sources: &OptionSources<'_>, own: Option<String>) -> Result<Uri, Con
         .map_err(|_| malformed())
 }
 
-fn headers(sources: &OptionSources<'_>, own: Pairs) -> Result<HeaderMap, ConfigError> {
-    let from_variable = || sources.exporter_variable("headers").map(OptionValue::into_pairs);
-    let mut headers = HeaderMap::new();
-    let Some(given) = sources.pairs("headers", own).transpose().or_else(from_variable).transpose()? else {
-        return Ok(headers);
+fn check_protocol(sources: &OptionSources<'_>) -> Result<(), ConfigError> {
+    let refusal = |given: OptionValue<'_, String>| {
+        let refusal = given.origin.invalid(format!("only http/protobuf is spoken, not {:?}", given.value));
+        let is_spoken = given.one_of(&[("http/protobuf", true), ("http/json", false), ("grpc", false)])?;
+        Ok((!is_spoken).then_some(refusal))
     };
+    first_readable(sources.exporter_variables("protocol"), refusal).flatten().map_or(Ok(()), Err)
+}
+
+fn headers(sources: &OptionSources<'_>, own: Pairs) -> Result<HeaderMap, ConfigError> {
+    let from_variable =
+        || first_readable(sources.exporter_variables("headers"), |list| header_map(list.into_pairs()?));
+    sources.pairs("headers", own)?.map_or_else(|| Ok(from_variable().unwrap_or_default()), header_map)
+}
+
+fn header_map(given: OptionValue<'_, Pairs>) -> Result<HeaderMap, ConfigError> {
+    let mut headers = HeaderMap::new();
     let describe_the_body =
         [header::CONTENT_ENCODING, header::CONTENT_LENGTH, header::CONTENT_TYPE, header::TRANSFER_ENCODING];
     for (number, (name, value)) in (1..).zip(&given.value) {
@@ -203,20 +224,39 @@ fn timeout(sources: &OptionSources<'_>, own: Option<Duration>) -> Result<Duratio
         };
         value.parse().map(unit).map_err(|_| origin.invalid(format!("expected whole {word}, found {value:?}")))
     };
-    let timeout =
-        own.map(Ok).or_else(|| sources.find("timeout", None).map(read)).unwrap_or(Ok(DEFAULT_TIMEOUT))?;
+    let timeout = match own {
+        Some(timeout) => timeout,
+        None => {
+            sources.read("timeout", sources.exporter_variables("timeout"), read)?.unwrap_or(DEFAULT_TIMEOUT)
+        }
+    };
     Ok(if timeout.is_zero() { MAX_TIMEOUT } else { timeout.min(MAX_TIMEOUT) })
 }
 
 fn compression(sources: &OptionSources<'_>) -> Result<Compression, ConfigError> {
-    let Some(OptionValue { value, origin }) = sources.find::<String>("compression", None) else {
-        return Ok(Compression::Gzip);
+    let read = |given: OptionValue<'_, String>| {
+        given.one_of(&[("gzip", Compression::Gzip), ("none", Compression::None)])
     };
-    match value.to_ascii_lowercase().as_str() {
-        "gzip" => Ok(Compression::Gzip),
-        "none" => Ok(Compression::None),
-        _ => Err(origin.invalid(format!("expected gzip or none, found {value:?}"))),
-    }
+    Ok(sources
+        .read("compression", sources.exporter_variables("compression"), read)?
+        .unwrap_or(Compression::Gzip))
+}
+
+/// `lowmemory` differs from `delta` only for kinds of instrument that we lack.
+fn temporality(sources: &OptionSources<'_>) -> Result<Temporality, ConfigError> {
+    use Temporality::{Cumulative, Delta};
+    let variable = sources.variable("OTEL_EXPORTER_OTLP_METRICS_TEMPORALITY_PREFERENCE");
+    let read = |given: OptionValue<'_, String>| {
+        given.one_of(&[("cumulative", Cumulative), ("delta", Delta), ("lowmemory", Delta)])
+    };
+    Ok(sources.read("temporality", variable, read)?.unwrap_or(Cumulative))
+}
+
+fn period(sources: &OptionSources<'_>) -> Option<Duration> {
+    first_readable(sources.variable("OTEL_METRIC_EXPORT_INTERVAL"), |OptionValue { value, origin }| {
+        let refusal = |_| origin.invalid(format!("expected whole milliseconds above 0, found {value:?}"));
+        value.parse().map(|millis: NonZeroU64| Duration::from_millis(millis.get())).map_err(refusal)
+    })
 }
 
 /// Each source overrides those before it, name by name.
@@ -224,8 +264,9 @@ fn attributes(sources: &OptionSources<'_>, own: Pairs) -> Result<Vec<KeyValue>, 
     // Without it, the totals of replicas would look like one series that jumps about.
     let mut all = BTreeMap::from([("service.instance.id".to_owned(), uuid::Uuid::new_v4().to_string())]);
     let service = |name: OptionValue<'_, String>| (SERVICE_NAME.to_owned(), name.value);
-    if let Some(list) = sources.variable("OTEL_RESOURCE_ATTRIBUTES") {
-        all.extend(list.into_pairs()?.value);
+    if let Some(list) = first_readable(sources.variable("OTEL_RESOURCE_ATTRIBUTES"), OptionValue::into_pairs)
+    {
+        all.extend(list.value);
     }
     all.extend(sources.variable("OTEL_SERVICE_NAME").map(service));
     if let Some(list) = sources.pairs("resource.attributes", own)? {

@@ -76,12 +76,13 @@ fn an_error_names_the_option_or_variable_and_shows_no_secret() {
         ("~ENDPOINT=ftp://a", "OTEL_EXPORTER_OTLP_ENDPOINT: expected a URL"),
         ("endpoint=http://me:SECRET@a", "cannot hold a user or password"),
         ("~PROTOCOL=grpc", "OTEL_EXPORTER_OTLP_PROTOCOL: only http/protobuf"),
-        ("~HEADERS=a=b,Bearer SECRET", "HEADERS: item 2 is not name=value"),
+        ("headers=a=b,Bearer SECRET", "headers: item 2 is not name=value"),
         ("headers=Key: SECRET==", "header 1 has a character"),
         ("headers=key=SECRET%0d%0aHost: b", "header 1 has a character"),
         ("headers=Content-Type=SECRET", "sets content-type itself"),
         (&long, "more than 16 KiB"),
-        ("~TIMEOUT=5s", "expected whole milliseconds"),
+        ("timeout=5s", "expected whole seconds"),
+        ("temporality=rises", "expected cumulative or delta"),
         ("compression=zstd", "expected gzip or none"),
         ("max_request_bytes=10", "from 1024 to 16777216"),
         #[cfg(not(feature = "otlp-tls"))]
@@ -89,5 +90,38 @@ fn an_error_names_the_option_or_variable_and_shows_no_secret() {
     ] {
         let error = with(&[setting], |sources| OtlpSink::builder().build_from(sources)).unwrap_err();
         assert!(error.contains(message) && !error.contains("SECRET"), "{error}");
+    }
+}
+
+#[test]
+fn a_variable_that_cannot_be_read_counts_as_not_set() {
+    let settings = [
+        "~METRICS_TIMEOUT=10s",
+        "~TIMEOUT=250",
+        "~COMPRESSION=zstd",
+        "~HEADERS=a=b,Bearer SECRET",
+        "~PROTOCOL=pigeon",
+        "~METRICS_TEMPORALITY_PREFERENCE=rises",
+        "OTEL_RESOURCE_ATTRIBUTES=zone=a,team",
+        "OTEL_METRIC_EXPORT_INTERVAL=0",
+        "OTEL_SDK_DISABLED=1",
+    ];
+    let read = |sources: &OptionSources<'_>| {
+        Ok((timeout(sources, None)?.as_millis(), compression(sources)?, headers(sources, Vec::new())?.len()))
+    };
+    assert_eq!(with(&settings, read), Ok((250, Compression::Gzip, 0)));
+    let built =
+        with(&settings, |sources| OtlpSink::builder().build_from(sources)).unwrap().0.unwrap().settings;
+    assert_eq!((built.attributes.len(), built.temporality, built.period), (1, Temporality::Cumulative, None));
+}
+
+#[test]
+fn the_temporality_has_a_variable_and_an_option_that_wins() {
+    for (settings, expected) in [
+        (&["~METRICS_TEMPORALITY_PREFERENCE=Delta"][..], Temporality::Delta),
+        (&["~METRICS_TEMPORALITY_PREFERENCE=LOWMEMORY"], Temporality::Delta),
+        (&["~METRICS_TEMPORALITY_PREFERENCE=delta", "temporality=cumulative"], Temporality::Cumulative),
+    ] {
+        assert_eq!(with(settings, temporality), Ok(expected));
     }
 }
