@@ -2,6 +2,7 @@
 
 use std::hint::black_box;
 use std::sync::atomic::{AtomicI64, AtomicU64, Ordering::Relaxed};
+use std::sync::{Barrier, Mutex};
 
 use metrics_exporter_prometheus::{PrometheusBuilder, PrometheusHandle, PrometheusRecorder};
 use metrics2::{MutableCounterLong, MutableGaugeLong, MutableHistogram, MutableStat};
@@ -51,6 +52,8 @@ pub(crate) fn counters() {
         at_least("lead over the fastest peer", results.lead_over_peers("ours"), target);
     }
 
+    at_most("bytes of a counter that 64 threads have written in turn", bytes_after_a_write_each(64), 1023.0);
+
     // No counter can do less than a load and a store, so this is about the most that it can lead by on one thread.
     let (plain, atomic) = (AtomicU64::new(0), AtomicU64::new(0));
     let load_and_store = |number: &AtomicU64| number.store(number.load(Relaxed) + 1, Relaxed);
@@ -70,6 +73,24 @@ pub(crate) fn counters() {
         ],
     );
     println!("  lead of the load and store: {:.2}", floor.lead("a load and a store", "an atomic add"));
+}
+
+/// Each thread writes once, while no other does, and lives until all have.
+fn bytes_after_a_write_each(threads: usize) -> f64 {
+    let (counter, all_alive) = (MutableCounterLong::new(), Barrier::new(threads));
+    let bytes = Mutex::new(size_of_val(&counter) as f64);
+    std::thread::scope(|scope| {
+        for _ in 0..threads {
+            scope.spawn(|| {
+                let mut bytes = bytes.lock().expect("no writer panics");
+                *bytes += allocation_counter::measure(|| counter.incr()).bytes_current as f64;
+                drop(bytes);
+                all_alive.wait();
+            });
+        }
+    });
+    assert_eq!(counter.value(), threads as u64);
+    bytes.into_inner().expect("no writer panics")
 }
 
 pub(crate) fn gauges() {
