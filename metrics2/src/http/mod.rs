@@ -49,7 +49,7 @@ enum Route {
 /// |---|---|
 /// | `/jmx` | [JSON](crate::jmx), with Hadoop's parameters `qry` and `get` |
 /// | `/prom` | [Prometheus text](crate::prometheus) under Hadoop's names |
-/// | `/metrics` | the same, with counters that end in `_total`; in OpenMetrics if `Accept` prefers that, and it can hold every series |
+/// | `/metrics` | the same [by the usual conventions](Encoder::with_total_suffix); in OpenMetrics if `Accept` prefers that, and it can hold every series |
 ///
 /// On the last two, `?name[]=a&name[]=b` picks families by name.
 ///
