@@ -48,7 +48,9 @@ async fn main() -> Result<(), Box<dyn std::error::Error>> {
     system.register("Service", registry)?;
     let tree = QueueTree::builder().register(&system)?;
     system.add_sink("otlp", OtlpSink::builder().build()?, SinkOptions::new())?;
-    system.start(&MetricsConfig::new())?;
+    for problem in system.start(&MetricsConfig::new())? {
+        eprintln!("{problem}");
+    }
     let app = Router::new().fallback(serve_metrics).with_state(Handler::new(&system));
 
     let queue = tree.queue("root.etl")?;

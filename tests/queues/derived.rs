@@ -69,7 +69,7 @@ fn an_idle_partition_of_nodes_has_its_sources() {
         assert_eq!(counted, snapshot.sources().count() as i64 - 1);
         counted
     };
-    rig.system.start(&Default::default()).unwrap();
+    assert!(rig.system.start(&Default::default()).unwrap().is_empty());
     let before = count();
     let _node = rig.node("n", "x", 3);
     assert_eq!(count(), before + 2);

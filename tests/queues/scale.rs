@@ -91,7 +91,7 @@ fn a_sink_that_takes_no_users_is_still_told_how_many_sources_there_are() {
     for round in 0..2 {
         rig.queue("root.d0").allocate_resources(&format!("newcomer{round}"), &small(1));
         let sources = rig.system.snapshot().sources().count();
-        rig.system.start(&MetricsConfig::new()).unwrap();
+        assert!(rig.system.start(&MetricsConfig::new()).unwrap().is_empty());
         assert!(rig.system.stop(PATIENCE));
         let batch = batches.recv().unwrap();
         assert_gauge("NumActiveSources", sources, batch.last().unwrap());
@@ -106,7 +106,7 @@ fn a_tick_with_no_sink_still_ends_the_queues_intervals() {
     let rig = Rig::new();
     for minutes in [1, 3] {
         rig.queue("root").add_app_attempt_first_container_allocation_delay(minutes * MINUTE);
-        rig.system.start(&MetricsConfig::new()).unwrap();
+        assert!(rig.system.start(&MetricsConfig::new()).unwrap().is_empty());
         assert!(rig.system.stop(PATIENCE));
     }
     assert_gauge(

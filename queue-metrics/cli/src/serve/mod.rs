@@ -87,7 +87,7 @@ pub(crate) fn run(settings: &Settings, service: &Service) -> anyhow::Result<Exit
         }
     }
     if !system.stop(SINKS_STOP_TIMEOUT) {
-        report("a sink did not take the last publish in time");
+        report("a sink has not received all of the metrics");
     }
     server.shutdown(SERVER_STOP_TIMEOUT);
     Ok(ExitCode::SUCCESS)
