@@ -219,6 +219,15 @@ fn a_histogram_counts_a_bound_in_its_own_bucket() {
     );
 }
 
+#[test]
+fn every_bucket_is_found_however_many_there_are() {
+    for bounds in 0..=17 {
+        let histogram = MutableHistogram::linear(0.0, 1.0, bounds);
+        (0..=bounds).for_each(|sample| histogram.add(f64::from(sample)));
+        assert!(histogram.value().buckets().map(|(_, count)| count).eq(1..=u64::from(bounds) + 1));
+    }
+}
+
 /// grafana/grafana#83975
 #[test]
 fn computed_bounds_are_the_decimals_that_one_would_write() {

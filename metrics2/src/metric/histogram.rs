@@ -46,6 +46,8 @@ pub struct MutableHistogram {
 /// The samples of all writers, under one set of bounds.
 struct Counts {
     bounds: Arc<[f64]>,
+    /// The same followed by infinities, if they fit. A search of fixed length needs no loop.
+    few_bounds: Option<Box<[f64; FEW_BOUNDS]>>,
     unit: TimeUnit,
     slots: Slots<Buckets>,
     /// For threads without a slot, which take turns.
@@ -68,6 +70,7 @@ struct EarlySamples {
     were_durations: bool,
 }
 
+const FEW_BOUNDS: usize = 15;
 const MAX_EARLY_SAMPLES: usize = 1 << 14;
 
 /// Unused counts after a writer's own, so that two writers' counts never share a cache line.
@@ -225,12 +228,19 @@ impl Counts {
         bounds.sort_by(f64::total_cmp);
         bounds.dedup();
         let slots = Slots::new(Buckets::new(&bounds));
-        Self { bounds: bounds.into(), unit, slots, shared: Mutex::new(None) }
+        let padded = |position| bounds.get(position).copied().unwrap_or(f64::INFINITY);
+        let few_bounds = (bounds.len() <= FEW_BOUNDS).then(|| Box::new(std::array::from_fn(padded)));
+        Self { bounds: bounds.into(), few_bounds, unit, slots, shared: Mutex::new(None) }
     }
 
     #[inline]
     fn bucket_of(&self, sample: f64) -> usize {
-        self.bounds.partition_point(|&bound| bound < sample)
+        let Some(bounds) = &self.few_bounds else {
+            return self.bounds.partition_point(|&bound| bound < sample);
+        };
+        [8, 4, 2, 1]
+            .iter()
+            .fold(0, |below, step| below + step * usize::from(bounds[below + step - 1] < sample))
     }
 
     /// False, with nothing added, if the sample counts and this thread has no slot.
