@@ -6,7 +6,7 @@ use super::containers::{Allocation, Request, Reservation};
 use super::node::TrackedNode;
 use super::queue::QueueMetrics;
 use crate::model::{App, Containers, DEFAULT_PARTITION, Error, FinalState, Resource, Sign};
-use crate::tables::{AppEnd, AppInfo, AppRecord, Site};
+use crate::tables::{AppEnd, AppRecord, Site};
 
 /// Of longer diagnostics, the end is kept, as in Hadoop.
 const MAX_DIAGNOSTICS_BYTES: usize = 64 << 10;
@@ -220,8 +220,8 @@ impl TrackedApp {
         });
     }
 
-    pub(crate) fn info(&self) -> Option<AppInfo> {
-        self.record.info()
+    pub(crate) fn record(&self) -> &AppRecord {
+        &self.record
     }
 
     fn close(&self, end: AppEnd) {

@@ -6,6 +6,8 @@ use std::ops::RangeInclusive;
 use std::sync::Arc;
 use std::time::Duration;
 
+use serde::{Deserialize, Serialize};
+
 use super::node::TrackedNode;
 use crate::figures::{Counted, Losses, ResourceSeconds, Shift, TimedChanges};
 use crate::model::{Containers, Locality, Moment, Resource, Sign};
@@ -16,12 +18,12 @@ use crate::tables::{AppRecord, AppWrite, DEFAULT, HeldAt, Site};
 #[derive(Debug)]
 pub struct Request {
     held: HeldContainers,
-    batches: Batches,
+    pub(crate) batches: Batches,
 }
 
 /// With timing, how many of the pending containers were asked for at each moment, oldest first.
-#[derive(Debug, Default)]
-struct Batches(VecDeque<(Moment, u64)>);
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub(crate) struct Batches(VecDeque<(Moment, u64)>);
 
 impl Request {
     /// The containers have been waited for since `age` ago.
@@ -272,12 +274,12 @@ impl Drop for Reservation {
 #[derive(Debug)]
 pub struct Allocation {
     held: HeldContainers,
-    resizes: Option<Box<Resizes>>,
+    pub(crate) resizes: Option<Box<Resizes>>,
 }
 
 /// The sizes that each container of an allocation has had, with timing.
-#[derive(Clone, Debug)]
-struct Resizes {
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Resizes {
     first_size: Resource,
     times: RangeInclusive<Moment>,
     changes: TimedChanges,

@@ -14,6 +14,7 @@ mod tree;
 pub use self::app::{AppPartition, TrackedApp};
 pub use self::builder::QueueTreeBuilder;
 pub use self::containers::{Allocation, Request, Reservation};
+pub(crate) use self::containers::{Batches, Resizes};
 pub use self::node::TrackedNode;
 pub(crate) use self::queue::AppStep;
 pub use self::queue::{CSQueueMetrics, FSQueueMetrics, Partition, QueueMetrics, QueueUser, UserPartition};

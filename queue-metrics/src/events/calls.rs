@@ -1,6 +1,7 @@
 //! Makes the plain call that an event stands for. Whatever can refuse it is checked before anything changes.
 
 use foldhash::HashMap;
+use serde::{Deserialize, Serialize};
 
 use super::clock::EventTime;
 use super::error::{EventError, excerpt};
@@ -19,6 +20,11 @@ pub(super) struct PlainCalls {
     queues: HashMap<Box<str>, QueueMetrics>,
     /// The tree's, when every handle was last known to be that of a live queue.
     removals: u64,
+    pub(super) sums: CallSums,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub(super) struct CallSums {
     /// By queue, then user. An event sets these, where the API adds to them.
     am_used: HashMap<String, HashMap<String, Resource>>,
     pending: Sum64,
@@ -27,14 +33,7 @@ pub(super) struct PlainCalls {
 
 impl PlainCalls {
     pub(super) fn new(tree: QueueTree) -> Self {
-        Self {
-            tree,
-            queues: HashMap::default(),
-            removals: 0,
-            am_used: HashMap::default(),
-            pending: Sum64::default(),
-            reserved: Sum64::default(),
-        }
+        Self { tree, queues: HashMap::default(), removals: 0, sums: CallSums::default() }
     }
 
     /// `held` is what is allocated in the whole cluster.
@@ -54,12 +53,18 @@ impl PlainCalls {
             Op::UnreserveResource { resource, .. } => (Some((1, resource)), [0, 0, -1]),
             _ => (None, [0; 3]),
         };
-        for (sum, step) in [(&*held, to_held), (&self.pending, to_pending), (&self.reserved, to_reserved)] {
+        for (sum, step) in
+            [(&*held, to_held), (&self.sums.pending, to_pending), (&self.sums.reserved, to_reserved)]
+        {
             part.filter(|_| step > 0).map_or(Ok(()), |part| sum.check(None, part))?;
         }
         self.call(op, time)?;
         if let Some((count, size)) = part {
-            let sums = [(held, to_held), (&mut self.pending, to_pending), (&mut self.reserved, to_reserved)];
+            let sums = [
+                (held, to_held),
+                (&mut self.sums.pending, to_pending),
+                (&mut self.sums.reserved, to_reserved),
+            ];
             sums.into_iter()
                 .filter(|&(_, step)| step != 0)
                 .for_each(|(sum, step)| sum.add((count * step, size)));
@@ -202,7 +207,7 @@ impl PlainCalls {
 
     fn remove_queue(&mut self, path: &str, time: &mut EventTime<'_>) -> Result<(), Error> {
         match self.tree.remove_queue(path) {
-            Ok(()) => _ = self.am_used.remove(path),
+            Ok(()) => _ = self.sums.am_used.remove(path),
             // A log need not know of the queue file, and so cannot be asked to remove the children that it made.
             Err(Error::QueueInUse { reason: InUse::Children, .. }) if self.is_defined_parent(path) => {
                 let queue = self.open(path, time)?;
@@ -249,7 +254,7 @@ impl PlainCalls {
             (AmUsed, None) => self.capacity(path, time)?.set_used_am_resource(resource),
             (AmUsed, Some(user)) => {
                 let queue = self.capacity(path, time)?;
-                let users = self.am_used.entry(path.to_owned()).or_default();
+                let users = self.sums.am_used.entry(path.to_owned()).or_default();
                 queue.incr_am_used(user, &(resource - users.remove(user).unwrap_or_default()));
                 if !resource.is_zero() {
                     users.insert(user.to_owned(), resource.clone());

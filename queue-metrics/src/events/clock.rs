@@ -4,6 +4,7 @@ use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
 use metrics2::Clock;
+use serde::{Deserialize, Serialize};
 
 use super::history::{Date, History, Origin, Stamp};
 use crate::model::{TreeClock, is_real_date};
@@ -18,7 +19,7 @@ const LONG_STEP: Duration = Duration::from_secs(24 * 3600);
 const BURST: Duration = Duration::from_secs(1);
 
 /// How the events that a [`Replay`](super::Replay) gets stand to its system's clock, which is the reader's.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[non_exhaustive]
 pub enum Feed {
     /// They were written at some other time, and the reader's clock says nothing about them.
@@ -35,13 +36,13 @@ pub enum Feed {
 pub(crate) struct FeedClock {
     tree: Arc<TreeClock>,
     reader: Arc<dyn Clock>,
-    feed: Feed,
+    pub(super) feed: Feed,
     /// `None` until an event has a time.
-    last: Option<LastDated>,
+    pub(super) last: Option<LastDated>,
 }
 
-#[derive(Clone, Copy, Debug)]
-struct LastDated {
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub(super) struct LastDated {
     at: Date,
     /// On the reader's clock. It is not read for a recording.
     arrived: SystemTime,

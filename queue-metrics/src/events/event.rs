@@ -3,6 +3,8 @@
 use std::borrow::Cow;
 use std::time::{Duration, SystemTime};
 
+use serde::{Deserialize, Serialize};
+
 use crate::model::{AppKey, Containers, FinalState, Latency, Locality, NodeState, Resource};
 
 /// An id, a name or other text. It can borrow from a line of a log.
@@ -249,7 +251,7 @@ update! {
 }
 
 /// The `state` of an [`AppUpdate`].
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[non_exhaustive]
 pub enum AppStatus {
     /// It has been submitted, and has no attempt under way.
@@ -265,7 +267,7 @@ pub enum AppStatus {
 }
 
 /// The `state` of a [`ContainerUpdate`].
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[non_exhaustive]
 pub enum ContainerStatus {
     /// It has been asked for.

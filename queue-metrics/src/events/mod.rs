@@ -28,6 +28,7 @@ mod history;
 mod live;
 mod options;
 mod replay;
+mod saved;
 mod sums;
 mod warnings;
 
@@ -43,3 +44,4 @@ pub use self::options::TimeUnit;
 pub(crate) use self::options::{KnownSizes, LogOptions, MAX_TYPES, UnitRule, near_built_in};
 pub use self::replay::{Position, Replay, Step};
 pub(crate) use self::warnings::Warning;
+pub use crate::figures::{AccountEntry, Charges};

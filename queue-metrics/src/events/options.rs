@@ -3,6 +3,8 @@
 use std::collections::VecDeque;
 use std::time::{Duration, SystemTime};
 
+use serde::{Deserialize, Serialize};
+
 use super::error::{Cause, excerpt};
 use super::replay::Position;
 use crate::model::{
@@ -25,7 +27,7 @@ pub(crate) struct LogOptions {
 }
 
 /// How the unit of a number in `at` is found.
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
 pub(crate) enum UnitRule {
     /// There has been no number but 0.
     #[default]
@@ -92,7 +94,7 @@ pub(crate) fn near_built_in(name: &str) -> Option<Cause> {
 }
 
 /// What a number in a log's `at` counts, since the epoch.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[non_exhaustive]
 pub enum TimeUnit {
     /// As Python's `time.time()` gives.
@@ -121,7 +123,7 @@ impl TimeUnit {
 }
 
 /// The lines from one whose time is a long step ahead, which wait until a later line shows whether that is right.
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(crate) struct HeldLines {
     /// That time, while it is in doubt.
     pub(crate) step: Option<SystemTime>,

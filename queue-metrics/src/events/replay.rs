@@ -7,6 +7,7 @@ use std::time::{Duration, SystemTime};
 use foldhash::HashSet;
 use metrics2::{MetricsSystem, Snapshot};
 use parking_lot::Mutex;
+use serde::{Deserialize, Serialize};
 
 use super::calls::PlainCalls;
 use super::clock::{Feed, FeedClock};
@@ -28,13 +29,13 @@ const MAX_PARTITIONS: usize = 1000;
 /// those of the events in the order of their times, whatever order they come in.
 pub struct Replay {
     system: MetricsSystem,
-    tree: QueueTree,
+    pub(super) tree: QueueTree,
     pub(crate) clock: FeedClock,
     /// The tree reads it too, for its accounts.
-    history: Arc<Mutex<History>>,
-    handles: LiveHandles,
-    calls: PlainCalls,
-    partitions: HashSet<String>,
+    pub(super) history: Arc<Mutex<History>>,
+    pub(super) handles: LiveHandles,
+    pub(super) calls: PlainCalls,
+    pub(super) partitions: HashSet<String>,
     checks: WarningChecks,
     pub(crate) options: LogOptions,
     pub(crate) held: HeldLines,
@@ -53,7 +54,7 @@ pub struct Step {
 }
 
 /// A place between two lines of a log.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Position {
     /// The caller's own number for the file, as it was given to [`Replay::read_part`].
     pub file: usize,

@@ -1,10 +1,12 @@
 //! The ledger's sums wrap at 64 bits, so that a release always undoes its allocation. A feed is held below that.
 
+use serde::{Deserialize, Serialize};
+
 use super::error::{EventError, excerpt};
 use crate::model::Resource;
 
 /// The sum of some amounts over the whole cluster. No queue's sum of them is greater.
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(super) struct Sum64 {
     count: i64,
     amounts: Resource,

@@ -12,6 +12,7 @@ use std::time::{Duration, SystemTime};
 
 use foldhash::fast::RandomState;
 use hashbrown::HashTable;
+use serde::{Deserialize, Serialize};
 
 use super::sum::{Sum, sum_of_fields};
 use super::timing::Waits;
@@ -130,9 +131,9 @@ impl Account<Box<str>> {
     }
 }
 
-/// What was entered in one account in one period.
-#[derive(Clone, Debug, Default)]
-pub(crate) struct Charges {
+/// What was entered in one account in one period: apps, waits, and each change to what is held, with its time.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Charges {
     /// By how much more is held at its end than at its start.
     pub(crate) change: Resource,
     pub(crate) timed: TimedChanges,
@@ -142,6 +143,33 @@ pub(crate) struct Charges {
 }
 
 sum_of_fields!(Charges: change, timed, apps, app_waits, container_waits);
+
+impl Charges {
+    /// Adds those of another account in the same period.
+    pub fn merge(&mut self, other: &Self) {
+        self.add(other);
+    }
+}
+
+/// A part of the accounts that no late line can change, from [`Replay::take_settled`](crate::events::Replay::take_settled).
+///
+/// It has the changes to what is held, so a report needs every entry up to its end. A name that the replay's
+/// [`UsageQuery`] did not ask for is empty.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct AccountEntry {
+    /// The path of the very queue that was charged.
+    pub queue: String,
+    /// The user.
+    pub user: String,
+    /// The partition's label.
+    pub partition: String,
+    /// The app's id.
+    pub app: String,
+    /// The start of its period.
+    pub period: SystemTime,
+    /// What was entered.
+    pub charges: Charges,
+}
 
 /// By the start of each period.
 pub(crate) type Periods = BTreeMap<Moment, Charges>;
@@ -174,6 +202,31 @@ impl Accounts {
 
     pub(crate) fn iter(&self) -> impl Iterator<Item = (Account<&str>, &Periods)> {
         self.accounts.iter().map(|(account, periods)| (account.borrowed(), periods))
+    }
+
+    /// An account without an entry has an empty one, so that it keeps its row.
+    pub(crate) fn entries(&self) -> Vec<AccountEntry> {
+        let (mut entries, empty) = (Vec::new(), Periods::from([Default::default()]));
+        for (Account { queue, user, partition, app }, periods) in self.iter() {
+            entries.extend((if periods.is_empty() { &empty } else { periods }).iter().map(
+                |(start, charges)| AccountEntry {
+                    queue: queue.to_owned(),
+                    user: user.to_owned(),
+                    partition: partition.to_owned(),
+                    app: app.to_owned(),
+                    period: start.date(),
+                    charges: charges.clone(),
+                },
+            ));
+        }
+        entries
+    }
+
+    pub(crate) fn add(
+        &mut self,
+        AccountEntry { queue, user, partition, app, period, charges }: &AccountEntry,
+    ) {
+        self.open(Account { queue, user, partition, app }).add(Moment::of(*period), charges);
     }
 
     pub(crate) fn open(&mut self, Account { queue, user, partition, app }: Account<&str>) -> Entries<'_> {

@@ -2,12 +2,14 @@
 
 use std::time::Duration;
 
+use serde::{Deserialize, Serialize};
+
 use super::accounts::Charges;
 use super::sum::sum_of_fields;
 use super::wide::Sums;
 use crate::model::{AppKey, Containers, Resource};
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(crate) struct Activity {
     pub(crate) apps: Apps,
     pub(crate) unmanaged_apps: Apps,
@@ -25,7 +27,7 @@ pub(crate) struct Activity {
     pub(crate) recovered: Option<Box<Charges>>,
 }
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(crate) struct Apps {
     pub(crate) submitted: u64,
     pub(crate) pending: i64,
@@ -53,7 +55,7 @@ impl Activity {
     }
 }
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(crate) struct Preemption {
     /// In any partition, and so kept with the default one.
     pub(crate) anywhere: Losses,
@@ -63,7 +65,7 @@ pub(crate) struct Preemption {
     pub(crate) preempting: Resource,
 }
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(crate) struct Losses {
     pub(crate) containers: u64,
     pub(crate) amounts: Sums<1>,

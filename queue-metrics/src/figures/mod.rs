@@ -11,8 +11,10 @@ mod wide;
 
 use std::ops::BitOr;
 
-pub(crate) use self::accounts::{Account, Accounts, ByUser, Charges, Periods};
-pub use self::accounts::{UsageKey, UsageQuery};
+use serde::{Deserialize, Serialize};
+
+pub(crate) use self::accounts::{Account, Accounts, ByUser, Periods};
+pub use self::accounts::{AccountEntry, Charges, UsageKey, UsageQuery};
 pub(crate) use self::activity::{Activity, Apps, Losses, Preemption};
 pub(crate) use self::resource_metric::{ResourceGauge, ShownTypes, Spelling, TypeNames, WideCounter};
 pub(crate) use self::settings::{FairShares, Limits, MaxApps, Maximum, Ratio, Ratios, Settings};
@@ -28,7 +30,7 @@ use crate::model::{Containers, Moment, Resource};
 ///
 /// Only `usage` is written at every scheduling step, so the rest is boxed and made at first use. Whatever is not
 /// about a partition is kept with the default one.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(crate) struct Figures {
     pub(crate) usage: Usage,
     flags: WrittenFlags,
@@ -39,7 +41,7 @@ pub(crate) struct Figures {
 }
 
 /// The figures that do not roll up, to a parent or from a user to the queue.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(crate) struct Local {
     pub(crate) active_users: i64,
     /// Apps between attempts: YuniKorn's state `new`.
@@ -297,7 +299,7 @@ fn new_part<P: Default>() -> Box<P> {
 }
 
 /// Which figures have been written. That decides which sources and series exist, and what a sum may skip.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub(crate) struct WrittenFlags(u32);
 
 impl WrittenFlags {

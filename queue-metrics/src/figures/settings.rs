@@ -4,17 +4,19 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use metrics2::MutableRate;
+use serde::{Deserialize, Serialize};
 
 use super::usage::Usage;
 use crate::model::{DEFAULT_PARTITION, Limit, Resource};
 
 /// A queue keeps only what its scheduler has set. A report has that, and a copy with the gaps filled in.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(crate) struct Settings {
     /// In the default partition.
     pub(crate) limits: Limits,
     labelled_limits: BTreeMap<Box<str>, Limits>,
     /// Whether `limits` are on all partitions together, as they are with a fair file unless a label has its own.
+    #[serde(skip)]
     pub(crate) pools_partitions: bool,
     /// Not 0 for each type that a guarantee or maximum has ever had: YuniKorn shows those types in both.
     pub(crate) limited_types: Resource,
@@ -23,30 +25,32 @@ pub(crate) struct Settings {
     pub(crate) scheduling_policy: Option<Arc<str>>,
     pub(crate) ratios: Ratios,
     /// `None` until its first sample.
+    #[serde(skip)]
     pub(crate) first_allocation_delay: Option<Arc<MutableRate>>,
 }
 
 /// What a queue is guaranteed in one partition, and what it may hold there. The fair scheduler calls them its minimum
 /// and maximum share.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(crate) struct Limits {
     pub(crate) guaranteed: Option<Resource>,
     pub(crate) max: Option<Maximum>,
 }
 
 /// A maximum as it was given. Hadoop's gauges repeat that, and each of these spells "no limit" in its own way.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) enum Maximum {
     /// From `set_max_resources`.
     ZeroLifts(Resource),
     /// From `set_limit`.
     ZeroBans(Resource),
     /// From a queue file. `shown` has the cluster's size for the types that have no limit.
+    #[serde(skip)]
     Defined { shown: Resource, limit: Limit },
 }
 
 /// A scheduler can lift a queue file's limit, so to have none differs from being unset.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub(crate) enum MaxApps {
     Unlimited,
     AtMost(i64),
@@ -78,7 +82,7 @@ impl Maximum {
     }
 }
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(crate) struct FairShares {
     pub(crate) fair_share: Option<Resource>,
     pub(crate) steady_fair_share: Option<Resource>,
@@ -98,7 +102,7 @@ pub(crate) enum Ratio {
 }
 
 /// Each is `None` until set.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(crate) struct Ratios([Option<f32>; 6]);
 
 impl Ratios {

@@ -1,5 +1,7 @@
 //! How figures add up.
 
+use serde::{Deserialize, Serialize};
+
 use crate::model::Resource;
 
 /// A total, or a change to one.
@@ -87,7 +89,7 @@ impl<P: Sum + Default> Sum for Option<Box<P>> {
 }
 
 /// A resource that each write replaces.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(crate) struct Latest {
     is_set: bool,
     resource: Resource,

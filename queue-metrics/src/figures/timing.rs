@@ -4,12 +4,13 @@ use std::hash::Hash;
 use std::time::Duration;
 
 use foldhash::HashMap;
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use super::sum::{Sum, sum_of_fields};
 use super::wide::TimedChanges;
-use crate::model::SpareRoom;
+use crate::model::{Moment, SpareRoom};
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(crate) struct Timing {
     pub(crate) allocations: TimedChanges,
     /// From submission to the first run. They are kept with the default partition.
@@ -18,7 +19,7 @@ pub(crate) struct Timing {
     pub(crate) container_waits: Waits,
 }
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(crate) struct Waits {
     count: u64,
     millis: u128,
@@ -136,6 +137,20 @@ impl<T: Copy + Default + Ord + Hash> Starts<T> {
             counts.first.1 = 0;
             counts.others.clear();
         }
+    }
+}
+
+impl Serialize for Starts<Moment> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        Vec::from_iter(self.iter()).serialize(serializer)
+    }
+}
+
+impl<'de> Deserialize<'de> for Starts<Moment> {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let mut starts = Self::default();
+        Vec::deserialize(deserializer)?.into_iter().for_each(|(since, count)| starts.shift(since, count));
+        Ok(starts)
     }
 }
 

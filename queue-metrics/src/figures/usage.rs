@@ -1,10 +1,12 @@
 //! Containers and the resources in them.
 
+use serde::{Deserialize, Serialize};
+
 use super::WrittenFlags;
 use super::sum::{Sum, sum_of_fields};
 use crate::model::{Containers, Resource, Sign};
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(crate) struct Usage {
     pub(crate) allocated: Holding,
     pub(crate) pending: Holding,
@@ -13,7 +15,7 @@ pub(crate) struct Usage {
     pub(crate) aggregate_containers_released: u64,
 }
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(crate) struct Holding {
     pub(crate) containers: i64,
     pub(crate) resource: Resource,

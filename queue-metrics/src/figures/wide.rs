@@ -1,5 +1,7 @@
 //! Resources in 128 bits, which is what bytes times milliseconds need.
 
+use serde::{Deserialize, Serialize};
+
 use super::sum::{Sum, sum_of_fields};
 use crate::model::{
     BYTES_PER_MB, MEMORY_BYTES, MEMORY_MB, MILLICORES, MILLICORES_PER_VCORE, Moment, Resource, Sign,
@@ -7,7 +9,7 @@ use crate::model::{
 };
 
 /// Resources that only add up, in `1 / SCALE` of their unit.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(crate) struct Sums<const SCALE: u128> {
     bytes: u128,
     millicores: u128,
@@ -18,7 +20,7 @@ pub(crate) struct Sums<const SCALE: u128> {
 ///
 /// The amount's integral over time is the amount times now, less this. So it needs no update while nothing changes,
 /// and rolls up like any sum.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(crate) struct TimedChanges {
     bytes: i128,
     millicores: i128,
@@ -46,7 +48,7 @@ pub(crate) struct TimedChanges {
 pub struct ResourceSeconds(pub(crate) Sums<1000>);
 
 /// Sorted by name. Every user's cell has one with a type or two, where a `BTreeMap` would make room for eleven.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 struct ByType<N>(Vec<(TypeName, N)>);
 
 sum_of_fields!(TimedChanges: bytes, millicores, custom);

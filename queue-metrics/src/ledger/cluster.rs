@@ -8,10 +8,12 @@ use std::time::Duration;
 
 use metrics2::{Metrics, MetricsCollector, MetricsSource, MutableRate};
 use parking_lot::Mutex;
+use serde::{Deserialize, Serialize};
 
 use super::resource_types::ResourceTypes;
+use super::saved::SavedRate;
 use crate::figures::{ResourceGauge, ShownTypes, Spelling, TypeNames};
-use crate::model::{Latencies, Latency, Node, NodeState, Resource, Sign, TreeClock};
+use crate::model::{Latencies, Latency, LatencyCounts, Node, NodeState, Resource, Sign, TreeClock};
 
 /// The figures of the cluster as a whole: the source `ClusterMetrics`, from [`QueueTree::cluster`](crate::QueueTree::cluster).
 ///
@@ -36,7 +38,7 @@ pub struct ClusterMetrics {
     types: Arc<ResourceTypes>,
 }
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(crate) struct ClusterFigures {
     nodes: NodeCounts,
     /// How often a node has been decommissioned, which only YuniKorn shows. `None` before the first node.
@@ -55,7 +57,7 @@ pub(crate) struct ClusterFigures {
 /// What the tracked nodes of each partition offer. A partition stays once it has had a node.
 pub(crate) type Sizes = Arc<BTreeMap<Arc<str>, Resource>>;
 
-#[derive(Clone, Debug, Default, Metrics)]
+#[derive(Clone, Debug, Default, Metrics, Serialize, Deserialize)]
 struct NodeCounts {
     /// Nodes that take containers.
     #[metric(gauge, int, name = "NumActiveNMs")]
@@ -81,7 +83,7 @@ struct NodeCounts {
 }
 
 /// How busy the scheduler is.
-#[derive(Clone, Debug, Default, Metrics)]
+#[derive(Clone, Debug, Default, Metrics, Serialize, Deserialize)]
 pub(crate) struct Load {
     /// Containers assigned in the last whole second.
     #[metric(gauge, int)]
@@ -102,7 +104,7 @@ pub(crate) struct Load {
 }
 
 /// A count for an even and for an odd second since the epoch: enough for the present second and the last whole one.
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
 pub(super) struct PerSecond([(u64, u64); 2]);
 
 #[derive(Debug, Default, Metrics)]
@@ -352,6 +354,35 @@ impl ClusterMetrics {
             load: &figures.load,
         }
         .get_metrics(collector, all);
+    }
+}
+
+#[derive(Serialize, Deserialize)]
+pub(super) struct SavedCluster {
+    figures: ClusterFigures,
+    delays: [SavedRate; 3],
+    reports_allocation_delay: bool,
+    latencies: LatencyCounts,
+}
+
+impl ClusterMetrics {
+    pub(super) fn save(&self) -> SavedCluster {
+        SavedCluster {
+            figures: self.figures.lock().clone(),
+            delays: self.rates().map(SavedRate::of),
+            reports_allocation_delay: self.reports_allocation_delay.load(Relaxed),
+            latencies: *self.latencies.0.lock(),
+        }
+    }
+
+    pub(super) fn restore(&self, saved: SavedCluster) {
+        (*self.figures.lock(), *self.latencies.0.lock()) = (saved.figures, saved.latencies);
+        self.reports_allocation_delay.store(saved.reports_allocation_delay, Relaxed);
+        saved.delays.iter().zip(self.rates()).for_each(|(saved, rate)| saved.add_to(rate));
+    }
+
+    fn rates(&self) -> [&MutableRate; 3] {
+        [&self.delays.allocation, &self.delays.launch, &self.delays.register]
     }
 }
 

@@ -4,12 +4,13 @@ use std::collections::hash_map::Entry;
 use std::sync::Arc;
 
 use foldhash::HashMap;
+use serde::{Deserialize, Serialize};
 
 use super::queue_changes::{CellId, QueueChanges};
 use crate::figures::{Charges, Losses, Shift, Sum, TimedChanges, WrittenFlags};
 use crate::model::{AppKey, Containers, FinalState, Locality, Moment, Resource, Sign, SpareRoom};
 
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) enum Attempt {
     Pending,
     /// Since this [running time](crate::model::TreeClock::running_time).
@@ -231,6 +232,40 @@ impl QueueChanges {
     fn shift_queue_am_used(&mut self, amount: &Resource, sign: Sign) {
         self.open_apps_mut().am_used.add_times(amount, sign.step());
         self.apply(CellId::QUEUE, |figures| figures.local_mut().am_used.add_times(amount, sign.step()));
+    }
+}
+
+/// What a queue remembers of the plain calls.
+#[derive(Serialize, Deserialize)]
+pub(super) struct SavedCalls {
+    /// Each running attempt's app, user and start.
+    pub(super) running: Vec<(Arc<str>, Option<Arc<str>>, Moment)>,
+    counts: [i64; 3],
+    am_used: Resource,
+    preempting: Resource,
+}
+
+impl QueueChanges {
+    pub(super) fn save_calls(&self) -> SavedCalls {
+        let OpenApps { running, new_apps, attempts, outlived, asking: _, am_used, preempting } =
+            self.open_apps();
+        let running = running.iter().flat_map(|(app, runs)| {
+            let runs = std::iter::once(&runs.first).chain(&runs.later);
+            runs.map(|run| (Arc::clone(app), self.user_of(run.cell).cloned(), run.since))
+        });
+        SavedCalls {
+            running: running.collect(),
+            counts: [*new_apps, *attempts, *outlived],
+            am_used: am_used.clone(),
+            preempting: preempting.clone(),
+        }
+    }
+
+    /// All but the running attempts.
+    pub(super) fn restore_calls(&mut self, saved: SavedCalls) {
+        let apps = self.open_apps_mut();
+        [apps.new_apps, apps.attempts, apps.outlived] = saved.counts;
+        (apps.am_used, apps.preempting) = (saved.am_used, saved.preempting);
     }
 }
 

@@ -302,6 +302,20 @@ impl IdleTracker {
         self.write(cell, |activity| activity.starts += sign.step());
     }
 
+    pub(super) fn forget_held(&mut self) {
+        for activity in self.by_cell.iter_mut().flatten() {
+            (activity.held, activity.starts) = (Figures::default(), 0);
+        }
+    }
+
+    pub(super) fn add_held(&mut self, cell: u32, figures: &Figures, starts: i64) {
+        self.write(cell, |activity| {
+            activity.held.add_rolling(figures);
+            activity.held.add_local(figures);
+            activity.starts += starts;
+        });
+    }
+
     fn write(&mut self, cell: u32, change: impl FnOnce(&mut CellActivity)) {
         let Some(Some(activity)) = self.by_cell.get_mut(cell as usize) else { return };
         change(activity);

@@ -12,7 +12,7 @@ use super::cluster::PerSecond;
 use super::entries::OpenApps;
 use super::expiry::{ExpiryRules, Handovers, IdleTracker, Share};
 use super::queue::{QueueId, QueueInfo};
-use super::stored::{Origin, OwnList};
+use super::stored::{Origin, OwnFigures, OwnList};
 use crate::figures::{Figures, Shift, Starts, Timing, Waits, WrittenFlags};
 use crate::model::{Containers, DEFAULT_PARTITION, Moment, Resource, Sign, SpareRoom, TreeClock};
 
@@ -230,6 +230,21 @@ impl QueueChanges {
                 self.user_cells.find_entry(hash(&self.hasher, &user, cell.partition), |own| own.1 == cell)
         {
             entry.remove();
+        }
+    }
+
+    pub(super) fn user_of(&self, cell: CellId) -> Option<&Arc<str>> {
+        self.users[cell.index as usize].as_ref()
+    }
+
+    pub(super) fn idle_tracker(&mut self) -> Option<&mut IdleTracker> {
+        self.idle_tracker.as_deref_mut()
+    }
+
+    /// Tells expiry what a user's cell holds, where that has not come from writes.
+    pub(super) fn note_held(&mut self, cell: CellId, own: &OwnFigures) {
+        if let Some(idle_tracker) = &mut self.idle_tracker {
+            idle_tracker.add_held(cell.index, &own.figures, own.starts.iter().map(|(_, count)| count).sum());
         }
     }
 

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use foldhash::{HashMap, HashSet};
+use serde::{Deserialize, Serialize};
 
 use super::expiry::{Handover, Inheritance};
 use super::queue::{CLUSTER, QueueId, QueueInfo};
@@ -25,11 +26,11 @@ pub(super) struct StoredFigures {
 }
 
 /// A moment in the life of a tree's shape. A later one is greater.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub(crate) struct Revision(u64);
 
 /// When things first happened to a queue. Where two queues want one name, this says which came first.
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
 pub(crate) struct CreationOrder {
     pub(crate) made: Revision,
     /// When it was made, or made again after a removal.
@@ -308,7 +309,62 @@ impl StoredFigures {
     }
 }
 
+/// What has been entered at one queue.
+#[derive(Serialize, Deserialize)]
+pub(super) struct SavedFigures {
+    order: CreationOrder,
+    pub(super) own: OwnList,
+    pub(super) users: Vec<(Arc<str>, OwnList)>,
+    before_removal: Option<Arc<Activity>>,
+    used_before_removal: Option<Arc<ByUser>>,
+}
+
+/// Restoring.
+impl StoredFigures {
+    /// Returns the queues, without the cluster.
+    pub(super) fn forget_figures(&mut self) -> Vec<QueueId> {
+        for stored in self.by_queue.values_mut().map(Arc::make_mut) {
+            (stored.own, stored.users) = Default::default();
+        }
+        self.by_queue.keys().copied().filter(|&queue| queue != CLUSTER).collect()
+    }
+
+    /// Several users may come under one name, if fewer are now kept apart.
+    pub(super) fn restore(&mut self, queue: QueueId, saved: SavedFigures) {
+        let Some(stored) = self.by_queue.get_mut(&queue).map(Arc::make_mut) else { return };
+        let CreationOrder { opened, first_work, .. } = saved.order;
+        self.revision = self.revision.max(opened).max(first_work.unwrap_or_default()).advance();
+        (stored.order, stored.own) = (saved.order, saved.own);
+        (stored.before_removal, stored.used_before_removal) =
+            (saved.before_removal, saved.used_before_removal);
+        stored.own.iter().for_each(|own| self.maybe_negative.check(queue, None, own));
+        for (user, list) in saved.users {
+            for saved in list.iter() {
+                let own =
+                    stored.users.entry(Arc::clone(&user)).or_default().open(&saved.partition, saved.origin);
+                own.figures.add_rolling(&saved.figures);
+                own.figures.add_local(&saved.figures);
+                own.starts.add(&saved.starts);
+                self.maybe_negative.check(queue, Some(&user), own);
+            }
+            if let Some(homes) = &mut self.homes {
+                homes.entry(user).or_default().insert(queue);
+            }
+        }
+    }
+}
+
 impl StoredQueue {
+    pub(super) fn save(&self) -> SavedFigures {
+        SavedFigures {
+            order: self.order,
+            own: self.own.clone(),
+            users: self.users.iter().map(|(user, list)| (Arc::clone(user), list.clone())).collect(),
+            before_removal: self.before_removal.clone(),
+            used_before_removal: self.used_before_removal.clone(),
+        }
+    }
+
     fn new(info: &Arc<QueueInfo>, made: Revision) -> Arc<Self> {
         Arc::new(Self {
             info: Arc::clone(info),
@@ -357,7 +413,7 @@ impl StoredQueue {
 }
 
 /// A queue's or a user's figures in one partition.
-#[derive(Clone)]
+#[derive(Clone, Serialize, Deserialize)]
 pub(crate) struct OwnFigures {
     pub(crate) partition: Arc<str>,
     pub(crate) origin: Origin,
@@ -366,7 +422,7 @@ pub(crate) struct OwnFigures {
     pub(crate) waiting: Starts<Moment>,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub(crate) enum Origin {
     WrittenHere,
     /// Left by a removed child, or by a share that has expired.
@@ -374,7 +430,7 @@ pub(crate) enum Origin {
 }
 
 /// By partition, then origin.
-#[derive(Clone, Default)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub(crate) struct OwnList(Vec<OwnFigures>);
 
 impl OwnList {

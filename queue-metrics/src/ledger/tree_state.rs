@@ -3,11 +3,12 @@
 use std::sync::Arc;
 
 use super::Options;
-use super::expiry::Share;
+use super::expiry::{IdleTracker, Share};
 use super::queue::{CLUSTER, QueueId, QueueInfo, QueueNode, QueueRef};
 use super::queue_changes::{
     CellId, CellKey, Listings, QueueChanges, SpareCells, Swap, SwappedQueue, WriteRules,
 };
+use super::stored::OwnFigures;
 use super::tree::Tree;
 use super::users::Users;
 use crate::figures::Figures;
@@ -17,7 +18,7 @@ pub(super) struct TreeState {
     tree: Tree,
     dirty: DirtyLists,
     totals: Totals,
-    users: Users,
+    pub(super) users: Users,
 }
 
 /// What the stored figures must do to follow a removal, in this order.
@@ -146,6 +147,20 @@ impl TreeState {
     /// For straight after a swap.
     pub(super) fn begin_listing(&mut self, with_apps: bool) -> Listings {
         self.dirty.begin_listing(with_apps)
+    }
+}
+
+/// Restoring.
+impl TreeState {
+    /// Takes a queue's figures out of its totals and its users' shares. It must be done to every queue.
+    pub(super) fn forget_figures(&mut self, queue: QueueId) {
+        self.fold_totals();
+        self.totals.reset(queue);
+        self.tree.node(queue).changes().idle_tracker().into_iter().for_each(IdleTracker::forget_held);
+    }
+
+    pub(super) fn add_to_totals(&mut self, queue: QueueId, own: &OwnFigures) {
+        self.totals.add(queue, &own.partition, &own.figures);
     }
 }
 

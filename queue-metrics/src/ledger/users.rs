@@ -6,6 +6,7 @@ use std::sync::Arc;
 use foldhash::HashMap;
 use foldhash::quality::FixedState;
 use metrics2::OVERFLOW;
+use serde::{Deserialize, Serialize};
 
 use super::Options;
 use super::expiry::{Expiry, ExpiryRules, Handovers, UserStatus};
@@ -100,8 +101,27 @@ impl Users {
     }
 }
 
+/// Who is kept apart, and who is not.
+#[derive(Serialize, Deserialize)]
+pub(super) struct SavedUsers(Vec<Arc<str>>, NameFilter);
+
+impl Users {
+    pub(super) fn save(&self) -> SavedUsers {
+        let mut names = Vec::from_iter(self.names.keys().cloned());
+        names.sort_unstable();
+        SavedUsers(names, self.overflowed.clone())
+    }
+
+    pub(super) fn restore(&mut self, SavedUsers(names, overflowed): &SavedUsers) {
+        names.iter().for_each(|name| drop(self.admit(name)));
+        if self.overflowed.0.is_empty() {
+            self.overflowed = overflowed.clone();
+        }
+    }
+}
+
 /// A set of names in 128 KB, however many they are. It may take a stranger for a member, but never the reverse.
-#[derive(Default)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 struct NameFilter(Vec<u64>);
 
 impl NameFilter {

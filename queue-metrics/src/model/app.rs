@@ -1,5 +1,7 @@
 use std::sync::Arc;
 
+use serde::{Deserialize, Serialize};
+
 /// An application: its id, its user, and what people know it by. A cheap clone.
 ///
 /// ```
@@ -7,7 +9,7 @@ use std::sync::Arc;
 /// assert!(app.is_unmanaged());
 /// assert_eq!(app.clone().with_priority(0), app);
 /// ```
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct App {
     pub(crate) id: Arc<str>,
     pub(crate) user: Arc<str>,
@@ -26,7 +28,7 @@ pub(crate) struct AppKey<'a> {
 }
 
 /// What only the table of apps shows. A caller of the plain calls makes an [`App`] for each, so it is kept apart.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 struct Labels {
     name: Option<String>,
     app_type: Option<String>,
@@ -133,7 +135,7 @@ pub enum AppState {
 }
 
 /// How an app ended.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[non_exhaustive]
 pub enum FinalState {
     /// It ran to its end.

@@ -1,3 +1,5 @@
+use serde::{Deserialize, Serialize};
+
 use super::resource::Resource;
 
 /// A number of containers and their size. Zero containers have no size.
@@ -71,7 +73,7 @@ impl PartialEq for Containers {
 }
 
 /// How near its data a container was placed.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[non_exhaustive]
 pub enum Locality {
     /// On a node that holds it.

@@ -5,8 +5,10 @@ use std::fmt;
 use std::ops::Deref;
 use std::sync::Arc;
 
+use serde::{Deserialize, Serialize};
+
 /// The name of a custom type. It is one word wide, since every user's figures have room for several.
-#[derive(Clone, Eq)]
+#[derive(Clone, Eq, Serialize, Deserialize)]
 pub(crate) struct TypeName(Arc<Box<str>>);
 
 /// A type and its amount.

@@ -29,7 +29,7 @@ pub(crate) use self::resource::{
     BYTES_PER_MB, MEMORY_BYTES, MEMORY_MB, MILLICORES, MILLICORES_PER_VCORE, VCORES, built_in_type_like,
 };
 pub use self::resource::{GB, Resource};
-pub(crate) use self::scheduler::Latencies;
+pub(crate) use self::scheduler::{Latencies, LatencyCounts};
 pub use self::scheduler::{Latency, Scheduler};
 pub(crate) use self::spare_room::SpareRoom;
-pub(crate) use self::time::{Moment, TreeClock, is_real_date, millis_since_epoch};
+pub(crate) use self::time::{Moment, SavedClock, TreeClock, is_real_date, millis_since_epoch};

@@ -1,5 +1,7 @@
 use std::sync::Arc;
 
+use serde::{Deserialize, Serialize};
+
 use super::resource::Resource;
 
 /// A machine that runs containers, as it is given to [`QueueTree::track_node`](crate::QueueTree::track_node).
@@ -9,7 +11,7 @@ use super::resource::Resource;
 ///
 /// let node = Node::new("n1:8041", Resource::new(512 * GB, 64)).with_partition("highmem").with_rack("/r7");
 /// ```
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Node {
     pub(crate) id: Arc<str>,
     pub(crate) capability: Resource,
@@ -62,7 +64,7 @@ impl Node {
 }
 
 /// The state of a node manager.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[non_exhaustive]
 pub enum NodeState {
     /// It takes containers.

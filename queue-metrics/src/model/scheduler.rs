@@ -1,9 +1,9 @@
 //! Which scheduler a tree stands for, and the parts of its work that can be timed.
 
-use std::sync::OnceLock;
 use std::time::Duration;
 
-use metrics2::{Histogram, MutableHistogram};
+use metrics2::Histogram;
+use parking_lot::Mutex;
 
 /// Which of YARN's schedulers a tree stands for. That decides the metrics that its queues add to the common ones.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -53,17 +53,23 @@ pub enum Latency {
 /// YuniKorn's bounds, in seconds.
 const BOUNDS: [f64; 8] = [0.0001, 0.001, 0.01, 0.1, 1.0, 10.0, 100.0, 1000.0];
 
-/// A histogram for each [`Latency`], made at its first sample.
+/// For each [`Latency`], the samples in each bucket and their sum.
+pub(crate) type LatencyCounts = [([u64; BOUNDS.len() + 1], f64); 7];
+
 #[derive(Debug, Default)]
-pub(crate) struct Latencies([OnceLock<Box<MutableHistogram>>; 7]);
+pub(crate) struct Latencies(pub(crate) Mutex<LatencyCounts>);
 
 impl Latencies {
     pub(crate) fn add(&self, of: Latency, time: Duration) {
-        self.0[of as usize].get_or_init(|| MutableHistogram::new(BOUNDS).into()).add(time.as_secs_f64());
+        let ((counts, sum), seconds) = (&mut self.0.lock()[of as usize], time.as_secs_f64());
+        counts[BOUNDS.partition_point(|&bound| bound < seconds)] += 1;
+        *sum += seconds;
     }
 
-    /// In the order of [`Latency`].
+    /// In the order of [`Latency`]. One without a sample is `None`.
     pub(crate) fn values(&self) -> [Option<Histogram>; 7] {
-        self.0.each_ref().map(|histogram| Some(histogram.get()?.value()))
+        self.0.lock().map(|(counts, sum)| {
+            Histogram::from_bucket_counts(BOUNDS, counts, sum).filter(|it| it.count() > 0)
+        })
     }
 }

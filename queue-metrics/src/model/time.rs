@@ -8,6 +8,7 @@ use std::time::{Duration, SystemTime};
 
 use metrics2::{Clock, SystemClock};
 use parking_lot::Mutex;
+use serde::{Deserialize, Serialize};
 
 /// A step back of up to this is waited out. After a longer one, time goes on from where it was.
 const WAITED_OUT_MILLIS: i64 = 60_000;
@@ -18,7 +19,7 @@ const YEAR_2000_MILLIS: u64 = 946_684_800_000;
 const LATEST_MILLIS: i64 = 1 << 56;
 
 /// A time on a [`TreeClock`]: milliseconds since the epoch, apart from the clock's steps that count as no time.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub(crate) struct Moment(i64);
 
 impl Moment {
@@ -198,6 +199,25 @@ impl TreeClock {
     /// Lets ages run on from the date at which it has been stopped, which was `then` on the system's clock.
     pub(crate) fn set_live_from(&self, then: Option<SystemTime>) {
         self.live_from.store(then.map_or(NEVER, millis_of), Release);
+    }
+}
+
+/// What a [`TreeClock`] knows beside the system's time.
+pub(crate) type SavedClock = [i64; 5];
+
+impl TreeClock {
+    pub(crate) fn save(&self) -> SavedClock {
+        let _turn = self.turn.lock();
+        self.settings().map(|setting| setting.load(Acquire))
+    }
+
+    pub(crate) fn restore(&self, saved: SavedClock) {
+        let _turn = self.turn.lock();
+        self.settings().into_iter().zip(saved).for_each(|(setting, value)| setting.store(value, Release));
+    }
+
+    fn settings(&self) -> [&AtomicI64; 5] {
+        [&self.latest, &self.offset, &self.logged, &self.live_from, &self.skipped]
     }
 }
 

@@ -1,6 +1,8 @@
 use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
+use serde::{Deserialize, Serialize};
+
 use crate::figures::{Losses, ResourceSeconds, TimedChanges, Usage};
 use crate::model::{App, AppState, Moment, Resource, path};
 
@@ -19,7 +21,7 @@ pub struct AppInfo {
 }
 
 /// What is known of an app apart from what it holds.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct AppDetails {
     pub(crate) app: App,
     pub(crate) queue: Arc<str>,

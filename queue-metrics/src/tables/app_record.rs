@@ -3,6 +3,7 @@
 use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
+use serde::{Deserialize, Serialize};
 use slab::Slab;
 
 use super::app_info::{AppDetails, AppInfo};
@@ -16,7 +17,7 @@ use crate::model::{App, AppState, DEFAULT_PARTITION, FinalState, Moment, Mutex, 
 
 pub(crate) struct AppRecord {
     pub(crate) id: Arc<str>,
-    pub(super) serial: Serial,
+    pub(crate) serial: Serial,
     pub(crate) ledger: Arc<Ledger>,
     guarded: Mutex<GuardedApp>,
 }
@@ -62,20 +63,13 @@ impl AppRecord {
         });
         let (id, submitted) = (Arc::clone(&app.id), now.map(|now| now.minus(age)));
         let held = AppHoldings {
-            details: AppDetails::new(app, Arc::clone(queue.info().path()), submitted_at),
-            attempt: None,
-            end: None,
-            asking: false,
-            follows_containers: true,
             partitions: vec![PartitionHoldings::new(DEFAULT_PARTITION, cell)],
-            placements: Slab::new(),
             waits_since: submitted,
             pending_since: submitted.filter(|_| since.is_some()),
-            own_wait: None,
-            eligible: Moment::EARLIEST,
             is_counted: since.is_none(),
             charged_to: detached_at.unwrap_or(Moment::EARLIEST),
             first_container: submitted.map(|attempted| FirstContainer { attempted, requested: None }),
+            ..AppHoldings::new(AppDetails::new(app, Arc::clone(queue.info().path()), submitted_at))
         };
         let guarded =
             GuardedApp { queue: Some(queue.node()), for_listing: CopyForListing::new(listing_id), held };
@@ -234,6 +228,69 @@ impl AppRecord {
     }
 }
 
+/// What an app's handles cannot tell its record again.
+#[derive(Serialize, Deserialize)]
+pub(crate) struct SavedApp {
+    pub(crate) serial: Serial,
+    pub(crate) details: AppDetails,
+    pub(super) end: Option<AppEnd>,
+    attempt: Option<Attempt>,
+    waits_since: Option<Moment>,
+    pending_since: Option<Moment>,
+    own_wait: Option<Moment>,
+    eligible: Moment,
+    is_counted: bool,
+    charged_to: Moment,
+    first_container: Option<FirstContainer>,
+    /// By partition.
+    waiting: Vec<(Box<str>, Starts<Moment>)>,
+}
+
+impl AppRecord {
+    pub(super) fn save(&self) -> SavedApp {
+        let held = &self.guarded.lock().held;
+        let waiting = held.partitions.iter().filter(|it| it.waiting.earliest().is_some());
+        SavedApp {
+            serial: self.serial,
+            details: held.details.clone(),
+            end: held.end,
+            attempt: held.attempt,
+            waits_since: held.waits_since,
+            pending_since: held.pending_since,
+            own_wait: held.own_wait,
+            eligible: held.eligible,
+            is_counted: held.is_counted,
+            charged_to: held.charged_to,
+            first_container: held.first_container,
+            waiting: waiting.map(|it| (it.label.clone(), it.waiting.clone())).collect(),
+        }
+    }
+
+    /// A record that is in no queue, for an app that has ended.
+    pub(super) fn ended(ledger: &Arc<Ledger>, serial: Serial, saved: SavedApp) -> Self {
+        let held = AppHoldings { end: saved.end, ..AppHoldings::new(saved.details) };
+        let guarded =
+            GuardedApp { queue: None, for_listing: CopyForListing::new(ListingId::default()), held };
+        let id = Arc::clone(&guarded.held.details.app.id);
+        Self { id, serial, ledger: Arc::clone(ledger), guarded: Mutex::new(guarded) }
+    }
+
+    /// For a live app whose handles have been made again. The ledger is not told.
+    pub(crate) fn restore(&self, mut saved: SavedApp) {
+        let held = &mut self.guarded.lock().held;
+        for holdings in &mut held.partitions {
+            let found = saved.waiting.iter_mut().find(|(label, _)| *label == holdings.label);
+            holdings.waiting = found.map(|(_, waiting)| std::mem::take(waiting)).unwrap_or_default();
+        }
+        (held.details, held.attempt, held.first_container) =
+            (saved.details, saved.attempt, saved.first_container);
+        (held.waits_since, held.pending_since, held.own_wait) =
+            (saved.waits_since, saved.pending_since, saved.own_wait);
+        (held.eligible, held.is_counted, held.charged_to) =
+            (saved.eligible, saved.is_counted, saved.charged_to);
+    }
+}
+
 /// The position of the default partition among an app's.
 pub(crate) const DEFAULT: usize = 0;
 
@@ -273,7 +330,7 @@ pub(crate) struct AppHoldings {
     pub(crate) first_container: Option<FirstContainer>,
 }
 
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
 pub(crate) enum AppEnd {
     Finished(FinalState),
     /// Finished before this tree heard of it, so whoever saw that has counted it.
@@ -282,7 +339,7 @@ pub(crate) enum AppEnd {
     Detached,
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Serialize, Deserialize)]
 pub(crate) struct FirstContainer {
     pub(super) attempted: Moment,
     pub(super) requested: Option<Moment>,
@@ -314,6 +371,25 @@ pub(crate) enum HeldAt {
 }
 
 impl AppHoldings {
+    fn new(details: AppDetails) -> Self {
+        Self {
+            partitions: Vec::new(),
+            asking: false,
+            follows_containers: true,
+            placements: Slab::new(),
+            details,
+            attempt: None,
+            end: None,
+            waits_since: None,
+            pending_since: None,
+            own_wait: None,
+            eligible: Moment::EARLIEST,
+            is_counted: false,
+            charged_to: Moment::EARLIEST,
+            first_container: None,
+        }
+    }
+
     /// `None` for an app that was let go of. Its times are yet to be filled in.
     pub(crate) fn info(&self) -> Option<AppInfo> {
         let state = match (self.end, self.attempt) {

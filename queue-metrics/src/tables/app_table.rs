@@ -47,11 +47,20 @@ impl AppTable {
     }
 
     pub(crate) fn end(&mut self, record: &AppRecord, end: AppEnd) {
-        self.live.remove(record);
-        if end == AppEnd::Detached {
-            self.records.remove(&record.serial);
-            return self.note_detached(&record.id, record.ledger.clock.now());
+        if end != AppEnd::Detached {
+            return self.keep_as_ended(record);
         }
+        self.live.remove(record);
+        self.records.remove(&record.serial);
+        self.note_detached(&record.id, record.ledger.clock.now());
+    }
+
+    pub(super) fn ends(&self) -> impl Iterator<Item = Serial> {
+        self.ends.iter().copied()
+    }
+
+    pub(crate) fn keep_as_ended(&mut self, record: &AppRecord) {
+        self.live.remove(record);
         self.ended.add(record);
         self.ends.push_back(record.serial);
         if self.ends.len() > REMEMBERED_APPS

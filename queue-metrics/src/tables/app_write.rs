@@ -254,6 +254,7 @@ impl AppWrite<'_> {
             self.replace_attempt(None);
             self.await_first_container();
         }
+        self.held.pending_since = None;
     }
 
     /// Ends the attempt that is under way, if any, and begins `next`.

@@ -12,8 +12,10 @@ mod nodes;
 use std::sync::Arc;
 use std::time::SystemTime;
 
+use serde::{Deserialize, Serialize};
+
 pub use self::app_info::AppInfo;
-pub(crate) use self::app_record::{AppEnd, AppRecord, DEFAULT, HeldAt, Site};
+pub(crate) use self::app_record::{AppEnd, AppRecord, DEFAULT, HeldAt, SavedApp, Site};
 use self::app_table::AppTable;
 pub(crate) use self::app_write::AppWrite;
 pub use self::node_info::NodeInfo;
@@ -21,7 +23,7 @@ use self::nodes::NodeTable;
 pub(crate) use self::nodes::{NodeOwner, NodeRecord, Resident};
 use crate::figures::{Sum, TimedChanges};
 use crate::ledger::{Ledger, ListingId, QueueRef, Reading};
-use crate::model::{App, Mutex, MutexGuard};
+use crate::model::{App, Mutex, MutexGuard, Node};
 
 pub(crate) struct Tables {
     pub(crate) ledger: Arc<Ledger>,
@@ -104,9 +106,37 @@ impl Tables {
     }
 }
 
+#[derive(Serialize, Deserialize)]
+pub(crate) struct SavedTables {
+    /// Each with when it was last heard from. Those that have left come last, in that order.
+    pub(crate) nodes: Vec<(Node, SystemTime)>,
+    /// Oldest first.
+    pub(crate) apps: Vec<SavedApp>,
+    pub(crate) ends: Vec<Serial>,
+}
+
+impl Tables {
+    pub(crate) fn save(&self) -> SavedTables {
+        let (records, ends) = {
+            let apps = self.apps.lock();
+            (apps.newest_first(), apps.ends().collect())
+        };
+        let nodes = self.nodes.lock().by_departure().map(|info| (info.node, info.heard_at)).collect();
+        SavedTables { nodes, apps: records.iter().rev().map(|record| record.save()).collect(), ends }
+    }
+
+    /// Lists an app again that has ended, which `keep_as_ended` must then be told. Gives a live one back.
+    pub(crate) fn restore_if_ended(&self, saved: SavedApp) -> Result<Arc<AppRecord>, Box<SavedApp>> {
+        if saved.end.is_none() {
+            return Err(saved.into());
+        }
+        Ok(self.apps.lock().add(|serial| AppRecord::ended(&self.ledger, serial, saved)))
+    }
+}
+
 /// Tells apart things that may share an id. A later one is greater.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) struct Serial(u64);
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub(crate) struct Serial(u64);
 
 impl Serial {
     const LAST: Self = Self(u64::MAX);

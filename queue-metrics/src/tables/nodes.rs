@@ -100,6 +100,12 @@ impl NodeTable {
         self.by_id.get(id).map(|listed| Arc::clone(&listed.record))
     }
 
+    /// Those with a handle, and then the others in the order in which they lost it.
+    pub(super) fn by_departure(&self) -> impl Iterator<Item = NodeInfo> {
+        let held = self.by_id.values().filter(|known| !self.departed.contains_key(&known.holder));
+        held.chain(self.departed.values().map(|id| &self.by_id[id])).map(|known| known.record.info())
+    }
+
     pub(super) fn list_at(&mut self, listing_id: ListingId) -> impl Iterator<Item = NodeInfo> {
         self.listing_id = listing_id;
         self.by_id.values().map(move |listed| listed.record.info_at(listing_id))

@@ -2,6 +2,7 @@
 
 mod faults;
 mod property;
+mod saved;
 
 use std::collections::BTreeMap;
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
@@ -55,7 +56,6 @@ fn line(short: &str) -> String {
 
 struct Log {
     clock: ManualClock,
-    system: MetricsSystem,
     replay: Replay,
     refusals: Vec<String>,
 }
@@ -67,7 +67,7 @@ impl Log {
         let replay = Replay::new(QueueTree::builder().user_metrics(true).timing(true), &system)
             .unwrap()
             .with_usage(query);
-        Self { clock, system, replay, refusals: Vec::new() }
+        Self { clock, replay, refusals: Vec::new() }
     }
 
     /// A live feed, whose reader's clock is at that hour.
@@ -335,7 +335,7 @@ fn a_removed_queue_keeps_its_rows_in_a_programs_tree() {
         let _containers = app.allocate(&small(2));
         rig.pass(seconds);
         drop(app);
-        ["root.a.b", "root.a"].map(|path| rig.tree.remove_queue(path).unwrap());
+        ["root.a.b", "root.a"].iter().for_each(|path| rig.tree.remove_queue(path).unwrap());
     }
     let rows = ["root", "root.a", "root.a.b"]
         .into_iter()

@@ -315,7 +315,7 @@ impl Run {
 
     fn read(&mut self, lines: &[String]) {
         for step in self.replay.read(lines.join("\n").as_bytes()) {
-            step.unwrap_or_else(|error| panic!("{error}: {}", lines[error.line() as usize - 1]));
+            step.unwrap_or_else(|error| panic!("{error}:\n{}", lines[..error.line() as usize].join("\n")));
         }
     }
 

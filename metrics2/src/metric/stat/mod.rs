@@ -169,6 +169,12 @@ impl MutableStat {
         state.life.count().saturating_add(state.early_millis.count())
     }
 
+    /// Every sample so far.
+    pub fn all_samples(&self) -> SampleStat {
+        let state = self.gathered();
+        state.life.with(&state.early_millis)
+    }
+
     /// The mean of [`last_stat`](Self::last_stat).
     pub fn mean(&self) -> f64 {
         self.last_stat().mean()

@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use serde::{Deserialize, Serialize};
+
 use super::lives::{Ending, Key, Life, Line};
 use super::{Date, History, Restatement, Stamp, needed};
 use crate::events::error::{EventError, excerpt};
@@ -9,7 +11,7 @@ use crate::events::event::{AppStatus, AppUpdate};
 use crate::figures::{Account, Accounts};
 
 /// What a line says that decides an app's state or its charges. Its name and the like are only in the tree's table.
-#[derive(Clone)]
+#[derive(Clone, Serialize, Deserialize)]
 pub(crate) struct AppLine {
     stamp: Stamp,
     state: Option<AppStatus>,
@@ -19,21 +21,21 @@ pub(crate) struct AppLine {
     times: Option<Box<Times>>,
 }
 
-#[derive(Clone, Copy, Default, PartialEq)]
+#[derive(Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
 struct Times {
     since: Option<Date>,
     started: Option<Date>,
     eligible: Option<Date>,
 }
 
-#[derive(Default)]
+#[derive(Default, Serialize, Deserialize)]
 pub(crate) struct AppFacts {
     /// Its remembered containers. Each knows its position here.
     pub(super) containers: Vec<Key>,
     /// The life before it, once that is forgotten.
     forgotten: Option<Box<Earlier>>,
     /// It is forgotten too, and stays only for its containers.
-    is_unlinked: bool,
+    pub(super) is_unlinked: bool,
     has_eligible: bool,
     is_unmanaged: bool,
     /// What the live counters have of it.
@@ -42,7 +44,7 @@ pub(crate) struct AppFacts {
 }
 
 /// What a life needs to know of the one before it.
-#[derive(Clone)]
+#[derive(Clone, Serialize, Deserialize)]
 struct Earlier {
     user: Arc<str>,
     submitted: Date,
@@ -239,20 +241,23 @@ impl History {
                 (key, old_end, (line.says_nothing() || life.insert(line)) && !is_revived)
             }
         };
-        if !is_end {
-            self.apps[key].name(stamp);
-        }
-        let missed = (stamp.at < self.now).then(|| self.missed_sweep(&self.apps[key], stamp.at, self.app_end(key)));
-        if let Some(round) = missed.flatten() {
-            self.apps[key].sweep(swept(round), round.from);
-        }
         let facts = &mut self.apps[key].own;
         (facts.has_eligible, facts.is_unmanaged) =
             (facts.has_eligible | has_eligible, facts.is_unmanaged | is_unmanaged);
-        if !is_in_order || missed.flatten().is_some() {
+        if !is_in_order {
             self.split_app(key, old_end);
         }
         self.touch_app(key, old_end);
+        // A late line may have been parted from the life that it joined.
+        let key = if is_in_order { key } else { self.apps.find(id, stamp.at).unwrap_or(key) };
+        if !is_end {
+            self.apps[key].name(stamp);
+        }
+        if stamp.at < self.now
+            && let Some(round) = self.missed_sweep(&self.apps[key], stamp.at, self.app_end(key))
+        {
+            self.sweep_app(key, round);
+        }
         self.apps[key].thin(repeats);
         key
     }
@@ -262,12 +267,17 @@ impl History {
     fn bridge_failover(&mut self, key: Key, at: Date) -> bool {
         let life = &self.apps[key];
         let next = self.restatements.get(self.restatements.partition_point(|round| round.from < at));
-        let Some(&round) = next.filter(|round| life.begins_at() < at && round.from <= life.last_seen()) else { return false };
+        let Some(&round) = next.filter(|round| life.begins_at() < at && round.from <= life.last_seen())
+        else {
+            return false;
+        };
         let stated = life.story().iter().find(|line| line.stamp.at >= at && line.introduces().is_some());
         if stated.is_some_and(|line| line.times().since.is_none_or(|since| at < since)) {
             return false;
         }
-        if let Some(line) = stated.filter(|line| line.stamp.at <= round.to && *life.queue_at(at).0 != *line.queue.as_deref().unwrap_or_default()) {
+        if let Some(line) = stated.filter(|line| {
+            line.stamp.at <= round.to && *life.queue_at(at).0 != *line.queue.as_deref().unwrap_or_default()
+        }) {
             let moved = AppLine { stamp: Stamp { at, ..line.stamp }, state: None, ..line.clone() };
             self.apps[key].insert(moved);
         }

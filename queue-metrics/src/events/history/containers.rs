@@ -4,6 +4,8 @@ use std::collections::VecDeque;
 use std::sync::Arc;
 use std::time::Duration;
 
+use serde::{Deserialize, Serialize};
+
 use super::lives::{Ending, Key, Life, Line};
 use super::{Date, History, Origin, Restatement, Stamp, needed, unknown};
 use crate::events::error::{EventError, excerpt};
@@ -14,7 +16,7 @@ use crate::model::{Locality, Resource, Sign};
 /// Past this many changes, the older half is charged and can no longer be corrected.
 const MAX_CHANGES: usize = 256;
 
-#[derive(Clone)]
+#[derive(Clone, Serialize, Deserialize)]
 pub(crate) struct ContainerLine {
     stamp: Stamp,
     state: Option<ContainerStatus>,
@@ -25,7 +27,7 @@ pub(crate) struct ContainerLine {
     details: Option<Arc<Details>>,
 }
 
-#[derive(Default, PartialEq)]
+#[derive(Default, PartialEq, Serialize, Deserialize)]
 struct Details {
     app: Option<Arc<str>>,
     size: Option<Resource>,
@@ -35,7 +37,7 @@ struct Details {
     since: Option<Date>,
 }
 
-#[derive(Default)]
+#[derive(Default, Serialize, Deserialize)]
 pub(crate) struct ContainerFacts {
     /// Its app's life, and its position among that life's containers.
     app: Option<(Key, u32)>,
@@ -60,7 +62,7 @@ pub(crate) struct ContainerSpec<'a> {
 }
 
 /// What a life adds to the live counters.
-#[derive(Default)]
+#[derive(Default, Serialize, Deserialize)]
 struct Tally {
     /// Amounts times milliseconds.
     work: TimedChanges,
@@ -286,10 +288,14 @@ impl History {
             }
             _ => self.begin_container(id, found, line, app),
         };
+        // A late line may have been parted from the life that it joined.
+        let key = if stamp.at < self.now { self.containers.find(id, stamp.at).unwrap_or(key) } else { key };
         if !is_end {
             self.containers[key].name(stamp);
         }
-        if stamp.at < self.now && let Some(round) = self.missed_sweep(&self.containers[key], stamp.at, self.container_end(key)) {
+        if stamp.at < self.now
+            && let Some(round) = self.missed_sweep(&self.containers[key], stamp.at, self.container_end(key))
+        {
             self.sweep_container(key, round);
         }
         self.containers[key].thin(repeats);
@@ -338,7 +344,9 @@ impl History {
         let Some(line) = life.story().iter().find(is_found).filter(|_| life.begins_at() < at) else { return };
         if line.stamp.origin == Origin::Sweep || line.since().is_some_and(|since| since <= at) {
             let line = ContainerLine { stamp: Stamp { at, ..line.stamp }, ..line.clone() };
-            self.rework_container(key, self.outer_end(key), |history| _ = history.containers[key].insert(line));
+            self.rework_container(key, self.outer_end(key), |history| {
+                _ = history.containers[key].insert(line)
+            });
         }
     }
 

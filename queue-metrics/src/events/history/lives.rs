@@ -8,6 +8,7 @@ use std::ops::{Index, IndexMut};
 use std::sync::Arc;
 
 use foldhash::HashMap;
+use serde::{Deserialize, Serialize};
 use slab::Slab;
 
 use super::{Date, Origin, Restatement, Stamp, thin};
@@ -31,7 +32,7 @@ pub(crate) trait Line {
     fn since(&self) -> Option<Date>;
 }
 
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
 pub(crate) enum Ending {
     /// It is over, so only a later line with a live state makes a new one.
     Final,
@@ -39,6 +40,7 @@ pub(crate) enum Ending {
     Open,
 }
 
+#[derive(Serialize, Deserialize)]
 pub(crate) struct Life<L, T> {
     pub(crate) id: Arc<str>,
     /// Never empty. Those after its end are kept, since a late line may yet begin a life that they belong to.
@@ -63,8 +65,10 @@ pub(crate) struct Life<L, T> {
     pub(crate) own: T,
 }
 
+#[derive(Serialize, Deserialize)]
 pub(crate) struct Lives<L, T> {
     lives: Slab<Life<L, T>>,
+    #[serde(skip)]
     newest: HashMap<Arc<str>, Key>,
     /// Each with the clock's time when its end was learned, in that order.
     ended: VecDeque<(Key, Date)>,
@@ -145,7 +149,9 @@ impl<L: Line, T> Life<L, T> {
         match self.story().iter().find(|line| line.stamp().at >= round.from && line.ends().is_none()) {
             None => self.named_at < round.from,
             Some(line) => {
-                line.stamp().at > round.to && line.introduces().is_some() && line.since().is_none_or(|it| it > round.to)
+                line.stamp().at > round.to
+                    && line.introduces().is_some()
+                    && line.since().is_none_or(|it| it > round.to)
             }
         }
     }
@@ -337,6 +343,12 @@ impl<L: Line, T: Default> Lives<L, T> {
     /// For a life that has been unlinked.
     pub(super) fn remove(&mut self, key: Key) {
         self.lives.remove(key as usize);
+    }
+
+    /// For lives that have been restored.
+    pub(super) fn index(&mut self, is_unlinked: impl Fn(&T) -> bool) {
+        let newest = self.iter().filter(|(_, life)| life.is_newest() && !is_unlinked(&life.own));
+        self.newest = newest.map(|(key, life)| (Arc::clone(&life.id), key)).collect();
     }
 
     pub(super) fn redate(&mut self, shift: impl Fn(&mut Date)) {

@@ -11,6 +11,8 @@ mod nodes;
 use std::collections::VecDeque;
 use std::time::{Duration, SystemTime};
 
+use serde::{Deserialize, Serialize};
+
 pub(super) use self::apps::AppNow;
 use self::apps::{AppFacts, AppLine};
 use self::containers::{ContainerFacts, ContainerLine};
@@ -30,7 +32,7 @@ const FIRST_THINNING: u32 = 2 * RECENT_LINES as u32;
 const REMEMBERED_RESTATEMENTS: usize = 10_000;
 
 /// Microseconds since the epoch. Lines are ordered by these, and charged by the millisecond.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub(super) struct Date(u64);
 
 impl Date {
@@ -54,7 +56,7 @@ impl Date {
 }
 
 /// When a line says that it happened.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub(super) struct Stamp {
     pub(super) at: Date,
     pub(super) origin: Origin,
@@ -69,7 +71,7 @@ impl Stamp {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub(super) enum Origin {
     Dated,
     /// A line without `at`, which has the time of the line before it.
@@ -81,7 +83,7 @@ pub(super) enum Origin {
 }
 
 /// A whole restatement's two times.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Serialize, Deserialize)]
 pub(super) struct Restatement {
     pub(super) from: Date,
     pub(super) to: Date,
@@ -102,6 +104,7 @@ pub(super) struct Touched {
     pub(super) containers: Vec<(Key, bool)>,
 }
 
+#[derive(Serialize, Deserialize)]
 pub(super) struct History {
     apps: Lives<AppLine, AppFacts>,
     containers: Lives<ContainerLine, ContainerFacts>,
@@ -109,11 +112,14 @@ pub(super) struct History {
     /// Oldest first.
     restatements: VecDeque<Restatement>,
     /// What has been forgotten, and the plain calls. Until the first date they cannot have a period.
+    #[serde(skip)]
     pub(super) accounts: Accounts,
     /// The query, while there is no date to apply it to.
+    #[serde(skip)]
     undated_query: Option<UsageQuery>,
     /// The highest time so far.
     pub(super) now: Date,
+    #[serde(skip)]
     pub(super) touched: Touched,
 }
 
@@ -134,6 +140,22 @@ impl History {
     /// For a history that has had no line.
     pub(super) fn set_query(&mut self, query: UsageQuery) {
         *self = Self { now: self.now, ..Self::new(query) };
+    }
+
+    /// Whether its accounts can have periods yet.
+    pub(super) fn is_dated(&self) -> bool {
+        self.undated_query.is_none()
+    }
+
+    /// Takes the lives of one that was saved, and keeps its own query.
+    pub(super) fn restore(&mut self, mut saved: Self, is_dated: bool) {
+        saved.apps.index(|app| app.is_unlinked);
+        saved.containers.index(|_| false);
+        saved.nodes.index();
+        let query = self.undated_query.take().unwrap_or_else(|| self.accounts.query().clone());
+        saved.accounts = Accounts::new(if is_dated { query.clone() } else { query.for_all_time() });
+        saved.undated_query = (!is_dated).then_some(query);
+        *self = saved;
     }
 
     /// The accounts with every life, up to `now`.
@@ -193,7 +215,12 @@ impl History {
     }
 
     /// The restatement that would have swept a life, had its first line, which is `at` that time, been known then.
-    fn missed_sweep<L: Line, T>(&self, life: &Life<L, T>, at: Date, end: Option<Date>) -> Option<Restatement> {
+    fn missed_sweep<L: Line, T>(
+        &self,
+        life: &Life<L, T>,
+        at: Date,
+        end: Option<Date>,
+    ) -> Option<Restatement> {
         let next = self.restatements.get(self.restatements.partition_point(|round| round.from <= at));
         next.copied().filter(|&round| life.has_one_line_before(at, round) && life.is_left_out(round, end))
     }

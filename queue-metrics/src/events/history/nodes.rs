@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use foldhash::{HashMap, HashSet};
+use serde::{Deserialize, Serialize};
 use slab::Slab;
 
 use super::lives::Key;
@@ -12,15 +13,17 @@ use crate::events::event::NodeUpdate;
 /// More than the tree remembers of the nodes that have left.
 const REMEMBERED: usize = 20_000;
 
-#[derive(Default)]
+#[derive(Default, Serialize, Deserialize)]
 pub(crate) struct Nodes {
     nodes: Slab<NodePast>,
+    #[serde(skip)]
     by_id: HashMap<Arc<str>, Key>,
     /// The number of nodes that were left when the unused ones were last forgotten.
     kept: usize,
     departures: u64,
 }
 
+#[derive(Serialize, Deserialize)]
 pub(crate) struct NodePast {
     pub(crate) id: Arc<str>,
     first_at: Date,
@@ -81,6 +84,11 @@ impl Nodes {
             .retain(|key, node| used.contains(&(key as Key)) || node.departure.is_none_or(|it| it >= oldest));
         self.by_id.retain(|_, key| self.nodes.contains(*key as usize));
         self.kept = self.nodes.len();
+    }
+
+    /// For nodes that have been restored.
+    pub(super) fn index(&mut self) {
+        self.by_id = self.nodes.iter().map(|(key, node)| (Arc::clone(&node.id), key as Key)).collect();
     }
 
     pub(super) fn redate(&mut self, shift: impl Fn(&mut Date)) {

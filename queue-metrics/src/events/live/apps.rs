@@ -15,7 +15,7 @@ pub(super) struct LiveApp {
     pub(super) state: AppStatus,
     pub(super) eligible: Option<Date>,
     /// The times of its name, type, tags, priority, progress, diagnostics and address.
-    described_at: [Date; 7],
+    pub(super) described_at: [Date; 7],
 }
 
 impl LiveHandles {
@@ -107,6 +107,9 @@ impl LiveApp {
         if let Some(started) = now.started.filter(|_| has_run) {
             live.handle.recover_attempt(started.time());
             live.state = AppStatus::Running;
+        } else if now.state == AppStatus::New {
+            // So that it is not taken to have been pending since it was submitted.
+            live.handle.finish_attempt();
         }
         live.follow(&AppNow {
             lacks_submission: now.lacks_submission && !is_new,

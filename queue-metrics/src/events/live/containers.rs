@@ -3,10 +3,11 @@
 use std::sync::Arc;
 use std::time::SystemTime;
 
+use serde::{Deserialize, Serialize};
 use smallvec::SmallVec;
 
 use super::{LiveHandles, Named, Naming};
-use crate::api::{Allocation, Request, Reservation, TrackedApp};
+use crate::api::{Allocation, Batches, Request, Reservation, Resizes, TrackedApp};
 use crate::events::clock::EventTime;
 use crate::events::error::EventError;
 use crate::events::event::{ContainerStatus, ContainerUpdate};
@@ -189,6 +190,46 @@ impl LiveHandles {
     }
 }
 
+/// What a container's history does not say of its handles.
+#[derive(Serialize, Deserialize)]
+pub(super) enum SavedContainer {
+    Waiting(Batches),
+    /// The count, start and sizes of each run.
+    Running(Vec<(u64, Moment, Option<Box<Resizes>>)>),
+}
+
+impl LiveHandles {
+    /// Makes its handles again. `None` if the history does not have it.
+    pub(super) fn restore_container(
+        &mut self,
+        history: &History,
+        key: Key,
+        saved: &Named<SavedContainer>,
+    ) -> Option<()> {
+        let (spec, app_key, _) = history.container_now(key)?;
+        let shown = Shown::of(spec, spec.node.map(|node| (node, self.node_record(history, node))));
+        let (app, since) = (&self.apps.get(&app_key)?.thing.handle, Some(SystemTime::UNIX_EPOCH));
+        let handles = match &saved.thing {
+            SavedContainer::Waiting(batches) => {
+                let mut request = app.at(shown.site(), None).request(shown.count, &shown.size);
+                request.batches = batches.clone();
+                shown.waiting(request, app)
+            }
+            SavedContainer::Running(runs) => {
+                let run = |(count, start, resizes): &(u64, Moment, Option<Box<Resizes>>)| {
+                    let mut allocation = shown.start(*count, app, since)?.allocation;
+                    allocation.resizes.clone_from(resizes);
+                    Some(Run { allocation, since: *start })
+                };
+                Handles::Running(runs.iter().filter_map(run).collect())
+            }
+        };
+        self.reserved.extend(shown.reserved_on().map(|node| (node, key)));
+        self.containers.insert(key, saved.with(Box::new(LiveContainer { app: app_key, shown, handles })));
+        Some(())
+    }
+}
+
 impl Shown {
     fn of(spec: ContainerSpec<'_>, node: Option<(Key, Option<Arc<NodeRecord>>)>) -> Self {
         let ContainerSpec { state, size, count, preempted, node: _, partition, locality } = spec;
@@ -245,6 +286,17 @@ impl Shown {
 }
 
 impl LiveContainer {
+    pub(super) fn save(&self) -> SavedContainer {
+        match &self.handles {
+            Handles::Waiting { request, .. } => SavedContainer::Waiting(request.batches.clone()),
+            Handles::Running(runs) => SavedContainer::Running(
+                runs.iter()
+                    .map(|run| (run.allocation.count(), run.since, run.allocation.resizes.clone()))
+                    .collect(),
+            ),
+        }
+    }
+
     /// Returns what the counters have counted of it.
     fn change(&mut self, new: Shown, app: &TrackedApp) -> Counts {
         let preempted = new.preempted.saturating_sub(self.shown.preempted);

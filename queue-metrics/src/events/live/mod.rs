@@ -6,15 +6,18 @@ mod apps;
 mod containers;
 mod nodes;
 mod restate;
+mod saved;
 
 use std::collections::BTreeSet;
 use std::fmt;
 
 use foldhash::HashMap;
+use serde::{Deserialize, Serialize};
 
 use self::apps::LiveApp;
 use self::containers::LiveContainer;
 use self::nodes::LiveNode;
+pub(super) use self::saved::SavedHandles;
 use super::clock::EventTime;
 use super::error::EventError;
 use super::event::AppUpdate;
@@ -40,9 +43,10 @@ pub(super) struct LiveHandles {
 }
 
 /// Counts the events `begin_restate`.
-#[derive(Clone, Copy, Default, PartialEq)]
+#[derive(Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
 struct Round(u64);
 
+#[derive(Clone, Serialize, Deserialize)]
 struct Restating {
     from: Date,
     is_late: bool,
@@ -51,6 +55,7 @@ struct Restating {
 }
 
 /// A thing, and when an event last named it.
+#[derive(Serialize, Deserialize)]
 struct Named<T> {
     thing: T,
     round: Round,
@@ -67,6 +72,11 @@ struct Naming {
 impl<T> Named<T> {
     fn new(thing: T, naming: Naming) -> Self {
         Self { thing, round: naming.round, latest: naming.at }
+    }
+
+    /// Another thing, that was named when this was.
+    fn with<U>(&self, thing: U) -> Named<U> {
+        Named { thing, round: self.round, latest: self.latest }
     }
 
     fn name(&mut self, naming: Naming) {
@@ -136,7 +146,10 @@ impl LiveHandles {
             time.history.note_restatement(restatement);
         }
         if !time.lateness().is_zero() {
-            let live = [unnamed(&self.apps, |round, _| round != naming.round), unnamed(&self.containers, |round, _| round != naming.round)];
+            let live = [
+                unnamed(&self.apps, |round, _| round != naming.round),
+                unnamed(&self.containers, |round, _| round != naming.round),
+            ];
             time.history.sweep_late(restatement, live.map(Vec::from_iter));
             self.catch_up(time.history, naming, None);
         }

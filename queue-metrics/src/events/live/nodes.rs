@@ -14,7 +14,7 @@ use crate::tables::NodeRecord;
 pub(super) struct LiveNode {
     pub(super) handle: TrackedNode,
     /// Its part of the sum that must not overflow.
-    largest: Resource,
+    pub(super) largest: Resource,
 }
 
 impl LiveHandles {

@@ -41,7 +41,7 @@ impl LiveHandles {
     }
 
     fn app(&self, history: &History, key: Key) -> Option<Op<'static>> {
-        let (now, info) = (history.app_now(key)?, self.apps.get(&key)?.thing.handle.info()?);
+        let (now, info) = (history.app_now(key)?, self.apps.get(&key)?.thing.handle.record().info()?);
         let mut app =
             AppUpdate::new(owned(now.id)).state(now.state).queue(owned(now.queue)).user(owned(now.user));
         (app.name, app.app_type) = (info.app().name().map(owned), info.app().app_type().map(owned));
