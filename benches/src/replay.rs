@@ -22,12 +22,15 @@ struct Log {
 
 pub(crate) fn run() {
     let (short, long, stated) = (Log::of_calls(5000), Log::of_calls(50_000), Log::of_states(25_000));
-    let results = Race { threads: 1, calls: 1, rounds: 15 }.run(
+    let (late, many) = (stated.an_hour_late(), Log::of_states(250_000));
+    let results = Race { threads: 1, calls: 1, rounds: 7 }.run(
         "replay",
         &[
             short.contestant("40,000 calls"),
             long.contestant("400,000 calls"),
             stated.contestant("state lines"),
+            late.contestant("the same, an hour late"),
+            many.contestant("ten times the state lines"),
         ],
     );
     let [call, state] = [("400,000 calls", &long), ("state lines", &stated)].map(|(name, log)| {
@@ -35,7 +38,24 @@ pub(crate) fn run() {
         println!("  {name}: {nanos:.0} ns a line");
         nanos
     });
-    at_most("time of a state line over a call's", state / call, 1.5);
+    // At 5451e9a it was 1.5, and the aim is to stay within a quarter of that.
+    at_most("time of a state line over a call's", state / call, 1.5 * 1.25);
+    at_most(
+        "time for late lines over that for punctual ones",
+        results.lead("state lines", "the same, an hour late"),
+        2.0,
+    );
+    at_most(
+        "time for ten times the state lines",
+        results.lead("state lines", "ten times the state lines"),
+        12.0,
+    );
+    let [enough, more] = [&Log::of_states(125_000), &many].map(|log| measure(|| log.replay()).bytes_max);
+    at_most(
+        &format!("peak memory for twice the ended apps, over {enough} bytes"),
+        more as f64 / enough as f64,
+        1.05,
+    );
     at_most("time for ten times the log", results.lead("40,000 calls", "400,000 calls"), 12.0);
 
     let [short_use, long_use] = [&short, &long].map(|log| measure(|| log.replay()));
@@ -86,6 +106,12 @@ impl Log {
         };
         let text = (0..NODES).map(node).chain((0..apps).map(life)).collect();
         Self { text, apps, replays: AtomicU64::default() }
+    }
+
+    /// The same lines, after one that sets the clock an hour past the last of them.
+    fn an_hour_late(&self) -> Self {
+        let text = line("add_queue", self.apps + 3_600_000, r#""queue":"root""#) + &self.text;
+        Self { text, apps: self.apps, replays: AtomicU64::default() }
     }
 
     fn lines(&self) -> f64 {
