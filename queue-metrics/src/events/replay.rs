@@ -20,6 +20,7 @@ use super::warnings::{Warning, WarningChecks};
 use crate::api::{QueueTree, QueueTreeBuilder};
 use crate::figures::UsageQuery;
 use crate::model::Error;
+use crate::report::Query;
 
 const MAX_PARTITIONS: usize = 1000;
 
@@ -183,8 +184,8 @@ impl Replay {
         op.check(|resource| self.options.check_types(resource, &mut new_types))
             .map_err(EventError::malformed)?;
         let new_label = op.partition().filter(|&label| !self.partitions.contains(label));
-        if new_label.is_some() && self.partitions.len() == MAX_PARTITIONS {
-            return Err(EventError::refused(format!("a log may name at most {MAX_PARTITIONS} partitions")));
+        if new_label.is_some() && self.partitions.len() >= MAX_PARTITIONS {
+            self.make_room_for_partition()?;
         }
         let mut warnings = Vec::new();
         self.checks.check_event(op, &self.tree, &mut warnings);
@@ -227,6 +228,23 @@ impl Replay {
         };
         self.warn(&mut step, warnings);
         Ok(step)
+    }
+
+    /// Stops counting the partitions that have no node and in which nothing is held or asked for.
+    #[cold]
+    fn make_room_for_partition(&mut self) -> Result<(), EventError> {
+        let report = self.tree.report(Query::new().with_nodes());
+        let of_nodes =
+            report.nodes().iter().filter(|node| !node.state().has_left()).map(|node| node.partition());
+        let rows = report.queues[0].rows.iter().filter(|row| !row.figures.usage.holds_nothing());
+        let in_use: HashSet<&str> = of_nodes.chain(rows.map(|row| &*row.partition)).collect();
+        self.partitions.retain(|label| in_use.contains(&**label));
+        if self.partitions.len() >= MAX_PARTITIONS {
+            return Err(EventError::refused(format!(
+                "at most {MAX_PARTITIONS} partitions may be in use at a time"
+            )));
+        }
+        Ok(())
     }
 
     /// Adds the warnings whose kind is new.

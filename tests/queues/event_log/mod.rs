@@ -179,14 +179,22 @@ fn an_error_has_a_kind() {
 }
 
 #[test]
-fn a_log_names_at_most_a_thousand_partitions() {
-    let line = |label| {
-        format!(
-            "{{\"op\":\"set_available_resources\",\"queue\":\"q\",\"resource\":{{}},\"partition\":\"{label}\"}}\n"
-        )
+fn at_most_a_thousand_partitions_are_in_use_at_a_time() {
+    let node = |id, label| {
+        format!(r#"{{"op":"set_node","node":{id},"partition":"p{label}","resource":{{}}}}"#) + "\n"
     };
-    let log: String = (0..=1000).chain([5]).map(line).collect();
-    assert_eq!(replayed(log.as_bytes()).1, ["line 1001: a log may name at most 1000 partitions"]);
+    let holder = |label| allocation(&format!(r#"{{"vcores":1}},"partition":"p{label}""#)) + "\n";
+    let crowded: String = (0..500).map(|label| node(label, label)).chain((500..1001).map(holder)).collect();
+    let refusals = |log: String| {
+        start(ManualClock::new())
+            .1
+            .read(log.as_bytes())
+            .filter_map(Result::err)
+            .map(|it| it.to_string())
+            .collect::<Vec<_>>()
+    };
+    assert_eq!(refusals(crowded), ["line 1001: at most 1000 partitions may be in use at a time"]);
+    assert_eq!(refusals((0..1100).map(|label| node(1, label)).collect()), [""; 0]);
 }
 
 #[test]

@@ -73,14 +73,6 @@ fn every_id_and_text_of_a_state_line_has_a_limit() {
 }
 
 #[test]
-fn the_limit_on_partitions_covers_state_lines() {
-    let mut log = Log::new();
-    let line = |number| format!(r#"{{"op":"set_node","node":"n","resource":{{}},"partition":"p{number}"}}"#);
-    log.apply(&(0..1000).map(line).collect::<Vec<_>>().join("\n"));
-    assert_eq!(log.try_apply(&line(1000)), Err("a log may name at most 1000 partitions".into()));
-}
-
-#[test]
 fn lines_about_an_ended_app_or_the_end_of_an_unknown_container_change_nothing() {
     let mut log = Log::of(&[START, r#"{"op":"set_app","app":"a1","state":"killed"}"#]);
     let before = log.everything();
