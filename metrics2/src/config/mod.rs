@@ -23,7 +23,7 @@ pub use self::properties::{MetricsConfig, SinkConfig};
 #[cfg(any(feature = "sinks", feature = "otlp-tls"))]
 pub(crate) use self::uri::local_path;
 #[cfg(feature = "config-files")]
-pub use self::xml::Configuration;
+pub use self::xml::{Configuration, XmlFile};
 
 fn parse_bool(text: &str) -> Option<bool> {
     text.to_ascii_lowercase().parse().ok()

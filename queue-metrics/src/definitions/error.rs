@@ -29,10 +29,6 @@ impl DefinitionError {
         self.0.io_kind()
     }
 
-    pub(super) fn unreadable(file: &Path, error: &io::Error) -> Self {
-        Self(ConfigError::unreadable(file, error))
-    }
-
     pub(super) fn at(file: &Path, line: usize, key: Option<&str>, cause: &str) -> Self {
         Self(key.into_iter().fold(ConfigError::new(cause).at_line(file, line), ConfigError::for_key))
     }

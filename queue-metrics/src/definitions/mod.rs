@@ -13,7 +13,7 @@ use std::fmt;
 use std::path::Path;
 use std::sync::Arc;
 
-use metrics2::config::Configuration;
+use metrics2::config::{Configuration, XmlFile};
 
 use self::capacity::CapacityQueues;
 pub use self::error::DefinitionError;
@@ -65,7 +65,16 @@ impl QueueDefinitions {
         path: impl AsRef<Path>,
         configuration: &Configuration,
     ) -> Result<Self, DefinitionError> {
-        Ok(Self(Arc::new(Queues::Fair(FairQueues::read(path.as_ref(), configuration)?))))
+        Self::from_fair_xml(&XmlFile::read(path)?, configuration)
+    }
+
+    /// As [`from_fair_file`](Self::from_fair_file), for a file that has been read already.
+    ///
+    /// # Errors
+    ///
+    /// If YARN would reject it, or if it passes a limit on size or depth.
+    pub fn from_fair_xml(file: &XmlFile, configuration: &Configuration) -> Result<Self, DefinitionError> {
+        Ok(Self(Arc::new(Queues::Fair(FairQueues::read(file, configuration)?))))
     }
 
     pub(crate) fn queues(&self) -> &Queues {

@@ -45,22 +45,67 @@ enum ElementRole {
     Other,
 }
 
-pub(super) fn read_properties(file: &Path) -> Result<Vec<Property>, ConfigError> {
-    let mut properties = Vec::new();
-    read(file, &read_bytes(file)?, &mut properties, &mut Budget::default())?;
-    Ok(properties)
+/// The text of an XML file. It is read only once, so a program can look at what kind of file a pipe holds.
+///
+/// The encoding is that of a byte order mark, or else UTF-8, or else the declared one.
+#[derive(Clone, Debug)]
+pub struct XmlFile {
+    path: PathBuf,
+    text: String,
+}
+
+impl XmlFile {
+    /// Reads the file, and does not parse it yet.
+    ///
+    /// # Errors
+    ///
+    /// If it cannot be read, or is larger than 16 MiB.
+    pub fn read(path: impl AsRef<Path>) -> Result<Self, ConfigError> {
+        let path = path.as_ref().to_owned();
+        Ok(Self { text: decode(&read_bytes(&path)?).into_owned(), path })
+    }
+
+    /// Where it was read from.
+    pub fn path(&self) -> &Path {
+        &self.path
+    }
+
+    /// All of it. Bytes that could not be decoded are U+FFFD.
+    pub fn text(&self) -> &str {
+        &self.text
+    }
+
+    /// The name of its first element, if it is well-formed that far.
+    pub fn first_element(&self) -> Option<String> {
+        let mut reader = Reader::from_str(&self.text);
+        loop {
+            match reader.read_event().ok()? {
+                Event::Start(element) | Event::Empty(element) => {
+                    return Some(element.local_name().into_inner().to_owned());
+                }
+                Event::Eof => return None,
+                _ => {}
+            }
+        }
+    }
+
+    pub(super) fn properties(&self) -> Result<Vec<Property>, ConfigError> {
+        let mut properties = Vec::new();
+        read(&self.path, &self.text, &mut properties, &mut Budget::default())?;
+        Ok(properties)
+    }
 }
 
 fn read(
     file: &Path,
-    bytes: &[u8],
+    text: &str,
     properties: &mut Vec<Property>,
     budget: &mut Budget,
 ) -> Result<(), ConfigError> {
     let place = FileLine { file: file.into(), line: 1 };
     let mut document =
         XmlDocument { properties, budget, place, entities: Rc::default(), open: Vec::new(), has_root: false };
-    document.read_events(&decode(bytes), 0)?;
+    document.read_events(text, 0)?;
     match document.open.last() {
         Some(open) => Err(open.place.error(format!("`<{}>` is never closed", open.name))),
         None if document.has_root => Ok(()),
@@ -136,7 +181,7 @@ impl XmlDocument<'_> {
         match self.budget.includes.open(href, &self.place)? {
             (file, None) => Ok(ElementRole::Missing(file)),
             (file, Some(bytes)) => {
-                read(&file, &bytes, self.properties, self.budget)?;
+                read(&file, &decode(&bytes), self.properties, self.budget)?;
                 self.budget.includes.close();
                 Ok(ElementRole::Ignored)
             }

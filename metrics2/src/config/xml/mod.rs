@@ -7,6 +7,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 use std::path::Path;
 
+pub use self::document::XmlFile;
 use super::error::{ConfigError, FileLine, invalid};
 use super::parse_bool;
 use super::system_properties::system_property;
@@ -68,7 +69,16 @@ impl Configuration {
     /// If the file or one that it includes cannot be read, is not well-formed, or passes a limit. Nothing has
     /// changed then. [`ConfigError::io_kind`] is `NotFound` only if this very file is missing.
     pub fn add_file(&mut self, path: impl AsRef<Path>) -> Result<(), ConfigError> {
-        for Property { name, value, is_final, place } in document::read_properties(path.as_ref())? {
+        self.add_xml(&XmlFile::read(path)?)
+    }
+
+    /// As [`add_file`](Self::add_file), for a file that has been read already.
+    ///
+    /// # Errors
+    ///
+    /// If it is not well-formed or passes a limit, or if a file that it includes does or cannot be read.
+    pub fn add_xml(&mut self, file: &XmlFile) -> Result<(), ConfigError> {
+        for Property { name, value, is_final, place } in file.properties()? {
             if self.final_keys.contains(&name) {
                 if value.is_some_and(|value| self.text(&name) != Some(&value)) {
                     log::warn!("{}", place.error("ignored, because the key is final").for_key(&name));

@@ -4,10 +4,10 @@ use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
 use anyhow::ensure;
-use metrics2::config::{ConfigError, Configuration};
-use queue_metrics::{QueueTree, QueueTreeBuilder};
+use metrics2::config::{ConfigError, Configuration, XmlFile};
+use queue_metrics::{QueueDefinitions, QueueTree, QueueTreeBuilder};
 
-use super::queue_files::{QueueFiles, is_fair_file};
+use super::queue_files::QueueFiles;
 
 /// What a resource manager reads under any scheduler, in its order.
 const SITE_FILES: [&str; 3] = ["core-site.xml", "yarn-site.xml", "resource-types.xml"];
@@ -18,22 +18,29 @@ pub(super) const SCHEDULER_CLASS: &str = "yarn.resourcemanager.scheduler.class";
 
 /// The tree that these files and folders describe.
 pub(super) fn load(paths: &[PathBuf]) -> anyhow::Result<QueueTreeBuilder> {
+    let (configuration, definitions) = read(paths)?;
+    let tree = QueueTree::builder().configure(&configuration)?;
+    Ok(definitions.into_iter().fold(tree, QueueTreeBuilder::definitions))
+}
+
+/// What these files and folders hold now, with the queues of the scheduler that they choose, if they define any.
+pub(super) fn read(paths: &[PathBuf]) -> anyhow::Result<(Configuration, Option<QueueDefinitions>)> {
     let (mut configuration, mut queue_files) = (Configuration::new(), QueueFiles::default());
     for path in paths {
         if path.is_dir() {
             add_folder(&mut configuration, &mut queue_files, path)?;
-        } else if is_fair_file(path) {
-            queue_files.named_fair = Some(path.clone());
+            continue;
+        }
+        let file = XmlFile::read(path)?;
+        if file.first_element().is_some_and(|name| name.eq_ignore_ascii_case("allocations")) {
+            queue_files.named_fair = Some(file);
         } else {
-            configuration.add_file(path)?;
+            configuration.add_xml(&file)?;
             queue_files.folders.extend(path.parent().map(Path::to_owned));
         }
     }
-    let tree = QueueTree::builder().configure(&configuration)?;
-    Ok(match queue_files.definitions(&configuration)? {
-        Some(definitions) => tree.definitions(definitions),
-        None => tree,
-    })
+    let definitions = queue_files.definitions(&configuration)?;
+    Ok((configuration, definitions))
 }
 
 fn add_folder(

@@ -67,14 +67,55 @@ fn a_fair_file_may_have_any_name_and_be_saved_in_any_way() {
 }
 
 #[test]
-fn definitions_that_yarn_would_reject_are_left_out_with_their_key_and_cause() {
-    let (output, messages) = replay("--conf queues", &[("queues", capacity("lots").as_bytes())]);
-    assert!(!output.contains("root.c") && messages.contains("root.c.capacity: expected"), "{messages}");
+fn a_queue_file_that_cannot_be_used_is_an_error_with_its_name_key_and_cause() {
+    let fair_site = site(&[(CLASS, "FairScheduler")]);
+    let elsewhere = site(&[(CLASS, "FairScheduler"), ("yarn.scheduler.fair.allocation.file", "pools")]);
+    for (site, name, text, message) in [
+        (
+            &site(&[]),
+            "capacity-scheduler.xml",
+            capacity("lots"),
+            ":1: yarn.scheduler.capacity.root.c.capacity: expected",
+        ),
+        (
+            &fair_site,
+            "fair-scheduler.xml",
+            FAIR.replace("1024 mb", "much"),
+            ":2: root.f.minResources: expected",
+        ),
+        (&fair_site, "yarn-site.xml", elsewhere, ":1: yarn.scheduler.fair.allocation.file: pools: "),
+    ] {
+        let files = [("log", NODE), ("yarn-site.xml", site), (name, &text)];
+        let (status, output, messages) =
+            run("replay --conf .", &files.map(|(name, text)| (name, text.as_bytes())));
+        assert_eq!((status, &*output), (1, ""), "{messages}");
+        assert!(messages.contains(&format!("{name}{message}")), "{messages}");
+    }
+}
 
-    let (site, fair) = (site(&[(CLASS, "FairScheduler")]), FAIR.replace("1024 mb", "much"));
-    let (output, messages) =
-        replay("--conf .", &[("yarn-site.xml", site.as_bytes()), ("fair-scheduler.xml", fair.as_bytes())]);
-    assert!(!output.contains("root.f") && messages.contains(":2: root.f.minResources: "), "{messages}");
+#[test]
+fn a_named_fair_file_may_be_in_latin_1() {
+    let fair = [b"<?xml version='1.0' encoding='ISO-8859-1'?><!-- \xc9quipe -->", FAIR.as_bytes()].concat();
+    let site = site(&[(CLASS, "FairScheduler")]);
+    let (output, messages) = replay("--conf site --conf fair", &[("site", site.as_bytes()), ("fair", &fair)]);
+    assert!(output.contains(FAIR_GUARANTEE) && messages.is_empty(), "{messages}");
+}
+
+#[cfg(unix)]
+#[test]
+fn a_fair_file_may_come_through_a_pipe() {
+    use std::io::Write;
+
+    let folder = tempfile::tempdir().unwrap();
+    std::fs::write(folder.path().join("site"), site(&[(CLASS, "FairScheduler")])).unwrap();
+    std::fs::write(folder.path().join("log"), NODE).unwrap();
+    let (pipe, mut writer) = std::io::pipe().unwrap();
+    writer.write_all(FAIR.as_bytes()).unwrap();
+    drop(writer);
+    let mut command = std::process::Command::new(env!("CARGO_BIN_EXE_queue-metrics"));
+    command.args("replay --format yunikorn --conf site --conf /dev/stdin log".split(' '));
+    let output = command.current_dir(&folder).stdin(pipe).output().unwrap();
+    assert!(String::from_utf8_lossy(&output.stdout).contains(FAIR_GUARANTEE), "{output:?}");
 }
 
 #[test]

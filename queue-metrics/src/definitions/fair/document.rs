@@ -1,11 +1,8 @@
 //! The XML of `fair-scheduler.xml`, as queues with the texts of their settings.
 
 use std::collections::BTreeMap;
-use std::fs::File;
-use std::io::{self, Read};
-use std::path::Path;
 
-use encoding_rs_io::DecodeReaderBytesBuilder;
+use metrics2::config::XmlFile;
 use quick_xml::escape::unescape;
 use quick_xml::events::{BytesStart, Event};
 use quick_xml::{Reader, XmlVersion};
@@ -13,7 +10,6 @@ use quick_xml::{Reader, XmlVersion};
 use crate::definitions::error::DefinitionError;
 use crate::definitions::outline::Outline;
 
-const MAX_BYTES: usize = 16 << 20;
 const MAX_ELEMENT_DEPTH: usize = 128;
 
 pub(super) const MINIMUM: &str = "minResources";
@@ -54,26 +50,15 @@ enum Open {
 }
 
 impl Document {
-    pub(super) fn read(file: &Path) -> Result<Self, DefinitionError> {
-        let text = read_text(file).map_err(|error| DefinitionError::unreadable(file, &error))?;
+    pub(super) fn read(file: &XmlFile) -> Result<Self, DefinitionError> {
         let document =
             Self { outline: Outline::new(), queues: vec![Element::default()], defaults: Element::default() };
         let mut parser = Parser { document, open: Vec::new(), line: 1, has_begun: false, top: None };
-        match parser.read_events(&text) {
+        match parser.read_events(file.text()) {
             Ok(()) => Ok(parser.document),
-            Err(cause) => Err(DefinitionError::at(file, parser.line, parser.open_path(), &cause)),
+            Err(cause) => Err(DefinitionError::at(file.path(), parser.line, parser.open_path(), &cause)),
         }
     }
-}
-
-fn read_text(file: &Path) -> io::Result<String> {
-    let mut decoder =
-        DecodeReaderBytesBuilder::new().strip_bom(true).build(File::open(file)?).take(MAX_BYTES as u64 + 1);
-    let mut bytes = Vec::new();
-    if decoder.read_to_end(&mut bytes)? > MAX_BYTES {
-        return Err(io::Error::other(format!("the file is larger than {} MiB", MAX_BYTES >> 20)));
-    }
-    Ok(String::from_utf8_lossy(&bytes).into_owned())
 }
 
 /// What stands directly in `<allocations>`.
@@ -157,7 +142,9 @@ impl Parser {
         if name.is_empty() {
             return Err("a queue has no name".to_owned());
         } else if name.contains([char::REPLACEMENT_CHARACTER, '\0']) {
-            return Err("a queue's name is not UTF-8; save the file as UTF-8".to_owned());
+            return Err(
+                "a queue's name is not UTF-8; save the file as UTF-8, or declare its encoding".to_owned()
+            );
         }
         let top = if name.eq_ignore_ascii_case("root") { Top::Root } else { Top::ChildrenOfRoot };
         if parent.is_none()

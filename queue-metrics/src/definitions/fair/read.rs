@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::path::Path;
 use std::sync::Arc;
 
-use metrics2::config::Configuration;
+use metrics2::config::{Configuration, XmlFile};
 
 use super::document::{
     DEFAULT_MAX_APPS, DEFAULT_MAXIMUM, DEFAULT_POLICY, Document, Element, MAX_APPS, MAXIMUM, MINIMUM, POLICY,
@@ -18,10 +18,11 @@ use crate::model::{MEMORY_MB, VCORES};
 
 impl FairQueues {
     pub(in crate::definitions) fn read(
-        file: &Path,
+        file: &XmlFile,
         configuration: &Configuration,
     ) -> Result<Self, DefinitionError> {
         let Document { outline, queues: elements, defaults } = Document::read(file)?;
+        let file = file.path();
         let declared = configuration.get_list("yarn.resource-types")?.unwrap_or_default();
         let mut types = CustomTypes::default();
         let mut resources = |text: &str| Resources::parse(text, &declared, &mut types);

@@ -1,6 +1,6 @@
 use std::io::ErrorKind;
 
-use metrics2::config::Configuration;
+use metrics2::config::{Configuration, XmlFile};
 
 use super::mb_and_cores;
 use crate::definitions::QueueDefinitions;
@@ -13,7 +13,7 @@ fn read_bytes(bytes: impl AsRef<[u8]>) -> Result<FairQueues, DefinitionError> {
     std::fs::write(&file, bytes).unwrap();
     let mut configuration = Configuration::new();
     configuration.set("yarn.resource-types", "gpu");
-    FairQueues::read(file.path(), &configuration)
+    FairQueues::read(&XmlFile::read(&file)?, &configuration)
 }
 
 fn read(body: &str) -> Result<FairQueues, DefinitionError> {
