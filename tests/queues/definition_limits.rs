@@ -17,11 +17,11 @@ fn capacity(settings: &str) -> Result<QueueDefinitions, String> {
     QueueDefinitions::from_capacity_configuration(&configuration).map_err(|error| error.to_string())
 }
 
-/// The types `t0` to `t299` are declared.
-fn fair(body: &str) -> Result<QueueDefinitions, String> {
+/// So many `types` are declared, from `t0` on.
+fn fair(body: &str, types: usize) -> Result<QueueDefinitions, String> {
     let (file, mut configuration) = (tempfile::NamedTempFile::new().unwrap(), Configuration::new());
     std::fs::write(&file, format!("<allocations>{body}</allocations>")).unwrap();
-    configuration.set("yarn.resource-types", numbered("t#,", 300));
+    configuration.set("yarn.resource-types", numbered("t#,", types));
     QueueDefinitions::from_fair_file(&file, &configuration).map_err(|error| error.to_string())
 }
 
@@ -38,7 +38,7 @@ fn labels_types_and_values_are_refused_past_their_limits() {
     let with = |settings: &str| capacity(&format!("root.queues=a;root.a.capacity=100{settings}"));
     let maximum = |amounts: &str| format!(";root.a.maximum-capacity=[{amounts}]");
     assert!(with(&(labels(256) + &maximum(&numbered("t#=1,", 256)))).is_ok());
-    assert!(fair(&default_maximum(256)).is_ok());
+    assert!(fair(&default_maximum(256), 300).is_ok());
 
     let long = "x".repeat(1025);
     for (outcome, cause) in [
@@ -48,8 +48,8 @@ fn labels_types_and_values_are_refused_past_their_limits() {
         (with(&maximum(&numbered("t#=1,", 257))), "more than 256 custom resource types"),
         (with(&maximum(&format!("{long}=1"))), "1 to 1024 bytes"),
         (with(&format!(";root.a.state={}", " ".repeat(16 << 20))), "values come to more than 16 MiB"),
-        (fair(&default_maximum(257)), "more than 256 custom resource types"),
-        (fair(&numbered("<queue name='q#'/>", 100_000)), "more than 100000 queues"),
+        (fair(&default_maximum(257), 300), "more than 256 custom resource types"),
+        (fair(&numbered("<queue name='q#'/>", 100_000), 0), "more than 100000 queues"),
     ] {
         assert!(outcome.unwrap_err().contains(cause), "{cause}");
     }
@@ -65,11 +65,20 @@ fn queues_times_partitions_times_types_have_a_limit() {
             "legacy-queue-mode.enabled=false;root.queues={names};root.q0.capacity=[{amounts}]{labels}"
         ))
     };
-    let fairly = |queues: usize| fair(&(default_maximum(248) + &numbered("<queue name='q#'/>", queues - 1)));
+    let fairly = |queues: usize| fair(&numbered("<queue name='q#'/>", queues - 1), 248);
     assert!(by_capacity(100, 200, 200).is_ok() && fairly(16_000).is_ok());
     for outcome in [by_capacity(101, 200, 200), fairly(16_001)] {
         assert!(outcome.unwrap_err().contains("come to more than 4000000 amounts"));
     }
+}
+
+#[test]
+fn types_that_another_file_declares_count_towards_that_limit() {
+    let mut configuration = Configuration::new();
+    configuration.set("yarn.scheduler.capacity.root.queues", numbered("q#,", 20_000));
+    configuration.set("yarn.resource-types", numbered("t#,", 256));
+    let error = QueueDefinitions::from_capacity_configuration(&configuration).unwrap_err();
+    assert!(error.to_string().contains("(20001, 1 and 258) come to more than"), "{error}");
 }
 
 /// A default that was read again for each queue would cost its length each time.

@@ -130,7 +130,7 @@ fn a_fair_file_gives_shares_and_policies() {
         |keys| ["SteadyFairShareMB", "MinShareMB", "MaxShareMB", "MaxApps"].map(|it| rig.gauge(keys, it));
     assert_eq!(
         [gauges(",q1=a"), gauges(",q1=b")],
-        [[6 * GB, 0, 8 * GB, 2], [2 * GB, GB, 4 * GB, i64::from(i32::MAX)]]
+        [[6 * GB, 0, i64::MAX, 2], [2 * GB, GB, 4 * GB, i64::from(i32::MAX)]]
     );
     assert_eq!(rig.queue("root.a").fair().unwrap().scheduling_policy().as_deref(), Some("fair"));
 }

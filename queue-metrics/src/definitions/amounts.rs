@@ -3,6 +3,8 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
+use metrics2::config::{ConfigError, Configuration};
+
 use crate::model::{Limit, MAX_NAME_BYTES, MEMORY_BYTES, MEMORY_MB, MILLICORES, Resource, VCORES};
 
 const MAX_CUSTOM_TYPES: usize = 256;
@@ -40,9 +42,16 @@ impl CustomTypes {
         Ok(name)
     }
 
-    /// Refuses a file that would be too costly to divide a cluster by. Memory and cores count as types too.
-    pub(super) fn check_amounts(&self, queues: usize, partitions: usize) -> Result<(), String> {
-        let types = self.0.len() + 2;
+    /// Refuses a file that would be too costly to divide a cluster by. Memory, cores and the `declared` types count
+    /// too, since nodes may bring them.
+    pub(super) fn check_amounts(
+        &self,
+        queues: usize,
+        partitions: usize,
+        declared: &[String],
+    ) -> Result<(), String> {
+        let types =
+            self.names().chain(declared.iter().map(String::as_str)).collect::<BTreeSet<_>>().len() + 2;
         if queues.saturating_mul(partitions).saturating_mul(types) > MAX_AMOUNTS {
             return Err(format!(
                 "queues times partitions times resource types ({queues}, {partitions} and {types}) \
@@ -51,6 +60,12 @@ impl CustomTypes {
         }
         Ok(())
     }
+}
+
+/// The custom types that `resource-types.xml` or `yarn-site.xml` lists.
+pub(super) fn declared_types(configuration: &Configuration) -> Result<Vec<String>, ConfigError> {
+    let names = configuration.get_list("yarn.resource-types")?.into_iter().flatten();
+    Ok(names.filter(|name| !["", MEMORY_MB, VCORES].contains(&name.as_str())).collect())
 }
 
 /// The types of one calculation. Its lists of amounts are in this order.

@@ -2,6 +2,7 @@
 #![cfg_attr(not(feature = "http"), allow(dead_code, reason = "only the REST API shows states and weights"))]
 
 mod amounts;
+mod calculator;
 pub(crate) mod capacity;
 mod error;
 pub(crate) mod fair;
@@ -15,6 +16,7 @@ use std::sync::Arc;
 
 use metrics2::config::{Configuration, XmlFile};
 
+pub(crate) use self::calculator::Calculator;
 use self::capacity::CapacityQueues;
 pub use self::error::DefinitionError;
 use self::fair::FairQueues;

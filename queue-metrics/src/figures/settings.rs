@@ -15,6 +15,9 @@ pub(crate) struct Settings {
     /// In the default partition.
     pub(crate) limits: Limits,
     labelled_limits: BTreeMap<Box<str>, Limits>,
+    /// By partition, what Hadoop's gauges have in place of a queue file's amounts, where that differs.
+    #[serde(skip)]
+    gauge_amounts: Vec<(Arc<str>, GaugeAmounts)>,
     /// Whether `limits` are on all partitions together, as they are with a fair file unless a label has its own.
     #[serde(skip)]
     pub(crate) pools_partitions: bool,
@@ -35,6 +38,12 @@ pub(crate) struct Settings {
 pub(crate) struct Limits {
     pub(crate) guaranteed: Option<Resource>,
     pub(crate) max: Option<Maximum>,
+}
+
+#[derive(Clone, Debug)]
+struct GaugeAmounts {
+    guaranteed: Option<Resource>,
+    max: Option<Resource>,
 }
 
 /// A maximum as it was given. Hadoop's gauges repeat that, and each of these spells "no limit" in its own way.
@@ -169,8 +178,37 @@ impl Settings {
         self.limits_mut(partition).max = Some(max);
     }
 
+    /// For a queue file, once it has given the guarantee and the maximum.
+    pub(crate) fn set_gauges(&mut self, partition: &str, guaranteed: Resource, max: Resource) {
+        if self.in_gauges(partition) != [Some(&guaranteed), Some(&max)] {
+            self.gauge_amounts.reserve_exact(1);
+            self.gauge_amounts
+                .push((partition.into(), GaugeAmounts { guaranteed: Some(guaranteed), max: Some(max) }));
+        }
+    }
+
+    /// The guarantee and the maximum, as Hadoop's gauges have them.
+    pub(crate) fn in_gauges(&self, partition: &str) -> [Option<&Resource>; 2] {
+        let shown =
+            self.gauge_amounts.iter().find(|(label, _)| **label == *partition).map(|(_, shown)| shown);
+        [
+            shown.and_then(|shown| shown.guaranteed.as_ref()).or(self.guaranteed_in(partition)),
+            shown.and_then(|shown| shown.max.as_ref()).or_else(|| self.limits_in(partition)?.shown_max()),
+        ]
+    }
+
     /// Takes from a queue file whatever the scheduler has not set.
     pub(crate) fn fall_back_on(&mut self, defined: &Self) {
+        self.gauge_amounts.clone_from(&defined.gauge_amounts);
+        for (partition, shown) in &mut self.gauge_amounts {
+            let own = if partition.is_empty() {
+                Some(&self.limits)
+            } else {
+                self.labelled_limits.get(&**partition)
+            };
+            shown.guaranteed.take_if(|_| own.is_some_and(|own| own.guaranteed.is_some()));
+            shown.max.take_if(|_| own.is_some_and(|own| own.max.is_some()));
+        }
         for (partition, defined) in defined.all_limits() {
             let Limits { guaranteed, max } = self.limits_mut(partition);
             *guaranteed = guaranteed.take().or_else(|| defined.guaranteed.clone());

@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use super::shares::SharesCache;
 use super::{QueueReport, Report};
-use crate::definitions::Queues;
 use crate::definitions::capacity::CapacityQueues;
+use crate::definitions::{Calculator, Queues};
 use crate::figures::{Figures, Ratio, Ratios, Settings, Usage, WrittenFlags};
 use crate::ledger::Sizes;
 use crate::model::{DEFAULT_PARTITION, MEMORY_BYTES, ROOT, Resource, Scheduler};
@@ -119,7 +119,9 @@ impl Report {
         // As in YARN, so that a busy queue with no guarantee does not show as idle.
         let least =
             queues.filter(|_| size > 0).map(|queues| queues.smallest_container.clone()).unwrap_or_default();
-        let (of_guarantee, of_whole) = if queues.is_some_and(CapacityQueues::compares_dominant_types) {
+        let (of_guarantee, of_whole) = if queues
+            .is_some_and(|queues| queues.calculator == Calculator::Dominant)
+        {
             let due = queue.settings.guaranteed_in(partition).map_or(0.0, |due| dominant_part(due, &whole));
             let (due, held) = (due.max(dominant_part(&least, &whole)), dominant_part(&used, &whole));
             (if due > 0.0 { held / due } else { 0.0 }, held)

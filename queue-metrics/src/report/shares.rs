@@ -119,7 +119,10 @@ impl DefinedShares {
                     let Defined { settings, parts } = &mut all[position];
                     parts.push((Arc::clone(&label), Part::of(&share)));
                     settings.set_guaranteed(&label, &share.guarantee);
+                    let [guarantee, maximum] =
+                        [&share.guarantee, &share.maximum].map(|it| queues.in_whole_containers(it));
                     settings.set_max(&label, self.maximum(share.maximum, share.limit));
+                    settings.set_gauges(&label, guarantee, maximum);
                 }
             }
         }
@@ -137,6 +140,7 @@ impl DefinedShares {
                 .fold(share.maximum, |max, (name, most)| max.with_exact_name(name, most));
             settings.set_guaranteed(DEFAULT_PARTITION, &share.minimum);
             settings.set_max(DEFAULT_PARTITION, self.maximum(max, share.limit));
+            settings.set_gauges(DEFAULT_PARTITION, share.minimum, share.maximum_in_gauges);
             settings.max_apps = queue.max_apps.map(|most| MaxApps::AtMost(most.into()));
             settings.fair.steady_fair_share = Some(share.steady);
             settings.scheduling_policy = Some(queue.policy.name().into());

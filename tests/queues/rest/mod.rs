@@ -38,7 +38,7 @@ fn ask(rig: &Rig, path: &str) -> (u16, Value) {
 }
 
 #[track_caller]
-fn get(rig: &Rig, path: &str) -> Value {
+pub fn get(rig: &Rig, path: &str) -> Value {
     let (status, json) = ask(rig, path);
     assert_eq!(status, 200, "{json}");
     json

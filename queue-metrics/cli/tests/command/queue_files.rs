@@ -94,6 +94,25 @@ fn a_queue_file_that_cannot_be_used_is_an_error_with_its_name_key_and_cause() {
 }
 
 #[test]
+fn what_yarn_passes_over_gets_a_warning_with_its_key() {
+    let fair_site = site(&[(CLASS, "FairScheduler")]);
+    for (setting, warning) in [
+        ("<minResources>10%</minResources>", "root.f.minResources: a minimum in percent counts as 0"),
+        ("<schedulingPolicy>drf</schedulingPolicy>", "root.f.schedulingPolicy: the queue is left out"),
+        ("<Weight>3</Weight>", "root.f: `<Weight>` is ignored as in YARN; write `<weight>`"),
+    ] {
+        let fair = format!("<allocations><queue name='f'>{setting}</queue></allocations>");
+        let files = [("site", fair_site.as_bytes()), ("fair", fair.as_bytes())];
+        let (_, messages) = replay("--conf site --conf fair", &files);
+        assert!(messages.contains(&format!("fair:1: {warning}")), "{messages}");
+    }
+    let maximum = site(&[("yarn.scheduler.capacity.root.c.maximum-capacity", "[memory=1024]")]);
+    let capacity = capacity("100");
+    let (_, messages) = replay("--conf a --conf b", &[("a", capacity.as_bytes()), ("b", maximum.as_bytes())]);
+    assert!(messages.contains("b:1: yarn.scheduler.capacity.root.c.maximum-capacity: ignored"), "{messages}");
+}
+
+#[test]
 fn a_named_fair_file_may_be_in_latin_1() {
     let fair = [b"<?xml version='1.0' encoding='ISO-8859-1'?><!-- \xc9quipe -->", FAIR.as_bytes()].concat();
     let site = site(&[(CLASS, "FairScheduler")]);

@@ -10,8 +10,8 @@ use std::sync::Arc;
 
 use self::portion::{Portion, Portions};
 pub(crate) use self::shares::Share;
-use super::Outline;
 use super::amounts::CustomTypes;
+use super::{Calculator, Outline};
 use crate::model::{DEFAULT_PARTITION, MEMORY_MB, Resource};
 
 /// Running and waiting apps of all queues together.
@@ -26,16 +26,9 @@ pub(crate) struct CapacityQueues {
     pub(crate) smallest_container: Resource,
     pub(super) types: CustomTypes,
     is_legacy: bool,
-    calculator: Calculator,
+    pub(crate) calculator: Calculator,
     max_applications: u32,
     queue_max_applications: Option<u32>,
-}
-
-/// How two resources are compared.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-enum Calculator {
-    Memory,
-    Dominant,
 }
 
 /// What holds for a queue in a cluster of any size.
@@ -128,6 +121,11 @@ impl CapacityQueue {
             || self.maximums.contains_key(partition)
     }
 
+    /// In any partition.
+    fn has_amounts(&self) -> bool {
+        self.capacities.values().any(|portions| matches!(portions, Portions::ByType(_)))
+    }
+
     fn is_in(&self, partition: &str) -> bool {
         partition == DEFAULT_PARTITION
             || self.capacities.contains_key(partition)
@@ -139,8 +137,17 @@ impl CapacityQueue {
 }
 
 impl CapacityQueues {
-    pub(crate) fn compares_dominant_types(&self) -> bool {
-        self.calculator == Calculator::Dominant
+    /// `amounts` as Hadoop's gauges have them: rounded down to whole containers, in the types that are compared.
+    pub(crate) fn in_whole_containers(&self, amounts: &Resource) -> Resource {
+        let compared = if self.calculator == Calculator::Memory { 1 } else { usize::MAX };
+        let steps = self
+            .smallest_container
+            .by_type()
+            .take(compared)
+            .filter(|&(name, step)| step > 0 && amounts.get(name) > 0);
+        steps.fold(amounts.clone(), |rounded, (name, step)| {
+            rounded.with(name, amounts.get(name) / step * step)
+        })
     }
 
     /// For each queue, and `None` for a parent. `size_of` gives the size of a partition by its name.
@@ -159,11 +166,13 @@ impl CapacityQueues {
 
     fn leaf_limits(&self, queue: &CapacityQueue, absolute_capacity: f32) -> AppLimits {
         let part_of = |all: u32| ((all as f32 * absolute_capacity) as u32).min(all);
-        let total = queue.max_applications.unwrap_or(match self.queue_max_applications {
-            Some(each) if queue.mode() == Mode::Absolute => part_of(each),
-            Some(each) => each,
-            None => part_of(self.max_applications),
-        });
+        let total = queue.max_applications.unwrap_or(
+            match self.queue_max_applications.map(|each| each.min(self.max_applications)) {
+                Some(each) if queue.mode() == Mode::Absolute => part_of(each),
+                Some(each) => each,
+                None => part_of(self.max_applications),
+            },
+        );
         let per_user = match queue.user_limit_factor {
             -1.0 => total,
             factor => total.min((total as f32 * (queue.user_limit / 100.0) * factor) as u32),

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::Mode;
 use crate::definitions::amounts::{CustomTypes, parse_number};
 use crate::definitions::error::unexpected;
-use crate::model::BYTES_PER_MB;
+use crate::model::{BYTES_PER_MB, DEFAULT_PARTITION};
 
 const MAX_WEIGHT: f64 = 10_000.0;
 
@@ -32,7 +32,7 @@ pub(super) enum Portion {
     Weight(f64),
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(super) enum Portions {
     OfAll(Portion),
     ByType(BTreeMap<Arc<str>, Portion>),
@@ -62,8 +62,13 @@ impl Portions {
         )
     }
 
-    pub(super) fn parse_maximum(text: &str, types: &mut CustomTypes) -> Result<Self, String> {
-        if parse_number(text) == Some(-1.0) {
+    pub(super) fn parse_maximum(
+        text: &str,
+        partition: &str,
+        types: &mut CustomTypes,
+    ) -> Result<Self, String> {
+        let is_all = |percent: f64| percent == -1.0 || percent > 100.0 && partition == DEFAULT_PARTITION;
+        if parse_number(text).is_some_and(is_all) {
             return Ok(Self::OfAll(Portion::Percent(100.0)));
         }
         let maximum = Self::parse_capacity(text, types)?;
@@ -83,6 +88,11 @@ impl Portions {
 
     pub(super) fn mode(&self) -> Mode {
         self.modes().reduce(|all, own| if all == own { all } else { Mode::Mixed }).unwrap_or(Mode::Absolute)
+    }
+
+    /// 0 for a type that is not given as an amount.
+    pub(super) fn amount(&self, name: &str) -> i64 {
+        if let Some(Portion::Amount(amount)) = self.of(name) { amount } else { 0 }
     }
 
     /// The types that are given as amounts.

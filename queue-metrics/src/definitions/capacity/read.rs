@@ -9,13 +9,14 @@ use metrics2::config::{ConfigError, Configuration};
 
 use super::portion::Portions;
 use super::{
-    Calculator, CapacityQueue, CapacityQueues, DEFAULT_MAX_APPLICATIONS, DEFAULT_PARTITION, NodeLabels,
-    QueueState, validate,
+    CapacityQueue, CapacityQueues, DEFAULT_MAX_APPLICATIONS, DEFAULT_PARTITION, NodeLabels, QueueState,
+    validate,
 };
-use crate::definitions::amounts::{CustomTypes, parse_number};
+use crate::definitions::Calculator;
+use crate::definitions::amounts::{CustomTypes, declared_types, parse_number};
 use crate::definitions::error::unexpected;
 use crate::definitions::outline::Outline;
-use crate::model::{GB, MAX_NAME_BYTES, MEMORY_MB, Resource, VCORES};
+use crate::model::{GB, MAX_NAME_BYTES, MEMORY_MB, ROOT, Resource, VCORES};
 
 const MAX_LABELS: usize = 256;
 
@@ -40,7 +41,8 @@ impl CapacityQueues {
                 reader.queue(outline.path(position), outline.parent(position).map(|it| &queues[it]))?;
             queues.push(queue);
         }
-        (reader.types.check_amounts(queues.len(), reader.partitions.len())).map_err(|cause| {
+        let declared = declared_types(configuration)?;
+        (reader.types.check_amounts(queues.len(), reader.partitions.len(), &declared)).map_err(|cause| {
             configuration.invalid(&queue_key(outline.path(Outline::ROOT), "queues"), cause)
         })?;
         let calculator = values.text(&global_key("resource-calculator"))?.unwrap_or_default();
@@ -49,10 +51,7 @@ impl CapacityQueues {
             outline,
             queues,
             partitions: reader.partitions,
-            smallest_container: Resource::new(
-                minimum_allocation(configuration, MEMORY_MB, "mb").unwrap_or(GB),
-                minimum_allocation(configuration, VCORES, VCORES).unwrap_or(1),
-            ),
+            smallest_container: smallest_container(configuration, &declared),
             types: reader.types,
             is_legacy: configuration.get_bool(&global_key("legacy-queue-mode.enabled"))?.unwrap_or(true),
             calculator: if is_dominant { Calculator::Dominant } else { Calculator::Memory },
@@ -70,13 +69,16 @@ impl CapacityQueues {
     }
 }
 
-/// It only bounds a ratio, so a value that cannot be read is passed over and does not cost the definitions.
-fn minimum_allocation(configuration: &Configuration, resource: &str, unit: &str) -> Option<i64> {
-    let keys = [
-        format!("yarn.resource-types.{resource}.minimum-allocation"),
-        format!("yarn.scheduler.minimum-allocation-{unit}"),
-    ];
-    keys.iter().find_map(|key| configuration.get_int(key).ok()?)
+/// It only rounds gauges and bounds a ratio, so a value that cannot be read is passed over.
+fn smallest_container(configuration: &Configuration, custom_types: &[String]) -> Resource {
+    let number = |key: &str| configuration.get_int(key).ok().flatten();
+    let of_type = |name: &str| number(&format!("yarn.resource-types.{name}.minimum-allocation"));
+    let built_in = Resource::new(
+        of_type(MEMORY_MB).or_else(|| number("yarn.scheduler.minimum-allocation-mb")).unwrap_or(GB),
+        of_type(VCORES).or_else(|| number("yarn.scheduler.minimum-allocation-vcores")).unwrap_or(1),
+    );
+    let custom = custom_types.iter().filter_map(|name| Some((name, of_type(name)?)));
+    custom.fold(built_in, |smallest, (name, least)| smallest.with(name, least))
 }
 
 fn outline(values: &Values<'_>) -> Result<Outline, ConfigError> {
@@ -153,10 +155,7 @@ impl Reader<'_> {
         };
         let labels = self.labels_by_path.remove(path).unwrap_or_default();
         for partition in [DEFAULT_PARTITION].into_iter().chain(labels) {
-            // Root has the whole of the default partition, whatever its keys say.
-            if parent.is_some() || partition != DEFAULT_PARTITION {
-                self.add_partition(&mut queue, path, partition)?;
-            }
+            self.add_partition(&mut queue, path, partition)?;
         }
         Ok(queue)
     }
@@ -173,9 +172,13 @@ impl Reader<'_> {
         if self.partitions.len() > MAX_LABELS + 1 || partition.len() > MAX_NAME_BYTES {
             return Err(self.values.configuration.invalid(&capacity_key, too_many_labels()));
         }
-        let capacity =
-            self.values.parsed(&capacity_key, |it| Portions::parse_capacity(it, &mut self.types))?;
-        let maximum = self.values.parsed(&maximum_key, |it| Portions::parse_maximum(it, &mut self.types))?;
+        // Root has the whole of the default partition, whatever its key says.
+        let capacity = match (path, partition) {
+            (ROOT, DEFAULT_PARTITION) => None,
+            _ => self.values.parsed(&capacity_key, |it| Portions::parse_capacity(it, &mut self.types))?,
+        };
+        let maximum =
+            self.values.parsed(&maximum_key, |it| Portions::parse_maximum(it, partition, &mut self.types))?;
         queue.capacities.extend(capacity.map(|capacity| (partition.to_owned(), capacity)));
         queue.maximums.extend(maximum.map(|maximum| (partition.to_owned(), maximum)));
         Ok(())

@@ -1,8 +1,9 @@
 //! Divides a partition among the queues, top down.
 
 use super::portion::{Portion, Portions};
-use super::{Calculator, CapacityQueues};
+use super::{CapacityQueue, CapacityQueues};
 use crate::definitions::amounts::{TypeOrder, percent_of};
+use crate::definitions::calculator::fraction;
 use crate::definitions::outline::Outline;
 use crate::model::{Limit, Resource};
 
@@ -39,6 +40,19 @@ struct QueueLevels {
     maximum: Level,
     is_bounded: Vec<bool>,
     normalized_weight: Option<f32>,
+}
+
+/// A child, once its maximum is known.
+struct Sibling<'a> {
+    capacity: Option<&'a Portions>,
+    maximum: Level,
+    is_bounded: Vec<bool>,
+}
+
+/// A sibling's claim on one type.
+struct Claim {
+    portion: Portion,
+    most: i64,
 }
 
 impl CapacityQueues {
@@ -85,64 +99,103 @@ impl PartitionDivision<'_> {
             QueueLevels { guarantee: whole.clone(), maximum: whole, is_bounded, normalized_weight: None };
         for (parent, children) in self.queues.outline.families() {
             let above = rows[parent].clone();
-            let written: Vec<_> = children
-                .iter()
-                .map(|&child| self.queues.queues[child].capacities.get(self.partition))
-                .collect();
-            let guarantees = self.guarantees(&above.guarantee, &written);
-            for (&child, (guarantee, normalized_weight)) in children.iter().zip(guarantees) {
-                let (maximum, is_bounded) =
-                    self.maximum(&above, self.queues.queues[child].maximums.get(self.partition));
+            let sibling = |&child: &usize| {
+                let queue = &self.queues.queues[child];
+                let (maximum, is_bounded) = match self.capped_root(&above, parent, queue) {
+                    Some(root) => self.maximum(&root, queue),
+                    None => self.maximum(&above, queue),
+                };
+                Sibling { capacity: queue.capacities.get(self.partition), maximum, is_bounded }
+            };
+            let siblings: Vec<_> = children.iter().map(sibling).collect();
+            let guarantees = if self.queues.is_legacy {
+                self.legacy_guarantees(&above.guarantee, &siblings)
+            } else {
+                self.guarantees(&above.guarantee, &siblings)
+            };
+            for ((&child, sibling), (guarantee, normalized_weight)) in
+                children.iter().zip(siblings).zip(guarantees)
+            {
+                let Sibling { maximum, is_bounded, .. } = sibling;
                 rows[child] = QueueLevels { guarantee, maximum, is_bounded, normalized_weight };
             }
         }
         rows
     }
 
-    /// Those of siblings, each with its normalized weight.
-    fn guarantees(&self, parent: &Level, written: &[Option<&Portions>]) -> Vec<(Level, Option<f32>)> {
-        if parent.is_by_ratio && !written.iter().any(|own| matches!(own, Some(Portions::ByType(_)))) {
-            return self.guarantees_by_ratio(parent, written);
-        }
-        let mut amounts = vec![Vec::new(); written.len()];
-        for (name, &available) in self.types.names().zip(&parent.amounts) {
-            let portion = |(own, so_far): (&Option<&Portions>, &Vec<i64>)| {
-                own.and_then(|own| own.of(name)).filter(|_| so_far.get(TypeOrder::MEMORY) != Some(&0))
+    /// Those of siblings outside legacy mode, where none has a normalized weight.
+    fn guarantees(&self, parent: &Level, siblings: &[Sibling<'_>]) -> Vec<(Level, Option<f32>)> {
+        let mut amounts = vec![Vec::new(); siblings.len()];
+        for (kind, (name, &available)) in self.types.names().zip(&parent.amounts).enumerate() {
+            let claim = |(own, so_far): (&Sibling<'_>, &Vec<i64>)| {
+                let portion = own.capacity?.of(name).filter(|_| so_far.get(TypeOrder::MEMORY) != Some(&0))?;
+                Some(Claim { portion, most: own.maximum.amounts[kind] })
             };
-            let portions: Vec<_> = written.iter().zip(&amounts).map(portion).collect();
-            for (own, amount) in amounts.iter_mut().zip(divide(available, &portions)) {
+            let claims: Vec<_> = siblings.iter().zip(&amounts).map(claim).collect();
+            for (own, amount) in amounts.iter_mut().zip(divide(available, &claims)) {
                 own.push(amount);
             }
         }
         amounts.into_iter().map(|amounts| (self.by_amounts(parent, amounts), None)).collect()
     }
 
-    fn guarantees_by_ratio(
-        &self,
-        parent: &Level,
-        written: &[Option<&Portions>],
-    ) -> Vec<(Level, Option<f32>)> {
-        let weight = |own: &Option<&Portions>| match own {
+    /// Those of siblings, each with its normalized weight. Each follows its own form.
+    fn legacy_guarantees(&self, parent: &Level, siblings: &[Sibling<'_>]) -> Vec<(Level, Option<f32>)> {
+        let weight = |own: &Sibling<'_>| match own.capacity {
             Some(Portions::OfAll(Portion::Weight(weight))) => Some(*weight as f32),
             _ => None,
         };
-        let weights: f32 = written.iter().filter_map(weight).sum();
-        let guarantee = |own: &Option<&Portions>| {
-            let normalized = weight(own).map(|weight| ratio(weight, weights));
-            let of_parent = match own {
-                Some(Portions::OfAll(Portion::Percent(percent))) => *percent as f32 / 100.0,
-                _ => normalized.unwrap_or(0.0),
-            };
-            (self.by_ratio(parent, of_parent), normalized)
+        let weights: f32 = siblings.iter().filter_map(weight).sum();
+        let asked = |name| -> i128 {
+            siblings.iter().filter_map(|own| Some(i128::from(own.capacity?.amount(name)))).sum()
         };
-        written.iter().map(guarantee).collect()
+        let asked: Vec<_> = self.types.names().map(asked).collect();
+        let shrinks = self.queues.calculator.is_less(
+            &self.types.resource(parent.amounts.iter().copied()),
+            &self.types.resource(asked.iter().map(|&sum| sum.try_into().unwrap_or(i64::MAX))),
+            &self.types.resource(self.size.iter().copied()),
+        );
+
+        let of_amounts = |own: &Portions| {
+            let amount = |((name, &available), &asked)| {
+                if shrinks { shrunk(own.amount(name), asked, available) } else { own.amount(name) }
+            };
+            let amounts: Vec<_> = self.types.names().zip(&parent.amounts).zip(&asked).map(amount).collect();
+            if amounts[TypeOrder::MEMORY] == 0 { vec![0; amounts.len()] } else { amounts }
+        };
+        let guarantee = |own: &Sibling<'_>| {
+            let normalized = weight(own).map(|weight| if weights > 0.0 { weight / weights } else { 0.0 });
+            let level = match own.capacity {
+                Some(amounts @ Portions::ByType(_)) => self.by_amounts(parent, of_amounts(amounts)),
+                Some(Portions::OfAll(Portion::Percent(percent))) => {
+                    self.by_ratio(parent, *percent as f32 / 100.0)
+                }
+                _ => self.by_ratio(parent, normalized.unwrap_or(0.0)),
+            };
+            (level, normalized)
+        };
+        siblings.iter().map(guarantee).collect()
     }
 
-    fn maximum(&self, parent: &QueueLevels, written: Option<&Portions>) -> (Level, Vec<bool>) {
-        let bounds = || {
-            let bound = |name| written?.of(name).filter(|&portion| portion != Portion::Percent(100.0));
-            self.types.names().map(bound)
+    /// In legacy mode root keeps the whole partition, but its own percentage holds for each child without amounts.
+    fn capped_root(&self, above: &QueueLevels, parent: usize, child: &CapacityQueue) -> Option<QueueLevels> {
+        let applies = parent == Outline::ROOT && self.queues.is_legacy && !child.has_amounts();
+        applies.then(|| {
+            let (maximum, is_bounded) = self.maximum(above, &self.queues.queues[parent]);
+            QueueLevels { maximum, is_bounded, ..QueueLevels::default() }
+        })
+    }
+
+    fn maximum(&self, parent: &QueueLevels, queue: &CapacityQueue) -> (Level, Vec<bool>) {
+        let is_legacy = self.queues.is_legacy;
+        let written =
+            queue.maximums.get(self.partition).filter(|own| !is_legacy || queue.why_ignored(own).is_none());
+        let is_bound = |portion: &Portion| match *portion {
+            Portion::Percent(100.0) => false,
+            Portion::Percent(0.0) | Portion::Amount(0) => is_legacy,
+            _ => true,
         };
+        let bounds = || self.types.names().map(|name| written?.of(name).filter(is_bound));
         let is_bounded =
             bounds().zip(&parent.is_bounded).map(|(own, &above)| above || own.is_some()).collect();
         let level = match written {
@@ -170,42 +223,36 @@ impl PartitionDivision<'_> {
     }
 
     fn by_amounts(&self, parent: &Level, amounts: Vec<i64>) -> Level {
-        let of_parent = ratio(self.magnitude(&amounts), self.magnitude(&parent.amounts));
+        let measure = |amounts: &[i64]| {
+            self.queues.calculator.measure(amounts.iter().copied().zip(self.size.iter().copied()))
+        };
+        let of_parent = fraction(measure(&amounts), measure(&parent.amounts)) as f32;
         Level { amounts, of_parent, of_partition: parent.of_partition * of_parent, is_by_ratio: false }
-    }
-
-    fn magnitude(&self, amounts: &[i64]) -> f32 {
-        match self.queues.calculator {
-            Calculator::Memory => amounts[TypeOrder::MEMORY] as f32,
-            Calculator::Dominant => amounts
-                .iter()
-                .zip(&self.size)
-                .map(|(&own, &all)| ratio(own as f32, all as f32))
-                .fold(0.0, f32::max),
-        }
     }
 }
 
-fn ratio(part: f32, whole: f32) -> f32 {
-    if whole > 0.0 { part / whole } else { 0.0 }
+/// An amount's part of what is `available`, if siblings have `asked` for more together.
+fn shrunk(amount: i64, asked: i128, available: i64) -> i64 {
+    if asked > available.into() {
+        (i128::from(amount) * i128::from(available) / asked) as i64
+    } else {
+        amount
+    }
 }
 
 /// Divides one type among siblings: amounts first, then percentages of the rest, then weights. Once all is given
 /// out, those who come later get none.
-fn divide(available: i64, portions: &[Option<Portion>]) -> Vec<i64> {
+fn divide(available: i64, claims: &[Option<Claim>]) -> Vec<i64> {
     let (mut asked, mut weights) = (0, 0.0);
-    for portion in portions.iter().flatten() {
-        match *portion {
+    for claim in claims.iter().flatten() {
+        match claim.portion {
             Portion::Amount(amount) => asked += i128::from(amount),
             Portion::Weight(weight) => weights += weight,
             Portion::Percent(_) => {}
         }
     }
-    let of_amount = |portion, base: i64| match portion {
-        Portion::Amount(amount) if asked > base.into() => {
-            Some((i128::from(amount) * i128::from(base) / asked) as i64)
-        }
-        Portion::Amount(amount) => Some(amount),
+    let of_amount = |portion, base| match portion {
+        Portion::Amount(amount) => Some(shrunk(amount, asked, base)),
         _ => None,
     };
     let of_percent = |portion, base| match portion {
@@ -216,12 +263,14 @@ fn divide(available: i64, portions: &[Option<Portion>]) -> Vec<i64> {
         Portion::Weight(weight) if weight > 0.0 => Some((base as f64 * weight / weights).round() as i64),
         _ => None,
     };
-    let (mut given, mut left) = (vec![0; portions.len()], available);
+    let (mut given, mut left) = (vec![0; claims.len()], available);
     for step in [&of_amount as &dyn Fn(Portion, i64) -> Option<i64>, &of_percent, &of_weight] {
         let base = left;
-        for (given, portion) in given.iter_mut().zip(portions) {
-            if let Some(amount) = portion.and_then(|portion| step(portion, base)) {
-                *given = amount.min(left);
+        for (given, claim) in given.iter_mut().zip(claims) {
+            if let Some(claim) = claim
+                && let Some(amount) = step(claim.portion, base)
+            {
+                *given = amount.min(claim.most).min(left);
                 left -= *given;
             }
         }

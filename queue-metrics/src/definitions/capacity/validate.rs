@@ -6,8 +6,9 @@ use metrics2::config::{ConfigError, Configuration};
 
 use super::portion::{Portion, Portions};
 use super::read::{CAPACITY, MAXIMUM, partition_key, queue_key};
-use super::{CapacityQueues, DEFAULT_PARTITION, Mode};
-use crate::definitions::outline::Outline;
+use super::{CapacityQueue, CapacityQueues, DEFAULT_PARTITION, Mode};
+use crate::definitions::{Calculator, Outline};
+use crate::model::MEMORY_MB;
 
 /// In percent.
 const SUM_TOLERANCE: f64 = 0.05;
@@ -23,6 +24,7 @@ pub(super) fn legacy_rules(
         for &child in children {
             rules.brackets_hold_amounts(child)?;
             rules.maximums_fit(parent, child)?;
+            rules.warn_of_ignored_maximums(child);
         }
         match rules.common_mode(parent, children)? {
             Mode::Percentage => rules.percentages_add_up(parent, children)?,
@@ -31,6 +33,23 @@ pub(super) fn legacy_rules(
         }
     }
     Ok(())
+}
+
+impl CapacityQueue {
+    /// Why legacy mode does not heed one of the queue's maximums, if it does not.
+    pub(super) fn why_ignored(&self, maximum: &Portions) -> Option<&'static str> {
+        match (maximum, self.has_amounts()) {
+            (Portions::OfAll(_), false) => None,
+            (Portions::OfAll(_), true) => Some("a queue with amounts takes no percentage as its maximum"),
+            (Portions::ByType(_), false) => Some("only a queue with amounts takes a maximum in brackets"),
+            (Portions::ByType(_), true) if maximum.mode() != Mode::Absolute => {
+                Some("only amounts count in brackets")
+            }
+            (Portions::ByType(_), true) => {
+                (maximum.amount(MEMORY_MB) == 0).then_some("a maximum needs some memory")
+            }
+        }
+    }
 }
 
 struct Rules<'a> {
@@ -43,7 +62,9 @@ impl Rules<'_> {
         let own = &self.queues.queues[queue];
         for (name, by_partition) in [(CAPACITY, &own.capacities), (MAXIMUM, &own.maximums)] {
             for (partition, portions) in by_partition {
-                if matches!(portions, Portions::ByType(_)) && portions.mode() != Mode::Absolute {
+                let is_checked = name == CAPACITY || partition != DEFAULT_PARTITION;
+                if is_checked && matches!(portions, Portions::ByType(_)) && portions.mode() != Mode::Absolute
+                {
                     let cause = format!("only amounts may stand in brackets, {NEEDS_NEW_MODE}");
                     return Err(self.fault(queue, partition, name, cause));
                 }
@@ -54,28 +75,56 @@ impl Rules<'_> {
 
     fn maximums_fit(&self, parent: usize, child: usize) -> Result<(), ConfigError> {
         let (above, own) = (&self.queues.queues[parent], &self.queues.queues[child]);
-        for (partition, maximum) in &own.maximums {
-            for (name, most) in maximum.amounts() {
-                let cause = match (
-                    amount(&own.capacities, partition, name),
-                    amount(&above.maximums, partition, name),
-                ) {
-                    (Some(least), _) if most < least => {
-                        format!("{most} {name} is below the capacity of {least}")
-                    }
-                    (_, Some(bound)) if most > bound => {
-                        format!("{most} {name} is above the parent's maximum of {bound}")
-                    }
-                    _ => continue,
-                };
-                return Err(self.fault(child, partition, MAXIMUM, cause));
-            }
+        for (partition, maximum) in own.maximums.iter().filter(|(_, maximum)| maximum.amount(MEMORY_MB) > 0) {
+            // A type that a maximum leaves out has no bound of its own.
+            let past = |amounts: &Portions, bound: &Portions| {
+                self.excess(bound.amounts().map(|(name, most)| (name, amounts.amount(name).into(), most)))
+            };
+            let outer = above.maximums.get(partition).filter(|outer| outer.amount(MEMORY_MB) > 0);
+            let cause = if let Some((name, least, most)) =
+                own.capacities.get(partition).and_then(|it| past(it, maximum))
+            {
+                format!("{most} {name} is below the capacity of {least}")
+            } else if let Some((name, most, bound)) = outer.and_then(|outer| past(maximum, outer)) {
+                format!("{most} {name} is above the parent's maximum of {bound}")
+            } else {
+                continue;
+            };
+            return Err(self.fault(child, partition, MAXIMUM, cause));
         }
         Ok(())
     }
 
+    /// Of some types, each with an amount and its bound, one that shows the amounts to be too large. The dominant
+    /// calculator finds them so only if none is below its bound.
+    fn excess<'a>(&self, types: impl Iterator<Item = (&'a str, i128, i64)>) -> Option<(String, i128, i64)> {
+        let is_dominant = self.queues.calculator == Calculator::Dominant;
+        let compared: Vec<_> = types.filter(|&(name, ..)| is_dominant || name == MEMORY_MB).collect();
+        let &(name, amount, bound) = compared.iter().find(|&&(_, amount, bound)| amount > bound.into())?;
+        compared
+            .iter()
+            .all(|&(_, amount, bound)| amount >= bound.into())
+            .then(|| (name.to_owned(), amount, bound))
+    }
+
+    fn warn_of_ignored_maximums(&self, queue: usize) {
+        let own = &self.queues.queues[queue];
+        for (partition, maximum) in own.maximums.iter().filter(|(_, maximum)| percent(maximum) != Some(100.0))
+        {
+            if let Some(reason) = own.why_ignored(maximum) {
+                let cause = format!("ignored as in YARN, because {reason}, {NEEDS_NEW_MODE}");
+                log::warn!("{}", self.fault(queue, partition, MAXIMUM, cause));
+            }
+        }
+    }
+
     fn common_mode(&self, parent: usize, children: &[usize]) -> Result<Mode, ConfigError> {
-        let mut written = children.iter().flat_map(|&child| self.forms(child));
+        // YARN forgets root's percentages at each child with amounts.
+        let last_with_amounts = children.iter().rposition(|&child| self.queues.queues[child].has_amounts());
+        let forgotten = last_with_amounts.filter(|_| parent == Outline::ROOT).map_or(0, |last| last + 1);
+        let mut written = children.iter().enumerate().flat_map(|(index, &child)| {
+            self.forms(child).filter(move |&(_, _, mode)| index >= forgotten || mode != Mode::Percentage)
+        });
         let Some((first, partition, mode)) = written.next() else { return Ok(Mode::Percentage) };
         if let Some((other, partition, other_mode)) = written.find(|&(_, _, own)| own != mode) {
             let (own, sibling, first) = (other_mode.name(), mode.name(), self.queues.outline.path(first));
@@ -107,7 +156,9 @@ impl Rules<'_> {
         let mut sums: BTreeMap<_, _> = partitions.map(|partition| (partition, 0.0)).collect();
         for (partition, portions) in children.iter().flat_map(|&child| &self.queues.queues[child].capacities)
         {
-            *sums.entry(partition).or_default() += percent(portions).unwrap_or(0.0);
+            if parent == Outline::ROOT || own.names(partition) {
+                *sums.entry(partition).or_default() += percent(portions).unwrap_or(0.0);
+            }
         }
         let allows_zero =
             self.configuration.get_bool(&queue_key(path, "allow-zero-capacity-sum"))? == Some(true);
@@ -133,16 +184,22 @@ impl Rules<'_> {
     }
 
     fn amounts_fit(&self, parent: usize, children: &[usize]) -> Result<(), ConfigError> {
-        let mut sums = BTreeMap::<_, i128>::new();
+        let mut sums = BTreeMap::<_, BTreeMap<_, i128>>::new();
         for (partition, portions) in children.iter().flat_map(|&child| &self.queues.queues[child].capacities)
         {
             for (name, amount) in portions.amounts() {
-                *sums.entry((partition, name)).or_default() += i128::from(amount);
+                *sums.entry(partition).or_default().entry(name).or_default() += i128::from(amount);
             }
         }
-        for ((partition, name), sum) in sums {
-            let own = amount(&self.queues.queues[parent].capacities, partition, name).unwrap_or(0);
-            if sum > own.into() {
+        for (partition, mut sums) in sums {
+            let own = self.queues.queues[parent].capacities.get(partition);
+            let Some(own) = own.filter(|own| own.amount(MEMORY_MB) > 0) else { continue };
+            for (name, _) in own.amounts() {
+                sums.entry(name).or_default();
+            }
+            if let Some((name, sum, own)) =
+                self.excess(sums.into_iter().map(|(name, sum)| (name, sum, own.amount(name))))
+            {
                 let cause = format!("{own} {name} is less than the {sum} that its children have together");
                 return Err(self.fault(parent, partition, CAPACITY, cause));
             }
@@ -157,8 +214,4 @@ impl Rules<'_> {
 
 fn percent(portions: &Portions) -> Option<f64> {
     if let Portions::OfAll(Portion::Percent(percent)) = portions { Some(*percent) } else { None }
-}
-
-fn amount(by_partition: &BTreeMap<String, Portions>, partition: &str, name: &str) -> Option<i64> {
-    if let Portion::Amount(amount) = by_partition.get(partition)?.of(name)? { Some(amount) } else { None }
 }

@@ -1,6 +1,7 @@
 //! The XML of `fair-scheduler.xml`, as queues with the texts of their settings.
 
 use std::collections::BTreeMap;
+use std::path::Path;
 
 use metrics2::config::XmlFile;
 use quick_xml::escape::unescape;
@@ -21,6 +22,11 @@ pub(super) const RESERVATION: &str = "reservation";
 pub(super) const DEFAULT_MAXIMUM: &str = "queueMaxResourcesDefault";
 pub(super) const DEFAULT_MAX_APPS: &str = "queueMaxAppsDefault";
 pub(super) const DEFAULT_POLICY: &str = "defaultQueueSchedulingPolicy";
+
+const QUEUE: [&str; 2] = ["queue", "pool"];
+const OLD_POLICY: &str = "schedulingMode";
+const OF_QUEUE: [&str; 7] = [MINIMUM, MAXIMUM, MAX_APPS, WEIGHT, POLICY, OLD_POLICY, RESERVATION];
+const DEFAULTS: [&str; 3] = [DEFAULT_MAXIMUM, DEFAULT_MAX_APPS, DEFAULT_POLICY];
 
 pub(super) struct Document {
     pub(super) outline: Outline,
@@ -53,7 +59,8 @@ impl Document {
     pub(super) fn read(file: &XmlFile) -> Result<Self, DefinitionError> {
         let document =
             Self { outline: Outline::new(), queues: vec![Element::default()], defaults: Element::default() };
-        let mut parser = Parser { document, open: Vec::new(), line: 1, has_begun: false, top: None };
+        let mut parser =
+            Parser { file: file.path(), document, open: Vec::new(), line: 1, has_begun: false, top: None };
         match parser.read_events(file.text()) {
             Ok(()) => Ok(parser.document),
             Err(cause) => Err(DefinitionError::at(file.path(), parser.line, parser.open_path(), &cause)),
@@ -68,7 +75,8 @@ enum Top {
     ChildrenOfRoot,
 }
 
-struct Parser {
+struct Parser<'a> {
+    file: &'a Path,
     document: Document,
     open: Vec<Open>,
     line: usize,
@@ -76,7 +84,7 @@ struct Parser {
     top: Option<Top>,
 }
 
-impl Parser {
+impl Parser<'_> {
     fn read_events(&mut self, text: &str) -> Result<(), String> {
         let (mut reader, mut counted) = (Reader::from_str(text), 0);
         reader.config_mut().expand_empty_elements = true;
@@ -108,32 +116,36 @@ impl Parser {
             return Err(format!("elements nest more than {MAX_ELEMENT_DEPTH} deep"));
         }
         let name = element.local_name().into_inner();
-        let is = |known: &str| known.eq_ignore_ascii_case(name);
-        let setting = |known: Option<&'static str>| {
-            known.map_or(Open::Ignored, |name| {
-                Open::SettingElement(name, SettingElement { text: String::new(), line: self.line })
-            })
-        };
         let opened = match self.open.last() {
             None if self.has_begun => return Err("a second root element".to_owned()),
-            None if is("allocations") => Open::Allocations,
+            None if name.eq_ignore_ascii_case("allocations") => Open::Allocations,
             None => return Err(format!("expected `<allocations>`, found `<{name}>`")),
-            Some(Open::Allocations) if is("queue") || is("pool") => Open::Queue(self.queue(None, element)?),
-            Some(&Open::Queue(parent)) if is("queue") || is("pool") => {
+            Some(Open::Allocations) if QUEUE.contains(&name) => Open::Queue(self.queue(None, element)?),
+            Some(&Open::Queue(parent)) if QUEUE.contains(&name) => {
                 Open::Queue(self.queue(Some(parent), element)?)
             }
-            Some(Open::Allocations) => {
-                setting([DEFAULT_MAXIMUM, DEFAULT_MAX_APPS, DEFAULT_POLICY].into_iter().find(|it| is(it)))
-            }
-            Some(Open::Queue(_)) if is("schedulingMode") => setting(Some(POLICY)),
-            Some(Open::Queue(_)) => setting(
-                [MINIMUM, MAXIMUM, MAX_APPS, WEIGHT, POLICY, RESERVATION].into_iter().find(|it| is(it)),
-            ),
+            Some(Open::Allocations) => self.setting(name, &DEFAULTS),
+            Some(Open::Queue(_)) => self.setting(name, &OF_QUEUE),
             Some(Open::SettingElement(..) | Open::Ignored) => Open::Ignored,
         };
         self.has_begun = true;
         self.open.push(opened);
         Ok(())
+    }
+
+    fn setting(&self, name: &str, known: &[&'static str]) -> Open {
+        match known.iter().chain(&QUEUE).find(|known| known.eq_ignore_ascii_case(name)) {
+            Some(&known) if known == name => {
+                let name = if known == OLD_POLICY { POLICY } else { known };
+                Open::SettingElement(name, SettingElement { text: String::new(), line: self.line })
+            }
+            Some(known) => {
+                let cause = format!("`<{name}>` is ignored as in YARN; write `<{known}>`");
+                log::warn!("{}", DefinitionError::at(self.file, self.line, self.open_path(), &cause));
+                Open::Ignored
+            }
+            None => Open::Ignored,
+        }
     }
 
     /// The position of the queue that `element` opens. One that is written twice has the settings of both.

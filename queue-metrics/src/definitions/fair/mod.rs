@@ -7,7 +7,7 @@ use self::read::Resources;
 use super::amounts::CustomTypes;
 use crate::definitions::amounts::TypeOrder;
 use crate::definitions::outline::Outline;
-use crate::model::{Limit, Resource};
+use crate::model::{Limit, Resource, VCORES};
 
 #[derive(Debug)]
 pub(crate) struct FairQueues {
@@ -37,6 +37,20 @@ pub(crate) enum Policy {
     Fifo,
 }
 
+impl FairQueue {
+    /// Why YARN cannot make it as a child of `parent`, if it cannot.
+    fn why_not_under(&self, parent: &Self) -> Option<&'static str> {
+        match (parent.policy, self.policy) {
+            (Policy::Fifo, _) => Some("a FIFO queue has no children"),
+            (_, Policy::Fifo) if !self.is_leaf => Some("only a leaf may be FIFO"),
+            (Policy::Fair, Policy::DominantResource) => {
+                Some("a DRF queue cannot stand under a parent whose policy is fair")
+            }
+            _ => None,
+        }
+    }
+}
+
 impl Policy {
     /// As `/ws/v1/cluster/scheduler` spells it.
     pub(crate) fn name(self) -> &'static str {
@@ -59,6 +73,8 @@ pub(crate) struct FairShare {
     pub(crate) limit: Limit,
     /// The limit, cut to the cluster.
     pub(crate) maximum: Resource,
+    /// The limit as Hadoop's gauges spell it.
+    pub(crate) maximum_in_gauges: Resource,
     pub(crate) steady: Resource,
 }
 
@@ -100,13 +116,23 @@ impl FairQueues {
             }
         }
 
-        let share = |(claims, steady): (&Vec<Claim>, Vec<i64>)| FairShare {
+        let unbounded = |queue: &FairQueue, name, all| match name {
+            _ if queue.maximum.as_ref().is_some_and(Resources::is_in_percent) => all,
+            VCORES => i32::MAX.into(),
+            _ => i64::MAX,
+        };
+        let share = |((queue, claims), steady): ((&FairQueue, &Vec<Claim>), Vec<i64>)| FairShare {
+            maximum_in_gauges: types.resource(
+                (claims.iter().zip(types.names().zip(&cluster))).map(|(claim, (name, &all))| {
+                    claim.maximum.unwrap_or_else(|| unbounded(queue, name, all))
+                }),
+            ),
             minimum: types.resource(claims.iter().map(|claim| claim.minimum)),
             limit: types.limit(claims.iter().map(|claim| claim.maximum)),
             maximum: types.resource(claims.iter().zip(&cluster).map(|(claim, &all)| claim.most().min(all))),
             steady: types.resource(steady),
         };
-        claims.iter().zip(steady).map(share).collect()
+        self.queues.iter().zip(&claims).zip(steady).map(share).collect()
     }
 }
 

@@ -11,7 +11,7 @@ use super::document::{
     RESERVATION, WEIGHT,
 };
 use super::{FairQueue, FairQueues, Policy};
-use crate::definitions::amounts::{CustomTypes, parse_number, percent_of};
+use crate::definitions::amounts::{CustomTypes, declared_types, parse_number, percent_of};
 use crate::definitions::error::{DefinitionError, unexpected};
 use crate::definitions::outline::Outline;
 use crate::model::{MEMORY_MB, VCORES};
@@ -21,9 +21,9 @@ impl FairQueues {
         file: &XmlFile,
         configuration: &Configuration,
     ) -> Result<Self, DefinitionError> {
-        let Document { outline, queues: elements, defaults } = Document::read(file)?;
+        let Document { outline: written, queues: elements, defaults } = Document::read(file)?;
         let file = file.path();
-        let declared = configuration.get_list("yarn.resource-types")?.unwrap_or_default();
+        let declared = declared_types(configuration)?;
         let mut types = CustomTypes::default();
         let mut resources = |text: &str| Resources::parse(text, &declared, &mut types);
 
@@ -37,23 +37,40 @@ impl FairQueues {
             );
         }
 
-        let mut queues = Vec::<FairQueue>::with_capacity(elements.len());
+        let (mut outline, mut queues) = (Outline::new(), Vec::<FairQueue>::with_capacity(elements.len()));
         for (position, element) in elements.iter().enumerate() {
-            let own = ElementSettings { file, path: Some(outline.path(position)), element };
+            let path = written.path(position);
+            let own = ElementSettings { file, path: Some(path), element };
+            let is_parent = position == Outline::ROOT
+                || element.is_marked_parent
+                || !written.children(position).is_empty();
+            let takes_reservations = element.settings.contains_key(RESERVATION);
+            if is_parent && takes_reservations {
+                return Err(own.fault(RESERVATION, "a parent cannot take reservations"));
+            }
             let queue = FairQueue {
-                is_leaf: position != Outline::ROOT
-                    && !element.is_marked_parent
-                    && outline.children(position).is_empty(),
+                is_leaf: !is_parent && !takes_reservations,
                 weight: own.get(WEIGHT, weight)?.unwrap_or(1.0),
                 policy: own.get(POLICY, policy)?.unwrap_or(default_policy),
                 max_apps: own.get(MAX_APPS, count)?.or(default_max_apps),
-                minimum: own.get(MINIMUM, &mut resources)?,
+                minimum: own.get(MINIMUM, &mut resources)?.filter(|minimum| own.heeds_minimum(minimum)),
                 maximum: own.get(MAXIMUM, &mut resources)?.or_else(|| default_maximum.clone()),
             };
-            own.check(&queue, outline.parent(position).map(|parent| &queues[parent]))?;
+            if let Some((parent, name)) = path.rsplit_once('.') {
+                let Some(parent) = outline.position(parent) else { continue };
+                if let Some(reason) = queue.why_not_under(&queues[parent]) {
+                    log::warn!(
+                        "{}",
+                        own.fault(POLICY, &format!("the queue is left out as in YARN, because {reason}"))
+                    );
+                    continue;
+                }
+                outline.add(parent, name).map_err(|cause| own.fault("name", &cause))?;
+            }
             queues.push(queue);
         }
-        types.check_amounts(queues.len(), 1).map_err(|cause| DefinitionError::at(file, 1, None, &cause))?;
+        (types.check_amounts(queues.len(), 1, &declared))
+            .map_err(|cause| DefinitionError::at(file, 1, None, &cause))?;
         Ok(Self { outline, queues, types })
     }
 }
@@ -77,20 +94,14 @@ impl ElementSettings<'_> {
             .transpose()
     }
 
-    fn check(&self, queue: &FairQueue, parent: Option<&FairQueue>) -> Result<(), DefinitionError> {
-        if !matches!(queue.minimum, None | Some(Resources::Amounts(_))) {
-            Err(self.fault(MINIMUM, "a minimum cannot be a percentage"))
-        } else if !queue.is_leaf && self.element.settings.contains_key(RESERVATION) {
-            Err(self.fault(RESERVATION, "a parent cannot take reservations"))
-        } else if !queue.is_leaf && queue.policy == Policy::Fifo {
-            Err(self.fault(POLICY, "only a leaf may be FIFO"))
-        } else if queue.policy == Policy::DominantResource
-            && parent.is_some_and(|it| it.policy == Policy::Fair)
-        {
-            Err(self.fault(POLICY, "a DRF queue cannot stand under a parent whose policy is fair"))
-        } else {
-            Ok(())
+    fn heeds_minimum(&self, minimum: &Resources) -> bool {
+        if minimum.is_in_percent() {
+            log::warn!(
+                "{}",
+                self.fault(MINIMUM, "a minimum in percent counts as 0, as in YARN; write amounts")
+            );
         }
+        !minimum.is_in_percent()
     }
 
     fn fault(&self, name: &str, cause: &str) -> DefinitionError {
@@ -126,11 +137,17 @@ const FORMS: &str = "resources such as `5120 mb, 2 vcores`, `memory-mb=5120, vco
 /// Spelled as `5120 mb, 2 vcores`, `memory-mb=5120`, `50%` or `50% memory, 25% cpu`.
 /// A cheap clone, since a default goes to every queue.
 #[derive(Clone, Debug)]
-pub(super) enum Resources {
-    Amounts(Arc<BTreeMap<Arc<str>, i64>>),
+pub(super) struct Resources {
+    named: Arc<BTreeMap<Arc<str>, Part>>,
+    /// What holds for a type that is not named. The spellings with units allow none of it.
+    others: Option<Part>,
+}
+
+#[derive(Clone, Copy, Debug)]
+enum Part {
+    Amount(i64),
     /// Of the cluster.
-    Percentages(Arc<BTreeMap<Arc<str>, f64>>),
-    PercentOfAll(f64),
+    Percent(f64),
 }
 
 impl Resources {
@@ -143,11 +160,14 @@ impl Resources {
 
     /// The amount of a type of which the cluster has `all`. `None` if it is left out.
     pub(super) fn of(&self, name: &str, all: i64) -> Option<i64> {
-        match self {
-            Self::Amounts(amounts) => amounts.get(name).copied(),
-            Self::Percentages(percentages) => percentages.get(name).map(|&percent| percent_of(all, percent)),
-            Self::PercentOfAll(percent) => Some(percent_of(all, *percent)),
-        }
+        Some(match self.named.get(name).copied().or(self.others)? {
+            Part::Amount(amount) => amount,
+            Part::Percent(percent) => percent_of(all, percent),
+        })
+    }
+
+    pub(super) fn is_in_percent(&self) -> bool {
+        matches!(self.named.values().next().or(self.others.as_ref()), Some(Part::Percent(_)))
     }
 
     fn parse_named(text: &str, declared: &[String], types: &mut CustomTypes) -> Result<Self, String> {
@@ -160,31 +180,33 @@ impl Resources {
                 return Err(format!("the type {name:?} is not listed in yarn.resource-types"));
             }
             if let Some(number) = value.strip_suffix('%') {
-                percentages.insert(name, non_negative(number).ok_or_else(refusal)?);
+                percentages.insert(name, Part::Percent(non_negative(number).ok_or_else(refusal)?));
             } else {
-                amounts
-                    .insert(name, value.trim().parse().ok().filter(|&it: &i64| it >= 0).ok_or_else(refusal)?);
+                let amount = value.trim().parse().ok().filter(|&it: &i64| it >= 0).ok_or_else(refusal)?;
+                amounts.insert(name, Part::Amount(amount));
             }
         }
         match (amounts.is_empty(), percentages.is_empty()) {
-            (_, true) => Ok(Self::Amounts(amounts.into())),
-            (true, _) => Ok(Self::Percentages(percentages.into())),
+            (_, true) => Ok(Self { named: amounts.into(), others: None }),
+            (true, _) => Ok(Self { named: percentages.into(), others: None }),
             _ => Err("amounts and percentages cannot be mixed".to_owned()),
         }
     }
 
     fn parse_with_units(text: &str) -> Option<Self> {
-        if !text.contains('%') {
-            let amount = |unit| Some(last_number(text.split_once(unit)?.0)? as i64);
-            let amounts = [(MEMORY_MB.into(), amount("mb")?), (VCORES.into(), amount("vcores")?)];
-            return Some(Self::Amounts(Arc::new(amounts.into())));
-        }
         if let Some(percent) = text.strip_suffix('%').and_then(non_negative) {
-            return Some(Self::PercentOfAll(percent));
+            return Some(Self { named: Arc::default(), others: Some(Part::Percent(percent)) });
         }
-        let percent = |unit| last_number(text.split_once(unit)?.0.trim_end().strip_suffix('%')?);
-        let percentages = [(MEMORY_MB.into(), percent("memory")?), (VCORES.into(), percent("cpu")?)];
-        Some(Self::Percentages(Arc::new(percentages.into())))
+        let before = |unit| Some(text.split_once(unit)?.0);
+        let amount = |unit| Some(Part::Amount(last_number(before(unit)?)? as i64));
+        let percent = |unit| last_number(before(unit)?.trim_end().strip_suffix('%')?).map(Part::Percent);
+        let (memory, cores) = if text.contains('%') {
+            (percent("memory")?, percent("cpu")?)
+        } else {
+            (amount("mb")?, amount("vcores")?)
+        };
+        let named = Arc::new([(MEMORY_MB.into(), memory), (VCORES.into(), cores)].into());
+        Some(Self { named, others: Some(Part::Amount(0)) })
     }
 }
 

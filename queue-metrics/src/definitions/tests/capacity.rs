@@ -71,8 +71,8 @@ fn amounts_come_before_percentages_and_those_before_weights() {
 
 #[test]
 fn no_limit_differs_from_none_of_a_type() {
-    let settings = "root.queues=a,b; root.a.capacity=50; root.b.capacity=50;
-        root.a.maximum-capacity=[memory=600,gpu=0]; root.a.queues=c; root.a.c.capacity=100";
+    let settings = "root.queues=a,b; root.a.capacity=[memory=500]; root.b.capacity=[memory=500];
+        root.a.maximum-capacity=[memory=600,gpu=0]; root.a.queues=c; root.a.c.capacity=[memory=500]";
     let shares = shares(settings, &Resource::new(1000, 10).with("gpu", 4));
     let limits = |share: &Share| ["memory-mb", "vcores", "gpu"].map(|name| share.limit.get(name));
     assert_eq!([0, 2].map(|queue| limits(&shares[queue])), [[Some(600), None, Some(0)]; 2]);
@@ -156,6 +156,20 @@ fn what_yarn_rejects_is_an_error_with_its_key() {
         (
             &format!("{amounts}; root.a.maximum-capacity=[memory=20]; root.a.c.maximum-capacity=[memory=21]"),
             "root.a.c.maximum-capacity: 21 memory-mb is above the parent's",
+        ),
+        (
+            "root.queues=b,a; root.b.capacity=[memory=1]",
+            "root.a.capacity: its form is percentage, where root.b has absolute",
+        ),
+        (
+            &format!(
+                "{amounts}; root.a.c.capacity=[memory=10,vcores=1]; resource-calculator=DominantResourceCalculator"
+            ),
+            "root.a.capacity: 0 vcores is less than the 1",
+        ),
+        (
+            "root.a.accessible-node-labels.x.maximum-capacity=120",
+            "root.a.accessible-node-labels.x.maximum-capacity: exp",
         ),
         ("root.a.state=draining", "root.a.state: expected RUNNING or STOPPED"),
         (

@@ -142,8 +142,8 @@ impl RecordWriter {
             sections.record.copy_metrics(first_delay.filter(|_| is_queue).unwrap_or(&self.zeros.first_delay));
         }
         let label = source.partition.filter(|label| !label.is_empty() && source.user.is_none());
-        if let Some(limits) = label.and_then(|label| settings.limits_in(label)) {
-            sections.add(true, || shown.limits(limits), &[]);
+        if let Some(label) = label.filter(|label| settings.limits_in(label).is_some()) {
+            sections.add(true, || shown.limits(settings, label), &[]);
         }
         if let Some(timed) = &self.timed {
             timed.write(source, shown, &mut sections.record);

@@ -5,10 +5,10 @@
 use metrics2::{MetricValue, Metrics, MetricsInfo, MutableMetric, RecordBuilder};
 
 use crate::figures::{
-    Activity, Apps, FairShares, Figures, Holding, Limits, Losses, Ratio, ResourceGauge, Settings, ShownTypes,
+    Activity, Apps, FairShares, Figures, Holding, Losses, Ratio, ResourceGauge, Settings, ShownTypes,
     Spelling, TypeNames, Usage, WideCounter, WrittenFlags,
 };
-use crate::model::Resource;
+use crate::model::{DEFAULT_PARTITION, Resource};
 
 /// Turns figures into metrics. With [`ShownTypes::Written`] it leaves out whatever was never written.
 #[derive(Clone, Copy)]
@@ -283,14 +283,15 @@ impl<'a> SectionMaker<'a> {
     /// `no_app_limit` stands for none.
     pub(super) fn fair(self, settings: &'a Settings, no_app_limit: i64) -> impl MutableMetric {
         let FairShares { fair_share, steady_fair_share, max_am_share, am_resource_usage } = &settings.fair;
+        let [min_share, max_share] = settings.in_gauges(DEFAULT_PARTITION);
         FairSection {
             scheduling_policy: &settings.scheduling_policy,
             fair_share: self.gauge(fair_share.as_ref()),
             steady_fair_share: self.gauge(steady_fair_share.as_ref()),
             max_am_share: self.gauge(max_am_share.as_ref()),
             am_resource_usage: self.gauge(am_resource_usage.as_ref()),
-            min_share: self.gauge(settings.limits.guaranteed.as_ref()),
-            max_share: self.gauge(settings.limits.shown_max()),
+            min_share: self.gauge(min_share),
+            max_share: self.gauge(max_share),
             max_apps: settings.app_limit().unwrap_or(no_app_limit),
         }
     }
@@ -306,7 +307,7 @@ impl<'a> SectionMaker<'a> {
     pub(super) fn capacity(self, settings: &'a Settings) -> impl MutableMetric {
         let ratio = |ratio: Ratio| settings.ratios.get(ratio).unwrap_or(0.0);
         CapacitySection {
-            limits: self.limits(&settings.limits),
+            limits: self.limits(settings, DEFAULT_PARTITION),
             used_capacity: ratio(Ratio::Used),
             absolute_used_capacity: ratio(Ratio::AbsoluteUsed),
             guaranteed_capacity: ratio(Ratio::Guaranteed),
@@ -316,10 +317,11 @@ impl<'a> SectionMaker<'a> {
         }
     }
 
-    pub(super) fn limits(self, limits: &'a Limits) -> LimitsSection<'a> {
+    pub(super) fn limits(self, settings: &'a Settings, partition: &str) -> LimitsSection<'a> {
+        let [guaranteed, max] = settings.in_gauges(partition);
         LimitsSection {
-            guaranteed: self.gauge(limits.guaranteed.as_ref()).spelled(Spelling::GUARANTEED),
-            max_capacity: self.gauge(limits.shown_max()).spelled(Spelling::BARE),
+            guaranteed: self.gauge(guaranteed).spelled(Spelling::GUARANTEED),
+            max_capacity: self.gauge(max).spelled(Spelling::BARE),
         }
     }
 
