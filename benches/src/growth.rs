@@ -4,9 +4,10 @@ use std::fmt::Write;
 use std::ops::Range;
 use std::time::{Duration, Instant};
 
-use metrics2::{ManualClock, MetricsSystem};
+use metrics2::config::Configuration;
+use metrics2::{ManualClock, MetricsCollector, MetricsSource, MetricsSystem};
 use queue_metrics::events::Replay;
-use queue_metrics::{App, Containers, QueueTree, QueueTreeBuilder, Resource};
+use queue_metrics::{App, Containers, QueueDefinitions, QueueTree, QueueTreeBuilder, Resource};
 
 use crate::race::{at_most, median};
 
@@ -18,13 +19,15 @@ type Job = fn(usize) -> (Duration, QueueTree);
 
 pub(crate) fn run() {
     println!("\ntime for ten times the work");
-    let jobs: [(&str, usize, Job); 6] = [
+    let jobs: [(&str, usize, Job); 8] = [
         ("short-lived queues, beside as many users", 1000, short_lived_queues),
         ("one user in each queue, in any order", 9000, one_user_everywhere),
         ("removing queues that are still held", 6000, remove_held_queues),
         ("an audit after each user, with expiry", 2000, audit_each_user),
         ("restating nodes, apps and containers", 2000, restate),
         ("moving each busy node to another partition", 2000, relabel),
+        ("capacity queues on demand, reading each hundredth", 2000, capacity_on_demand),
+        ("fair queues on demand, reading each hundredth", 2000, fair_on_demand),
     ];
     for (name, size, job) in jobs {
         let ratios = (0..ROUNDS).map(|_| growth(job, size)).collect();
@@ -107,6 +110,33 @@ fn audit_each_user(size: usize) -> (Duration, QueueTree) {
         for user in 0..size {
             visit(&tree, "root.a", &format!("user{user}"));
             assert!(tree.audit().is_empty());
+        }
+    })
+}
+
+fn capacity_on_demand(size: usize) -> (Duration, QueueTree) {
+    let mut configuration = Configuration::new();
+    configuration.set("yarn.scheduler.capacity.root.auto-queue-creation-v2.enabled", "true");
+    on_demand(QueueDefinitions::from_capacity_configuration(&configuration).expect("a valid file"), size)
+}
+
+fn fair_on_demand(size: usize) -> (Duration, QueueTree) {
+    let file = tempfile::NamedTempFile::new().expect("a temporary file");
+    std::fs::write(&file, "<allocations/>").expect("room for it");
+    on_demand(QueueDefinitions::from_fair_file(&file, &Configuration::new()).expect("a valid file"), size)
+}
+
+/// Each read takes in the new queues and divides the cluster again. It is of one queue's source, since the output of
+/// whole scrapes would itself grow with the square.
+fn on_demand(definitions: QueueDefinitions, size: usize) -> (Duration, QueueTree) {
+    let tree = register(builder().definitions(definitions));
+    tree.cluster().set_capability(&Resource::new(1 << 30, 1 << 20));
+    timed(&tree, || {
+        for number in 1..=size {
+            let queue = tree.queue(&format!("root.q{number}")).expect("a legal path");
+            if number % 100 == 0 {
+                queue.get_metrics(&mut MetricsCollector::new(), true);
+            }
         }
     })
 }

@@ -18,6 +18,7 @@ mod memory;
 mod model;
 mod names;
 mod nodes;
+mod on_demand;
 mod queue_file_rules;
 mod quirks;
 mod ratio_limits;

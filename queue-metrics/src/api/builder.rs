@@ -168,13 +168,7 @@ impl QueueTreeBuilder {
         let ledger = Ledger::new(options, self.clock.unwrap_or_else(|| system.clock()));
         ledger.types.declare(&self.types);
         if let Some(definitions) = &ledger.options.definitions {
-            ledger.types.declare(
-                &definitions.types().fold(Resource::default(), |all, name| all.with_exact_name(name, 0)),
-            );
-            let outline = definitions.outline();
-            for queue in 0..outline.len() {
-                ledger.release_queue(&ledger.open_queue(outline.path(queue))?);
-            }
+            ledger.define(definitions.clone())?;
         }
         let sources = Arc::new(Sources::new(Reporter::new(Arc::clone(&ledger), system.clock().now())));
         let registration = system.register_group(&SOURCE_KINDS, Arc::clone(&sources) as _)?;

@@ -2,6 +2,7 @@ use std::fmt;
 use std::sync::Arc;
 
 use metrics2::Registration;
+use metrics2::config::ConfigError;
 use metrics2::prometheus::Text;
 use parking_lot::Mutex;
 
@@ -9,6 +10,7 @@ use super::builder::QueueTreeBuilder;
 use super::node::TrackedNode;
 use super::queue::QueueMetrics;
 use super::sources::Sources;
+use crate::definitions::{DefinitionError, QueueDefinitions};
 use crate::ledger::{CLUSTER, ClusterMetrics, Ledger, QueueRef};
 use crate::model::{Error, Node, Scheduler};
 use crate::report::{Query, Report, Reporter};
@@ -103,6 +105,31 @@ impl QueueTree {
     /// If there is no such queue, or while it has children, apps, active users or resources.
     pub fn remove_queue(&self, path: &str) -> Result<(), Error> {
         self.ledger().remove_queue(path)
+    }
+
+    /// Replaces the tree's [definitions](QueueTreeBuilder::definitions), or gives it its first. Their new queues are
+    /// made, and the cluster is divided again.
+    ///
+    /// Apps, counters and whatever the scheduler has set stay. So does a queue that the file no longer lists: from now
+    /// on it is like any other that the file lacks.
+    ///
+    /// # Errors
+    ///
+    /// If they are for another scheduler, or if the tree has no room for their queues. The old ones then stay.
+    pub fn set_definitions(&self, definitions: QueueDefinitions) -> Result<(), DefinitionError> {
+        let (own, other) = (self.scheduler().name(), definitions.scheduler().name());
+        if own != other {
+            let cause = format!(
+                "the queues are for the {other}Scheduler, and a running tree keeps its {own}Scheduler"
+            );
+            return Err(ConfigError::new(cause).into());
+        }
+        Ok(self.ledger().define(definitions).map_err(|error| ConfigError::new(error.to_string()))?)
+    }
+
+    /// The definitions that it was last given.
+    pub fn definitions(&self) -> Option<QueueDefinitions> {
+        self.ledger().definitions()
     }
 
     /// The figures of the cluster as a whole.

@@ -13,7 +13,7 @@ const MAX_CUSTOM_TYPES: usize = 256;
 const MAX_AMOUNTS: usize = 4_000_000;
 
 /// The custom types that a file names.
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub(super) struct CustomTypes(BTreeSet<Arc<str>>);
 
 impl CustomTypes {

@@ -6,6 +6,7 @@ mod calculator;
 pub(crate) mod capacity;
 mod error;
 pub(crate) mod fair;
+mod on_demand;
 mod outline;
 #[cfg(test)]
 mod tests;
@@ -20,6 +21,7 @@ pub(crate) use self::calculator::Calculator;
 use self::capacity::CapacityQueues;
 pub use self::error::DefinitionError;
 use self::fair::FairQueues;
+pub(crate) use self::on_demand::{Sizes, TreeDefinitions};
 pub(crate) use self::outline::Outline;
 use crate::model::Scheduler;
 
@@ -77,6 +79,20 @@ impl QueueDefinitions {
     /// If YARN would reject it, or if it passes a limit on size or depth.
     pub fn from_fair_xml(file: &XmlFile, configuration: &Configuration) -> Result<Self, DefinitionError> {
         Ok(Self(Arc::new(Queues::Fair(FairQueues::read(file, configuration)?))))
+    }
+
+    /// Whether the file lists the queue at `path`, or lets it be made on demand. Any other has no guarantee from it.
+    pub fn has_queue(&self, path: &str) -> bool {
+        self.outline().nearest_above(path).is_some_and(|(listed, levels)| match self.queues() {
+            _ if levels == 0 => true,
+            Queues::Capacity(queues) => levels <= queues.levels_on_demand(listed),
+            Queues::Fair(queues) => queues.makes_children(listed),
+        })
+    }
+
+    /// Whether one is a clone of the other.
+    pub(crate) fn is(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.0, &other.0)
     }
 
     pub(crate) fn queues(&self) -> &Queues {

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 
 use crate::model::path;
 
@@ -13,27 +13,39 @@ const MAX_PATHS_BYTES: usize = 16 << 20;
 
 /// Queues by position. Root is first, and a parent comes before its children. Every list that is worked out from a
 /// definition is in this order.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(crate) struct Outline {
     entries: Vec<OutlinedQueue>,
     positions: HashMap<Arc<str>, usize>,
     paths_bytes: usize,
+    /// Queues of the file that YARN does not make, not even on demand.
+    left_out: HashSet<Arc<str>>,
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 struct OutlinedQueue {
     path: Arc<str>,
     parent: Option<usize>,
     children: Vec<usize>,
+    /// How many queues it stands for, itself included.
+    count: usize,
+    /// The child that also stands for the children that are not listed.
+    stand_in: Option<usize>,
+}
+
+impl OutlinedQueue {
+    fn new(path: Arc<str>, parent: Option<usize>) -> Self {
+        Self { path, parent, children: Vec::new(), count: 1, stand_in: None }
+    }
 }
 
 impl Outline {
     pub(crate) const ROOT: usize = 0;
 
     pub(super) fn new() -> Self {
-        let root = OutlinedQueue { path: "root".into(), parent: None, children: Vec::new() };
+        let root = OutlinedQueue::new("root".into(), None);
         let positions = [(Arc::clone(&root.path), Self::ROOT)].into_iter().collect();
-        Self { entries: vec![root], positions, paths_bytes: 0 }
+        Self { entries: vec![root], positions, paths_bytes: 0, left_out: HashSet::default() }
     }
 
     /// The position of the child `name`, which is added if it is new.
@@ -55,8 +67,50 @@ impl Outline {
         let (path, position) = (Arc::<str>::from(path), self.len());
         self.positions.insert(Arc::clone(&path), position);
         self.entries[parent].children.push(position);
-        self.entries.push(OutlinedQueue { path, parent: Some(parent), children: Vec::new() });
+        self.entries.push(OutlinedQueue::new(path, Some(parent)));
         Ok(position)
+    }
+
+    /// Adds a queue that is made on demand. With a `count` above 1 it stands for its unlisted siblings too. `None` past
+    /// a limit.
+    pub(super) fn add_on_demand(&mut self, parent: usize, path: &str, count: usize) -> Option<usize> {
+        let position = self.add(parent, path.rsplit('.').next()?).ok()?;
+        self.entries[position].count = count;
+        if count > 1 {
+            self.entries[parent].stand_in = Some(position);
+        }
+        Some(position)
+    }
+
+    pub(super) fn leave_out(&mut self, path: &str) {
+        self.left_out.insert(path.into());
+    }
+
+    /// For a path that is not listed: the nearest listed queue above it, and how many levels up that is. `None`
+    /// outside root, and at or below a queue that is left out.
+    pub(super) fn nearest_above(&self, path: &str) -> Option<(usize, usize)> {
+        let mut nearest = None;
+        for path in path::lineage(path) {
+            nearest = match self.position(path) {
+                Some(position) => Some((position, 0)),
+                None if self.left_out.contains(path) => return None,
+                None => nearest.map(|(position, levels)| (position, levels + 1)),
+            };
+        }
+        nearest
+    }
+
+    /// The position of the queue at `path`, or of the sibling that stands for it.
+    pub(crate) fn find(&self, path: &str) -> Option<usize> {
+        self.position(path).or_else(|| {
+            let stand_in = self.entries[self.position(path.rsplit_once('.')?.0)?].stand_in;
+            stand_in.filter(|_| !self.left_out.contains(path))
+        })
+    }
+
+    /// How many queues the one at this position stands for.
+    pub(super) fn count(&self, queue: usize) -> usize {
+        self.entries[queue].count
     }
 
     pub(crate) fn len(&self) -> usize {

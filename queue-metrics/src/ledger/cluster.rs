@@ -1,6 +1,5 @@
 //! The figures of the cluster as a whole.
 
-use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
@@ -12,6 +11,7 @@ use serde::{Deserialize, Serialize};
 
 use super::resource_types::ResourceTypes;
 use super::saved::SavedRate;
+use crate::definitions::Sizes;
 use crate::figures::{ResourceGauge, ShownTypes, Spelling, TypeNames};
 use crate::model::{Latencies, Latency, LatencyCounts, Node, NodeState, Resource, Sign, TreeClock};
 
@@ -53,9 +53,6 @@ pub(crate) struct ClusterFigures {
     measured_assignments: PerSecond,
     reported_assignments: Option<PerSecond>,
 }
-
-/// What the tracked nodes of each partition offer. A partition stays once it has had a node.
-pub(crate) type Sizes = Arc<BTreeMap<Arc<str>, Resource>>;
 
 #[derive(Clone, Debug, Default, Metrics, Serialize, Deserialize)]
 struct NodeCounts {

@@ -11,11 +11,12 @@
 //! queues. A reader holds it while it empties every listed queue, so each queue that it has passed is closed to writers
 //! until it is done: what it sees is one moment, that of the last queue.
 //!
-//! Locks are taken in this order: the stored figures, the tree's state, one queue's changes. A queue's holder may also
+//! Locks are taken in this order: the definitions, the stored figures, the tree's state, one queue's changes. A queue's holder may also
 //! try the tree's state without waiting, and only the holder of that locks more than one queue. `tables` has the whole
 //! order, with its own locks.
 
 mod cluster;
+mod defined;
 mod entries;
 mod expiry;
 #[cfg(all(test, loom))]
@@ -36,8 +37,8 @@ use std::time::Duration;
 
 use metrics2::{Clock, MutableRate};
 
+pub(crate) use self::cluster::ClusterFigures;
 pub use self::cluster::ClusterMetrics;
-pub(crate) use self::cluster::{ClusterFigures, Sizes};
 pub(crate) use self::entries::Attempt;
 pub(crate) use self::queue::{CLUSTER, QueueId, QueueInfo, QueueNode, QueueRef};
 use self::queue_changes::Swap;
@@ -47,16 +48,17 @@ pub(crate) use self::saved::SavedLedger;
 use self::stored::StoredFigures;
 pub(crate) use self::stored::{Branch, CreationOrder, Origin, OwnFigures, Revision, StoredQueue};
 use self::tree_state::TreeState;
-use crate::definitions::QueueDefinitions;
+use crate::definitions::{QueueDefinitions, Sizes, TreeDefinitions};
 use crate::figures::Figures;
 use crate::model::{Error, Moment, Mutex, MutexGuard, Scheduler, TreeClock};
 
-pub(crate) type Shape = (Revision, usize);
+pub(crate) type Shape = (Revision, usize, u64);
 
 /// What a tree is built with.
 #[derive(Debug)]
 pub(crate) struct Options {
     pub(crate) scheduler: Scheduler,
+    /// Those that it began with. The ledger has the present ones.
     pub(crate) definitions: Option<QueueDefinitions>,
     pub(crate) user_metrics: bool,
     pub(crate) lean: bool,
@@ -77,6 +79,10 @@ pub(crate) struct Ledger {
     pub(crate) types: Arc<ResourceTypes>,
     pub(crate) clock: Arc<TreeClock>,
     pub(crate) rates: Rates,
+    /// Held while a queue is made or removed, so that they have the very queues of the tree.
+    definitions: Mutex<Option<TreeDefinitions>>,
+    /// How often it has been given definitions.
+    definitions_given: AtomicU64,
     stored: Mutex<StoredFigures>,
     tree_state: Mutex<TreeState>,
     removals: AtomicU64,
@@ -90,6 +96,7 @@ pub(crate) struct Reading<'a> {
     /// The moment that it is of, with timing.
     pub(crate) now: Moment,
     pub(crate) cluster: ClusterFigures,
+    definitions_given: u64,
 }
 
 impl Ledger {
@@ -106,6 +113,8 @@ impl Ledger {
                 cluster: Arc::new(ClusterMetrics::new(Arc::clone(&clock), Arc::clone(&types))),
                 stored: Mutex::new(StoredFigures::new(tree_state.cluster(), options.user_expiry.is_some())),
                 tree_state: Mutex::new(tree_state),
+                definitions: Mutex::new(None),
+                definitions_given: AtomicU64::new(0),
                 removals: AtomicU64::new(0),
                 reports_first_allocation_delay: AtomicBool::new(false),
                 rates: Rates::default(),
@@ -117,7 +126,13 @@ impl Ledger {
     }
 
     pub(crate) fn open_queue(&self, path: &str) -> Result<QueueRef, Error> {
-        self.tree_state.lock().open(path)
+        if let Some(queue) = self.find_queue(path) {
+            return Ok(queue);
+        }
+        let mut definitions = self.definitions.lock();
+        let queue = self.tree_state.lock().open(path)?;
+        definitions.iter_mut().for_each(|definitions| definitions.open(path));
+        Ok(queue)
     }
 
     /// Whether [`open_queue`](Self::open_queue) would succeed.
@@ -138,8 +153,9 @@ impl Ledger {
     }
 
     pub(crate) fn remove_queue(&self, path: &str) -> Result<(), Error> {
-        let mut stored = self.stored.lock();
+        let (mut definitions, mut stored) = (self.definitions.lock(), self.stored.lock());
         let removal = self.tree_state.lock().remove(path, stored.spares())?;
+        definitions.iter_mut().for_each(|definitions| definitions.remove(path));
         self.removals.fetch_add(1, Relaxed);
         self.cluster.add_measured_assignments(removal.swap.assignments());
         stored.follow(removal, &self.types);
@@ -254,12 +270,12 @@ impl Ledger {
 
     /// The size of each partition. Empty for a tree that does not know how large its cluster is.
     pub(crate) fn sizes(&self) -> Sizes {
-        self.cluster.sizes(self.options.definitions.is_some())
+        self.cluster.sizes(self.has_definitions())
     }
 
     pub(crate) fn cluster_figures(&self) -> ClusterFigures {
         let mut figures = self.cluster.figures();
-        if self.options.definitions.is_some() {
+        if self.has_definitions() {
             figures.sizes = figures.sizes_to_divide();
         }
         figures
@@ -286,7 +302,7 @@ impl Ledger {
         let (swap, now, ()) = self.swap(&mut stored, |_| ());
         let cluster = self.cluster_figures();
         stored.absorb(swap, &self.types);
-        Reading { stored, now, cluster }
+        Reading { stored, now, cluster, definitions_given: self.definitions_given.load(Relaxed) }
     }
 
     /// A reading for a new listing. What `lock` returns is held from before that moment until `copy` has used it.
@@ -302,7 +318,7 @@ impl Ledger {
         let cluster = self.cluster_figures();
         let copied = copy(locked, listings);
         stored.absorb(swap, &self.types);
-        (Reading { stored, now, cluster }, copied)
+        (Reading { stored, now, cluster, definitions_given: self.definitions_given.load(Relaxed) }, copied)
     }
 
     /// Locks the stored figures, and expires the users who are due.
@@ -371,9 +387,9 @@ impl Reading<'_> {
         self.stored.may_have_row_below_zero()
     }
 
-    /// The same for as long as the same queues, users, figures and partitions of nodes exist.
+    /// The same for as long as the same queues, users, figures, partitions of nodes and definitions exist.
     pub(crate) fn shape(&self) -> Shape {
-        (self.stored.revision(), self.cluster.sizes.len())
+        (self.stored.revision(), self.cluster.sizes.len(), self.definitions_given)
     }
 }
 

@@ -2,17 +2,15 @@
 
 use std::sync::Arc;
 
-use super::shares::SharesCache;
-use super::{QueueReport, Report};
+use super::{QueueReport, Report, Reporter};
 use crate::definitions::capacity::CapacityQueues;
-use crate::definitions::{Calculator, Queues};
+use crate::definitions::{Calculator, Queues, Sizes};
 use crate::figures::{Figures, Ratio, Ratios, Settings, Usage, WrittenFlags};
-use crate::ledger::Sizes;
 use crate::model::{DEFAULT_PARTITION, MEMORY_BYTES, ROOT, Resource, Scheduler};
 
 impl Report {
     /// Fills in what is defined or derived, once the queues are rolled up.
-    pub(super) fn complete(&mut self, shares: Option<&SharesCache>, infers_sizes: bool) {
+    pub(super) fn complete(&mut self, reporter: &Reporter, infers_sizes: bool) {
         self.cluster_size = Some(self.cluster.capability())
             .filter(|size| !size.is_zero())
             .unwrap_or_else(|| Resource::new(self.total(Resource::memory_mb), self.total(Resource::vcores)));
@@ -24,7 +22,9 @@ impl Report {
                 to_divide = Arc::clone(&self.cluster.sizes);
             }
         }
-        self.defined_shares = shares.map(|shares| shares.defined_shares(&to_divide));
+        if self.queues.len() > 1 {
+            self.defined_shares = reporter.shares.defined_shares(&reporter.ledger, &to_divide);
+        }
         for position in 0..self.queues.len() {
             if !self.queues[position].live {
                 continue;
@@ -155,7 +155,7 @@ impl Report {
     }
 
     pub(crate) fn capacity_queues(&self) -> Option<&CapacityQueues> {
-        match self.options.definitions.as_ref()?.queues() {
+        match self.defined_shares.as_ref()?.queues() {
             Queues::Capacity(queues) => Some(queues),
             Queues::Fair(_) => None,
         }

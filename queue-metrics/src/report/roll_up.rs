@@ -19,7 +19,7 @@ use crate::tables::{AppInfo, Tables};
 pub(crate) struct Reporter {
     pub(crate) ledger: Arc<Ledger>,
     pub(crate) tables: Arc<Tables>,
-    pub(super) shares: Option<SharesCache>,
+    pub(super) shares: SharesCache,
     registered_at: SystemTime,
     /// Where a replay keeps the accounts. Those of any other tree are in its figures.
     accounts: OnceLock<Box<ReadAccounts>>,
@@ -29,11 +29,10 @@ type ReadAccounts = dyn Fn() -> (Accounts, Moment) + Send + Sync;
 
 impl Reporter {
     pub(crate) fn new(ledger: Arc<Ledger>, registered_at: SystemTime) -> Self {
-        let shares = ledger.options.definitions.clone().map(SharesCache::new);
         Self {
             tables: Arc::new(Tables::new(Arc::clone(&ledger))),
             ledger,
-            shares,
+            shares: SharesCache::default(),
             registered_at,
             accounts: OnceLock::new(),
         }
@@ -103,7 +102,7 @@ impl Reporter {
             roll_up.add_queue(branch, report.top.checked_sub(1), &mut report.queues);
             prune(&mut report.queues[report.top]);
         }
-        report.complete(self.shares.as_ref(), query.infers_sizes);
+        report.complete(self, query.infers_sizes);
         let (below, latencies) = (query.below.map(Box::from), self.ledger.cluster.latencies.values());
         Report { below, latencies, ranked_users, ..report }
     }
@@ -134,8 +133,11 @@ impl Reporter {
 
     /// What the scheduler has set for a queue, and whatever else its definition gives.
     pub(crate) fn settings(&self, queue: &QueueInfo) -> Arc<Settings> {
-        let Some(shares) = &self.shares else { return queue.settings() };
-        shares.defined_shares(&self.ledger.sizes()).settings(queue.path(), queue.settings())
+        let sizes = self.ledger.has_definitions().then(|| self.ledger.sizes());
+        match sizes.and_then(|sizes| self.shares.defined_shares(&self.ledger, &sizes)) {
+            Some(shares) => shares.settings(queue.path(), queue.settings()),
+            None => queue.settings(),
+        }
     }
 
     /// What a report would derive as available to a queue with this usage.
@@ -152,7 +154,7 @@ impl Reporter {
         let mut own = without_figures(queue, report.top.checked_sub(1));
         own.rows.open(&Arc::default()).figures.usage = usage;
         report.queues.push(own);
-        report.complete(self.shares.as_ref(), false);
+        report.complete(self, false);
         report.queues[report.top].settings.ratios.clone()
     }
 }

@@ -1,7 +1,7 @@
 //! What a tree's queue definitions come to in a cluster of one size.
 //!
-//! Nothing is worked out when a node joins. The first reader after a change of size divides the cluster, and later
-//! readers share the result.
+//! Nothing is worked out when a node joins or a queue is made. The first reader after such a change divides the cluster,
+//! and later readers share the result.
 
 use std::sync::{Arc, OnceLock};
 
@@ -10,13 +10,14 @@ use parking_lot::Mutex;
 use super::QueueReport;
 use crate::definitions::capacity::{CapacityQueues, Share};
 use crate::definitions::fair::FairQueues;
-use crate::definitions::{Outline, QueueDefinitions, Queues};
+use crate::definitions::{Outline, QueueDefinitions, Queues, Sizes};
 use crate::figures::{MaxApps, Maximum, Ratio, Settings, WrittenFlags};
-use crate::ledger::Sizes;
+use crate::ledger::Ledger;
 use crate::model::{DEFAULT_PARTITION, Limit, Resource};
 
-/// A tree's definitions, with their division of the size that was last asked for.
-pub(super) struct SharesCache(Mutex<Arc<DefinedShares>>);
+/// The division that was last asked for.
+#[derive(Default)]
+pub(super) struct SharesCache(Mutex<Option<Arc<DefinedShares>>>);
 
 pub(crate) struct DefinedShares {
     definitions: QueueDefinitions,
@@ -40,25 +41,19 @@ pub(crate) struct Part {
 }
 
 impl SharesCache {
-    pub(super) fn new(definitions: QueueDefinitions) -> Self {
-        Self(Mutex::new(DefinedShares::new(definitions, Sizes::default())))
-    }
-
-    pub(super) fn defined_shares(&self, sizes: &Sizes) -> Arc<DefinedShares> {
-        let mut last = self.0.lock();
-        if last.sizes != *sizes {
-            *last = DefinedShares::new(last.definitions.clone(), Arc::clone(sizes));
-        }
-        Arc::clone(&last)
+    /// `None` for a tree without definitions.
+    pub(super) fn defined_shares(&self, ledger: &Ledger, sizes: &Sizes) -> Option<Arc<DefinedShares>> {
+        let (definitions, mut last) = (ledger.whole_definitions(sizes)?, self.0.lock());
+        last.take_if(|last| !last.definitions.is(&definitions) || last.sizes != *sizes);
+        let new =
+            || Arc::new(DefinedShares { definitions, sizes: Arc::clone(sizes), queues: OnceLock::new() });
+        Some(Arc::clone(last.get_or_insert_with(new)))
     }
 }
 
 impl DefinedShares {
-    fn new(definitions: QueueDefinitions, sizes: Sizes) -> Arc<Self> {
-        Arc::new(Self { definitions, sizes, queues: OnceLock::new() })
-    }
-
-    fn queues(&self) -> &Queues {
+    /// With those that have been made on demand.
+    pub(crate) fn queues(&self) -> &Queues {
         self.definitions.queues()
     }
 
@@ -97,7 +92,7 @@ impl DefinedShares {
     }
 
     fn defined(&self, path: &str) -> Option<&Defined> {
-        let position = self.definitions.outline().position(path)?;
+        let position = self.definitions.outline().find(path)?;
         let divide = || match self.queues() {
             Queues::Capacity(queues) => self.by_capacity(queues),
             Queues::Fair(queues) => self.fairly(queues),
@@ -185,18 +180,30 @@ mod tests {
         configuration.set("yarn.scheduler.capacity.root.a.capacity", "100");
         let definitions = QueueDefinitions::from_capacity_configuration(&configuration).unwrap();
         let tree = QueueTree::builder().definitions(definitions).register(&MetricsSystem::new("T")).unwrap();
-        let last = || Arc::clone(&tree.reporter().shares.as_ref().unwrap().0.lock());
+        let last = || tree.reporter().shares.0.lock().clone();
 
         let mut nodes = Vec::new();
         for number in 1..=3 {
             nodes.push(tree.track_node(Node::new(number.to_string(), Resource::new(1024, 1))).unwrap());
             assert_eq!(tree.queue("root").unwrap().available_mb(), number * 1024);
-            assert!(tree.audit().is_empty() && last().queues.get().is_none());
+            assert!(tree.audit().is_empty() && last().is_none_or(|last| last.queues.get().is_none()));
         }
         assert_eq!(tree.queue("root.a").unwrap().guaranteed_mb(), 3072);
-        let divided = last();
+        let divided = last().unwrap();
         drop(tree.track_node(Node::new("passing", Resource::new(1024, 1))));
         tree.snapshot();
-        assert!(divided.queues.get().is_some() && Arc::ptr_eq(&divided, &last()));
+        assert!(divided.queues.get().is_some() && Arc::ptr_eq(&divided, &last().unwrap()));
+    }
+
+    #[test]
+    fn queues_on_demand_that_are_alike_are_divided_as_one() {
+        let mut configuration = Configuration::new();
+        configuration.set("yarn.scheduler.capacity.root.auto-queue-creation-v2.enabled", "true");
+        let definitions = QueueDefinitions::from_capacity_configuration(&configuration).unwrap();
+        let tree = QueueTree::builder().definitions(definitions).register(&MetricsSystem::new("T")).unwrap();
+        tree.cluster().set_capability(&Resource::new(4096, 1));
+        let queues: Vec<_> = (0..128).map(|number| tree.queue(&format!("root.q{number}")).unwrap()).collect();
+        assert!(queues.iter().all(|queue| queue.guaranteed_mb() == 32));
+        assert_eq!(tree.reporter().shares.0.lock().as_ref().unwrap().queues.get().unwrap().len(), 2);
     }
 }

@@ -10,6 +10,8 @@ use crate::messages::report;
 
 const ROOT_KEYS: &str = "yarn.scheduler.capacity.root.";
 const ROOT_QUEUES: &str = "yarn.scheduler.capacity.root.queues";
+/// With either of these, root needs no listed queues.
+const ROOT_SWITCHES: [&str; 2] = ["auto-queue-creation-v2.enabled", "auto-create-child-queue.enabled"];
 const ALLOCATION_FILE: &str = "yarn.scheduler.fair.allocation.file";
 
 /// The queue files that `--conf` has come across.
@@ -30,7 +32,10 @@ impl QueueFiles {
         self,
         configuration: &Configuration,
     ) -> Result<Option<QueueDefinitions>, DefinitionError> {
-        let has_capacity_queues = configuration.keys().any(|key| key == ROOT_QUEUES);
+        let is_on =
+            |switch| configuration.get_bool(&format!("{ROOT_KEYS}{switch}")).is_ok_and(|on| on == Some(true));
+        let has_capacity_queues =
+            configuration.keys().any(|key| key == ROOT_QUEUES) || ROOT_SWITCHES.into_iter().any(is_on);
         let (is_capacity, is_fair) =
             (is_scheduler(configuration, "capacity")?, is_scheduler(configuration, "fair")?);
         if !is_capacity {

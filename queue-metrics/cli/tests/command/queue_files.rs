@@ -138,6 +138,14 @@ fn a_fair_file_may_come_through_a_pipe() {
 }
 
 #[test]
+fn a_root_that_makes_its_queues_on_demand_needs_no_list() {
+    let site = site(&[("yarn.scheduler.capacity.root.auto-queue-creation-v2.enabled", "true")]);
+    let (output, messages) = replay("--conf .", &[("capacity-scheduler.xml", site.as_bytes())]);
+    let guarantee = r#"{queue="root",resource="vcore",state="guaranteed"} 8000"#;
+    assert!(output.contains(guarantee) && messages.is_empty(), "{messages}");
+}
+
+#[test]
 fn a_configuration_without_queues_has_none_and_no_warning() {
     let site = site(&[("yarn.scheduler.capacity.user-metrics.enable", "true")]);
     let (output, messages) = replay("--conf .", &[("capacity-scheduler.xml", site.as_bytes())]);

@@ -1,5 +1,6 @@
 //! The queues of `capacity-scheduler.xml`.
 
+mod on_demand;
 mod portion;
 mod read;
 mod shares;
@@ -8,6 +9,7 @@ mod validate;
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
+use self::on_demand::Templates;
 use self::portion::{Portion, Portions};
 pub(crate) use self::shares::Share;
 use super::amounts::CustomTypes;
@@ -17,7 +19,7 @@ use crate::model::{DEFAULT_PARTITION, MEMORY_MB, Resource};
 /// Running and waiting apps of all queues together.
 pub(crate) const DEFAULT_MAX_APPLICATIONS: u32 = 10_000;
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(crate) struct CapacityQueues {
     pub(crate) outline: Outline,
     pub(crate) queues: Vec<CapacityQueue>,
@@ -29,11 +31,19 @@ pub(crate) struct CapacityQueues {
     pub(crate) calculator: Calculator,
     max_applications: u32,
     queue_max_applications: Option<u32>,
+    defaults: Defaults,
+    templates: Arc<Templates>,
 }
 
 /// What holds for a queue in a cluster of any size.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(crate) struct CapacityQueue {
+    /// How it was made, if on demand.
+    pub(crate) made: Option<Creation>,
+    /// How it makes children on demand, if it does. That makes it a parent even while it has none.
+    pub(crate) makes: Option<Creation>,
+    /// How far below it a flexible queue may be.
+    max_depth: usize,
     pub(crate) state: QueueState,
     pub(crate) labels: NodeLabels,
     /// Running apps. `None` for no limit.
@@ -46,6 +56,38 @@ pub(crate) struct CapacityQueue {
     /// By partition, as far as they are written.
     capacities: BTreeMap<String, Portions>,
     maximums: BTreeMap<String, Portions>,
+}
+
+/// A queue's keys or a template's, as far as they are written.
+#[derive(Clone, Debug, Default)]
+struct QueueKeys {
+    state: Option<QueueState>,
+    labels: Option<NodeLabels>,
+    /// `Some(None)` lifts the default.
+    max_parallel_apps: Option<Option<u32>>,
+    user_limit: Option<f32>,
+    user_limit_factor: Option<f32>,
+    max_applications: Option<u32>,
+    capacities: BTreeMap<String, Portions>,
+    maximums: BTreeMap<String, Portions>,
+}
+
+/// Read once for all queues, since variables can make a value costly to read.
+#[derive(Clone, Debug)]
+struct Defaults {
+    max_parallel_apps: Option<u32>,
+    user_limit: f32,
+    user_limit_factor: f32,
+    max_depth: usize,
+}
+
+/// YARN's two ways to make queues on demand.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Creation {
+    /// Version 1: leaves, which get their template's capacity for as long as it fits.
+    Managed,
+    /// Version 2: leaves and parents, which share by weight.
+    Flexible,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -100,6 +142,23 @@ impl Mode {
 }
 
 impl CapacityQueue {
+    fn new(keys: QueueKeys, parent: Option<&Self>, defaults: &Defaults) -> Self {
+        Self {
+            made: None,
+            makes: None,
+            max_depth: defaults.max_depth,
+            state: keys.state.or(parent.map(|parent| parent.state)).unwrap_or(QueueState::Running),
+            labels: parent
+                .map_or(NodeLabels::Any, |parent| keys.labels.unwrap_or_else(|| parent.labels.clone())),
+            max_parallel_apps: keys.max_parallel_apps.unwrap_or(defaults.max_parallel_apps),
+            user_limit: keys.user_limit.unwrap_or(defaults.user_limit),
+            user_limit_factor: keys.user_limit_factor.unwrap_or(defaults.user_limit_factor),
+            max_applications: keys.max_applications,
+            capacities: keys.capacities,
+            maximums: keys.maximums,
+        }
+    }
+
     /// In the default partition.
     pub(crate) fn mode(&self) -> Mode {
         self.capacities.get(DEFAULT_PARTITION).map_or(Mode::Percentage, Portions::mode)
@@ -150,6 +209,10 @@ impl CapacityQueues {
         })
     }
 
+    fn is_leaf(&self, queue: usize) -> bool {
+        self.outline.children(queue).is_empty() && self.queues[queue].makes.is_none()
+    }
+
     /// For each queue, and `None` for a parent. `size_of` gives the size of a partition by its name.
     pub(crate) fn app_limits(&self, size_of: impl Fn(&str) -> Resource) -> Vec<Option<AppLimits>> {
         let mut largest = vec![0.0_f32; self.queues.len()];
@@ -158,9 +221,8 @@ impl CapacityQueues {
                 *largest = largest.max(share.map_or(0.0, |share| share.absolute_capacity));
             }
         }
-        let limits = |(position, (queue, largest))| {
-            self.outline.children(position).is_empty().then(|| self.leaf_limits(queue, largest))
-        };
+        let limits =
+            |(position, (queue, largest))| self.is_leaf(position).then(|| self.leaf_limits(queue, largest));
         self.queues.iter().zip(largest).enumerate().map(limits).collect()
     }
 

@@ -90,6 +90,14 @@ impl Portions {
         self.modes().reduce(|all, own| if all == own { all } else { Mode::Mixed }).unwrap_or(Mode::Absolute)
     }
 
+    /// Nothing, as a percentage or as amounts.
+    pub(super) fn emptied(&self) -> Self {
+        match self {
+            Self::OfAll(_) => Self::OfAll(Portion::Percent(0.0)),
+            Self::ByType(_) => Self::ByType(BTreeMap::new()),
+        }
+    }
+
     /// 0 for a type that is not given as an amount.
     pub(super) fn amount(&self, name: &str) -> i64 {
         if let Some(Portion::Amount(amount)) = self.of(name) { amount } else { 0 }

@@ -1,16 +1,17 @@
 //! Reads the keys under `yarn.scheduler.capacity.`, and their values.
 
 use std::cell::Cell;
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use foldhash::HashMap;
 use metrics2::config::{ConfigError, Configuration};
 
+use super::on_demand::{FLEXIBLE, Templates};
 use super::portion::Portions;
 use super::{
-    CapacityQueue, CapacityQueues, DEFAULT_MAX_APPLICATIONS, DEFAULT_PARTITION, NodeLabels, QueueState,
-    validate,
+    CapacityQueue, CapacityQueues, Creation, DEFAULT_MAX_APPLICATIONS, DEFAULT_PARTITION, Defaults,
+    NodeLabels, QueueKeys, QueueState, validate,
 };
 use crate::definitions::Calculator;
 use crate::definitions::amounts::{CustomTypes, declared_types, parse_number};
@@ -23,6 +24,13 @@ const MAX_LABELS: usize = 256;
 const MAX_PARALLEL_APPS: &str = "max-parallel-apps";
 const USER_LIMIT: &str = "minimum-user-limit-percent";
 const USER_LIMIT_FACTOR: &str = "user-limit-factor";
+const MAX_APPLICATIONS: &str = "maximum-applications";
+const STATE: &str = "state";
+const MAX_DEPTH: &str = "auto-queue-creation-v2.maximum-queue-depth";
+
+/// The last names of the keys that a template may give.
+const TEMPLATE_KEYS: [&str; 8] =
+    [CAPACITY, MAXIMUM, STATE, LABELS, MAX_APPLICATIONS, MAX_PARALLEL_APPS, USER_LIMIT, USER_LIMIT_FACTOR];
 
 impl CapacityQueues {
     pub(in crate::definitions) fn read(configuration: &Configuration) -> Result<Self, ConfigError> {
@@ -41,6 +49,12 @@ impl CapacityQueues {
                 reader.queue(outline.path(position), outline.parent(position).map(|it| &queues[it]))?;
             queues.push(queue);
         }
+        if outline.len() == 1 && queues[Outline::ROOT].makes.is_none() {
+            let cause = "root must have child queues, or make them on demand";
+            return Err(configuration.invalid(&queue_key(ROOT, "queues"), cause));
+        }
+        let makes_queues = queues.iter().any(|queue| queue.makes.is_some());
+        let templates = if makes_queues { reader.templates(&outline) } else { Templates::default() };
         let declared = declared_types(configuration)?;
         (reader.types.check_amounts(queues.len(), reader.partitions.len(), &declared)).map_err(|cause| {
             configuration.invalid(&queue_key(outline.path(Outline::ROOT), "queues"), cause)
@@ -53,10 +67,12 @@ impl CapacityQueues {
             partitions: reader.partitions,
             smallest_container: smallest_container(configuration, &declared),
             types: reader.types,
+            defaults: reader.defaults,
+            templates: Arc::new(templates),
             is_legacy: configuration.get_bool(&global_key("legacy-queue-mode.enabled"))?.unwrap_or(true),
             calculator: if is_dominant { Calculator::Dominant } else { Calculator::Memory },
             max_applications: values
-                .count(&global_key("maximum-applications"))?
+                .count(&global_key(MAX_APPLICATIONS))?
                 .unwrap_or(DEFAULT_MAX_APPLICATIONS),
             queue_max_applications: values
                 .count(&global_key("global-queue-max-application"))?
@@ -92,9 +108,6 @@ fn outline(values: &Values<'_>) -> Result<Outline, ConfigError> {
                 return Err(refuse(format!("{name:?} is listed twice")));
             }
         }
-        if outline.len() == 1 {
-            return Err(refuse("root must have child queues".to_owned()));
-        }
         parent += 1;
     }
     Ok(outline)
@@ -113,19 +126,13 @@ fn labels_by_path(configuration: &Configuration) -> HashMap<&str, BTreeSet<&str>
     labels
 }
 
-/// Read once for all queues, since variables can make a value costly to read.
-struct Defaults {
-    max_parallel_apps: Option<u32>,
-    user_limit: f32,
-    user_limit_factor: f32,
-}
-
 impl Defaults {
     fn read(values: &Values<'_>) -> Result<Self, ConfigError> {
         Ok(Self {
             max_parallel_apps: values.count(&global_key(MAX_PARALLEL_APPS))?,
             user_limit: values.number(&global_key(USER_LIMIT))?.unwrap_or(100.0),
             user_limit_factor: values.number(&global_key(USER_LIMIT_FACTOR))?.unwrap_or(1.0),
+            max_depth: values.count(&global_key(MAX_DEPTH))?.map_or(2, |depth| depth as usize),
         })
     }
 }
@@ -140,38 +147,72 @@ struct Reader<'a> {
 
 impl Reader<'_> {
     fn queue(&mut self, path: &str, parent: Option<&CapacityQueue>) -> Result<CapacityQueue, ConfigError> {
-        let values = self.values;
-        let mut queue = CapacityQueue {
-            state: self.state(path, parent)?,
-            labels: parent.map_or(Ok(NodeLabels::Any), |parent| self.labels(path, &parent.labels))?,
-            max_parallel_apps: self.max_parallel_apps(path)?,
-            user_limit: values.number(&queue_key(path, USER_LIMIT))?.unwrap_or(self.defaults.user_limit),
-            user_limit_factor: values
-                .number(&queue_key(path, USER_LIMIT_FACTOR))?
-                .unwrap_or(self.defaults.user_limit_factor),
-            max_applications: values.count(&queue_key(path, "maximum-applications"))?,
-            capacities: BTreeMap::new(),
-            maximums: BTreeMap::new(),
+        let mut queue = CapacityQueue::new(self.keys(path, parent)?, parent, &self.defaults);
+        let is_on = |switch: &str| {
+            let text = self.values.text(&queue_key(path, &format!("{switch}.enabled")));
+            // As in Hadoop, any other word is the default.
+            text.map(|text| text.is_some_and(|text| text.eq_ignore_ascii_case("true")))
         };
-        let labels = self.labels_by_path.remove(path).unwrap_or_default();
-        for partition in [DEFAULT_PARTITION].into_iter().chain(labels) {
-            self.add_partition(&mut queue, path, partition)?;
+        if is_on("auto-create-child-queue")? {
+            queue.makes = Some(Creation::Managed);
+        } else if is_on(FLEXIBLE)? {
+            queue.makes = Some(Creation::Flexible);
+            queue.max_depth = self
+                .values
+                .count(&queue_key(path, MAX_DEPTH))?
+                .map_or(queue.max_depth, |depth| depth as usize);
         }
         Ok(queue)
     }
 
+    /// YARN reads these only when it makes a queue, so a fault in one does not cost the file.
+    fn templates(&mut self, outline: &Outline) -> Templates {
+        let keys =
+            self.values.configuration.keys().filter_map(|key| key.strip_prefix(PREFIX)?.rsplit_once('.'));
+        let middle = format!(".{LABELS}.");
+        let paths: BTreeSet<_> = (keys.filter(|(_, name)| TEMPLATE_KEYS.contains(name)))
+            .map(|(path, _)| path.split_once(&middle).map_or(path, |(path, _)| path))
+            .filter(|path| path.starts_with("root.") && outline.position(path).is_none())
+            .collect();
+        let read = |path: &str| {
+            let warn = |error| log::warn!("{error}; the keys of {path} are ignored");
+            Some((path.to_owned(), self.keys(path, None).map_err(warn).ok()?))
+        };
+        paths.into_iter().filter_map(read).collect()
+    }
+
+    fn keys(&mut self, path: &str, parent: Option<&CapacityQueue>) -> Result<QueueKeys, ConfigError> {
+        let values = self.values;
+        let mut keys = QueueKeys {
+            state: self.state(path, parent)?,
+            labels: self.labels(path, parent)?,
+            max_parallel_apps: self.max_parallel_apps(path)?,
+            user_limit: values.number(&queue_key(path, USER_LIMIT))?,
+            user_limit_factor: values.number(&queue_key(path, USER_LIMIT_FACTOR))?,
+            max_applications: values.count(&queue_key(path, MAX_APPLICATIONS))?,
+            ..QueueKeys::default()
+        };
+        let labels = self.labels_by_path.remove(path).unwrap_or_default();
+        for partition in [DEFAULT_PARTITION].into_iter().chain(labels) {
+            self.add_partition(&mut keys, path, partition)?;
+        }
+        Ok(keys)
+    }
+
     fn add_partition(
         &mut self,
-        queue: &mut CapacityQueue,
+        keys: &mut QueueKeys,
         path: &str,
         partition: &str,
     ) -> Result<(), ConfigError> {
         let [capacity_key, maximum_key] =
             [CAPACITY, MAXIMUM].map(|name| partition_key(path, partition, name));
-        self.partitions.insert(partition.to_owned());
-        if self.partitions.len() > MAX_LABELS + 1 || partition.len() > MAX_NAME_BYTES {
+        if self.partitions.len() > MAX_LABELS && !self.partitions.contains(partition)
+            || partition.len() > MAX_NAME_BYTES
+        {
             return Err(self.values.configuration.invalid(&capacity_key, too_many_labels()));
         }
+        self.partitions.insert(partition.to_owned());
         // Root has the whole of the default partition, whatever its key says.
         let capacity = match (path, partition) {
             (ROOT, DEFAULT_PARTITION) => None,
@@ -179,21 +220,21 @@ impl Reader<'_> {
         };
         let maximum =
             self.values.parsed(&maximum_key, |it| Portions::parse_maximum(it, partition, &mut self.types))?;
-        queue.capacities.extend(capacity.map(|capacity| (partition.to_owned(), capacity)));
-        queue.maximums.extend(maximum.map(|maximum| (partition.to_owned(), maximum)));
+        keys.capacities.extend(capacity.map(|capacity| (partition.to_owned(), capacity)));
+        keys.maximums.extend(maximum.map(|maximum| (partition.to_owned(), maximum)));
         Ok(())
     }
 
     /// A queue's own -1 lifts the default.
-    fn max_parallel_apps(&self, path: &str) -> Result<Option<u32>, ConfigError> {
+    fn max_parallel_apps(&self, path: &str) -> Result<Option<Option<u32>>, ConfigError> {
         let key = queue_key(path, MAX_PARALLEL_APPS);
         match self.values.text(&key)? {
-            Some(text) if !text.is_empty() => self.values.count(&key),
-            _ => Ok(self.defaults.max_parallel_apps),
+            Some(text) if !text.is_empty() => self.values.count(&key).map(Some),
+            _ => Ok(None),
         }
     }
 
-    fn state(&self, path: &str, parent: Option<&CapacityQueue>) -> Result<QueueState, ConfigError> {
+    fn state(&self, path: &str, parent: Option<&CapacityQueue>) -> Result<Option<QueueState>, ConfigError> {
         let inherited = parent.map_or(QueueState::Running, |parent| parent.state);
         let parse = |text: &str| match (text.to_ascii_uppercase().as_str(), inherited) {
             ("STOPPED", _) => Ok(QueueState::Stopped),
@@ -201,23 +242,27 @@ impl Reader<'_> {
             ("RUNNING", QueueState::Stopped) => Err("a queue cannot run under a stopped parent".to_owned()),
             _ => Err(unexpected("RUNNING or STOPPED", text)),
         };
-        Ok(self.values.parsed(&queue_key(path, "state"), parse)?.unwrap_or(inherited))
+        self.values.parsed(&queue_key(path, STATE), parse)
     }
 
-    fn labels(&self, path: &str, of_parent: &NodeLabels) -> Result<NodeLabels, ConfigError> {
+    fn labels(&self, path: &str, parent: Option<&CapacityQueue>) -> Result<Option<NodeLabels>, ConfigError> {
         let key = queue_key(path, LABELS);
-        let Some(labels) = self.values.list(&key)? else { return Ok(of_parent.clone()) };
+        let Some(labels) = self.values.list(&key)? else { return Ok(None) };
         if labels.len() > MAX_LABELS || labels.iter().any(|label| label.len() > MAX_NAME_BYTES) {
             return Err(self.values.configuration.invalid(&key, too_many_labels()));
         }
-        if let NodeLabels::Only(allowed) = of_parent
+        if let Some(NodeLabels::Only(allowed)) = parent.map(|parent| &parent.labels)
             && let Some(label) = labels.iter().find(|&label| !allowed.contains(label))
         {
             let cause = format!("{label:?} is not among the parent's labels");
             return Err(self.values.configuration.invalid(&key, cause));
         }
         let is_any = labels.iter().any(|label| label == "*");
-        Ok(if is_any { NodeLabels::Any } else { NodeLabels::Only(Arc::new(labels.into_iter().collect())) })
+        Ok(Some(if is_any {
+            NodeLabels::Any
+        } else {
+            NodeLabels::Only(Arc::new(labels.into_iter().collect()))
+        }))
     }
 }
 

@@ -45,6 +45,8 @@ struct QueueLevels {
 /// A child, once its maximum is known.
 struct Sibling<'a> {
     capacity: Option<&'a Portions>,
+    /// How many queues it stands for.
+    count: i64,
     maximum: Level,
     is_bounded: Vec<bool>,
 }
@@ -53,6 +55,7 @@ struct Sibling<'a> {
 struct Claim {
     portion: Portion,
     most: i64,
+    count: i64,
 }
 
 impl CapacityQueues {
@@ -105,7 +108,12 @@ impl PartitionDivision<'_> {
                     Some(root) => self.maximum(&root, queue),
                     None => self.maximum(&above, queue),
                 };
-                Sibling { capacity: queue.capacities.get(self.partition), maximum, is_bounded }
+                Sibling {
+                    capacity: queue.capacities.get(self.partition),
+                    count: self.queues.outline.count(child) as i64,
+                    maximum,
+                    is_bounded,
+                }
             };
             let siblings: Vec<_> = children.iter().map(sibling).collect();
             let guarantees = if self.queues.is_legacy {
@@ -129,7 +137,7 @@ impl PartitionDivision<'_> {
         for (kind, (name, &available)) in self.types.names().zip(&parent.amounts).enumerate() {
             let claim = |(own, so_far): (&Sibling<'_>, &Vec<i64>)| {
                 let portion = own.capacity?.of(name).filter(|_| so_far.get(TypeOrder::MEMORY) != Some(&0))?;
-                Some(Claim { portion, most: own.maximum.amounts[kind] })
+                Some(Claim { portion, most: own.maximum.amounts[kind], count: own.count })
             };
             let claims: Vec<_> = siblings.iter().zip(&amounts).map(claim).collect();
             for (own, amount) in amounts.iter_mut().zip(divide(available, &claims)) {
@@ -145,9 +153,12 @@ impl PartitionDivision<'_> {
             Some(Portions::OfAll(Portion::Weight(weight))) => Some(*weight as f32),
             _ => None,
         };
-        let weights: f32 = siblings.iter().filter_map(weight).sum();
+        let weights: f32 = siblings.iter().filter_map(|own| Some(weight(own)? * own.count as f32)).sum();
         let asked = |name| -> i128 {
-            siblings.iter().filter_map(|own| Some(i128::from(own.capacity?.amount(name)))).sum()
+            siblings
+                .iter()
+                .filter_map(|own| Some(i128::from(own.capacity?.amount(name)) * i128::from(own.count)))
+                .sum()
         };
         let asked: Vec<_> = self.types.names().map(asked).collect();
         let shrinks = self.queues.calculator.is_less(
@@ -246,8 +257,8 @@ fn divide(available: i64, claims: &[Option<Claim>]) -> Vec<i64> {
     let (mut asked, mut weights) = (0, 0.0);
     for claim in claims.iter().flatten() {
         match claim.portion {
-            Portion::Amount(amount) => asked += i128::from(amount),
-            Portion::Weight(weight) => weights += weight,
+            Portion::Amount(amount) => asked += i128::from(amount) * i128::from(claim.count),
+            Portion::Weight(weight) => weights += weight * claim.count as f64,
             Portion::Percent(_) => {}
         }
     }
@@ -270,8 +281,8 @@ fn divide(available: i64, claims: &[Option<Claim>]) -> Vec<i64> {
             if let Some(claim) = claim
                 && let Some(amount) = step(claim.portion, base)
             {
-                *given = amount.min(claim.most).min(left);
-                left -= *given;
+                *given = amount.min(claim.most).min(left / claim.count);
+                left -= *given * claim.count;
             }
         }
     }

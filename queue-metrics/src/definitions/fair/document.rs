@@ -15,6 +15,7 @@ const MAX_ELEMENT_DEPTH: usize = 128;
 
 pub(super) const MINIMUM: &str = "minResources";
 pub(super) const MAXIMUM: &str = "maxResources";
+pub(super) const CHILD_MAXIMUM: &str = "maxChildResources";
 pub(super) const MAX_APPS: &str = "maxRunningApps";
 pub(super) const WEIGHT: &str = "weight";
 pub(super) const POLICY: &str = "schedulingPolicy";
@@ -25,7 +26,8 @@ pub(super) const DEFAULT_POLICY: &str = "defaultQueueSchedulingPolicy";
 
 const QUEUE: [&str; 2] = ["queue", "pool"];
 const OLD_POLICY: &str = "schedulingMode";
-const OF_QUEUE: [&str; 7] = [MINIMUM, MAXIMUM, MAX_APPS, WEIGHT, POLICY, OLD_POLICY, RESERVATION];
+const OF_QUEUE: [&str; 8] =
+    [MINIMUM, MAXIMUM, CHILD_MAXIMUM, MAX_APPS, WEIGHT, POLICY, OLD_POLICY, RESERVATION];
 const DEFAULTS: [&str; 3] = [DEFAULT_MAXIMUM, DEFAULT_MAX_APPS, DEFAULT_POLICY];
 
 pub(super) struct Document {

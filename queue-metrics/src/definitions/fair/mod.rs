@@ -5,19 +5,22 @@ mod read;
 
 use self::read::Resources;
 use super::amounts::CustomTypes;
+use super::on_demand::{Families, NewQueue};
 use crate::definitions::amounts::TypeOrder;
 use crate::definitions::outline::Outline;
 use crate::model::{Limit, Resource, VCORES};
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(crate) struct FairQueues {
     pub(crate) outline: Outline,
     pub(crate) queues: Vec<FairQueue>,
     pub(super) types: CustomTypes,
+    /// What a queue that is made on demand starts from.
+    unlisted: FairQueue,
 }
 
 /// What holds for a queue in a cluster of any size.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(crate) struct FairQueue {
     /// A parent may have no children yet.
     pub(crate) is_leaf: bool,
@@ -27,6 +30,8 @@ pub(crate) struct FairQueue {
     pub(crate) max_apps: Option<u32>,
     minimum: Option<Resources>,
     maximum: Option<Resources>,
+    /// The maximum of each child that is made on demand.
+    child_maximum: Option<Resources>,
 }
 
 /// How a queue divides what it has.
@@ -84,20 +89,50 @@ struct Claim {
     weight: f64,
     minimum: i64,
     maximum: Option<i64>,
+    /// How many queues have it.
+    count: usize,
 }
 
 impl FairQueues {
+    pub(super) fn makes_children(&self, queue: usize) -> bool {
+        !self.queues[queue].is_leaf && self.unlisted.why_not_under(&self.queues[queue]).is_none()
+    }
+
+    pub(super) fn with_families(&self, families: Families<'_>) -> Self {
+        let mut whole = self.clone();
+        for (parent, family) in families.iter() {
+            let Some(parent) = whole.outline.position(parent) else { continue };
+            let maximum =
+                whole.queues[parent].child_maximum.clone().or_else(|| self.unlisted.maximum.clone());
+            for NewQueue { path, is_leaf, count } in families.members(family) {
+                if whole.outline.add_on_demand(parent, path, count).is_some() {
+                    whole.queues.push(FairQueue {
+                        is_leaf,
+                        maximum: maximum.clone(),
+                        ..self.unlisted.clone()
+                    });
+                }
+            }
+        }
+        whole
+    }
+
     /// Each queue's share of a cluster of `size`.
     pub(crate) fn shares(&self, size: &Resource) -> Vec<FairShare> {
         let types = TypeOrder::new(&self.types, size);
         let cluster = types.amounts(size);
-        let claims: Vec<Vec<_>> = (self.queues.iter())
-            .map(|queue| {
+        let claims: Vec<Vec<_>> = (self.queues.iter().enumerate())
+            .map(|(position, queue)| {
                 let claim = |(name, &all)| {
                     let amount = |resources: &Option<Resources>| resources.as_ref()?.of(name, all);
                     let minimum = amount(&queue.minimum).unwrap_or(0);
                     let maximum = amount(&queue.maximum).map(|maximum| maximum.max(minimum));
-                    Claim { weight: queue.weight.into(), minimum, maximum }
+                    Claim {
+                        weight: queue.weight.into(),
+                        minimum,
+                        maximum,
+                        count: self.outline.count(position),
+                    }
                 };
                 types.names().zip(&cluster).map(claim).collect()
             })
@@ -149,7 +184,8 @@ impl Claim {
 
 /// The rate at which the claims fill `available`, or are all at their most.
 fn filling_rate(available: i64, claims: &[Claim]) -> f64 {
-    let taken_at = |rate| claims.iter().map(|claim| i128::from(claim.at(rate))).sum::<i128>();
+    let taken_at =
+        |rate| claims.iter().map(|claim| i128::from(claim.at(rate)) * claim.count as i128).sum::<i128>();
     let goal = taken_at(f64::MAX).min(available.into());
     let (mut low, mut high) = (0.0, 1.0);
     while taken_at(high) < goal {

@@ -7,8 +7,8 @@ use std::sync::Arc;
 use metrics2::config::{Configuration, XmlFile};
 
 use super::document::{
-    DEFAULT_MAX_APPS, DEFAULT_MAXIMUM, DEFAULT_POLICY, Document, Element, MAX_APPS, MAXIMUM, MINIMUM, POLICY,
-    RESERVATION, WEIGHT,
+    CHILD_MAXIMUM, DEFAULT_MAX_APPS, DEFAULT_MAXIMUM, DEFAULT_POLICY, Document, Element, MAX_APPS, MAXIMUM,
+    MINIMUM, POLICY, RESERVATION, WEIGHT,
 };
 use super::{FairQueue, FairQueues, Policy};
 use crate::definitions::amounts::{CustomTypes, declared_types, parse_number, percent_of};
@@ -55,6 +55,7 @@ impl FairQueues {
                 max_apps: own.get(MAX_APPS, count)?.or(default_max_apps),
                 minimum: own.get(MINIMUM, &mut resources)?.filter(|minimum| own.heeds_minimum(minimum)),
                 maximum: own.get(MAXIMUM, &mut resources)?.or_else(|| default_maximum.clone()),
+                child_maximum: own.get(CHILD_MAXIMUM, &mut resources)?,
             };
             if let Some((parent, name)) = path.rsplit_once('.') {
                 let Some(parent) = outline.position(parent) else { continue };
@@ -63,6 +64,7 @@ impl FairQueues {
                         "{}",
                         own.fault(POLICY, &format!("the queue is left out as in YARN, because {reason}"))
                     );
+                    outline.leave_out(path);
                     continue;
                 }
                 outline.add(parent, name).map_err(|cause| own.fault("name", &cause))?;
@@ -71,7 +73,16 @@ impl FairQueues {
         }
         (types.check_amounts(queues.len(), 1, &declared))
             .map_err(|cause| DefinitionError::at(file, 1, None, &cause))?;
-        Ok(Self { outline, queues, types })
+        let unlisted = FairQueue {
+            is_leaf: true,
+            weight: 1.0,
+            policy: default_policy,
+            max_apps: default_max_apps,
+            minimum: None,
+            maximum: default_maximum,
+            child_maximum: None,
+        };
+        Ok(Self { outline, queues, types, unlisted })
     }
 }
 

@@ -24,9 +24,7 @@ pub(super) trait Nested: Send + Sync + 'static {
     fn report(&self) -> &Report;
 
     /// Asked of a queue below root that has no children.
-    fn is_leaf(&self, _queue: &QueueReport) -> bool {
-        true
-    }
+    fn is_leaf(&self, queue: &QueueReport) -> bool;
 
     fn write(&self, out: &mut Writer<'_>, position: usize, role: Role);
 }
@@ -48,7 +46,7 @@ pub(super) fn path(queue: &QueueReport) -> Arc<str> {
 }
 
 pub(super) fn nested<D: Nested>(format: Format, document: D) -> Parts {
-    let stops = stops(document.report());
+    let stops = stops(&document);
     Parts::new(stops.len(), move |index, bytes| {
         let Stop { queue, has_children, follows_sibling, ends } = stops[index];
         let mut out = Writer::resume(format, bytes, follows_sibling);
@@ -97,7 +95,8 @@ struct Stop {
 
 /// Each parent before its children, and as in Hadoop leaves before parents. The first is `root`. In a tree without
 /// one, the cluster stands for it.
-fn stops(report: &Report) -> Vec<Stop> {
+fn stops(document: &impl Nested) -> Vec<Stop> {
+    let report = document.report();
     let mut children = vec![Vec::new(); report.queues.len()];
     for (position, queue) in report.queues.iter().enumerate().filter(|(_, queue)| queue.live) {
         if let Some(parent) = queue.parent {
@@ -114,7 +113,7 @@ fn stops(report: &Report) -> Vec<Stop> {
     let (mut stops, mut waiting) = (Vec::new(), vec![stop(top, false, 0)]);
     while let Some(mut next) = waiting.pop() {
         let mut below = children[next.queue].clone();
-        below.sort_by_key(|&child| !children[child].is_empty());
+        below.sort_by_key(|&child| !children[child].is_empty() || !document.is_leaf(&report.queues[child]));
         for (index, &child) in below.iter().enumerate().rev() {
             let ends = if index + 1 == below.len() { std::mem::take(&mut next.ends) + 1 } else { 0 };
             waiting.push(stop(child, index > 0, ends));

@@ -7,10 +7,10 @@ use metrics2::http::Parts;
 use super::nested::{INFO, Nested, Role, SCHEDULER, max_apps, nested, path};
 use super::writer::Writer;
 use super::{Call, Fault, percent};
+use crate::definitions::Queues;
 use crate::definitions::capacity::{
-    AppLimits, CapacityQueue, DEFAULT_MAX_APPLICATIONS, Mode, NodeLabels, QueueState,
+    AppLimits, CapacityQueue, Creation, DEFAULT_MAX_APPLICATIONS, Mode, NodeLabels, QueueState,
 };
-use crate::definitions::{QueueDefinitions, Queues};
 use crate::figures::{FairShares, Ratio, Ratios, Usage};
 use crate::http::Format;
 use crate::model::{DEFAULT_PARTITION, ROOT, Resource, Scheduler};
@@ -67,7 +67,7 @@ impl CapacityDocument {
     /// With its position among the definitions.
     fn defined(&self, queue: &QueueReport) -> Option<(usize, &CapacityQueue)> {
         let queues = self.report.capacity_queues()?;
-        let position = queues.outline.position(&queue.path)?;
+        let position = queues.outline.find(&queue.path)?;
         Some((position, &queues.queues[position]))
     }
 
@@ -202,6 +202,10 @@ impl Nested for CapacityDocument {
         &self.report
     }
 
+    fn is_leaf(&self, queue: &QueueReport) -> bool {
+        self.defined(queue).is_none_or(|(_, defined)| defined.makes.is_none())
+    }
+
     fn write(&self, out: &mut Writer<'_>, position: usize, role: Role) {
         let queue = &self.report.queues[position];
         let (path, defined) = (path(queue), self.defined(queue).map(|(_, defined)| defined));
@@ -209,6 +213,13 @@ impl Nested for CapacityDocument {
         self.write_shares(out, position, DEFAULT_PARTITION, role != Role::Root);
         out.integer("maxParallelApps", max_apps(queue));
         out.text("mode", defined.map_or(Mode::Percentage, CapacityQueue::mode).name());
+        out.text("queueType", if role == Role::Leaf { "leaf" } else { "parent" });
+        let method = match defined.and_then(|defined| defined.made) {
+            None => "static",
+            Some(Creation::Managed) => "dynamicLegacy",
+            Some(Creation::Flexible) => "dynamicFlexible",
+        };
+        out.text("creationMethod", method);
         if role != Role::Root {
             self.write_below_root(out, position);
         }
@@ -237,11 +248,10 @@ impl Nested for FairDocument {
     }
 
     fn is_leaf(&self, queue: &QueueReport) -> bool {
-        let Some(Queues::Fair(defined)) = self.0.options.definitions.as_ref().map(QueueDefinitions::queues)
-        else {
+        let Some(Queues::Fair(defined)) = self.0.defined_shares.as_ref().map(|shares| shares.queues()) else {
             return true;
         };
-        defined.outline.position(&queue.path).is_none_or(|position| defined.queues[position].is_leaf)
+        defined.outline.find(&queue.path).is_none_or(|position| defined.queues[position].is_leaf)
     }
 
     fn write(&self, out: &mut Writer<'_>, position: usize, role: Role) {

@@ -89,7 +89,7 @@ impl RecordWriter {
             scheduler: options.scheduler,
             detail: Detail::of(options),
             // A queue file can allow 0 apps, so with one no limit is spelled as YARN spells it.
-            no_app_limit: if options.definitions.is_some() { i32::MAX.into() } else { 0 },
+            no_app_limit: if report.defined_shares.is_some() { i32::MAX.into() } else { 0 },
             types,
             buckets: starts.zip(ends).map(bucket).collect(),
             names,
