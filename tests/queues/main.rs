@@ -32,6 +32,7 @@ mod rest;
 mod routes;
 mod scale;
 mod scenarios;
+mod starvation;
 mod state_lines;
 mod statsd;
 mod threads;

@@ -6,7 +6,6 @@ use std::sync::Arc;
 use metrics2::MutableRate;
 use serde::{Deserialize, Serialize};
 
-use super::usage::Usage;
 use crate::model::{DEFAULT_PARTITION, Limit, Resource};
 
 /// A queue keeps only what its scheduler has set. A report has that, and a copy with the gaps filled in.
@@ -241,19 +240,6 @@ impl Settings {
             ratios.set_if_unset(ratio, value);
         }
         ratios
-    }
-
-    /// Whether `usage` waits for a type of which it holds less than the queue's guarantee or fair share. `None` if
-    /// the queue has neither in the partition.
-    pub(crate) fn starves(&self, partition: &str, usage: &Usage) -> Option<bool> {
-        let share = self.fair.fair_share.as_ref().filter(|_| partition.is_empty());
-        let lacks = |due: &Resource| {
-            let mut wanted = usage.pending.resource.by_type().filter(|&(_, pending)| pending > 0);
-            wanted.any(|(name, _)| {
-                usage.allocated.resource.get_exact_name(name).max(0) < due.get_exact_name(name)
-            })
-        };
-        [self.guaranteed_in(partition), share].into_iter().flatten().map(lacks).max()
     }
 
     fn limits_mut(&mut self, partition: &str) -> &mut Limits {

@@ -81,7 +81,6 @@ impl Limit {
     }
 
     /// `amounts`, with each type held to its limit.
-    #[cfg(feature = "http")]
     pub(crate) fn cut(&self, amounts: &Resource) -> Resource {
         self.by_type().fold(amounts.clone(), |cut, (name, most)| {
             cut.with_exact_name(name, most.min(amounts.get_exact_name(name)))

@@ -35,6 +35,7 @@ impl Report {
             if position >= self.top && !self.cluster.sizes.is_empty() {
                 self.derive(position);
             }
+            self.judge_starvation(position);
         }
     }
 
@@ -64,6 +65,11 @@ impl Report {
         }
     }
 
+    pub(super) fn used_by(&self, position: usize, partition: &str) -> Resource {
+        let row = self.queues[position].rows.get(partition);
+        row.map(|row| used(self.options.scheduler, &row.figures.usage)).unwrap_or_default()
+    }
+
     pub(crate) fn size_of(&self, partition: &str) -> Resource {
         self.cluster.sizes.get(partition).cloned().unwrap_or_default()
     }
@@ -90,54 +96,55 @@ impl Report {
         available.saturating_add(amount(&usage.allocated.resource)).saturating_add(reserved)
     }
 
-    /// A queue's ratios in a partition: as set, or else as defined, or else worked out. They compare memory, as
-    /// Hadoop's do by default.
+    /// How the capacity scheduler compares a queue's resources. Hadoop's default is by memory, which says nothing where
+    /// the partition has none. Without a file that asks for it, the same goes for a guarantee that has none.
+    pub(crate) fn calculator(&self, position: usize, partition: &str) -> Calculator {
+        let lacks_memory = |resource: &Resource| resource.memory_bytes() == 0 && !resource.is_zero();
+        let guarantee = self.queues[position].settings.guaranteed_in(partition);
+        match self.capacity_queues() {
+            _ if self.cluster.sizes.get(partition).is_some_and(lacks_memory) => Calculator::Dominant,
+            Some(queues) => queues.calculator,
+            None if guarantee.is_some_and(lacks_memory) => Calculator::Dominant,
+            None => Calculator::Memory,
+        }
+    }
+
+    /// A queue's ratios in a partition: as set, or else as defined, or else worked out by the calculator.
     pub(crate) fn ratios(&self, position: usize, partition: &str) -> Ratios {
-        let (queue, whole) = (&self.queues[position], self.size_of(partition));
-        let size = whole.memory_bytes();
-        let guaranteed = |queue: &QueueReport| {
-            let unset = if queue.is_root() { size } else { 0 };
-            queue.settings.guaranteed_in(partition).map_or(unset, Resource::memory_bytes)
-        };
-        let parent = queue.parent.filter(|&parent| parent != 0);
-        let (own_due, parents_due) =
-            (guaranteed(queue), parent.map_or(size, |parent| guaranteed(&self.queues[parent])));
-        let [own_max, parents_max] = [position, parent.unwrap_or(0)]
-            .map(|position| self.limit(position, partition).get(MEMORY_BYTES).unwrap_or(size));
+        let (queue, size, none) = (&self.queues[position], &self.size_of(partition), &Resource::default());
+        let parent = queue.parent.unwrap_or(0);
+        let [own_due, parents_due] = [position, parent].map(|position| {
+            let queue = &self.queues[position];
+            let unset = if queue.is_root() || queue.is_cluster() { size } else { none };
+            queue.settings.guaranteed_in(partition).unwrap_or(unset)
+        });
+        let [own_max, parents_max] =
+            [position, parent].map(|position| self.limit(position, partition).cut(size));
         let is_unlimited = queue
             .settings
             .limits_in(partition)
             .is_none_or(|limits| limits.limit().get(MEMORY_BYTES).is_none());
-        // Root is the whole cluster and an unlimited queue may have all of it, even while that is nothing.
-        let share = |part: i64, whole: i64, is_all: bool| {
-            if is_all && part == whole { 1.0 } else { fraction(part, whole) }
-        };
 
-        let row = queue.rows.get(partition);
-        let used = row.map(|row| used(self.options.scheduler, &row.figures.usage)).unwrap_or_default();
-        let queues = self.capacity_queues();
+        let calculator = self.calculator(position, partition);
+        let fraction = |part: &Resource, whole: &Resource| calculator.ratio(part, whole, size) as f32;
+        // Root is the whole cluster and an unlimited queue may have all of it, even while that is nothing.
+        let share =
+            |part, whole, is_all: bool| if is_all && part == whole { 1.0 } else { fraction(part, whole) };
+
+        let used = self.used_by(position, partition);
         // As in YARN, so that a busy queue with no guarantee does not show as idle.
         let least =
-            queues.filter(|_| size > 0).map(|queues| queues.smallest_container.clone()).unwrap_or_default();
-        let (of_guarantee, of_whole) = if queues
-            .is_some_and(|queues| queues.calculator == Calculator::Dominant)
-        {
-            let due = queue.settings.guaranteed_in(partition).map_or(0.0, |due| dominant_part(due, &whole));
-            let (due, held) = (due.max(dominant_part(&least, &whole)), dominant_part(&used, &whole));
-            (if due > 0.0 { held / due } else { 0.0 }, held)
-        } else {
-            let due = own_due.max(least.memory_bytes());
-            (fraction(used.memory_bytes(), due), fraction(used.memory_bytes(), size))
-        };
+            self.capacity_queues().filter(|_| !size.is_zero()).map(|queues| &queues.smallest_container);
+        let due = least.filter(|least| calculator.is_less(own_due, least, size)).unwrap_or(own_due);
 
         let mut ratios = queue.set.ratios_with(partition, self.defined_ratios(position, partition));
         for (ratio, value) in [
-            (Ratio::Used, of_guarantee),
-            (Ratio::AbsoluteUsed, of_whole),
+            (Ratio::Used, fraction(&used, due)),
+            (Ratio::AbsoluteUsed, fraction(&used, size)),
             (Ratio::Guaranteed, share(own_due, parents_due, queue.is_root())),
             (Ratio::AbsoluteGuaranteed, share(own_due, size, queue.is_root())),
-            (Ratio::Max, share(own_max, parents_max, is_unlimited)),
-            (Ratio::AbsoluteMax, share(own_max, size, is_unlimited)),
+            (Ratio::Max, share(&own_max, &parents_max, is_unlimited)),
+            (Ratio::AbsoluteMax, share(&own_max, size, is_unlimited)),
         ] {
             ratios.set_if_unset(ratio, value);
         }
@@ -188,14 +195,4 @@ pub(super) fn available(
         sum.with_exact_name(name, amount.saturating_sub(used.get_exact_name(name)).max(0))
     };
     Some(settings().guaranteed_in(partition)?.by_type().fold(Resource::default(), left))
-}
-
-/// The largest fraction that `part` has of any type.
-fn dominant_part(part: &Resource, whole: &Resource) -> f32 {
-    part.by_type().map(|(name, amount)| fraction(amount, whole.get_exact_name(name))).fold(0.0, f32::max)
-}
-
-/// 0 of an empty whole, so that a ratio is always finite.
-fn fraction(part: i64, whole: i64) -> f32 {
-    if whole > 0 { (part as f64 / whole as f64) as f32 } else { 0.0 }
 }

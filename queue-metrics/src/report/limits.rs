@@ -18,6 +18,19 @@ impl Report {
         EffectiveLimits { report: self, is_by_label: true }.limit(position, partition)
     }
 
+    /// The limit that was set or defined for this very queue, as amounts or as a ratio.
+    pub(super) fn own_limit(&self, position: usize, partition: &str) -> Limit {
+        let queue = &self.queues[position];
+        if partition == DEFAULT_PARTITION
+            && queue.set.ratios.limiting().is_some()
+            && !self.cluster.sizes.is_empty()
+        {
+            return self.limit(position, partition);
+        }
+        let label = if queue.settings.pools_partitions { DEFAULT_PARTITION } else { partition };
+        queue.settings.limits_in(label).map(Limits::limit).unwrap_or_default()
+    }
+
     /// Gives the effective limit of the queue at a position, over all partitions together.
     pub(crate) fn limits_across_partitions(&self) -> impl Fn(usize) -> Limit {
         // A tree that knows nothing of its labels' sizes holds all partitions against the default one's limits.

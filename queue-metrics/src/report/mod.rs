@@ -9,6 +9,7 @@ mod limits;
 mod query;
 mod roll_up;
 mod shares;
+mod starvation;
 
 use std::borrow::Cow;
 use std::fmt;
@@ -177,13 +178,7 @@ impl QueueReport {
 
     /// In any partition. `None` if it has no guarantee and no fair share.
     pub(crate) fn is_starved(&self) -> Option<bool> {
-        let rows = std::iter::once(self.rows.plain()).chain(self.rows.iter());
-        rows.filter_map(|row| self.is_starved_in(row)).max()
-    }
-
-    /// In the partition of one of its rows.
-    pub(crate) fn is_starved_in(&self, row: &Row) -> Option<bool> {
-        self.settings.starves(&row.partition, &self.usage_under_limits(row))
+        self.rows.iter().filter_map(|row| row.is_starved).max()
     }
 
     /// What counts against the queue's guarantee and limit in the partition of one of its rows.
@@ -208,6 +203,8 @@ pub(crate) struct Row {
     pub(crate) running: Vec<i64>,
     /// When the oldest request that is still pending was made. A user's row does not have it.
     pub(crate) oldest_pending: Option<Moment>,
+    /// `None` for a user, and for a queue that has no guarantee and no fair share here.
+    pub(crate) is_starved: Option<bool>,
 }
 
 impl Row {

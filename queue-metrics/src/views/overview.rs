@@ -31,7 +31,7 @@ pub struct QueueOverview {
     /// The most that the queue can come to hold: its maximum, as an amount or a ratio, within its parent's limit. A top
     /// queue without a maximum has what the nodes offer, or else what is available to it, allocated and reserved.
     pub effective_limit: Limit,
-    /// Whether, in some partition, it waits for a type of which it holds less than its guarantee or fair share.
+    /// Whether, in some partition, it waits and holds less than its guarantee or fair share, as its scheduler compares them.
     pub is_starved: bool,
     /// The age of the oldest request that is still pending here or below. It needs handles.
     pub oldest_pending: Option<Duration>,

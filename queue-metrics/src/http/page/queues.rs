@@ -79,7 +79,7 @@ pub(super) fn starved_queues(contents: &Contents<'_>) -> Markup {
     let Contents { address, report, .. } = contents;
     let mut starved: Vec<(&QueueReport, &Row)> = Vec::new();
     for (_, queue) in contents.report.asked_queues().filter(|(_, queue)| address.finds([&*queue.path])) {
-        let starves = |row: &&Row| queue.is_starved_in(row) == Some(true);
+        let starves = |row: &&Row| row.is_starved == Some(true);
         starved.extend(queue.rows.iter().filter(starves).map(|row| (queue, row)));
     }
     if starved.is_empty() && address.view.is_none() {

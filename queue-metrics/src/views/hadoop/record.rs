@@ -212,7 +212,7 @@ struct WaitsSection {
     /// How long the oldest pending request, or pending app with none, has waited, in seconds.
     #[metric]
     oldest_pending_seconds: Option<Number>,
-    /// 1 while the queue waits for a type of which it holds less than its guarantee or fair share.
+    /// 1 while the queue waits and holds less than its guarantee or fair share.
     #[metric(int)]
     starved: Option<Number>,
 }
@@ -257,7 +257,7 @@ impl TimedWriter {
     fn waits(&self, source: &Source<'_>) -> WaitsSection {
         let Source { queue, row, partition, .. } = source;
         let (figures, oldest, starved) = match partition {
-            Some(_) => (&row.figures, row.oldest_pending, queue.is_starved_in(row)),
+            Some(_) => (&row.figures, row.oldest_pending, row.is_starved),
             None => (&queue.rows.across_partitions(), queue.rows.oldest_pending(), queue.is_starved()),
         };
         let Timing { allocations: _, app_waits, container_waits } = figures.timing();
