@@ -2,6 +2,7 @@
 
 mod apps;
 mod audit;
+mod availability;
 mod definition_limits;
 mod definitions;
 mod derived;

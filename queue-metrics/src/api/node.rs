@@ -6,7 +6,7 @@ use crate::tables::{NodeInfo, NodeOwner, NodeRecord, Resident, Tables};
 
 /// A node for as long as it is in the cluster, from [`QueueTree::track_node`](crate::QueueTree::track_node).
 ///
-/// An active or decommissioning node adds its capability to its partition. One that is decommissioned, lost, rebooted
+/// An active or decommissioning node adds its capability to its partition, but only an active one has room. One that is decommissioned, lost, rebooted
 /// or shut down has left, and its containers stay until they end. Dropping the handle shuts down a node that has not
 /// left. If one that has left is tracked anew, its old handle changes nothing more.
 ///
@@ -20,7 +20,7 @@ use crate::tables::{NodeInfo, NodeOwner, NodeRecord, Resident, Tables};
 /// assert_eq!((node.info().available().memory_mb(), root.available_mb()), (6 * GB, 6 * GB));
 ///
 /// node.set_state(NodeState::Lost);
-/// assert_eq!(root.available_mb(), -2 * GB);
+/// assert_eq!((root.available_mb(), root.allocated_mb()), (0, 2 * GB));
 /// # Ok::<(), queue_metrics::Error>(())
 /// ```
 #[must_use = "the node counts as shut down when this is dropped"]

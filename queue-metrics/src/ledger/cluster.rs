@@ -1,5 +1,6 @@
 //! The figures of the cluster as a whole.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
@@ -53,6 +54,18 @@ pub(crate) struct ClusterFigures {
     measured_assignments: PerSecond,
     reported_assignments: Option<PerSecond>,
 }
+
+/// A partition's free room is its size less what is used, but for the nodes that are overfull or not active.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub(crate) struct RoomCorrection {
+    /// What to add, so that such a node comes to no room and not to more or less.
+    pub(crate) room: Resource,
+    /// The part of that which is due to reservations.
+    pub(crate) over_reserved: Resource,
+}
+
+/// By partition.
+pub(crate) type RoomCorrections = Arc<BTreeMap<Arc<str>, RoomCorrection>>;
 
 #[derive(Clone, Debug, Default, Metrics, Serialize, Deserialize)]
 struct NodeCounts {

@@ -35,10 +35,11 @@ use std::sync::atomic::{AtomicBool, AtomicU64};
 use std::sync::{Arc, Weak};
 use std::time::Duration;
 
+use foldhash::HashMap;
 use metrics2::{Clock, MutableRate};
 
-pub(crate) use self::cluster::ClusterFigures;
 pub use self::cluster::ClusterMetrics;
+pub(crate) use self::cluster::{ClusterFigures, RoomCorrection, RoomCorrections};
 pub(crate) use self::entries::Attempt;
 pub(crate) use self::queue::{CLUSTER, QueueId, QueueInfo, QueueNode, QueueRef};
 use self::queue_changes::Swap;
@@ -85,6 +86,8 @@ pub(crate) struct Ledger {
     definitions_given: AtomicU64,
     stored: Mutex<StoredFigures>,
     tree_state: Mutex<TreeState>,
+    /// The live ones, by path. Only the holder of the tree's state locks it.
+    top_queues: parking_lot::Mutex<HashMap<Arc<str>, QueueId>>,
     removals: AtomicU64,
     /// Once the scheduler reports this delay for any queue, the handles leave it alone in all.
     reports_first_allocation_delay: AtomicBool,
@@ -115,6 +118,7 @@ impl Ledger {
                 tree_state: Mutex::new(tree_state),
                 definitions: Mutex::new(None),
                 definitions_given: AtomicU64::new(0),
+                top_queues: parking_lot::Mutex::default(),
                 removals: AtomicU64::new(0),
                 reports_first_allocation_delay: AtomicBool::new(false),
                 rates: Rates::default(),
@@ -130,7 +134,12 @@ impl Ledger {
             return Ok(queue);
         }
         let mut definitions = self.definitions.lock();
-        let queue = self.tree_state.lock().open(path)?;
+        let mut tree_state = self.tree_state.lock();
+        let queue = tree_state.open(path)?;
+        let top =
+            queue.info().ancestors().take_while(|above| !above.is_cluster()).last().unwrap_or(queue.info());
+        self.top_queues.lock().insert(Arc::clone(top.path()), top.id());
+        drop(tree_state);
         definitions.iter_mut().for_each(|definitions| definitions.open(path));
         Ok(queue)
     }
@@ -154,7 +163,10 @@ impl Ledger {
 
     pub(crate) fn remove_queue(&self, path: &str) -> Result<(), Error> {
         let (mut definitions, mut stored) = (self.definitions.lock(), self.stored.lock());
-        let removal = self.tree_state.lock().remove(path, stored.spares())?;
+        let mut tree_state = self.tree_state.lock();
+        let removal = tree_state.remove(path, stored.spares())?;
+        self.top_queues.lock().remove(path);
+        drop(tree_state);
         definitions.iter_mut().for_each(|definitions| definitions.remove(path));
         self.removals.fetch_add(1, Relaxed);
         self.cluster.add_measured_assignments(removal.swap.assignments());
@@ -295,6 +307,25 @@ impl Ledger {
         read: impl FnOnce(&Figures) -> R,
     ) -> R {
         self.tree_state.lock().total(queue.info().id(), partition).map(read).unwrap_or_default()
+    }
+
+    /// Shows the totals in `partitions` of each queue above `queue`, with its level, and at level 0 those of every other
+    /// top queue.
+    pub(crate) fn visit_outer_totals(
+        &self,
+        queue: &QueueInfo,
+        partitions: &[Arc<str>],
+        mut visit: impl FnMut(usize, &Arc<str>, &Figures),
+    ) {
+        let mut lineage: Vec<_> = [queue].into_iter().chain(queue.ancestors()).map(QueueInfo::id).collect();
+        lineage.reverse();
+        let (mut tree_state, top_queues) = (self.tree_state.lock(), self.top_queues.lock());
+        let others = top_queues.values().filter(|top| !lineage.contains(top)).map(|top| (0, top));
+        for (level, &id) in others.chain(lineage.iter().enumerate().take(lineage.len() - 1).skip(1)) {
+            for partition in partitions {
+                tree_state.total(id, partition).inspect(|figures| visit(level, partition, figures));
+            }
+        }
     }
 
     pub(crate) fn read(&self) -> Reading<'_> {

@@ -2,15 +2,18 @@
 
 use std::sync::Arc;
 
-use super::{QueueReport, Report, Reporter};
+use smallvec::SmallVec;
+
+use super::{Report, Reporter};
 use crate::definitions::capacity::CapacityQueues;
 use crate::definitions::{Calculator, Queues, Sizes};
-use crate::figures::{Figures, Ratio, Ratios, Settings, Usage, WrittenFlags};
-use crate::model::{DEFAULT_PARTITION, MEMORY_BYTES, ROOT, Resource, Scheduler};
+use crate::figures::{Ratio, Ratios, Usage, WrittenFlags};
+use crate::model::{DEFAULT_PARTITION, MEMORY_BYTES, Resource, Scheduler};
 
 impl Report {
     /// Fills in what is defined or derived, once the queues are rolled up.
     pub(super) fn complete(&mut self, reporter: &Reporter, infers_sizes: bool) {
+        self.room_corrections = reporter.tables.lock_nodes().room_corrections(&reporter.ledger);
         self.cluster_size = Some(self.cluster.capability())
             .filter(|size| !size.is_zero())
             .unwrap_or_else(|| Resource::new(self.total(Resource::memory_mb), self.total(Resource::vcores)));
@@ -41,25 +44,23 @@ impl Report {
 
     /// The queues above must have their definitions.
     fn derive(&mut self, position: usize) {
-        let (queue, sizes, scheduler) =
-            (&mut self.queues[position], &self.cluster.sizes, self.options.scheduler);
-        if queue.is_root() || queue.is_cluster() {
-            for label in sizes.keys() {
+        let queue = &mut self.queues[position];
+        let is_cluster = queue.is_cluster();
+        if queue.is_root() || is_cluster {
+            for label in self.cluster.sizes.keys() {
                 queue.rows.open(label).figures.mark(WrittenFlags::SET_BELOW);
             }
         }
-        if queue.is_cluster() {
-            return;
+        if !is_cluster {
+            queue.rows.open(&Arc::default());
         }
-        let QueueReport { path, settings, rows, .. } = queue;
-        rows.open(&Arc::default());
-        for row in rows.iter_mut().filter(|row| !row.figures.has_available()) {
-            let used = used(scheduler, &row.figures.usage);
-            if let Some(available) = available(sizes, path, || Arc::clone(settings), &row.partition, &used) {
-                row.figures.derive_available(&available);
-            }
+        let rows = self.queues[position].rows.iter();
+        let amounts: SmallVec<[_; 2]> = rows.map(|row| self.available_to(position, &row.partition)).collect();
+        for (row, available) in self.queues[position].rows.iter_mut().zip(amounts) {
+            row.derives_available = !row.figures.has_available();
+            row.figures.derive_available(&available);
         }
-        if scheduler == Scheduler::Capacity {
+        if self.options.scheduler == Scheduler::Capacity && !is_cluster {
             Arc::make_mut(&mut self.queues[position].settings).ratios =
                 self.ratios(position, DEFAULT_PARTITION);
         }
@@ -72,28 +73,6 @@ impl Report {
 
     pub(crate) fn size_of(&self, partition: &str) -> Resource {
         self.cluster.sizes.get(partition).cloned().unwrap_or_default()
-    }
-
-    /// What is available in the whole cluster: what was set for `root`, or else what the nodes have left, or else the
-    /// sum of what the top queues were given.
-    pub(crate) fn available_in(&self, partition: &str) -> Resource {
-        let tops = self.top_queues();
-        let rows = || tops.iter().filter_map(|top| top.rows.get(partition)).map(|row| &row.figures);
-        let is_set = tops.iter().any(|top| top.is_root()) && rows().any(Figures::has_available);
-        if is_set || self.cluster.sizes.is_empty() {
-            rows().fold(Resource::default(), |sum, figures| sum + figures.local().available.get())
-        } else {
-            self.size_of(partition) - used(self.options.scheduler, &Figures::sum(rows()).usage)
-        }
-    }
-
-    /// What is available and in use in the default partition. As in Hadoop, each part is rounded before the sum.
-    pub(crate) fn total(&self, amount: fn(&Resource) -> i64) -> i64 {
-        let usage = Figures::sum(self.top_queues().iter().map(|top| &top.rows.plain().figures)).usage;
-        let is_capacity = self.options.scheduler == Scheduler::Capacity;
-        let reserved = if is_capacity { amount(&usage.reserved.resource) } else { 0 };
-        let available = amount(&self.available_in(DEFAULT_PARTITION));
-        available.saturating_add(amount(&usage.allocated.resource)).saturating_add(reserved)
     }
 
     /// How the capacity scheduler compares a queue's resources. Hadoop's default is by memory, which says nothing where
@@ -175,24 +154,4 @@ pub(super) fn used(scheduler: Scheduler, usage: &Usage) -> Resource {
         Scheduler::Capacity => &usage.allocated.resource + &usage.reserved.resource,
         Scheduler::Fifo | Scheduler::Fair => usage.allocated.resource.clone(),
     }
-}
-
-/// Root has what the nodes have left, which is below zero where they have shrunk under their containers. Any other
-/// queue has what is left of its guarantee, if it has one. Root needs no `settings`, which can cost a division of the cluster.
-pub(super) fn available(
-    sizes: &Sizes,
-    path: &str,
-    settings: impl FnOnce() -> Arc<Settings>,
-    partition: &str,
-    used: &Resource,
-) -> Option<Resource> {
-    if sizes.is_empty() {
-        return None;
-    } else if path == ROOT {
-        return Some(sizes.get(partition).cloned().unwrap_or_default() - used);
-    }
-    let left = |sum: Resource, (name, amount): (&str, i64)| {
-        sum.with_exact_name(name, amount.saturating_sub(used.get_exact_name(name)).max(0))
-    };
-    Some(settings().guaranteed_in(partition)?.by_type().fold(Resource::default(), left))
 }

@@ -4,6 +4,7 @@
     allow(dead_code, reason = "only the page and the REST API ask for some parts")
 )]
 
+mod available;
 mod derived;
 mod limits;
 mod query;
@@ -25,7 +26,7 @@ pub(crate) use self::query::{UserChoice, Window};
 pub(crate) use self::roll_up::Reporter;
 use self::shares::DefinedShares;
 use crate::figures::{Accounts, Activity, ByUser, Figures, Settings, Usage};
-use crate::ledger::ClusterFigures;
+use crate::ledger::{ClusterFigures, RoomCorrections};
 pub(crate) use crate::ledger::{CreationOrder, Options, Revision};
 use crate::model::{DEFAULT_PARTITION, Moment, ROOT, Resource, path};
 pub(crate) use crate::tables::{AppInfo, NodeInfo};
@@ -63,6 +64,7 @@ pub struct Report {
     pub(crate) types: Resource,
     pub(crate) cluster: ClusterFigures,
     cluster_size: Resource,
+    room_corrections: RoomCorrections,
     /// In the order of `Latency`.
     pub(crate) latencies: [Option<Histogram>; 7],
     pub(crate) defined_shares: Option<Arc<DefinedShares>>,
@@ -110,7 +112,7 @@ impl Report {
         self.date
     }
 
-    /// What all nodes offer. Where nothing says so, it is the memory and CPU that `root` has available and in use.
+    /// What all nodes offer. Where nothing says so, it is the memory and CPU that the top queues have available and in use.
     pub fn cluster_size(&self) -> &Resource {
         &self.cluster_size
     }
@@ -139,10 +141,8 @@ impl Report {
         self.below.as_ref().is_none_or(|top| path::is_within(path, top))
     }
 
-    /// The queue `root`. Without one, every top queue.
-    pub(crate) fn top_queues(&self) -> Vec<&QueueReport> {
-        let tops = || self.live_queues().filter(|queue| queue.parent == Some(0));
-        tops().find(|top| top.is_root()).map_or_else(|| tops().collect(), |root| vec![root])
+    pub(crate) fn top_queues(&self) -> impl Iterator<Item = &QueueReport> {
+        self.live_queues().filter(|queue| queue.parent == Some(0))
     }
 
     /// The queue at `position`, and then each above it.
@@ -205,6 +205,8 @@ pub(crate) struct Row {
     pub(crate) oldest_pending: Option<Moment>,
     /// `None` for a user, and for a queue that has no guarantee and no fair share here.
     pub(crate) is_starved: Option<bool>,
+    /// Whether what is available was worked out, and not set.
+    pub(crate) derives_available: bool,
 }
 
 impl Row {

@@ -6,11 +6,11 @@ use std::time::SystemTime;
 
 use super::query::{Query, UserChoice, Window, rank_users, users_below_zero};
 use super::shares::SharesCache;
-use super::{QueueReport, Report, Rows, UserReport, derived};
+use super::{QueueReport, Report, Rows, UserReport};
 use crate::figures::{Accounts, Figures, Ratios, Settings, Usage};
 use crate::ledger::{
-    Branch, CLUSTER, ClusterFigures, CreationOrder, Ledger, Origin, OwnFigures, QueueId, QueueInfo, Reading,
-    StoredQueue,
+    Branch, CLUSTER, ClusterFigures, CreationOrder, Ledger, Origin, OwnFigures, QueueId, QueueInfo, QueueRef,
+    Reading, StoredQueue,
 };
 use crate::model::{Moment, Resource};
 use crate::tables::{AppInfo, Tables};
@@ -96,11 +96,18 @@ impl Reporter {
             running_time: self.ledger.clock.running_time(report.date),
         };
         if let Some(branch) = branch {
-            report.queues = ancestors(branch.stored.info());
+            let info = Arc::clone(branch.stored.info());
+            report.queues = ancestors(&info);
             report.top = report.queues.len();
             report.queues.reserve_exact(count_queues(&branch));
             roll_up.add_queue(branch, report.top.checked_sub(1), &mut report.queues);
             prune(&mut report.queues[report.top]);
+            if top != CLUSTER && !report.cluster.sizes.is_empty() {
+                let own = report.queues[report.top].rows.iter().map(|row| &row.partition);
+                let partitions: BTreeSet<_> =
+                    own.chain(report.cluster.sizes.keys()).cloned().chain([Arc::default()]).collect();
+                self.add_outer_totals(&mut report, &info, &Vec::from_iter(partitions));
+            }
         }
         report.complete(self, query.infers_sizes);
         let (below, latencies) = (query.below.map(Box::from), self.ledger.cluster.latencies.values());
@@ -122,6 +129,7 @@ impl Reporter {
             types: self.ledger.types.get(),
             cluster,
             cluster_size: Resource::default(),
+            room_corrections: Default::default(),
             latencies: Default::default(),
             defined_shares: None,
             ranked_users: Window::default(),
@@ -140,22 +148,46 @@ impl Reporter {
         }
     }
 
-    /// What a report would derive as available to a queue with this usage.
-    pub(crate) fn available(&self, queue: &QueueInfo, partition: &str, usage: &Usage) -> Option<Resource> {
-        let (sizes, used) = (self.ledger.sizes(), derived::used(self.ledger.options.scheduler, usage));
-        derived::available(&sizes, queue.path(), || self.settings(queue), partition, &used)
+    /// What a report would derive as available to a queue with this usage. `None` if the tree does not know its size.
+    pub(crate) fn available(&self, queue_ref: &QueueRef, partition: &str, usage: Usage) -> Option<Resource> {
+        let sizes = Some(self.ledger.sizes()).filter(|sizes| !sizes.is_empty())?;
+        let (queue, mut partitions) = (queue_ref.info(), vec![Arc::from(partition)]);
+        let mut report = self.of_lineage(queue, &partitions[0], usage);
+        // Root's does not depend on a definition, which could cost a division of the cluster.
+        if !report.queues[report.top].is_root()
+            && let Some(shares) = self.shares.defined_shares(&self.ledger, &sizes)
+        {
+            report.queues.iter_mut().for_each(|queue| shares.complete(queue));
+            report.defined_shares = Some(shares);
+        }
+        if report.queues[1..].iter().any(|queue| queue.settings.pools_partitions) {
+            for label in sizes.keys().filter(|label| ***label != *partition) {
+                let usage = self.ledger.total(queue_ref, label, |figures| figures.usage.clone());
+                report.queues[report.top].rows.open(label).figures.usage = usage;
+                partitions.push(Arc::clone(label));
+            }
+        }
+        self.add_outer_totals(&mut report, queue, &partitions);
+        report.room_corrections = self.tables.lock_nodes().room_corrections(&self.ledger);
+        Some(report.available_to(report.top, partition))
     }
 
     /// The ratios that a report would have for a queue with this usage in the default partition.
     pub(crate) fn ratios(&self, queue: &QueueInfo, usage: Usage) -> Ratios {
+        let mut report = self.of_lineage(queue, &Arc::default(), usage);
+        report.complete(self, false);
+        report.queues[report.top].settings.ratios.clone()
+    }
+
+    /// A report of a queue and those above it, with no figures but its usage in one partition.
+    fn of_lineage(&self, queue: &QueueInfo, partition: &Arc<str>, usage: Usage) -> Report {
         let mut report = self.begin(Moment::default(), self.ledger.cluster_figures());
         report.queues = ancestors(queue);
         report.top = report.queues.len();
         let mut own = without_figures(queue, report.top.checked_sub(1));
-        own.rows.open(&Arc::default()).figures.usage = usage;
+        own.rows.open(partition).figures.usage = usage;
         report.queues.push(own);
-        report.complete(self, false);
-        report.queues[report.top].settings.ratios.clone()
+        report
     }
 }
 

@@ -1,7 +1,8 @@
 use std::time::SystemTime;
 
 use crate::figures::{Holding, Shift};
-use crate::model::{Containers, Node, NodeState, Resource};
+use crate::ledger::RoomCorrection;
+use crate::model::{Containers, Node, NodeState, Resource, Scheduler};
 
 /// A node as it stood at one moment, from [`QueueTree::node`](crate::QueueTree::node).
 #[derive(Clone, Debug)]
@@ -75,6 +76,23 @@ impl NodeInfo {
     pub fn available(&self) -> Resource {
         let offered = if self.state().offers() { self.capability().clone() } else { Resource::default() };
         offered - self.allocated()
+    }
+
+    /// `None` for an active node that holds no more than it offers, and for one that offers and holds nothing.
+    pub(super) fn room_correction(&self, scheduler: Scheduler) -> Option<RoomCorrection> {
+        let correction = |used: &Resource| {
+            let excess = if self.state().offers() { used - self.capability() } else { used.clone() };
+            let free =
+                excess.by_type().filter(|&(_, amount)| amount < 0 && self.state() == NodeState::Active);
+            free.fold(excess.clone(), |excess, (name, _)| excess.with(name, 0))
+        };
+        let of_allocated = correction(self.allocated());
+        let room = match scheduler {
+            Scheduler::Capacity => correction(&(self.allocated() + self.reserved())),
+            Scheduler::Fifo | Scheduler::Fair => of_allocated.clone(),
+        };
+        let correction = RoomCorrection { over_reserved: &room - of_allocated, room };
+        (correction != RoomCorrection::default()).then_some(correction)
     }
 
     /// What it last measured as in use.

@@ -2,14 +2,15 @@
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
+use std::sync::mpsc::{Receiver, Sender, channel};
 use std::time::SystemTime;
 
 use slab::Slab;
 
 use super::node_info::{NodeInfo, NodeLoad};
 use super::{CopyForListing, Serial};
-use crate::ledger::{Ledger, ListingId};
-use crate::model::{Error, Mutex, Node, NodeState};
+use crate::ledger::{Ledger, ListingId, RoomCorrection, RoomCorrections};
+use crate::model::{Error, Mutex, Node, NodeState, Sign};
 
 /// How many nodes are remembered after they have left and their handles are gone.
 const REMEMBERED: usize = 10_000;
@@ -21,6 +22,53 @@ pub(crate) struct NodeTable {
     departed: BTreeMap<Serial, Arc<str>>,
     serial: Serial,
     listing_id: ListingId,
+    room: Room,
+}
+
+/// Keeps the sum of the nodes' corrections to their partitions' free room.
+///
+/// A container only sends its node here, and only if it is the first to come or go there since the last reader. So it
+/// takes no lock that nodes share, and a reader looks at no node that is as it was.
+struct Room {
+    corrections: RoomCorrections,
+    stale: Receiver<Arc<NodeRecord>>,
+    sender: Sender<Arc<NodeRecord>>,
+}
+
+impl Default for Room {
+    fn default() -> Self {
+        let (sender, stale) = channel();
+        Self { corrections: RoomCorrections::default(), stale, sender }
+    }
+}
+
+impl Room {
+    /// Counts anew each stale node, and one that has just `changed`.
+    fn catch_up(&mut self, changed: Option<&Arc<NodeRecord>>, ledger: &Ledger) {
+        // Collected first, since busy nodes could keep coming back.
+        let stale: Vec<_> = self.stale.try_iter().collect();
+        for (record, was_sent) in
+            stale.iter().map(|record| (record, true)).chain(changed.map(|record| (record, false)))
+        {
+            let GuardedNode { info, counted, is_stale, .. } = &mut *record.guarded.lock();
+            *is_stale &= !was_sent;
+            let correction = info.room_correction(ledger.options.scheduler);
+            let before = std::mem::replace(
+                counted,
+                correction.map(|it| Box::new((Arc::clone(&info.node.partition), it))),
+            );
+            for (entry, sign) in [(before.as_deref(), Sign::Minus), (counted.as_deref(), Sign::Plus)] {
+                if let Some((partition, own)) = entry {
+                    let sum = Arc::make_mut(&mut self.corrections).entry(Arc::clone(partition)).or_default();
+                    sum.room.add_times(&own.room, sign.step());
+                    sum.over_reserved.add_times(&own.over_reserved, sign.step());
+                    if *sum == RoomCorrection::default() {
+                        Arc::make_mut(&mut self.corrections).remove(partition);
+                    }
+                }
+            }
+        }
+    }
 }
 
 struct KnownNode {
@@ -41,7 +89,13 @@ impl NodeTable {
         let holder = self.serial.advance();
         let Some(listed) = self.by_id.get_mut(&node.id) else {
             ledger.cluster.replace_node(None, Some(&node));
-            let record = Arc::new(NodeRecord::new(node, ledger.clock.date(), self.listing_id));
+            let record = Arc::new(NodeRecord::new(
+                node,
+                ledger.clock.date(),
+                self.listing_id,
+                self.room.sender.clone(),
+            ));
+            self.room.catch_up(Some(&record), ledger);
             self.by_id.insert(Arc::clone(&record.id), KnownNode { record: Arc::clone(&record), holder });
             return Ok((NodeOwner { record, holder }, Vec::new()));
         };
@@ -68,7 +122,15 @@ impl NodeTable {
         let mut after = before.clone();
         change(&mut after);
         ledger.cluster.replace_node(Some(&before), Some(&after));
-        owner.record.replace(after, ledger.clock.date())
+        let movers = owner.record.replace(after, ledger.clock.date());
+        self.room.catch_up(Some(&owner.record), ledger);
+        movers
+    }
+
+    /// With every container so far.
+    pub(crate) fn room_corrections(&mut self, ledger: &Ledger) -> RoomCorrections {
+        self.room.catch_up(None, ledger);
+        Arc::clone(&self.room.corrections)
     }
 
     /// Shuts the node down, unless it has left already.
@@ -119,14 +181,19 @@ impl NodeTable {
 pub(crate) struct NodeRecord {
     pub(crate) id: Arc<str>,
     guarded: Mutex<GuardedNode>,
+    to_room: Sender<Arc<NodeRecord>>,
 }
 
 /// What every container needs comes first, so that it shares a cache line with the lock.
 #[repr(C)]
 struct GuardedNode {
     for_listing: CopyForListing<NodeLoad>,
+    /// Whether it has been sent to the room, and not yet been counted there.
+    is_stale: bool,
     residents: Slab<Resident>,
     info: NodeInfo,
+    /// What the room has of it, and in which partition.
+    counted: Option<Box<(Arc<str>, RoomCorrection)>>,
 }
 
 /// Where an app keeps containers that are on the node, so that they can follow it into another partition.
@@ -137,7 +204,7 @@ pub(crate) struct Resident {
 }
 
 impl NodeRecord {
-    pub(crate) fn new(node: Node, now: SystemTime, listing_id: ListingId) -> Self {
+    fn new(node: Node, now: SystemTime, listing_id: ListingId, to_room: Sender<Arc<Self>>) -> Self {
         let info = NodeInfo { node, heard_at: now, load: NodeLoad::default() };
         let id = Arc::clone(&info.node.id);
         Self {
@@ -145,8 +212,11 @@ impl NodeRecord {
             guarded: Mutex::new(GuardedNode {
                 info,
                 for_listing: CopyForListing::new(listing_id),
+                is_stale: false,
                 residents: Slab::new(),
+                counted: None,
             }),
+            to_room,
         }
     }
 
@@ -190,16 +260,26 @@ impl NodeRecord {
     /// Changes its load as part of a write to a queue, and drops a resident who `leaves` with that.
     #[inline(always)]
     pub(crate) fn write(
-        &self,
+        self: &Arc<Self>,
         listing_id: ListingId,
         leaves: Option<usize>,
         change: impl FnOnce(&mut NodeLoad),
     ) {
-        let GuardedNode { info, for_listing, residents } = &mut *self.guarded.lock();
+        let GuardedNode { info, for_listing, residents, is_stale, .. } = &mut *self.guarded.lock();
         for_listing.keep(listing_id, || info.load.clone());
         change(&mut info.load);
         if let Some(resident) = leaves {
             residents.remove(resident);
         }
+        if !*is_stale {
+            self.become_stale(is_stale);
+        }
+    }
+
+    #[cold]
+    fn become_stale(self: &Arc<Self>, is_stale: &mut bool) {
+        *is_stale = true;
+        // It fails once the tree is gone, and then nobody can read.
+        _ = self.to_room.send(Arc::clone(self));
     }
 }

@@ -30,8 +30,7 @@ pub(crate) fn xml_element(name: &str, content: &impl Serialize) -> String {
 
 /// The document of `/ws/v1/cluster/metrics`, with Hadoop's names in Hadoop's order.
 ///
-/// App and resource figures are those of the queue `root` in the default partition, unless a field says otherwise.
-/// A tree without `root` gives the sum of its top queues.
+/// App and resource figures are the sums over all top queues in the default partition, unless a field says otherwise.
 ///
 /// ```
 /// use queue_metrics::{ClusterMetricsInfo, QueueTree, Resource};
@@ -86,7 +85,7 @@ pub struct ClusterMetricsInfo {
     pub containers_reserved: i64,
     /// Pending containers.
     pub containers_pending: i64,
-    /// Available plus allocated memory; under the capacity scheduler, plus reserved.
+    /// Available plus allocated memory; under the capacity scheduler, plus what reservations take of the nodes' room.
     #[serde(rename = "totalMB")]
     pub total_mb: i64,
     /// Memory that the nodes measure as in use.
@@ -153,8 +152,8 @@ impl ClusterMetricsInfo {
 
     /// The figures of a report.
     pub fn of(report: &Report) -> Self {
-        let root = Figures::sum(report.top_queues().iter().map(|top| &top.rows.plain().figures));
-        let (apps, Usage { allocated, pending, reserved, .. }) = (&root.activity().apps, &root.usage);
+        let all = &report.queues[0].rows.plain().figures;
+        let (apps, Usage { allocated, pending, reserved, .. }) = (&all.activity().apps, &all.usage);
         let available = report.available_in(DEFAULT_PARTITION);
         let [total_mb, total_virtual_cores] =
             [report.total(Resource::memory_mb), report.total(Resource::vcores)];
@@ -221,15 +220,14 @@ impl ClusterMetricsInfo {
     }
 
     fn add_across_partitions(&mut self, report: &Report) {
-        let (tops, types) = (report.top_queues(), &report.types);
-        let Usage { allocated, reserved, .. } =
-            Figures::sum(tops.iter().flat_map(|top| top.rows.iter()).map(|row| &row.figures)).usage;
+        let (rows, types) = (&report.queues[0].rows, &report.types);
+        let Usage { allocated, reserved, .. } = rows.across_partitions().usage;
         let mut whole = allocated.resource.clone();
         whole += &reserved.resource;
-        let written = tops.iter().flat_map(|top| top.rows.iter()).map(|row| &row.partition);
+        let written = rows.iter().map(|row| &row.partition);
         let labels: BTreeSet<_> = written.chain(report.cluster.sizes.keys()).collect();
         for label in labels {
-            whole += &report.available_in(label);
+            whole += &(report.available_in(label) - report.over_reserved(label));
         }
 
         self.total_used_resources_across_partition = Some(ResourceInfo::new(&allocated.resource, types));
@@ -240,7 +238,7 @@ impl ClusterMetricsInfo {
     }
 }
 
-/// One user's figures in the queue `root` and the default partition, with Hadoop's names in Hadoop's order.
+/// One user's figures in all top queues and the default partition, with Hadoop's names in Hadoop's order.
 ///
 /// ```
 /// use queue_metrics::{App, QueueTree, UserMetricsInfo};
@@ -298,8 +296,7 @@ pub struct UserMetricsInfo {
 impl UserMetricsInfo {
     /// The figures of a user that the report [has](crate::Query::with_user).
     pub fn of(report: &Report, user: &str) -> Self {
-        let users =
-            report.top_queues().into_iter().flat_map(|top| &top.users).filter(|own| *own.name == *user);
+        let users = report.top_queues().flat_map(|top| &top.users).filter(|own| *own.name == *user);
         let rows: Vec<&Figures> = users.map(|user| &user.rows.plain().figures).collect();
         let figures = Figures::sum(rows.iter().copied());
         let (apps, Usage { allocated, pending, reserved, .. }) = (&figures.activity().apps, &figures.usage);

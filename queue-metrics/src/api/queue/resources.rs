@@ -245,8 +245,7 @@ impl QueueMetrics {
         let (set, usage) = ledger.total(&self.queue_ref, partition, |figures| {
             (figures.has_available().then(|| figures.local().available.get().clone()), figures.usage.clone())
         });
-        set.or_else(|| self.tree.reporter().available(self.queue_ref.info(), partition, &usage))
-            .unwrap_or_default()
+        set.or_else(|| self.tree.reporter().available(&self.queue_ref, partition, usage)).unwrap_or_default()
     }
 }
 

@@ -187,13 +187,12 @@ fn partitions(contents: &Contents<'_>, queue: &QueueReport, limit_in: impl Fn(&s
     let known =
         contents.report.queues[0].rows.iter().map(|row| &*row.partition).filter(|label| !label.is_empty());
     let matters = |label: &&str| {
-        queue
-            .rows
-            .get(label)
-            .is_some_and(|row| !row.figures.usage.holds_nothing() || row.figures.has_available())
-            || settings
-                .limits_in(label)
-                .is_some_and(|limits| limits.guaranteed.is_some() || limits.max.is_some())
+        queue.rows.get(label).is_some_and(|row| {
+            !row.figures.usage.holds_nothing()
+                || row.figures.has_available() && (queue.is_root() || !row.derives_available)
+        }) || settings
+            .limits_in(label)
+            .is_some_and(|limits| limits.guaranteed.is_some() || limits.max.is_some())
     };
     let mut labels: Vec<&str> = std::iter::once(DEFAULT_PARTITION).chain(known).filter(matters).collect();
     if labels.is_empty() {

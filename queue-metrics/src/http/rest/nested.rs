@@ -93,8 +93,8 @@ struct Stop {
     ends: usize,
 }
 
-/// Each parent before its children, and as in Hadoop leaves before parents. The first is `root`. In a tree without
-/// one, the cluster stands for it.
+/// Each parent before its children, and as in Hadoop leaves before parents. The first is `root`. Unless that is the
+/// only top queue, the cluster stands for it, and has the other top queues beside its children.
 fn stops(document: &impl Nested) -> Vec<Stop> {
     let report = document.report();
     let mut children = vec![Vec::new(); report.queues.len()];
@@ -103,7 +103,15 @@ fn stops(document: &impl Nested) -> Vec<Stop> {
             children[parent].push(position);
         }
     }
-    let top = children[0].iter().copied().find(|&top| report.queues[top].is_root()).unwrap_or(0);
+    let top = match children[0].iter().position(|&top| report.queues[top].is_root()) {
+        Some(0) if children[0].len() == 1 => children[0][0],
+        Some(index) => {
+            let below_root = children[children[0][index]].clone();
+            children[0].splice(index..=index, below_root);
+            0
+        }
+        None => 0,
+    };
     let stop = |queue: usize, follows_sibling, ends| Stop {
         queue,
         has_children: !children[queue].is_empty(),

@@ -158,7 +158,13 @@ impl SourceList {
         let user = at.user.map(|user| &queue.users[user as usize]);
         let rows = user.map_or(&queue.rows, |user| &user.rows);
         let row = at.partition.map_or_else(|| rows.plain(), |row| &rows.as_slice()[row as usize]);
-        let setter = if queue.is_cluster() { self.root_row(row) } else { Some(row) };
+        // Where figures are worked out, a user has what the queue has. A lean tree does not repeat that.
+        let inherits = self.detail == Detail::Full && !self.report.cluster.sizes.is_empty();
+        let setter = match user {
+            None if queue.is_cluster() => self.root_row(row).or(Some(row)),
+            Some(_) if inherits && !row.figures.has_available() => queue.rows.get(&row.partition),
+            _ => Some(row),
+        };
         Source {
             queue,
             user: user.map(|user| &user.name),
