@@ -1,10 +1,11 @@
 use std::time::Duration;
 
-use queue_metrics::{App, FinalState, GB, TrackedApp};
+use queue_metrics::{App, Containers, FinalState, GB, Resource, TrackedApp};
 use serde_json::json;
 
 use super::{assert_has, get, text};
 use crate::definitions::{QUARTERS, capacity_file, defined};
+use crate::queue_file_rules::{DOMINANT, HALVES, cluster};
 use crate::{Rig, small};
 
 #[test]
@@ -120,4 +121,35 @@ fn a_users_text_stays_text() {
     assert_has(&get(&rig, "/apps")["apps"]["app"][0], json!({"user": awkward, "name": awkward}));
     app.set_diagnostics("a\0b");
     assert!(text(&rig, "/apps", "xml").1.contains("<diagnostics>a\u{fffd}b</diagnostics>"));
+}
+
+#[test]
+fn an_apps_percentages_follow_the_calculator_in_one_partition() {
+    for (more, held, expected) in [
+        (DOMINANT, Resource::new(10 * GB, 40), [80.0, 40.0]),
+        ("root.a.accessible-node-labels.gpu.capacity=100", Resource::new(25 * GB, 10), [50.0, 12.5]),
+    ] {
+        let (rig, node) = cluster(capacity_file(&format!("{HALVES}; {more}")));
+        let _gpus = more.contains("gpu").then(|| rig.node("g1", "gpu", 100));
+        let app = rig.queue("root.a").track(App::new("app", "ann"));
+        let _held = app.on(&node).allocate(&Containers::each(1, held));
+        let shown = &get(&rig, "/apps/app")["app"];
+        assert_eq!([&shown["queueUsagePercentage"], &shown["clusterUsagePercentage"]], expected);
+    }
+}
+
+#[test]
+fn an_app_has_a_tracking_url_once_it_runs() {
+    let rig = Rig::new();
+    let mut app = rig.queue("root.a").track(App::new("app", "ann"));
+    let tracking =
+        || json!(["trackingUI", "trackingUrl"].map(|name| get(&rig, "/apps/app")["app"][name].clone()));
+    app.set_url("host:4040");
+    app.submit_attempt();
+    assert_eq!(tracking(), json!(["UNASSIGNED", null]));
+    app.run_attempt();
+    assert_eq!(tracking(), json!(["ApplicationMaster", "http://host:4040"]));
+    app.set_url("https://host/history");
+    app.finish(FinalState::Completed);
+    assert_eq!(tracking(), json!(["History", "https://host/history"]));
 }

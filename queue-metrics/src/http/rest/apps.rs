@@ -8,9 +8,10 @@ use foldhash::HashMap;
 use metrics2::http::Parts;
 
 use super::writer::Writer;
-use super::{Call, Fault, Parameters, list_of, millis, not_among, percent};
-use crate::model::{AppState, FinalState, ROOT, Resource, Scheduler};
-use crate::report::{AppInfo, Pick, Query, QueueReport, Report, Window};
+use super::{Call, Fault, Parameters, list_of, millis, not_among};
+use crate::definitions::Calculator;
+use crate::model::{AppState, DEFAULT_PARTITION, FinalState, ROOT, Resource, Scheduler};
+use crate::report::{AppInfo, Pick, Query, Report, Window};
 
 /// Newest first, and cut to `limit` last, because clients take the answer for the latest apps.
 pub(super) fn list(call: &Call<'_>) -> Result<Parts, Fault> {
@@ -162,28 +163,54 @@ fn number(parameters: &Parameters, name: &str, least: i64) -> Result<Option<i64>
 struct AppContext {
     cluster_id: i64,
     now_millis: i64,
-    cluster_bytes: i64,
-    /// The memory that is due to each queue.
-    queue_bytes: HashMap<Arc<str>, i64>,
+    cluster: Yardstick,
+    /// What is due to each queue, in each partition in which it holds containers.
+    queues: HashMap<Arc<str>, Vec<(Arc<str>, Yardstick)>>,
+}
+
+/// What counts as 100 percent.
+struct Yardstick {
+    whole: Resource,
+    size: Resource,
+    calculator: Calculator,
+}
+
+impl Yardstick {
+    /// For the queue at `position`, or the cluster. Only the capacity scheduler has a calculator.
+    fn new(report: &Report, position: usize, partition: &str, [whole, size]: [Resource; 2]) -> Self {
+        let is_capacity = report.options.scheduler == Scheduler::Capacity;
+        let calculator =
+            if is_capacity { report.calculator(position, partition) } else { Calculator::Memory };
+        Self { whole, size, calculator }
+    }
+
+    fn percent(&self, app: &AppInfo) -> f32 {
+        (self.calculator.ratio(app.allocated(), &self.whole, &self.size) * 100.0) as f32
+    }
 }
 
 impl AppContext {
     fn new(report: &Report) -> Self {
-        let cluster_bytes = report.cluster_size().memory_bytes();
-        let due = |queue: &QueueReport| {
-            let guarantees = queue.settings.all_limits().filter_map(|(_, limits)| limits.guaranteed.as_ref());
-            let guaranteed = guarantees.map(Resource::memory_bytes).reduce(i64::saturating_add);
-            match report.options.scheduler {
-                Scheduler::Fair => queue.settings.fair.fair_share.as_ref().map_or(0, Resource::memory_bytes),
-                Scheduler::Capacity => guaranteed.unwrap_or(0),
-                Scheduler::Fifo => guaranteed.unwrap_or(cluster_bytes),
+        let cluster = report.cluster_size();
+        let mut queues = HashMap::<_, Vec<_>>::default();
+        for (position, queue) in report.asked_queues() {
+            for row in queue.rows.iter().filter(|row| !row.figures.usage.allocated.is_zero()) {
+                let (partition, guarantee) = (&row.partition, queue.settings.guaranteed_in(&row.partition));
+                let due = match report.options.scheduler {
+                    Scheduler::Fair => queue.settings.fair.fair_share.as_ref(),
+                    Scheduler::Capacity => guarantee,
+                    Scheduler::Fifo => guarantee.or(Some(cluster)),
+                };
+                let sizes = [due.cloned().unwrap_or_default(), report.size_of(partition)];
+                let yardstick = Yardstick::new(report, position, partition, sizes);
+                queues.entry(Arc::clone(&queue.path)).or_default().push((Arc::clone(partition), yardstick));
             }
-        };
+        }
         Self {
             cluster_id: millis(report.registered_at),
             now_millis: millis(report.time()),
-            cluster_bytes,
-            queue_bytes: report.live_queues().map(|queue| (Arc::clone(&queue.path), due(queue))).collect(),
+            cluster: Yardstick::new(report, 0, DEFAULT_PARTITION, [cluster.clone(), cluster.clone()]),
+            queues,
         }
     }
 
@@ -191,8 +218,11 @@ impl AppContext {
         out.text("id", app.id()).text("user", app.user()).text("name", name(app)).text("queue", app.queue());
         out.text("state", state(app)).text("finalStatus", final_status(app));
         out.float("progress", app.progress() * 100.0);
-        if let Some(url) = app.url() {
-            out.text("trackingUrl", url);
+        let url = app.url().filter(|_| !matches!(app.state(), AppState::New | AppState::Pending));
+        let owner = if has_ended(app) { "History" } else { "ApplicationMaster" };
+        out.text("trackingUI", url.map_or("UNASSIGNED", |_| owner));
+        if let Some(url) = url {
+            out.text("trackingUrl", &[if url.contains("://") { "" } else { "http://" }, url].concat());
         }
         out.text("diagnostics", app.diagnostics().unwrap_or_default()).integer("clusterId", self.cluster_id);
         let tags: Vec<_> = app.app().tags().map(str::to_lowercase).collect();
@@ -213,11 +243,11 @@ impl AppContext {
         ] {
             out.integer(name, if has_ended(app) { -1 } else { held });
         }
-        let (seconds, bytes) = (app.resource_seconds(), app.allocated().memory_bytes());
+        let seconds = app.resource_seconds();
         out.integer("memorySeconds", seconds.memory_mb()).integer("vcoreSeconds", seconds.vcores());
-        let due = self.queue_bytes.get(app.queue()).copied().unwrap_or(0);
-        out.float("queueUsagePercentage", percent(bytes, due));
-        out.float("clusterUsagePercentage", percent(bytes, self.cluster_bytes));
+        let due = self.queues.get(app.queue()).and_then(|partitions| partitions.first());
+        out.float("queueUsagePercentage", due.map_or(0.0, |(_, due)| due.percent(app)));
+        out.float("clusterUsagePercentage", self.cluster.percent(app));
 
         let lost = app.preempted().cloned().unwrap_or_default();
         out.integer("preemptedResourceMB", lost.amounts.memory_mb());
