@@ -35,8 +35,8 @@ fn ratios(rig: &Rig, path: &str) -> [f32; 6] {
 }
 
 #[test]
-fn root_has_what_the_nodes_have_left_and_any_other_queue_what_is_left_of_its_guarantee() {
-    for (scheduler, reserved) in [(Scheduler::Capacity, 1), (Scheduler::Fair, 0)] {
+fn root_has_what_the_nodes_have_left_and_only_a_capacity_queue_what_is_left_of_its_guarantee() {
+    for (scheduler, of_root, of_leaf) in [(Scheduler::Capacity, 6, [1, 0]), (Scheduler::Fair, 7, [7, 16])] {
         let rig = Rig::with(|tree| tree.scheduler(scheduler));
         let (_nodes, leaf) = ([rig.node("a", "", 10), rig.node("b", "x", 20)], rig.queue("root.a"));
         leaf.set_guaranteed_resources(&size(5));
@@ -46,11 +46,11 @@ fn root_has_what_the_nodes_have_left_and_any_other_queue_what_is_left_of_its_gua
         leaf.partition("x").allocate_resources("ann", &small(4));
 
         for (path, label, keys, available) in [
-            ("root", "", "QueueMetrics,q0=root", 7 - reserved),
+            ("root", "", "QueueMetrics,q0=root", of_root),
             ("root", "x", "PartitionQueueMetrics,partition=x,q0=root", 16),
             ("root", "x", "PartitionQueueMetrics,partition=x", 16),
-            ("root.a", "", "QueueMetrics,q0=root,q1=a", 2 - reserved),
-            ("root.a", "x", "PartitionQueueMetrics,partition=x,q0=root,q1=a", 0),
+            ("root.a", "", "QueueMetrics,q0=root,q1=a", of_leaf[0]),
+            ("root.a", "x", "PartitionQueueMetrics,partition=x,q0=root,q1=a", of_leaf[1]),
         ] {
             assert_eq!(rig.queue(path).partition(label).available_vcores(), available, "{keys}");
             assert_gauge("AvailableMB", available * GB, rig.source(keys));
@@ -117,7 +117,7 @@ fn a_node_that_shrinks_below_its_use_keeps_its_containers_and_is_no_finding() {
     let (node, app) = (rig.node("n", "", 8), rig.queue("root.a").track(App::new("app", "ann")));
     let _held = app.on(&node).allocate(&small(6));
     node.set_capability(&size(4));
-    assert_eq!((node.info().available(), rig.gauge("", "AvailableVCores")), (size(-2), -2));
+    assert_eq!((node.info().available(), rig.gauge("", "AvailableVCores")), (size(-2), 0));
     assert_eq!(rig.findings(), [""; 0]);
 }
 

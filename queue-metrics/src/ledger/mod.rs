@@ -37,6 +37,7 @@ use std::time::Duration;
 
 use foldhash::HashMap;
 use metrics2::{Clock, MutableRate};
+use smallvec::SmallVec;
 
 pub use self::cluster::ClusterMetrics;
 pub(crate) use self::cluster::{ClusterFigures, RoomCorrection, RoomCorrections};
@@ -317,7 +318,8 @@ impl Ledger {
         partitions: &[Arc<str>],
         mut visit: impl FnMut(usize, &Arc<str>, &Figures),
     ) {
-        let mut lineage: Vec<_> = [queue].into_iter().chain(queue.ancestors()).map(QueueInfo::id).collect();
+        let mut lineage: SmallVec<[_; 8]> =
+            [queue].into_iter().chain(queue.ancestors()).map(QueueInfo::id).collect();
         lineage.reverse();
         let (mut tree_state, top_queues) = (self.tree_state.lock(), self.top_queues.lock());
         let others = top_queues.values().filter(|top| !lineage.contains(top)).map(|top| (0, top));

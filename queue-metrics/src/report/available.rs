@@ -4,9 +4,10 @@ use std::sync::Arc;
 
 use super::derived::used;
 use super::{Report, Reporter};
-use crate::figures::Sum;
-use crate::ledger::QueueInfo;
-use crate::model::{DEFAULT_PARTITION, Resource, Scheduler};
+use crate::definitions::Sizes;
+use crate::figures::{Sum, Usage};
+use crate::ledger::{QueueInfo, QueueRef, RoomCorrections};
+use crate::model::{DEFAULT_PARTITION, ROOT, Resource, Scheduler};
 
 impl Report {
     /// As set or, in a tree that knows its size, as worked out. The queue and those above it must have their definitions.
@@ -16,7 +17,12 @@ impl Report {
             return row.figures.local().available.get().clone();
         }
         let Some(parent) = queue.parent.filter(|_| !queue.is_root()) else {
-            return self.free_room(partition);
+            return free_room(
+                &self.cluster.sizes,
+                &self.room_corrections,
+                partition,
+                &self.used_by(0, partition),
+            );
         };
         let scheduler = self.options.scheduler;
         let held = if queue.settings.pools_partitions {
@@ -40,15 +46,6 @@ impl Report {
                 at_least_zero(&self.available_to(parent, partition), within_limit)
             }
         }
-    }
-
-    /// What each active node has left, less what is used on no node. Only that can take it below zero.
-    fn free_room(&self, partition: &str) -> Resource {
-        let room = self.size_of(partition) - self.used_by(0, partition);
-        self.room_corrections
-            .get(partition)
-            .into_iter()
-            .fold(room, |room, correction| room + &correction.room)
     }
 
     /// What is available in the whole cluster: what was set for `root`, or else what the nodes have left. Without a
@@ -86,6 +83,41 @@ impl Report {
 }
 
 impl Reporter {
+    /// What a report would derive as available to a queue with this usage. `None` if the tree does not know its size.
+    pub(crate) fn available(&self, queue_ref: &QueueRef, partition: &str, usage: Usage) -> Option<Resource> {
+        let sizes = Some(self.ledger.sizes()).filter(|sizes| !sizes.is_empty())?;
+        let corrections = self.tables.lock_nodes().room_corrections(&self.ledger);
+        let (queue, label) = (queue_ref.info(), sizes.get_key_value(partition));
+        let label = label.map_or_else(|| partition.into(), |(label, _)| Arc::clone(label));
+        // Root's needs no report, and no definition that could cost a division of the cluster.
+        if **queue.path() == *ROOT {
+            let mut usage = usage;
+            self.ledger.visit_outer_totals(queue, &[label], |_, _, figures| usage.add(&figures.usage));
+            return Some(free_room(
+                &sizes,
+                &corrections,
+                partition,
+                &used(self.ledger.options.scheduler, &usage),
+            ));
+        }
+
+        let mut report = Report { room_corrections: corrections, ..self.of_lineage(queue, &label, usage) };
+        report.defined_shares = self.shares.defined_shares(&self.ledger, &sizes);
+        if let Some(shares) = &report.defined_shares {
+            report.queues.iter_mut().skip(1).for_each(|queue| shares.complete(queue));
+        }
+        let mut partitions = vec![label];
+        if report.queues.iter().any(|queue| queue.settings.pools_partitions) {
+            for label in sizes.keys().filter(|label| ***label != *partition) {
+                let usage = self.ledger.total(queue_ref, label, |figures| figures.usage.clone());
+                report.queues[report.top].rows.open(label).figures.usage = usage;
+                partitions.push(Arc::clone(label));
+            }
+        }
+        self.add_outer_totals(&mut report, queue, &partitions);
+        Some(report.available_to(report.top, partition))
+    }
+
     /// For a report that is rolled up only from `top`: gives the queues above that what they use and were set as
     /// available in `partitions`.
     pub(super) fn add_outer_totals(&self, report: &mut Report, top: &QueueInfo, partitions: &[Arc<str>]) {
@@ -104,6 +136,12 @@ impl Reporter {
             }
         }
     }
+}
+
+/// What each active node has left, less what is used on no node. Only that can take it below zero.
+fn free_room(sizes: &Sizes, corrections: &RoomCorrections, partition: &str, used: &Resource) -> Resource {
+    let room = sizes.get(partition).cloned().unwrap_or_default() - used;
+    corrections.get(partition).into_iter().fold(room, |room, correction| room + &correction.room)
 }
 
 fn at_least_zero(resource: &Resource, change: impl Fn(&str, i64) -> i64) -> Resource {

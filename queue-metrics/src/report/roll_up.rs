@@ -9,8 +9,8 @@ use super::shares::SharesCache;
 use super::{QueueReport, Report, Rows, UserReport};
 use crate::figures::{Accounts, Figures, Ratios, Settings, Usage};
 use crate::ledger::{
-    Branch, CLUSTER, ClusterFigures, CreationOrder, Ledger, Origin, OwnFigures, QueueId, QueueInfo, QueueRef,
-    Reading, StoredQueue,
+    Branch, CLUSTER, ClusterFigures, CreationOrder, Ledger, Origin, OwnFigures, QueueId, QueueInfo, Reading,
+    StoredQueue,
 };
 use crate::model::{Moment, Resource};
 use crate::tables::{AppInfo, Tables};
@@ -148,30 +148,6 @@ impl Reporter {
         }
     }
 
-    /// What a report would derive as available to a queue with this usage. `None` if the tree does not know its size.
-    pub(crate) fn available(&self, queue_ref: &QueueRef, partition: &str, usage: Usage) -> Option<Resource> {
-        let sizes = Some(self.ledger.sizes()).filter(|sizes| !sizes.is_empty())?;
-        let (queue, mut partitions) = (queue_ref.info(), vec![Arc::from(partition)]);
-        let mut report = self.of_lineage(queue, &partitions[0], usage);
-        // Root's does not depend on a definition, which could cost a division of the cluster.
-        if !report.queues[report.top].is_root()
-            && let Some(shares) = self.shares.defined_shares(&self.ledger, &sizes)
-        {
-            report.queues.iter_mut().for_each(|queue| shares.complete(queue));
-            report.defined_shares = Some(shares);
-        }
-        if report.queues[1..].iter().any(|queue| queue.settings.pools_partitions) {
-            for label in sizes.keys().filter(|label| ***label != *partition) {
-                let usage = self.ledger.total(queue_ref, label, |figures| figures.usage.clone());
-                report.queues[report.top].rows.open(label).figures.usage = usage;
-                partitions.push(Arc::clone(label));
-            }
-        }
-        self.add_outer_totals(&mut report, queue, &partitions);
-        report.room_corrections = self.tables.lock_nodes().room_corrections(&self.ledger);
-        Some(report.available_to(report.top, partition))
-    }
-
     /// The ratios that a report would have for a queue with this usage in the default partition.
     pub(crate) fn ratios(&self, queue: &QueueInfo, usage: Usage) -> Ratios {
         let mut report = self.of_lineage(queue, &Arc::default(), usage);
@@ -180,7 +156,7 @@ impl Reporter {
     }
 
     /// A report of a queue and those above it, with no figures but its usage in one partition.
-    fn of_lineage(&self, queue: &QueueInfo, partition: &Arc<str>, usage: Usage) -> Report {
+    pub(super) fn of_lineage(&self, queue: &QueueInfo, partition: &Arc<str>, usage: Usage) -> Report {
         let mut report = self.begin(Moment::default(), self.ledger.cluster_figures());
         report.queues = ancestors(queue);
         report.top = report.queues.len();

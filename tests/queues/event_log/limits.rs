@@ -61,7 +61,7 @@ fn an_unbounded_limit_from_the_library_reads_back_and_upsets_no_view() {
         assert_eq!((queue.max_share_mb(), queue.fair_share_vcores()), (i64::MAX, i64::MAX));
     }
     assert_eq!(rig.gauge(",q1=a", "MaxShareMB"), i64::MAX);
-    assert_eq!(ClusterMetricsInfo::new(&rig.tree).total_mb, 3072);
+    assert_eq!(ClusterMetricsInfo::new(&rig.tree).total_mb, 4096);
     assert!(YuniKornEncoder::new().encode(&rig.tree).contains("state=\"max\"} 9223372036854775807"));
     assert_eq!(rig.tree.queues().count(), 4);
     assert!(rig.findings().is_empty());

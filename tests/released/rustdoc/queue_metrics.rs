@@ -367,7 +367,7 @@ mod of_tracking_node {
         assert_eq!((node.info().available().memory_mb(), root.available_mb()), (6 * GB, 6 * GB));
 
         node.set_state(NodeState::Lost);
-        assert_eq!(root.available_mb(), -2 * GB);
+        assert_eq!(root.available_mb(), 0);
         Ok::<(), queue_metrics::Error>(())
     }
 
