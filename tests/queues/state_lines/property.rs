@@ -8,7 +8,7 @@ use metrics2::testing::{get_counter, get_gauge};
 use serde_json::{Value, json};
 
 use super::Log;
-use super::recount::{Cell, Thing, World, amount, count, offers, text};
+use super::recount::{Cell, Thing, World, amount, count, text};
 
 const QUEUES: [&str; 3] = ["root.a", "root.b.c", "root.b.d"];
 const USERS: [&str; 2] = ["ann", "bob"];
@@ -286,9 +286,13 @@ impl Run {
             assert_eq!(info.allocated().vcores(), cores(&|it| text(it, "node") == id));
         }
         for label in PARTITIONS.into_iter().filter(|_| !nodes.is_empty()) {
-            let offering = nodes.values().filter(|node| offers(node) && text(node, "partition") == label);
-            let free = offering.map(|node| amount(node, "vcores")).sum::<i64>()
-                - cores(&|it| self.heard.cell(it).partition == label);
+            let active = nodes
+                .iter()
+                .filter(|(_, node)| node["state"] == "active" && text(node, "partition") == label);
+            let room = active
+                .map(|(id, node)| (amount(node, "vcores") - cores(&|it| text(it, "node") == id)).max(0));
+            let free = room.sum::<i64>()
+                - cores(&|it| text(it, "node").is_empty() && self.heard.cell(it).partition == label);
             assert_eq!(self.log.root().partition(label).available_vcores(), free);
         }
         assert_eq!(tree.audit(), []);
