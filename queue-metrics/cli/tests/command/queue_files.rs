@@ -113,6 +113,23 @@ fn what_yarn_passes_over_gets_a_warning_with_its_key() {
 }
 
 #[test]
+fn a_switch_that_is_neither_true_nor_false_is_its_default_with_a_warning() {
+    for (key, default) in [
+        ("legacy-queue-mode.enabled", true),
+        ("root.allow-zero-capacity-sum", false),
+        ("root.c.auto-create-child-queue.enabled", false),
+    ] {
+        let (capacity, switch) =
+            (capacity("100"), site(&[(&format!("yarn.scheduler.capacity.{key}"), "yes")]));
+        let (_, messages) =
+            replay("--conf a --conf b", &[("a", capacity.as_bytes()), ("b", switch.as_bytes())]);
+        let warning =
+            format!("{key}: expected true or false, found \"yes\"; as in YARN, it counts as {default}");
+        assert!(messages.contains(&warning), "{messages}");
+    }
+}
+
+#[test]
 fn a_named_fair_file_may_be_in_latin_1() {
     let fair = [b"<?xml version='1.0' encoding='ISO-8859-1'?><!-- \xc9quipe -->", FAIR.as_bytes()].concat();
     let site = site(&[(CLASS, "FairScheduler")]);

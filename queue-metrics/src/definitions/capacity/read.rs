@@ -69,7 +69,7 @@ impl CapacityQueues {
             types: reader.types,
             defaults: reader.defaults,
             templates: Arc::new(templates),
-            is_legacy: configuration.get_bool(&global_key("legacy-queue-mode.enabled"))?.unwrap_or(true),
+            is_legacy: flag(configuration, &global_key("legacy-queue-mode.enabled"), true)?,
             calculator: if is_dominant { Calculator::Dominant } else { Calculator::Memory },
             max_applications: values
                 .count(&global_key(MAX_APPLICATIONS))?
@@ -95,6 +95,16 @@ fn smallest_container(configuration: &Configuration, custom_types: &[String]) ->
     );
     let custom = custom_types.iter().filter_map(|name| Some((name, of_type(name)?)));
     custom.fold(built_in, |smallest, (name, least)| smallest.with(name, least))
+}
+
+/// As in Hadoop, any other word than `true` and `false` is the default.
+pub(super) fn flag(configuration: &Configuration, key: &str, default: bool) -> Result<bool, ConfigError> {
+    let Some(text) = configuration.get(key)? else { return Ok(default) };
+    Ok(text.trim().to_ascii_lowercase().parse().unwrap_or_else(|_| {
+        let cause = format!("{}; as in YARN, it counts as {default}", unexpected("true or false", &text));
+        log::warn!("{}", configuration.invalid(key, cause));
+        default
+    }))
 }
 
 fn outline(values: &Values<'_>) -> Result<Outline, ConfigError> {
@@ -148,11 +158,8 @@ struct Reader<'a> {
 impl Reader<'_> {
     fn queue(&mut self, path: &str, parent: Option<&CapacityQueue>) -> Result<CapacityQueue, ConfigError> {
         let mut queue = CapacityQueue::new(self.keys(path, parent)?, parent, &self.defaults);
-        let is_on = |switch: &str| {
-            let text = self.values.text(&queue_key(path, &format!("{switch}.enabled")));
-            // As in Hadoop, any other word is the default.
-            text.map(|text| text.is_some_and(|text| text.eq_ignore_ascii_case("true")))
-        };
+        let is_on =
+            |switch| flag(self.values.configuration, &queue_key(path, &format!("{switch}.enabled")), false);
         if is_on("auto-create-child-queue")? {
             queue.makes = Some(Creation::Managed);
         } else if is_on(FLEXIBLE)? {

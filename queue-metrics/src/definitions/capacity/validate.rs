@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use metrics2::config::{ConfigError, Configuration};
 
 use super::portion::{Portion, Portions};
-use super::read::{CAPACITY, MAXIMUM, partition_key, queue_key};
+use super::read::{CAPACITY, MAXIMUM, flag, partition_key, queue_key};
 use super::{CapacityQueue, CapacityQueues, DEFAULT_PARTITION, Mode};
 use crate::definitions::{Calculator, Outline};
 use crate::model::MEMORY_MB;
@@ -160,8 +160,7 @@ impl Rules<'_> {
                 *sums.entry(partition).or_default() += percent(portions).unwrap_or(0.0);
             }
         }
-        let allows_zero =
-            self.configuration.get_bool(&queue_key(path, "allow-zero-capacity-sum"))? == Some(true);
+        let allows_zero = flag(self.configuration, &queue_key(path, "allow-zero-capacity-sum"), false)?;
         for (partition, sum) in sums {
             let has_some = match own.capacities.get(partition) {
                 Some(portions) => portions.mode() != Mode::Weight && percent(portions) != Some(0.0),
