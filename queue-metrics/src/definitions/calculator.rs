@@ -35,7 +35,8 @@ impl Calculator {
 
     fn measure_both(self, left: &Resource, right: &Resource, size: &Resource) -> [f64; 2] {
         let size = if size.is_zero() { right } else { size };
-        [left, right].map(|side| self.measure(side.by_type().map(|(name, own)| (own, size.get(name)))))
+        [left, right]
+            .map(|side| self.measure(side.by_type().map(|(name, own)| (own, size.get_exact_name(name)))))
     }
 }
 

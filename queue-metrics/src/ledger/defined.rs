@@ -21,7 +21,7 @@ impl Ledger {
             let undo = |_: &Error| made.iter().rev().for_each(|path| _ = self.remove_queue(path));
             self.release_queue(&queue.inspect_err(undo)?);
         }
-        self.types.declare(&file.types().fold(Resource::default(), |all, name| all.with(name, 0)));
+        self.types.declare(&file.types().fold(Resource::default(), |all, name| all.with_exact_name(name, 0)));
 
         let mut definitions = self.definitions.lock();
         let path = |queue| {

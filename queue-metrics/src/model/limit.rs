@@ -35,7 +35,7 @@ impl Limit {
         )
     }
 
-    fn get_exact_name(&self, name: &str) -> Option<i64> {
+    pub(crate) fn get_exact_name(&self, name: &str) -> Option<i64> {
         match name {
             MEMORY_MB => Some(self.bytes? / BYTES_PER_MB),
             VCORES => Some(self.millicores? / MILLICORES_PER_VCORE),

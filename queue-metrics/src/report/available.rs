@@ -30,7 +30,7 @@ impl Report {
         } else {
             self.used_by(position, partition)
         };
-        let left_of = |name: &str, most: i64| most.saturating_sub(held.get(name));
+        let left_of = |name: &str, most: i64| most.saturating_sub(held.get_exact_name(name));
         match queue.settings.guaranteed_in(partition).filter(|_| scheduler == Scheduler::Capacity) {
             Some(due)
                 if self.calculator(position, partition).is_less(&held, due, &self.size_of(partition)) =>
@@ -41,7 +41,7 @@ impl Report {
             None => {
                 let limit = self.own_limit(position, partition);
                 let within_limit = |name: &str, free: i64| {
-                    limit.get(name).map_or(free, |most| free.min(left_of(name, most)))
+                    limit.get_exact_name(name).map_or(free, |most| free.min(left_of(name, most)))
                 };
                 at_least_zero(&self.available_to(parent, partition), within_limit)
             }
@@ -147,5 +147,5 @@ fn free_room(sizes: &Sizes, corrections: &RoomCorrections, partition: &str, used
 fn at_least_zero(resource: &Resource, change: impl Fn(&str, i64) -> i64) -> Resource {
     resource
         .by_type()
-        .fold(resource.clone(), |all, (name, amount)| all.with(name, change(name, amount).max(0)))
+        .fold(resource.clone(), |all, (name, amount)| all.with_exact_name(name, change(name, amount).max(0)))
 }

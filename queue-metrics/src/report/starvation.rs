@@ -105,13 +105,14 @@ impl Demand {
 
     /// For each type that is due and waited for, whether less is held.
     fn shortages<'a>(&'a self, due: &'a Resource) -> impl Iterator<Item = bool> {
-        let types = self.wanted_types(due).filter(|name| due.get(name) > 0);
-        types.map(|name| self.held.get(name).max(0) < due.get(name))
+        let types = self.wanted_types(due).filter(|name| due.get_exact_name(name) > 0);
+        types.map(|name| self.held.get_exact_name(name).max(0) < due.get_exact_name(name))
     }
 
     fn is_at_limit(&self, due: &Resource) -> bool {
-        self.wanted_types(due)
-            .any(|name| self.limit.get(name).is_some_and(|most| self.held.get(name) >= most))
+        self.wanted_types(due).any(|name| {
+            self.limit.get_exact_name(name).is_some_and(|most| self.held.get_exact_name(name) >= most)
+        })
     }
 
     fn wanted_types<'a>(&'a self, due: &'a Resource) -> impl Iterator<Item = &'a str> {

@@ -84,7 +84,7 @@ impl NodeInfo {
             let excess = if self.state().offers() { used - self.capability() } else { used.clone() };
             let free =
                 excess.by_type().filter(|&(_, amount)| amount < 0 && self.state() == NodeState::Active);
-            free.fold(excess.clone(), |excess, (name, _)| excess.with(name, 0))
+            free.fold(excess.clone(), |excess, (name, _)| excess.with_exact_name(name, 0))
         };
         let of_allocated = correction(self.allocated());
         let room = match scheduler {

@@ -203,9 +203,9 @@ impl CapacityQueues {
             .smallest_container
             .by_type()
             .take(compared)
-            .filter(|&(name, step)| step > 0 && amounts.get(name) > 0);
+            .filter(|&(name, step)| step > 0 && amounts.get_exact_name(name) > 0);
         steps.fold(amounts.clone(), |rounded, (name, step)| {
-            rounded.with(name, amounts.get(name) / step * step)
+            rounded.with_exact_name(name, amounts.get_exact_name(name) / step * step)
         })
     }
 

@@ -119,8 +119,9 @@ impl CapacityQueues {
                 {
                     Some(Portions::OfAll(Portion::Percent(percent))) => part(parent) * percent / 100.0,
                     Some(by_type) => {
-                        let amounts =
-                            by_type.amounts().fold(Resource::default(), |all, (name, it)| all.with(name, it));
+                        let amounts = by_type
+                            .amounts()
+                            .fold(Resource::default(), |all, (name, it)| all.with_exact_name(name, it));
                         self.calculator.ratio(&amounts, &size, &size)
                     }
                     None => 0.0,

@@ -94,7 +94,7 @@ fn smallest_container(configuration: &Configuration, custom_types: &[String]) ->
         of_type(VCORES).or_else(|| number("yarn.scheduler.minimum-allocation-vcores")).unwrap_or(1),
     );
     let custom = custom_types.iter().filter_map(|name| Some((name, of_type(name)?)));
-    custom.fold(built_in, |smallest, (name, least)| smallest.with(name, least))
+    custom.fold(built_in, |smallest, (name, least)| smallest.with_exact_name(name, least))
 }
 
 /// As in Hadoop, any other word than `true` and `false` is the default.
