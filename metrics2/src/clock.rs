@@ -1,6 +1,5 @@
 //! Time: the clock that records carry, and deadlines in real time.
 
-use std::any::Any;
 use std::fmt::Debug;
 use std::sync::Arc;
 use std::time::{Duration, Instant, SystemTime};
@@ -10,7 +9,7 @@ use parking_lot::{Condvar, Mutex, MutexGuard};
 /// The time that a [`MetricsSystem`](crate::MetricsSystem) stamps on records and measures windows by.
 ///
 /// It is read while metrics are updated, so it must be quick, and must not itself update a metric.
-pub trait Clock: Any + Debug + Send + Sync {
+pub trait Clock: Debug + Send + Sync + 'static {
     /// The current time.
     fn now(&self) -> SystemTime;
 

@@ -32,4 +32,6 @@ pub use self::resource::{GB, Resource};
 pub(crate) use self::scheduler::{Latencies, LatencyCounts};
 pub use self::scheduler::{Latency, Scheduler};
 pub(crate) use self::spare_room::SpareRoom;
-pub(crate) use self::time::{Moment, SavedClock, TreeClock, is_real_date, millis_since_epoch};
+#[cfg(feature = "http")]
+pub(crate) use self::time::millis_since_epoch;
+pub(crate) use self::time::{Moment, SavedClock, TreeClock, is_real_date};

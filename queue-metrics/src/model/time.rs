@@ -1,12 +1,11 @@
 //! A tree's one clock.
 
-use std::any::Any;
 use std::sync::Arc;
 use std::sync::atomic::AtomicI64;
 use std::sync::atomic::Ordering::{Acquire, Release};
 use std::time::{Duration, SystemTime};
 
-use metrics2::{Clock, SystemClock};
+use metrics2::Clock;
 use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 
@@ -69,8 +68,6 @@ impl Moment {
 #[derive(Debug)]
 pub(crate) struct TreeClock {
     system: Arc<dyn Clock>,
-    /// Whether `system` is the operating system's, so that the [coarse clock](coarse_millis) tells when it has moved.
-    has_coarse_twin: bool,
     latest: AtomicI64,
     /// A moment less its date: the sum of the steps that count as no time.
     offset: AtomicI64,
@@ -89,7 +86,6 @@ const NEVER: i64 = i64::MIN;
 impl TreeClock {
     pub(crate) fn new(system: Arc<dyn Clock>) -> Self {
         Self {
-            has_coarse_twin: (&*system as &dyn Any).is::<SystemClock>(),
             latest: millis_of(system.now()).into(),
             offset: 0.into(),
             logged: NEVER.into(),
@@ -106,7 +102,7 @@ impl TreeClock {
         if self.logged.load(Acquire) != NEVER {
             return Moment(self.latest.load(Acquire));
         }
-        let date = if self.has_coarse_twin { coarse_millis() } else { self.system_millis() };
+        let date = Moment::from_millis(self.system.now_millis()).0;
         let (time, latest) = (date + self.offset.load(Acquire), self.latest.load(Acquire));
         if (0..=WAITED_OUT_MILLIS).contains(&(latest - time)) { Moment(latest) } else { self.advance() }
     }
@@ -226,19 +222,6 @@ pub(crate) fn is_real_date(time: SystemTime) -> bool {
     millis_since_epoch(time) >= YEAR_2000_MILLIS
 }
 
-/// The system's date as of the kernel's last tick, so a few milliseconds behind. It is several times quicker to read.
-#[cfg(target_os = "linux")]
-#[inline]
-fn coarse_millis() -> i64 {
-    let time = rustix::time::clock_gettime(rustix::time::ClockId::RealtimeCoarse);
-    time.tv_sec * 1000 + i64::from(time.tv_nsec as u32 / 1_000_000)
-}
-
-#[cfg(not(target_os = "linux"))]
-fn coarse_millis() -> i64 {
-    millis_of(SystemTime::now())
-}
-
 /// 0 for a time before the epoch.
 #[inline]
 pub(crate) fn millis_since_epoch(time: SystemTime) -> u64 {
@@ -249,18 +232,4 @@ pub(crate) fn millis_since_epoch(time: SystemTime) -> u64 {
 #[inline]
 fn millis_of(time: SystemTime) -> i64 {
     millis_since_epoch(time).min(LATEST_MILLIS.cast_unsigned()).cast_signed()
-}
-
-#[cfg(test)]
-mod tests {
-    use metrics2::{ManualClock, MetricsSystem};
-
-    use super::*;
-
-    #[test]
-    fn only_the_systems_own_clock_is_read_coarsely() {
-        assert!(TreeClock::new(MetricsSystem::new("Test").clock()).has_coarse_twin);
-        assert!(!TreeClock::new(Arc::new(ManualClock::new())).has_coarse_twin);
-        assert!(coarse_millis().abs_diff(millis_of(SystemTime::now())) < 60_000);
-    }
 }
