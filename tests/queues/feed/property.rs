@@ -331,7 +331,9 @@ impl Run {
 
 #[test]
 fn the_accounts_are_those_of_what_happened_however_its_lines_arrive() {
-    for seed in 0..150 {
+    // In the last three, both halves of a failover are late, and the next restatement overtakes them.
+    let seeds = std::env::var("PROPTEST_CASES").map_or(150, |count| count.parse().unwrap());
+    for seed in (0..seeds).chain([771, 2451, 2474]) {
         let rng = &mut Rng::with_seed(seed);
         let steps = rng.usize(5..120);
         let cluster = Cluster::random(rng, steps);

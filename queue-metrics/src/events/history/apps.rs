@@ -41,6 +41,9 @@ pub(crate) struct AppFacts {
     /// What the live counters have of it.
     has_counted_submission: bool,
     has_counted_end: bool,
+    /// The times of the failovers that were [bridged](History::bridge_failover), in order.
+    #[serde(default)]
+    bridged: Box<[Date]>,
 }
 
 /// What a life needs to know of the one before it.
@@ -258,6 +261,9 @@ impl History {
         {
             self.sweep_app(key, round);
         }
+        if let Some((at, round)) = self.bridged_before_line(key, stamp) {
+            self.bridge_move(key, at, round);
+        }
         self.apps[key].thin(repeats);
         key
     }
@@ -275,16 +281,40 @@ impl History {
         if stated.is_some_and(|line| line.times().since.is_none_or(|since| at < since)) {
             return false;
         }
-        if let Some(line) = stated.filter(|line| {
-            line.stamp.at <= round.to && *life.queue_at(at).0 != *line.queue.as_deref().unwrap_or_default()
-        }) {
-            let moved = AppLine { stamp: Stamp { at, ..line.stamp }, state: None, ..line.clone() };
-            self.apps[key].insert(moved);
+        self.bridge_move(key, at, round);
+        let bridged = &mut self.apps[key].own.bridged;
+        if let Err(position) = bridged.binary_search(&at) {
+            *bridged = [&bridged[..position], &[at], &bridged[position..]].concat().into();
         }
         for container in self.apps[key].own.containers.clone() {
             self.bridge_container(container, at, round);
         }
         true
+    }
+
+    /// From `at` on it is in the queue in which the restatement after a failover has found it.
+    fn bridge_move(&mut self, key: Key, at: Date, round: Restatement) {
+        let life = &self.apps[key];
+        let stated = life.story().iter().find(|line| line.stamp.at >= at && line.introduces().is_some());
+        let has_moved = |line: &&AppLine| line.queue.as_deref() != Some(life.queue_at(at).0);
+        if let Some(line) = stated.filter(|line| line.stamp.at <= round.to).filter(has_moved) {
+            let moved = AppLine { stamp: Stamp { at, ..line.stamp }, state: None, ..line.clone() };
+            self.apps[key].insert(moved);
+        }
+    }
+
+    /// When the app was let go of, if that was bridged and `round` has turned out to be the next restatement.
+    pub(super) fn bridged_before(&self, key: Key, round: Restatement) -> Option<Date> {
+        let before = self.restatements.partition_point(|other| other.from < round.from).checked_sub(1);
+        let after = before.map_or(Date::default(), |position| self.restatements[position].from);
+        self.apps[key].own.bridged.iter().copied().find(|&at| after < at && at <= round.from)
+    }
+
+    /// The same for the restatement that a late line is part of, which is not noted until its end.
+    pub(super) fn bridged_before_line(&self, key: Key, stamp: Stamp) -> Option<(Date, Restatement)> {
+        let round = (stamp.is_restated && stamp.at < self.now)
+            .then_some(Restatement { from: stamp.at, to: stamp.at })?;
+        Some((self.bridged_before(key, round)?, round))
     }
 
     pub(crate) fn sweep_app(&mut self, key: Key, round: Restatement) {
@@ -314,6 +344,7 @@ impl History {
                 life.own.is_unmanaged = life.lines.iter().any(|line| line.is_unmanaged);
                 life.own.has_eligible = life.lines.iter().any(|line| line.times().eligible.is_some());
             }
+            self.apps[first].own.bridged = self.apps[key].own.bridged.clone();
             let later = &mut self.apps[key].own;
             let taken = (std::mem::take(&mut later.has_counted_submission), later.forgotten.take());
             let earlier = &mut self.apps[first].own;

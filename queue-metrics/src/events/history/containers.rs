@@ -298,6 +298,11 @@ impl History {
         {
             self.sweep_container(key, round);
         }
+        if let Some((at, round)) =
+            self.containers[key].app().and_then(|app| self.bridged_before_line(app, stamp))
+        {
+            self.bridge_container(key, at, round);
+        }
         self.containers[key].thin(repeats);
         self.shorten(key);
         key
@@ -332,8 +337,15 @@ impl History {
     }
 
     pub(crate) fn sweep_container(&mut self, key: Key, round: Restatement) {
+        let life = &self.containers[key];
+        let failover = life.app().and_then(|app| self.bridged_before(app, round));
+        let lost_at = failover.filter(|&at| life.begins_at() < at);
         self.rework_container(key, self.outer_end(key), |history| {
-            history.containers[key].sweep(swept(round), round.from)
+            let life = &mut history.containers[key];
+            life.sweep(swept(round), round.from);
+            if let Some(at) = lost_at {
+                life.insert(swept(Restatement { from: at, to: at }));
+            }
         });
     }
 
