@@ -14,9 +14,7 @@ const DEFAULT_LABELS: [&str; 3] = ["default", "DEFAULT_PARTITION", "<DEFAULT_PAR
 #[derive(Debug, Default)]
 pub(super) struct WarningChecks {
     given: Vec<Discriminant<Warning>>,
-    has_root: bool,
     has_undefined_queue: bool,
-    first_outside_root: Option<String>,
 }
 
 impl WarningChecks {
@@ -51,7 +49,7 @@ impl WarningChecks {
             }
             _ => op.describe(|_, value| {
                 if let Value::Path(path) = value {
-                    warnings.extend(self.note_queue(path).or_else(|| self.note_undefined(path, tree)));
+                    warnings.extend(self.note_undefined(path, tree));
                 }
             }),
         }
@@ -65,22 +63,11 @@ impl WarningChecks {
     }
 
     fn note_undefined(&mut self, path: &str, tree: &QueueTree) -> Option<Warning> {
-        let definitions = tree.ledger().options.definitions.as_ref().filter(|_| !self.has_undefined_queue)?;
-        self.has_undefined_queue = definitions.outline().position(path).is_none();
-        self.has_undefined_queue.then(|| Warning::Undefined { queue: path.to_owned() })
-    }
-
-    /// The cluster's figures are those of `root` if there is one, and only else the sum of the top queues.
-    fn note_queue(&mut self, path: &str) -> Option<Warning> {
-        let is_in_root = path == "root" || path.starts_with("root.");
-        if is_in_root && !self.has_root {
-            self.has_root = true;
-        } else if !is_in_root && self.first_outside_root.is_none() {
-            self.first_outside_root = Some(path.to_owned());
-        } else {
+        if self.has_undefined_queue || !tree.ledger().has_definitions() {
             return None;
         }
-        self.first_outside_root.clone().filter(|_| self.has_root).map(|queue| Warning::OutsideRoot { queue })
+        self.has_undefined_queue = !tree.definitions()?.has_queue(path);
+        self.has_undefined_queue.then(|| Warning::Undefined { queue: path.to_owned() })
     }
 }
 
@@ -94,7 +81,6 @@ pub(crate) enum Warning {
     NodeWithoutResource { node: String },
     RunningAlready { app: String },
     PartitionCalledDefault { label: String },
-    OutsideRoot { queue: String },
     Undefined { queue: String },
     DefinedParentStays { queue: String },
 }
@@ -139,7 +125,7 @@ impl fmt::Display for Warning {
             ),
             Self::Undefined { queue } => write!(
                 formatter,
-                "the queue `{}` is not in the queue file, and so has no guarantee; unless it is made on demand, correct its path",
+                "the queue `{}` is not in the queue file, and so has no guarantee; correct its path",
                 excerpt(queue)
             ),
             Self::DefinedParentStays { queue } => write!(
@@ -147,17 +133,6 @@ impl fmt::Display for Warning {
                 "the queue `{}` stays, because it has children in the queue file; remove them first",
                 excerpt(queue)
             ),
-            Self::OutsideRoot { queue } => {
-                let (top, below) = queue.split_once('.').unwrap_or((queue, ""));
-                let rest = if top.eq_ignore_ascii_case("root") { below } else { queue };
-                write!(
-                    formatter,
-                    "the queue `{}` is not below `root`, and so is outside the cluster's figures; \
-                     write its whole path, such as `{}`",
-                    excerpt(queue),
-                    excerpt(format!("root.{rest}").trim_end_matches('.'))
-                )
-            }
         }
     }
 }

@@ -3,7 +3,7 @@
 use metrics2::config::Configuration;
 use metrics2::{ManualClock, MetricsSystem};
 use queue_metrics::events::Replay;
-use queue_metrics::{QueueDefinitions, QueueTree};
+use queue_metrics::{QueueDefinitions, QueueTree, Scheduler};
 
 use super::{LOG, allocation, root_after, start};
 
@@ -67,15 +67,16 @@ fn a_partition_that_is_called_default() {
 }
 
 #[test]
-fn a_queue_beside_root_whichever_comes_first() {
-    let add = |queue: &str| format!(r#"{{"op":"add_queue","queue":"{queue}"}}"#);
-    for queues in [["root.default", "default", "other"], ["default", "root.default", "default"]] {
-        assert_one(warnings(&queues.map(add)), 2, &["`default`", "`root.default`"]);
-    }
-    let moved = r#"{"op":"move_app","queue":"root.a","to":"rooted","user":"ann","app":"a"}"#;
-    assert_one(warnings(&[moved]), 1, &["`root.rooted`"]);
-    assert_one(warnings(&["root", "Root.a"].map(add)), 2, &["`root.a`"]);
-    assert_eq!(warnings(&["default", "other"].map(add)), [""; 0]);
+fn a_queue_beside_root_is_in_the_clusters_figures_and_needs_none() {
+    let lines = ["root.a", "default"].map(|queue| {
+        format!(r#"{{"op":"allocate_resources","queue":"{queue}","user":"ann","containers":1,"each":{{"vcores":2}}}}"#)
+    });
+    let (_system, mut replay) = start(ManualClock::new());
+    assert_eq!(
+        replay.read(lines.join("\n").as_bytes()).map(|step| step.unwrap().warnings().count()).sum::<usize>(),
+        0
+    );
+    assert_eq!(queue_metrics::ClusterMetricsInfo::new(replay.tree()).allocated_virtual_cores, 4);
 }
 
 #[test]
@@ -124,10 +125,11 @@ fn a_queue_that_the_queue_file_lacks_may_be_a_typo() {
     let mut file = Configuration::new();
     file.set("yarn.scheduler.capacity.root.queues", "ml");
     file.set("yarn.scheduler.capacity.root.ml.capacity", "100");
-    let tree =
-        QueueTree::builder().definitions(QueueDefinitions::from_capacity_configuration(&file).unwrap());
+    file.set("yarn.scheduler.capacity.root.ml.auto-create-child-queue.enabled", "true");
+    let tree = QueueTree::builder().scheduler(Scheduler::Capacity);
     let replay = Replay::new(tree, &MetricsSystem::new("Test")).unwrap();
-    let lines = ["root", "root.ml", "root.mll", "root.other"]
+    replay.tree().set_definitions(QueueDefinitions::from_capacity_configuration(&file).unwrap()).unwrap();
+    let lines = ["root", "root.ml.on_demand", "root.mll", "root.other"]
         .map(|path| format!(r#"{{"op":"add_queue","queue":"{path}"}}"#));
     assert_one(warnings_of(replay, &lines), 3, &["`root.mll` is not in the queue file"]);
 }
