@@ -79,6 +79,11 @@ impl TreeDefinitions {
         &self.file
     }
 
+    /// Its place among the queues that have been made on demand, on which its share can depend.
+    pub(crate) fn serial(&self, path: &str) -> Option<Serial> {
+        self.made.get(path).copied()
+    }
+
     /// Notes that the tree has the queue at `path`, and so those above it.
     pub(crate) fn open(&mut self, path: &str) {
         for path in path::lineage(path) {

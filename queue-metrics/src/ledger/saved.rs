@@ -24,7 +24,7 @@ pub(crate) struct SavedLedger {
     cluster: SavedCluster,
     reports_first_allocation_delay: bool,
     users: SavedUsers,
-    /// Parents first.
+    /// Those that were made on demand in that order, and then the others with parents first.
     queues: Vec<SavedQueue>,
 }
 
@@ -71,6 +71,9 @@ impl Ledger {
                 calls,
             });
             branches.extend(branch.children);
+        }
+        if let Some(definitions) = &*self.definitions.lock() {
+            queues.sort_by_key(|queue| definitions.serial(&queue.path).unwrap_or(u64::MAX));
         }
         SavedLedger {
             users: self.tree_state.lock().users.save(),

@@ -106,6 +106,20 @@ fn a_replay_goes_on_from_any_line_as_if_it_had_not_stopped() {
 }
 
 #[test]
+fn queues_made_on_demand_keep_their_order() {
+    let file = "root.queues=a; root.a.capacity=100; root.a.auto-create-child-queue.enabled=true; \
+                root.a.leaf-queue-template.capacity=50";
+    let tree = || QueueTree::builder().definitions(crate::definitions::capacity_file(file));
+    let ((_, mut first), (_, mut second)) = (start(tree()), start(tree()));
+    let paths = ["m", "b", "z", "a"].map(|name| format!("root.a.{name}"));
+    let log = paths.iter().map(|path| format!(r#"{{"op":"add_queue","queue":"{path}"}}"#));
+    let node = r#"{"op":"set_node","node":"n","resource":{"memory-mb":4096,"vcores":4}}"#.to_owned();
+    assert!(first.read(log.chain([node]).collect::<Vec<_>>().join("\n").as_bytes()).all(|step| step.is_ok()));
+    restore(&mut second, &saved(&first)).unwrap();
+    assert_eq!(paths.map(|path| second.tree().queue(&path).unwrap().guaranteed_mb()), [2048, 2048, 0, 0]);
+}
+
+#[test]
 fn a_restored_user_expires_only_once_they_hold_nothing() {
     let tree = || QueueTree::builder().user_expiry(crate::MINUTE);
     let read = |replay: &mut Replay, lines: &str| {
