@@ -19,6 +19,7 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     clock.advance(Duration::from_secs(60));
 
     assert_eq!((root.apps_pending(), root.apps_running()), (0, 1));
+    assert_eq!(etl.available_mb(), 60 * GB);
     assert_eq!(root.user("alice").allocated_mb(), 4 * GB);
     assert_counter("AggregateMemoryMBSeconds", 4 * GB * 60, get_metrics(&root));
     assert_gauge("OldestPendingSeconds", 90, get_metrics(&root));

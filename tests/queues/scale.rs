@@ -140,6 +140,7 @@ fn a_lean_user_has_only_what_was_written_and_only_there_and_at_the_top() {
             "AllocatedContainers",
             "AllocatedMB",
             "AllocatedVCores",
+            "AllocatedMillicores",
             "AggregateContainersAllocated",
             "AggregateMemoryMBSeconds",
             "AggregateVcoreSeconds"
