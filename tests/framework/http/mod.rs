@@ -153,3 +153,14 @@ fn a_dropped_servers_port_is_free_at_once() {
     let address = Server::builder().start(handler.clone()).unwrap().local_addr();
     assert!((0..20).all(|_| Server::builder().address(address).start(handler.clone()).is_ok()));
 }
+
+#[test]
+fn a_server_takes_another_handler_on_the_same_port() {
+    let system = MetricsSystem::new("Test");
+    let saying = |status| Handler::new(&system).route("/ready", move |_| respond(status, "text/plain", ""));
+    let server = Server::builder().start(saying(503)).unwrap();
+    let status = || support::http::get(server.local_addr(), "/ready").unwrap().0;
+    assert_eq!(status(), 503);
+    server.set_handler(saying(200));
+    assert_eq!(status(), 200);
+}

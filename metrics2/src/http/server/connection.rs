@@ -49,7 +49,7 @@ impl Timeouts {
 
 /// What all connections share.
 pub(super) struct Service {
-    handler: Handler,
+    handler: Arc<Mutex<Handler>>,
     timeouts: Timeouts,
     places: Arc<Semaphore>,
     whole_answers: Arc<Semaphore>,
@@ -77,7 +77,7 @@ struct Socket {
 }
 
 impl Service {
-    pub(super) fn new(handler: Handler, timeouts: Timeouts, places: Arc<Semaphore>) -> Arc<Self> {
+    pub(super) fn new(handler: Arc<Mutex<Handler>>, timeouts: Timeouts, places: Arc<Semaphore>) -> Arc<Self> {
         Arc::new(Self {
             handler,
             timeouts,
@@ -145,7 +145,7 @@ impl Service {
                     stage,
                     ConnectionStage::Answering | ConnectionStage::Sending { is_streamed: false }
                 ) {
-                    self.handler.system.count_answer_cut_short();
+                    self.handler.lock().system.count_answer_cut_short();
                 }
                 return false;
             }
@@ -160,11 +160,11 @@ impl Service {
         progress: Arc<Mutex<Progress>>,
     ) -> Result<Response<Frames>, Infallible> {
         *progress.lock() = Progress { stage: ConnectionStage::Answering, since: Instant::now() };
-        let turn = match self.handler.route_of(&request) {
+        let handler = self.handler.lock().clone();
+        let turn = match handler.route_of(&request) {
             Some(Route::Whole(_)) => Arc::clone(&self.whole_answers).acquire_owned().await.ok(),
             _ => None,
         };
-        let handler = self.handler.clone();
         let answered = tokio::task::spawn_blocking(move || {
             let _held = (place, turn);
             handler.stream(&request)

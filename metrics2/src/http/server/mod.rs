@@ -7,6 +7,7 @@ use std::net::{Ipv4Addr, SocketAddr};
 use std::sync::{Arc, mpsc};
 use std::time::Duration;
 
+use parking_lot::Mutex;
 use tokio::net::TcpListener;
 use tokio::runtime::Runtime;
 use tokio::sync::{Semaphore, oneshot};
@@ -31,6 +32,7 @@ use super::Handler;
 #[must_use = "the server stops when this is dropped"]
 pub struct Server {
     address: SocketAddr,
+    handler: Arc<Mutex<Handler>>,
     /// Takes the time that open requests get, and a way to say whether that was enough.
     stop: Option<oneshot::Sender<(Duration, mpsc::Sender<bool>)>>,
 }
@@ -53,6 +55,12 @@ impl Server {
     /// The address that it listens on, with the port that it was given.
     pub fn local_addr(&self) -> SocketAddr {
         self.address
+    }
+
+    /// Answers with `handler` from now on, as when a program has become ready. Answers that have begun go on.
+    pub fn set_handler(&self, handler: Handler) {
+        // Bound to a name, so that its routes are dropped after the lock is released.
+        let _former = std::mem::replace(&mut *self.handler.lock(), handler);
     }
 
     /// Stops listening, and gives open requests `timeout` to finish. False if some were cut off.
@@ -111,15 +119,17 @@ impl ServerBuilder {
     /// If the address cannot be bound, or the thread cannot be started.
     pub fn start(self, handler: Handler) -> io::Result<Server> {
         let ((stop, stopped), (report, reported)) = (oneshot::channel(), mpsc::channel());
+        let handler = Arc::new(Mutex::new(handler));
+        let served = Arc::clone(&handler);
         // The runtime is made and dropped on its own thread, since the caller may be inside another.
         std::thread::Builder::new().name("metrics2-http".to_owned()).spawn(move || match self.bind() {
             Ok((runtime, listener)) => {
                 _ = report.send(listener.local_addr());
-                self.serve(runtime, listener, handler, stopped);
+                self.serve(runtime, listener, served, stopped);
             }
             Err(error) => _ = report.send(Err(error)),
         })?;
-        Ok(Server { address: reported.recv().map_err(io::Error::other)??, stop: Some(stop) })
+        Ok(Server { address: reported.recv().map_err(io::Error::other)??, handler, stop: Some(stop) })
     }
 
     fn bind(&self) -> io::Result<(Runtime, TcpListener)> {
@@ -135,7 +145,7 @@ impl ServerBuilder {
         self,
         runtime: Runtime,
         listener: TcpListener,
-        handler: Handler,
+        handler: Arc<Mutex<Handler>>,
         stopped: oneshot::Receiver<(Duration, mpsc::Sender<bool>)>,
     ) {
         let all: u32 = self.max_connections.into();
