@@ -111,7 +111,8 @@ impl Replay {
     /// [added](Self::add_settled) again. There are none until the feed has a time, since that moves all that came before.
     pub fn take_settled(&mut self) -> Vec<AccountEntry> {
         let mut history = self.history.lock();
-        if self.clock.last.is_none() {
+        // A time of 0 may yet turn out to stand for none.
+        if self.time().is_none_or(|time| time == std::time::UNIX_EPOCH) {
             return Vec::new();
         }
         let empty = Accounts::new(history.accounts.query().clone());

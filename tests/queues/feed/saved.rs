@@ -180,3 +180,17 @@ fn a_later_version_and_a_cut_copy_are_refused() {
     let error = restore(&mut Log::of("").replay, &bytes).unwrap_err().to_string();
     assert!(error.contains("has version 2"), "{error}");
 }
+
+#[test]
+fn nothing_settles_while_the_only_time_is_0() {
+    let (_system, mut replay) = start(QueueTree::builder());
+    let held =
+        r#"{"op":"allocate_resources","queue":"root","user":"a","containers":1,"each":{"vcores":4},"at":0}"#;
+    replay.read(held.as_bytes()).for_each(|step| _ = step.unwrap());
+    let early = replay.take_settled();
+    let later = r#"{"op":"snapshot","at":"2026-03-01T08:00:00Z"}
+        {"op":"snapshot","at":"2026-03-01T10:00:00Z"}"#;
+    replay.read(later.as_bytes()).for_each(|step| _ = step.unwrap());
+    early.iter().for_each(|entry| replay.add_settled(entry));
+    assert_eq!(replay.tree().usage()[0].resource_seconds.hours("vcores"), 8.0);
+}
