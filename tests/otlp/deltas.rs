@@ -112,3 +112,64 @@ fn a_baseline_a_failed_source_and_a_reset_count_nothing_twice() {
         assert_eq!(values(&metrics(&publish(&system, &collector))), expected);
     }
 }
+
+#[test]
+fn with_a_memory_the_next_process_goes_on_with_rises_and_start_times() {
+    for temporality in ["delta", "cumulative"] {
+        let (collector, memory) = (Collector::playing([]), support::sinks::Memory::default());
+        let mut config = MetricsConfig::new();
+        for (key, value) in [
+            ("class", "OtlpSink"),
+            ("endpoint", &collector.url()),
+            ("temporality", temporality),
+            ("period", "3600"),
+            ("source.filter.include", "Source"),
+            ("first_batch_is_baseline", "true"),
+        ] {
+            config.set(&format!("service.sink.otlp.{key}"), [value]);
+        }
+        // The points of a process's one batch: the start, time and value of each total.
+        let process = |total: u64| {
+            let system = system_of(move |into| {
+                let sizes = Histogram::from_bucket_counts([0.5], [total, 0], 0.25 * total as f64).unwrap();
+                into.add_record("A")
+                    .context("rpc")
+                    .counter("Calls", total)
+                    .counter("Seconds", total as f64 / 2.0);
+                into.add_record("B").context("rpc").value("Size", MetricValue::Histogram(sizes.into()));
+                into.add_record("C").context("process").counter("Own", total);
+            });
+            let memory = memory.clone();
+            system.set_sink_memory(move |_| Box::new(memory.clone()));
+            assert!(system.start(&config).unwrap().is_empty());
+            let sent = metrics(&publish(&system, &collector));
+            let point = |name: &str| {
+                let metric = sent.iter().find(|metric| metric.name.starts_with(name)).unwrap();
+                match &metric.data {
+                    Some(Data::Histogram(it)) => {
+                        let point = &it.data_points[0];
+                        (point.start_time_unix_nano, point.time_unix_nano, point.count as f64)
+                    }
+                    _ => {
+                        let point = &number_points(metric)[0];
+                        (
+                            point.start_time_unix_nano,
+                            point.time_unix_nano,
+                            values(std::slice::from_ref(metric))[0],
+                        )
+                    }
+                }
+            };
+            let points = ["a_calls", "a_seconds", "b_size", "c_own"].map(point);
+            assert!(system.stop(PATIENCE));
+            (points, number_points(&metrics(&collector.received())[0])[0].time_unix_nano)
+        };
+        let ((first, last_time), (second, _)) = (process(100), process(106));
+        let expected = match temporality {
+            "delta" => [6.0, 3.0, 6.0].map(|rise| (last_time, rise)),
+            _ => [106.0, 53.0, 106.0].map(|total| (first[0].0, total)),
+        };
+        assert_eq!(second.map(|(start, _, value)| (start, value))[..3], expected, "{temporality}");
+        assert!(second[3].0 > last_time && second[3].2 == 106.0, "{temporality}: {:?}", second[3]);
+    }
+}

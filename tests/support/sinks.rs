@@ -2,8 +2,11 @@
 
 use std::io;
 use std::net::UdpSocket;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::mpsc::{self, Receiver, Sender};
+use std::sync::{Arc, Mutex};
 
+use metrics2::sink::SinkMemory;
 use metrics2::testing::{get_counter, get_metrics};
 use metrics2::{MetricsRecord, MetricsSink, MetricsSystem, Snapshot};
 
@@ -46,6 +49,31 @@ impl<G: FnMut() -> io::Result<()> + Send> MetricsSink for Probe<G> {
         let batch = std::mem::take(&mut self.batch);
         (self.gate)()?;
         _ = self.batches.send(batch);
+        Ok(())
+    }
+}
+
+/// It keeps every context but `process`. Clones share one text, as processes do.
+#[derive(Clone, Debug, Default)]
+pub struct Memory {
+    text: Arc<Mutex<Option<String>>>,
+    pub is_full: Arc<AtomicBool>,
+}
+
+impl SinkMemory for Memory {
+    fn keeps(&self, context: &str) -> bool {
+        context != "process"
+    }
+
+    fn load(&mut self) -> Option<String> {
+        self.text.lock().unwrap().clone()
+    }
+
+    fn store(&mut self, text: &str) -> io::Result<()> {
+        if self.is_full.load(Relaxed) {
+            return Err(io::ErrorKind::StorageFull.into());
+        }
+        *self.text.lock().unwrap() = Some(text.to_owned());
         Ok(())
     }
 }

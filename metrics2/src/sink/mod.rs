@@ -8,6 +8,7 @@ mod batch;
 pub(crate) mod classes;
 #[cfg(feature = "sinks")]
 mod hadoop;
+mod memory;
 mod options;
 #[cfg(feature = "otlp")]
 mod otlp;
@@ -21,6 +22,7 @@ pub use self::batch::BatchInfo;
 pub(crate) use self::classes::build;
 #[cfg(feature = "sinks")]
 pub use self::hadoop::{FileSink, GangliaSink, GraphiteSink, RollingFileSink, Slope, StatsDSink};
+pub use self::memory::SinkMemory;
 pub use self::options::SinkOptions;
 #[cfg(feature = "otlp")]
 pub use self::otlp::{OtlpSink, OtlpSinkBuilder, Temporality};
@@ -31,7 +33,7 @@ use crate::record::MetricsRecord;
 ///
 /// For each batch a system calls [`begin`](Self::begin). For each source it then calls
 /// [`begin_source`](Self::begin_source), and [`put_metrics`](Self::put_metrics) with each of its records. Last it calls
-/// [`flush`](Self::flush). A sink that wraps another should pass on all of these, and the other two.
+/// [`flush`](Self::flush). A sink that wraps another should pass on all of these, and the other methods.
 ///
 /// After an error or a panic the whole batch is offered again, so a record may arrive twice. An error from
 /// [`Retry`] can forbid or delay that.
@@ -61,6 +63,13 @@ pub trait MetricsSink: Send {
     /// How often it wants a batch if neither its options nor the configuration say. With `None` that is 10 seconds.
     fn default_period(&self) -> Option<Duration> {
         None
+    }
+
+    /// Goes on from what `memory` holds, and keeps it up to date from now on. It comes before the first batch.
+    ///
+    /// Returns whether it has found something to go on from. A sink that sends only totals needs no memory.
+    fn resume(&mut self, _memory: Box<dyn SinkMemory>) -> bool {
+        false
     }
 
     /// Starts an attempt at a batch, even one that has no record for this sink.

@@ -12,7 +12,7 @@ use std::time::{Duration, Instant};
 use metrics2_derive::Metrics;
 use parking_lot::{Condvar, Mutex};
 
-use super::{BatchInfo, MetricsSink, Retry, SinkOptions};
+use super::{BatchInfo, MetricsSink, Retry, SinkMemory, SinkOptions};
 use crate::clock::Deadline;
 use crate::config::Filter;
 use crate::metric::{MutableCounterInt, MutableCounterLong, MutableGaugeInt, MutableRate};
@@ -298,6 +298,14 @@ impl NamedSink {
             stats: SinkStats::default(),
             dropped_by_all: Arc::clone(dropped_by_all),
         })
+    }
+
+    /// A sink that goes on from an earlier process has no use for a baseline.
+    pub(crate) fn resume(&self, memory: Box<dyn SinkMemory>) {
+        _ = self.with_sink(|sink| {
+            self.has_had_batch.store(sink.resume(memory), Relaxed);
+            Ok(())
+        });
     }
 
     pub(crate) fn add_stats(&self, record: &mut RecordBuilder<'_>, all: bool) {

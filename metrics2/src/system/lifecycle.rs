@@ -10,7 +10,7 @@ use super::{MetricsSystem, SystemCore};
 use crate::clock::Deadline;
 use crate::config::{ConfigError, DEFAULT_PERIOD, MetricsConfig, Problems, SinkConfig, SourceFilters};
 use crate::error::Error;
-use crate::sink::{self, MetricsSink, NamedSink, SinkOptions, Worker};
+use crate::sink::{self, MetricsSink, NamedSink, SinkMemory, SinkOptions, Worker};
 
 /// How long a drop, or a start after a publish, waits for the sinks.
 const LAST_WAIT: Duration = Duration::from_secs(5);
@@ -21,7 +21,10 @@ pub(super) struct Lifecycle {
     sinks: Vec<(Arc<NamedSink>, SinkOrigin)>,
     /// Whether a sink has been added since the last stop, and so waits for a last batch.
     has_new_sink: bool,
+    memory_of: Option<MemoryOf>,
 }
+
+type MemoryOf = Arc<dyn Fn(&SinkConfig) -> Box<dyn SinkMemory> + Send + Sync>;
 
 impl Lifecycle {
     /// Whether a stop would publish to a sink.
@@ -169,6 +172,16 @@ impl MetricsSystem {
         Ok(())
     }
 
+    /// Gives a [`SinkMemory`] to each sink that a later [start](Self::start) makes from its configuration. One that
+    /// finds something there ignores `first_batch_is_baseline`.
+    pub fn set_sink_memory(
+        &self,
+        memory_of: impl Fn(&SinkConfig) -> Box<dyn SinkMemory> + Send + Sync + 'static,
+    ) {
+        // Bound to a name, so that it is dropped after the lock is released.
+        let _former = self.0.lifecycle.lock().memory_of.replace(Arc::new(memory_of));
+    }
+
     /// Removes a sink and frees its name. It still gets what is in its queue. False if there is none.
     pub fn remove_sink(&self, name: &str) -> bool {
         let mut lifecycle = self.0.lifecycle.lock();
@@ -225,6 +238,7 @@ impl MetricsSystem {
         problems: &mut Vec<ConfigError>,
     ) -> Vec<(Arc<NamedSink>, SinkOrigin)> {
         let former = self.0.lifecycle.lock().sinks.clone();
+        let memory_of = self.0.lifecycle.lock().memory_of.clone();
         let mut sinks = Vec::new();
         let named: Vec<SinkConfig> = config.sinks(self.prefix()).collect();
         // A key for every sink at once does not say that there is one.
@@ -253,8 +267,13 @@ impl MetricsSystem {
                 (Some((named_sink, SinkOrigin::Configured(old))), _) if old.has_same_values(&config) => {
                     Ok(Arc::clone(named_sink))
                 }
-                (_, Some(class)) => sink::build(class, &config)
-                    .map(|sink| NamedSink::new(config.name(), sink, &self.0.stats.dropped_pub_all)),
+                (_, Some(class)) => sink::build(class, &config).map(|sink| {
+                    let named_sink = NamedSink::new(config.name(), sink, &self.0.stats.dropped_pub_all);
+                    if let Some(memory_of) = &memory_of {
+                        named_sink.resume(memory_of(&config));
+                    }
+                    named_sink
+                }),
             };
             match named_sink {
                 Ok(named_sink) => sinks.push((named_sink, SinkOrigin::Configured(config))),

@@ -220,3 +220,28 @@ fn a_group_that_was_missing_from_an_empty_batch_counts_from_zero() {
     }
     assert_eq!(server.received_lines(), ["h.rpc.Flaky.Calls:5|c"; 2]);
 }
+
+#[test]
+fn with_a_memory_a_new_sink_sends_each_rise_once_whatever_failed_before() {
+    let (memory, early) = (support::sinks::Memory::default(), UdpListener::bind());
+    let port = early.port();
+    let restart = || {
+        let mut sink = StatsDSink::new("127.0.0.1", port);
+        (sink.resume(Box::new(memory.clone())), sink)
+    };
+    let (has_resumed, mut sink) = restart();
+    send(&mut sink, &[("Calls", 5)]).unwrap();
+    assert_eq!((has_resumed, early.received_lines()), (false, vec!["default.R.Calls:5|c".to_owned()]));
+
+    memory.is_full.store(true, Relaxed);
+    assert!(send(&mut sink, &[("Calls", 6)]).is_err() && early.received().is_empty());
+    memory.is_full.store(false, Relaxed);
+    drop(early);
+    assert!(send(&mut restart().1, &[("Calls", 8)]).is_err());
+
+    let (server, (has_resumed, mut sink)) = (UdpListener::bind_to(port), restart());
+    send(&mut sink, &[("Calls", 12)]).unwrap();
+    send(&mut restart().1, &[("Calls", 12)]).unwrap();
+    assert!(has_resumed);
+    assert_eq!(server.received_lines(), ["default.R.Calls:7|c", "default.R.Calls:0|c"]);
+}

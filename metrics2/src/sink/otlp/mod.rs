@@ -185,13 +185,20 @@ impl Exporter {
         let unfinished = self.unfinished.take().filter(|_| self.is_resuming);
         self.is_resuming = false;
         let export = unfinished.or_else(|| self.open.take().map(|batch| self.export(batch)));
-        export.map_or(Ok(()), |export| self.send(export))
+        let Some(export) = export else { return Ok(()) };
+        let sent = self.send(export);
+        self.totals.remember();
+        sent
     }
 }
 
 impl MetricsSink for OtlpSink {
     fn default_period(&self) -> Option<Duration> {
         self.0.as_ref()?.settings.period
+    }
+
+    fn resume(&mut self, memory: Box<dyn crate::sink::SinkMemory>) -> bool {
+        self.0.as_mut().is_some_and(|exporter| exporter.totals.resume(memory))
     }
 
     fn begin(&mut self, batch: &BatchInfo) -> io::Result<()> {

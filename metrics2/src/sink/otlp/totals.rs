@@ -1,16 +1,16 @@
 //! Works out since when each total has been counting, and how far it has risen since its last point.
 
-use std::hash::BuildHasher;
+use std::fmt::Write;
+use std::hash::Hasher;
 use std::ops::Range;
 use std::time::{SystemTime, UNIX_EPOCH};
 
-use foldhash::HashMap;
-use foldhash::quality::RandomState;
+use foldhash::{HashMap, HashSet};
 
 use super::Temporality;
 use crate::encode::families::{Families, Kind, LabelSetId, Value};
 use crate::record::Histogram;
-use crate::sink::BatchInfo;
+use crate::sink::{BatchInfo, SinkMemory};
 
 /// Nanoseconds since the epoch.
 pub(super) type UnixNanos = u64;
@@ -27,8 +27,10 @@ pub(super) struct Totals {
     by_family: HashMap<String, Box<[SeriesStart]>>,
     /// A hash of each set of labels of the last batch, which is the same from batch to batch.
     keys: Vec<u64>,
-    hasher: RandomState,
     last_time: Option<UnixNanos>,
+    memory: Option<Box<dyn SinkMemory>>,
+    /// The keys of the last batch whose totals outlast the process.
+    lasting: HashSet<u64>,
 }
 
 struct SeriesStart {
@@ -46,8 +48,8 @@ pub(super) enum Total {
 
 impl Totals {
     pub(super) fn new(temporality: Temporality) -> Self {
-        let (taken, by_family, keys, hasher) = Default::default();
-        Self { temporality, taken, by_family, keys, hasher, last_time: None }
+        let (taken, by_family, keys, lasting) = Default::default();
+        Self { temporality, taken, by_family, keys, last_time: None, memory: None, lasting }
     }
 
     /// Notes a batch, and returns its time. A series that is new, has been away or has fallen starts after the last one.
@@ -58,9 +60,13 @@ impl Totals {
         batch: Option<&BatchInfo>,
     ) -> UnixNanos {
         let (labels, now) = (families.labels(), unix_nanos(lifetime.end));
-        let key_of =
-            |set| labels.get(set).map(|label| self.hasher.hash_one(label)).fold(0, u64::wrapping_add);
+        let key_of = |set| labels.get(set).map(|(name, value)| hash(name, value)).fold(0, u64::wrapping_add);
         self.keys = labels.ids().map(key_of).collect();
+        if let Some(memory) = &self.memory {
+            let lasts =
+                |&set: &LabelSetId| labels.get(set).any(|(name, it)| name == "context" && memory.keeps(it));
+            self.lasting = labels.ids().filter(lasts).map(|set| self.keys[set.0]).collect();
+        }
         let after_last = self.last_time.replace(now).map(|last| last.saturating_add(ONE_MILLISECOND));
         let new_start = after_last.unwrap_or(unix_nanos(lifetime.start)).min(now);
 
@@ -128,7 +134,101 @@ impl Totals {
     }
 }
 
+/// The text in a memory has the time of the last batch, and then for each family a line with its name and one for each
+/// series: its key, start and total, and for deltas the time and value of the last point that was taken.
+impl Totals {
+    pub(super) fn resume(&mut self, mut memory: Box<dyn SinkMemory>) -> bool {
+        let resumed = memory.load().and_then(|text| Self::from_text(self.temporality, &text));
+        let has_resumed = resumed.map(|resumed| *self = resumed).is_some();
+        self.memory = Some(memory);
+        has_resumed
+    }
+
+    pub(super) fn remember(&mut self) {
+        let Some(mut memory) = self.memory.take() else { return };
+        if let Err(error) = memory.store(&self.to_text()) {
+            log::warn!("what OTLP has been sent cannot be stored, so a restart now would repeat it: {error}");
+        }
+        self.memory = Some(memory);
+    }
+
+    fn to_text(&self) -> String {
+        let mut text = format!("{:?} {}", self.temporality, self.last_time.unwrap_or(0));
+        for (family, series) in &self.by_family {
+            _ = write!(text, "\n#{family}");
+            let taken = self.taken.get(family);
+            for SeriesStart { key, start, total } in series.iter().filter(|it| self.lasting.contains(&it.key))
+            {
+                _ = write!(text, "\n{key} {start} {total}");
+                if let Some((time, total)) = taken.and_then(|taken| taken.get(key)) {
+                    _ = write!(text, " {time} {}", total.to_text());
+                }
+            }
+        }
+        text
+    }
+
+    /// `None` also if it is of the other temporality.
+    fn from_text(temporality: Temporality, text: &str) -> Option<Self> {
+        let mut parts = text.split("\n#");
+        let last_time = parts.next()?.strip_prefix(&format!("{temporality:?} "))?.parse().ok()?;
+        let mut totals = Self { last_time: Some(last_time), ..Self::new(temporality) };
+        for mut lines in parts.map(str::lines) {
+            let (family, mut series, mut taken) = (lines.next()?, Vec::new(), HashMap::default());
+            for mut words in lines.map(|line| line.split(' ')) {
+                let (key, start) = (words.next()?.parse().ok()?, words.next()?.parse().ok()?);
+                series.push(SeriesStart { key, start, total: words.next()?.parse().ok()? });
+                if let Some(time) = words.next() {
+                    taken.insert(key, (time.parse().ok()?, Total::from_words(words)?));
+                }
+            }
+            totals.by_family.insert(family.to_owned(), series.into());
+            totals.taken.insert(family.to_owned(), taken);
+        }
+        Some(totals)
+    }
+}
+
+/// It is the same in every process and every release, since keys are stored.
+fn hash(label: &str, value: &str) -> u64 {
+    #[expect(deprecated, reason = "its successor may change its algorithm")]
+    let mut hasher = std::hash::SipHasher::new();
+    [label.as_bytes(), &[0xff], value.as_bytes()].into_iter().for_each(|bytes| hasher.write(bytes));
+    hasher.finish()
+}
+
 impl Total {
+    fn to_text(&self) -> String {
+        match self {
+            Self::Whole(total) => format!("whole {total}"),
+            Self::Fraction(total) => format!("fraction {total}"),
+            Self::Samples(samples) => {
+                let mut text = format!("samples {}", samples.sum);
+                samples.separate_buckets().for_each(|(bound, count)| _ = write!(text, " {bound}:{count}"));
+                text
+            }
+        }
+    }
+
+    fn from_words<'a>(mut words: impl Iterator<Item = &'a str>) -> Option<Self> {
+        match (words.next()?, words.next()?) {
+            ("whole", total) => total.parse().ok().map(Self::Whole),
+            ("fraction", total) => total.parse().ok().map(Self::Fraction),
+            ("samples", sum) => {
+                let bucket = |word: &str| {
+                    let (bound, count) = word.split_once(':')?;
+                    Some((bound.parse::<f64>().ok()?, count.parse::<u64>().ok()?))
+                };
+                let (mut bounds, counts): (Vec<_>, Vec<_>) = words.map(bucket).collect::<Option<_>>()?;
+                // The last bucket has no bound.
+                bounds.pop();
+                let samples = Histogram::from_bucket_counts(bounds, counts, sum.parse().ok()?)?;
+                Some(Self::Samples(Box::new(samples)))
+            }
+            _ => None,
+        }
+    }
+
     fn of(value: &Value<'_>) -> Option<Self> {
         match *value {
             Value::Zero => Some(Self::Whole(0)),

@@ -1,7 +1,7 @@
 //! Turns counters' totals into the rises that StatsD adds up, and keeps each rise until it has been sent.
 
 use std::collections::{HashMap, HashSet};
-use std::fmt;
+use std::fmt::{self, Write};
 use std::hash::BuildHasher;
 
 use crate::record::MetricValue;
@@ -39,6 +39,8 @@ struct CounterState {
     last_batch: u64,
     times_in_batch: usize,
     unsent: Amount,
+    /// Whether its total outlasts the process.
+    is_lasting: bool,
 }
 
 impl Counters {
@@ -81,6 +83,39 @@ impl Counters {
         // A total that has fallen belongs to a new source under an old name.
         let rise = total.checked_sub(before).unwrap_or(total);
         rise.saturating_add(std::mem::take(&mut counter.unsent))
+    }
+
+    /// Keeps the rise of a counter that outlasts the process for [`take_unsent`](Self::take_unsent).
+    pub(super) fn hold_back(&mut self, name: &str, rise: Amount) {
+        if let Some(counter) = self.by_name.get_mut(name) {
+            counter.is_lasting = true;
+        }
+        self.give_back(name, rise);
+    }
+
+    /// A line for each lasting counter: its name, its unsent rise and its totals. A name has no space.
+    pub(super) fn to_text(&self) -> String {
+        let mut text = String::new();
+        for (name, counter) in self.by_name.iter().filter(|(_, counter)| counter.is_lasting) {
+            // One that is not known has a total of 0.
+            if counter.unsent.is_positive() || counter.totals.iter().any(|total| total.is_positive()) {
+                _ = write!(text, "{name} {}", counter.unsent.0);
+                counter.totals.iter().for_each(|total| _ = write!(text, " {}", total.0));
+                text.push('\n');
+            }
+        }
+        text
+    }
+
+    pub(super) fn from_text(text: &str) -> Option<Self> {
+        let counter = |line: &str| {
+            let mut words = line.split(' ');
+            let name = words.next()?.to_owned();
+            let mut amounts = words.map(|word| word.parse().ok().map(Amount));
+            let (unsent, totals) = (amounts.next()??, amounts.collect::<Option<_>>()?);
+            Some((name, CounterState { totals, unsent, is_lasting: true, ..CounterState::default() }))
+        };
+        Some(Self { by_name: text.lines().map(counter).collect::<Option<_>>()?, ..Self::default() })
     }
 
     /// The rises that were given back, in this batch or before their counter went.

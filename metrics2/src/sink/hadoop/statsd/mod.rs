@@ -7,7 +7,7 @@ use super::net::{Datagrams, Endpoint, Pace};
 use super::spelling::{LeftOut, Reason, Spelling, is_finite, numbers};
 use crate::config::{ConfigError, SinkConfig};
 use crate::record::{MetricValue, MetricsRecord};
-use crate::sink::{BatchInfo, MetricsSink};
+use crate::sink::{BatchInfo, MetricsSink, SinkMemory};
 
 /// What an Ethernet frame carries whole, over IPv6 too. A longer line goes in a datagram of its own.
 const PACKED_BYTES: usize = 1432;
@@ -42,6 +42,8 @@ const PLACED_TAGS: [&str; 3] = ["Context", "Hostname", "ProcessName"];
 /// Lines are packed into datagrams of up to 1,432 bytes, of which it sends 1,000 a second. If the server's port is
 /// closed, the batch fails at [`flush`](MetricsSink::flush), and its rises go out with the next one that gets through.
 /// In a large batch, rises come last and ten times more slowly, so that a pause of the server loses none.
+///
+/// With a [`SinkMemory`], a rise is noted as sent just before it is sent, so that no restart sends it twice.
 #[derive(Debug)]
 #[must_use]
 pub struct StatsDSink {
@@ -50,6 +52,7 @@ pub struct StatsDSink {
     host: Option<String>,
     skips_host: bool,
     counters: Counters,
+    memory: Option<Box<dyn SinkMemory>>,
     /// The lines of the next datagram.
     lines: String,
     /// The counters that rise in those lines.
@@ -68,6 +71,7 @@ impl StatsDSink {
             host: None,
             skips_host: false,
             counters: Counters::default(),
+            memory: None,
             lines: String::new(),
             rises: Vec::new(),
             sent_in_a_row: 0,
@@ -130,13 +134,19 @@ impl StatsDSink {
 
     fn push_record(&mut self, record: &MetricsRecord) {
         let prefix = self.prefix_of(record);
+        let is_lasting = self.memory.as_ref().is_some_and(|memory| memory.keeps(record.context()));
         for (metric, value) in numbers(record) {
             let mut name = prefix.clone();
             NAME.push(&mut name, &metric);
             if let Some(total) = Amount::of(&value) {
                 let rise = self.counters.take_rise(&name, total);
+                if is_lasting {
+                    self.counters.hold_back(&name, rise);
+                    if !rise.is_positive() {
+                        self.push_rise(name, rise);
+                    }
                 // This line may end one datagram and begin the next.
-                if rise.is_positive() && self.sent_in_a_row >= BUFFERED_DATAGRAMS - 1 {
+                } else if rise.is_positive() && self.sent_in_a_row >= BUFFERED_DATAGRAMS - 1 {
                     self.counters.give_back(&name, rise);
                 } else {
                     self.push_rise(name, rise);
@@ -180,6 +190,10 @@ impl StatsDSink {
         true
     }
 
+    fn remember(&mut self) -> io::Result<()> {
+        self.memory.as_mut().map_or(Ok(()), |memory| memory.store(&self.counters.to_text()))
+    }
+
     fn send_lines(&mut self) {
         if self.lines.is_empty() {
             return;
@@ -200,6 +214,12 @@ impl StatsDSink {
 }
 
 impl MetricsSink for StatsDSink {
+    fn resume(&mut self, mut memory: Box<dyn SinkMemory>) -> bool {
+        let counters = memory.load().and_then(|text| Counters::from_text(&text));
+        self.memory = Some(memory);
+        counters.map(|counters| self.counters = counters).is_some()
+    }
+
     fn begin(&mut self, batch: &BatchInfo) -> io::Result<()> {
         self.counters.begin_batch(batch);
         Ok(())
@@ -216,14 +236,19 @@ impl MetricsSink for StatsDSink {
     }
 
     fn flush(&mut self) -> io::Result<()> {
-        if !self.server.has_failed() {
-            for (name, rise) in self.counters.take_unsent() {
-                self.push_rise(name, rise);
-            }
+        let rises = if self.server.has_failed() { Vec::new() } else { self.counters.take_unsent() };
+        let remembered = self.remember();
+        for (name, rise) in rises {
+            if remembered.is_ok() { self.push_rise(name, rise) } else { self.counters.give_back(&name, rise) }
         }
         self.send_lines();
         self.sent_in_a_row = 0;
         self.counters.end_batch();
-        self.server.end_batch()
+        let sent = self.server.end_batch();
+        if sent.is_err() {
+            // Some rises may have been given back. If this fails too, the next batch stores them.
+            _ = self.remember();
+        }
+        sent.and(remembered)
     }
 }
