@@ -28,28 +28,57 @@ impl Drop for Process {
 pub struct Serving {
     pub address: SocketAddr,
     pub messages: Lines<BufReader<ChildStderr>>,
+    /// The one that names the address.
+    pub first_message: String,
     process: Process,
+    /// In place of the user's own folder for states.
+    _state: tempfile::TempDir,
 }
 
 impl Serving {
+    /// Returns once it is ready.
     pub fn start(command: impl AsRef<Path>, arguments: &[&str]) -> Self {
-        let mut command = Command::new(command.as_ref());
-        let mut process = Process::spawn(
-            command
-                .args(arguments)
-                .args(["--listen", "0"])
-                .stdin(Stdio::piped())
-                .stdout(Stdio::null())
-                .stderr(Stdio::piped()),
-        );
+        let serving = Self::spawn(Command::new(command.as_ref()).args(arguments));
+        serving.wait_until_ready();
+        serving
+    }
+
+    /// Returns once it listens. It keeps its state in a new folder, unless `command` says where.
+    pub fn spawn(command: &mut Command) -> Self {
+        let state = tempfile::tempdir().unwrap();
+        if command.get_envs().all(|(name, _)| name != "STATE_DIRECTORY") {
+            command.env("STATE_DIRECTORY", state.path());
+        }
+        if command.get_args().all(|argument| argument != "--listen") {
+            command.args(["--listen", "0"]);
+        }
+        let mut process =
+            Process::spawn(command.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::piped()));
         let mut messages = BufReader::new(process.0.stderr.take().unwrap()).lines();
         let first = messages.next().unwrap().unwrap();
         let address = first.split('/').nth(2).unwrap_or_else(|| panic!("{first}")).parse().unwrap();
-        Self { address, messages, process }
+        Self { address, messages, first_message: first, process, _state: state }
+    }
+
+    pub fn is_ready(&self) -> bool {
+        http::get(self.address, "/-/ready").unwrap().0 == 200
+    }
+
+    #[track_caller]
+    pub fn wait_until_ready(&self) {
+        eventually("the command to be ready", || self.is_ready().then_some(()));
+    }
+
+    pub fn id(&self) -> u32 {
+        self.process.0.id()
+    }
+
+    pub fn input(&self) -> impl Write {
+        self.process.0.stdin.as_ref().unwrap()
     }
 
     pub fn send(&mut self, line: &str) {
-        writeln!(self.process.0.stdin.as_ref().unwrap(), "{line}").unwrap();
+        writeln!(self.input(), "{line}").unwrap();
     }
 
     /// The next line on its standard error.
@@ -88,6 +117,10 @@ impl Serving {
     /// Sends a signal, and waits for the command to end.
     pub fn signal(&mut self, name: &str) -> ExitStatus {
         self.raise(name);
+        self.wait_for_the_end()
+    }
+
+    pub fn wait_for_the_end(&mut self) -> ExitStatus {
         eventually("the command to end", || self.process.0.try_wait().unwrap())
     }
 }

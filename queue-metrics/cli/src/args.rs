@@ -18,6 +18,10 @@ const AFTER_HELP: &str = r#"An event log has one JSON object a line:
 
 The exit status is 0 for success, 1 for bad input, 2 for bad usage, and 3 if replay --check finds a figure below zero."#;
 
+/// A stored state has been read already.
+const READING_ARGUMENTS: [&str; 6] =
+    ["files", "time_unit", "ignore_unknown_fields", "max_users", "user_expiry", "check"];
+
 /// Turns a scheduler's event log into YARN's queue metrics.
 #[derive(Debug, Parser)]
 #[command(name = "queue-metrics", version, after_help = AFTER_HELP)]
@@ -28,6 +32,20 @@ pub(crate) struct Cli {
 
 #[derive(Debug, Subcommand)]
 pub(crate) enum Command {
+    #[command(flatten)]
+    Work(Box<Work>),
+    /// Print the script that completes this command's arguments in a shell
+    Completions {
+        /// The shell that is to read it
+        #[arg(value_enum, ignore_case = true)]
+        shell: clap_complete::Shell,
+    },
+    /// Print the manual page, for man
+    Manual,
+}
+
+#[derive(Debug, Subcommand)]
+pub(crate) enum Work {
     /// Replay a small built-in log
     Demo {
         #[command(flatten)]
@@ -41,16 +59,19 @@ pub(crate) enum Command {
     Replay {
         #[command(flatten)]
         log: LogArgs,
+        /// Read the state that serve keeps in this folder, in place of a log; serve may be running
+        #[arg(long, value_name = "DIR", conflicts_with_all = READING_ARGUMENTS)]
+        state: Option<PathBuf>,
         #[command(flatten)]
         output: OutputArgs,
         #[command(flatten)]
         usage: UsageArgs,
     },
-    /// Apply events as they arrive, and serve the metrics until SIGINT or SIGTERM
+    /// Apply events as they arrive, and serve the metrics until SIGINT or SIGTERM; SIGHUP reloads the configuration
     Serve {
         #[command(flatten)]
         log: LogArgs,
-        /// Keep reading the last file as it grows and is rotated, and start the sinks after catching up
+        /// Keep reading the last file as it grows and is rotated
         #[arg(long)]
         follow: bool,
         /// HOST:PORT, or a PORT of 127.0.0.1; port 0 takes a free one
@@ -142,6 +163,15 @@ pub(crate) enum By {
 
 #[derive(Debug, Default, Args)]
 pub(crate) struct ServiceArgs {
+    /// Keep the figures, the accounts and the place in the log in this folder, and go on from there after a restart
+    ///
+    /// With --follow, and for a named pipe, the default is a folder for that path, in $STATE_DIRECTORY or else in
+    /// $XDG_STATE_HOME/queue-metrics or ~/.local/state/queue-metrics. Other input has no state by default.
+    #[arg(long, value_name = "DIR")]
+    pub(crate) state: Option<PathBuf>,
+    /// Keep nothing on disk, so that each start reads the log from its beginning
+    #[arg(long, conflicts_with = "state")]
+    pub(crate) no_state: bool,
     /// A hadoop-metrics2.properties file; its sinks for the prefix resourcemanager are run
     #[arg(long, value_name = "FILE")]
     pub(crate) metrics_config: Option<PathBuf>,

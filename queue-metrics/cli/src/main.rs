@@ -2,24 +2,26 @@
 
 mod args;
 mod feed;
+mod manual;
 mod messages;
 mod output;
 mod replay;
 mod serve;
 mod settings;
+mod state;
 
 use std::io::{self, ErrorKind};
 use std::process::ExitCode;
 
 use clap::Parser;
 
-use crate::args::Cli;
+use crate::args::{Cli, Command};
 use crate::messages::report;
 use crate::settings::{Settings, Task};
 
 fn main() -> ExitCode {
     messages::start_logger();
-    let status = match Settings::resolve(Cli::parse().command).and_then(|settings| run(&settings)) {
+    let status = match run(Cli::parse().command) {
         Ok(status) => status,
         // The reader of the output has seen enough, as `head` does.
         Err(error)
@@ -36,9 +38,18 @@ fn main() -> ExitCode {
     status
 }
 
-fn run(settings: &Settings) -> anyhow::Result<ExitCode> {
-    match &settings.task {
-        Task::Print(format) => replay::run(settings, *format),
-        Task::Serve(service) => serve::run(settings, service),
+fn run(command: Command) -> anyhow::Result<ExitCode> {
+    match command {
+        Command::Completions { shell } => manual::write_completions(shell, io::stdout())?,
+        Command::Manual => manual::write_page(&mut io::stdout())?,
+        Command::Work(work) => {
+            let settings = Settings::resolve(*work)?;
+            return match &settings.task {
+                Task::Print(format) => replay::run(&settings, *format),
+                Task::PrintState(format, folder) => replay::run_on_state(*format, &folder.clone(), settings),
+                Task::Serve(service) => serve::run(&settings, service),
+            };
+        }
     }
+    Ok(ExitCode::SUCCESS)
 }

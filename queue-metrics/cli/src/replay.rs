@@ -1,6 +1,7 @@
 //! `queue-metrics replay`
 
 use std::io;
+use std::path::Path;
 use std::process::ExitCode;
 
 use anyhow::{Context, Result, bail, ensure};
@@ -9,10 +10,11 @@ use metrics2::{ManualClock, MetricsSystem, Snapshot};
 use queue_metrics::QueueTree;
 use queue_metrics::events::{LogError, LogErrorKind, Step};
 
-use crate::feed::{self, Listener, Place};
+use crate::feed::{Listener, Place, Reader};
 use crate::messages::{self, report};
 use crate::output::Printer;
 use crate::settings::{Format, SERVICE, Settings};
+use crate::state::{self, BatchClock, Store};
 
 const BELOW_ZERO: u8 = 3;
 
@@ -21,6 +23,9 @@ const MAX_SHOWN_REFUSALS: u64 = 100;
 
 /// What begins with so many lines that are no events is no log, and may never end.
 const MAX_LINES_BEFORE_AN_EVENT: u64 = 1000;
+
+const NO_USAGE: &str =
+    "no line of the log has a time, so there is no usage to report; give its lines an `at`";
 
 /// `--check` has found a figure below zero, and has said where.
 #[derive(Debug, thiserror::Error)]
@@ -41,10 +46,10 @@ struct Run {
 pub(crate) fn run(settings: &Settings, format: Format) -> Result<ExitCode> {
     // Only the log moves time on.
     let system = MetricsSystem::with_clock(SERVICE, ManualClock::new());
-    let mut replay = settings.register(&system)?;
+    let mut reader = Reader::new(settings.register(&system)?, system.clock());
     let progress = ProgressBar::hidden().with_finish(ProgressFinish::AndClear);
     let mut run = Run {
-        tree: replay.tree().clone(),
+        tree: reader.replay.tree().clone(),
         format,
         printer: Printer::new(format, &settings.usage_keys),
         checks: settings.checks,
@@ -53,16 +58,13 @@ pub(crate) fn run(settings: &Settings, format: Format) -> Result<ExitCode> {
         refused: 0,
         has_had_event: false,
     };
-    let outcome = feed::read_once(&settings.log, &progress, &mut replay, &mut run);
+    let outcome = reader.read_once(&settings.log, &progress, &mut run);
     progress.finish_and_clear();
     match outcome {
         Err(error) if error.is::<BelowZero>() => return Ok(BELOW_ZERO.into()),
         outcome => outcome?,
     }
-    ensure!(
-        !format.is_usage() || replay.time().is_some(),
-        "no line of the log has a time, so there is no usage to report; give its lines an `at`"
-    );
+    ensure!(!format.is_usage() || reader.replay.time().is_some(), NO_USAGE);
     if !run.ends_in_snapshot {
         run.print(&system.publish_now(), None)?;
     }
@@ -74,6 +76,39 @@ pub(crate) fn run(settings: &Settings, format: Format) -> Result<ExitCode> {
         1 => bail!("1 line was refused, and the figures are without it"),
         count => bail!("{count} lines were refused, and the figures are without them"),
     }
+}
+
+/// Prints the figures that `serve` has stored in `folder`.
+pub(crate) fn run_on_state(format: Format, folder: &Path, mut settings: Settings) -> Result<ExitCode> {
+    let clock = BatchClock::default();
+    let system = MetricsSystem::with_clock(SERVICE, clock.clone());
+    let mut load = || {
+        let store = Store::open_to_read(folder)?;
+        let checkpoint = store.checkpoint()?.context("nothing has been stored yet")?;
+        settings.adopt(&checkpoint.rules);
+        let mut reader = Reader::new(settings.register(&system)?, system.clock());
+        state::recover(&store, checkpoint, (&mut reader, &settings.rules, &clock))?;
+        if format.is_usage() {
+            store.read_accounts(|entry| reader.replay.add_settled(entry))?;
+        }
+        Ok(reader)
+    };
+    let Reader { replay, tally, .. } = load().map_err(|error| state::refusal(folder, &error))?;
+    ensure!(!format.is_usage() || replay.time().is_some(), NO_USAGE);
+    let printer = Printer::new(format, &settings.usage_keys);
+    printer
+        .write(replay.tree(), &system.publish_now(), None, io::stdout().lock())
+        .context("cannot write the output")?;
+    for (count, what) in
+        [(tally.bad_lines, "lines that were refused"), (tally.gaps, "parts that could not be found")]
+    {
+        if count > 0 {
+            report(format_args!(
+                "warning: the figures lack the log's {what}: {count} since the state was made"
+            ));
+        }
+    }
+    Ok(ExitCode::SUCCESS)
 }
 
 impl Run {

@@ -7,6 +7,8 @@ use std::path::{Path, PathBuf};
 
 use nix::fcntl::{FcntlArg, OFlag, fcntl};
 
+use super::entry::STRETCH_BYTES;
+
 /// It stays open between writers, since one that came while it was closed would get SIGPIPE or lose what it wrote.
 pub(super) struct Fifo {
     path: PathBuf,
@@ -23,7 +25,8 @@ impl Fifo {
     pub(super) fn open(path: &Path) -> io::Result<Self> {
         let pipe = File::options().read(true).custom_flags(OFlag::O_NONBLOCK.bits()).open(path)?;
         fcntl(&pipe, FcntlArg::F_SETFL(OFlag::empty()))?;
-        Ok(Self { path: path.to_owned(), pipe: BufReader::new(pipe) })
+        // Taking all that the pipe holds cuts no line that was written at once.
+        Ok(Self { path: path.to_owned(), pipe: BufReader::with_capacity(STRETCH_BYTES, pipe) })
     }
 
     /// What the next writer writes, up to its leaving. `None` while there is no writer.

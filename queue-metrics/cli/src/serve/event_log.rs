@@ -4,10 +4,8 @@ use std::time::{Duration, SystemTime};
 
 use metrics2::{Metrics, MutableCounterLong, MutableGaugeInt, MutableGaugeLong};
 use parking_lot::Mutex;
-use queue_metrics::events::Step;
 
-/// An earlier time is no date, but counts from some start of the log's own.
-const YEAR_2000: Duration = Duration::from_secs(946_684_800);
+use crate::feed::Tally;
 
 /// After this long without a line, the status page says so.
 const QUIET: Duration = Duration::from_secs(60);
@@ -18,7 +16,7 @@ const QUIET: Duration = Duration::from_secs(60);
 pub(super) struct EventLog {
     /// Lines applied so far.
     #[metric]
-    pub(super) events: MutableCounterLong,
+    events: MutableCounterLong,
     /// Lines refused so far.
     #[metric]
     bad_lines: MutableCounterLong,
@@ -31,62 +29,92 @@ pub(super) struct EventLog {
     /// Lines that were dated too far ahead to be believed.
     #[metric]
     future_lines: MutableCounterLong,
+    /// Places at which a part of the log could not be found.
+    #[metric]
+    gaps: MutableCounterLong,
     /// 1 once the input has ended, and while a FIFO is between two writers.
     #[metric]
     pub(super) ended: MutableGaugeInt,
     /// The newest date in the log, or else when its last line was read, in seconds since the epoch; 0 before the first.
     #[metric]
     last_line_timestamp_seconds: MutableGaugeLong,
-    /// 1 until what the followed files held at the start has been read.
+    /// 1 while the figures are not current.
     #[metric]
     pub(super) catching_up: MutableGaugeInt,
-    /// Messages that standard error did not take.
+    /// 1 if the last reload of the configuration has failed, so that the old one is in use.
+    #[metric]
+    reload_failed: MutableGaugeInt,
+    /// Messages that this process's standard error did not take.
     #[metric]
     pub(super) dropped_messages: MutableCounterLong,
     last_refusal: Mutex<Option<String>>,
+    reload_failure: Mutex<Option<String>>,
 }
 
 impl EventLog {
-    pub(super) fn note_step(&self, step: &Step) {
-        self.ended.set(0);
-        let newest = step.clock().and_then(|date| date.duration_since(SystemTime::UNIX_EPOCH).ok());
-        let now = || SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default();
-        let fresh = newest.filter(|&date| date >= YEAR_2000).unwrap_or_else(now);
-        self.last_line_timestamp_seconds.set(fresh.as_secs().cast_signed());
-        if !step.lateness().is_zero() {
-            self.late_lines.incr();
-            self.late_millis.incr_by(step.lateness().as_millis().try_into().unwrap_or(u64::MAX));
-        }
-        if step.has_wrong_time() {
-            self.future_lines.incr();
+    pub(super) fn show(&self, tally: &Tally) {
+        let newest = tally.newest.and_then(|time| time.duration_since(SystemTime::UNIX_EPOCH).ok());
+        self.last_line_timestamp_seconds.set(newest.unwrap_or_default().as_secs().cast_signed());
+        self.last_refusal.lock().clone_from(&tally.last_refusal);
+        // The count of events is last, so that whoever waits for it finds the rest.
+        for (counter, total) in [
+            (&self.gaps, tally.gaps),
+            (&self.future_lines, tally.future_lines),
+            (&self.late_millis, tally.lateness.as_millis().try_into().unwrap_or(u64::MAX)),
+            (&self.late_lines, tally.late_lines),
+            (&self.bad_lines, tally.bad_lines),
+            (&self.events, tally.events),
+        ] {
+            counter.incr_by(total.saturating_sub(counter.value()));
         }
     }
 
-    pub(super) fn note_refusal(&self, cause: String) {
-        self.ended.set(0);
-        *self.last_refusal.lock() = Some(cause);
-        self.bad_lines.incr();
+    pub(super) fn note_reload(&self, failure: Option<String>) {
+        self.reload_failed.set(failure.is_some().into());
+        *self.reload_failure.lock() = failure;
+    }
+
+    /// How far the reading has come, as a sentence.
+    pub(super) fn progress(&self) -> String {
+        let lines = self.events.value() + self.bad_lines.value();
+        let time = self.newest().map(|time| format!(", up to {}", date(time)));
+        format!("Lines so far: {lines}{}.", time.unwrap_or_default())
     }
 
     /// The reasons not to trust the figures, for the status page.
     pub(super) fn notices(&self, now: SystemTime) -> Vec<String> {
-        let catching_up = (self.catching_up.value() != 0)
-            .then(|| "The event log's past is still being read, so the figures are behind.".to_owned());
-        [catching_up, self.silence(now), self.refusals()].into_iter().flatten().collect()
+        let gaps = match self.gaps.value() {
+            0 => None,
+            1 => Some(
+                "A part of the event log could not be found, so the figures may lack its lines.".to_owned(),
+            ),
+            count => Some(format!(
+                "{count} parts of the event log could not be found, so the figures may lack their lines."
+            )),
+        };
+        let reload = self.reload_failure.lock().clone();
+        let reload = reload.map(|cause| format!("The old configuration is still in use: {cause}"));
+        [self.silence(now), self.refusals(), gaps, reload].into_iter().flatten().collect()
+    }
+
+    fn newest(&self) -> Option<SystemTime> {
+        let seconds = self.last_line_timestamp_seconds.value().cast_unsigned();
+        (seconds > 0).then(|| SystemTime::UNIX_EPOCH + Duration::from_secs(seconds))
     }
 
     fn silence(&self, now: SystemTime) -> Option<String> {
         let has_ended = self.ended.value() != 0;
         let state = if has_ended { "The event log has ended" } else { "The event log is quiet" };
-        let seconds = self.last_line_timestamp_seconds.value().cast_unsigned();
-        if seconds == 0 {
+        let Some(last) = self.newest() else {
             return Some(format!("{state}. No line has come since the start."));
-        }
-        let last = SystemTime::UNIX_EPOCH + Duration::from_secs(seconds);
+        };
         let age = Duration::from_secs(now.duration_since(last).unwrap_or_default().as_secs());
         (has_ended || age >= QUIET).then(|| {
-            let (last, age) = (humantime::format_rfc3339_seconds(last), humantime::format_duration(age));
-            format!("{state}. Nothing has come since {last}, {age} ago.")
+            format!(
+                "{state}. Nothing has come since {}, {} ago.",
+                date(last),
+                humantime::format_duration(age)
+            )
         })
     }
 
@@ -99,6 +127,10 @@ impl EventLog {
         let cause = self.last_refusal.lock().clone()?;
         Some(format!("{count} refused, so the figures may be wrong. The last was {cause}"))
     }
+}
+
+fn date(time: SystemTime) -> String {
+    jiff::Timestamp::try_from(time).map_or("a time after the year 9999".to_owned(), |time| time.to_string())
 }
 
 #[cfg(test)]
@@ -118,17 +150,6 @@ mod tests {
         assert_eq!(
             log.notices(at(160)),
             ["The event log is quiet. Nothing has come since 1970-01-01T00:01:40Z, 1m ago."]
-        );
-    }
-
-    #[test]
-    fn catching_up_is_noticed() {
-        let log = EventLog::default();
-        log.last_line_timestamp_seconds.set(100);
-        log.catching_up.set(1);
-        assert_eq!(
-            log.notices(at(100)),
-            ["The event log's past is still being read, so the figures are behind."]
         );
     }
 }

@@ -1,129 +1,278 @@
 //! `queue-metrics serve`
+//!
+//! One thread reads the feed. The main thread stores and applies what that hands on, and acts on signals between two
+//! batches, so nothing that changes the figures or the settings can cross.
 
 mod audit;
 mod event_log;
-#[cfg(unix)]
-mod hangup;
-mod watcher;
+mod journal;
+mod signals;
+mod sinks;
+mod site;
 
 use std::process::ExitCode;
 use std::sync::Arc;
-use std::sync::mpsc::{self, RecvTimeoutError, Sender};
-use std::time::{Duration, SystemTime};
+use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
+use std::time::Duration;
 
-use anyhow::Context;
-use metrics2::config::MetricsConfig;
-use metrics2::http::{Handler, JmxExporter, Server};
+use anyhow::Result;
 use metrics2::{MetricsSystem, ProcessMetrics};
-use queue_metrics::http::Routes;
-use queue_metrics::{QueueTree, RMInfo, YuniKornEncoder};
 
 use self::audit::Audit;
 use self::event_log::EventLog;
-use self::watcher::Watcher;
-use crate::feed::Sources;
+use self::journal::Journal;
+use self::signals::Signals;
+use self::sinks::Sinks;
+use self::site::{Site, Unready};
+use crate::feed::{Bookmark, Delivery, Entry, Reader, Sources, lasting_feed};
 use crate::messages::{self, report};
-use crate::settings::{SERVICE, Service, Settings};
+use crate::settings::{Log, SERVICE, Service, Settings, StateChoice};
+use crate::state::{self, Batch, BatchClock};
 
-/// A paced sink needs seconds for one batch of a large tree.
-const SINKS_STOP_TIMEOUT: Duration = Duration::from_secs(30);
+/// How long a signal may go unnoticed.
+const TICK: Duration = Duration::from_millis(50);
 
-const SERVER_STOP_TIMEOUT: Duration = Duration::from_secs(5);
+/// The pause between two attempts at a write that has failed.
+const RETRY_PERIOD: Duration = Duration::from_millis(250);
 
-const AUDIT_PERIOD: Duration = Duration::from_secs(1);
+/// So many deliveries may wait for the main thread, and a batch has no more.
+const MAX_DELIVERIES: usize = 16;
 
-/// With it, a sink that sends the rises of counters only remembers those of its first batch.
-const BASELINE_KEY: &str = "resourcemanager.sink.*.first_batch_is_baseline";
-
-/// What the main thread waits for. Only it starts and stops the system, so the two cannot cross.
-enum Notice {
-    Signal,
-    /// The reader waits until `resume` is dropped.
-    CaughtUp {
-        resume: Sender<()>,
-    },
+struct Serving<'a> {
+    settings: &'a Settings,
+    clock: BatchClock,
+    reader: Reader,
+    journal: Option<Journal>,
+    log: Arc<EventLog>,
+    audit: Arc<Audit>,
+    site: Site,
+    sinks: Sinks,
+    signals: Signals,
+    has_caught_up: bool,
 }
 
-pub(crate) fn run(settings: &Settings, service: &Service) -> anyhow::Result<ExitCode> {
-    let sources = Sources::open(&settings.log)?;
-    #[cfg(unix)]
-    hangup::keep_ignored()?;
-    let config =
-        service.metrics_config.as_ref().map(MetricsConfig::from_file).transpose()?.unwrap_or_default();
-    let system = MetricsSystem::new(SERVICE);
+/// What the feed has handed on since the last batch.
+#[derive(Default)]
+struct Arrivals {
+    entries: Vec<Entry>,
+    bookmark: Option<Bookmark>,
+    /// It comes after the entries.
+    news: Option<Delivery>,
+    /// Whether more may be waiting.
+    is_cut_short: bool,
+}
+
+pub(crate) fn run(settings: &Settings, service: &Service) -> Result<ExitCode> {
+    let signals = Signals::register()?;
+    let folder = match &service.state {
+        StateChoice::Folder(folder) => Some(folder.clone()),
+        StateChoice::ByFeed => lasting_feed(&settings.log).map(state::default_folder).transpose()?,
+        StateChoice::Off => None,
+    };
+    let clock = BatchClock::default();
+    let system = MetricsSystem::with_clock(SERVICE, clock.clone());
     let mut replay = settings.register(&system)?;
+    if folder.is_some() {
+        replay = replay.with_usage(state::stored_usage());
+    }
     let log = system.register("EventLog", EventLog::default())?;
     system.register("ProcessMetrics", ProcessMetrics::new(SERVICE))?;
-    log.catching_up.set(sources.catches_up().into());
+    let (config, exporter) = (sinks::read_config(service)?, site::read_exporter(service)?);
+    let journal = folder.as_deref().map(|folder| Journal::open(folder, &settings.rules)).transpose()?;
+    let sources = Sources::open(&settings.log, journal.as_ref().and_then(Journal::bookmark))?;
     let counted = Arc::clone(&log);
     messages::stop_waiting(move |dropped| counted.dropped_messages.incr_by(dropped))?;
 
-    let (notify, notices) = mpsc::channel();
-    let signal = notify.clone();
-    ctrlc::set_handler(move || _ = signal.send(Notice::Signal))?;
-    let server = listen(&system, replay.tree(), Arc::clone(&log), service)?;
-    if !sources.catches_up() {
-        // The logger has shown each of them.
-        let _problems = system.start(&config)?;
+    let mut site = Site::open(&system, replay.tree(), &log, service, exporter)?;
+    if journal.is_none() && !sources.has_past() {
+        site.show_figures();
+    }
+    let kept =
+        folder.map_or("and keeping no state".to_owned(), |it| format!("with the state in {}", it.display()));
+    report(format_args!("serving http://{}/cluster {kept}", site.address()));
+
+    let mut serving = Serving {
+        settings,
+        audit: Arc::new(Audit::new(replay.tree().clone(), settings.checks)),
+        reader: Reader::new(replay, system.clock()),
+        sinks: Sinks::new(&system, config, journal.as_ref().map(Journal::store)),
+        clock,
+        journal,
+        log,
+        site,
+        signals,
+        has_caught_up: false,
+    };
+    serving.start(matches!(settings.log, Log::Files { follows: true, .. }))?;
+    let deliveries = serving.read_on_a_thread(sources)?;
+    let outcome = serving.serve(&deliveries, service);
+    serving.stop(&deliveries, outcome).map(|()| ExitCode::SUCCESS)
+}
+
+impl Serving<'_> {
+    fn start(&mut self, follows: bool) -> Result<()> {
+        if let Some(journal) = &mut self.journal {
+            self.site.withhold(Unready::Restoring);
+            journal.recover(&mut self.reader, &self.clock)?;
+            self.log.show(&self.reader.tally);
+            self.site.withhold(Unready::CatchingUp);
+        } else if !follows {
+            // No earlier process can have sent any of it.
+            self.sinks.start()?;
+        }
+        Ok(self.audit.look_now_and_then(self.reader.tally.events)?)
     }
 
-    // It also keeps the tree registered after the input has ended.
-    let audit = Arc::new(Audit::new(replay.tree().clone(), Arc::clone(&log), settings.checks));
-    let mut watcher = Watcher { log: Arc::clone(&log), audit: Arc::clone(&audit), notify };
-    // Never joined: it may be waiting for input when the signal comes.
-    std::thread::Builder::new()
-        .name("events".to_owned())
-        .spawn(move || sources.read_into(&mut replay, &mut watcher))?;
-
-    loop {
-        match notices.recv_timeout(AUDIT_PERIOD) {
-            Ok(Notice::CaughtUp { resume }) => {
-                log.catching_up.set(0);
-                start_from_baseline(&system, config.clone())?;
-                drop(resume);
+    fn read_on_a_thread(&self, sources: Sources) -> Result<Receiver<Delivery>> {
+        let ((sender, deliveries), signals) = (mpsc::sync_channel(MAX_DELIVERIES), self.signals.clone());
+        let mut outlet = move |delivery| {
+            let is_heard = sender.send(delivery).is_ok();
+            // What stays in a pipe is left for the next process.
+            while !is_heard || signals.is_stopping() {
+                std::thread::park();
             }
-            Err(RecvTimeoutError::Timeout) => audit.now_and_then(),
-            Ok(Notice::Signal) | Err(RecvTimeoutError::Disconnected) => break,
+        };
+        // Never joined: it may be waiting for input when the signal comes.
+        std::thread::Builder::new().name("events".to_owned()).spawn(move || sources.read(&mut outlet))?;
+        Ok(deliveries)
+    }
+
+    fn serve(&mut self, deliveries: &Receiver<Delivery>, service: &Service) -> Result<()> {
+        while !self.signals.is_stopping() {
+            if self.signals.take_hangup() {
+                self.reload(service);
+            }
+            let first = match deliveries.recv_timeout(TICK) {
+                Err(RecvTimeoutError::Disconnected) => {
+                    std::thread::sleep(TICK);
+                    None
+                }
+                outcome => outcome.ok(),
+            };
+            let arrivals = Arrivals::of(first.into_iter().chain(deliveries.try_iter()));
+            let is_behind = arrivals.is_cut_short;
+            self.take(arrivals)?;
+            if self.has_caught_up && !is_behind && !self.site.is_ready() && !self.signals.is_stopping() {
+                self.site.show_figures();
+            }
+            if let Some(journal) =
+                self.journal.as_mut().filter(|it| it.is_long() && !self.signals.is_stopping())
+            {
+                journal.fold(&mut self.reader, &self.clock)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn take(&mut self, Arrivals { entries, bookmark, news, .. }: Arrivals) -> Result<()> {
+        if !entries.is_empty() || bookmark.is_some() {
+            let mut batch = Batch { time: self.clock.pin(), entries };
+            self.store(&mut batch, bookmark.as_ref())?;
+            for entry in &batch.entries {
+                if entry.bytes() > 0 {
+                    self.log.ended.set(0);
+                }
+                self.reader.apply(entry, &mut &*self.audit)?;
+                self.log.show(&self.reader.tally);
+            }
+            self.clock.release();
+        }
+        match news {
+            Some(Delivery::Message(message)) => report(message),
+            Some(Delivery::Paused) => self.log.ended.set(1),
+            Some(_) if self.signals.is_stopping() => {}
+            Some(Delivery::PastRead) => self.sinks.start_from_baseline()?,
+            Some(Delivery::CaughtUp) => {
+                self.has_caught_up = true;
+                self.site.show_figures();
+                self.sinks.start_from_baseline()?;
+            }
+            _ => {}
+        }
+        Ok(())
+    }
+
+    /// Tries until the batch is stored, as when a full disk has room again. It then has the time of the pinned clock.
+    fn store(&mut self, batch: &mut Batch, bookmark: Option<&Bookmark>) -> Result<()> {
+        let Some(journal) = &mut self.journal else { return Ok(()) };
+        let mut has_failed = false;
+        while let Some(failure) = journal.append(batch, bookmark, &mut self.reader)? {
+            self.clock.release();
+            anyhow::ensure!(
+                !self.signals.is_stopping(),
+                "{failure}; the last lines that were read are not in it"
+            );
+            if !std::mem::replace(&mut has_failed, true) {
+                report(format_args!("{failure}; no line is read until it can be"));
+                self.site.withhold(Unready::CannotStore(failure));
+            }
+            std::thread::sleep(RETRY_PERIOD);
+            batch.time = self.clock.pin();
+        }
+        if has_failed {
+            report("the state can be written again");
+            self.site.withhold(Unready::CatchingUp);
+        }
+        Ok(())
+    }
+
+    fn reload(&mut self, service: &Service) {
+        let failure = self.try_reloading(service).err().map(|error| format!("{error:#}"));
+        self.log.note_reload(failure.clone());
+        match failure {
+            None => report("the configuration has been read again"),
+            Some(cause) => report(format_args!("the old configuration stays: {cause}")),
         }
     }
-    if !system.stop(SINKS_STOP_TIMEOUT) {
-        report("a sink has not received all of the metrics");
+
+    /// Every file is read before any takes effect.
+    fn try_reloading(&mut self, service: &Service) -> Result<()> {
+        let tree = self.reader.replay.tree();
+        let (config, exporter) = (sinks::read_config(service)?, site::read_exporter(service)?);
+        let definitions = self.settings.definitions_now(tree)?;
+        let former = self.sinks.reconfigure(config)?;
+        if let Some(Err(error)) = definitions.map(|definitions| tree.set_definitions(definitions)) {
+            self.sinks.reconfigure(former)?;
+            return Err(error.into());
+        }
+        self.site.set_exporter(exporter);
+        Ok(())
     }
-    server.shutdown(SERVER_STOP_TIMEOUT);
-    Ok(ExitCode::SUCCESS)
+
+    fn stop(mut self, deliveries: &Receiver<Delivery>, outcome: Result<()>) -> Result<()> {
+        self.signals.stop();
+        let outcome = outcome.and_then(|()| self.take_the_rest(deliveries));
+        self.sinks.stop();
+        let folded = |journal: &mut Journal| journal.close(&mut self.reader, &self.clock);
+        let outcome = outcome.and_then(|()| self.journal.as_mut().map_or(Ok(()), folded));
+        // A reader that was waiting on a pipe may have taken lines meanwhile.
+        let outcome = outcome.and_then(|()| self.take_the_rest(deliveries));
+        self.site.close();
+        outcome
+    }
+
+    fn take_the_rest(&mut self, deliveries: &Receiver<Delivery>) -> Result<()> {
+        while let Ok(first) = deliveries.try_recv() {
+            self.take(Arrivals::of([first].into_iter().chain(deliveries.try_iter())))?;
+        }
+        Ok(())
+    }
 }
 
-fn listen(
-    system: &MetricsSystem,
-    tree: &QueueTree,
-    log: Arc<EventLog>,
-    service: &Service,
-) -> anyhow::Result<Server> {
-    let yunikorn = if service.has_yunikorn_legacy_names {
-        YuniKornEncoder::new().with_legacy_names()
-    } else {
-        YuniKornEncoder::new()
-    };
-    let exporter = service.jmx_exporter.as_ref().map(JmxExporter::from_file).transpose()?.unwrap_or_default();
-    let routes = Routes::new(tree).with_notices(move || log.notices(SystemTime::now()));
-    let handler = routes.with_yunikorn(yunikorn).add_to(Handler::new(system));
-    let handler = handler.with_jmx_exporter(exporter);
-    let server = Server::builder()
-        .address(service.address)
-        .start(handler)
-        .with_context(|| format!("cannot listen on {}", service.address))?;
-    system.register_platform_beans();
-    RMInfo::register(system, server.local_addr().to_string());
-    report(format_args!("serving http://{}/cluster", server.local_addr()));
-    Ok(server)
-}
-
-/// Starts the sinks on the figures so far, which an earlier run of the command has most likely sent already.
-fn start_from_baseline(system: &MetricsSystem, mut config: MetricsConfig) -> Result<(), metrics2::Error> {
-    if config.get(BASELINE_KEY).is_none() {
-        config.set(BASELINE_KEY, ["true"]);
+impl Arrivals {
+    fn of(deliveries: impl Iterator<Item = Delivery>) -> Self {
+        let mut arrivals = Self::default();
+        for (count, delivery) in deliveries.take(MAX_DELIVERIES).enumerate() {
+            arrivals.is_cut_short = count + 1 == MAX_DELIVERIES;
+            match delivery {
+                Delivery::Entry(entry) => arrivals.entries.push(entry),
+                Delivery::Placed(entry, bookmark) => {
+                    arrivals.entries.extend(entry);
+                    arrivals.bookmark = Some(bookmark);
+                }
+                news => return Self { news: Some(news), is_cut_short: true, ..arrivals },
+            }
+        }
+        arrivals
     }
-    let _problems = system.start(&config)?;
-    system.publish_now();
-    Ok(())
 }

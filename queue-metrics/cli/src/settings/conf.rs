@@ -1,5 +1,6 @@
 //! The files of `--conf`.
 
+use std::collections::BTreeMap;
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
@@ -7,6 +8,7 @@ use anyhow::ensure;
 use metrics2::config::{ConfigError, Configuration, XmlFile};
 use queue_metrics::{QueueDefinitions, QueueTree, QueueTreeBuilder};
 
+use super::Rules;
 use super::queue_files::QueueFiles;
 
 /// What a resource manager reads under any scheduler, in its order.
@@ -16,11 +18,11 @@ pub(super) const FAIR_FILE: &str = "fair-scheduler.xml";
 
 pub(super) const SCHEDULER_CLASS: &str = "yarn.resourcemanager.scheduler.class";
 
-/// The tree that these files and folders describe.
-pub(super) fn load(paths: &[PathBuf]) -> anyhow::Result<QueueTreeBuilder> {
+/// The tree that these files and folders describe, after the values that it has taken from them.
+pub(super) fn load(paths: &[PathBuf]) -> anyhow::Result<(BTreeMap<String, String>, QueueTreeBuilder)> {
     let (configuration, definitions) = read(paths)?;
     let tree = QueueTree::builder().configure(&configuration)?;
-    Ok(definitions.into_iter().fold(tree, QueueTreeBuilder::definitions))
+    Ok((Rules::values_in(&configuration)?, definitions.into_iter().fold(tree, QueueTreeBuilder::definitions)))
 }
 
 /// What these files and folders hold now, with the queues of the scheduler that they choose, if they define any.

@@ -2,17 +2,21 @@
 
 mod conf;
 mod queue_files;
+mod rules;
 mod usage;
 
 use std::net::SocketAddr;
 use std::path::{Path, PathBuf};
 
+use anyhow::{Result, ensure};
 use metrics2::MetricsSystem;
 use queue_metrics::events::{Replay, TimeUnit};
-use queue_metrics::{Error, QueueTree, QueueTreeBuilder, Scheduler, UsageQuery};
+use queue_metrics::{QueueDefinitions, QueueTree, QueueTreeBuilder, Scheduler, UsageQuery};
 
-use crate::args::{self, Command, LogArgs, OutputArgs, ServiceArgs};
+pub(crate) use self::rules::Rules;
+use crate::args::{self, LogArgs, OutputArgs, ServiceArgs, Work};
 pub(crate) use crate::args::{By, Format};
+use crate::messages::report;
 
 /// The service in `/jmx`, and the prefix in `hadoop-metrics2.properties`.
 pub(crate) const SERVICE: &str = "ResourceManager";
@@ -24,10 +28,13 @@ pub(crate) struct Settings {
     pub(crate) checks: bool,
     /// What `--by` names.
     pub(crate) usage_keys: Vec<By>,
+    pub(crate) rules: Rules,
     usage: UsageQuery,
-    tree: QueueTreeBuilder,
-    time_unit: Option<TimeUnit>,
-    ignores_unknown_fields: bool,
+    conf: Vec<PathBuf>,
+    /// `None` if the rules say all.
+    tree: Option<QueueTreeBuilder>,
+    /// `None` leaves it to whether there is a configuration.
+    is_lean: Option<bool>,
 }
 
 pub(crate) enum Log {
@@ -39,29 +46,51 @@ pub(crate) enum Log {
 
 pub(crate) enum Task {
     Print(Format),
+    /// From the state in this folder, in place of the log.
+    PrintState(Format, PathBuf),
     Serve(Service),
 }
 
 pub(crate) struct Service {
     pub(crate) address: SocketAddr,
+    pub(crate) state: StateChoice,
     pub(crate) metrics_config: Option<PathBuf>,
     pub(crate) jmx_exporter: Option<PathBuf>,
     pub(crate) has_yunikorn_legacy_names: bool,
 }
 
+pub(crate) enum StateChoice {
+    /// A feed that outlasts the command has a folder of its own.
+    ByFeed,
+    Folder(PathBuf),
+    Off,
+}
+
 impl Settings {
-    pub(crate) fn resolve(command: Command) -> anyhow::Result<Self> {
-        match command {
-            Command::Demo { output, listen } => {
+    pub(crate) fn resolve(work: Work) -> Result<Self> {
+        match work {
+            Work::Demo { output, listen } => {
                 let service = listen.map(|address| Service::of(address, ServiceArgs::default()));
                 Ok(Self::demo(service.map_or(Task::Print(output.format), Task::Serve), output))
             }
-            Command::Replay { log, output, usage: asked } => {
+            Work::Replay { log, state, output, usage: asked } => {
                 let usage = usage::query(&asked, output.format);
-                let settings = Self::of_log(log, false, Task::Print(output.format), output.check)?;
+                let task = match state {
+                    Some(folder) => {
+                        usage::check_against_state(&asked);
+                        Task::PrintState(output.format, folder)
+                    }
+                    None => Task::Print(output.format),
+                };
+                let mut settings = Self::of_log(log, false, task, output.check)?;
+                // A report of usage has every user. Only `--max-users` can still merge them.
+                if output.format.is_usage() {
+                    settings.rules.max_users.get_or_insert(usize::MAX);
+                    settings.rules.user_expiry = None;
+                }
                 Ok(Self { usage, usage_keys: asked.by, ..settings })
             }
-            Command::Serve { log, follow, listen, service } => {
+            Work::Serve { log, follow, listen, service } => {
                 if follow && log.files.last().is_some_and(|last| is_packed(last)) {
                     args::refuse(
                         "--follow cannot follow a packed file; name the file that is being written last",
@@ -79,55 +108,72 @@ impl Settings {
             log: Log::Demo,
             task,
             checks: output.check,
-            tree: tree.resource_types(["yarn.io/gpu"]),
             usage_keys: Vec::new(),
+            rules: Rules::default(),
             usage: UsageQuery::default(),
-            time_unit: None,
-            ignores_unknown_fields: false,
+            conf: Vec::new(),
+            tree: Some(tree.resource_types(["yarn.io/gpu"])),
+            is_lean: Some(false),
         }
     }
 
-    fn of_log(log: LogArgs, follows: bool, task: Task, checks: bool) -> anyhow::Result<Self> {
-        let mut tree = if log.conf.is_empty() {
-            QueueTree::builder().user_metrics(true)
-        } else {
-            conf::load(&log.conf)?
-        };
-        // A report of usage has every user. Only `--max-users` can still merge them.
-        let is_usage = matches!(task, Task::Print(format) if format.is_usage());
-        if is_usage {
-            tree = tree.max_users(usize::MAX);
-        }
-        if let Some(max_users) = log.max_users {
-            tree = tree.max_users(max_users);
-        }
-        if let Some(idle) = log.user_expiry.filter(|_| !is_usage) {
-            tree = tree.user_expiry(idle);
-        }
-        let is_lean = log.lean || (log.conf.is_empty() && !log.all_series);
+    fn of_log(log: LogArgs, follows: bool, task: Task, checks: bool) -> Result<Self> {
+        let (values, tree) = (!log.conf.is_empty()).then(|| conf::load(&log.conf)).transpose()?.unzip();
         Ok(Self {
             log: Log::Files { paths: log.files, follows },
             task,
             checks,
-            tree: tree.lean(is_lean),
             usage_keys: Vec::new(),
+            rules: Rules {
+                conf: values,
+                max_users: log.max_users,
+                user_expiry: log.user_expiry,
+                time_unit: log.time_unit.map(TimeUnit::from),
+                ignores_unknown_fields: log.ignore_unknown_fields,
+            },
             usage: UsageQuery::default(),
-            time_unit: log.time_unit.map(TimeUnit::from),
-            ignores_unknown_fields: log.ignore_unknown_fields,
+            conf: log.conf,
+            tree,
+            is_lean: (log.lean || log.all_series).then_some(log.lean),
         })
     }
 
-    pub(crate) fn register(&self, system: &MetricsSystem) -> Result<Replay, Error> {
-        let replay = Replay::new(self.tree.clone(), system)?.with_usage(self.usage.clone());
-        let replay = self.time_unit.into_iter().fold(replay, Replay::with_time_unit);
-        Ok(if self.ignores_unknown_fields { replay.ignoring_unknown_fields() } else { replay })
+    /// Takes the rules of a stored state, but for what `--conf` says.
+    pub(crate) fn adopt(&mut self, stored: &Rules) {
+        self.rules = Rules { conf: self.rules.conf.take().or_else(|| stored.conf.clone()), ..stored.clone() };
+    }
+
+    pub(crate) fn register(&self, system: &MetricsSystem) -> Result<Replay> {
+        let tree = self.tree.clone().map_or_else(|| self.rules.tree(), Ok)?;
+        let tree = tree.lean(self.is_lean.unwrap_or(self.rules.conf.is_none()));
+        Ok(self.rules.register(tree, system)?.with_usage(self.usage.clone()))
+    }
+
+    /// The queues that the files of `--conf` define now, for `tree`. It warns of changes that need a restart.
+    pub(crate) fn definitions_now(&self, tree: &QueueTree) -> Result<Option<QueueDefinitions>> {
+        let Some(before) = &self.rules.conf else { return Ok(None) };
+        let (configuration, definitions) = conf::read(&self.conf)?;
+        // The next start must not be the first to find a bad value.
+        _ = QueueTree::builder().configure(&configuration)?;
+        ensure!(
+            definitions.is_some() || tree.definitions().is_none(),
+            "the files of --conf no longer define any queue"
+        );
+        let now = Rules::values_in(&configuration)?;
+        let keys = before.keys().chain(now.keys().filter(|&key| !before.contains_key(key)));
+        for key in keys.filter(|&key| before.get(key) != now.get(key)) {
+            report(format_args!("warning: {key} has changed, which takes effect at the next start"));
+        }
+        Ok(definitions)
     }
 }
 
 impl Service {
     fn of(address: SocketAddr, args: ServiceArgs) -> Self {
-        let ServiceArgs { metrics_config, jmx_exporter, yunikorn_legacy, check: _ } = args;
-        Self { address, metrics_config, jmx_exporter, has_yunikorn_legacy_names: yunikorn_legacy }
+        let ServiceArgs { state, no_state, metrics_config, jmx_exporter, yunikorn_legacy, check: _ } = args;
+        let state =
+            state.map_or(if no_state { StateChoice::Off } else { StateChoice::ByFeed }, StateChoice::Folder);
+        Self { address, state, metrics_config, jmx_exporter, has_yunikorn_legacy_names: yunikorn_legacy }
     }
 }
 

@@ -37,6 +37,18 @@ pub(super) fn query(UsageArgs { from, to, by }: &UsageArgs, format: Format) -> U
     query.in_periods(move |time| period(time, length, &zone).unwrap_or(time..beyond))
 }
 
+/// Ends the command if the stored accounts cannot give that report.
+pub(super) fn check_against_state(UsageArgs { from, to, by }: &UsageArgs) {
+    let quarter = crate::state::QUARTER.as_nanos().cast_signed();
+    if from.iter().chain(to).any(|time| time.as_nanosecond() % quarter != 0) {
+        args::refuse("with --state, --from and --to must be on a quarter of an hour, such as 08:00 or 08:15");
+    } else if by.contains(&By::App) {
+        args::refuse(
+            "the state keeps its accounts by queue, user and partition; for --by app, replay the log",
+        );
+    }
+}
+
 /// The day or month of `time`, from one local midnight to another.
 fn period(time: SystemTime, length: By, zone: &TimeZone) -> Option<Range<SystemTime>> {
     let date = zone.to_datetime(time.try_into().ok()?).date();

@@ -4,6 +4,7 @@ use std::fs;
 use std::io::Write;
 use std::net::UdpSocket;
 use std::path::PathBuf;
+use std::process::Command;
 
 use support::process::Serving;
 use support::{PATIENCE, eventually};
@@ -32,7 +33,14 @@ impl Folder {
         fs::write(self.path("config"), keys.join("\n")).unwrap();
         let [config, older, log] =
             ["config", "log.1", "log"].map(|name| self.path(name).display().to_string());
-        Serving::start(COMMAND, &["serve", "--follow", &older, &log, "--metrics-config", &config])
+        Serving::spawn(Command::new(COMMAND).args([
+            "serve",
+            "--follow",
+            &older,
+            &log,
+            "--metrics-config",
+            &config,
+        ]))
     }
 
     fn serve_to_file(&self) -> Serving {
@@ -52,10 +60,11 @@ fn sinks_first_hear_of_exactly_what_the_files_held_at_the_start() {
     make_fifo(&folder.path("log.1"));
     append(&folder.path("log"), &(line(2) + "{\"op\":\"snapshot\"}\n"));
     let mut serving = folder.serve_to_file();
-    assert_eq!(serving.figure("EventLog", "CatchingUp"), Some(1));
+    assert!(!serving.is_ready());
     append(&folder.path("log"), &line(4));
     append(&folder.path("log.1"), &line(1));
 
+    serving.wait_until_ready();
     serving.wait_for(ROOT, "AllocatedContainers", 7);
     assert_eq!(["CatchingUp", "Ended"].map(|name| serving.figure("EventLog", name)), [Some(0); 2]);
     assert!(serving.signal("TERM").success());
@@ -70,7 +79,8 @@ fn a_signal_while_catching_up_publishes_no_part_of_the_past() {
     let mut serving = folder.serve_to_file();
     let mut endless = fs::File::options().write(true).open(folder.path("log.1")).unwrap();
     endless.write_all(line(1).as_bytes()).unwrap();
-    serving.wait_for(ROOT, "AllocatedContainers", 1);
+    let page = || support::http::get(serving.address, "/cluster").unwrap().1;
+    eventually("the line to be read", || page().contains("Lines so far: 1,").then_some(()));
     assert!(serving.signal("TERM").success());
     assert_eq!(folder.published(), [""; 0]);
 }
@@ -82,6 +92,7 @@ fn a_bad_sink_is_reported_and_the_file_is_followed_all_the_same() {
     append(&folder.path("log"), "");
     let mut serving = folder.serve(&["class=None"]);
     assert!(serving.next_message().contains("unknown class"));
+    serving.wait_until_ready();
     append(&folder.path("log"), &line(2));
     serving.wait_for(ROOT, "AllocatedContainers", 3);
 }
@@ -123,6 +134,7 @@ fn statsd_counts_only_what_came_after_the_start() {
         &format!("server.port={}", statsd.local_addr().unwrap().port()),
         "metric.filter.include=AggregateContainersAllocated",
     ]);
+    serving.wait_until_ready();
     append(&folder.path("log"), &line(3));
     serving.wait_for(ROOT, "AllocatedContainers", 123);
     assert!(serving.signal("TERM").success());

@@ -4,6 +4,7 @@
 mod follow;
 #[cfg(unix)]
 mod jmx;
+mod manual;
 mod otlp;
 #[cfg(unix)]
 mod producers;
@@ -15,6 +16,8 @@ mod replay;
 mod serve;
 #[cfg(unix)]
 mod soak;
+#[cfg(unix)]
+mod state;
 #[cfg(unix)]
 mod status_page;
 mod usage;

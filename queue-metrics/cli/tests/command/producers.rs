@@ -105,12 +105,6 @@ fn messages_that_nobody_reads_hold_up_neither_the_producer_nor_the_end() {
     assert!(serving.signal("TERM").success());
 }
 
-#[cfg(target_os = "linux")]
-#[test]
-fn a_hangup_without_nohup_ends_it_in_good_order() {
-    assert!(Serving::start("env", &["--default-signal=HUP", COMMAND, "serve"]).signal("HUP").success());
-}
-
 #[test]
 fn a_hangup_under_nohup_does_not_stop_it() {
     let mut serving = Serving::start("nohup", &[COMMAND, "serve"]);

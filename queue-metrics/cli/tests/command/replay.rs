@@ -24,6 +24,7 @@ pub(crate) fn run(arguments: &str, files: &[(&str, &[u8])]) -> (i32, String, Str
         .args(arguments.split(' '))
         .current_dir(&folder)
         .env_remove("CLICOLOR_FORCE")
+        .env("STATE_DIRECTORY", folder.path())
         .stdin(input)
         .output()
         .unwrap();

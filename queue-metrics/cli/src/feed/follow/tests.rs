@@ -11,6 +11,7 @@ struct Rig {
     folder: TempDir,
     follower: Follower,
     now: Instant,
+    warnings: Vec<String>,
 }
 
 impl Rig {
@@ -24,7 +25,7 @@ impl Rig {
         symlink("a", folder.path().join("current")).unwrap();
         let log = folder.path().join("current/log");
         prepare(&log);
-        Self { follower: Follower::new(&log, now), folder, now }
+        Self { follower: Follower::new(&log, Vec::new(), None, now), folder, now, warnings: Vec::new() }
     }
 
     fn path(&self, name: &str) -> PathBuf {
@@ -49,7 +50,13 @@ impl Rig {
     /// The stretches that are read, with `|` between them.
     fn read(&mut self) -> String {
         let mut stretches = Vec::new();
-        self.follower.read(|_, _, bytes| stretches.push(io::read_to_string(bytes).unwrap()));
+        self.follower.read(&mut |delivery| match delivery {
+            Delivery::Placed(Some(Entry::Lines { bytes, .. }), _) => {
+                stretches.push(String::from_utf8(bytes).unwrap())
+            }
+            Delivery::Message(warning) => self.warnings.push(warning),
+            _ => {}
+        });
         stretches.join("|")
     }
 
@@ -65,7 +72,7 @@ impl Rig {
 
     #[track_caller]
     fn assert_warnings(&mut self, parts: &[&str]) {
-        let warnings = self.follower.take_warnings();
+        let warnings = std::mem::take(&mut self.warnings);
         let fit = warnings.iter().zip(parts).all(|(warning, part)| warning.contains(part));
         assert!(fit && warnings.len() == parts.len(), "{warnings:?}");
     }

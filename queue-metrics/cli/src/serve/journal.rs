@@ -1,0 +1,124 @@
+//! Decides when the journal is folded into a checkpoint, and which failures of the store are worth another try.
+
+use std::path::Path;
+use std::sync::Arc;
+use std::time::{Duration, Instant, SystemTime};
+
+use anyhow::Result;
+use metrics2::Clock;
+use parking_lot::Mutex;
+
+use crate::feed::{Bookmark, Reader};
+use crate::messages::report;
+use crate::settings::Rules;
+use crate::state::{self, Batch, BatchClock, Checkpoint, Sizes, Store};
+
+/// A shorter journal takes no time to apply.
+const MIN_JOURNAL_BYTES: usize = 64 << 10;
+
+/// The journal may be this much of the checkpoint's size. More would slow a start down, and less the reading.
+const JOURNAL_PERCENT: usize = 100;
+
+const PAUSE_AFTER_FAILURE: Duration = Duration::from_secs(60);
+
+pub(super) struct Journal {
+    /// Sinks write to it too.
+    store: Arc<Mutex<Store>>,
+    rules: Rules,
+    sizes: Sizes,
+    /// Whether the stored checkpoint has these rules. Until it does, no batch may follow it.
+    is_open: bool,
+    failed_at: Option<Instant>,
+}
+
+impl Journal {
+    pub(super) fn open(folder: &Path, rules: &Rules) -> Result<Self> {
+        let store = Store::open_to_write(folder).map_err(|error| state::refusal(folder, &error))?;
+        let store = Arc::new(Mutex::new(store));
+        Ok(Self { store, rules: rules.clone(), sizes: Sizes::default(), is_open: false, failed_at: None })
+    }
+
+    pub(super) fn store(&self) -> Arc<Mutex<Store>> {
+        Arc::clone(&self.store)
+    }
+
+    pub(super) fn bookmark(&self) -> Option<Bookmark> {
+        self.store.lock().bookmark()
+    }
+
+    pub(super) fn recover(&mut self, reader: &mut Reader, clock: &BatchClock) -> Result<()> {
+        let mut store = self.store.lock();
+        let outcome = store.checkpoint().and_then(|checkpoint| {
+            if let Some(checkpoint) = checkpoint {
+                self.is_open = checkpoint.rules == self.rules;
+                self.sizes = state::recover(&store, checkpoint, (reader, &self.rules, clock))?;
+            }
+            store.prepare_to_write()
+        });
+        outcome.map_err(|error| state::refusal(&store.folder, &error))
+    }
+
+    /// `reader` has had all earlier batches. Returns why it has failed, if that may pass.
+    pub(super) fn append(
+        &mut self,
+        batch: &Batch,
+        bookmark: Option<&Bookmark>,
+        reader: &mut Reader,
+    ) -> Result<Option<String>> {
+        let opened = if self.is_open { Ok(()) } else { self.write_checkpoint(reader, batch.time) };
+        let outcome = opened.and_then(|()| self.store.lock().append(batch, bookmark));
+        if outcome.is_ok() {
+            self.sizes.journal += batch.weight();
+        }
+        self.passing_failure(outcome)
+    }
+
+    pub(super) fn is_long(&self) -> bool {
+        self.sizes.journal >= MIN_JOURNAL_BYTES.max(self.sizes.checkpoint / 100 * JOURNAL_PERCENT)
+            && self.failed_at.is_none_or(|time| time.elapsed() >= PAUSE_AFTER_FAILURE)
+    }
+
+    /// If there is no room for a checkpoint, the journal stays, and nothing is lost.
+    pub(super) fn fold(&mut self, reader: &mut Reader, clock: &BatchClock) -> Result<()> {
+        let outcome = self.write_checkpoint(reader, clock.now());
+        let failure = self.passing_failure(outcome)?;
+        self.failed_at = failure.is_some().then(Instant::now);
+        if let Some(failure) = failure {
+            report(format_args!("warning: {failure}; the checkpoint is put off, and nothing is lost"));
+        }
+        Ok(())
+    }
+
+    pub(super) fn close(&mut self, reader: &mut Reader, clock: &BatchClock) -> Result<()> {
+        self.fold(reader, clock)?;
+        // What it leaves in the write-ahead log is as safe there.
+        _ = self.store.lock().tidy();
+        Ok(())
+    }
+
+    fn write_checkpoint(&mut self, reader: &mut Reader, time: SystemTime) -> Result<()> {
+        let checkpoint = Checkpoint {
+            time,
+            rules: self.rules.clone(),
+            files: reader.files.clone(),
+            tally: reader.tally.clone(),
+        };
+        let mut settled = reader.replay.take_settled();
+        settled.sort_unstable_by_key(|entry| entry.period);
+        let written = state::save(&reader.replay)
+            .and_then(|saved| self.store.lock().fold(&checkpoint, &saved, &settled).map(|()| saved.len()));
+        let size =
+            written.inspect_err(|_| settled.iter().for_each(|entry| reader.replay.add_settled(entry)))?;
+        (self.sizes, self.is_open) = (Sizes { checkpoint: size, journal: 0 }, true);
+        Ok(())
+    }
+
+    fn passing_failure(&self, outcome: Result<()>) -> Result<Option<String>> {
+        let Err(error) = outcome else { return Ok(None) };
+        let folder = &self.store.lock().folder;
+        if state::is_damage(&error) {
+            return Err(state::refusal(folder, &error));
+        }
+        Ok(Some(format!("the state in {} cannot be written: {error}", folder.display())))
+    }
+}
