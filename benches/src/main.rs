@@ -15,6 +15,7 @@ mod replay;
 mod scaling;
 mod scrape;
 mod serve;
+mod state;
 mod updates;
 
 use crate::hadoop::Hadoop;
@@ -22,7 +23,7 @@ use crate::hadoop::Hadoop;
 fn main() {
     let wanted: Vec<String> = std::env::args().skip(1).collect();
     let hadoop = Hadoop::measure();
-    let groups: [(&str, &dyn Fn()); 13] = [
+    let groups: [(&str, &dyn Fn()); 14] = [
         ("counters", &updates::counters),
         ("gauges", &updates::gauges),
         ("samples", &|| updates::samples(hadoop.as_ref())),
@@ -32,6 +33,7 @@ fn main() {
         ("queues", &queues::run),
         ("replay", &replay::run),
         ("serve", &serve::run),
+        ("state", &state::run),
         ("scrape", &|| scrape::run(hadoop.as_ref())),
         ("scaling", &scaling::run),
         ("growth", &growth::run),

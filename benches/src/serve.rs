@@ -15,7 +15,7 @@ use crate::race::{at_least, at_most, median};
 const LEAVES: usize = 400;
 const USERS: usize = 2000;
 const ROUNDS: usize = 7;
-const ROOT_BEAN: &str = "/jmx?qry=Hadoop:service=ResourceManager,name=QueueMetrics,q0=root";
+pub(crate) const ROOT_BEAN: &str = "/jmx?qry=Hadoop:service=ResourceManager,name=QueueMetrics,q0=root";
 
 const YARN_SITE: &str = r#"<configuration>
   <property name="yarn.resourcemanager.scheduler.class" value="FifoScheduler"/>
@@ -35,13 +35,13 @@ struct Serving {
 }
 
 #[derive(Clone, Copy, PartialEq)]
-struct Cpu {
+pub(crate) struct Cpu {
     user: Duration,
     kernel: Duration,
 }
 
 impl Cpu {
-    fn all(self) -> Duration {
+    pub(crate) fn all(self) -> Duration {
         self.user + self.kernel
     }
 }
@@ -108,16 +108,20 @@ pub(crate) fn run() {
     );
 }
 
+/// Builds the command, unless `QUEUE_METRICS` names one.
+pub(crate) fn built_command() -> PathBuf {
+    std::env::var_os("QUEUE_METRICS").map(PathBuf::from).unwrap_or_else(|| {
+        let built = Command::new(env!("CARGO"))
+            .args(["build", "--quiet", "--release", "-p", "queue-metrics-cli"])
+            .status();
+        assert!(built.is_ok_and(|status| status.success()), "cannot build the command");
+        std::env::current_exe().expect("this program has a path").with_file_name("queue-metrics")
+    })
+}
+
 impl Rig {
-    /// Builds the command, unless `QUEUE_METRICS` names one.
     fn new() -> Self {
-        let command = std::env::var_os("QUEUE_METRICS").map(PathBuf::from).unwrap_or_else(|| {
-            let built = Command::new(env!("CARGO"))
-                .args(["build", "--quiet", "--release", "-p", "queue-metrics-cli"])
-                .status();
-            assert!(built.is_ok_and(|status| status.success()), "cannot build the command");
-            std::env::current_exe().expect("this program has a path").with_file_name("queue-metrics")
-        });
+        let command = built_command();
         let folder = tempfile::tempdir().expect("a scratch folder");
         for (name, text) in
             [("log", &*log()), ("yarn-site.xml", YARN_SITE), ("ticks.properties", "*.period=1")]
@@ -161,12 +165,26 @@ fn log() -> String {
     log
 }
 
-impl Serving {
-    fn proc_file(&self, name: &str) -> String {
-        std::fs::read_to_string(Path::new("/proc").join(self.child.id().to_string()).join(name))
-            .expect("Linux")
-    }
+fn proc_file(process: u32, name: &str) -> String {
+    std::fs::read_to_string(Path::new("/proc").join(process.to_string()).join(name)).expect("Linux")
+}
 
+pub(crate) fn peak_bytes_of(process: u32) -> f64 {
+    let kilobytes = proc_file(process, "status")
+        .split_once("VmHWM:")
+        .and_then(|(_, rest)| rest.split_whitespace().next()?.parse::<f64>().ok());
+    1024.0 * kilobytes.expect("the peak of resident memory")
+}
+
+/// Linux gives it in hundredths of a second.
+pub(crate) fn cpu_of(process: u32) -> Cpu {
+    let stat = proc_file(process, "stat");
+    let ticks = |field| stat.split_whitespace().nth(field).and_then(|ticks| ticks.parse::<u64>().ok());
+    let [user, kernel] = [13, 14].map(|field| Duration::from_millis(10 * ticks(field).expect("a number")));
+    Cpu { user, kernel }
+}
+
+impl Serving {
     fn wait_until_idle(&self) {
         let mut cpu = None;
         while cpu.replace(self.cpu()) != cpu {
@@ -175,20 +193,11 @@ impl Serving {
     }
 
     fn peak_bytes(&self) -> f64 {
-        let kilobytes = self
-            .proc_file("status")
-            .split_once("VmHWM:")
-            .and_then(|(_, rest)| rest.split_whitespace().next()?.parse::<f64>().ok());
-        1024.0 * kilobytes.expect("the peak of resident memory")
+        peak_bytes_of(self.child.id())
     }
 
-    /// Linux gives it in hundredths of a second.
     fn cpu(&self) -> Cpu {
-        let stat = self.proc_file("stat");
-        let ticks = |field| stat.split_whitespace().nth(field).and_then(|ticks| ticks.parse::<u64>().ok());
-        let [user, kernel] =
-            [13, 14].map(|field| Duration::from_millis(10 * ticks(field).expect("a number")));
-        Cpu { user, kernel }
+        cpu_of(self.child.id())
     }
 
     /// The mean over several requests, since one may take less than a tick.
