@@ -11,6 +11,7 @@ use parking_lot::Mutex;
 use super::sources::{SOURCE_KINDS, Sources};
 use super::tree::{QueueTree, Registered};
 use crate::definitions::QueueDefinitions;
+use crate::definitions::capacity::flag;
 use crate::ledger::{Ledger, Options};
 use crate::model::{Error, MAX_NAME_BYTES, Resource, Scheduler, built_in_type_like};
 use crate::report::Reporter;
@@ -201,8 +202,8 @@ impl QueueTreeBuilder {
         let (scheduler, types) = (scheduler(configuration)?, resource_types(configuration)?);
         let has_listed_types = self.has_listed_types || !types.is_empty();
         let mut builder = Self { has_listed_types, ..self.scheduler(scheduler).resource_types(types) };
-        if let Some(enabled) = configuration.get_bool(USER_METRICS)? {
-            builder = builder.user_metrics(enabled);
+        if configuration.get(USER_METRICS)?.is_some() {
+            builder = builder.user_metrics(flag(configuration, USER_METRICS, false)?);
         }
         let buckets = buckets(configuration)?;
         Ok(if buckets.is_empty() { builder } else { builder.running_buckets(buckets) })

@@ -116,6 +116,7 @@ fn what_yarn_passes_over_gets_a_warning_with_its_key() {
 fn a_switch_that_is_neither_true_nor_false_is_its_default_with_a_warning() {
     for (key, default) in [
         ("legacy-queue-mode.enabled", true),
+        ("user-metrics.enable", false),
         ("root.allow-zero-capacity-sum", false),
         ("root.c.auto-create-child-queue.enabled", false),
     ] {

@@ -11,6 +11,7 @@ use std::sync::Arc;
 
 use self::on_demand::Templates;
 use self::portion::{Portion, Portions};
+pub(crate) use self::read::flag;
 pub(crate) use self::shares::Share;
 use super::amounts::CustomTypes;
 use super::{Calculator, Outline};

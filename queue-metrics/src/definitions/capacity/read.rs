@@ -98,7 +98,7 @@ fn smallest_container(configuration: &Configuration, custom_types: &[String]) ->
 }
 
 /// As in Hadoop, any other word than `true` and `false` is the default.
-pub(super) fn flag(configuration: &Configuration, key: &str, default: bool) -> Result<bool, ConfigError> {
+pub(crate) fn flag(configuration: &Configuration, key: &str, default: bool) -> Result<bool, ConfigError> {
     let Some(text) = configuration.get(key)? else { return Ok(default) };
     Ok(text.trim().to_ascii_lowercase().parse().unwrap_or_else(|_| {
         let cause = format!("{}; as in YARN, it counts as {default}", unexpected("true or false", &text));
