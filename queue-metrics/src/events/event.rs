@@ -223,6 +223,8 @@ update! {
         started: SystemTime,
         /// The time before which it is held, and does not wait.
         eligible: SystemTime,
+        /// The partition in which the accounts count it and its wait, in place of the default one.
+        billed_partition: Text<'a>,
     }
 }
 
@@ -243,6 +245,8 @@ update! {
         count: u64,
         /// How many under this id have been preempted so far. `count` has those that are left.
         preempted: u64,
+        /// The partition in which the accounts charge them, whichever the live figures have them in.
+        billed_partition: Text<'a>,
         /// How near their data they were placed.
         locality: Locality,
         /// Since when they have been in this state, if they are stated after a failover.

@@ -379,17 +379,30 @@ impl<'v, F: FnMut(&'static str, Value<'v>)> Visitor<F> {
         self.optional("unmanaged", app.unmanaged.map(Value::Flag));
         self.optional("since", app.since.map(Value::Time)).optional("started", app.started.map(Value::Time));
         self.optional("eligible", app.eligible.map(Value::Time))
+            .name("billed_partition", &app.billed_partition)
     }
 
     fn container(&mut self, container: &'v ContainerUpdate<'_>) -> &mut Self {
-        let ContainerUpdate { id, state, app, resource, node, partition, count, preempted, locality, since } =
-            container;
+        let ContainerUpdate {
+            id,
+            state,
+            app,
+            resource,
+            node,
+            partition,
+            count,
+            preempted,
+            locality,
+            since,
+            billed_partition,
+        } = container;
         self.field("container", Value::Id(id))
             .word("state", *state)
             .optional("app", app.as_deref().map(Value::Id));
         self.held("resource", resource).name("node", node).name("partition", partition);
         self.optional("count", count.map(|count| Value::Count(count.into())));
         self.optional("preempted", preempted.map(|count| Value::Count(count.into())));
+        self.name("billed_partition", billed_partition);
         self.word("locality", *locality).optional("since", since.map(Value::Time))
     }
 }

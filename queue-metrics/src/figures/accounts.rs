@@ -27,7 +27,7 @@ pub enum UsageKey {
     Queue,
     /// The user.
     User,
-    /// The partition. Apps and their waits count in the default one.
+    /// The partition. Apps and their waits count in the default one, unless their events name a `billed_partition`.
     Partition,
     /// The app's id. The plain calls count under an empty one.
     App,

@@ -172,6 +172,7 @@ impl<'a> Line<'a, '_> {
             since: self.time("since")?,
             started: self.time("started")?,
             eligible: self.time("eligible")?,
+            billed_partition: self.fields.optional("billed_partition", name)?,
         }))
     }
 
@@ -187,6 +188,7 @@ impl<'a> Line<'a, '_> {
             preempted: self.fields.optional("preempted", values::count)?.map(i64::cast_unsigned),
             locality: self.fields.optional("locality", word)?,
             since: self.time("since")?,
+            billed_partition: self.fields.optional("billed_partition", name)?,
         }))
     }
 

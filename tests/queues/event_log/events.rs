@@ -79,12 +79,14 @@ impl Random {
             &mut app.app_type,
             &mut app.diagnostics,
             &mut app.url,
+            &mut app.billed_partition,
         ] {
             *text = self.maybe(Self::text);
         }
         (app.state, app.unmanaged) = (self.maybe(|it| it.pick(&states)), self.maybe(|it| it.0.bool()));
         app.tags = self.maybe(|it| (0..it.0.usize(..3)).map(|_| it.text().into()).collect());
         (app.priority, app.progress) = (self.maybe(|it| it.0.i32(..)), self.maybe(|it| it.0.f32()));
+        app.eligible = self.maybe(Self::time);
         (app.since, app.started) = (self.maybe(Self::time), self.maybe(Self::time));
         app
     }
@@ -96,6 +98,7 @@ impl Random {
         (it.app, it.node, it.partition) =
             (self.maybe(Self::text), self.maybe(Self::text), self.maybe(Self::text));
         (it.resource, it.count) = (self.maybe(Self::resource), self.maybe(|it| it.amount() as u64));
+        (it.preempted, it.billed_partition) = (self.maybe(|it| it.amount() as u64), self.maybe(Self::text));
         (it.locality, it.since) = (self.maybe(Self::locality), self.maybe(Self::time));
         it
     }

@@ -357,3 +357,27 @@ fn a_recovered_handle_is_charged_from_its_start_and_once() {
     assert_eq!(handles_usage(&rig.tree)[0], ("root".into(), None, 1, 220));
     assert_eq!((root.apps_submitted(), root.resource_seconds().vcores()), (0, 20));
 }
+
+#[test]
+fn only_the_accounts_read_a_billed_partition() {
+    let mut log = Log::asking(UsageQuery::default().by([UsageKey::Partition]));
+    log.read(
+        r#"8 app a1 ann pending "billed_partition":"either"
+           9 app a1 running "billed_partition":"slow"
+           9 container c1 a1 4 running "billed_partition":"slow"
+           12 tick
+           10 container c1 "billed_partition":"fast"
+           8.5 container c2 a1 1 running "billed_partition":"fast"
+           9.5 container c2 finished"#,
+    );
+    let rows = log.replay.tree().usage().into_iter();
+    let rows: Vec<_> = rows
+        .map(|row| (row.partition.unwrap(), row.apps_submitted, row.resource_seconds.hours("vcores")))
+        .collect();
+    assert_eq!(rows, [("fast".to_owned(), 0, 9.0), ("slow".to_owned(), 1, 4.0)]);
+    assert_eq!((log.etl().allocated_vcores(), log.core_hours()), (4, 13.0));
+    assert_eq!(
+        log.replay.restate().filter(|event| event.to_string().contains("billed_partition")).count(),
+        2
+    );
+}

@@ -19,6 +19,8 @@ pub(crate) struct AppLine {
     queue: Option<Arc<str>>,
     user: Option<Arc<str>>,
     times: Option<Box<Times>>,
+    #[serde(default)]
+    billed_partition: Option<Arc<str>>,
 }
 
 #[derive(Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
@@ -119,7 +121,11 @@ impl AppLine {
     }
 
     fn says_nothing(&self) -> bool {
-        self.state.is_none() && self.queue.is_none() && self.times.is_none() && !self.is_unmanaged
+        self.state.is_none()
+            && self.queue.is_none()
+            && self.times.is_none()
+            && !self.is_unmanaged
+            && self.billed_partition.is_none()
     }
 }
 
@@ -141,6 +147,11 @@ impl AppLife {
     pub(super) fn eligible_at(&self, date: Date) -> Option<Date> {
         let story = if self.own.has_eligible { self.story() } else { &[] };
         story.iter().rev().filter(|line| line.stamp.at <= date).find_map(|line| line.times().eligible)
+    }
+
+    /// The last that it was given, since where an app runs may not be known while it waits.
+    fn billed_partition(&self) -> Option<&str> {
+        self.story().iter().rev().find_map(|line| line.billed_partition.as_deref())
     }
 
     fn submitted(&self) -> Option<Date> {
@@ -189,6 +200,10 @@ impl History {
             queue: update.queue.as_deref().map(|queue| shared(queue, first.and_then(|it| it.queue.as_ref()))),
             user: update.user.as_deref().map(|user| shared(user, first.and_then(|it| it.user.as_ref()))),
             times: (times != Times::default()).then(|| times.into()),
+            billed_partition: update
+                .billed_partition
+                .as_deref()
+                .map(|label| shared(label, first.and_then(|it| it.billed_partition.as_ref()))),
         };
         let end = life.and_then(Life::end).filter(|&(end, _)| end <= stamp.at);
         let is_known =
@@ -413,6 +428,10 @@ impl History {
         })
     }
 
+    pub(crate) fn billed_partition_of_app(&self, key: Key) -> Option<&str> {
+        self.apps[key].billed_partition()
+    }
+
     /// Notes that the live counters have caught up with it.
     pub(crate) fn note_counted(&mut self, key: Key, submission: bool, end: bool) {
         let facts = &mut self.apps[key].own;
@@ -438,8 +457,9 @@ impl History {
     pub(super) fn charge_app(&self, key: Key, accounts: &mut Accounts) {
         let life = &self.apps[key];
         let (Some(user), Some(submitted)) = (life.user(), life.submitted()) else { return };
+        let partition = life.billed_partition().unwrap_or_default();
         let account =
-            |date| Account { queue: life.queue_at(date).0, user: &**user, partition: "", app: &*life.id };
+            |date| Account { queue: life.queue_at(date).0, user: &**user, partition, app: &*life.id };
         let (earlier, first_queue) = (self.continued_by(key), account(Date::default()));
         if let Some(charges) = accounts.open(first_queue).at(submitted.moment()).filter(|_| earlier.is_none())
         {
@@ -493,12 +513,21 @@ impl History {
 
 fn swept(round: Restatement) -> AppLine {
     let state = Some(AppStatus::Detached);
-    AppLine { stamp: round.stamp(), state, is_unmanaged: false, queue: None, user: None, times: None }
+    AppLine {
+        stamp: round.stamp(),
+        state,
+        is_unmanaged: false,
+        queue: None,
+        user: None,
+        times: None,
+        billed_partition: None,
+    }
 }
 
 /// The lines that change neither the queue nor the time of eligibility, and are no first run or end.
 fn repeats(lines: &[AppLine]) -> Vec<bool> {
     let last_state = lines.iter().rposition(|line| line.state.is_some());
+    let last_partition = lines.iter().rposition(|line| line.billed_partition.is_some());
     let (mut queue, mut eligible, mut has_run, mut has_ended, mut is_introduced) =
         (None, None, false, false, false);
     let is_repeat = |(position, line): (usize, &AppLine)| {
@@ -510,7 +539,7 @@ fn repeats(lines: &[AppLine]) -> Vec<bool> {
             runs && !std::mem::replace(&mut has_run, true),
             line.ends().is_some() && !std::mem::replace(&mut has_ended, true),
         ];
-        !news.contains(&true) && Some(position) != last_state
+        !news.contains(&true) && ![last_state, last_partition].contains(&Some(position))
     };
     lines.iter().enumerate().map(is_repeat).collect()
 }

@@ -35,6 +35,8 @@ struct Details {
     count: Option<u64>,
     preempted: Option<u64>,
     since: Option<Date>,
+    #[serde(default)]
+    billed_partition: Option<Arc<str>>,
 }
 
 #[derive(Default, Serialize, Deserialize)]
@@ -59,6 +61,7 @@ pub(crate) struct ContainerSpec<'a> {
     pub(crate) node: Option<Key>,
     pub(crate) partition: Option<&'a Arc<str>>,
     pub(crate) locality: Option<Locality>,
+    pub(crate) billed_partition: Option<&'a Arc<str>>,
 }
 
 /// What a life adds to the live counters.
@@ -150,8 +153,17 @@ impl<'a> ContainerSpec<'a> {
     fn first(line: &'a ContainerLine) -> Option<Self> {
         let (state, size) = (line.state?, line.details.as_ref()?.size.as_ref()?);
         Some(
-            Self { state, size, count: 1, preempted: 0, node: None, partition: None, locality: None }
-                .after(line),
+            Self {
+                state,
+                size,
+                count: 1,
+                preempted: 0,
+                node: None,
+                partition: None,
+                locality: None,
+                billed_partition: None,
+            }
+            .after(line),
         )
     }
 
@@ -161,6 +173,7 @@ impl<'a> ContainerSpec<'a> {
         if let Some(details) = &line.details {
             self.size = details.size.as_ref().unwrap_or(self.size);
             self.partition = details.partition.as_ref().or(self.partition);
+            self.billed_partition = details.billed_partition.as_ref().or(self.billed_partition);
             self.count = details.count.unwrap_or(self.count);
             self.preempted = self.preempted.max(details.preempted.unwrap_or(0));
         }
@@ -256,6 +269,7 @@ impl History {
             count: update.count,
             preempted: update.preempted,
             since: update.since.map(|since| stamp.believe(since)),
+            billed_partition: update.billed_partition.as_deref().map(Arc::from),
         };
         let last = life.and_then(|life| life.lines.iter().rev().find_map(|line| line.details.as_ref()));
         let details = (details != Details::default())
@@ -453,6 +467,7 @@ impl History {
             count: Some(spec.count),
             preempted: Some(spec.preempted),
             since: Some(waits_from.unwrap_or(&life.lines[0]).stamp.at).filter(|_| spec.running() == 0),
+            billed_partition: spec.billed_partition.cloned(),
         };
         let summary = ContainerLine {
             stamp: Stamp { at, origin: Origin::Summary, is_restated: false },
@@ -516,7 +531,7 @@ impl History {
         let run = life.story().iter().find(|line| line.state == Some(ContainerStatus::Running));
         let ran_for = run.map_or(Duration::ZERO, |run| end.moment().since(run.stamp.at.moment()));
         (!work.is_zero() || [allocated, entered, preempted] != [0; 3]).then_some(Missed {
-            account: self.account_at(key, spec, end)?.0,
+            account: self.account_at(key, ContainerSpec { billed_partition: None, ..spec }, end)?.0,
             is_app_newest: app.is_newest(),
             work,
             counts: Counts { allocated, entered, preempted },
@@ -662,9 +677,10 @@ impl History {
     ) -> Option<(Account<&'a str>, Option<Date>)> {
         let app = &self.apps[self.containers[key].app()?];
         let (queue, moves) = app.queue_at(date);
-        let (partition, changes) = match spec.node {
-            Some(node) => self.nodes.get(node).partition_at(date),
-            None => (spec.partition.map_or("", |label| label), None),
+        let (partition, changes) = match (spec.billed_partition, spec.node) {
+            (Some(label), _) => (&**label, None),
+            (None, Some(node)) => self.nodes.get(node).partition_at(date),
+            (None, None) => (spec.partition.map_or("", |label| label), None),
         };
         Some((
             Account { queue, user: app.user()?, partition, app: &app.id },

@@ -232,7 +232,7 @@ impl LiveHandles {
 
 impl Shown {
     fn of(spec: ContainerSpec<'_>, node: Option<(Key, Option<Arc<NodeRecord>>)>) -> Self {
-        let ContainerSpec { state, size, count, preempted, node: _, partition, locality } = spec;
+        let ContainerSpec { state, size, count, preempted, partition, locality, .. } = spec;
         Self { state, size: size.clone(), count, preempted, node, partition: partition.cloned(), locality }
     }
 

@@ -53,6 +53,7 @@ impl LiveHandles {
         (app.unmanaged, app.eligible) =
             (now.is_unmanaged.then_some(true), now.eligible.map(|date| date.time()));
         (app.since, app.started) = (Some(now.submitted.time()), now.started.map(|date| date.time()));
+        app.billed_partition = history.billed_partition_of_app(key).map(owned);
         Some(app.into())
     }
 
@@ -67,6 +68,7 @@ impl LiveHandles {
         (it.count, it.preempted) =
             ((spec.count != 1).then_some(spec.count), (spec.preempted != 0).then_some(spec.preempted));
         it.since = history.container_since(key).map(|date| date.time());
+        it.billed_partition = spec.billed_partition.map(|label| owned(label));
         Some(it.into())
     }
 }
