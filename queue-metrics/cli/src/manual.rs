@@ -12,7 +12,10 @@ pub(crate) fn write_completions(shell: Shell, mut out: impl Write) -> io::Result
     // The generator would panic on a closed pipe.
     let mut script = Vec::new();
     clap_complete::generate(shell, &mut Cli::command(), "queue-metrics", &mut script);
-    out.write_all(&script)
+    // For bash it spells a name with a hyphen in two ways, and so would complete no option.
+    out.write_all(
+        String::from_utf8_lossy(&script).replace("queue__subcmd__metrics", "queue__metrics").as_bytes(),
+    )
 }
 
 /// One page, with a section for each subcommand.
