@@ -200,3 +200,24 @@ fn a_folders_capacity_file_that_a_later_choice_of_scheduler_comes_too_late_for_g
     let (output, messages) = replay("--conf . --conf later.xml --conf capacity-scheduler.xml", &files);
     assert_eq!((output.contains("root.c"), &*messages), (true, ""));
 }
+
+#[test]
+fn types_of_the_site_file_count_towards_the_limit_on_the_queue_files_size() {
+    let list =
+        |prefix: &str, count| (0..count).map(|it| format!("{prefix}{it}")).collect::<Vec<_>>().join(",");
+    let key = |queue: &str, rest: &str| format!("yarn.scheduler.capacity.root{queue}.{rest}");
+    let mut settings = vec![(key("", "queues"), list("p", 200))];
+    for parent in (0..200).map(|number| format!(".p{number}")) {
+        settings
+            .extend([(key(&parent, "queues"), list("q", 99)), (key(&parent, "capacity"), "1w".to_owned())]);
+        settings.extend((0..99).map(|leaf| (key(&format!("{parent}.q{leaf}"), "capacity"), "1w".to_owned())));
+    }
+    let queues = site(&settings.iter().map(|(key, value)| (&**key, &**value)).collect::<Vec<_>>());
+    let types = site(&[("yarn.resource-types", &list("t", 256))]);
+    let files = [("log", NODE), ("yarn-site.xml", &*types), ("capacity-scheduler.xml", &*queues)];
+    let (status, _, messages) = run("replay --conf .", &files.map(|(name, text)| (name, text.as_bytes())));
+    assert!(
+        status == 1 && messages.contains("resource types (20001, 1 and 258) come to more than"),
+        "{messages}"
+    );
+}
