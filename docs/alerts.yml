@@ -37,7 +37,25 @@ groups:
         expr: time() - event_log_last_line_timestamp_seconds > 600
         for: 5m
         labels: {severity: critical}
-        annotations: {summary: "No line of the event log has come for ten minutes, so figures are stale."}
+        annotations: {summary: "The event log's newest line is over ten minutes old, so figures are stale."}
+
+      - alert: LogHasGap
+        expr: |
+          {__name__=~"event_log_gaps(_total)?"} > last_over_time({__name__=~"event_log_gaps(_total)?"}[30d] offset 1h)
+        labels: {severity: warning}
+        annotations: {summary: "A part of the event log could not be found, so figures may lack its lines."}
+
+      - alert: NotReady
+        expr: up{job="queue-metrics"} == 0
+        for: 10m
+        labels: {severity: critical}
+        annotations: {summary: "queue-metrics is down, is catching up or has a full disk. /-/ready says which."}
+
+      - alert: ReloadFailed
+        expr: event_log_reload_failed == 1
+        for: 5m
+        labels: {severity: warning}
+        annotations: {summary: "The new configuration cannot be used, and the next start may fail on it."}
 
       - alert: SinkDrops
         expr: increase({__name__=~"metrics_system_dropped_pub_all(_total)?"}[10m]) > 0

@@ -17,6 +17,12 @@ tests:
       - {series: 'event_log_bad_lines{job="past"}', values: 0 1+0x30}
       - {series: 'event_log_last_line_timestamp_seconds{job="bad"}', values: 60+0x30}
       - {series: 'event_log_last_line_timestamp_seconds{job="good"}', values: 0+60x30}
+      - {series: 'event_log_gaps_total{job="was_down"}', values: 0+0x5 _x100 1+0x15}
+      - {series: 'event_log_gaps{job="past"}', values: 0 1+0x120}
+      - {series: 'up{job="queue-metrics"}', values: 0+0x30}
+      - {series: 'up{job="queue-metrics",instance="restarted"}', values: 1+0x25 0+0x5}
+      - {series: 'event_log_reload_failed{job="bad"}', values: 1+0x30}
+      - {series: 'event_log_reload_failed{job="good"}', values: 0+0x30}
       - {series: 'metrics_system_dropped_pub_all{job="bad"}', values: 0+1x30}
       - {series: 'metrics_system_dropped_pub_all{job="good"}', values: 4+0x30}
     promql_expr_test:
@@ -31,3 +37,9 @@ tests:
           - {labels: '{alertname="LinesRefused",job="metrics"}', value: 1}
           - {labels: '{alertname="FeedSilent",job="bad"}', value: 1}
           - {labels: '{alertname="SinkDrops",job="bad"}', value: 1}
+          - {labels: '{alertname="NotReady",job="queue-metrics"}', value: 1}
+          - {labels: '{alertname="ReloadFailed",job="bad"}', value: 1}
+      - expr: count by (job) (ALERTS{alertname="LogHasGap"})
+        eval_time: 120m
+        exp_samples:
+          - {labels: '{job="was_down"}', value: 1}

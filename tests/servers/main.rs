@@ -2,6 +2,7 @@
 
 mod agents;
 mod dashboards;
+mod deployment;
 mod jmx_exporter;
 mod push;
 mod service;
