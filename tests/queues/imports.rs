@@ -35,7 +35,10 @@ const CRATES: &[(&str, &[&str])] = &[
             "http",
         ],
     ),
-    ("queue-metrics/cli/src", &["args messages", "settings", "feed", "output", "replay serve"]),
+    (
+        "queue-metrics/cli/src",
+        &["args messages", "manual settings slurm", "feed", "state", "output", "replay serve"],
+    ),
 ];
 
 /// These show reports, and so may not look behind one.

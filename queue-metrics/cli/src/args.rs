@@ -19,10 +19,10 @@ const AFTER_HELP: &str = r#"An event log has one JSON object a line:
 The exit status is 0 for success, 1 for bad input, 2 for bad usage, and 3 if replay --check finds a figure below zero."#;
 
 /// A stored state has been read already.
-const READING_ARGUMENTS: [&str; 6] =
-    ["files", "time_unit", "ignore_unknown_fields", "max_users", "user_expiry", "check"];
+const READING_ARGUMENTS: [&str; 7] =
+    ["files", "slurm", "time_unit", "ignore_unknown_fields", "max_users", "user_expiry", "check"];
 
-/// Turns a scheduler's event log into YARN's queue metrics.
+/// Turns a scheduler's event log, or Slurm's records, into YARN's queue metrics.
 #[derive(Debug, Parser)]
 #[command(name = "queue-metrics", version, after_help = AFTER_HELP)]
 pub(crate) struct Cli {
@@ -72,8 +72,11 @@ pub(crate) enum Work {
         #[command(flatten)]
         log: LogArgs,
         /// Keep reading the last file as it grows and is rotated
-        #[arg(long)]
+        #[arg(long, conflicts_with = "slurm")]
         follow: bool,
+        /// The pause between two polls of a live Slurm
+        #[arg(long, value_name = "TIME", value_parser = positive, default_value = "30s", requires = "slurm")]
+        slurm_period: Duration,
         /// HOST:PORT, or a PORT of 127.0.0.1; port 0 takes a free one
         #[arg(long, value_name = "ADDR", value_parser = address, default_value = "127.0.0.1:8088")]
         listen: SocketAddr,
@@ -84,9 +87,17 @@ pub(crate) enum Work {
 
 #[derive(Debug, Args)]
 pub(crate) struct LogArgs {
-    /// The files of the event log, oldest first; - is standard input, and a name that ends in .gz is unpacked
-    #[arg(value_name = "FILE", default_value = "-")]
+    /// The files of the event log, oldest first; - is standard input, and a name that ends in .gz is unpacked [default: -]
+    #[arg(value_name = "FILE")]
     pub(crate) files: Vec<PathBuf>,
+    /// Read Slurm in place of an event log: the files are dumps of sacct and sacctmgr, and with none Slurm is asked
+    ///
+    /// With no file, replay asks for the jobs since --from, and serve follows the live cluster.
+    #[arg(long, conflicts_with_all = ["conf", "time_unit", "ignore_unknown_fields"])]
+    pub(crate) slurm: bool,
+    /// How long one of Slurm's commands may take
+    #[arg(long, value_name = "TIME", value_parser = positive, default_value = "2m", requires = "slurm")]
+    pub(crate) slurm_timeout: Duration,
     /// Hadoop's XML configuration, such as capacity-scheduler.xml, or its folder; may be repeated, and later files win
     ///
     /// It gives the scheduler, the resource types and the running-time buckets, and capacity-scheduler.xml or
@@ -165,7 +176,7 @@ pub(crate) enum By {
 pub(crate) struct ServiceArgs {
     /// Keep the figures, the accounts and the place in the log in this folder, and go on from there after a restart
     ///
-    /// With --follow, and for a named pipe, the default is a folder for that path, in $STATE_DIRECTORY or else in
+    /// With --follow, for a named pipe and for a live Slurm, the default is a folder for that feed, in $STATE_DIRECTORY or else in
     /// $XDG_STATE_HOME/queue-metrics or ~/.local/state/queue-metrics. Other input has no state by default.
     #[arg(long, value_name = "DIR")]
     pub(crate) state: Option<PathBuf>,
@@ -241,6 +252,15 @@ fn address(text: &str) -> io::Result<SocketAddr> {
             .min_by_key(SocketAddr::is_ipv6)
             .ok_or(io::ErrorKind::AddrNotAvailable.into()),
     }
+}
+
+fn positive(text: &str) -> anyhow::Result<Duration> {
+    let duration = humantime::parse_duration(text)?;
+    anyhow::ensure!(
+        !duration.is_zero() && duration.as_secs() <= 24 * 3600,
+        "write a time above 0 and up to a day"
+    );
+    Ok(duration)
 }
 
 fn time(text: &str) -> anyhow::Result<Timestamp> {

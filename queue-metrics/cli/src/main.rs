@@ -8,6 +8,7 @@ mod output;
 mod replay;
 mod serve;
 mod settings;
+mod slurm;
 mod state;
 
 use std::io::{self, ErrorKind};

@@ -13,7 +13,7 @@ use queue_metrics::events::{LogError, LogErrorKind, Step};
 use crate::feed::{Listener, Place, Reader};
 use crate::messages::{self, report};
 use crate::output::Printer;
-use crate::settings::{Format, SERVICE, Settings};
+use crate::settings::{Format, Log, SERVICE, Settings};
 use crate::state::{self, BatchClock, Store};
 
 const BELOW_ZERO: u8 = 3;
@@ -64,14 +64,16 @@ pub(crate) fn run(settings: &Settings, format: Format) -> Result<ExitCode> {
         Err(error) if error.is::<BelowZero>() => return Ok(BELOW_ZERO.into()),
         outcome => outcome?,
     }
-    ensure!(!format.is_usage() || reader.replay.time().is_some(), NO_USAGE);
+    // A dump with no jobs has an empty bill.
+    let has_times = reader.replay.time().is_some() || matches!(settings.log, Log::Slurm(_));
+    ensure!(!format.is_usage() || has_times, NO_USAGE);
     if !run.ends_in_snapshot {
         run.print(&system.publish_now(), None)?;
     }
     if let Some(finding) = run.tree.audit().first() {
         report(messages::below_zero(finding));
     }
-    match run.refused {
+    match reader.tally.bad_lines {
         0 => Ok(ExitCode::SUCCESS),
         1 => bail!("1 line was refused, and the figures are without it"),
         count => bail!("{count} lines were refused, and the figures are without them"),

@@ -25,6 +25,9 @@ pub(crate) struct Bookmark {
     /// The bytes taken from pipes that are named before the last file. Those cannot be known by their content.
     pub(super) piped_past: u64,
     pub(super) has_read_piped_past: bool,
+    /// In place of all that, for a live Slurm.
+    #[serde(default)]
+    pub(super) slurm: Option<crate::slurm::Memory>,
 }
 
 impl Bookmark {

@@ -59,6 +59,8 @@ pub(crate) enum Delivery {
     CaughtUp,
     /// The input has ended, or a named pipe is between two writers.
     Paused,
+    /// Slurm has been polled. With the cause, if that has failed.
+    Polled(Option<String>),
 }
 
 /// It waits while the figures are behind.

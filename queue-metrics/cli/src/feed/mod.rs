@@ -1,4 +1,4 @@
-//! Where a log comes in: files, standard input, a named pipe or a followed file. Each yields steps with their place.
+//! Where a log comes in: files, standard input, a named pipe, a followed file or Slurm. Each yields steps with their place.
 
 mod bookmark;
 mod content;
@@ -7,6 +7,7 @@ mod entry;
 mod fifo;
 mod follow;
 mod input;
+mod slurm;
 mod sources;
 mod tally;
 
@@ -14,7 +15,7 @@ use std::io::{self, Read};
 use std::sync::Arc;
 use std::time::SystemTime;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use indicatif::ProgressBar;
 use metrics2::Clock;
 use queue_metrics::events::{Feed, LogError, Position, Replay, Step};
@@ -22,6 +23,7 @@ use queue_metrics::events::{Feed, LogError, Position, Replay, Step};
 pub(crate) use self::bookmark::Bookmark;
 pub(crate) use self::entry::{Delivery, Entry};
 use self::input::Input;
+pub(crate) use self::slurm::SlurmFeed;
 pub(crate) use self::sources::{Sources, lasting_feed};
 pub(crate) use self::tally::Tally;
 use crate::settings::Log;
@@ -94,11 +96,32 @@ impl Reader {
         let mut read = |input: Input| self.read(&input.name, 0, input.bytes, listener);
         match log {
             Log::Demo => read(Input::demo())?,
+            Log::Slurm(slurm) => self.read_slurm(SlurmFeed::open(slurm, progress)?, progress, listener)?,
             Log::Files { paths, .. } => {
                 paths.iter().try_for_each(|path| read(Input::open(path, Some(progress))?))?;
             }
         }
         self.apply(&Entry::End, listener)
+    }
+
+    /// Its events need not be stored, and so are never made lines. A row that was refused counts as a bad line.
+    fn read_slurm(
+        &mut self,
+        feed: SlurmFeed,
+        progress: &ProgressBar,
+        listener: &mut dyn Listener,
+    ) -> Result<()> {
+        let SlurmFeed::Past(history) = feed else { anyhow::bail!("a live cluster has no end") };
+        self.tally.bad_lines += history.refused;
+        let mut line = 0;
+        history.tell(progress, &mut |event| {
+            line += 1;
+            let step = self
+                .replay
+                .apply(event)
+                .with_context(|| format!("an event that was made of Slurm's rows, {event}"))?;
+            listener.line(Place { file: slurm::NAME, line }, Ok(step))
+        })
     }
 
     /// Reads `bytes` to their end. They come after `lines_before` lines of the file `name`.

@@ -44,11 +44,15 @@ pub(super) struct EventLog {
     /// 1 if the last reload of the configuration has failed, so that the old one is in use.
     #[metric]
     reload_failed: MutableGaugeInt,
+    /// 1 if the last poll of Slurm has failed, so that the figures are those of an earlier one.
+    #[metric]
+    poll_failed: MutableGaugeInt,
     /// Messages that this process's standard error did not take.
     #[metric]
     pub(super) dropped_messages: MutableCounterLong,
     last_refusal: Mutex<Option<String>>,
     reload_failure: Mutex<Option<String>>,
+    poll_failure: Mutex<Option<String>>,
 }
 
 impl EventLog {
@@ -74,11 +78,25 @@ impl EventLog {
         *self.reload_failure.lock() = failure;
     }
 
+    /// Returns what to report, if this poll has gone otherwise than the last.
+    pub(super) fn note_poll(&self, failure: Option<String>) -> Option<String> {
+        let before = std::mem::replace(&mut *self.poll_failure.lock(), failure.clone());
+        self.poll_failed.set(failure.is_some().into());
+        (before != failure).then(|| match failure {
+            Some(cause) => format!("warning: {cause}; the last figures stay, and Slurm is asked again"),
+            None => "Slurm answers again".to_owned(),
+        })
+    }
+
+    fn poll_failure(&self) -> Option<String> {
+        self.poll_failure.lock().as_ref().map(|cause| format!("The last poll of Slurm has failed: {cause}"))
+    }
+
     /// How far the reading has come, as a sentence.
     pub(super) fn progress(&self) -> String {
         let lines = self.events.value() + self.bad_lines.value();
         let time = self.newest().map(|time| format!(", up to {}", date(time)));
-        format!("Lines so far: {lines}{}.", time.unwrap_or_default())
+        self.poll_failure().unwrap_or_else(|| format!("Lines so far: {lines}{}.", time.unwrap_or_default()))
     }
 
     /// The reasons not to trust the figures, for the status page.
@@ -94,7 +112,10 @@ impl EventLog {
         };
         let reload = self.reload_failure.lock().clone();
         let reload = reload.map(|cause| format!("The old configuration is still in use: {cause}"));
-        [self.silence(now), self.refusals(), gaps, reload].into_iter().flatten().collect()
+        [self.poll_failure(), self.silence(now), self.refusals(), gaps, reload]
+            .into_iter()
+            .flatten()
+            .collect()
     }
 
     fn newest(&self) -> Option<SystemTime> {

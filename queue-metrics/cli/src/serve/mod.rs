@@ -16,6 +16,7 @@ use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
 use std::time::Duration;
 
 use anyhow::Result;
+use indicatif::{ProgressBar, ProgressFinish};
 use metrics2::{MetricsSystem, ProcessMetrics};
 
 use self::audit::Audit;
@@ -24,7 +25,7 @@ use self::journal::Journal;
 use self::signals::Signals;
 use self::sinks::Sinks;
 use self::site::{Site, Unready};
-use crate::feed::{Bookmark, Delivery, Entry, Reader, Sources, lasting_feed};
+use crate::feed::{Bookmark, Delivery, Entry, Reader, SlurmFeed, Sources, lasting_feed};
 use crate::messages::{self, report};
 use crate::settings::{Log, SERVICE, Service, Settings, StateChoice};
 use crate::state::{self, Batch, BatchClock};
@@ -37,6 +38,9 @@ const RETRY_PERIOD: Duration = Duration::from_millis(250);
 
 /// So many deliveries may wait for the main thread, and a batch has no more.
 const MAX_DELIVERIES: usize = 16;
+
+/// Reads the feed for as long as there can be more.
+type Reading = Box<dyn FnOnce(&mut dyn FnMut(Delivery)) + Send>;
 
 struct Serving<'a> {
     settings: &'a Settings,
@@ -64,8 +68,17 @@ struct Arrivals {
 
 pub(crate) fn run(settings: &Settings, service: &Service) -> Result<ExitCode> {
     let signals = Signals::register()?;
+    let slurm = match &settings.log {
+        Log::Slurm(slurm) => {
+            Some(SlurmFeed::open(slurm, &ProgressBar::hidden().with_finish(ProgressFinish::AndClear))?)
+        }
+        _ => None,
+    };
+    let cluster = slurm.as_ref().and_then(SlurmFeed::cluster);
+    let is_polled = cluster.is_some();
     let folder = match &service.state {
         StateChoice::Folder(folder) => Some(folder.clone()),
+        StateChoice::ByFeed if is_polled => cluster.map(state::folder_of_cluster).transpose()?,
         StateChoice::ByFeed => lasting_feed(&settings.log).map(state::default_folder).transpose()?,
         StateChoice::Off => None,
     };
@@ -79,12 +92,22 @@ pub(crate) fn run(settings: &Settings, service: &Service) -> Result<ExitCode> {
     system.register("ProcessMetrics", ProcessMetrics::new(SERVICE))?;
     let (config, exporter) = (sinks::read_config(service)?, site::read_exporter(service)?);
     let journal = folder.as_deref().map(|folder| Journal::open(folder, &settings.rules)).transpose()?;
-    let sources = Sources::open(&settings.log, journal.as_ref().and_then(Journal::bookmark))?;
+    let bookmark = journal.as_ref().and_then(Journal::bookmark);
+    let (has_past, read): (bool, Reading) = match slurm {
+        Some(slurm) => {
+            let tree = replay.tree().clone();
+            (true, Box::new(move |outlet| slurm.read(&tree, bookmark, outlet)))
+        }
+        None => {
+            let sources = Sources::open(&settings.log, bookmark)?;
+            (sources.has_past(), Box::new(|outlet| sources.read(outlet)))
+        }
+    };
     let counted = Arc::clone(&log);
     messages::stop_waiting(move |dropped| counted.dropped_messages.incr_by(dropped))?;
 
     let mut site = Site::open(&system, replay.tree(), &log, service, exporter)?;
-    if journal.is_none() && !sources.has_past() {
+    if journal.is_none() && !has_past {
         site.show_figures();
     }
     let kept =
@@ -103,8 +126,8 @@ pub(crate) fn run(settings: &Settings, service: &Service) -> Result<ExitCode> {
         signals,
         has_caught_up: false,
     };
-    serving.start(matches!(settings.log, Log::Files { follows: true, .. }))?;
-    let deliveries = serving.read_on_a_thread(sources)?;
+    serving.start(is_polled || matches!(settings.log, Log::Files { follows: true, .. }))?;
+    let deliveries = serving.read_on_a_thread(read)?;
     let outcome = serving.serve(&deliveries, service);
     serving.stop(&deliveries, outcome).map(|()| ExitCode::SUCCESS)
 }
@@ -123,7 +146,7 @@ impl Serving<'_> {
         Ok(self.audit.look_now_and_then(self.reader.tally.events)?)
     }
 
-    fn read_on_a_thread(&self, sources: Sources) -> Result<Receiver<Delivery>> {
+    fn read_on_a_thread(&self, read: Reading) -> Result<Receiver<Delivery>> {
         let ((sender, deliveries), signals) = (mpsc::sync_channel(MAX_DELIVERIES), self.signals.clone());
         let mut outlet = move |delivery| {
             let is_heard = sender.send(delivery).is_ok();
@@ -133,7 +156,7 @@ impl Serving<'_> {
             }
         };
         // Never joined: it may be waiting for input when the signal comes.
-        std::thread::Builder::new().name("events".to_owned()).spawn(move || sources.read(&mut outlet))?;
+        std::thread::Builder::new().name("events".to_owned()).spawn(move || read(&mut outlet))?;
         Ok(deliveries)
     }
 
@@ -179,6 +202,7 @@ impl Serving<'_> {
         }
         match news {
             Some(Delivery::Message(message)) => report(message),
+            Some(Delivery::Polled(failure)) => self.log.note_poll(failure).into_iter().for_each(report),
             Some(Delivery::Paused) => self.log.ended.set(1),
             Some(_) if self.signals.is_stopping() => {}
             Some(Delivery::PastRead) => self.sinks.start_from_baseline()?,

@@ -7,6 +7,7 @@ mod usage;
 
 use std::net::SocketAddr;
 use std::path::{Path, PathBuf};
+use std::time::{Duration, SystemTime};
 
 use anyhow::{Result, ensure};
 use metrics2::MetricsSystem;
@@ -14,6 +15,7 @@ use queue_metrics::events::{Replay, TimeUnit};
 use queue_metrics::{QueueDefinitions, QueueTree, QueueTreeBuilder, Scheduler, UsageQuery};
 
 pub(crate) use self::rules::Rules;
+pub(crate) use self::usage::QUARTER;
 use crate::args::{self, LogArgs, OutputArgs, ServiceArgs, Work};
 pub(crate) use crate::args::{By, Format};
 use crate::messages::report;
@@ -41,7 +43,17 @@ pub(crate) enum Log {
     /// A made-up morning on a small cluster.
     Demo,
     /// Oldest first. With `follows`, the last is read as it grows.
-    Files { paths: Vec<PathBuf>, follows: bool },
+    Files {
+        paths: Vec<PathBuf>,
+        follows: bool,
+    },
+    Slurm(Slurm),
+}
+
+pub(crate) enum Slurm {
+    Dumps(Vec<PathBuf>),
+    Period { from: SystemTime, to: Option<SystemTime>, timeout: Duration },
+    Live { period: Duration, timeout: Duration },
 }
 
 pub(crate) enum Task {
@@ -74,7 +86,20 @@ impl Settings {
                 Ok(Self::demo(service.map_or(Task::Print(output.format), Task::Serve), output))
             }
             Work::Replay { log, state, output, usage: asked } => {
-                let usage = usage::query(&asked, output.format);
+                let asks_slurm = log.slurm && log.files.is_empty();
+                let usage = usage::query(&asked, output.format, asks_slurm);
+                let source = if asks_slurm {
+                    let from = asked.from.unwrap_or_else(|| {
+                        args::refuse("--slurm needs files of dumps, or --from to ask Slurm")
+                    });
+                    Log::Slurm(Slurm::Period {
+                        from: usage::time(from),
+                        to: asked.to.map(usage::time),
+                        timeout: log.slurm_timeout,
+                    })
+                } else {
+                    Log::of_files(&log, false)
+                };
                 let task = match state {
                     Some(folder) => {
                         usage::check_against_state(&asked);
@@ -82,22 +107,24 @@ impl Settings {
                     }
                     None => Task::Print(output.format),
                 };
-                let mut settings = Self::of_log(log, false, task, output.check)?;
-                // A report of usage has every user. Only `--max-users` can still merge them.
-                if output.format.is_usage() {
-                    settings.rules.max_users.get_or_insert(usize::MAX);
-                    settings.rules.user_expiry = None;
-                }
+                let settings = Self::of_log(log, source, task, output.check)?;
                 Ok(Self { usage, usage_keys: asked.by, ..settings })
             }
-            Work::Serve { log, follow, listen, service } => {
+            Work::Serve { log, follow, slurm_period, listen, service } => {
                 if follow && log.files.last().is_some_and(|last| is_packed(last)) {
                     args::refuse(
                         "--follow cannot follow a packed file; name the file that is being written last",
                     );
                 }
                 let checks = service.check;
-                Self::of_log(log, follow, Task::Serve(Service::of(listen, service)), checks)
+                let source = if log.slurm && log.files.is_empty() {
+                    Log::Slurm(Slurm::Live { period: slurm_period, timeout: log.slurm_timeout })
+                } else if log.slurm && service.state.is_some() {
+                    args::refuse("dumps are read whole at each start, so they take no --state");
+                } else {
+                    Log::of_files(&log, follow)
+                };
+                Self::of_log(log, source, Task::Serve(Service::of(listen, service)), checks)
             }
         }
     }
@@ -117,10 +144,10 @@ impl Settings {
         }
     }
 
-    fn of_log(log: LogArgs, follows: bool, task: Task, checks: bool) -> Result<Self> {
+    fn of_log(log: LogArgs, source: Log, task: Task, checks: bool) -> Result<Self> {
         let (values, tree) = (!log.conf.is_empty()).then(|| conf::load(&log.conf)).transpose()?.unzip();
         Ok(Self {
-            log: Log::Files { paths: log.files, follows },
+            log: source,
             task,
             checks,
             usage_keys: Vec::new(),
@@ -165,6 +192,13 @@ impl Settings {
             report(format_args!("warning: {key} has changed, which takes effect at the next start"));
         }
         Ok(definitions)
+    }
+}
+
+impl Log {
+    fn of_files(args: &LogArgs, follows: bool) -> Self {
+        let paths = if args.files.is_empty() { vec!["-".into()] } else { args.files.clone() };
+        if args.slurm { Self::Slurm(Slurm::Dumps(paths)) } else { Self::Files { paths, follows } }
     }
 }
 

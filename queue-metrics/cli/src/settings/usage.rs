@@ -1,7 +1,7 @@
 //! Which usage report is asked for.
 
 use std::ops::Range;
-use std::time::SystemTime;
+use std::time::{Duration, SystemTime};
 
 use jiff::tz::TimeZone;
 use jiff::{Timestamp, ToSpan};
@@ -9,14 +9,16 @@ use queue_metrics::{UsageKey, UsageQuery};
 
 use crate::args::{self, By, Format, UsageArgs};
 
-/// Ends the command if the arguments make no sense together.
-pub(super) fn query(UsageArgs { from, to, by }: &UsageArgs, format: Format) -> UsageQuery {
-    if !format.is_usage() && (from.is_some() || to.is_some() || !by.is_empty()) {
+/// The state's accounts are kept by these. Every zone's midnight is at the start of one.
+pub(crate) const QUARTER: Duration = Duration::from_secs(15 * 60);
+
+/// Ends the command if the arguments make no sense together. A period also says what to ask Slurm for.
+pub(super) fn query(UsageArgs { from, to, by }: &UsageArgs, format: Format, asks_slurm: bool) -> UsageQuery {
+    if !format.is_usage() && ((from.or(*to).is_some() && !asks_slurm) || !by.is_empty()) {
         args::refuse("--from, --to and --by are for --format usage and --format usage-csv");
     } else if from.zip(*to).is_some_and(|(from, to)| from >= to) {
         args::refuse("--from must be before --to, which is not included");
     }
-    let time = |time: Timestamp| SystemTime::UNIX_EPOCH + time.as_duration().try_into().unwrap_or_default();
     let query = from.map(time).into_iter().fold(UsageQuery::default(), UsageQuery::from);
     let mut query = to.map(time).into_iter().fold(query, UsageQuery::to);
     if !by.is_empty() {
@@ -33,13 +35,17 @@ pub(super) fn query(UsageArgs { from, to, by }: &UsageArgs, format: Format) -> U
     };
     let zone = TimeZone::system();
     // What is past the year 9999 has one period.
-    let beyond = SystemTime::UNIX_EPOCH + std::time::Duration::from_secs(1 << 50);
+    let beyond = SystemTime::UNIX_EPOCH + Duration::from_secs(1 << 50);
     query.in_periods(move |time| period(time, length, &zone).unwrap_or(time..beyond))
+}
+
+pub(super) fn time(time: Timestamp) -> SystemTime {
+    SystemTime::UNIX_EPOCH + time.as_duration().try_into().unwrap_or_default()
 }
 
 /// Ends the command if the stored accounts cannot give that report.
 pub(super) fn check_against_state(UsageArgs { from, to, by }: &UsageArgs) {
-    let quarter = crate::state::QUARTER.as_nanos().cast_signed();
+    let quarter = QUARTER.as_nanos().cast_signed();
     if from.iter().chain(to).any(|time| time.as_nanosecond() % quarter != 0) {
         args::refuse("with --state, --from and --to must be on a quarter of an hour, such as 08:00 or 08:15");
     } else if by.contains(&By::App) {

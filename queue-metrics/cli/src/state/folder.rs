@@ -27,19 +27,27 @@ const BUSY_TIMEOUT: Duration = Duration::from_secs(1);
 
 /// The folder of the feed at this path.
 pub(crate) fn default_folder(feed: &Path) -> Result<PathBuf> {
+    // Links are not followed, since rotation may change them.
+    let feed = std::path::absolute(feed)?;
+    let name: String = feed.file_name().unwrap_or_default().to_string_lossy().chars().take(48).collect();
+    Ok(top_folder()?.join(format!("{name}-{:08x}", crc32fast::hash(feed.as_os_str().as_encoded_bytes()))))
+}
+
+/// The folder of the Slurm cluster with this name.
+pub(crate) fn folder_of_cluster(name: &str) -> Result<PathBuf> {
+    Ok(top_folder()?.join(format!("slurm-{}", name.replace(std::path::is_separator, "_"))))
+}
+
+fn top_folder() -> Result<PathBuf> {
     let of_systemd = std::env::var_os("STATE_DIRECTORY").filter(|folders| !folders.is_empty());
-    let top = match of_systemd.and_then(|folders| std::env::split_paths(&folders).next()) {
+    Ok(match of_systemd.and_then(|folders| std::env::split_paths(&folders).next()) {
         Some(folder) => folder,
         None => {
             let home = etcetera::choose_base_strategy()
                 .context("there is no home folder for the state; use --state DIR or --no-state")?;
             home.state_dir().unwrap_or_else(|| home.data_dir()).join("queue-metrics")
         }
-    };
-    // Links are not followed, since rotation may change them.
-    let feed = std::path::absolute(feed)?;
-    let name: String = feed.file_name().unwrap_or_default().to_string_lossy().chars().take(48).collect();
-    Ok(top.join(format!("{name}-{:08x}", crc32fast::hash(feed.as_os_str().as_encoded_bytes()))))
+    })
 }
 
 /// Makes the folder, and keeps other writers out of it until the result is dropped or the process dies.

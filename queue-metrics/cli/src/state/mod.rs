@@ -19,13 +19,10 @@ use queue_metrics::events::{LogError, Replay, Step};
 use queue_metrics::{UsageKey, UsageQuery};
 
 pub(crate) use self::clock::BatchClock;
-pub(crate) use self::folder::{default_folder, is_damage, refusal};
+pub(crate) use self::folder::{default_folder, folder_of_cluster, is_damage, refusal};
 pub(crate) use self::store::{Batch, Checkpoint, Store};
 use crate::feed::{Listener, Place, Reader};
-use crate::settings::{Rules, SERVICE};
-
-/// Every zone's midnight is at the start of one.
-pub(crate) const QUARTER: Duration = Duration::from_secs(15 * 60);
+use crate::settings::{QUARTER, Rules, SERVICE};
 
 /// The rows in which the accounts are stored.
 pub(crate) fn stored_usage() -> UsageQuery {

@@ -14,6 +14,7 @@ mod released;
 mod replay;
 #[cfg(unix)]
 mod serve;
+mod slurm;
 #[cfg(unix)]
 mod soak;
 #[cfg(unix)]

@@ -1,0 +1,351 @@
+//! What `sacct` and `sacctmgr` have printed, in any order and overlapping, as events in the order of their times.
+
+use std::cmp::Reverse;
+use std::collections::{BTreeSet, BinaryHeap};
+use std::io::Read;
+use std::time::{Duration, SystemTime};
+
+use anyhow::{Context, Result, anyhow, bail, ensure};
+use indicatif::ProgressBar;
+use jiff::tz::TimeZone;
+use queue_metrics::events::{Event, Op};
+use slab::Slab;
+
+use super::accounts::{Accounts, Association, AssociationReader, NoParents};
+use super::commands::{Cluster, Commands};
+use super::nodes::Nodes;
+use super::record::{Record, RecordReader, State};
+use super::steps::{Outlet, Phase, Step, steps_of};
+use super::table::{self, Column, CutValue, Header, Headers, Item};
+use super::values::{JobId, Time};
+
+const SAVE_JOBS: &str = "save the jobs with: SLURM_TIME_FORMAT=%s SLURM_BITSTR_LEN=0 sacct --allusers --allocations \
+    --duplicates --parsable2 --noconvert --starttime=DATE --endtime=now --format=JobID,Cluster,Account,User,Partition,\
+    State,Submit,Eligible,Start,End,ElapsedRaw,Suspended,ReqTRES,AllocTRES";
+const SAVE_ACCOUNTS: &str = "save the accounts with: sacctmgr --parsable2 show assoc withdeleted \
+    format=Cluster,Account,User,ParentName,Share,GrpTRES,GrpJobs";
+
+/// They are all kept in memory, to be put in order.
+const MAX_RECORDS: usize = 50_000_000;
+
+/// Dumps that were saved within this of each other are taken to show the same moment.
+const SAME_MOMENT: Duration = Duration::from_secs(60);
+
+/// The same record of another dump is no further away than this, once they are sorted.
+const NEIGHBOURS: usize = 8;
+
+const DAY: Duration = Duration::from_secs(24 * 3600);
+
+pub(crate) struct Dumps {
+    /// Each with the time up to which its dump tells of it.
+    records: Vec<(Record, Time)>,
+    reader: RecordReader,
+    associations: Vec<Association>,
+    accounts: Accounts,
+    nodes: Option<Nodes>,
+    /// Whether the dumps of jobs have `JobID`, and not only `JobIDRaw`.
+    has_full_ids: Option<bool>,
+    /// Warnings, and the rows that were refused.
+    messages: Vec<String>,
+    refused: u64,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Kind {
+    Jobs,
+    Accounts,
+}
+
+impl Dumps {
+    /// Past this many, refused rows are only counted.
+    const MAX_SHOWN_REFUSALS: u64 = 100;
+
+    pub(crate) fn new() -> Self {
+        let (records, associations, accounts, nodes, has_full_ids, messages, refused) = Default::default();
+        let reader = RecordReader::new(TimeZone::system());
+        Self { records, reader, associations, accounts, nodes, has_full_ids, messages, refused }
+    }
+
+    /// Asks Slurm itself for the jobs of a period, a day at a time, since a site may allow no long query.
+    pub(crate) fn ask(
+        &mut self,
+        commands: &Commands,
+        from: SystemTime,
+        to: Option<SystemTime>,
+        progress: &ProgressBar,
+    ) -> Result<()> {
+        let (mut from, now) = (Time::of(from), Time::of(SystemTime::now()));
+        let to = to.map_or(now, Time::of).min(now);
+        ensure!(from < to, "--from is in the future");
+        progress.set_length(to.since(from).as_secs().div_ceil(DAY.as_secs()));
+        while from < to {
+            let next = from.plus(DAY).min(to);
+            self.read_table("sacct", &commands.jobs(from, next)?[..], Headers::One)?;
+            progress.inc(1);
+            from = next;
+        }
+        self.records.iter_mut().for_each(|(_, until)| *until = now);
+        (self.accounts, self.nodes) = (commands.accounts()?, Some(commands.nodes()?));
+        Ok(())
+    }
+
+    /// Takes a saved dump of jobs or of accounts.
+    pub(crate) fn read(&mut self, name: &str, bytes: impl Read) -> Result<()> {
+        self.read_table(name, bytes, Headers::Many)
+    }
+
+    fn read_table(&mut self, name: &str, bytes: impl Read, headers: Headers) -> Result<()> {
+        let (mut kind, mut tree, mut new, first) =
+            (Kind::Jobs, AssociationReader::default(), Vec::new(), self.records.len());
+        let outcome = table::read(bytes, headers, |line, item| {
+            let outcome = match item {
+                Item::Header(header) => {
+                    kind = Kind::of(header)?;
+                    return if kind == Kind::Jobs { self.begin_jobs(header) } else { Ok(()) };
+                }
+                Item::Row(row) if kind == Kind::Jobs => row.and_then(|row| self.reader.read(&row, &mut new)),
+                Item::Row(row) => row.and_then(|row| tree.read(&row)).map(|it| self.associations.push(it)),
+            };
+            ensure!(
+                self.records.len() + new.len() <= MAX_RECORDS,
+                "the dumps have more than {MAX_RECORDS} jobs"
+            );
+            self.records.extend(new.drain(..).map(|record| (record, Time::default())));
+            match outcome {
+                Err(error) if error.is::<CutValue>() || error.is::<NoParents>() => {
+                    bail!("line {line}: {error}")
+                }
+                Err(error) => self.refuse(format!("{name}:{line}: {error:#}")),
+                Ok(()) => {}
+            }
+            Ok(())
+        });
+        let remedy = if kind == Kind::Jobs { SAVE_JOBS } else { SAVE_ACCOUNTS };
+        outcome.map_err(|error| anyhow!("{name}: {error:#}; {remedy}"))?;
+        let shortfalls = std::mem::take(&mut self.reader.shortfalls);
+        if !shortfalls.is_empty() {
+            let causes: Vec<_> = shortfalls.iter().map(|it| it.cause()).collect();
+            self.messages.push(format!("{name}: warning: {}; {SAVE_JOBS}", causes.join("; ")));
+        }
+        // A dump does not say when it was saved, but a running job does.
+        let saved = self.records[first..].iter().filter_map(|(record, _)| record.latest_time()).max();
+        self.records[first..].iter_mut().for_each(|(_, until)| *until = saved.unwrap_or_default());
+        Ok(())
+    }
+
+    fn begin_jobs(&mut self, header: &Header) -> Result<()> {
+        self.reader.begin(header)?;
+        let has_full_ids = header.has(Column::JobId);
+        ensure!(
+            self.has_full_ids.replace(has_full_ids).is_none_or(|before| before == has_full_ids),
+            "one dump has JobID and another only JobIDRaw, so a job that is in both would count twice"
+        );
+        Ok(())
+    }
+
+    fn refuse(&mut self, message: String) {
+        self.refused += 1;
+        self.messages.extend((self.refused <= Self::MAX_SHOWN_REFUSALS).then_some(message));
+    }
+
+    /// Puts the records in order, and drops those that several dumps have.
+    pub(crate) fn finish(mut self) -> Result<History> {
+        let clusters: BTreeSet<&str> =
+            self.records.iter().map(|(it, _)| &*it.owner.cluster).filter(|it| !it.is_empty()).collect();
+        let clusters: BTreeSet<String> = clusters.into_iter().map(String::from).collect();
+        let mut has_moved = false;
+        for row in self.associations {
+            if row.cluster.is_empty() || clusters.is_empty() || clusters.contains(&row.cluster) {
+                has_moved |= self.accounts.add(row);
+            }
+        }
+        if has_moved {
+            self.messages
+                .push("warning: the dumps give an account different parents, and the last one counts".into());
+        }
+        self.has_full_ids.context(format!("none of the files is a dump of jobs; {SAVE_JOBS}"))?;
+        let has_clusters = clusters.len() > 1;
+        let cluster = |record: &Record| has_clusters.then(|| record.owner.cluster.clone());
+        self.records.sort_unstable_by_key(|(record, _)| (record.id, cluster(record), record.order()));
+        let end = self.records.iter().map(|&(_, until)| until).max().unwrap_or_default();
+
+        // In place, since a copy would double the memory.
+        let mut kept = 0;
+        for position in 0..self.records.len() {
+            let rank = |(record, until): &(Record, Time)| {
+                (record.end.is_some(), record.end.is_none().then_some(*until), record.fullness)
+            };
+            let own = &self.records[position].0;
+            let others =
+                (0..kept).rev().take(NEIGHBOURS).take_while(|&other| self.records[other].0.id == own.id);
+            match { others }.find(|&other| {
+                self.records[other].0.is_same(own) && cluster(&self.records[other].0) == cluster(own)
+            }) {
+                Some(other) if rank(&self.records[position]) > rank(&self.records[other]) => {
+                    self.records.swap(other, position)
+                }
+                Some(_) => {}
+                None => {
+                    self.records.swap(kept, position);
+                    kept += 1;
+                }
+            }
+        }
+        self.records.truncate(kept);
+
+        let (mut jobs, mut first, mut lost) = (Vec::new(), 0, 0);
+        let is_same_id = |one: &Record, other: &Record| one.id == other.id && cluster(one) == cluster(other);
+        for job in self.records.chunk_by(|(one, _), (next, _)| is_same_id(one, next) && one.goes_on_in(next))
+        {
+            let ((opening, _), (closing, until)) = (&job[0], &job[job.len() - 1]);
+            let is_reused = first > 0 && is_same_id(&self.records[first - 1].0, opening);
+            let lost_at = match closing.end {
+                Some(at) => closing.state.outcome().is_none().then_some(at),
+                None => (end.since(*until) > SAME_MOMENT).then_some(*until),
+            };
+            lost += u64::from(lost_at.is_some() && closing.start.is_some() && closing.end.is_none());
+            jobs.push(Job {
+                begins: opening.order().0.min(end),
+                first,
+                count: job.len(),
+                is_reused,
+                lost_at,
+            });
+            first += job.len();
+        }
+        jobs.sort_unstable_by_key(|job| (job.begins, job.first));
+        self.messages.extend((lost > 0).then(|| {
+            format!("warning: jobs that were running in one dump are in no later one, and are charged only up to its time: {lost}")
+        }));
+        if self.nodes.is_none() && lacks_duplicates(&self.records) {
+            self.messages.push(format!(
+                "warning: requeued jobs seem to lack their earlier records, as without --duplicates; {SAVE_JOBS}"
+            ));
+        }
+        let Self { records, accounts, nodes, messages, refused, .. } = self;
+        Ok(History { records, jobs, accounts, nodes, has_clusters, end, messages, refused })
+    }
+}
+
+/// Whether a job has been requeued, and yet none has its earlier record. Ids are given in order, so a job has been
+/// requeued if it was submitted after the one with the next id. The records are sorted.
+fn lacks_duplicates(records: &[(Record, Time)]) -> bool {
+    let pairs = || records.windows(2).map(|pair| (&pair[0].0, &pair[1].0));
+    let is_resized =
+        |position: usize| records[..position].last().is_some_and(|(it, _)| it.state == State::Resizing);
+    let is_out_of_turn = |(position, (one, next)): (usize, (&Record, &Record))| match (one.id, next.id) {
+        (JobId::Plain(id), JobId::Plain(next_id)) if next_id - id == 1 && !is_resized(position) => {
+            one.submit.zip(next.submit).is_some_and(|(own, next)| own.since(next).as_secs() > 1)
+        }
+        _ => false,
+    };
+    pairs().all(|(one, next)| one.id != next.id || one.state == State::Resizing)
+        && pairs().enumerate().any(is_out_of_turn)
+}
+
+impl Kind {
+    fn of(header: &Header) -> Result<Self> {
+        ensure!(
+            !header.has(Column::QueuedTres) && !header.has(Column::NodeState),
+            "it is from squeue or sinfo, and only what sacct and sacctmgr print is read from a file"
+        );
+        let is_of_jobs =
+            [Column::JobId, Column::JobIdRaw, Column::Start].into_iter().any(|it| header.has(it));
+        let is_of_accounts =
+            [Column::Parent, Column::Share, Column::GrpTres].into_iter().any(|it| header.has(it));
+        Ok(if is_of_accounts && !is_of_jobs && header.has(Column::Account) {
+            Self::Accounts
+        } else {
+            Self::Jobs
+        })
+    }
+}
+
+/// All that the dumps tell.
+pub(crate) struct History {
+    records: Vec<(Record, Time)>,
+    /// By their beginning.
+    jobs: Vec<Job>,
+    accounts: Accounts,
+    nodes: Option<Nodes>,
+    has_clusters: bool,
+    end: Time,
+    pub(crate) messages: Vec<String>,
+    /// The number of rows that could not be read.
+    pub(crate) refused: u64,
+}
+
+struct Job {
+    begins: Time,
+    /// Where its records are.
+    first: usize,
+    count: usize,
+    /// Whether an earlier job had its id.
+    is_reused: bool,
+    /// When its records stop, if they do so before its end and that of the dumps.
+    lost_at: Option<Time>,
+}
+
+impl History {
+    pub(crate) fn jobs(&self) -> usize {
+        self.jobs.len()
+    }
+
+    /// Gives every event, in the order of their times. `progress` counts the jobs.
+    pub(crate) fn tell(mut self, progress: &ProgressBar, outlet: Outlet<'_>) -> Result<()> {
+        let Some(start) = self.jobs.first().map(|job| job.begins) else {
+            return self.tell_cluster(None, outlet);
+        };
+        self.tell_cluster(Some(start), outlet)?;
+        progress.set_length(self.jobs.len() as u64);
+        // The steps that are still to come of each job that has begun, and the time of each one's next.
+        let (mut begun, mut next) = (Slab::<(String, std::vec::IntoIter<Step>)>::new(), BinaryHeap::new());
+        let mut jobs = std::mem::take(&mut self.jobs).into_iter().enumerate().peekable();
+        loop {
+            let due = next.peek().map_or(Time::LAST, |&Reverse((at, _, _))| at);
+            let (number, key) = match jobs.next_if(|(_, job)| job.begins < due) {
+                Some((number, job)) => {
+                    progress.inc(if number % 1024 == 0 { 1024 } else { 0 });
+                    (number, begun.insert(self.steps(&job)))
+                }
+                None => {
+                    let Some(Reverse((_, number, key))) = next.pop() else { break };
+                    let (id, steps) = &mut begun[key];
+                    steps.next().map_or(Ok(()), |step| step.tell(id, &mut self.accounts, outlet))?;
+                    (number, key)
+                }
+            };
+            match begun[key].1.as_slice().first() {
+                Some(step) => next.push(Reverse((step.at, number, key))),
+                None => drop(begun.remove(key)),
+            }
+        }
+        outlet(&Event::new(Op::AddQueue { queue: "root".into() }).at(self.end.date()))
+    }
+
+    fn tell_cluster(&mut self, at: Option<Time>, outlet: Outlet<'_>) -> Result<()> {
+        let settings = self.accounts.settings(self.nodes.as_ref().map(Nodes::size).as_ref());
+        let nodes = self.nodes.iter().flat_map(|nodes| {
+            nodes.0.iter().map(|(name, node)| node.update(name).into()).chain([nodes.availability()])
+        });
+        let mut ops =
+            settings.into_values().flatten().chain(nodes).chain([Op::AddQueue { queue: "root".into() }]);
+        ops.try_for_each(|op| outlet(&Event { at: at.map(Time::date), op }))
+    }
+
+    /// With the job's own id.
+    fn steps(&self, job: &Job) -> (String, std::vec::IntoIter<Step>) {
+        let records: Vec<_> =
+            self.records[job.first..][..job.count].iter().map(|(it, _)| it.clone()).collect();
+        let mut steps = steps_of(&records, &[], self.end);
+        if let (Some(at), Some(last)) = (job.lost_at, steps.last()) {
+            steps.push(last.then(at.max(last.at), Phase::Lost));
+        }
+        let Record { id, owner, .. } = &records[0];
+        let mut id = if self.has_clusters { format!("{}:{id}", owner.cluster) } else { id.to_string() };
+        if job.is_reused {
+            id = format!("{id}@{}", job.begins);
+        }
+        (id, steps.into_iter())
+    }
+}

@@ -1,0 +1,350 @@
+//! Saved dumps, each of which shows one of Slurm's traps.
+
+use std::io::Write;
+use std::process::Command;
+
+use support::as_people_save;
+use support::process::Serving;
+
+use super::{Bill, bill, figures};
+use crate::COMMAND;
+use crate::replay::run;
+
+const HEADER: &str = "JobID|Account|User|Partition|State|Submit|Eligible|Start|End|ElapsedRaw|Suspended|ReqTRES|AllocTRES|JobName";
+
+/// 2026-03-02T00:00:00Z
+const MIDNIGHT: u64 = 1_772_409_600;
+
+const ACCOUNTS: &str = "Cluster|Account|User|ParentName|Share|GrpTRES|GrpJobs
+x|root|||1||
+x|Earth||root|3|cpu=20,gres/gpu=0|5
+x|geo.sea||earth|1||
+x|geo.sea|ida||1||
+";
+
+/// Each job is `id account user state submit eligible start end suspended cpus`, and its times are seconds after
+/// midnight. An end such as `+50` is the time used by a job that goes on. Each CPU comes with 100 MB.
+fn dump(jobs: &str) -> String {
+    let row = |job: &str| {
+        let [id, account, user, state, submit, eligible, start, end, suspended, cpus] =
+            job.split_whitespace().collect::<Vec<_>>()[..]
+        else {
+            panic!("{job}")
+        };
+        let number = |text: &str| text.parse::<u64>().unwrap_or(0);
+        let elapsed = if end.starts_with('+') || start == "-" {
+            number(end) * u64::from(start != "-")
+        } else {
+            number(end) - number(start) - number(suspended)
+        };
+        let [submit, eligible, start, end] = [submit, eligible, start, end].map(|it| {
+            if it.starts_with(['-', '+']) {
+                "Unknown".to_owned()
+            } else {
+                (MIDNIGHT + number(it)).to_string()
+            }
+        });
+        let tres = format!("cpu={cpus},mem={}M", 100 * number(cpus));
+        let given = if start == "Unknown" { "" } else { &tres };
+        format!(
+            "{id}|{account}|{user}|main|{state}|{submit}|{eligible}|{start}|{end}|{elapsed}|{suspended}|{tres}|{given}|job\n"
+        )
+    };
+    format!("{HEADER}\n{}", jobs.split(';').map(row).collect::<String>())
+}
+
+fn usage(options: &str, files: &[&[u8]]) -> (i32, String, String) {
+    let names = ["a", "b", "c"];
+    let files: Vec<_> = names.into_iter().zip(files.iter().copied()).collect();
+    run(&format!("replay --slurm {} --format usage-csv{options}", names[..files.len()].join(" ")), &files)
+}
+
+#[track_caller]
+fn billed(options: &str, files: &[&str]) -> Bill {
+    let (status, csv, messages) = usage(options, &files.iter().map(|it| it.as_bytes()).collect::<Vec<_>>());
+    assert_eq!((status, messages.as_str()), (0, ""));
+    bill(&csv)
+}
+
+#[track_caller]
+fn apps_and_cpu(jobs: &str) -> [f64; 2] {
+    figures(&billed("", &[&dump(jobs)]), "root", ["apps", "cpu"])
+}
+
+#[test]
+fn a_step_repeats_its_job() {
+    let job = "a ida COMPLETED 0 0 10 110 0 2";
+    assert_eq!(apps_and_cpu(&format!("8 {job}; 8.batch {job}; 8.0 {job}; 9_1.extern {job}")), [1.0, 200.0]);
+}
+
+#[test]
+fn a_requeued_job_is_one_app_with_all_its_runs() {
+    for (state, again) in [("REQUEUED", 100), ("NODE_FAIL", 160), ("PREEMPTED", 101), ("COMPLETED", 100)] {
+        let jobs = format!("4 a ida {state} 0 0 0 100 0 2; 4 a ida COMPLETED {again} 200 300 400 0 3");
+        let bill = billed("", &[&dump(&jobs)]);
+        assert_eq!(
+            figures(&bill, "root", ["apps", "cpu", "mean_container_wait_seconds"]),
+            [1.0, 500.0, 50.0],
+            "{state}"
+        );
+    }
+}
+
+#[test]
+fn an_id_that_is_used_again_is_another_job() {
+    let jobs = "4 a ida COMPLETED 0 0 0 100 0 2; 4 a ida FAILED 900 900 900 910 0 3; 4 b joe COMPLETED 950 950 950 951 0 1";
+    let bill = billed(" --by app", &[&dump(jobs)]);
+    for (app, cpu) in [("4", 200.0), ("4@2026-03-02T00:15:00", 30.0), ("4@2026-03-02T00:15:50", 1.0)] {
+        assert_eq!(figures(&bill, app, ["apps", "cpu"]), [1.0, cpu]);
+    }
+}
+
+#[test]
+fn a_resize_counts_no_second_twice() {
+    for start in [0, 40] {
+        assert_eq!(
+            apps_and_cpu(&format!("3 a ida RESIZING 0 0 0 40 0 6; 3 a ida COMPLETED 40 40 {start} 100 0 2")),
+            [1.0, 360.0]
+        );
+    }
+}
+
+#[test]
+fn a_suspended_job_keeps_all_but_its_cpus() {
+    for job in ["COMPLETED 0 0 0 100 30", "SUSPENDED 0 0 0 +70 30", "RUNNING 0 0 0 +70 30"] {
+        let file = dump(&format!("5 a ida {job} 2"));
+        // The CSV gives memory to within 2 MB-seconds.
+        let [cpu, memory] = figures(&billed("", &[&file]), "root", ["cpu", "mem"]);
+        assert_eq!((cpu, (memory / 10.0).round()), (140.0, 2000.0), "{job}");
+        let (_, document, _) = run("replay --slurm a --format cluster-json", &[("a", file.as_bytes())]);
+        let cores = if job.starts_with("RUNNING") { 2 } else { 0 };
+        assert!(document.contains(&format!("\"allocatedVirtualCores\":{cores},")), "{job}: {document}");
+    }
+}
+
+#[test]
+fn a_job_waits_from_when_it_is_eligible() {
+    let jobs = "1 a ida COMPLETED 0 500 600 700 0 1; 2 a ida PENDING 0 - - - 0 4; 3 a ida PENDING 0 640 - - 0 8; \
+                4 a ida CANCELLED 0 0 - 50 0 1; 5 a ida CANCELLED 0 0 50 50 0 1; 6 a ida PENDING 0 9000 - - 0 2";
+    assert_eq!(
+        figures(&billed("", &[&dump(jobs)]), "root", ["apps", "cpu", "mean_app_wait_seconds"]),
+        [6.0, 100.0, 100.0]
+    );
+    let (_, jmx, _) = run("replay --slurm a --format jmx", &[("a", dump(jobs).as_bytes())]);
+    let beans = serde_json::from_str::<serde_json::Value>(&jmx).unwrap()["beans"].take();
+    let root = beans
+        .as_array()
+        .unwrap()
+        .iter()
+        .find(|it| it["name"].as_str().unwrap().ends_with("=QueueMetrics,q0=root"))
+        .unwrap();
+    let found = ["AppsPending", "PendingVCores", "OldestPendingSeconds", "AppsKilled", "AppsCompleted"]
+        .map(|it| root[it].as_i64().unwrap());
+    assert_eq!(found, [1, 8, 60, 2, 1]);
+}
+
+#[test]
+fn each_task_of_an_array_and_each_part_of_a_job_counts() {
+    let jobs = "41_[3-20%2] a ida PENDING 0 0 - - 0 1; 42_[5-30:5,77] a ida CANCELLED 0 0 - 9 0 1; \
+                41_1 a ida COMPLETED 0 0 0 10 0 1; 27+0 a ida COMPLETED 0 0 0 10 0 2; 27+1 a ida COMPLETED 0 0 0 10 0 4";
+    assert_eq!(apps_and_cpu(jobs), [28.0, 70.0]);
+    let (status, _, messages) = usage("", &[dump("1_[0-4000000000] a ida PENDING 0 0 - - 0 1").as_bytes()]);
+    assert!(status == 1 && messages.contains("at most 4000001 tasks"), "{messages}");
+}
+
+#[test]
+fn dumps_may_overlap_and_come_in_any_order() {
+    let earlier = dump(
+        "1 a ida RUNNING 0 0 0 +50 0 2; 2_[1-2] a ida PENDING 10 10 - - 0 1; 3 a ida COMPLETED 20 20 20 30 0 1",
+    );
+    let later = dump(
+        "1 a ida COMPLETED 0 0 0 500 0 2; 2_1 a ida COMPLETED 10 10 60 70 0 1; 2_2 a ida FAILED 10 10 70 80 0 1",
+    );
+    let whole = billed("", &[&earlier, &later]);
+    assert_eq!(figures(&whole, "root", ["apps", "cpu"]), [4.0, 1030.0]);
+    assert_eq!(billed("", &[&later, &earlier, &later]), whole);
+    assert_eq!(billed("", &[&format!("{later}{earlier}")]), whole);
+}
+
+#[test]
+fn a_job_that_no_later_dump_has_is_not_charged_on() {
+    let files = [dump("1 a ida RUNNING 0 0 0 +50 0 2"), dump("7 a ida COMPLETED 9000 9000 9000 9001 0 1")];
+    let (status, csv, messages) = usage("", &files.each_ref().map(|it| it.as_bytes()));
+    assert_eq!((status, figures(&bill(&csv), "root", ["cpu"])), (0, [101.0]));
+    assert!(messages.contains("charged only up to its time: 1"), "{messages}");
+}
+
+#[test]
+fn accounts_are_queues_and_one_that_is_not_listed_stands_below_root() {
+    let jobs = dump(
+        "1 Geo.Sea ida RUNNING 0 0 0 +10 0 2; 2 gone ida COMPLETED 0 0 0 10 0 1; 3 earth joe COMPLETED 0 0 0 10 0 4",
+    );
+    let indented =
+        "Account|User|Share|GrpTRES|\nroot||1||\n earth||3|cpu=20|\n  geo.sea||1||\n   geo.sea|ida|1||\n";
+    for accounts in [ACCOUNTS, indented] {
+        let bill = billed("", &[accounts, &jobs]);
+        for (queue, cpu) in [("root.earth", 60.0), ("root.earth.geo_dot_sea ida", 20.0), ("root.gone", 10.0)]
+        {
+            assert_eq!(figures(&bill, queue, ["cpu"]), [cpu]);
+        }
+        let (_, table, _) = run("replay --slurm a b", &[("a", jobs.as_bytes()), ("b", accounts.as_bytes())]);
+        assert!(table.lines().any(|row| row.contains("geo_dot_sea") && row.contains(" 2/20 ")), "{table}");
+    }
+}
+
+#[test]
+fn tres_keep_their_names_and_the_bill_knows_the_partition() {
+    let jobs = "JobID|Account|User|Partition|State|Submit|Eligible|Start|End|Elapsed|AllocTRES
+1|a|ida|gpu|COMPLETED|1772409600|1772409600|1772409600|1772499600|1-01:00:00|billing=1.50K,cpu=4,energy=900,gres/gpu:a100=2,gres/gpu=2,mem=62.50G
+2|a|ida|cpu,gpu|PENDING|1772409600|1772409600|Unknown|Unknown|00:00:00|";
+    let bill = billed(" --by partition --to 2026-03-02T00:00:10Z", &[jobs]);
+    assert_eq!(
+        figures(&bill, "gpu", ["apps", "billing", "gres/gpu", "gres/gpu:a100", "mem"]),
+        [1.0, 15_360.0, 20.0, 20.0, 640_000.0]
+    );
+    assert_eq!(figures(&bill, "cpu,gpu", ["apps", "cpu"]), [1.0, 0.0]);
+    assert!(!bill.keys().any(|(_, column)| column == "energy"));
+}
+
+#[test]
+fn local_times_are_settled_by_elapsed_when_the_clocks_go_back() {
+    let file = tempfile::NamedTempFile::new().unwrap();
+    let rows = "JobID|Account|User|State|Submit|Eligible|Start|End|Elapsed|AllocTRES
+1|a|ida|COMPLETED|2026-10-25T02:50:00|2026-10-25T02:50:00|2026-10-25T02:50:00|2026-10-25T02:10:00|00:20:00|cpu=1
+2|a|ida|COMPLETED|2026-10-25T02:20:00|2026-10-25T02:20:00|2026-10-25T02:20:00|2026-10-25T02:21:00|00:01:00|cpu=100";
+    std::fs::write(&file, rows).unwrap();
+    let mut command = Command::new(COMMAND);
+    command
+        .args(["replay", "--format", "usage-csv", "--from", "2026-10-25T01:00Z", "--slurm"])
+        .arg(file.path());
+    let output = command.env("TZ", "CET-1CEST,M3.5.0,M10.5.0/3").output().unwrap();
+    assert_eq!(figures(&bill(&String::from_utf8_lossy(&output.stdout)), "root", ["cpu"]), [6600.0]);
+}
+
+#[test]
+fn a_dump_as_people_save_it_gives_the_same_bill() {
+    let clean = dump(
+        "1 a ida COMPLETED 0 0 5 100 0 2; 2_[1,5] b joe PENDING 0 0 - - 0 1; 3 b joe FAILED 0 0 0 10 0 4",
+    );
+    let each_line =
+        |change: &dyn Fn(&str) -> String| clean.lines().map(|line| change(line) + "\n").collect::<String>();
+    let name_first =
+        each_line(&|line| line.rsplit_once('|').map(|(rest, name)| format!("{name}|{rest}")).unwrap());
+    let padded = each_line(&|line| line.split('|').map(|field| format!("{field:>20} ")).collect());
+    let mut packed = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::fast());
+    packed.write_all(clean.as_bytes()).unwrap();
+    let texts = [
+        ("a title", format!("Jobs of March, by account\n\n{clean}")),
+        ("a last bar", each_line(&|line| format!("{line}|"))),
+        ("a header in capitals", clean.replace(HEADER, &HEADER.to_uppercase())),
+        ("commas", clean.replace('|', ",").replace("job\n", "a, b\n")),
+        ("tabs", clean.replace('|', "\t")),
+        ("quotes", each_line(&|line| format!("\"{}\"", line.replace('|', "\",\"")))),
+        ("a bar and a newline in a last name", clean.replace("job\n", "a|b\nc | d\n")),
+        ("the same in a first name", name_first.replace("job|", "a\nb|c|")),
+        (
+            "fixed widths",
+            padded.replacen('\n', &format!("\n{}\n", format!("{} ", "-".repeat(20)).repeat(14)), 1),
+        ),
+        ("dates", clean.replace(&MIDNIGHT.to_string(), "2026-03-02 01:00:00+01:00")),
+    ];
+    let expected = usage("", &[clean.as_bytes()]);
+    assert_eq!((expected.0, figures(&bill(&expected.1), "root", ["apps", "cpu"])), (0, [4.0, 230.0]));
+    for (way, bytes) in as_people_save(&clean).into_iter().chain(texts.map(|(way, text)| (way, text.into())))
+    {
+        assert_eq!(usage("", &[&bytes]), expected, "{way}");
+    }
+    assert_eq!(
+        run("replay --format usage-csv --slurm a.gz", &[("a.gz", &packed.finish().unwrap())]),
+        expected
+    );
+}
+
+#[test]
+fn a_dump_that_holds_less_is_billed_as_it_stands_with_the_cause() {
+    let clean = dump("1 a ida COMPLETED 0 0 0 100 0 2; 2 a ida COMPLETED 0 0 0 0 0 1");
+    let old = |memory| {
+        format!(
+            "User|Account|JobID|Start|End|NCPUS|NNodes|ReqMem\nida|a|1|1772409600|1772409700|4|2|{memory}"
+        )
+    };
+    for (file, cause, megabytes) in [
+        (clean.replace("200M", "0.20G"), "rounded", 204.8),
+        (old("100Mc"), "lacks AllocTRES", 400.0),
+        (old("1Gn"), "lacks State", 2048.0),
+        (old("2147486648Mn"), "lacks Submit", 12_000.0),
+        (clean.replace("\n2|", "\n2_[1,2,3...]|"), "cut short", 200.0),
+        (
+            dump("1 a ida COMPLETED 50 50 50 150 0 2; 2 a ida COMPLETED 0 0 0 0 0 1"),
+            "without --duplicates",
+            200.0,
+        ),
+    ] {
+        let (status, csv, messages) = usage("", &[file.as_bytes()]);
+        assert!(
+            status == 0 && messages.contains(cause) && messages.contains("sacct --allusers"),
+            "{cause}: {messages}"
+        );
+        let [found] = figures(&bill(&csv), "root", ["mem"]);
+        assert!((found - 100.0 * megabytes).abs() <= 2.0, "{cause}: {found}");
+    }
+}
+
+#[test]
+fn a_dump_that_cannot_give_a_bill_is_refused_with_the_command_that_would() {
+    let cut = "JobID User Account      Start        End AllocTRES\n----- ---- ------- ---------- ---------- ---------\n    \
+               1  ida       a 1772409600 1772409700 cpu=4,me+\n";
+    let jobs = dump("1 a ida COMPLETED 0 0 0 100 0 2");
+    for (files, cause, command) in [
+        (
+            vec!["JobID|JobName|Account|AllocCPUS|State\n1|x|a|1|FAILED"],
+            "lacks the columns User, Start, End",
+            "sacct ",
+        ),
+        (vec![cut], "AllocTRES is cut short", "sacct "),
+        (vec![jobs.split_once('\n').unwrap().1], "no header", "sacct "),
+        (vec![&jobs, "Account|User|Share\nroot||1\nearth||1"], "ParentName", "sacctmgr "),
+        (vec![ACCOUNTS], "none of the files is a dump of jobs", "sacct "),
+        (vec![&jobs, &jobs.replace("JobID", "JobIDRaw")], "count twice", "sacct "),
+        (vec!["JOBID|STATE|TRES_ALLOC\n"], "from squeue", "sacct "),
+    ] {
+        let (status, csv, messages) = usage("", &files.iter().map(|it| it.as_bytes()).collect::<Vec<_>>());
+        assert!(
+            status == 1 && csv.is_empty() && messages.contains(cause) && messages.contains(command),
+            "{cause}: {messages}"
+        );
+    }
+}
+
+#[test]
+fn one_bad_row_costs_one_row() {
+    let file = dump(
+        "1 a ida COMPLETED 0 0 0 100 0 2; 2 a ida SLEEPY 0 0 0 100 0 2; 3 a ida COMPLETED 0 0 0 100 0 1",
+    );
+    let (status, csv, messages) = usage("", &[format!("{file}4|a|ida|main|COMP").as_bytes()]);
+    assert_eq!((status, figures(&bill(&csv), "root", ["cpu"])), (1, [300.0]));
+    assert!(
+        messages.contains("a:3: State is `SLEEPY`") && messages.contains("a:5: it has 5 fields"),
+        "{messages}"
+    );
+}
+
+#[test]
+fn the_jobs_of_two_clusters_stay_apart() {
+    let of = |cluster: &str| {
+        dump("1 a ida COMPLETED 0 0 0 100 0 2")
+            .replace("JobID", "Cluster|JobID")
+            .replace("\n1|", &format!("\n{cluster}|1|"))
+    };
+    let bill = billed(" --by app", &[&of("east"), &of("west")]);
+    assert_eq!(["east:1", "west:1"].map(|app| figures(&bill, app, ["cpu"])), [[200.0]; 2]);
+}
+
+#[test]
+fn serve_shows_dumps_and_a_name_stays_text() {
+    let file = tempfile::NamedTempFile::new().unwrap();
+    std::fs::write(&file, dump("1 a ida RUNNING 0 0 0 +50 0 2").replace("|job\n", "|<b>\"x\"\n")).unwrap();
+    let serving = Serving::start(COMMAND, &["serve", "--slurm", file.path().to_str().unwrap()]);
+    assert_eq!(serving.figure("QueueMetrics,q0=root,q1=a", "AggregateVcoreSeconds"), Some(100));
+    assert!(serving.get("/cluster").contains("&lt;b&gt;&quot;x&quot;"));
+}
