@@ -15,6 +15,7 @@ mod replay;
 mod scaling;
 mod scrape;
 mod serve;
+mod slurm;
 mod state;
 mod updates;
 
@@ -23,7 +24,7 @@ use crate::hadoop::Hadoop;
 fn main() {
     let wanted: Vec<String> = std::env::args().skip(1).collect();
     let hadoop = Hadoop::measure();
-    let groups: [(&str, &dyn Fn()); 14] = [
+    let groups: [(&str, &dyn Fn()); 15] = [
         ("counters", &updates::counters),
         ("gauges", &updates::gauges),
         ("samples", &|| updates::samples(hadoop.as_ref())),
@@ -34,6 +35,7 @@ fn main() {
         ("replay", &replay::run),
         ("serve", &serve::run),
         ("state", &state::run),
+        ("slurm", &slurm::run),
         ("scrape", &|| scrape::run(hadoop.as_ref())),
         ("scaling", &scaling::run),
         ("growth", &growth::run),

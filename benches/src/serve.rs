@@ -169,11 +169,10 @@ fn proc_file(process: u32, name: &str) -> String {
     std::fs::read_to_string(Path::new("/proc").join(process.to_string()).join(name)).expect("Linux")
 }
 
-pub(crate) fn peak_bytes_of(process: u32) -> f64 {
-    let kilobytes = proc_file(process, "status")
-        .split_once("VmHWM:")
-        .and_then(|(_, rest)| rest.split_whitespace().next()?.parse::<f64>().ok());
-    1024.0 * kilobytes.expect("the peak of resident memory")
+/// `None` once it has ended.
+pub(crate) fn peak_bytes_of(process: u32) -> Option<f64> {
+    let status = proc_file(process, "status");
+    Some(1024.0 * status.split_once("VmHWM:")?.1.split_whitespace().next()?.parse::<f64>().ok()?)
 }
 
 /// Linux gives it in hundredths of a second.
@@ -193,7 +192,7 @@ impl Serving {
     }
 
     fn peak_bytes(&self) -> f64 {
-        peak_bytes_of(self.child.id())
+        peak_bytes_of(self.child.id()).expect("a running command")
     }
 
     fn cpu(&self) -> Cpu {

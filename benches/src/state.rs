@@ -89,7 +89,7 @@ pub(crate) fn run() {
             costs.push(cost);
             let apps = cluster.next_app + APPS_A_KILL;
             longest_wait = longest_wait.max(longest_scrape(&serving, || cluster.feed(apps, &serving)));
-            peak = peak.max(crate::serve::peak_bytes_of(serving.id()));
+            peak = peak.max(crate::serve::peak_bytes_of(serving.id()).expect("a running command"));
         }
         println!("  after day {days}, with at most {:.0} MB of memory:", peak / 1e6);
         for (kind, name) in ["time", "CPU time"].into_iter().enumerate() {
