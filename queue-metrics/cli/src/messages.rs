@@ -8,6 +8,9 @@ use std::time::Duration;
 use parking_lot::{Condvar, Mutex};
 use queue_metrics::Finding;
 
+/// Past this many, refused lines are only counted.
+pub(crate) const MAX_SHOWN_REFUSALS: u64 = 100;
+
 const FLUSH_TIMEOUT: Duration = Duration::from_secs(2);
 
 /// Until it is set, messages are written at once.

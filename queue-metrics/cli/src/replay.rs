@@ -11,15 +11,12 @@ use queue_metrics::QueueTree;
 use queue_metrics::events::{LogError, LogErrorKind, Step};
 
 use crate::feed::{Listener, Place, Reader};
-use crate::messages::{self, report};
+use crate::messages::{self, MAX_SHOWN_REFUSALS, report};
 use crate::output::Printer;
 use crate::settings::{Format, Log, SERVICE, Settings};
 use crate::state::{self, BatchClock, Store};
 
 const BELOW_ZERO: u8 = 3;
-
-/// Past this many, refused lines are only counted.
-const MAX_SHOWN_REFUSALS: u64 = 100;
 
 /// What begins with so many lines that are no events is no log, and may never end.
 const MAX_LINES_BEFORE_AN_EVENT: u64 = 1000;
@@ -46,7 +43,11 @@ struct Run {
 pub(crate) fn run(settings: &Settings, format: Format) -> Result<ExitCode> {
     // Only the log moves time on.
     let system = MetricsSystem::with_clock(SERVICE, ManualClock::new());
-    let mut reader = Reader::new(settings.register(&system)?, system.clock());
+    let mut replay = settings.register(&system)?;
+    if format.is_usage() && matches!(settings.log, Log::Slurm(_)) {
+        replay = replay.for_usage_only();
+    }
+    let mut reader = Reader::new(replay, system.clock());
     let progress = ProgressBar::hidden().with_finish(ProgressFinish::AndClear);
     let mut run = Run {
         tree: reader.replay.tree().clone(),

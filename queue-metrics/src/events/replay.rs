@@ -142,6 +142,16 @@ impl Replay {
         self
     }
 
+    /// Keeps only the [accounts](QueueTree::usage) of apps and containers, and none of their live figures. That is
+    /// quicker, for a reader that has sorted its events and wants only a bill.
+    ///
+    /// Such a replay refuses a late event and a restatement. It must be asked for before the first event.
+    #[must_use]
+    pub fn for_usage_only(mut self) -> Self {
+        self.handles.is_for_accounts = true;
+        self
+    }
+
     /// Says how the events from now on stand to the system's clock. At first they are [`Feed::Recorded`].
     pub fn set_feed(&mut self, feed: Feed) {
         self.clock.set_feed(feed, &mut self.history.lock());
@@ -192,6 +202,11 @@ impl Replay {
 
         let mut history = self.history.lock();
         let time = &mut self.clock.time(*at, self.handles.is_restating(), &mut history);
+        if self.handles.is_for_accounts && (matches!(op, Op::BeginRestate) || !time.lateness().is_zero()) {
+            return Err(EventError::refused(
+                "a replay for usage only takes no late event and no restatement".to_owned(),
+            ));
+        }
         match op {
             Op::SetNode(node) => self.handles.set_node(node, time)?,
             Op::SetApp(app) => self.handles.set_app(app, time)?,

@@ -367,6 +367,36 @@ fn the_accounts_are_those_of_what_happened_however_its_lines_arrive() {
 }
 
 #[test]
+fn a_replay_for_usage_only_has_the_same_accounts_or_refuses() {
+    let by_app =
+        || UsageQuery::default().by([UsageKey::Queue, UsageKey::User, UsageKey::Partition, UsageKey::App]);
+    let quick = || {
+        let Run { clock, system, replay } = Run::new(by_app());
+        Run { clock, system, replay: replay.for_usage_only() }
+    };
+    for seed in 0..5 {
+        let (rng, mut cluster) = (&mut Rng::with_seed(seed), Cluster::default());
+        cluster.now = START;
+        cluster.write((0..NODES).map(|node| cluster.node_line(node)).collect(), []);
+        for _ in 0..3000 {
+            cluster.pass(rng.u64(1..600));
+            if rng.bool() {
+                cluster.step_app(rng.usize(..4), rng)
+            } else {
+                cluster.step_container(rng.usize(..8), rng)
+            }
+        }
+        let (lines, mut run) = (cluster.sorted(), quick());
+        run.read(&lines);
+        let rows = |run: &Run| format!("{:?}", run.replay.tree().usage());
+        assert_eq!(rows(&run), rows(&Run::of(&lines, by_app())), "seed {seed}");
+        for line in [&*lines[0], r#"{"op":"begin_restate"}"#] {
+            assert!(run.replay.read(line.as_bytes()).all(|step| step.is_err()), "{line}");
+        }
+    }
+}
+
+#[test]
 fn no_counter_falls_and_none_depends_on_who_has_looked() {
     for seed in 0..20 {
         let rng = &mut Rng::with_seed(seed);

@@ -13,9 +13,6 @@ use slab::Slab;
 
 use super::{Date, Origin, Restatement, Stamp, thin};
 
-/// How many ended lives of each kind are remembered.
-pub(crate) const REMEMBERED: usize = 100_000;
-
 /// A life's place among those of its kind. It is reused once the life is forgotten.
 pub(crate) type Key = u32;
 
@@ -316,9 +313,9 @@ impl<L: Line, T: Default> Lives<L, T> {
         self.ended.iter().rev().take_while(|&&(_, learned)| learned > date).map(|&(key, _)| key).collect()
     }
 
-    /// Takes the oldest out of the line, if more have ended than are remembered. A late line may have revived it.
-    pub(super) fn pop_overdue(&mut self) -> Option<Key> {
-        let (key, _) = (self.ended.len() > REMEMBERED).then(|| self.ended.pop_front())??;
+    /// Takes the oldest out of the line, if more have ended than are `remembered`. A late line may have revived it.
+    pub(super) fn pop_overdue(&mut self, remembered: usize) -> Option<Key> {
+        let (key, _) = (self.ended.len() > remembered).then(|| self.ended.pop_front())??;
         self[key].is_among_ended = false;
         Some(key)
     }

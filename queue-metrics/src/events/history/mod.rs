@@ -225,12 +225,12 @@ impl History {
         next.copied().filter(|&round| life.has_one_line_before(at, round) && life.is_left_out(round, end))
     }
 
-    /// Charges and forgets the ended lives past the number that are remembered. None may be touched.
-    pub(super) fn forget_overdue(&mut self) {
-        while let Some(key) = self.containers.pop_overdue() {
+    /// Charges and forgets the ended lives past the number of each kind that are `remembered`. None may be touched.
+    pub(super) fn forget_overdue(&mut self, remembered: usize) {
+        while let Some(key) = self.containers.pop_overdue(remembered) {
             self.forget_container(key);
         }
-        while let Some(key) = self.apps.pop_overdue() {
+        while let Some(key) = self.apps.pop_overdue(remembered) {
             self.forget_app(key);
         }
         if self.nodes.is_crowded() {

@@ -25,8 +25,16 @@ use super::history::{Date, History, Key, Restatement};
 use super::sums::Sum64;
 use crate::api::QueueTree;
 
+/// How many ended lives of each kind a late line can still correct.
+const REMEMBERED: usize = 100_000;
+
+/// For events that come in order. So few stay in the processor's cache.
+const REMEMBERED_IN_ORDER: usize = 100;
+
 pub(super) struct LiveHandles {
     tree: QueueTree,
+    /// Whether apps and containers get no handles, because only the accounts are wanted.
+    pub(super) is_for_accounts: bool,
     /// Those that have not left. The tree remembers the others.
     nodes: HashMap<Key, Named<LiveNode>>,
     apps: HashMap<Key, Named<LiveApp>>,
@@ -88,6 +96,7 @@ impl LiveHandles {
     pub(super) fn new(tree: QueueTree) -> Self {
         Self {
             tree,
+            is_for_accounts: false,
             nodes: HashMap::default(),
             apps: HashMap::default(),
             containers: HashMap::default(),
@@ -162,6 +171,11 @@ impl LiveHandles {
 
     /// Makes the calls that bring each touched life up to date. `update` is the event in hand, if that is about an app.
     fn catch_up(&mut self, history: &mut History, naming: Naming, update: Option<(Key, &AppUpdate<'_>)>) {
+        if self.is_for_accounts {
+            history.touched.apps.clear();
+            history.touched.containers.clear();
+            return history.forget_overdue(REMEMBERED_IN_ORDER);
+        }
         let mut touched = std::mem::take(&mut history.touched);
         // An app that ends does so first and in one step, after which its containers' handles do nothing.
         for key in touched.apps.drain(..) {
@@ -176,7 +190,7 @@ impl LiveHandles {
             self.catch_up_container(history, key, naming, is_out_of_order);
         }
         history.touched = touched;
-        history.forget_overdue();
+        history.forget_overdue(REMEMBERED);
     }
 }
 

@@ -67,7 +67,7 @@ impl LiveHandles {
             self.take_node(key);
         }
         time.history.nodes.set_has_left(key, has_left);
-        time.history.forget_overdue();
+        time.history.forget_overdue(super::REMEMBERED);
         Ok(())
     }
 
