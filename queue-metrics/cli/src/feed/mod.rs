@@ -15,7 +15,7 @@ use std::io::{self, Read};
 use std::sync::Arc;
 use std::time::SystemTime;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use indicatif::ProgressBar;
 use metrics2::Clock;
 use queue_metrics::events::{Feed, LogError, Position, Replay, Step};
@@ -26,6 +26,7 @@ use self::input::Input;
 pub(crate) use self::slurm::SlurmFeed;
 pub(crate) use self::sources::{Sources, lasting_feed};
 pub(crate) use self::tally::Tally;
+use crate::messages::{MAX_SHOWN_REFUSALS, report};
 use crate::settings::Log;
 
 /// Hears what becomes of a log.
@@ -116,11 +117,21 @@ impl Reader {
         let mut line = 0;
         history.tell(progress, &mut |event| {
             line += 1;
-            let step = self
-                .replay
-                .apply(event)
-                .with_context(|| format!("an event that was made of Slurm's rows, {event}"))?;
-            listener.line(Place { file: slurm::NAME, line }, Ok(step))
+            match self.replay.apply(event) {
+                Ok(step) => return listener.line(Place { file: slurm::NAME, line }, Ok(step)),
+                Err(error) if self.tally.bad_lines < MAX_SHOWN_REFUSALS => {
+                    progress.suspend(|| {
+                        report(format_args!(
+                            "{}: {error}, in {event:.300}",
+                            slurm::NAME,
+                            event = event.to_string()
+                        ))
+                    });
+                }
+                Err(_) => {}
+            }
+            self.tally.bad_lines += 1;
+            Ok(())
         })
     }
 

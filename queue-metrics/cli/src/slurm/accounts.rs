@@ -1,8 +1,9 @@
 //! The tree of accounts, from `sacctmgr`: each one's queue, limits and share.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeMap;
 
 use anyhow::{Context, Result, ensure};
+use foldhash::HashMap;
 use queue_metrics::Resource;
 use queue_metrics::events::{Op, ResourceKind};
 
@@ -144,7 +145,7 @@ impl Accounts {
     /// Each account's part of the cluster: the product, from the root down, of each share over that of all siblings.
     fn fractions(&self) -> HashMap<String, f64> {
         // What competes within each account. An account whose share is `parent` weighs as much as that.
-        let mut pools = HashMap::<&str, u64>::new();
+        let mut pools = HashMap::<&str, u64>::default();
         let of_users = self.user_shares.iter().map(|(account, &sum)| (&**account, sum));
         let of_accounts = self.current.iter().filter(|(name, _)| *name != ROOT);
         let of_accounts =

@@ -18,6 +18,7 @@ use super::record::{Record, RecordReader, State};
 use super::steps::{Outlet, Phase, Step, steps_of};
 use super::table::{self, Column, CutValue, Header, Headers, Item};
 use super::values::{JobId, Time};
+use crate::messages::MAX_SHOWN_REFUSALS;
 
 const SAVE_JOBS: &str = "save the jobs with: SLURM_TIME_FORMAT=%s SLURM_BITSTR_LEN=0 sacct --allusers --allocations \
     --duplicates --parsable2 --noconvert --starttime=DATE --endtime=now --format=JobID,Cluster,Account,User,Partition,\
@@ -57,9 +58,6 @@ enum Kind {
 }
 
 impl Dumps {
-    /// Past this many, refused rows are only counted.
-    const MAX_SHOWN_REFUSALS: u64 = 100;
-
     pub(crate) fn new() -> Self {
         let (records, associations, accounts, nodes, has_full_ids, messages, refused) = Default::default();
         let reader = RecordReader::new(TimeZone::system());
@@ -145,7 +143,7 @@ impl Dumps {
 
     fn refuse(&mut self, message: String) {
         self.refused += 1;
-        self.messages.extend((self.refused <= Self::MAX_SHOWN_REFUSALS).then_some(message));
+        self.messages.extend((self.refused <= MAX_SHOWN_REFUSALS).then_some(message));
     }
 
     /// Puts the records in order, and drops those that several dumps have.
@@ -341,6 +339,8 @@ impl History {
         if let (Some(at), Some(last)) = (job.lost_at, steps.last()) {
             steps.push(last.then(at.max(last.at), Phase::Lost));
         }
+        // Even a row whose times contradict each other gives events in order.
+        steps.iter_mut().for_each(|step| step.at = step.at.clamp(job.begins, self.end));
         let Record { id, owner, .. } = &records[0];
         let mut id = if self.has_clusters { format!("{}:{id}", owner.cluster) } else { id.to_string() };
         if job.is_reused {

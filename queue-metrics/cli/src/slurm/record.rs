@@ -1,10 +1,11 @@
 //! One row of `sacct` or `squeue`: a job from its submission, a requeue or a resize to its next one, or to its end.
 
-use std::collections::{BTreeSet, HashMap, HashSet};
+use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
+use foldhash::{HashMap, HashSet};
 use jiff::tz::TimeZone;
 use queue_metrics::{FinalState, Resource};
 

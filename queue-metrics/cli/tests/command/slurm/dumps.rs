@@ -330,6 +330,17 @@ fn one_bad_row_costs_one_row() {
 }
 
 #[test]
+fn a_row_that_no_event_can_carry_costs_only_itself() {
+    let rows = format!(
+        "1 a {} COMPLETED 0 0 0 100 0 2; 2 a ida COMPLETED 90 90 10 20 0 1; 3 a ida COMPLETED 50 50 50 150 0 1",
+        "x".repeat(2000)
+    );
+    let (status, csv, messages) = usage("", &[dump(&rows).as_bytes()]);
+    assert_eq!((status, figures(&bill(&csv), "root", ["apps", "cpu"])), (1, [2.0, 100.0]));
+    assert!(messages.contains("longer than 1024 bytes"), "{messages}");
+}
+
+#[test]
 fn the_jobs_of_two_clusters_stay_apart() {
     let of = |cluster: &str| {
         dump("1 a ida COMPLETED 0 0 0 100 0 2")
