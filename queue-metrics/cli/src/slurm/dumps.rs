@@ -95,13 +95,17 @@ impl Dumps {
     fn read_table(&mut self, name: &str, bytes: impl Read, headers: Headers) -> Result<()> {
         let (mut kind, mut tree, mut new, first) =
             (Kind::Jobs, AssociationReader::default(), Vec::new(), self.records.len());
+        let (mut rows, refused) = (0, self.refused);
         let outcome = table::read(bytes, headers, |line, item| {
             let outcome = match item {
                 Item::Header(header) => {
                     kind = Kind::of(header)?;
                     return if kind == Kind::Jobs { self.begin_jobs(header) } else { Ok(()) };
                 }
-                Item::Row(row) if kind == Kind::Jobs => row.and_then(|row| self.reader.read(&row, &mut new)),
+                Item::Row(row) if kind == Kind::Jobs => {
+                    rows += 1;
+                    row.and_then(|row| self.reader.read(&row, &mut new))
+                }
                 Item::Row(row) => row.and_then(|row| tree.read(&row)).map(|it| self.associations.push(it)),
             };
             ensure!(
@@ -120,6 +124,10 @@ impl Dumps {
         });
         let remedy = if kind == Kind::Jobs { SAVE_JOBS } else { SAVE_ACCOUNTS };
         outcome.map_err(|error| anyhow!("{name}: {error:#}; {remedy}"))?;
+        ensure!(
+            rows == 0 || self.records.len() > first || self.refused > refused,
+            "{name}: each JobID has a dot, and so is that of a step and not of a job; {SAVE_JOBS}"
+        );
         let shortfalls = std::mem::take(&mut self.reader.shortfalls);
         if !shortfalls.is_empty() {
             let causes: Vec<_> = shortfalls.iter().map(|it| it.cause()).collect();

@@ -12,6 +12,7 @@ use encoding_rs_io::DecodeReaderBytesBuilder;
 
 use super::values::{is_missing, starts_with_digit};
 
+const BUFFER_BYTES: usize = 1 << 16;
 const MAX_LINE_BYTES: u64 = 1 << 20;
 
 /// What has no header in so many lines is no dump, and may never end.
@@ -259,8 +260,11 @@ pub(super) fn read(
     headers: Headers,
     mut visit: impl FnMut(u64, Item<'_>) -> Result<()>,
 ) -> Result<()> {
-    let text = DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(bytes);
-    let mut lines = Lines::new(BufReader::with_capacity(1 << 16, text))?;
+    let (mut text, mut head) =
+        (DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(bytes), Vec::new());
+    text.by_ref().take(BUFFER_BYTES as u64).read_to_end(&mut head)?;
+    let newline = if head.contains(&b'\n') || !head.contains(&b'\r') { b'\n' } else { b'\r' };
+    let mut lines = Lines::new(BufReader::with_capacity(BUFFER_BYTES, head.as_slice().chain(text)), newline)?;
     let (mut header, mut accounts, mut has_row) = (None::<Header>, HashSet::new(), false);
     while lines.advance()? {
         let (number, line) = (lines.number, String::from_utf8_lossy(&lines.line));
@@ -437,6 +441,7 @@ impl<'a> Division<'_, 'a> {
 /// Lines, with a look at the next one.
 struct Lines<R> {
     text: R,
+    newline: u8,
     number: u64,
     line: Vec<u8>,
     next: Vec<u8>,
@@ -444,8 +449,9 @@ struct Lines<R> {
 }
 
 impl<R: BufRead> Lines<R> {
-    fn new(text: R) -> Result<Self> {
-        let mut lines = Self { text, number: 0, line: Vec::new(), next: Vec::new(), has_next: false };
+    fn new(text: R, newline: u8) -> Result<Self> {
+        let mut lines =
+            Self { text, newline, number: 0, line: Vec::new(), next: Vec::new(), has_next: false };
         lines.read_next()?;
         Ok(lines)
     }
@@ -460,7 +466,7 @@ impl<R: BufRead> Lines<R> {
 
     fn read_next(&mut self) -> Result<()> {
         self.next.clear();
-        let length = (&mut self.text).take(MAX_LINE_BYTES).read_until(b'\n', &mut self.next)? as u64;
+        let length = (&mut self.text).take(MAX_LINE_BYTES).read_until(self.newline, &mut self.next)? as u64;
         ensure!(length < MAX_LINE_BYTES, "line {} is longer than 1 MiB", self.number + 1);
         self.has_next = length > 0;
         while self.next.pop_if(|last| matches!(last, b'\n' | b'\r')).is_some() {}
