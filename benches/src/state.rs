@@ -65,13 +65,20 @@ pub(crate) fn run() {
 
     cluster.go_on_to(APPS + APPS_A_DAY, &mut log);
     let without = serve("--follow log --no-state").0;
-    let (with, mut serving) = serve("--follow log --state state");
+    let (with, serving) = serve("--follow log --state state");
     println!(
         "  a day, of {} lines, takes {:.1} s without a state and {:.1} s with one",
         cluster.lines, without[0], with[0]
     );
     at_least("lines a second with a state, over those without", without[0] / with[0], 2.0 / 3.0);
     at_least("the same by CPU time", without[1] / with[1], 2.0 / 3.0);
+    assert_eq!(serving.figure("EventLog", "BadLines"), Some(0));
+    drop(serving);
+    let (cost, mut serving) = serve("--follow log --state state");
+    println!(
+        "  a kill while it reads at full speed makes the next start take {:.2} restatements",
+        cost[0] / once[0]
+    );
     serving.signal("TERM");
     fs::remove_file(folder.path().join("log")).expect("a scratch file");
 
@@ -155,7 +162,7 @@ impl Cluster {
             for container in old * CONTAINERS_AN_APP..(old + 1) * CONTAINERS_AN_APP {
                 self.line(
                     out,
-                    format_args!(r#""set_container","container":"container_{container}","state":"released""#),
+                    format_args!(r#""set_container","container":"container_{container}","state":"finished""#),
                 );
             }
             self.line(out, format_args!(r#""set_app","app":"application_{old}","state":"completed""#));

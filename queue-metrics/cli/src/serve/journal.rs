@@ -16,8 +16,15 @@ use crate::state::{self, Batch, BatchClock, Checkpoint, Sizes, Store};
 /// A shorter journal takes no time to apply.
 const MIN_JOURNAL_BYTES: usize = 64 << 10;
 
-/// The journal may be this much of the checkpoint's size. More would slow a start down, and less the reading.
-const JOURNAL_PERCENT: usize = 100;
+/// A journal of this much of the checkpoint's size adds about a quarter to the time of a start.
+const JOURNAL_PERCENT: usize = 15;
+
+/// After a checkpoint, lines get so many times as long as that took. So a burst makes the journal longer, and not the
+/// reading slower.
+const PAUSE_FACTOR: u32 = 6;
+
+/// A start that catches up within this is ready before it makes a checkpoint.
+const SHORT_CATCHING_UP: Duration = Duration::from_secs(10);
 
 const PAUSE_AFTER_FAILURE: Duration = Duration::from_secs(60);
 
@@ -28,14 +35,23 @@ pub(super) struct Journal {
     sizes: Sizes,
     /// Whether the stored checkpoint has these rules. Until it does, no batch may follow it.
     is_open: bool,
-    failed_at: Option<Instant>,
+    recovered_at: Instant,
+    /// The earliest time for the next checkpoint.
+    paused_until: Instant,
 }
 
 impl Journal {
     pub(super) fn open(folder: &Path, rules: &Rules) -> Result<Self> {
         let store = Store::open_to_write(folder).map_err(|error| state::refusal(folder, &error))?;
-        let store = Arc::new(Mutex::new(store));
-        Ok(Self { store, rules: rules.clone(), sizes: Sizes::default(), is_open: false, failed_at: None })
+        let (store, now) = (Arc::new(Mutex::new(store)), Instant::now());
+        Ok(Self {
+            store,
+            rules: rules.clone(),
+            sizes: Sizes::default(),
+            is_open: false,
+            recovered_at: now,
+            paused_until: now,
+        })
     }
 
     pub(super) fn store(&self) -> Arc<Mutex<Store>> {
@@ -55,6 +71,7 @@ impl Journal {
             }
             store.prepare_to_write()
         });
+        self.recovered_at = Instant::now();
         outcome.map_err(|error| state::refusal(&store.folder, &error))
     }
 
@@ -73,16 +90,19 @@ impl Journal {
         self.passing_failure(outcome)
     }
 
-    pub(super) fn is_long(&self) -> bool {
+    pub(super) fn is_due(&self, has_caught_up: bool) -> bool {
         self.sizes.journal >= MIN_JOURNAL_BYTES.max(self.sizes.checkpoint / 100 * JOURNAL_PERCENT)
-            && self.failed_at.is_none_or(|time| time.elapsed() >= PAUSE_AFTER_FAILURE)
+            && Instant::now() >= self.paused_until
+            && (has_caught_up || self.recovered_at.elapsed() >= SHORT_CATCHING_UP)
     }
 
     /// If there is no room for a checkpoint, the journal stays, and nothing is lost.
     pub(super) fn fold(&mut self, reader: &mut Reader, clock: &BatchClock) -> Result<()> {
+        let started = Instant::now();
         let outcome = self.write_checkpoint(reader, clock.now());
         let failure = self.passing_failure(outcome)?;
-        self.failed_at = failure.is_some().then(Instant::now);
+        let pause = if failure.is_some() { PAUSE_AFTER_FAILURE } else { started.elapsed() * PAUSE_FACTOR };
+        self.paused_until = Instant::now() + pause;
         if let Some(failure) = failure {
             report(format_args!("warning: {failure}; the checkpoint is put off, and nothing is lost"));
         }

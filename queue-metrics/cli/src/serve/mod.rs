@@ -178,8 +178,10 @@ impl Serving<'_> {
             if self.has_caught_up && !is_behind && !self.site.is_ready() && !self.signals.is_stopping() {
                 self.site.show_figures();
             }
-            if let Some(journal) =
-                self.journal.as_mut().filter(|it| it.is_long() && !self.signals.is_stopping())
+            if let Some(journal) = self
+                .journal
+                .as_mut()
+                .filter(|it| it.is_due(self.has_caught_up) && !self.signals.is_stopping())
             {
                 journal.fold(&mut self.reader, &self.clock)?;
             }
