@@ -2,7 +2,8 @@ use std::collections::BTreeMap;
 use std::fmt;
 use std::ops::{Add, AddAssign, Sub, SubAssign};
 
-use serde::de::Error;
+use serde::de::{Error, MapAccess, Visitor};
+use serde::ser::SerializeMap;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use super::custom_types::{Custom, CustomAmount, TypeName};
@@ -338,29 +339,68 @@ impl fmt::Display for Resource {
 
 impl Serialize for Resource {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        // Collected, because some formats must know a map's length first.
-        let custom = self.entries().iter().map(|(name, amount)| (&**name, *amount));
-        let amounts: Vec<(&str, i64)> = self.built_in_amounts().into_iter().chain(custom).collect();
-        serializer.collect_map(amounts)
+        // Some formats must know a map's length first.
+        let (built_in, custom) = (self.built_in_amounts(), self.entries());
+        let mut map = serializer.serialize_map(Some(built_in.len() + custom.len()))?;
+        for (name, amount) in
+            built_in.into_iter().chain(custom.iter().map(|(name, amount)| (&**name, *amount)))
+        {
+            map.serialize_entry(name, &amount)?;
+        }
+        map.end()
     }
 }
 
 impl<'de> Deserialize<'de> for Resource {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        let amounts = BTreeMap::<String, i64>::deserialize(deserializer)?;
-        for (coarse, fine) in [(MEMORY_MB, MEMORY_BYTES), (VCORES, MILLICORES)] {
-            if amounts.contains_key(coarse) && amounts.contains_key(fine) {
-                return Err(D::Error::custom(format_args!("give `{coarse}` or `{fine}`, not both")));
+        deserializer.deserialize_map(Amounts)
+    }
+}
+
+/// A built-in type's own name takes no allocation, since a saved replay has millions.
+#[derive(Deserialize)]
+#[serde(field_identifier, rename_all = "kebab-case")]
+enum AmountKey {
+    MemoryMb,
+    MemoryBytes,
+    Vcores,
+    Millicores,
+    Other(String),
+}
+
+struct Amounts;
+
+impl<'de> Visitor<'de> for Amounts {
+    type Value = Resource;
+
+    fn expecting(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str("a map")
+    }
+
+    fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<Resource, A::Error> {
+        // The names under which the built-in types were given.
+        let (mut memory, mut cpu) = (None, None);
+        let (mut resource, mut others) = (Resource::default(), BTreeMap::new());
+        while let Some((key, amount)) = map.next_entry()? {
+            let (given, name, [coarse, fine]) = match key {
+                AmountKey::MemoryMb => (&mut memory, MEMORY_MB, [MEMORY_MB, MEMORY_BYTES]),
+                AmountKey::MemoryBytes => (&mut memory, MEMORY_BYTES, [MEMORY_MB, MEMORY_BYTES]),
+                AmountKey::Vcores => (&mut cpu, VCORES, [VCORES, MILLICORES]),
+                AmountKey::Millicores => (&mut cpu, MILLICORES, [VCORES, MILLICORES]),
+                AmountKey::Other(name) => {
+                    others.insert(name, amount);
+                    continue;
+                }
+            };
+            if given.replace(name).is_some_and(|before| before != name) {
+                return Err(A::Error::custom(format_args!("give `{coarse}` or `{fine}`, not both")));
             }
+            resource = resource.with_exact_name(name, amount);
         }
         // Beside a built-in type's own name, as in all that is serialized, a name like it is a custom type.
-        let gives = |built_in| {
-            let fine = if built_in == MEMORY_MB { MEMORY_BYTES } else { MILLICORES };
-            amounts.contains_key(built_in) || amounts.contains_key(fine)
-        };
-        Ok(amounts.iter().fold(Self::default(), |resource, (name, amount)| {
-            resource
-                .with_exact_name(built_in_type_like(name).filter(|&it| !gives(it)).unwrap_or(name), *amount)
+        let is_free = |built_in: &&str| if *built_in == MEMORY_MB { memory } else { cpu }.is_none();
+        Ok(others.iter().fold(resource, |resource, (name, &amount)| {
+            resource.with_exact_name(built_in_type_like(name).filter(is_free).unwrap_or(name), amount)
         }))
     }
 }

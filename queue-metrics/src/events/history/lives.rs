@@ -345,7 +345,9 @@ impl<L: Line, T: Default> Lives<L, T> {
     /// For lives that have been restored.
     pub(super) fn index(&mut self, is_unlinked: impl Fn(&T) -> bool) {
         let newest = self.iter().filter(|(_, life)| life.is_newest() && !is_unlinked(&life.own));
-        self.newest = newest.map(|(key, life)| (Arc::clone(&life.id), key)).collect();
+        let mut index = HashMap::with_capacity_and_hasher(self.lives.len(), Default::default());
+        index.extend(newest.map(|(key, life)| (Arc::clone(&life.id), key)));
+        self.newest = index;
     }
 
     pub(super) fn redate(&mut self, shift: impl Fn(&mut Date)) {
