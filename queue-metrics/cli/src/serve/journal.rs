@@ -16,8 +16,8 @@ use crate::state::{self, Batch, BatchClock, Checkpoint, Sizes, Store};
 /// A shorter journal takes no time to apply.
 const MIN_JOURNAL_BYTES: usize = 64 << 10;
 
-/// A journal of this much of the checkpoint's size adds about a quarter to the time of a start.
-const JOURNAL_PERCENT: usize = 15;
+/// A journal of this much of the checkpoint's size adds about a sixth to the time of a start.
+const JOURNAL_PERCENT: usize = 10;
 
 /// After a checkpoint, lines get so many times as long as that took. So a burst makes the journal longer, and not the
 /// reading slower.
