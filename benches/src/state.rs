@@ -36,11 +36,9 @@ struct Cluster {
     lines: u64,
 }
 
-/// In seconds: on the wall, and of the command's CPU.
-type Cost = [f64; 2];
-
 pub(crate) fn run() {
     let (command, folder) = (built_command(), tempfile::tempdir().expect("a scratch folder"));
+    // With the seconds until it was ready: on the wall, and of its CPU.
     let serve = |arguments: &str| {
         let started = Instant::now();
         let serving = Serving::spawn(
@@ -51,17 +49,20 @@ pub(crate) fn run() {
         }
         ([started.elapsed(), cpu_of(serving.id()).all()].map(|it| it.as_secs_f64()), serving)
     };
-    let medians = |costs: &[Cost]| [0, 1].map(|kind| median(costs.iter().map(|cost| cost[kind]).collect()));
     println!("\nstate: {NODES} nodes, {APPS} apps, {} containers", APPS * CONTAINERS_AN_APP);
 
     let mut cluster = Cluster { next_app: APPS, lines: 0 };
     let mut log = BufWriter::new(File::create(folder.path().join("log")).expect("a scratch file"));
     cluster.restate(&mut log);
-    let once = medians(&[(); 3].map(|()| serve("--follow log --no-state").0));
-    println!(
-        "  one restatement, of {} lines, takes {:.2} s, and {:.2} s of CPU",
-        cluster.lines, once[0], once[1]
-    );
+    fs::copy(folder.path().join("log"), folder.path().join("restatement")).expect("a scratch file");
+    let read_once = || serve("--follow restatement --no-state").0;
+    let [wall, cpu] = read_once();
+    println!("  one restatement, of {} lines, takes {wall:.2} s, and {cpu:.2} s of CPU", cluster.lines);
+    // Each start is compared with a reading just before it, since the machine's speed drifts.
+    let restart = |arguments: &str| {
+        let (once, (cost, serving)) = (read_once(), serve(arguments));
+        ([0, 1].map(|kind| cost[kind] / once[kind]), serving)
+    };
 
     cluster.go_on_to(APPS + APPS_A_DAY, &mut log);
     let without = serve("--follow log --no-state").0;
@@ -74,11 +75,8 @@ pub(crate) fn run() {
     at_least("the same by CPU time", without[1] / with[1], 2.0 / 3.0);
     assert_eq!(serving.figure("EventLog", "BadLines"), Some(0));
     drop(serving);
-    let (cost, mut serving) = serve("--follow log --state state");
-    println!(
-        "  a kill while it reads at full speed makes the next start take {:.2} restatements",
-        cost[0] / once[0]
-    );
+    let (cost, mut serving) = restart("--follow log --state state");
+    println!("  a kill while it reads at full speed makes the next start take {:.2} restatements", cost[0]);
     serving.signal("TERM");
     fs::remove_file(folder.path().join("log")).expect("a scratch file");
 
@@ -92,7 +90,7 @@ pub(crate) fn run() {
 
         let (mut costs, mut peak) = (Vec::new(), 0.0_f64);
         for _ in 0..KILLS {
-            let (cost, serving) = serve("- --state state");
+            let (cost, serving) = restart("- --state state");
             costs.push(cost);
             let apps = cluster.next_app + APPS_A_KILL;
             longest_wait = longest_wait.max(longest_scrape(&serving, || cluster.feed(apps, &serving)));
@@ -100,13 +98,9 @@ pub(crate) fn run() {
         }
         println!("  after day {days}, with at most {:.0} MB of memory:", peak / 1e6);
         for (kind, name) in ["time", "CPU time"].into_iter().enumerate() {
-            let over_once = costs.iter().map(|cost| cost[kind] / once[kind]);
-            at_most(
-                &format!("{name} to be ready after a stop, in restatements"),
-                costs[0][kind] / once[kind],
-                2.0,
-            );
-            at_most("the same after the worst of the kills", over_once.fold(0.0, f64::max), 2.0);
+            let all = || costs.iter().map(|cost| cost[kind]);
+            at_most(&format!("median {name} to be ready, in restatements"), median(all().collect()), 2.0);
+            at_most("the same at worst", all().fold(0.0, f64::max), 2.0);
         }
     }
     at_most("the longest scrape of root's bean, through checkpoints, in s", longest_wait.as_secs_f64(), 1.0);
