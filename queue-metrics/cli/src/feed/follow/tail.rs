@@ -98,9 +98,9 @@ impl Tail {
 
     /// The next lines before the end. A truncation or an error gives none, and is found at the next look.
     pub(super) fn next_stretch(&mut self) -> Option<Vec<u8>> {
-        let unread = self.end.saturating_sub(self.trail.offset);
+        let unread = self.has_unread().then(|| self.end - self.trail.offset)?;
         let mut most = STRETCH_BYTES;
-        while unread > 0 {
+        loop {
             let wanted = unread.min(most as u64);
             let mut bytes = self.next_bytes(wanted).map_err(|error| self.failure = Some(error)).ok()??;
             let is_all = bytes.len() as u64 == unread || bytes.len() > ENDLESS_LINE_BYTES;
@@ -109,11 +109,10 @@ impl Tail {
                 self.trail.note(&bytes);
                 return Some(bytes);
             } else if (bytes.len() as u64) < wanted {
-                break;
+                return None;
             }
             most *= 2;
         }
-        None
     }
 
     /// A writer that keeps its place when the file is truncated leaves a hole as long as all that it ever wrote.
