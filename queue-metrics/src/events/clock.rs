@@ -74,6 +74,10 @@ impl FeedClock {
         self.last.map(|last| last.highest.time())
     }
 
+    pub(crate) fn is_live(&self) -> bool {
+        self.feed == Feed::Live
+    }
+
     pub(super) fn set_feed(&mut self, feed: Feed, history: &mut History) {
         let was_recorded = std::mem::replace(&mut self.feed, feed) == Feed::Recorded;
         let before = self.tree.date();
@@ -105,9 +109,9 @@ impl FeedClock {
             && (self.feed == Feed::Recorded || is_far(at, self.reader.now()))
     }
 
-    /// Whether the `next` time confirms such a step. `None` if it is late, and so says nothing.
+    /// Whether the `next` time confirms such a step. `None` if it is late or a repeat, and so says nothing.
     pub(crate) fn confirms(&self, step: SystemTime, next: SystemTime) -> Option<bool> {
-        (Some(next) >= self.highest()).then(|| !step.duration_since(next).is_ok_and(|back| back > LONG_STEP))
+        (Some(next) > self.highest()).then(|| !step.duration_since(next).is_ok_and(|back| back > LONG_STEP))
     }
 
     pub(super) fn time<'a>(

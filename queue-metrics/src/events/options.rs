@@ -127,7 +127,7 @@ impl TimeUnit {
 pub(crate) struct HeldLines {
     /// That time, while it is in doubt.
     pub(crate) step: Option<SystemTime>,
-    /// Whether the first line's time has been found right, once it is no longer in doubt.
+    /// Whether the lines so far show the first one's time to be right.
     pub(crate) is_confirmed: Option<bool>,
     /// A line that is no text has only its fault.
     pub(crate) lines: VecDeque<(Result<Box<str>, Cause>, Position)>,

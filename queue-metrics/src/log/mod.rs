@@ -20,6 +20,9 @@ use crate::events::{
 /// So much text may wait for a long step of the clock to be confirmed. After that the step is believed.
 const MAX_HELD_BYTES: usize = 64 << 20;
 
+/// Once a line has contradicted such a step, so many are looked at. It may only have been late.
+const LINES_AFTER_DOUBT: usize = 100;
+
 type Outcome = Result<Step, LogError>;
 
 impl<'a> Event<'a> {
@@ -45,17 +48,17 @@ impl Replay {
     /// Where a line breaks off and a whole event follows on it, each of the two is a step.
     ///
     /// A line that moves the clock by over a day waits for the next line with a time, a `snapshot` or the end of `log`.
-    /// If that time shows it to be wrong, it is applied without its own.
+    /// If the lines after it go on from the earlier time, it is applied without its own.
     #[must_use = "nothing is applied until the steps are taken"]
     pub fn read(&mut self, log: impl Read) -> impl Iterator<Item = Outcome> {
         self.steps(log, Position::default(), true)
     }
 
-    /// As [`read`](Self::read), for a part of a log that begins at `start`, and after which more may come. Its end
-    /// confirms no step of the clock, so end the whole log with `read`, if need be of nothing.
+    /// As [`read`](Self::read), for a part of a log that begins at `start`, and after which more may come. Unless the
+    /// feed is live, its end confirms no step of the clock, so end the whole log with `read`, if need be of nothing.
     #[must_use = "nothing is applied until the steps are taken"]
     pub fn read_part(&mut self, part: impl Read, start: Position) -> impl Iterator<Item = Outcome> {
-        self.steps(part, start, false)
+        self.steps(part, start, self.clock.is_live())
     }
 
     fn steps(&mut self, log: impl Read, start: Position, is_last: bool) -> impl Iterator<Item = Outcome> {
@@ -68,7 +71,7 @@ impl Replay {
                 match lines.advance() {
                     Ok(true) => {}
                     Ok(false) if is_last && self.held.step.is_some() => {
-                        self.decide(true);
+                        self.decide();
                         continue;
                     }
                     Ok(false) => return None,
@@ -117,20 +120,22 @@ impl Replay {
         while let Some(step) = self.held.step
             && let Some((text, _)) = self.held.lines.get(self.held.seen)
         {
-            let verdict = |event: &Event<'_>| match (event.at, &event.op) {
-                (Some(next), _) => self.clock.confirms(step, next),
-                (None, op) => matches!(op, Op::Snapshot { .. }).then_some(true),
-            };
-            let verdict = text.as_deref().ok().and_then(|text| verdict(&self.look_at(text)?));
-            self.held.seen += 1;
-            if let Some(is_right) = verdict.or((self.held.bytes > MAX_HELD_BYTES).then_some(true)) {
-                self.decide(is_right);
+            let event = text.as_deref().ok().and_then(|text| self.look_at(text));
+            let is_snapshot = matches!(event, Some(Event { op: Op::Snapshot { .. }, .. }));
+            let verdict = event.and_then(|event| self.clock.confirms(step, event.at?));
+            let held = &mut self.held;
+            let is_undisputed = verdict == Some(true) && held.is_confirmed.is_none();
+            (held.is_confirmed, held.seen) = (verdict.or(held.is_confirmed), held.seen + 1);
+            let has_seen_enough = verdict.is_some() && held.seen > LINES_AFTER_DOUBT;
+            if is_undisputed || has_seen_enough || is_snapshot || held.bytes > MAX_HELD_BYTES {
+                self.decide();
             }
         }
     }
 
-    fn decide(&mut self, is_right: bool) {
-        (self.held.step, self.held.is_confirmed) = (None, Some(is_right));
+    /// The last line that has spoken for or against the step counts.
+    fn decide(&mut self) {
+        (self.held.step, self.held.is_confirmed) = (None, self.held.is_confirmed.or(Some(true)));
     }
 
     fn look_at<'a>(&self, line: &'a str) -> Option<Event<'a>> {

@@ -210,16 +210,23 @@ fn a_long_step_counts_once_something_confirms_it() {
         ("248 tick; - snapshot; 9 tick", 10),
         ("248 tick", 10),
         ("248 tick; 9 tick", 0),
+        // A repeat says nothing, and a late line is not the last word.
+        ("248 tick; 8 tick", 10),
+        ("248 tick; 9 tick; 248.5 tick", 10),
+        // A producer whose clock is wrong does not confirm itself.
+        ("248 tick; 9 tick; 249 tick; 10 tick", 0),
     ] {
         let log = Log::of(&format!("{FOUR_CORES_AT_EIGHT}; {rest}"));
         assert_eq!((log.core_hours() / 96.0) as u32, days, "{rest}");
     }
-    let mut log = Log::live(8.0);
-    log.read(FOUR_CORES_AT_EIGHT);
-    log.clock.set(hour(248.0));
-    let part = line("248 tick");
-    assert_eq!(log.replay.read_part(part.as_bytes(), Default::default()).count(), 1);
-    assert_eq!(log.core_hours(), 960.0);
+    for now in [248.0, 2000.0] {
+        let mut log = Log::live(8.0);
+        log.read(FOUR_CORES_AT_EIGHT);
+        log.clock.set(hour(now));
+        let part = line("248 tick");
+        assert_eq!(log.replay.read_part(part.as_bytes(), Default::default()).count(), 1);
+        assert_eq!(log.core_hours(), 960.0);
+    }
 }
 
 #[test]

@@ -71,7 +71,11 @@ impl Reader {
             }
             Entry::Recorded => self.replay.set_feed(Feed::Recorded),
             Entry::CatchingUp => self.replay.set_feed(Feed::CatchingUp),
-            Entry::Live => self.replay.set_feed(Feed::Live),
+            Entry::Live => {
+                // No line may go on waiting for one that confirms its time.
+                self.apply(&Entry::End, listener)?;
+                self.replay.set_feed(Feed::Live);
+            }
             Entry::Break => self.replay.note_gap(),
             Entry::Loss => {
                 self.replay.note_gap();

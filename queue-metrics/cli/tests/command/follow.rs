@@ -154,3 +154,16 @@ fn statsd_counts_only_what_came_after_the_start() {
     }
     assert_eq!(total, 3);
 }
+
+#[test]
+fn a_last_line_days_after_the_one_before_is_applied() {
+    let file = tempfile::NamedTempFile::new().unwrap();
+    let line = |state: &str, day: u32| {
+        format!(
+            r#"{{"op":"set_app","app":"a","queue":"root","user":"ann","state":"{state}","at":"2026-03-0{day}T08:00:00Z"}}"#
+        )
+    };
+    std::fs::write(&file, format!("{}\n{}\n", line("running", 1), line("completed", 4))).unwrap();
+    let serving = Serving::start(COMMAND, &["serve", "--follow", file.path().to_str().unwrap()]);
+    assert_eq!(serving.figure("QueueMetrics,q0=root", "AppsCompleted"), Some(1));
+}
