@@ -95,10 +95,11 @@ impl Dumps {
     fn read_table(&mut self, name: &str, bytes: impl Read, headers: Headers) -> Result<()> {
         let (mut kind, mut tree, mut new, first) =
             (Kind::Jobs, AssociationReader::default(), Vec::new(), self.records.len());
-        let (mut rows, refused) = (0, self.refused);
+        let (mut rows, mut undated, refused) = (0, first, self.refused);
         let outcome = table::read(bytes, headers, |line, item| {
             let outcome = match item {
                 Item::Header(header) => {
+                    self.date_records(std::mem::replace(&mut undated, self.records.len()));
                     kind = Kind::of(header)?;
                     return if kind == Kind::Jobs { self.begin_jobs(header) } else { Ok(()) };
                 }
@@ -133,10 +134,14 @@ impl Dumps {
             let causes: Vec<_> = shortfalls.iter().map(|it| it.cause()).collect();
             self.messages.push(format!("{name}: warning: {}; {SAVE_JOBS}", causes.join("; ")));
         }
-        // A dump does not say when it was saved, but a running job does.
+        self.date_records(undated);
+        Ok(())
+    }
+
+    /// For the records from `first` on, which are those of one dump. It does not say when it was saved, but a running job does.
+    fn date_records(&mut self, first: usize) {
         let saved = self.records[first..].iter().filter_map(|(record, _)| record.latest_time()).max();
         self.records[first..].iter_mut().for_each(|(_, until)| *until = saved.unwrap_or_default());
-        Ok(())
     }
 
     fn begin_jobs(&mut self, header: &Header) -> Result<()> {

@@ -177,6 +177,7 @@ pub(super) enum Shortfall {
     NoEligible,
     NoElapsed,
     CutArray,
+    Unended,
     OtherZone,
 }
 
@@ -196,6 +197,7 @@ impl Shortfall {
             Self::CutArray => {
                 "a list of an array's tasks is cut short, so some that have not run are missing"
             }
+            Self::Unended => "its last row has no newline, so that may be cut short",
             Self::OtherZone => {
                 "its times disagree with Elapsed, as they do in another time zone; set TZ to the cluster's"
             }
@@ -251,6 +253,7 @@ impl RecordReader {
 
     /// Adds a record for each job that the row stands for.
     pub(super) fn read(&mut self, row: &Row<'_>, records: &mut Vec<Record>) -> Result<()> {
+        self.shortfalls.extend(row.may_be_cut().then_some(Shortfall::Unended));
         let column = if row.header.has(Column::JobId) { Column::JobId } else { Column::JobIdRaw };
         match row.read(column, JobIds::parse)? {
             JobIds::Step => {}

@@ -206,6 +206,7 @@ fn is_in_word(letter: char) -> bool {
 pub(super) struct Row<'a> {
     pub(super) header: &'a Header,
     fields: Vec<Cow<'a, str>>,
+    has_newline: bool,
 }
 
 /// A value that is needed has been cut to its column's width, as those of other rows will have been.
@@ -233,6 +234,13 @@ impl Row<'_> {
             bail!(CutValue(name().unwrap_or_default(), shown()));
         }
         parse(text).with_context(|| format!("{} is `{}`", name().unwrap_or_default(), shown()))
+    }
+
+    /// Whether its last value counts, and the file may have broken off in that. A whole list of TRES has `node`.
+    pub(super) fn may_be_cut(&self) -> bool {
+        let last = self.header.columns[self.fields.len() - 1];
+        let is_whole = last.is_tres() && (self.raw(last).is_empty() || self.raw(last).contains("node="));
+        !self.has_newline && !is_whole && !last.is_text() && (last as usize) < Column::OtherText as usize
     }
 
     pub(super) fn text(&self, column: Column) -> Result<&str> {
@@ -299,7 +307,14 @@ pub(super) fn read(
                 let field = |it: &Range<usize>| {
                     String::from_utf8_lossy(&lines.line[it.start.min(end)..it.end.min(end)])
                 };
-                visit(number, Item::Row(Ok(Row { header, fields: ranges.iter().map(field).collect() })))?;
+                visit(
+                    number,
+                    Item::Row(Ok(Row {
+                        header,
+                        fields: ranges.iter().map(field).collect(),
+                        has_newline: lines.has_newline[0],
+                    })),
+                )?;
                 continue;
             }
         };
@@ -323,7 +338,10 @@ pub(super) fn read(
             count if count == wanted && !pieces.iter().any(|it| it.starts_with('"')) => Ok(pieces),
             _ => divide(header, delimiter, pieces, &mut accounts),
         };
-        visit(number, Item::Row(fields.map(|fields| Row { header, fields })))?;
+        visit(
+            number,
+            Item::Row(fields.map(|fields| Row { header, fields, has_newline: lines.has_newline[0] })),
+        )?;
         has_row = true;
     }
     ensure!(header.is_some(), NO_HEADER);
@@ -446,12 +464,21 @@ struct Lines<R> {
     line: Vec<u8>,
     next: Vec<u8>,
     has_next: bool,
+    /// Of the line and of the next.
+    has_newline: [bool; 2],
 }
 
 impl<R: BufRead> Lines<R> {
     fn new(text: R, newline: u8) -> Result<Self> {
-        let mut lines =
-            Self { text, newline, number: 0, line: Vec::new(), next: Vec::new(), has_next: false };
+        let mut lines = Self {
+            text,
+            newline,
+            number: 0,
+            line: Vec::new(),
+            next: Vec::new(),
+            has_next: false,
+            has_newline: [true; 2],
+        };
         lines.read_next()?;
         Ok(lines)
     }
@@ -469,6 +496,7 @@ impl<R: BufRead> Lines<R> {
         let length = (&mut self.text).take(MAX_LINE_BYTES).read_until(self.newline, &mut self.next)? as u64;
         ensure!(length < MAX_LINE_BYTES, "line {} is longer than 1 MiB", self.number + 1);
         self.has_next = length > 0;
+        self.has_newline = [self.has_newline[1], self.next.ends_with(&[self.newline])];
         while self.next.pop_if(|last| matches!(last, b'\n' | b'\r')).is_some() {}
         Ok(())
     }

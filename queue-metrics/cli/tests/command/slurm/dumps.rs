@@ -172,6 +172,7 @@ fn a_job_that_no_later_dump_has_is_not_charged_on() {
     let (status, csv, messages) = usage("", &files.each_ref().map(|it| it.as_bytes()));
     assert_eq!((status, figures(&bill(&csv), "root", ["cpu"])), (0, [101.0]));
     assert!(messages.contains("charged only up to its time: 1"), "{messages}");
+    assert_eq!(usage("", &[files.concat().as_bytes()]), (status, csv, messages));
 }
 
 #[test]
@@ -271,6 +272,11 @@ fn a_dump_that_holds_less_is_billed_as_it_stands_with_the_cause() {
     };
     for (file, cause, megabytes) in [
         (clean.replace("200M", "0.20G"), "rounded", 204.8),
+        (
+            "JobID|Account|User|Start|End|AllocTRES\n1|a|ida|1772409600|1772409700|cpu=1,mem=20".into(),
+            "may be cut",
+            20.0,
+        ),
         (old("100Mc"), "lacks AllocTRES", 400.0),
         (old("1Gn"), "lacks State", 2048.0),
         (old("2147486648Mn"), "lacks Submit", 12_000.0),
