@@ -9,7 +9,7 @@ use std::net::SocketAddr;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, bail, ensure};
 use metrics2::MetricsSystem;
 use queue_metrics::events::{Replay, TimeUnit};
 use queue_metrics::{QueueDefinitions, QueueTree, QueueTreeBuilder, Scheduler, UsageQuery};
@@ -86,6 +86,11 @@ impl Settings {
                 Ok(Self::demo(service.map_or(Task::Print(output.format), Task::Serve), output))
             }
             Work::Replay { log, state, output, usage: asked } => {
+                if asked.from.or(asked.to).is_some()
+                    || asked.by.iter().any(|by| matches!(by, By::Day | By::Month))
+                {
+                    check_zone()?;
+                }
                 let asks_slurm = log.slurm && log.files.is_empty();
                 let usage = usage::query(&asked, output.format, asks_slurm);
                 let source = if asks_slurm {
@@ -145,6 +150,9 @@ impl Settings {
     }
 
     fn of_log(log: LogArgs, source: Log, task: Task, checks: bool) -> Result<Self> {
+        if matches!(source, Log::Slurm(Slurm::Dumps(_))) {
+            check_zone()?;
+        }
         let (values, tree) = (!log.conf.is_empty()).then(|| conf::load(&log.conf)).transpose()?.unzip();
         Ok(Self {
             log: source,
@@ -209,6 +217,15 @@ impl Service {
             state.map_or(if no_state { StateChoice::Off } else { StateChoice::ByFeed }, StateChoice::Folder);
         Self { address, state, metrics_config, jmx_exporter, has_yunikorn_legacy_names: yunikorn_legacy }
     }
+}
+
+/// A zone that is misspelled would count as UTC, and move every midnight.
+fn check_zone() -> Result<()> {
+    let zone =
+        std::env::var_os("TZ").filter(|zone| !zone.is_empty() && jiff::tz::TimeZone::try_system().is_err());
+    zone.map_or(Ok(()), |zone| {
+        bail!("TZ is `{}`, which is no time zone that this machine knows", zone.display())
+    })
 }
 
 pub(crate) fn is_packed(path: &Path) -> bool {

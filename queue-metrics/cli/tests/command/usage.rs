@@ -139,3 +139,14 @@ fn a_log_without_times_has_no_bill() {
     let (status, text, messages) = run("replay --format usage", &[("log", log)]);
     assert!((status, &*text) == (1, "") && messages.contains("no line of the log has a time"), "{messages}");
 }
+
+#[test]
+fn a_zone_that_does_not_exist_is_not_taken_for_utc() {
+    for options in ["--to 2026-11-02", "--by day", "--slurm -"] {
+        let mut command = std::process::Command::new(crate::COMMAND);
+        command.args(["replay", "--format", "usage"]).args(options.split(' ')).env("TZ", "Europe/Berln");
+        let output = command.output().unwrap();
+        let message = String::from_utf8(output.stderr).unwrap();
+        assert!(!output.status.success() && message.contains("TZ is `Europe/Berln`"), "{options}: {message}");
+    }
+}
