@@ -14,6 +14,8 @@ fn a_bad_query_is_told_what_is_wrong() {
         ("view=apps&page=99999999999999999999999", "whole number from 1"),
         ("page=2", "needs a view"),
         ("view=nodes&user=alice", "cannot be limited"),
+        ("state=running", "needs a view of apps or nodes"),
+        ("view=apps&state=lost", "must be one of these: new, pending, running."),
         ("asset=other", "style or script"),
     ] {
         assert_eq!(site.get(&format!("/cluster?{query}")).status(), 400);

@@ -2,7 +2,8 @@
 
 use std::time::Duration;
 
-use queue_metrics::{App, FinalState, Node, NodeState};
+use metrics2::config::Configuration;
+use queue_metrics::{App, FinalState, Node, NodeState, QueueDefinitions, QueueTree, Resource, Scheduler};
 
 use crate::site::{Reader, Site};
 use crate::{assert_has, one, size};
@@ -19,6 +20,10 @@ crate::in_markup_and_chromium! {
     the_cards_cover_every_top_queue,
     a_full_queue_shows_pending_and_reserved,
     nodes_show_their_state_and_load,
+    a_fair_queue_is_full_across_partitions,
+    a_guarantee_without_a_bound_is_no_limit,
+    a_stopped_queue_is_marked,
+    a_scheduler_is_named_only_if_it_is_known,
 }
 
 fn a_starved_queue_shows_its_guarantee_and_wait(reader: Reader) {
@@ -31,7 +36,9 @@ fn a_starved_queue_shows_its_guarantee_and_wait(reader: Reader) {
     let _request = app.request(2, &size(8));
     site.clock.advance(Duration::from_secs(750));
     let row = "root.etl nothing 400 GB, 400 cores guaranteed 16 GB, 16 cores 12 min 30 s";
-    assert_eq!(site.read("", "starved"), format!("Starved Queue Holds Is due Waits for Longest wait {row}"));
+    let holder = "root.fed holds 1 GB, 1 core with no guarantee Users: bob 1 GB, 1 core";
+    let titles = "Queue Holds Is due Waits for Longest wait Who holds it";
+    assert_eq!(site.read("", "starved"), format!("Starved {titles} {row} {holder}"));
     assert_has(&site.read("", "queues"), &["etl starved longest wait 12 min 30 s", "400 GB guaranteed"]);
     assert_eq!(site.read("queue=root.fed", "starved"), "");
     assert!(site.get("/").body().split("<section").nth(1).unwrap().starts_with(" id=\"starved\""));
@@ -166,7 +173,9 @@ fn a_full_queue_shows_pending_and_reserved(reader: Reader) {
     let _handles = (app.allocate(&one(size(8))), app.reserve(&size(2)), app.request(1, &size(6)));
     assert_has(&site.read("", "queues"), &["Memory 8 GB of 8 GB 2 GB reserved 6 GB pending"]);
     assert_has(&site.read("", "apps"), &["2 GB, 2 cores reserved 6 GB, 6 cores"]);
-    assert_has(site.get("/").body(), &[r#"class="pending" x="62.5%" width="37.5%""#]);
+    // Of 14 in all, 2 are reserved and 4 more are pending.
+    let parts = [r#"class="reserved" x="57.1%" width="14.3%""#, r#"class="pending" x="71.4%" width="28.6%""#];
+    assert_has(site.get("/").body(), &parts);
 }
 
 fn nodes_show_their_state_and_load(reader: Reader) {
@@ -178,4 +187,57 @@ fn nodes_show_their_state_and_load(reader: Reader) {
     assert_has(&site.read("", "cards"), &["Nodes 1 active 1 lost"]);
     assert_has(&site.read("", "nodes"), &["n1 active Memory 4 GB of 16 GB", "n2 lost"]);
     assert!(!site.read("view=nodes&q=lost", "nodes").contains("n1"));
+}
+
+fn a_fair_queue_is_full_across_partitions(reader: Reader) {
+    let file =
+        "<allocations><queue name='a'><maxResources>8192 mb, 8 vcores</maxResources></queue></allocations>";
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("fair-scheduler.xml");
+    std::fs::write(&path, file).unwrap();
+    let definitions = QueueDefinitions::from_fair_file(&path, &Configuration::new()).unwrap();
+    let mut site = Site::with(reader, |tree| tree.scheduler(Scheduler::Fair).definitions(definitions));
+    let _nodes = [Node::new("n1", size(64)), Node::new("n2", size(64)).with_partition("red")]
+        .map(|node| site.tree.track_node(node).unwrap());
+    site.queue("root.a").allocate_resources("alice", &one(size(4)));
+    site.queue("root.a").partition("red").allocate_resources("alice", &one(size(4)));
+    let parts = ["Memory 8 GB of 8 GB Virtual cores 8 of 8", "of which 4 GB, 4 cores in partition red"];
+    assert_has(&site.read("queue=root.a", "queues"), &parts);
+    assert_has(
+        site.get("/?queue=root.a&view=queues").body(),
+        &[r#"class="allocated" x="0.0%" width="100.0%""#],
+    );
+    assert_has(&site.read("", "queues"), &["root 0 running Memory 8 GB of 128 GB"]);
+}
+
+fn a_guarantee_without_a_bound_is_no_limit(reader: Reader) {
+    let mut site = Site::new(reader);
+    site.queue("root.a").set_guaranteed_resources(&Resource::new(i64::MAX, 4).with("gpu", i64::MAX));
+    let app = site.queue("root.a").track(App::new("app_1", "alice"));
+    let _handles = (app.allocate(&one(size(1))), app.request(1, &size(1)));
+    assert_has(&site.read("", "queues"), &["1 GB pending guaranteed: no limit"]);
+    assert_has(&site.read("", "starved"), &["no limit on memory, 4 cores, no limit on gpu guaranteed"]);
+    let page = site.get("/").into_body();
+    assert!(!page.contains("PB") && !page.contains("922337"), "{page}");
+}
+
+fn a_stopped_queue_is_marked(reader: Reader) {
+    let mut file = Configuration::new();
+    for (key, value) in
+        [("queues", "a,b"), ("a.capacity", "50"), ("b.capacity", "50"), ("b.state", "STOPPED")]
+    {
+        file.set(&format!("yarn.scheduler.capacity.root.{key}"), value);
+    }
+    let definitions = QueueDefinitions::from_capacity_configuration(&file).unwrap();
+    let mut site = Site::with(reader, |tree| tree.definitions(definitions));
+    site.queue("root.b.below");
+    let queues = site.read("", "queues");
+    assert_has(&queues, &[" b stopped ", " below stopped "]);
+    assert_eq!(queues.matches("stopped").count(), 2);
+}
+
+fn a_scheduler_is_named_only_if_it_is_known(reader: Reader) {
+    assert_has(&Site::new(reader).read("", "provenance"), &["Scheduler: Capacity."]);
+    let unknown = Site::with(reader, |_| QueueTree::builder()).read("", "provenance");
+    assert!(unknown.starts_with("Figures as of "), "{unknown}");
 }

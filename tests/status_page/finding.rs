@@ -1,6 +1,8 @@
 //! Reaching any row.
 
-use queue_metrics::App;
+use std::collections::BTreeSet;
+
+use queue_metrics::{App, Node, NodeState};
 
 use crate::site::{Reader, Site};
 use crate::{assert_has, one, size};
@@ -10,6 +12,9 @@ crate::in_markup_and_chromium! {
     every_user_and_app_is_on_some_page,
     an_unknown_queue_gets_a_way_back,
     names_are_whole_and_stay_text,
+    an_exact_match_comes_first,
+    a_count_leads_to_its_rows,
+    a_blank_name_is_visible,
 }
 
 fn any_queue_is_found_by_search_or_page(reader: Reader) {
@@ -69,4 +74,75 @@ fn names_are_whole_and_stay_text(reader: Reader) {
         assert!(page.matches("<script").count() == 1 && !page.contains("<b>"), "{page}");
     }
     assert_eq!(site.get(&format!("/cluster?queue=root.{encoded}")).status(), 200);
+}
+
+fn an_exact_match_comes_first(reader: Reader) {
+    let mut site = Site::new(reader);
+    let names = ["Etl".to_owned()].into_iter().chain((0..250).map(|number| format!("AEtl{number:03}")));
+    let track = |name: String| {
+        let app = site.queue(&format!("root.{name}")).track(App::new(&*name, &*name));
+        let node = site.tree.track_node(Node::new(&*name, size(1))).unwrap();
+        (app, node)
+    };
+    let _handles: Vec<_> = names.map(track).collect();
+    for view in ["queues", "users", "apps", "nodes"] {
+        let [first, second] = [1, 2].map(|page| site.read(&format!("q=etl&view={view}&page={page}"), view));
+        assert!(first.find("Etl") < first.find("AEtl"), "{first}");
+        assert!(
+            (0..250).map(|it| format!("AEtl{it:03}")).all(|it| first.contains(&it) != second.contains(&it))
+        );
+        assert_has(&second, &["201 to 251 of 251"]);
+    }
+}
+
+fn a_count_leads_to_its_rows(reader: Reader) {
+    let mut site = Site::new(reader);
+    let _apps =
+        [("a", "runs", true), ("a", "waits", false), ("b", "queued", false)].map(|(queue, id, runs)| {
+            let mut app = site.queue(&format!("root.{queue}")).track(App::new(id, "alice"));
+            if runs {
+                app.run_attempt()
+            } else {
+                app.submit_attempt()
+            }
+            app
+        });
+    let nodes = ["lost-and-found", "n2"].map(|id| site.tree.track_node(Node::new(id, size(1))).unwrap());
+    nodes[1].set_state(NodeState::Lost);
+    for (query, view, wanted) in [
+        ("view=apps&state=running", "apps", &["runs"][..]),
+        ("view=apps&state=pending", "apps", &["waits", "queued"]),
+        ("queue=root.a&view=apps&state=pending", "apps", &["waits"]),
+        ("user=alice&view=apps&state=running", "apps", &["runs"]),
+        ("view=nodes&state=active", "nodes", &["lost-and-found"]),
+        ("view=nodes&state=lost", "nodes", &["n2"]),
+    ] {
+        assert_has(site.get("/").body(), &[&format!("href=\"?{}\"", query.replace('&', "&amp;"))]);
+        let rows = site.read(query, view);
+        let found =
+            ["runs", "waits", "queued", "lost-and-found", "n2"].into_iter().filter(|it| rows.contains(it));
+        assert_eq!(Vec::from_iter(found), wanted, "{query}");
+    }
+}
+
+fn a_blank_name_is_visible(reader: Reader) {
+    let mut site = Site::new(reader);
+    let _apps = ["", "   ", "\u{200b}"].map(|name| site.queue("root").track(App::new(name, name)));
+    let users = site.read("", "users");
+    assert_eq!(["no name", "blank name"].map(|it| users.matches(it).count()), [1, 2], "{users}");
+    assert_eq!(site.read("user=+++", "apps").matches("blank name").count(), 2);
+}
+
+#[test]
+fn each_view_has_its_own_title() {
+    let site = Site::new(Reader::Markup);
+    site.queue("root.a");
+    let title = |query: &str| {
+        let page = site.get(&format!("/cluster?{query}")).into_body();
+        page.split("title>").nth(1).unwrap().trim_end_matches("</").to_owned()
+    };
+    assert_eq!(title("queue=root.a&user=ann&view=apps"), "Live apps · user ann · root.a · queue metrics");
+    let queries = "x queue=root.a user=ann q=ann queue=none view=starved view=queues view=users view=apps view=nodes \
+                   view=apps&page=2 view=apps&state=pending";
+    assert_eq!(queries.split(' ').map(title).collect::<BTreeSet<_>>().len(), queries.split(' ').count());
 }

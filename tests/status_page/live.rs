@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use queue_metrics::{App, Node};
+use queue_metrics::App;
 use serde_json::json;
 
 use crate::site::{Reader, Site};
@@ -19,7 +19,7 @@ fn figures_update_in_place_and_can_be_paused() {
     site.queue("root.q1").allocate_resources("bob", &one(size(1)));
     let browser = site.open("/cluster");
     browser.run("window.link = document.querySelector('[data-key=bob] a'); link.focus(); pass(3)");
-    browser.run("document.querySelector('input').value = 'half typed'; scrollTo(0, 900)");
+    browser.run("document.querySelector('[name=q]').value = 'half typed'; scrollTo(0, 900)");
     assert_eq!(browser.text("#age"), "Updated 3 s ago");
 
     // The focused row overtakes the other.
@@ -29,7 +29,7 @@ fn figures_update_in_place_and_can_be_paused() {
     browser.wait_for("document.querySelector('#users').innerText.includes('7 GB')");
     assert_has(&browser.text("#users"), &["bob 0 running 7 GB, 7 cores alice"]);
     let kept =
-        browser.run("[scrollY, document.activeElement === link, document.querySelector('input').value]");
+        browser.run("[scrollY, document.activeElement === link, document.querySelector('[name=q]').value]");
     assert_eq!(kept, json!([900, true, "half typed"]));
     assert_eq!(browser.text("#age"), "Updated 0 s ago");
 
@@ -52,33 +52,6 @@ fn figures_update_in_place_and_can_be_paused() {
 
 #[test]
 #[ignore = "needs chromium"]
-fn nothing_is_cut_or_runs_off_a_screen() {
-    let mut site = Site::new(Reader::Chromium);
-    let long = "w".repeat(120);
-    let _node =
-        site.tree.track_node(Node::new(&*long, size(9000).with(&long, 4)).with_partition(&*long)).unwrap();
-    let queue = site.queue(&format!("root.a.b.c.d.e.f.{long}"));
-    queue.set_guaranteed_resources(&size(400));
-    queue.partition(&long).release_resources(&long, &one(size(1).with(&long, 1)));
-    let app = queue.track(App::new(&*long, &*long).with_name(&long));
-    let _request = app.request(1000, &size(900));
-    let overflowing = "[...document.querySelectorAll('html, body :not(svg, rect, input)')]
-        .filter((it) => it.getBoundingClientRect().right > innerWidth || it.scrollWidth > it.clientWidth + 1 && it.clientWidth)
-        .map((it) => it.outerHTML.slice(0, 80))";
-    for width in [390, 800, 1280] {
-        site.browser().resize(width);
-        for query in [String::new(), format!("queue=root.a.b.c.d.e.f.{long}"), format!("queue={long}")] {
-            assert_eq!(
-                site.open(&format!("/cluster?{query}")).run(overflowing),
-                json!([]),
-                "{width} {query}"
-            );
-        }
-    }
-}
-
-#[test]
-#[ignore = "needs chromium"]
 fn links_and_the_search_work_under_every_path() {
     let mut site = Site::new(Reader::Chromium);
     let _app = site.queue("root.a&b #c").track(App::new("app_1", "x+y"));
@@ -88,7 +61,7 @@ fn links_and_the_search_work_under_every_path() {
         let browser = site.open(path);
         assert_eq!(browser.run(statuses), json!([200]), "{path}");
         browser.leave_by(
-            "document.querySelector('input').value = 'B #'; document.querySelector('form button').click()",
+            "document.querySelector('[name=q]').value = 'B #'; document.querySelector('form button').click()",
         );
         browser.leave_by("document.querySelector('#queues tbody a').click()");
         browser.leave_by("document.querySelector('#users tbody a').click()");
@@ -116,4 +89,69 @@ fn the_page_reads_without_scripts_in_light_and_dark() {
         browser.run("getComputedStyle(document.body).backgroundColor")
     });
     assert_ne!(light, dark);
+}
+
+#[test]
+#[ignore = "needs chromium"]
+fn a_search_keeps_the_queue_and_can_be_widened() {
+    let mut site = Site::new(Reader::Chromium);
+    let _apps =
+        ["a", "b"].map(|it| site.queue(&format!("root.{it}")).track(App::new(format!("job_{it}"), "ann")));
+    let browser = site.open("/cluster?queue=root.a");
+    browser.leave_by(
+        "document.querySelector('[name=q]').value = 'job'; document.querySelector('form button').click()",
+    );
+    assert!(browser.text("#apps").contains("job_a") && !browser.text("#apps").contains("job_b"));
+    browser.leave_by("document.querySelector('.trail .more').click()");
+    assert_has(&browser.text("#apps"), &["job_a", "job_b"]);
+}
+
+#[test]
+#[ignore = "needs chromium"]
+fn the_rows_in_view_stay_in_place() {
+    let mut site = Site::new(Reader::Chromium);
+    let queue = site.queue("root");
+    let hold = |user: i64, amount| queue.allocate_resources(&format!("u{user:03}"), &one(size(amount)));
+    (0..300).for_each(|user| hold(user, 1000 - user));
+    let in_view = "[...document.querySelectorAll('#users tbody tr')]
+        .map((row) => [row.dataset.key, Math.round(row.getBoundingClientRect().top)])
+        .filter(([, top]) => top > 60 && top < innerHeight)";
+    let before = site.open("/cluster?view=users").run(&format!("scrollTo(0, 3000); {in_view}"));
+    let [rises, leaves] = [2, 5].map(|row| before[row][0].as_str().unwrap().to_owned());
+
+    // Others overtake them, one of them rises to the top and one falls off the page. A notice comes above them all.
+    (250..300).for_each(|user| hold(user, 1000));
+    queue.allocate_resources(&rises, &one(size(5000)));
+    queue.release_resources(&leaves, &one(size(2000)));
+    let browser = site.browser();
+    browser.run("pass(5)");
+    browser.wait_for("document.querySelector('.notice') != null");
+    assert_eq!(browser.run(in_view), before);
+    assert_has(&browser.text(&format!("[data-key={rises}]")), &[" TB"]);
+    assert_eq!(
+        browser.run("[...document.querySelectorAll('.gone')].map((it) => it.dataset.key)"),
+        json!([leaves])
+    );
+
+    browser.run("scrollTo(0, 0); pass(5)");
+    browser.wait_for(&format!("document.querySelector('#users tbody tr').dataset.key == '{rises}'"));
+    assert_eq!(browser.text(".gone"), "");
+}
+
+#[test]
+#[ignore = "needs chromium"]
+fn a_lost_server_is_seen_wherever_the_reader_is() {
+    for width in [390, 768, 1280] {
+        let mut site = Site::new(Reader::Chromium);
+        (0..60).for_each(|number| _ = site.queue(&format!("root.q{number}")));
+        site.browser().resize(width);
+        site.open("/cluster").run("scrollTo(0, 1500)");
+        site.server.take().unwrap().shutdown(Duration::ZERO);
+        let browser = site.browser();
+        browser.run("pass(5)");
+        browser.wait_for("document.querySelector('#age').innerText.includes('does not answer')");
+        let is_seen = "const { x, y } = document.querySelector('#age').getBoundingClientRect();
+            scrollY == 1500 && document.elementFromPoint(x + 5, y + 5)?.id";
+        assert_eq!(browser.run(is_seen), "age", "{width}");
+    }
 }

@@ -3,8 +3,11 @@
 mod answers;
 mod figures;
 mod finding;
+mod holders;
 #[cfg(unix)]
 mod live;
+#[cfg(unix)]
+mod screens;
 mod site;
 
 use queue_metrics::{Containers, GB, Resource};

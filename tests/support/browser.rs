@@ -104,6 +104,15 @@ impl Browser {
         self.call("Emulation.setDeviceMetricsOverride", screen);
     }
 
+    /// Presses and lets go of `Tab` or `Enter`.
+    pub fn press(&mut self, key: &str) {
+        let (code, text) = if key == "Tab" { (9, "") } else { (13, "\r") };
+        for kind in ["keyDown", "keyUp"] {
+            let event = json!({"type": kind, "key": key, "windowsVirtualKeyCode": code, "text": text});
+            self.call("Input.dispatchKeyEvent", event);
+        }
+    }
+
     /// The value of a script's last expression.
     #[track_caller]
     pub fn run(&mut self, script: &str) -> Value {

@@ -159,6 +159,7 @@ impl QueueTreeBuilder {
             timing: self.timing,
             has_listed_types: self.has_listed_types,
             scheduler,
+            knows_scheduler: self.scheduler.or(defined_for).is_some(),
             definitions: self.definitions.filter(|_| defined_for == Some(scheduler)),
             user_metrics: self.user_metrics.unwrap_or(scheduler == Scheduler::Fair),
             max_users: self.max_users,

@@ -60,6 +60,9 @@ pub(crate) type Shape = (Revision, usize, u64);
 #[derive(Debug)]
 pub(crate) struct Options {
     pub(crate) scheduler: Scheduler,
+    /// False if nothing has said which scheduler it is, so that `scheduler` is only the default.
+    #[cfg_attr(not(feature = "http"), allow(dead_code, reason = "only the page asks"))]
+    pub(crate) knows_scheduler: bool,
     /// Those that it began with. The ledger has the present ones.
     pub(crate) definitions: Option<QueueDefinitions>,
     pub(crate) user_metrics: bool,

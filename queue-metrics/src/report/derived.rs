@@ -5,7 +5,7 @@ use std::sync::Arc;
 use smallvec::SmallVec;
 
 use super::{Report, Reporter};
-use crate::definitions::capacity::CapacityQueues;
+use crate::definitions::capacity::{CapacityQueue, CapacityQueues};
 use crate::definitions::{Calculator, Queues, Sizes};
 use crate::figures::{Ratio, Ratios, Usage, WrittenFlags};
 use crate::model::{DEFAULT_PARTITION, MEMORY_BYTES, Resource, Scheduler};
@@ -138,6 +138,12 @@ impl Report {
         let part = self.defined_shares.as_ref().and_then(|shares| shares.part(path, partition));
         let ratios = part.into_iter().flat_map(|part| part.ratios);
         ratios.filter(move |(ratio, _)| !(is_capped && matches!(ratio, Ratio::Max | Ratio::AbsoluteMax)))
+    }
+
+    /// A queue that no file names takes after the nearest one above it that does.
+    pub(crate) fn nearest_capacity_queue(&self, position: usize) -> Option<&CapacityQueue> {
+        let queues = self.capacity_queues()?;
+        self.lineage(position).find_map(|queue| queues.queues.get(queues.outline.find(&queue.path)?))
     }
 
     pub(crate) fn capacity_queues(&self) -> Option<&CapacityQueues> {

@@ -6,6 +6,7 @@
 
 mod available;
 mod derived;
+mod holders;
 mod limits;
 mod query;
 mod roll_up;
@@ -14,11 +15,15 @@ mod starvation;
 
 use std::borrow::Cow;
 use std::fmt;
+use std::ops::Range;
 use std::sync::Arc;
 use std::time::SystemTime;
 
 use metrics2::Histogram;
 
+pub(crate) use self::holders::Starved;
+#[cfg(feature = "http")]
+pub(crate) use self::holders::{Holder, Largest};
 #[cfg(feature = "http")]
 pub(crate) use self::query::Pick;
 pub use self::query::Query;
@@ -69,6 +74,7 @@ pub struct Report {
     pub(crate) latencies: [Option<Histogram>; 7],
     pub(crate) defined_shares: Option<Arc<DefinedShares>>,
     pub(crate) ranked_users: Window<Arc<str>>,
+    pub(crate) starved: Window<Starved>,
     pub(crate) apps: Window<AppInfo>,
     pub(crate) nodes: Window<NodeInfo>,
     /// A replay's, with the date that they run to.
@@ -145,6 +151,12 @@ impl Report {
         self.live_queues().filter(|queue| queue.parent == Some(0))
     }
 
+    /// The positions of a queue and of all below it.
+    pub(crate) fn branch_at(&self, position: usize) -> Range<usize> {
+        let below = self.queues[position + 1..].iter().take_while(|queue| queue.parent >= Some(position));
+        position..position + 1 + below.count()
+    }
+
     /// The queue at `position`, and then each above it.
     pub(crate) fn lineage(&self, position: usize) -> impl Iterator<Item = &QueueReport> {
         std::iter::successors(Some(&self.queues[position]), |queue| self.queues.get(queue.parent?))
@@ -181,13 +193,33 @@ impl QueueReport {
         self.rows.iter().filter_map(|row| row.is_starved).max()
     }
 
+    /// Whether one of its rows stands for all partitions, as far as its guarantee and limit go.
+    pub(crate) fn pools(&self, row: &Row) -> bool {
+        self.settings.pools_partitions && row.partition.is_empty()
+    }
+
     /// What counts against the queue's guarantee and limit in the partition of one of its rows.
     pub(crate) fn usage_under_limits<'a>(&self, row: &'a Row) -> Cow<'a, Usage> {
-        if self.settings.pools_partitions && row.partition.is_empty() {
+        if self.pools(row) {
             Cow::Owned(self.rows.across_partitions().usage)
         } else {
             Cow::Borrowed(&row.figures.usage)
         }
+    }
+
+    /// When the oldest request among that was made.
+    pub(crate) fn waits_under_limits_since(&self, row: &Row) -> Option<Moment> {
+        if self.pools(row) { self.rows.oldest_pending() } else { row.oldest_pending }
+    }
+
+    /// Its guarantee or its fair share, whichever is greater in each type.
+    fn due_in(&self, partition: &str) -> Resource {
+        let share = self.settings.fair.fair_share.iter().filter(|_| partition.is_empty());
+        let guarantee = self.settings.guaranteed_in(partition).cloned().unwrap_or_default();
+        share.flat_map(Resource::by_type).fold(guarantee, |due, (kind, amount)| {
+            let greater = amount.max(due.get_exact_name(kind));
+            due.with_exact_name(kind, greater)
+        })
     }
 }
 

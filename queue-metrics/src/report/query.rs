@@ -25,6 +25,10 @@ pub struct Query<'a> {
     pub(crate) users: UserChoice<'a>,
     pub(crate) apps: Pick<'a, AppInfo>,
     pub(crate) nodes: Pick<'a, NodeInfo>,
+    /// Some rows of the starved queues whose paths match, with their holders.
+    pub(crate) starved: Option<(&'a dyn Fn(&str) -> bool, Range<usize>)>,
+    /// In lower case. The users, apps and nodes of just this name come before the others.
+    pub(crate) first: Option<&'a str>,
     /// Gets each queue once its parent has its sums, and may drop the users that a view does not show.
     pub(crate) prune: Option<&'a dyn Fn(&mut QueueReport)>,
     pub(crate) has_usage: bool,
@@ -94,6 +98,10 @@ impl<'a> Query<'a> {
         Self { has_usage: true, ..self }
     }
 
+    pub(super) fn puts_first<'n>(&self, names: impl IntoIterator<Item = &'n str>) -> bool {
+        self.first.is_some_and(|first| names.into_iter().any(|name| name.to_lowercase() == first))
+    }
+
     pub(crate) fn without_queues(self) -> Self {
         Self { skips_queues: true, ..self }
     }
@@ -111,18 +119,39 @@ impl<T> Pick<'_, T> {
     }
 
     /// It is yet to be filled, unless one thing is asked for.
-    pub(super) fn window(&self, find: impl FnOnce(&str) -> Option<T>) -> Window<T> {
-        match self {
-            Self::Nothing => Window::default(),
-            Self::One(id) => Window::of(0..1, find(id)),
-            Self::Matching(_, rows) => Window::of(rows.clone(), None),
-        }
+    pub(super) fn begin(&self, query: &Query<'_>, find: impl FnOnce(&str) -> Option<T>) -> Picked<T> {
+        let (rows, found) = match self {
+            Self::Nothing => (0..0, None),
+            Self::One(id) => (0..1, find(id)),
+            Self::Matching(_, rows) => (rows.clone(), None),
+        };
+        // Any row before the page may be pushed onto it by those that come first.
+        let kept_from = if query.first.is_some() { 0 } else { rows.start };
+        Picked { first: Window::of(0..rows.end, None), others: Window::of(kept_from..rows.end, found), rows }
     }
 
-    pub(super) fn offer(&self, row: T, window: &mut Window<T>) {
+    pub(super) fn offer(&self, row: T, is_first: impl FnOnce(&T) -> bool, picked: &mut Picked<T>) {
         if matches!(self, Self::Matching(matches, _) if matches(&row)) {
-            window.offer(row);
+            if is_first(&row) { &mut picked.first } else { &mut picked.others }.offer(row);
         }
+    }
+}
+
+/// The rows so far that may come to be on a page.
+pub(super) struct Picked<T> {
+    rows: Range<usize>,
+    first: Window<T>,
+    others: Window<T>,
+}
+
+impl<T> Picked<T> {
+    pub(super) fn finish(self) -> Window<T> {
+        let Self { rows: range, first, others: Window { range: kept, total, mut rows } } = self;
+        rows.splice(..0, first.rows);
+        rows.drain(..rows.len().min(range.start - kept.start));
+        rows.truncate(range.len());
+        rows.shrink_to_fit();
+        Window { range, total: first.total + total, rows }
     }
 }
 
@@ -145,6 +174,10 @@ impl<T> Window<T> {
         window
     }
 
+    pub(super) fn map<U>(self, convert: impl FnMut(T) -> U) -> Window<U> {
+        Window { range: self.range, total: self.total, rows: self.rows.into_iter().map(convert).collect() }
+    }
+
     fn offer(&mut self, row: T) {
         if self.range.contains(&self.total) {
             self.rows.push(row);
@@ -159,15 +192,17 @@ impl<T> Default for Window<T> {
     }
 }
 
-/// The users at and below `top`, by the memory that they hold, then CPU, then the memory that they wait for.
+/// The users in the query's queue, by the memory that they hold, then CPU, then the memory that they wait for.
 pub(super) fn rank_users(
     reading: &Reading<'_>,
-    top: Option<&str>,
+    query: &Query<'_>,
     matches: &dyn Fn(&str) -> bool,
     rows: Range<usize>,
 ) -> Window<Arc<str>> {
     let mut weights: HashMap<Arc<str>, [i64; 3]> = HashMap::default();
-    if let Some(top) = top.map_or(Some(CLUSTER), |path| reading.find(path)).filter(|_| !rows.is_empty()) {
+    if let Some(top) =
+        query.below.map_or(Some(CLUSTER), |path| reading.find(path)).filter(|_| !rows.is_empty())
+    {
         visit_users(reading.branch(top), |user, figures| {
             if matches(user) {
                 let (held, pending) = (&figures.usage.allocated.resource, &figures.usage.pending.resource);
@@ -178,7 +213,10 @@ pub(super) fn rank_users(
             }
         });
     }
-    let mut ranks: Vec<_> = weights.into_iter().map(|(user, weight)| (Reverse(weight), user)).collect();
+    let mut ranks: Vec<_> = weights
+        .into_iter()
+        .map(|(user, weight)| (Reverse((query.puts_first([&*user]), weight)), user))
+        .collect();
     ranks.sort_unstable();
     Window::of(rows, ranks.into_iter().map(|(_, user)| user))
 }

@@ -48,24 +48,24 @@ impl Reporter {
             query.users = UserChoice::All;
         }
         let query = &query;
-        let mut apps = query.apps.window(|id| self.tables.app(id));
-        let mut nodes = query.nodes.window(|id| Some(self.tables.node(id)?.info()));
+        let mut apps = query.apps.begin(query, |id| self.tables.app(id));
+        let mut nodes = query.nodes.begin(query, |id| Some(self.tables.node(id)?.info()));
         let roll_up = |reading: Reading<'_>| self.roll_up(reading, CLUSTER, query);
-        let report = if query.apps.needs_listing() || query.nodes.needs_listing() {
-            let on_app = |app: AppInfo| {
+        let needs_apps = query.apps.needs_listing() || query.starved.is_some();
+        let report = if needs_apps || query.nodes.needs_listing() {
+            let on_app = |report: &mut Report, app: AppInfo| {
+                report.offer_to_holders(&app);
                 if query.below.is_none_or(|top| app.is_in(top)) {
-                    query.apps.offer(app, &mut apps);
+                    query.apps.offer(app, |app| query.puts_first(app.own_names()), &mut apps);
                 }
             };
-            self.tables.visit(query.apps.needs_listing(), roll_up, on_app, |node| {
-                query.nodes.offer(node, &mut nodes)
+            self.tables.visit(needs_apps, roll_up, on_app, |node| {
+                query.nodes.offer(node, |node| query.puts_first([node.id()]), &mut nodes)
             })
         } else {
             roll_up(self.ledger.read())
         };
-        apps.rows.shrink_to_fit();
-        nodes.rows.shrink_to_fit();
-        Report { apps, nodes, accounts, ..report }
+        Report { apps: apps.finish(), nodes: nodes.finish(), accounts, ..report }
     }
 
     /// The queue `top` and all below it, without apps or nodes. A queue's limit may need more than that, so only
@@ -73,7 +73,7 @@ impl Reporter {
     pub(crate) fn roll_up(&self, mut reading: Reading<'_>, top: QueueId, query: &Query<'_>) -> Report {
         let (mut ranked_users, mut chosen) = (Window::default(), BTreeSet::new());
         if let UserChoice::Ranked(matches, rows) = &query.users {
-            ranked_users = rank_users(&reading, query.below, matches, rows.clone());
+            ranked_users = rank_users(&reading, query, matches, rows.clone());
             chosen = users_below_zero(&mut reading);
             chosen.extend(ranked_users.rows.iter().cloned());
         }
@@ -95,7 +95,11 @@ impl Reporter {
             bucket_minutes: &self.ledger.options.bucket_minutes,
             running_time: self.ledger.clock.running_time(report.date),
         };
+        let mut stored = Vec::new();
         if let Some(branch) = branch {
+            if query.starved.is_some() {
+                flatten(&branch, &mut stored);
+            }
             let info = Arc::clone(branch.stored.info());
             report.queues = ancestors(&info);
             report.top = report.queues.len();
@@ -110,8 +114,11 @@ impl Reporter {
             }
         }
         report.complete(self, query.infers_sizes);
-        let (below, latencies) = (query.below.map(Box::from), self.ledger.cluster.latencies.values());
-        Report { below, latencies, ranked_users, ..report }
+        report.below = query.below.map(Box::from);
+        if let Some((matches, rows)) = &query.starved {
+            report.list_starved(matches, rows.clone(), &stored);
+        }
+        Report { latencies: self.ledger.cluster.latencies.values(), ranked_users, ..report }
     }
 
     /// A report with the cluster's figures, and no queue's.
@@ -133,6 +140,7 @@ impl Reporter {
             latencies: Default::default(),
             defined_shares: None,
             ranked_users: Window::default(),
+            starved: Window::default(),
             apps: Window::default(),
             nodes: Window::default(),
             accounts: None,
@@ -169,6 +177,12 @@ impl Reporter {
 
 fn count_queues(branch: &Branch) -> usize {
     1 + branch.children.iter().map(count_queues).sum::<usize>()
+}
+
+/// In the order of a report.
+fn flatten(branch: &Branch, queues: &mut Vec<Arc<StoredQueue>>) {
+    queues.push(Arc::clone(&branch.stored));
+    branch.children.iter().for_each(|child| flatten(child, queues));
 }
 
 /// From the cluster down to the queue's parent.

@@ -54,8 +54,7 @@ impl Report {
     /// `None` if nothing waits. What is held back until a later time does not.
     fn demand(&self, position: usize, row: &Row) -> Option<Demand> {
         let queue = &self.queues[position];
-        let is_pooled = queue.settings.pools_partitions && row.partition.is_empty();
-        let since = if is_pooled { queue.rows.oldest_pending() } else { row.oldest_pending };
+        let (is_pooled, since) = (queue.pools(row), queue.waits_under_limits_since(row));
         let usage = queue.usage_under_limits(row);
         let pending = Some(&usage.pending.resource).filter(|pending| pending.amounts().any(i64::is_positive));
         if !since.map_or(pending.is_some(), |since| since <= self.now) {

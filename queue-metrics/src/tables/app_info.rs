@@ -14,6 +14,8 @@ pub struct AppInfo {
     pub(crate) details: AppDetails,
     pub(crate) state: AppState,
     pub(crate) usage: Usage,
+    /// What is allocated in each partition but the default one.
+    pub(crate) labelled: Vec<(Box<str>, Resource)>,
     pub(crate) oldest_pending: Option<Moment>,
     pub(crate) now: Moment,
     /// How much further ages have run.
@@ -65,6 +67,11 @@ impl AppInfo {
         self.app().id()
     }
 
+    /// Its id, and its name if it has one.
+    pub(crate) fn own_names(&self) -> impl Iterator<Item = &str> {
+        std::iter::once(self.id()).chain(self.app().name())
+    }
+
     /// The user who submitted it.
     pub fn user(&self) -> &str {
         self.app().user()
@@ -88,6 +95,14 @@ impl AppInfo {
     /// Resources in its allocated containers.
     pub fn allocated(&self) -> &Resource {
         &self.usage.allocated.resource
+    }
+
+    pub(crate) fn allocated_in(&self, partition: &str) -> Resource {
+        let mut labelled = self.labelled.iter();
+        if partition.is_empty() {
+            return labelled.fold(self.allocated().clone(), |rest, (_, held)| rest - held);
+        }
+        labelled.find(|(label, _)| **label == *partition).map(|(_, held)| held.clone()).unwrap_or_default()
     }
 
     /// Resources that it has asked for and not yet been given.

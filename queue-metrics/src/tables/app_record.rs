@@ -405,10 +405,12 @@ impl AppHoldings {
         }
         let oldest_pending = self.partitions.iter().filter_map(|holdings| holdings.waiting.earliest()).min();
         let oldest_pending = oldest_pending.map(|since| since.max(self.eligible));
+        let labelled = self.partitions.iter().skip(DEFAULT + 1).filter(|it| !it.usage.allocated.is_zero());
         Some(AppInfo {
             details: self.details.clone(),
             state,
             usage,
+            labelled: labelled.map(|it| (it.label.clone(), it.usage.allocated.resource.clone())).collect(),
             oldest_pending,
             now: Moment::default(),
             silence: Duration::ZERO,

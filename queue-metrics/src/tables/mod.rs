@@ -85,7 +85,7 @@ impl Tables {
         &self,
         with_apps: bool,
         read: impl FnOnce(Reading<'_>) -> R,
-        on_app: impl FnMut(AppInfo),
+        mut on_app: impl FnMut(&mut R, AppInfo),
         on_node: impl FnMut(NodeInfo),
     ) -> R {
         let _turn = self.listing.lock();
@@ -100,8 +100,10 @@ impl Tables {
             },
         );
         let (now, silence) = (reading.now, self.ledger.clock.silence());
-        let read = read(reading);
-        records.into_iter().filter_map(|record| record.info_at(listing_id, now, silence)).for_each(on_app);
+        let mut read = read(reading);
+        for app in records.into_iter().filter_map(|record| record.info_at(listing_id, now, silence)) {
+            on_app(&mut read, app);
+        }
         read
     }
 }

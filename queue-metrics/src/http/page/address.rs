@@ -8,7 +8,7 @@ use metrics2::http::{Request, query_parameter};
 
 use super::words;
 use crate::api::QueueTree;
-use crate::model::AppState;
+use crate::model::{AppState, NodeState};
 use crate::report::{AppInfo, NodeInfo, Pick, Query, QueueReport, Report, UserChoice};
 
 /// The rows of a list on a page of its own, and of the queue tree anywhere.
@@ -49,6 +49,15 @@ impl Section {
             Self::Nodes => "Nodes",
         }
     }
+
+    /// The states that its rows can be in.
+    fn states(self) -> Vec<&'static str> {
+        match self {
+            Self::Apps => [AppState::New, AppState::Pending, AppState::Running].map(words::app_state).into(),
+            Self::Nodes => NodeState::ALL.map(words::node_state).into(),
+            _ => Vec::new(),
+        }
+    }
 }
 
 #[derive(Clone, Default)]
@@ -57,6 +66,8 @@ pub(super) struct Address {
     pub(super) user: Option<String>,
     /// In lower case.
     pub(super) search: Option<String>,
+    /// The one state that the view's apps or nodes are in.
+    pub(super) state: Option<&'static str>,
     /// `None` for the start of every section.
     pub(super) view: Option<Section>,
     /// Counted from 0, though the query counts from 1.
@@ -64,11 +75,14 @@ pub(super) struct Address {
 }
 
 impl Address {
-    pub(super) fn parse(request: &Request<()>) -> Result<Self, &'static str> {
+    pub(super) fn parse(request: &Request<()>) -> Result<Self, String> {
         let given = |name| query_parameter(request, name).filter(|value| !value.trim().is_empty());
-        let view = given("view").map(|key| {
-            let section = Section::ALL.into_iter().find(|section| section.key() == key);
-            section.ok_or("The view must be starved, queues, users, apps or nodes.")
+        let view = given("view").map(|key| one_of("view", &key, &Section::ALL, Section::key)).transpose()?;
+        let state = given("state").map(|state| match view.map(Section::states).unwrap_or_default() {
+            states if states.is_empty() => {
+                Err("A state needs a view of apps or nodes, such as view=apps.".into())
+            }
+            states => one_of("state", &state, &states, |state| state),
         });
         let page =
             given("page").map(|page| page.parse().or(Err("The page must be a whole number from 1 up.")));
@@ -77,12 +91,15 @@ impl Address {
             // A user's name can be empty.
             user: query_parameter(request, "user"),
             search: given("q").map(|text| text.trim().to_lowercase()),
-            view: view.transpose()?,
+            state: state.transpose()?,
+            view,
             page: page.transpose()?.map_or(0, |page: NonZeroUsize| page.get() - 1),
         };
         match address.view {
-            None if address.page > 0 => Err("A page number needs a view, such as view=queues."),
-            Some(view) if !address.has(view) => Err("This view cannot be limited to that queue or user."),
+            None if address.page > 0 => Err("A page number needs a view, such as view=queues.".into()),
+            Some(view) if !address.has(view) => {
+                Err("This view cannot be limited to that queue or user.".into())
+            }
             _ => Ok(address),
         }
     }
@@ -100,8 +117,23 @@ impl Address {
         Self { queue: self.queue.clone(), user: Some(user.to_owned()), ..Self::default() }
     }
 
+    pub(super) fn overview(&self) -> Self {
+        Self { view: None, state: None, page: 0, ..self.clone() }
+    }
+
+    /// The first page of a section. Another section has other states.
     pub(super) fn section(&self, section: Section) -> Self {
-        Self { view: Some(section), page: 0, ..self.clone() }
+        let state = self.state.filter(|_| self.view == Some(section));
+        Self { view: Some(section), state, ..self.overview() }
+    }
+
+    /// The apps of its queue and user that are in one state.
+    pub(super) fn apps_in(&self, state: AppState) -> Self {
+        Self { state: Some(words::app_state(state)), search: None, ..self.section(Section::Apps) }
+    }
+
+    pub(super) fn nodes_in(state: NodeState) -> Self {
+        Self { view: Some(Section::Nodes), state: Some(words::node_state(state)), ..Self::default() }
     }
 
     pub(super) fn href(&self) -> String {
@@ -111,6 +143,7 @@ impl Address {
             ("user", self.user.as_deref()),
             ("q", self.search.as_deref()),
             ("view", self.view.map(Section::key)),
+            ("state", self.state),
             ("page", page.as_deref()),
         ];
         let given = pairs.into_iter().filter_map(|(name, value)| Some((name, value?)));
@@ -138,6 +171,10 @@ impl Address {
         self.user.as_ref().is_none_or(|only| only == user)
     }
 
+    fn covers_state(&self, state: &str) -> bool {
+        self.state.is_none_or(|only| only == state)
+    }
+
     /// Whether the search, if there is one, is a part of one of the names.
     pub(super) fn finds<'a>(&self, names: impl IntoIterator<Item = &'a str>) -> bool {
         self.search
@@ -155,6 +192,14 @@ impl Address {
     }
 }
 
+/// The choice with this key, or else a sentence that lists them all.
+fn one_of<T: Copy>(what: &str, key: &str, choices: &[T], key_of: fn(T) -> &'static str) -> Result<T, String> {
+    choices.iter().copied().find(|&choice| key_of(choice).eq_ignore_ascii_case(key.trim())).ok_or_else(|| {
+        let keys: Vec<_> = choices.iter().copied().map(key_of).collect();
+        format!("The {what} must be one of these: {}.", keys.join(", "))
+    })
+}
+
 pub(super) struct Contents<'a> {
     pub(super) address: &'a Address,
     pub(super) report: Report,
@@ -167,16 +212,20 @@ impl<'a> Contents<'a> {
         let lists_app = |app: &AppInfo| {
             !matches!(app.state(), AppState::Ended(_))
                 && address.covers_user(app.user())
-                && address.finds([app.id(), app.user(), app.queue()].into_iter().chain(app.app().name()))
+                && address.covers_state(words::app_state(app.state()))
+                && address.finds(app.own_names().chain([app.user(), app.queue()]))
         };
         let lists_node = |node: &NodeInfo| {
-            address.finds(
-                [node.id(), node.partition(), words::node_state(node.state())].into_iter().chain(node.rack()),
-            )
+            let state = words::node_state(node.state());
+            address.covers_state(state)
+                && address.finds([node.id(), node.partition(), state].into_iter().chain(node.rack()))
         };
+        let lists_queue = |path: &str| address.finds([path]);
         let rows = |section| address.shows(section).then(|| address.rows(section));
         let report = tree.report(Query {
             below: address.queue.as_deref(),
+            first: address.search.as_deref(),
+            starved: rows(Section::Starved).map(|rows| (&lists_queue as _, rows)),
             // Even with no rows, a ranking has the users whom the notices name.
             users: UserChoice::Ranked(&lists_user, rows(Section::Users).unwrap_or_default()),
             apps: rows(Section::Apps).map_or(Pick::Nothing, |rows| Pick::Matching(&lists_app, rows)),

@@ -8,13 +8,13 @@ use super::address::{Contents, Section};
 use super::widgets::{Meters, Table, TableRow};
 use super::words;
 use crate::figures::{Figures, Holding, Usage};
-use crate::model::{AppState, Limit, NodeState};
+use crate::model::Limit;
 use crate::report::NodeInfo;
 
 pub(super) fn users_table(contents: &Contents<'_>) -> Markup {
     let table = Table {
         section: Section::Users,
-        titles: ("User", ["Apps", "Holds", "Reserved", "Waits for"]),
+        titles: ("User", &["Apps", "Holds", "Reserved", "Waits for"]),
         if_empty: html! { "No user has been seen here." },
     };
     table.render(contents.address, &contents.report.ranked_users, |user| {
@@ -31,8 +31,8 @@ pub(super) fn users_table(contents: &Contents<'_>) -> Markup {
         TableRow {
             key: user.to_string(),
             head: words::link(&contents.address.of_user(user), user),
-            cells: [
-                words::app_counts(&apps),
+            cells: vec![
+                words::app_counts(&apps, &contents.address.of_user(user)),
                 cell(|usage| &usage.allocated),
                 cell(|usage| &usage.reserved),
                 cell(|usage| &usage.pending),
@@ -53,7 +53,7 @@ fn by_partition<'a>(contents: &'a Contents<'_>, name: &str) -> BTreeMap<&'a str,
 pub(super) fn apps_table(contents: &Contents<'_>) -> Markup {
     let table = Table {
         section: Section::Apps,
-        titles: ("App", ["User", "Queue", "State", "Holds", "Waits for"]),
+        titles: ("App", &["User", "Queue", "State", "Holds", "Waits for"]),
         if_empty: html! { "No live app is tracked here. Apps that are only counted have no rows." },
     };
     table.render(contents.address, &contents.report.apps, |app| TableRow {
@@ -62,24 +62,17 @@ pub(super) fn apps_table(contents: &Contents<'_>) -> Markup {
             (words::name(app.id()))
             @if let Some(name) = app.app().name() { p.detail { (words::name(name)) } }
         },
-        cells: [
+        cells: vec![
             words::link(&contents.address.of_user(app.user()), app.user()),
             words::queue_link(app.queue()),
-            html! {
-                @match app.state() {
-                    AppState::New => span.amount { "new" },
-                    AppState::Pending => span.amount.pending { "pending" },
-                    AppState::Running => span.amount { "running" },
-                    AppState::Ended(_) => span.amount { "ended" },
-                }
-            },
+            state(words::app_state(app.state())),
             html! {
                 (words::resource(app.allocated()))
                 @if !app.reserved().is_zero() { p.detail.reserved { (words::resource(app.reserved())) " reserved" } }
             },
             html! {
                 @if !app.pending().is_zero() { (words::resource(app.pending())) }
-                @if let Some(wait) = app.oldest_pending() { p.detail { "longest wait " (words::span(wait)) } }
+                @if let Some(wait) = app.oldest_pending() { p.detail { "longest wait " span.amount { (words::span(wait)) } } }
             },
         ],
     })
@@ -88,7 +81,7 @@ pub(super) fn apps_table(contents: &Contents<'_>) -> Markup {
 pub(super) fn nodes_table(contents: &Contents<'_>) -> Markup {
     let table = Table {
         section: Section::Nodes,
-        titles: ("Node", ["State", "Allocated, of its size"]),
+        titles: ("Node", &["State", "Allocated, of its size"]),
         if_empty: html! { "No node is tracked. Nodes that are only counted have no rows." },
     };
     table.render(contents.address, &contents.report.nodes, |node| TableRow {
@@ -98,14 +91,18 @@ pub(super) fn nodes_table(contents: &Contents<'_>) -> Markup {
             @if !node.partition().is_empty() { " " (words::partition(node.partition())) }
             @if let Some(rack) = node.rack() { p.detail { (words::name(rack)) } }
         },
-        cells: [node_state(node), node_meters(node)],
+        cells: vec![node_state(node), node_meters(node)],
     })
 }
 
+/// The style gives some states a colour.
+fn state(word: &str) -> Markup {
+    html! { span.amount data-state=(word) { (word) } }
+}
+
 fn node_state(node: &NodeInfo) -> Markup {
-    let is_unwell = matches!(node.state(), NodeState::Lost | NodeState::Unhealthy);
     html! {
-        span.warning[is_unwell] { (words::node_state(node.state())) }
+        (state(words::node_state(node.state())))
         @if let Some(report) = node.health_report().filter(|report| !report.is_empty()) {
             p.detail { (words::name(report)) }
         }

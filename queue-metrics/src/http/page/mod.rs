@@ -7,6 +7,7 @@ mod address;
 mod lists;
 mod notices;
 mod queues;
+mod starved;
 mod widgets;
 mod words;
 
@@ -73,7 +74,7 @@ impl Routes {
             Some("script") => return respond(200, "text/javascript; charset=utf-8", include_str!("page.js")),
             Some(_) => (Address::default(), refusal(400, "The asset must be style or script.")),
             None => match Address::parse(request) {
-                Err(reason) => (Address::default(), refusal(400, reason)),
+                Err(reason) => (Address::default(), refusal(400, &reason)),
                 Ok(address) => {
                     let tree = self.tree.lock().upgrade();
                     let main = tree.map_or_else(|| refusal(503, NO_TREE), |tree| self.show(&tree, &address));
@@ -81,7 +82,10 @@ impl Routes {
                 }
             },
         };
-        let page = document(request.uri().path(), &address, &main);
+        // A search from a page that was refused must not be refused too.
+        let address = if status == 200 { address } else { Address::default() };
+        let title = if status == 200 { title(&address) } else { "Cannot be shown".to_owned() };
+        let page = document(request.uri().path(), &title, &address, &main);
         respond(status, "text/html; charset=utf-8", page.into_string())
     }
 
@@ -94,7 +98,7 @@ impl Routes {
             (provenance(&contents.report))
             (notices::render(&contents, &own))
             (navigation(address))
-            @if address.shows(Section::Starved) { (queues::starved_queues(&contents)) }
+            @if address.shows(Section::Starved) { (starved::render(&contents)) }
             @if address.is_front() { (queues::totals(&contents)) }
             @if address.shows(Section::Queues) { (queues::queue_tree(&contents)) (widgets::legend()) }
             @if address.shows(Section::Users) { (lists::users_table(&contents)) }
@@ -120,16 +124,30 @@ fn unknown_queue(tree: &QueueTree, path: &str) -> Markup {
 
 const OTHER_ROUTES: [&str; 4] = ["jmx", "prom", "ws/v1/cluster/metrics", "ws/v1/metrics"];
 
-fn document(request_path: &str, address: &Address, main: &Markup) -> Markup {
+/// From the narrowest part to the widest, since a tab shows only its start.
+fn title(address: &Address) -> String {
+    let view = address.view.map_or("Overview", Section::title);
+    let parts = [
+        Some(address.state.map_or_else(|| view.to_owned(), |state| format!("{view}: {state}"))),
+        (address.page > 0).then(|| format!("page {}", address.page.saturating_add(1))),
+        address.search.as_ref().map(|search| format!("“{search}”")),
+        address.user.as_ref().map(|user| format!("user {user}")),
+        Some(address.queue.as_deref().unwrap_or("Cluster").to_owned()),
+    ];
+    Vec::from_iter(parts.into_iter().flatten()).join(" · ")
+}
+
+fn document(request_path: &str, title: &str, address: &Address, main: &Markup) -> Markup {
     // A browser takes `/cluster/` for a folder, which a link to another route has to leave.
     let to_routes = "../".repeat(request_path.matches('/').count().saturating_sub(1));
+    let is_narrowed = address.queue.is_some() || address.user.is_some();
     html! {
         (DOCTYPE)
         html lang="en" {
             head {
                 meta charset="utf-8";
                 meta name="viewport" content="width=device-width, initial-scale=1";
-                title { (address.queue.as_deref().unwrap_or("Cluster")) " · queue metrics" }
+                title { (title) " · queue metrics" }
                 link rel="icon" href="data:,";
                 link rel="stylesheet" href="?asset=style";
                 script src="?asset=script" defer {}
@@ -138,8 +156,11 @@ fn document(request_path: &str, address: &Address, main: &Markup) -> Markup {
                 header {
                     h1 { a href="?" { "Cluster" } }
                     form role="search" {
+                        @for (name, kept) in [("queue", &address.queue), ("user", &address.user)] {
+                            @if let Some(kept) = kept { input type="hidden" name=(name) value=(kept); }
+                        }
                         input type="search" name="q" value=[&address.search] aria-label="Search"
-                            placeholder="Queue, user, app or node";
+                            placeholder=(if is_narrowed { "A name within this view" } else { "Queue, user, app or node" });
                         button { "Search" }
                     }
                     p #updates hidden { span #age {} " " button #pause type="button" { "Pause" } }
@@ -154,15 +175,14 @@ fn document(request_path: &str, address: &Address, main: &Markup) -> Markup {
 fn provenance(report: &Report) -> Markup {
     html! {
         p #provenance .quiet {
-            "Scheduler: " (report.options.scheduler.name()) "."
-            @if let Some(date) = words::date(report.time()) { " " span.amount { "Figures as of " (date) "." } }
+            @if report.options.knows_scheduler { "Scheduler: " (report.options.scheduler.name()) ". " }
+            @if let Some(date) = words::date(report.time()) { span.amount { "Figures as of " (date) "." } }
         }
     }
 }
 
 /// Where the page is in the tree, and its views.
 fn navigation(address: &Address) -> Markup {
-    let overview = Address { view: None, page: 0, ..address.clone() };
     let sections = Section::ALL.into_iter().filter(|&section| address.has(section));
     let views = sections.map(|section| (section.title(), address.section(section)));
     html! {
@@ -173,10 +193,16 @@ fn navigation(address: &Address) -> Markup {
                     " / " (words::link(&Address::of_queue(path), own_name(path)))
                 }
                 @if let Some(user) = &address.user { " / user " (words::name(user)) }
-                @if let Some(search) = &address.search { " / names with “" (words::name(search)) "”" }
+                @if let Some(state) = address.state { " / " (state) }
+                @if let Some(search) = &address.search {
+                    " / names with “" (words::name(search)) "”"
+                    @if address.queue.is_some() || address.user.is_some() {
+                        " " a.more href=(Address::searching(search).href()) { "Search everywhere" }
+                    }
+                }
             }
             p.views {
-                @for (title, view) in std::iter::once(("Overview", overview)).chain(views) {
+                @for (title, view) in std::iter::once(("Overview", address.overview())).chain(views) {
                     a href=(view.href()) aria-current=[(view.view == address.view).then_some("page")] { (title) } " "
                 }
             }

@@ -1,9 +1,11 @@
-// Keeps the figures fresh. It fetches the same address again and changes only what differs, so that the scroll
-// position, the focus and a selection stay. The page reads the same without it.
+// Keeps the figures fresh. It fetches the same address again and changes only what differs, so that what is being
+// read, the focus and a selection stay. The page reads the same without it.
 "use strict";
 
 const PERIOD_MS = 5000;
 const TIMEOUT_MS = 30000;
+// After so long without scrolling, nobody is taken to be reading, and lists get their true order again.
+const READING_MS = 300000;
 
 const age = document.getElementById("age");
 const pause = document.getElementById("pause");
@@ -13,6 +15,7 @@ let triedAt = updatedAt;
 let isPaused = false;
 let isFetching = false;
 let failure = null;
+let scrolled = { to: 0, at: updatedAt };
 
 function keyOf(node) {
   return `${node.nodeName} ${node.id ?? ""} ${node.dataset?.key ?? ""}`;
@@ -58,6 +61,43 @@ function patch(shown, fresh) {
   }
 }
 
+function isInView(element) {
+  const { top, bottom } = element.getBoundingClientRect();
+  return bottom > Math.max(0, document.querySelector("header").getBoundingClientRect().bottom) && top < innerHeight;
+}
+
+// Rearranges a fresh list so that the rows in view stay together and in order. One that has left the list is struck out.
+function holdRows(shown, fresh) {
+  const held = [...shown.rows].filter(isInView);
+  if (held.length === 0 || !fresh) return;
+  const successors = new Map([...fresh.rows].map((row) => [keyOf(row), row]));
+  const rows = held.map((row) => {
+    const successor = successors.get(keyOf(row));
+    successors.delete(keyOf(row));
+    return successor ?? Object.assign(row.cloneNode(true), { className: "gone", title: "No longer on this page" });
+  });
+  fresh.replaceChildren(...[...successors.values()].toSpliced(held[0].sectionRowIndex, 0, ...rows));
+}
+
+function patchMain(fresh) {
+  const main = document.querySelector("main");
+  const focused = document.activeElement;
+  if (scrollY !== scrolled.to) scrolled.at = Date.now();
+  if (scrollY > 0 && Date.now() - scrolled.at < READING_MS) {
+    for (const list of main.querySelectorAll("[data-ranked]")) {
+      holdRows(list, fresh.querySelector(`#${list.closest("section").id} [data-ranked]`));
+    }
+  }
+  const landmarks = scrollY > 0 ? [...main.querySelectorAll("h2, tbody tr, figure")].filter(isInView) : [];
+  const tops = landmarks.map((landmark) => landmark.getBoundingClientRect().top);
+  patch(main, fresh);
+  const kept = landmarks.findIndex((landmark) => landmark.isConnected);
+  if (kept >= 0) scrollBy(0, landmarks[kept].getBoundingClientRect().top - tops[kept]);
+  scrolled.to = scrollY;
+  // A row that has moved has lost the focus.
+  if (focused !== document.activeElement) focused?.focus({ preventScroll: true });
+}
+
 async function fetchMain() {
   const response = await fetch(location.href, { signal: AbortSignal.timeout(TIMEOUT_MS) }).catch(() => {
     throw new Error("the server does not answer");
@@ -75,10 +115,7 @@ async function update() {
   try {
     const fresh = await fetchMain();
     if (isPaused) return;
-    const focused = document.activeElement;
-    patch(document.querySelector("main"), fresh);
-    // A row that has moved has lost the focus.
-    if (focused !== document.activeElement) focused?.focus({ preventScroll: true });
+    patchMain(fresh);
     updatedAt = Date.now();
     failure = null;
   } catch (error) {
@@ -92,7 +129,7 @@ async function update() {
 
 function showAge() {
   const seconds = Math.max(0, Math.floor((Date.now() - updatedAt) / 1000));
-  const span = seconds < 120 ? `${seconds} s` : `${Math.floor(seconds / 60)} min`;
+  const span = seconds < 60 ? `${seconds} s` : `${Math.floor(seconds / 60)} min ${seconds % 60} s`;
   age.textContent = `Updated ${span} ago${isPaused ? ", paused" : ""}${failure ? `: ${failure}` : ""}`;
   age.className = failure ? "warning" : "quiet";
 }

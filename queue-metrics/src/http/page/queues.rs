@@ -1,14 +1,13 @@
-//! The sections about queues: the cluster's totals, the starved queues and the tree.
-
-use std::cmp::Reverse;
+//! The sections about queues: the cluster's totals and the tree.
 
 use maud::{Markup, html};
 
 use super::address::{Address, Contents, PAGE_ROWS, Section};
 use super::widgets::{Meters, Table, TableRow};
 use super::{own_name, words};
+use crate::definitions::capacity::QueueState;
 use crate::figures::{Ratio, Usage};
-use crate::model::{DEFAULT_PARTITION, Limit, NodeState, path};
+use crate::model::{AppState, DEFAULT_PARTITION, Limit, NodeState, path};
 use crate::report::{QueueReport, Row, Window};
 
 pub(super) fn totals(contents: &Contents<'_>) -> Markup {
@@ -20,9 +19,9 @@ pub(super) fn totals(contents: &Contents<'_>) -> Markup {
         section #cards {
             div {
                 h3 { "Apps in all queues" }
-                p { strong.large { (apps.running) } " running" }
+                (large_count(apps.running, &contents.address.apps_in(AppState::Running)))
                 p.notes.quiet {
-                    span.pending[apps.pending != 0] { (apps.pending) " pending" } " "
+                    (words::count_link(apps.pending, &contents.address.apps_in(AppState::Pending))) " "
                     span { (apps.completed) " completed" } " "
                     span { (apps.failed) " failed" } " "
                     span { (apps.killed) " killed" }
@@ -61,60 +60,17 @@ fn node_counts(contents: &Contents<'_>) -> Markup {
     html! {
         div {
             h3 { "Nodes" }
-            p { strong.large { (cluster.nodes(NodeState::Active)) } " active" }
+            (large_count(cluster.nodes(NodeState::Active), &Address::nodes_in(NodeState::Active)))
             p.notes {
                 @if others.is_empty() { span.quiet { "none in any other state" } }
-                @for (state, count) in others {
-                    @let word = words::node_state(state);
-                    a.warning[matches!(state, NodeState::Lost | NodeState::Unhealthy)]
-                        href=(Address::searching(word).section(Section::Nodes).href()) { (count) " " (word) } " "
-                }
+                @for (state, count) in others { (words::count_link(count, &Address::nodes_in(state))) " " }
             }
         }
     }
 }
 
-/// Nothing on an overview, if no queue is starved.
-pub(super) fn starved_queues(contents: &Contents<'_>) -> Markup {
-    let Contents { address, report, .. } = contents;
-    let mut starved: Vec<(&QueueReport, &Row)> = Vec::new();
-    for (_, queue) in contents.report.asked_queues().filter(|(_, queue)| address.finds([&*queue.path])) {
-        let starves = |row: &&Row| row.is_starved == Some(true);
-        starved.extend(queue.rows.iter().filter(starves).map(|row| (queue, row)));
-    }
-    if starved.is_empty() && address.view.is_none() {
-        return html! {};
-    }
-    // A parent waits as long as its child, which is the one to look at.
-    let wait = |row: &Row| row.oldest_pending.map(|since| report.now.since(since));
-    starved.sort_by_key(|(queue, row)| Reverse((wait(row), queue.path.matches('.').count())));
-
-    let table = Table {
-        section: Section::Starved,
-        titles: ("Queue", ["Holds", "Is due", "Waits for", "Longest wait"]),
-        if_empty: html! { "No queue is starved." },
-    };
-    table.render(address, &Window::of(address.rows(Section::Starved), starved), |&(queue, row)| {
-        let (label, usage) = (&*row.partition, queue.usage_under_limits(row));
-        let share = queue.settings.fair.fair_share.as_ref().filter(|_| label.is_empty());
-        let dues = [("guaranteed", queue.settings.guaranteed_in(label)), ("as fair share", share)];
-        TableRow {
-            key: format!("{}..{label}", queue.path),
-            head: html! { (words::queue_link(&queue.path)) @if !label.is_empty() { " " (words::partition(label)) } },
-            cells: [
-                words::resource(&usage.allocated.resource),
-                html! {
-                    @for (word, due) in dues {
-                        @if let Some(due) = due.filter(|due| !due.is_zero()) { p { (words::resource(due)) " " (word) } }
-                    }
-                },
-                words::resource(&usage.pending.resource),
-                html! {
-                    @if let Some(wait) = wait(row) { strong { (words::span(wait)) } } @else { span.quiet { "not timed" } }
-                },
-            ],
-        }
-    })
+fn large_count(count: i64, address: &Address) -> Markup {
+    html! { p { a href=(address.href()) { strong.large { (count) } " " (address.state.unwrap_or_default()) } } }
 }
 
 /// The style has a class for each indent up to this one.
@@ -124,15 +80,20 @@ pub(super) fn queue_tree(contents: &Contents<'_>) -> Markup {
     let address = contents.address;
     let top = address.queue.as_deref().map_or(0, depth_of);
     let deepest = if address.search.is_some() { usize::MAX } else { deepest_level(contents, top) };
-    let listed = contents
-        .report
-        .asked_queues()
-        .filter(|(_, queue)| depth_of(&queue.path) <= deepest && address.finds([&*queue.path]));
+    let mut listed: Vec<_> = contents.report.asked_queues().collect();
+    listed.retain(|(_, queue)| depth_of(&queue.path) <= deepest && address.finds([&*queue.path]));
+    if let Some(search) = &address.search {
+        listed.sort_by_cached_key(|(_, queue)| {
+            let path = queue.path.to_lowercase();
+            (path != *search, own_name(&path) != search)
+        });
+    }
     let window = Window::of(address.rows(Section::Queues), listed);
+    let pooled_limit = contents.report.limits_across_partitions();
 
     let table = Table {
         section: Section::Queues,
-        titles: ("Queue", ["Apps", "Allocated, of the limit"]),
+        titles: ("Queue", &["Apps", "Allocated, of the limit"]),
         if_empty: html! { "There are no queues yet." },
     };
     table.render(address, &window, |&(position, queue)| {
@@ -142,21 +103,27 @@ pub(super) fn queue_tree(contents: &Contents<'_>) -> Markup {
         let (indent, name) = if is_in_tree { (depth - top, own_name(path)) } else { (0, path) };
         let folded = if depth == deepest { count_below(contents, position) } else { 0 };
         let apps = &queue.rows.plain().figures.activity().apps;
+        let state = contents.report.nearest_capacity_queue(position).map(|defined| defined.state);
         TableRow {
             key: path.to_owned(),
             head: html! {
                 div class={ "indent-" (indent) } {
                     (words::link(&Address::of_queue(path), name))
                     @if folded > 0 { " " a.more href=(Address::of_queue(path).href()) { "+" (folded) " below" } }
+                    @if state == Some(QueueState::Stopped) { " " span.badge.stopped { "stopped" } }
                     @if queue.is_starved() == Some(true) { " " span.badge { "starved" } }
                     @if let Some(since) = queue.rows.oldest_pending() {
-                        p.detail { "longest wait " (words::span(contents.report.now.since(since))) }
+                        p.detail { "longest wait " span.amount { (words::span(contents.report.now.since(since))) } }
                     }
                 }
             },
-            cells: [
-                words::app_counts(apps),
-                partitions(contents, queue, |label| contents.report.limit(position, label)),
+            cells: vec![
+                words::app_counts(apps, &Address::of_queue(path)),
+                if queue.settings.pools_partitions {
+                    pooled(queue, pooled_limit(position))
+                } else {
+                    partitions(contents, queue, |label| contents.report.limit(position, label))
+                },
             ],
         }
     })
@@ -177,8 +144,24 @@ fn deepest_level(contents: &Contents<'_>, top: usize) -> usize {
 }
 
 fn count_below(contents: &Contents<'_>, position: usize) -> usize {
-    let after = contents.report.queues[position + 1..].iter();
-    after.take_while(|queue| queue.parent >= Some(position)).filter(|queue| queue.live).count()
+    contents.report.queues[contents.report.branch_at(position)]
+        .iter()
+        .skip(1)
+        .filter(|queue| queue.live)
+        .count()
+}
+
+/// For a queue whose guarantee and limit are on all partitions together.
+fn pooled(queue: &QueueReport, limit: Limit) -> Markup {
+    let (settings, usage) = (&queue.settings, &queue.rows.across_partitions().usage);
+    let (guaranteed, fair_share) = (settings.limits.guaranteed.as_ref(), settings.fair.fair_share.as_ref());
+    let held = queue.rows.iter().map(|row| (&row.partition, &row.figures.usage.allocated.resource));
+    html! {
+        (Meters { usage, limit, guaranteed, fair_share }.render())
+        @for (label, held) in held.filter(|(label, held)| !label.is_empty() && !held.is_zero()) {
+            p.detail { "of which " (words::resource(held)) " in " (words::partition(label)) }
+        }
+    }
 }
 
 /// The partitions that the queue uses or has figures set in, or else the default one.

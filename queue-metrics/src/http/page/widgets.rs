@@ -10,45 +10,50 @@ use crate::figures::Usage;
 use crate::model::{Limit, MEMORY_BYTES, MILLICORES, Resource};
 use crate::report::Window;
 
-pub(super) struct Table<'a, const CELLS: usize> {
+pub(super) struct Table<'a> {
     pub(super) section: Section,
     /// The title of the column that names each row, and those of the others.
-    pub(super) titles: (&'a str, [&'a str; CELLS]),
+    pub(super) titles: (&'a str, &'a [&'a str]),
     /// What is said in place of a table without rows.
     pub(super) if_empty: Markup,
 }
 
-pub(super) struct TableRow<const CELLS: usize> {
+pub(super) struct TableRow {
     /// How the script knows the row again after an update.
     pub(super) key: String,
     pub(super) head: Markup,
-    pub(super) cells: [Markup; CELLS],
+    pub(super) cells: Vec<Markup>,
 }
 
-impl<const CELLS: usize> Table<'_, CELLS> {
+impl Table<'_> {
     pub(super) fn render<T>(
         &self,
         address: &Address,
         window: &Window<T>,
-        row: impl Fn(&T) -> TableRow<CELLS>,
+        row: impl Fn(&T) -> TableRow,
     ) -> Markup {
         let (first_title, titles) = self.titles;
         html! {
             section id=(self.section.key()) {
                 h2 { (self.section.title()) }
                 @if window.total == 0 {
-                    p.quiet { @if address.search.is_some() { "No name matches." } @else { (self.if_empty) } }
+                    p.quiet {
+                        @if address.search.is_some() { "No name matches." }
+                        @else if let Some(state) = address.state { "None that is tracked here is " (state) "." }
+                        @else { (self.if_empty) }
+                    }
                 } @else if window.rows.is_empty() {
                     p { "The list ends before this page. " a href=(address.section(self.section).href()) { "First page" } }
                 } @else {
                     table {
                         thead { tr { th { (first_title) } @for title in titles { th { (title) } } } }
-                        tbody {
+                        // The script holds such rows still under a reader, since their figures decide their order.
+                        tbody data-ranked[!matches!(self.section, Section::Queues | Section::Nodes)] {
                             @for TableRow { key, head, cells } in window.rows.iter().map(row) {
                                 tr data-key=(key) {
                                     th scope="row" { (head) }
                                     // On a narrow screen each cell shows its own title.
-                                    @for (title, cell) in titles.into_iter().zip(cells) {
+                                    @for (title, cell) in titles.iter().zip(cells) {
                                         td data-title=(title) { @if !cell.0.is_empty() { div { (cell) } } }
                                     }
                                 }
@@ -107,17 +112,18 @@ impl Meters<'_> {
 
     fn meter(&self, kind: &str) -> Markup {
         let Usage { allocated, reserved, pending, .. } = self.usage;
-        let parts @ [allocated, reserved, pending] =
-            [allocated, reserved, pending].map(|it| it.resource.get(kind));
+        let [allocated, reserved, pending] =
+            [allocated, reserved, pending].map(|it| it.resource.get_exact_name(kind));
         let [guaranteed, share] =
-            [self.guaranteed, self.fair_share].map(|due| due.map_or(0, |due| due.get(kind)));
+            [self.guaranteed, self.fair_share].map(|due| due.map_or(0, |due| due.get_exact_name(kind)));
         let notes = [
             ("reserved", "reserved", reserved),
             ("pending", "pending", pending),
             ("quiet", "guaranteed", guaranteed),
             ("quiet", "fair share", share),
         ];
-        let limit = self.limit.get(kind);
+        let due = [guaranteed, share].into_iter().filter(|&due| due != words::UNBOUNDED).max();
+        let limit = self.limit.get_exact_name(kind);
         html! {
             div.meter {
                 p.held {
@@ -127,10 +133,14 @@ impl Meters<'_> {
                         @if let Some(limit) = limit { " of " (words::amount(kind, limit)) }
                     }
                 }
-                (bar(parts, limit, guaranteed.max(share)))
+                // A reserved container is pending too.
+                (bar([allocated, reserved, pending.saturating_sub(reserved.max(0))], limit, due.unwrap_or(0)))
                 p.notes {
                     @for (class, word, amount) in notes.into_iter().filter(|&(_, _, amount)| amount != 0) {
-                        span class=(class) { (words::amount(kind, amount)) " " (word) } " "
+                        @let text = words::amount(kind, amount);
+                        span class=(class) {
+                            @if amount == words::UNBOUNDED { (word) ": " (text) } @else { (text) " " (word) }
+                        } " "
                     }
                 }
             }
@@ -142,7 +152,7 @@ pub(super) fn legend() -> Markup {
     let parts = [
         ("allocated", "allocated"),
         ("reserved", "reserved"),
-        ("pending", "pending"),
+        ("pending", "pending, and not reserved"),
         ("due", "guarantee or fair share"),
         ("limit", "limit, where the bar passes it"),
     ];

@@ -6,14 +6,34 @@ use maud::{Markup, html};
 
 use super::address::Address;
 use crate::figures::Apps;
-use crate::model::{MEMORY_BYTES, MILLICORES, MILLICORES_PER_VCORE, NodeState, Resource};
+use crate::model::{
+    AppState, FinalState, MEMORY_BYTES, MILLICORES, MILLICORES_PER_VCORE, NodeState, Resource,
+};
 
 /// 10000-01-01, which RFC 3339 cannot write.
 const END_OF_DATES: Duration = Duration::from_secs(253_402_300_800);
 
+/// A guarantee or share of this much has no bound.
+pub(super) const UNBOUNDED: i64 = i64::MAX;
+
+/// In bytes. A table makes room for a word up to this long, such as YARN's id of an app.
+const LONG_WORD: usize = 32;
+
 /// A text from outside, whose direction of writing stays its own.
 pub(super) fn name(text: &str) -> Markup {
-    html! { @if text.is_empty() { i { "no name" } } @else { bdi { (text) } } }
+    html! {
+        @if text.is_empty() { i { "no name" } }
+        @else if text.chars().all(is_invisible) { i { "blank name" } }
+        @else { bdi.long[text.split(' ').any(|word| word.len() > LONG_WORD)] { (text) } }
+    }
+}
+
+/// Spaces, controls, and the marks and fillers that take no ink.
+fn is_invisible(letter: char) -> bool {
+    letter.is_whitespace()
+        || letter.is_control()
+        || matches!(letter, '\u{ad}' | '\u{200b}'..='\u{200f}' | '\u{202a}'..='\u{202e}' | '\u{2060}'..='\u{206f}')
+        || matches!(letter, '\u{2800}' | '\u{3164}' | '\u{feff}')
 }
 
 pub(super) fn link(address: &Address, text: &str) -> Markup {
@@ -28,10 +48,20 @@ pub(super) fn partition(label: &str) -> Markup {
     html! { span.partition { @if label.is_empty() { "default partition" } @else { "partition " (name(label)) } } }
 }
 
-pub(super) fn app_counts(apps: &Apps) -> Markup {
+/// The counts of a queue or a user, each a link to those apps.
+pub(super) fn app_counts(apps: &Apps, of: &Address) -> Markup {
     html! {
-        span.amount.quiet[apps.running == 0] { (apps.running) " running" }
-        @if apps.pending != 0 { ", " span.amount.pending { (apps.pending) " pending" } }
+        (count_link(apps.running, &of.apps_in(AppState::Running)))
+        @if apps.pending != 0 { ", " (count_link(apps.pending, &of.apps_in(AppState::Pending))) }
+    }
+}
+
+/// How many are in the address's state. None need no link.
+pub(super) fn count_link(count: impl Into<i128>, address: &Address) -> Markup {
+    let (count, state) = (count.into(), address.state.unwrap_or_default());
+    html! {
+        @if count == 0 { span.amount.quiet { "0 " (state) } }
+        @else { a.amount data-state=(state) href=(address.href()) { (count) " " (state) } }
     }
 }
 
@@ -46,6 +76,7 @@ pub(super) fn type_title(resource_type: &str) -> &str {
 /// An amount in a type's finest unit.
 pub(super) fn amount(resource_type: &str, amount: i64) -> String {
     match resource_type {
+        _ if amount == UNBOUNDED => "no limit".to_owned(),
         MEMORY_BYTES => bytes(amount),
         MILLICORES => (amount as f64 / MILLICORES_PER_VCORE as f64).to_string(),
         _ => amount.to_string(),
@@ -61,12 +92,21 @@ pub(super) fn resource(resource: &Resource) -> Markup {
             span.amount {
                 (amount(kind, count))
                 @match kind {
+                    _ if count == UNBOUNDED => { " on " (name(unbounded_title(kind))) }
                     MEMORY_BYTES => {}
                     MILLICORES => { @if count == MILLICORES_PER_VCORE { " core" } @else { " cores" } }
                     custom => { " " (name(custom)) }
                 }
             }
         }
+    }
+}
+
+fn unbounded_title(resource_type: &str) -> &str {
+    match resource_type {
+        MEMORY_BYTES => "memory",
+        MILLICORES => "cores",
+        custom => custom,
     }
 }
 
@@ -96,6 +136,17 @@ pub(super) fn date(time: SystemTime) -> Option<String> {
     let is_writable = time.duration_since(SystemTime::UNIX_EPOCH).is_ok_and(|since| since < END_OF_DATES);
     is_writable
         .then(|| humantime::format_rfc3339_seconds(time).to_string().replace('T', " ").replace('Z', " UTC"))
+}
+
+pub(super) fn app_state(state: AppState) -> &'static str {
+    match state {
+        AppState::New => "new",
+        AppState::Pending => "pending",
+        AppState::Running => "running",
+        AppState::Ended(FinalState::Completed) => "completed",
+        AppState::Ended(FinalState::Failed) => "failed",
+        AppState::Ended(FinalState::Killed) => "killed",
+    }
 }
 
 pub(super) fn node_state(state: NodeState) -> &'static str {

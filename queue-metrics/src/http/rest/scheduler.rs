@@ -143,8 +143,7 @@ impl CapacityDocument {
 
     fn write_below_root(&self, out: &mut Writer<'_>, position: usize) {
         let queue = &self.report.queues[position];
-        // A queue that no file names takes after the nearest one above it that does.
-        let nearest = self.report.lineage(position).find_map(|queue| Some(self.defined(queue)?.1));
+        let nearest = self.report.nearest_capacity_queue(position);
         out.text("state", nearest.map_or(QueueState::Running, |defined| defined.state).name());
         let labels = match nearest.map(|defined| &defined.labels) {
             Some(NodeLabels::Only(labels)) => labels.iter().map(String::as_str).collect(),
