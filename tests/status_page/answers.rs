@@ -16,6 +16,8 @@ fn a_bad_query_is_told_what_is_wrong() {
         ("view=nodes&user=alice", "cannot be limited"),
         ("state=running", "needs a view of apps or nodes"),
         ("view=apps&state=lost", "must be one of these: new, pending, running."),
+        ("view=ended&state=running", "completed, failed, killed."),
+        ("app=a1&view=apps", "An app is shown alone"),
         ("asset=other", "style or script"),
     ] {
         assert_eq!(site.get(&format!("/cluster?{query}")).status(), 400);

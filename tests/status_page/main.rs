@@ -1,6 +1,7 @@
 //! The status page, as its markup reads and as Chromium shows it.
 
 mod answers;
+mod apps;
 mod figures;
 mod finding;
 mod holders;

@@ -3,7 +3,7 @@
 use std::any::Any;
 use std::time::{Duration, SystemTime};
 
-use queue_metrics::{App, Node};
+use queue_metrics::{App, FinalState, Node};
 use serde_json::json;
 use support::browser::Browser;
 
@@ -65,11 +65,18 @@ fn busy_site(ending: &str) -> (Site, Vec<String>, impl Any) {
         (held, app.request(100, &size(3)), app.reserve(&size(3)), app)
     });
     site.queue(&name("root.a.b.c.d.e.f.g")).partition(&label).release_resources(&name("ann"), &one(size(1)));
+    let failed =
+        site.queue(&poor).track(App::new(name("application_1767254400000_0001"), name("accounting")));
+    let _held = failed.allocate(&one(size(8).with(&gpu, 1)));
     site.clock.advance(Duration::from_secs(4000));
-    let views = ["", "view=starved", "view=nodes", "view=all"].map(String::from);
+    failed.set_diagnostics(&name("The container was killed: it used too much memory.\n  at step"));
+    failed.finish(FinalState::Failed);
+    let views = ["", "view=starved", "view=ended", "view=nodes", "view=all"].map(String::from);
     let narrowed =
         [format!("queue={poor}"), format!("user={}", name("analytics")), format!("queue={}", name("o"))];
-    (site, views.into_iter().chain(narrowed).collect(), (apps, nodes))
+    let of_apps = ["application_1767254400000_0001", "application_1767_20", "none"]
+        .map(|id| format!("app={}", name(id)));
+    (site, views.into_iter().chain(narrowed).chain(of_apps).collect(), (apps, nodes))
 }
 
 fn set_scheme(browser: &mut Browser, scheme: &str) {
@@ -131,4 +138,27 @@ fn the_tab_key_reaches_every_control_and_shows_where_it_is() {
         }
         assert_eq!(browser.run("[...missed].map((it) => it.outerHTML)"), json!([]), "{view}");
     }
+}
+
+#[test]
+#[ignore = "needs chromium"]
+fn a_failed_app_is_reached_by_keyboard() {
+    let (mut site, _, _handles) = busy_site("");
+    let browser = site.open("/cluster");
+    for text in ["1 failed", "application_1767254400000_0001"] {
+        choose(browser, text);
+        browser.wait_for("!window.isLeft && document.readyState == 'complete'");
+    }
+    assert!(browser.text("#diagnostics").contains("too much memory"));
+}
+
+/// Tabs to the control with this text, and presses Enter.
+fn choose(browser: &mut Browser, text: &str) {
+    let is_there = format!("window.isLeft = true; document.activeElement.textContent == {}", json!(text));
+    let found = (0..200).any(|_| {
+        browser.press("Tab");
+        browser.run(&is_there) == true
+    });
+    assert!(found, "no control says {text}");
+    browser.press("Enter");
 }

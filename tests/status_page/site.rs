@@ -2,6 +2,7 @@
 
 use metrics2::http::{Handler, Request, Response, Server};
 use metrics2::{ManualClock, MetricsSystem};
+use queue_metrics::events::Replay;
 use queue_metrics::http::Routes;
 use queue_metrics::{QueueMetrics, QueueTree, QueueTreeBuilder, Scheduler};
 use support::browser::Browser;
@@ -16,6 +17,7 @@ pub struct Site {
     pub clock: ManualClock,
     pub tree: QueueTree,
     pub server: Option<Server>,
+    pub replay: Option<Replay>,
     handler: Handler,
     browser: Option<Browser>,
 }
@@ -30,12 +32,29 @@ impl Site {
         let system = MetricsSystem::with_clock("ResourceManager", clock.clone());
         let usual = QueueTree::builder().scheduler(Scheduler::Capacity).user_metrics(true);
         let tree = settings(usual).register(&system).unwrap();
-        let handler = Routes::new(&tree).add_to(Handler::new(&system));
+        Self::serving(reader, clock, &system, tree)
+    }
+
+    /// Its tree is driven by what it is [fed](Self::feed).
+    pub fn of_log(reader: Reader) -> Self {
+        let clock = ManualClock::new();
+        let system = MetricsSystem::with_clock("ResourceManager", clock.clone());
+        let replay = Replay::new(QueueTree::builder(), &system).unwrap();
+        let site = Self::serving(reader, clock, &system, replay.tree().clone());
+        Self { replay: Some(replay), ..site }
+    }
+
+    pub fn feed(&mut self, lines: &str) {
+        self.replay.as_mut().unwrap().read(lines.as_bytes()).for_each(|step| _ = step.unwrap());
+    }
+
+    fn serving(reader: Reader, clock: ManualClock, system: &MetricsSystem, tree: QueueTree) -> Self {
+        let handler = Routes::new(&tree).add_to(Handler::new(system));
         let browser = (reader == Reader::Chromium).then(Browser::start);
         let free_port: std::net::SocketAddr = ([127, 0, 0, 1], 0).into();
         let server =
             browser.is_some().then(|| Server::builder().address(free_port).start(handler.clone()).unwrap());
-        Self { clock, tree, server, handler, browser }
+        Self { clock, tree, server, replay: None, handler, browser }
     }
 
     pub fn queue(&self, path: &str) -> QueueMetrics {
@@ -75,7 +94,7 @@ fn words_of(page: &str, id: &str) -> String {
     let mut text = String::new();
     for piece in after.split_once(&format!("</{kind}>")).unwrap().0.split('<') {
         let (tag, words) = piece.split_once('>').unwrap();
-        if ["p", "div", "th", "td", "h2", "h3"]
+        if ["p", "div", "th", "td", "h2", "h3", "dt", "dd"]
             .contains(&tag.trim_start_matches('/').split(' ').next().unwrap())
         {
             text.push(' ');

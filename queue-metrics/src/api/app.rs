@@ -174,7 +174,7 @@ impl TrackedApp {
     /// its requests count as waiting before then.
     pub fn set_eligible(&self, time: SystemTime) {
         let eligible = self.record.ledger.clock.moment_of(time);
-        self.record.enter(|write| write.set_eligible(eligible));
+        self.record.enter(|write| write.set_eligible(time, eligible));
     }
 
     /// Moves the app to `target` with all that it holds, in one step.

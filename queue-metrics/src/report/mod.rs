@@ -24,9 +24,9 @@ use metrics2::Histogram;
 pub(crate) use self::holders::Starved;
 #[cfg(feature = "http")]
 pub(crate) use self::holders::{Holder, Largest};
-#[cfg(feature = "http")]
-pub(crate) use self::query::Pick;
 pub use self::query::Query;
+#[cfg(feature = "http")]
+pub(crate) use self::query::{AppFilter, Pick};
 pub(crate) use self::query::{UserChoice, Window};
 pub(crate) use self::roll_up::Reporter;
 use self::shares::DefinedShares;
@@ -34,6 +34,8 @@ use crate::figures::{Accounts, Activity, ByUser, Figures, Settings, Usage};
 use crate::ledger::{ClusterFigures, RoomCorrections};
 pub(crate) use crate::ledger::{CreationOrder, Options, Revision};
 use crate::model::{DEFAULT_PARTITION, Moment, ROOT, Resource, path};
+#[cfg(feature = "http")]
+pub(crate) use crate::tables::REMEMBERED_APPS;
 pub(crate) use crate::tables::{AppInfo, NodeInfo};
 
 /// A tree as it stood at one moment, from [`QueueTree::report`](crate::QueueTree::report). All that is read from one
@@ -76,6 +78,7 @@ pub struct Report {
     pub(crate) ranked_users: Window<Arc<str>>,
     pub(crate) starved: Window<Starved>,
     pub(crate) apps: Window<AppInfo>,
+    pub(crate) ended_apps: Window<AppInfo>,
     pub(crate) nodes: Window<NodeInfo>,
     /// A replay's, with the date that they run to.
     pub(crate) accounts: Option<(Accounts, Moment)>,

@@ -11,6 +11,7 @@ use foldhash::HashMap;
 use super::QueueReport;
 use crate::figures::Figures;
 use crate::ledger::{Branch, CLUSTER, Reading};
+use crate::model::AppState;
 use crate::tables::{AppInfo, NodeInfo};
 
 /// Past this number of users below zero, a ranking has no more of them.
@@ -24,6 +25,8 @@ pub struct Query<'a> {
     pub(crate) below: Option<&'a str>,
     pub(crate) users: UserChoice<'a>,
     pub(crate) apps: Pick<'a, AppInfo>,
+    /// Some rows of the ended apps that match, the last to end first. `apps` then has only live ones.
+    pub(crate) ended_apps: Option<(AppFilter<'a>, Range<usize>)>,
     pub(crate) nodes: Pick<'a, NodeInfo>,
     /// Some rows of the starved queues whose paths match, with their holders.
     pub(crate) starved: Option<(&'a dyn Fn(&str) -> bool, Range<usize>)>,
@@ -49,6 +52,27 @@ pub(crate) enum UserChoice<'a> {
     /// Some rows of the matching users, those who hold most first, in only the queues that head the report. Users who
     /// are below zero are there too, wherever they are.
     Ranked(&'a dyn Fn(&str) -> bool, Range<usize>),
+}
+
+/// Which apps a reader looks for. An app must pass each part that is given.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct AppFilter<'a> {
+    /// The path of its queue, or of one above that.
+    pub(crate) below: Option<&'a str>,
+    pub(crate) user: Option<&'a str>,
+    pub(crate) state: Option<AppState>,
+    /// In lower case, a part of its id, name, user or queue.
+    pub(crate) text: Option<&'a str>,
+}
+
+impl AppFilter<'_> {
+    pub(crate) fn passes(&self, app: &AppInfo) -> bool {
+        let mut names = app.own_names().chain([app.user(), app.queue()]);
+        self.below.is_none_or(|top| app.is_in(top))
+            && self.user.is_none_or(|user| user == app.user())
+            && self.state.is_none_or(|state| state == app.state())
+            && self.text.is_none_or(|text| names.any(|name| name.to_lowercase().contains(text)))
+    }
 }
 
 /// Which apps or nodes to list.

@@ -1,5 +1,6 @@
 //! Makes a report: reads the ledger and the tables at one moment, and adds each queue to those above it.
 
+use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::{Arc, OnceLock};
 use std::time::SystemTime;
@@ -51,11 +52,14 @@ impl Reporter {
         let mut apps = query.apps.begin(query, |id| self.tables.app(id));
         let mut nodes = query.nodes.begin(query, |id| Some(self.tables.node(id)?.info()));
         let roll_up = |reading: Reading<'_>| self.roll_up(reading, CLUSTER, query);
-        let needs_apps = query.apps.needs_listing() || query.starved.is_some();
+        let needs_apps = query.apps.needs_listing() || query.starved.is_some() || query.ended_apps.is_some();
+        let mut ended = Vec::new();
         let report = if needs_apps || query.nodes.needs_listing() {
             let on_app = |report: &mut Report, app: AppInfo| {
                 report.offer_to_holders(&app);
-                if query.below.is_none_or(|top| app.is_in(top)) {
+                if let Some((filter, _)) = query.ended_apps.as_ref().filter(|_| app.has_ended()) {
+                    ended.extend(Some(app).filter(|app| filter.passes(app)));
+                } else if query.below.is_none_or(|top| app.is_in(top)) {
                     query.apps.offer(app, |app| query.puts_first(app.own_names()), &mut apps);
                 }
             };
@@ -65,7 +69,9 @@ impl Reporter {
         } else {
             roll_up(self.ledger.read())
         };
-        Report { apps: apps.finish(), nodes: nodes.finish(), accounts, ..report }
+        ended.sort_by_cached_key(|app| Reverse((query.puts_first(app.own_names()), app.finished_at())));
+        let ended_apps = Window::of(query.ended_apps.as_ref().map_or(0..0, |(_, rows)| rows.clone()), ended);
+        Report { apps: apps.finish(), ended_apps, nodes: nodes.finish(), accounts, ..report }
     }
 
     /// The queue `top` and all below it, without apps or nodes. A queue's limit may need more than that, so only
@@ -142,6 +148,7 @@ impl Reporter {
             ranked_users: Window::default(),
             starved: Window::default(),
             apps: Window::default(),
+            ended_apps: Window::default(),
             nodes: Window::default(),
             accounts: None,
         }

@@ -37,6 +37,11 @@ pub(crate) struct AppDetails {
     pub(crate) allocations: Option<Box<TimedChanges>>,
     /// Made at the first preemption.
     pub(crate) preempted: Option<Box<Losses>>,
+    /// How many it has been given, or has recovered.
+    #[serde(default)]
+    pub(crate) containers: u64,
+    #[serde(default)]
+    pub(crate) eligible_at: Option<SystemTime>,
 }
 
 impl AppDetails {
@@ -52,6 +57,8 @@ impl AppDetails {
             url: None,
             allocations: None,
             preempted: None,
+            containers: 0,
+            eligible_at: None,
         }
     }
 }
@@ -92,6 +99,10 @@ impl AppInfo {
         self.state
     }
 
+    pub(crate) fn has_ended(&self) -> bool {
+        matches!(self.state, AppState::Ended(_))
+    }
+
     /// Resources in its allocated containers.
     pub fn allocated(&self) -> &Resource {
         &self.usage.allocated.resource
@@ -130,6 +141,11 @@ impl AppInfo {
         self.usage.reserved.containers
     }
 
+    /// Containers that it has had so far, with those that were recovered.
+    pub fn containers_in_all(&self) -> u64 {
+        self.details.containers
+    }
+
     /// What it has used in all its queues, also before it was recovered.
     pub fn resource_seconds(&self) -> ResourceSeconds {
         self.details
@@ -154,6 +170,11 @@ impl AppInfo {
     /// When it was submitted.
     pub fn submitted_at(&self) -> SystemTime {
         self.details.submitted_at
+    }
+
+    /// The time before which it is held, and does not wait.
+    pub fn eligible_at(&self) -> Option<SystemTime> {
+        self.details.eligible_at
     }
 
     /// When it first ran.

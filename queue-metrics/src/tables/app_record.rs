@@ -217,7 +217,8 @@ impl AppRecord {
         let mut guarded = self.guarded.lock();
         let was_live = self.write(&mut guarded, |write| write.close(end));
         if was_live {
-            (guarded.queue, guarded.held.details.finished_at) = (None, Some(self.ledger.clock.date()));
+            guarded.queue = None;
+            guarded.held.details.finished_at.get_or_insert_with(|| self.ledger.clock.date());
         }
         was_live
     }

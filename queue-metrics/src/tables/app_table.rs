@@ -12,7 +12,7 @@ use super::app_record::{AppEnd, AppRecord};
 use crate::model::Moment;
 
 /// How many apps are remembered after they have ended, as in Hadoop.
-const REMEMBERED_APPS: usize = 1000;
+pub(crate) const REMEMBERED_APPS: usize = 1000;
 
 const REMEMBERED_DETACHMENTS: usize = 100_000;
 

@@ -80,6 +80,7 @@ impl AppWrite<'_> {
             Some(asked_in) => self.allocate_apart(asked_in, place, containers),
             None => self.shift(place, containers, Shift::ALLOCATE),
         }
+        self.held.details.containers.add(&containers.count);
         if let Some(locality) = locality {
             self.changes.count_locality(self.held.plain_cell(), locality, containers.count);
         }
@@ -102,6 +103,7 @@ impl AppWrite<'_> {
     /// Takes in containers that have run for `age`. The accounts and the app's own resource-seconds include that time.
     pub(crate) fn recover(&mut self, place: HeldAt, containers: &Containers, age: Duration) {
         self.shift(place, containers, Shift::allocated(Sign::Plus, Counted::No));
+        self.held.details.containers.add(&containers.count);
         if self.held.follows_containers {
             let date = self.ledger.clock.date();
             self.run_attempt(Some(date.checked_sub(age).unwrap_or(date)));
@@ -280,7 +282,8 @@ impl AppWrite<'_> {
         }
     }
 
-    pub(crate) fn set_eligible(&mut self, eligible: Moment) {
+    pub(crate) fn set_eligible(&mut self, date: SystemTime, eligible: Moment) {
+        self.held.details.eligible_at = Some(date);
         let before = std::mem::replace(&mut self.held.eligible, eligible);
         for PartitionHoldings { cell, waiting, .. } in &self.held.partitions {
             for (since, count) in waiting.iter() {

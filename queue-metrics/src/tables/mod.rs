@@ -17,6 +17,8 @@ use serde::{Deserialize, Serialize};
 pub use self::app_info::AppInfo;
 pub(crate) use self::app_record::{AppEnd, AppRecord, DEFAULT, HeldAt, SavedApp, Site};
 use self::app_table::AppTable;
+#[cfg(feature = "http")]
+pub(crate) use self::app_table::REMEMBERED_APPS;
 pub(crate) use self::app_write::AppWrite;
 pub use self::node_info::NodeInfo;
 use self::nodes::NodeTable;
@@ -66,11 +68,14 @@ impl Tables {
         record.info()
     }
 
-    /// Adds to what the newest app with this id has used.
-    pub(crate) fn add_work(&self, id: &str, work: &TimedChanges) {
-        let record = self.apps.lock().find(id).filter(|_| self.ledger.options.timing);
-        record.inspect(|record| {
-            record.change_details(|details| details.allocations.get_or_insert_default().add(work))
+    /// Adds to what the newest app with this id has used, and to its containers.
+    pub(crate) fn add_work(&self, id: &str, work: &TimedChanges, containers: u64) {
+        let Some(record) = self.apps.lock().find(id) else { return };
+        record.change_details(|details| {
+            details.containers.add(&containers);
+            if self.ledger.options.timing {
+                details.allocations.get_or_insert_default().add(work);
+            }
         });
     }
 

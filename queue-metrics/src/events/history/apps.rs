@@ -74,6 +74,7 @@ pub(crate) struct AppNow<'a> {
     pub(crate) submitted: Date,
     /// When it first ran.
     pub(crate) started: Option<Date>,
+    pub(crate) ended: Option<Date>,
     /// Whether it ran before its first line.
     pub(crate) was_running: bool,
 }
@@ -423,6 +424,7 @@ impl History {
             counts_outcome: !(is_recovered && first.ends().is_some() && earlier.is_none()),
             submitted: earlier.as_ref().map_or(life.submitted()?, |earlier| earlier.submitted),
             started: run.map(|(_, date)| date),
+            ended: life.end().map(|(date, _)| date),
             was_running: first.state == Some(AppStatus::Running)
                 && (is_recovered || earlier.is_some_and(|it| it.has_run)),
         })

@@ -69,6 +69,9 @@ impl LiveHandles {
             live.name(naming);
             live.thing.describe(update, naming.at);
         }
+        if naming.at < history.now {
+            live.thing.take_times(&now);
+        }
         let (state, counts_outcome, lacks_submission, lacks_end) =
             (now.state, now.counts_outcome, now.lacks_submission, now.lacks_end);
         if has_ended {
@@ -149,6 +152,15 @@ impl LiveApp {
             }
             (_, AppStatus::Ended(_) | AppStatus::Detached) => {}
         }
+    }
+
+    /// A late event takes effect now, but the table shows when things really happened.
+    fn take_times(&self, now: &AppNow<'_>) {
+        self.handle.record().change_details(|details| {
+            details.submitted_at = now.submitted.time();
+            details.started_at = details.started_at.into_iter().chain(now.started.map(Date::time)).min();
+            details.finished_at = now.ended.map(Date::time);
+        });
     }
 
     /// Takes the fields that only the table shows, unless a newer event has given them.

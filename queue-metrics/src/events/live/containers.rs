@@ -185,7 +185,7 @@ impl LiveHandles {
             }
         });
         if *is_app_newest {
-            self.tree.tables().add_work(account.app, work);
+            self.tree.tables().add_work(account.app, work, counts.entered);
         }
     }
 }

@@ -8,8 +8,8 @@ use metrics2::http::{Request, query_parameter};
 
 use super::words;
 use crate::api::QueueTree;
-use crate::model::{AppState, NodeState};
-use crate::report::{AppInfo, NodeInfo, Pick, Query, QueueReport, Report, UserChoice};
+use crate::model::{AppState, FinalState, NodeState};
+use crate::report::{AppFilter, AppInfo, NodeInfo, Pick, Query, QueueReport, Report, UserChoice};
 
 /// The rows of a list on a page of its own, and of the queue tree anywhere.
 pub(super) const PAGE_ROWS: usize = 200;
@@ -17,17 +17,27 @@ pub(super) const PAGE_ROWS: usize = 200;
 /// The rows of a list that shares its page with others.
 const PREVIEW_ROWS: usize = 10;
 
+const LIVE: [AppState; 3] = [AppState::New, AppState::Pending, AppState::Running];
+
+const OUTCOMES: [AppState; 3] = [
+    AppState::Ended(FinalState::Completed),
+    AppState::Ended(FinalState::Failed),
+    AppState::Ended(FinalState::Killed),
+];
+
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Section {
     Starved,
     Queues,
     Users,
     Apps,
+    Ended,
     Nodes,
 }
 
 impl Section {
-    pub(super) const ALL: [Self; 5] = [Self::Starved, Self::Queues, Self::Users, Self::Apps, Self::Nodes];
+    pub(super) const ALL: [Self; 6] =
+        [Self::Starved, Self::Queues, Self::Users, Self::Apps, Self::Ended, Self::Nodes];
 
     /// Its value of `view`, and its id in the page.
     pub(super) fn key(self) -> &'static str {
@@ -36,6 +46,7 @@ impl Section {
             Self::Queues => "queues",
             Self::Users => "users",
             Self::Apps => "apps",
+            Self::Ended => "ended",
             Self::Nodes => "nodes",
         }
     }
@@ -46,6 +57,7 @@ impl Section {
             Self::Queues => "Queues",
             Self::Users => "Users",
             Self::Apps => "Live apps",
+            Self::Ended => "Ended apps",
             Self::Nodes => "Nodes",
         }
     }
@@ -53,7 +65,8 @@ impl Section {
     /// The states that its rows can be in.
     fn states(self) -> Vec<&'static str> {
         match self {
-            Self::Apps => [AppState::New, AppState::Pending, AppState::Running].map(words::app_state).into(),
+            Self::Apps => LIVE.map(words::app_state).into(),
+            Self::Ended => OUTCOMES.map(words::app_state).into(),
             Self::Nodes => NodeState::ALL.map(words::node_state).into(),
             _ => Vec::new(),
         }
@@ -62,6 +75,8 @@ impl Section {
 
 #[derive(Clone, Default)]
 pub(super) struct Address {
+    /// An id. The page then has that app and nothing else.
+    pub(super) app: Option<String>,
     pub(super) queue: Option<String>,
     pub(super) user: Option<String>,
     /// In lower case.
@@ -88,7 +103,8 @@ impl Address {
             given("page").map(|page| page.parse().or(Err("The page must be a whole number from 1 up.")));
         let address = Self {
             queue: given("queue"),
-            // A user's name can be empty.
+            // An app's id and a user's name can be empty.
+            app: query_parameter(request, "app"),
             user: query_parameter(request, "user"),
             search: given("q").map(|text| text.trim().to_lowercase()),
             state: state.transpose()?,
@@ -96,6 +112,9 @@ impl Address {
             page: page.transpose()?.map_or(0, |page: NonZeroUsize| page.get() - 1),
         };
         match address.view {
+            _ if address.app.is_some() && !(Self { app: None, ..address.clone() }).is_front() => {
+                Err("An app is shown alone, without a queue, a user, a search or a view.".into())
+            }
             None if address.page > 0 => Err("A page number needs a view, such as view=queues.".into()),
             Some(view) if !address.has(view) => {
                 Err("This view cannot be limited to that queue or user.".into())
@@ -108,6 +127,10 @@ impl Address {
         Self { queue: Some(path.to_owned()), ..Self::default() }
     }
 
+    pub(super) fn of_app(id: &str) -> Self {
+        Self { app: Some(id.to_owned()), ..Self::default() }
+    }
+
     pub(super) fn searching(text: &str) -> Self {
         Self { search: Some(text.trim().to_lowercase()), ..Self::default() }
     }
@@ -118,7 +141,7 @@ impl Address {
     }
 
     pub(super) fn overview(&self) -> Self {
-        Self { view: None, state: None, page: 0, ..self.clone() }
+        Self { app: None, view: None, state: None, page: 0, ..self.clone() }
     }
 
     /// The first page of a section. Another section has other states.
@@ -129,7 +152,8 @@ impl Address {
 
     /// The apps of its queue and user that are in one state.
     pub(super) fn apps_in(&self, state: AppState) -> Self {
-        Self { state: Some(words::app_state(state)), search: None, ..self.section(Section::Apps) }
+        let section = if LIVE.contains(&state) { Section::Apps } else { Section::Ended };
+        Self { state: Some(words::app_state(state)), search: None, ..self.section(section) }
     }
 
     pub(super) fn nodes_in(state: NodeState) -> Self {
@@ -139,6 +163,7 @@ impl Address {
     pub(super) fn href(&self) -> String {
         let page = (self.page > 0).then(|| self.page.saturating_add(1).to_string());
         let pairs = [
+            ("app", self.app.as_deref()),
             ("queue", self.queue.as_deref()),
             ("user", self.user.as_deref()),
             ("q", self.search.as_deref()),
@@ -151,20 +176,21 @@ impl Address {
     }
 
     pub(super) fn is_front(&self) -> bool {
-        self.queue.is_none() && self.user.is_none() && self.search.is_none() && self.view.is_none()
+        [&self.app, &self.queue, &self.user, &self.search].into_iter().all(Option::is_none)
+            && self.view.is_none()
     }
 
     /// Whether the section means anything for this queue and user.
     pub(super) fn has(&self, section: Section) -> bool {
         match section {
-            Section::Users | Section::Apps => true,
+            Section::Users | Section::Apps | Section::Ended => true,
             Section::Starved | Section::Queues => self.user.is_none(),
             Section::Nodes => self.user.is_none() && self.queue.is_none(),
         }
     }
 
     pub(super) fn shows(&self, section: Section) -> bool {
-        self.has(section) && self.view.is_none_or(|view| view == section)
+        self.app.is_none() && self.has(section) && self.view.is_none_or(|view| view == section)
     }
 
     fn covers_user(&self, user: &str) -> bool {
@@ -173,6 +199,18 @@ impl Address {
 
     fn covers_state(&self, state: &str) -> bool {
         self.state.is_none_or(|only| only == state)
+    }
+
+    fn app_filter(&self) -> AppFilter<'_> {
+        AppFilter {
+            below: self.queue.as_deref(),
+            user: self.user.as_deref(),
+            state: LIVE
+                .into_iter()
+                .chain(OUTCOMES)
+                .find(|&state| Some(words::app_state(state)) == self.state),
+            text: self.search.as_deref(),
+        }
     }
 
     /// Whether the search, if there is one, is a part of one of the names.
@@ -206,15 +244,11 @@ pub(super) struct Contents<'a> {
 }
 
 impl<'a> Contents<'a> {
-    /// `None` if the address names a queue that does not exist.
+    /// `None` if the address names a queue that does not exist, and has left nothing behind.
     pub(super) fn read(tree: &QueueTree, address: &'a Address) -> Option<Self> {
         let lists_user = |user: &str| address.covers_user(user) && address.finds([user]);
-        let lists_app = |app: &AppInfo| {
-            !matches!(app.state(), AppState::Ended(_))
-                && address.covers_user(app.user())
-                && address.covers_state(words::app_state(app.state()))
-                && address.finds(app.own_names().chain([app.user(), app.queue()]))
-        };
+        let filter = address.app_filter();
+        let lists_app = |app: &AppInfo| !app.has_ended() && filter.passes(app);
         let lists_node = |node: &NodeInfo| {
             let state = words::node_state(node.state());
             address.covers_state(state)
@@ -228,12 +262,17 @@ impl<'a> Contents<'a> {
             starved: rows(Section::Starved).map(|rows| (&lists_queue as _, rows)),
             // Even with no rows, a ranking has the users whom the notices name.
             users: UserChoice::Ranked(&lists_user, rows(Section::Users).unwrap_or_default()),
-            apps: rows(Section::Apps).map_or(Pick::Nothing, |rows| Pick::Matching(&lists_app, rows)),
+            apps: match &address.app {
+                Some(id) => Pick::One(id),
+                None => rows(Section::Apps).map_or(Pick::Nothing, |rows| Pick::Matching(&lists_app, rows)),
+            },
+            ended_apps: rows(Section::Ended).map(|rows| (filter, rows)),
             nodes: rows(Section::Nodes).map_or(Pick::Nothing, |rows| Pick::Matching(&lists_node, rows)),
             ..Query::new()
         });
         let contents = Self { address, report };
-        (address.queue.is_none() || contents.heads().next().is_some()).then_some(contents)
+        let has_remains = contents.report.ended_apps.total > 0;
+        (address.queue.is_none() || contents.heads().next().is_some() || has_remains).then_some(contents)
     }
 
     /// The page's queue, or else every top queue, with their positions in the report.

@@ -1,4 +1,4 @@
-//! The lists of users, live apps and nodes.
+//! The lists of users and of nodes.
 
 use std::collections::BTreeMap;
 
@@ -50,34 +50,6 @@ fn by_partition<'a>(contents: &'a Contents<'_>, name: &str) -> BTreeMap<&'a str,
     sums
 }
 
-pub(super) fn apps_table(contents: &Contents<'_>) -> Markup {
-    let table = Table {
-        section: Section::Apps,
-        titles: ("App", &["User", "Queue", "State", "Holds", "Waits for"]),
-        if_empty: html! { "No live app is tracked here. Apps that are only counted have no rows." },
-    };
-    table.render(contents.address, &contents.report.apps, |app| TableRow {
-        key: app.id().to_owned(),
-        head: html! {
-            (words::name(app.id()))
-            @if let Some(name) = app.app().name() { p.detail { (words::name(name)) } }
-        },
-        cells: vec![
-            words::link(&contents.address.of_user(app.user()), app.user()),
-            words::queue_link(app.queue()),
-            state(words::app_state(app.state())),
-            html! {
-                (words::resource(app.allocated()))
-                @if !app.reserved().is_zero() { p.detail.reserved { (words::resource(app.reserved())) " reserved" } }
-            },
-            html! {
-                @if !app.pending().is_zero() { (words::resource(app.pending())) }
-                @if let Some(wait) = app.oldest_pending() { p.detail { "longest wait " span.amount { (words::span(wait)) } } }
-            },
-        ],
-    })
-}
-
 pub(super) fn nodes_table(contents: &Contents<'_>) -> Markup {
     let table = Table {
         section: Section::Nodes,
@@ -95,14 +67,9 @@ pub(super) fn nodes_table(contents: &Contents<'_>) -> Markup {
     })
 }
 
-/// The style gives some states a colour.
-fn state(word: &str) -> Markup {
-    html! { span.amount data-state=(word) { (word) } }
-}
-
 fn node_state(node: &NodeInfo) -> Markup {
     html! {
-        (state(words::node_state(node.state())))
+        (words::state(words::node_state(node.state())))
         @if let Some(report) = node.health_report().filter(|report| !report.is_empty()) {
             p.detail { (words::name(report)) }
         }

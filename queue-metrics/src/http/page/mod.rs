@@ -4,6 +4,7 @@
 //! leaves the rest alone.
 
 mod address;
+mod apps;
 mod lists;
 mod notices;
 mod queues;
@@ -93,16 +94,23 @@ impl Routes {
         let Some(contents) = Contents::read(tree, address) else {
             return (404, unknown_queue(tree, address.queue.as_deref().unwrap_or_default()));
         };
+        let app = address.app.as_ref().map(|id| contents.report.apps().first().ok_or(id));
+        let app = match app.transpose() {
+            Ok(app) => app,
+            Err(id) => return (404, unknown_app(id)),
+        };
         let own = self.notices.0.as_ref().map(|notices| notices()).unwrap_or_default();
         let main = html! {
             (provenance(&contents.report))
             (notices::render(&contents, &own))
             (navigation(address))
+            @if let Some(app) = app { (apps::one_app(app, &contents.report)) }
             @if address.shows(Section::Starved) { (starved::render(&contents)) }
             @if address.is_front() { (queues::totals(&contents)) }
             @if address.shows(Section::Queues) { (queues::queue_tree(&contents)) (widgets::legend()) }
             @if address.shows(Section::Users) { (lists::users_table(&contents)) }
-            @if address.shows(Section::Apps) { (lists::apps_table(&contents)) }
+            @if address.shows(Section::Apps) { (apps::live_table(&contents)) }
+            @if address.shows(Section::Ended) { (apps::ended_table(&contents)) }
             @if address.shows(Section::Nodes) { (lists::nodes_table(&contents)) }
         };
         (200, main)
@@ -122,10 +130,20 @@ fn unknown_queue(tree: &QueueTree, path: &str) -> Markup {
     }
 }
 
+fn unknown_app(id: &str) -> Markup {
+    dead_end(html! {
+        "There is no app " (words::name(id)) ". " (apps::how_many_are_kept()) " "
+        a href=(Address::searching(id).href()) { "Search for it" } "."
+    })
+}
+
 const OTHER_ROUTES: [&str; 4] = ["jmx", "prom", "ws/v1/cluster/metrics", "ws/v1/metrics"];
 
 /// From the narrowest part to the widest, since a tab shows only its start.
 fn title(address: &Address) -> String {
+    if let Some(id) = &address.app {
+        return format!("App {id}");
+    }
     let view = address.view.map_or("Overview", Section::title);
     let parts = [
         Some(address.state.map_or_else(|| view.to_owned(), |state| format!("{view}: {state}"))),
@@ -193,6 +211,7 @@ fn navigation(address: &Address) -> Markup {
                     " / " (words::link(&Address::of_queue(path), own_name(path)))
                 }
                 @if let Some(user) = &address.user { " / user " (words::name(user)) }
+                @if let Some(id) = &address.app { " / app " (words::name(id)) }
                 @if let Some(state) = address.state { " / " (state) }
                 @if let Some(search) = &address.search {
                     " / names with “" (words::name(search)) "”"
@@ -203,7 +222,8 @@ fn navigation(address: &Address) -> Markup {
             }
             p.views {
                 @for (title, view) in std::iter::once(("Overview", address.overview())).chain(views) {
-                    a href=(view.href()) aria-current=[(view.view == address.view).then_some("page")] { (title) } " "
+                    @let is_shown = view.view == address.view && address.app.is_none();
+                    a href=(view.href()) aria-current=[is_shown.then_some("page")] { (title) } " "
                 }
             }
         }

@@ -7,7 +7,7 @@ use super::widgets::{Meters, Table, TableRow};
 use super::{own_name, words};
 use crate::definitions::capacity::QueueState;
 use crate::figures::{Ratio, Usage};
-use crate::model::{AppState, DEFAULT_PARTITION, Limit, NodeState, path};
+use crate::model::{AppState, DEFAULT_PARTITION, FinalState, Limit, NodeState, path};
 use crate::report::{QueueReport, Row, Window};
 
 pub(super) fn totals(contents: &Contents<'_>) -> Markup {
@@ -15,16 +15,21 @@ pub(super) fn totals(contents: &Contents<'_>) -> Markup {
     let apps = &rows.plain().figures.activity().apps;
     let labelled = rows.iter().filter(|row| *row.partition != *DEFAULT_PARTITION);
     let partitions: Vec<&Row> = std::iter::once(rows.plain()).chain(labelled).collect();
+    let ended = [
+        (apps.completed, FinalState::Completed),
+        (apps.failed, FinalState::Failed),
+        (apps.killed, FinalState::Killed),
+    ];
     html! {
-        section #cards {
+        section #cards .cards {
             div {
                 h3 { "Apps in all queues" }
                 (large_count(apps.running, &contents.address.apps_in(AppState::Running)))
                 p.notes.quiet {
                     (words::count_link(apps.pending, &contents.address.apps_in(AppState::Pending))) " "
-                    span { (apps.completed) " completed" } " "
-                    span { (apps.failed) " failed" } " "
-                    span { (apps.killed) " killed" }
+                    @for (count, outcome) in ended {
+                        (words::count_link(count, &contents.address.apps_in(AppState::Ended(outcome)))) " "
+                    }
                 }
             }
             (node_counts(contents))
@@ -94,7 +99,7 @@ pub(super) fn queue_tree(contents: &Contents<'_>) -> Markup {
     let table = Table {
         section: Section::Queues,
         titles: ("Queue", &["Apps", "Allocated, of the limit"]),
-        if_empty: html! { "There are no queues yet." },
+        if_empty: html! { @if address.queue.is_some() { "This queue has been removed." } @else { "There are no queues yet." } },
     };
     table.render(address, &window, |&(position, queue)| {
         let (path, depth) = (&*queue.path, depth_of(&queue.path));

@@ -57,7 +57,7 @@ fn all_holders(holders: &Window<Holder>) -> Markup {
                     @if holder.is_due_any { " more than it is due" } @else { " with no guarantee" }
                 }
                 (largest("Users", &holder.users, |user| words::link(&queue.of_user(user), user)))
-                (largest("Apps", &holder.apps, words::name))
+                (largest("Apps", &holder.apps, words::app_link))
             }
         }
         @if holders.total > holders.rows.len() { p.detail { "and " (holders.total - holders.rows.len()) " more" } }

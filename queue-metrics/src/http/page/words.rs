@@ -5,9 +5,10 @@ use std::time::{Duration, SystemTime};
 use maud::{Markup, html};
 
 use super::address::Address;
-use crate::figures::Apps;
+use crate::figures::{Apps, ResourceSeconds};
 use crate::model::{
-    AppState, FinalState, MEMORY_BYTES, MILLICORES, MILLICORES_PER_VCORE, NodeState, Resource,
+    AppState, FinalState, GB, MEMORY_BYTES, MEMORY_MB, MILLICORES, MILLICORES_PER_VCORE, NodeState, Resource,
+    VCORES,
 };
 
 /// 10000-01-01, which RFC 3339 cannot write.
@@ -42,6 +43,15 @@ pub(super) fn link(address: &Address, text: &str) -> Markup {
 
 pub(super) fn queue_link(path: &str) -> Markup {
     link(&Address::of_queue(path), path)
+}
+
+pub(super) fn app_link(id: &str) -> Markup {
+    link(&Address::of_app(id), id)
+}
+
+/// The style gives some states a colour.
+pub(super) fn state(word: &str) -> Markup {
+    html! { span.amount data-state=(word) { (word) } }
 }
 
 pub(super) fn partition(label: &str) -> Markup {
@@ -98,6 +108,19 @@ pub(super) fn resource(resource: &Resource) -> Markup {
                     custom => { " " (name(custom)) }
                 }
             }
+        }
+    }
+}
+
+/// Every type that is not 0, such as `8 GB-hours, 0.5 core-hours`.
+pub(super) fn used(used: &ResourceSeconds) -> Markup {
+    let built_in = [("GB", used.hours(MEMORY_MB) / GB as f64), ("core", used.hours(VCORES))];
+    let all = built_in.into_iter().chain(used.custom().map(|(kind, _)| (kind, used.hours(kind))));
+    html! {
+        @if used.is_zero() { span.quiet { "nothing" } }
+        @for (index, (unit, hours)) in all.filter(|&(_, hours)| hours > 0.0).enumerate() {
+            @if index > 0 { ", " }
+            span.amount { @if hours < 0.005 { "under 0.01" } @else { (rounded(hours)) } " " (name(unit)) "-hours" }
         }
     }
 }

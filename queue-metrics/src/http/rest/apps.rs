@@ -23,7 +23,7 @@ pub(super) fn list(call: &Call<'_>) -> Result<Parts, Fault> {
         call.tree.report(Query { apps: Pick::Matching(&passes, rows), infers_sizes: true, ..Query::new() });
     let mut apps = std::mem::take(&mut report.apps.rows);
     let queue = queue.map(|queue| queue_path(queue, &report)).transpose()?;
-    let is_in = |app: &AppInfo, path| if has_ended(app) { app.queue() == path } else { app.is_in(path) };
+    let is_in = |app: &AppInfo, path| if app.has_ended() { app.queue() == path } else { app.is_in(path) };
     apps.retain(|app| queue.is_none_or(|path| is_in(app, path)));
     apps.truncate(filter.limit);
     apps.shrink_to_fit();
@@ -219,7 +219,7 @@ impl AppContext {
         out.text("state", state(app)).text("finalStatus", final_status(app));
         out.float("progress", app.progress() * 100.0);
         let url = app.url().filter(|_| !matches!(app.state(), AppState::New | AppState::Pending));
-        let owner = if has_ended(app) { "History" } else { "ApplicationMaster" };
+        let owner = if app.has_ended() { "History" } else { "ApplicationMaster" };
         out.text("trackingUI", url.map_or("UNASSIGNED", |_| owner));
         if let Some(url) = url {
             out.text("trackingUrl", &[if url.contains("://") { "" } else { "http://" }, url].concat());
@@ -241,7 +241,7 @@ impl AppContext {
             ("reservedVCores", app.reserved().vcores()),
             ("runningContainers", app.allocated_containers()),
         ] {
-            out.integer(name, if has_ended(app) { -1 } else { held });
+            out.integer(name, if app.has_ended() { -1 } else { held });
         }
         let seconds = app.resource_seconds();
         out.integer("memorySeconds", seconds.memory_mb()).integer("vcoreSeconds", seconds.vcores());
@@ -282,10 +282,6 @@ fn final_status(app: &AppInfo) -> &'static str {
         AppState::Ended(FinalState::Failed) => "FAILED",
         AppState::Ended(FinalState::Killed) => "KILLED",
     }
-}
-
-fn has_ended(app: &AppInfo) -> bool {
-    matches!(app.state(), AppState::Ended(_))
 }
 
 fn name(app: &AppInfo) -> &str {
