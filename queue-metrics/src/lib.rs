@@ -52,7 +52,9 @@ pub use model::{
 };
 pub use report::{Query, Report};
 pub use tables::{AppInfo, NodeInfo};
+#[cfg(feature = "csv")]
+pub use views::UsageColumn;
 pub use views::{
-    ClusterMetricsInfo, Finding, QueueOverview, QueueUsage, ResourceInfo, ResourceInformation,
+    ClusterMetricsInfo, Finding, QueueOverview, QueueUsage, ResourceInfo, ResourceInformation, UsageTable,
     UserMetricsInfo, YuniKornEncoder,
 };

@@ -18,6 +18,14 @@ fn a_bad_query_is_told_what_is_wrong() {
         ("view=apps&state=lost", "must be one of these: new, pending, running."),
         ("view=ended&state=running", "completed, failed, killed."),
         ("app=a1&view=apps", "An app is shown alone"),
+        ("view=usage&from=yesterday", "“from” must be a date"),
+        ("view=usage&to=2026-02-30", "“to” must be a date"),
+        ("view=usage&from=2026-01-01T08:00%2B01:00", "a time in UTC"),
+        ("view=usage&from=2026-01-01T08:10", "on a quarter of an hour"),
+        ("view=usage&from=2026-01-01&to=2026-01-01", "must begin before it ends"),
+        ("view=usage&from=2026-01-01", "kept only as a whole, since it started"),
+        ("view=usage&format=xml", "The format must be"),
+        ("from=2026-01-01", "need view=usage"),
         ("asset=other", "style or script"),
     ] {
         assert_eq!(site.get(&format!("/cluster?{query}")).status(), 400);

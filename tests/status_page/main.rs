@@ -10,6 +10,7 @@ mod live;
 #[cfg(unix)]
 mod screens;
 mod site;
+mod usage;
 
 use queue_metrics::{Containers, GB, Resource};
 

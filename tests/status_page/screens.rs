@@ -45,7 +45,7 @@ const FAINT: &str = "{
 
 /// A cluster with something in every view. Each of its names ends in `ending`.
 fn busy_site(ending: &str) -> (Site, Vec<String>, impl Any) {
-    let site = Site::new(Reader::Chromium);
+    let mut site = Site::of_log(Reader::Chromium);
     site.clock.set(SystemTime::UNIX_EPOCH + Duration::from_secs(1_767_254_400));
     let name = |start: &str| format!("{start}{ending}");
     let [gpu, label, rich, poor] =
@@ -71,7 +71,12 @@ fn busy_site(ending: &str) -> (Site, Vec<String>, impl Any) {
     site.clock.advance(Duration::from_secs(4000));
     failed.set_diagnostics(&name("The container was killed: it used too much memory.\n  at step"));
     failed.finish(FinalState::Failed);
-    let views = ["", "view=starved", "view=ended", "view=nodes", "view=all"].map(String::from);
+    let state = json!({"op": "set_app", "app": "stated", "queue": rich, "user": name("analytics"), "state": "running"});
+    let container = json!({"op": "set_container", "container": "c", "app": "stated", "state": "running",
+        "resource": {"memory-mb": 4096, gpu: 2}});
+    site.feed(&format!("{state}\n{container}"));
+    site.clock.advance(Duration::from_secs(60));
+    let views = ["", "view=starved", "view=ended", "view=usage", "view=nodes", "view=all"].map(String::from);
     let narrowed =
         [format!("queue={poor}"), format!("user={}", name("analytics")), format!("queue={}", name("o"))];
     let of_apps = ["application_1767254400000_0001", "application_1767_20", "none"]

@@ -18,9 +18,9 @@ use super::live::LiveHandles;
 use super::options::{HeldLines, KnownSizes, LogOptions, TimeUnit};
 use super::warnings::{Warning, WarningChecks};
 use crate::api::{QueueTree, QueueTreeBuilder};
-use crate::figures::UsageQuery;
-use crate::model::Error;
-use crate::report::Query;
+use crate::figures::{Accounts, NoUsage, UsageQuery};
+use crate::model::{Error, Moment, TreeClock};
+use crate::report::{AccountSource, Query};
 
 const MAX_PARTITIONS: usize = 1000;
 
@@ -81,12 +81,8 @@ impl Replay {
         let tree = builder.register(system)?;
         let (history, clock) =
             (Arc::new(Mutex::new(History::new(UsageQuery::default()))), &tree.ledger().clock);
-        let (read_history, read_clock) = (Arc::clone(&history), Arc::clone(clock));
-        tree.reporter().take_accounts_from(move || {
-            let history = read_history.lock();
-            let now = history.now.max(Date::of(read_clock.date()));
-            (history.accounts(now), now.moment())
-        });
+        tree.reporter()
+            .take_accounts_from(ReplayAccounts { history: Arc::clone(&history), clock: Arc::clone(clock) });
         Ok(Self {
             system: system.clone(),
             clock: FeedClock::new(Arc::clone(clock), system.clock()),
@@ -267,6 +263,26 @@ impl Replay {
         for warning in warnings.iter().filter(|warning| self.checks.is_first(warning)) {
             step.warnings.push(warning.to_string());
         }
+    }
+}
+
+struct ReplayAccounts {
+    history: Arc<Mutex<History>>,
+    clock: Arc<TreeClock>,
+}
+
+impl AccountSource for ReplayAccounts {
+    fn read(&self, query: Option<&UsageQuery>) -> Result<(Accounts, Moment), NoUsage> {
+        let history = self.history.lock();
+        let now = history.now.max(Date::of(self.clock.date()));
+        let Some(query) = query else { return Ok((history.accounts(now), now.moment())) };
+        history.accounts.check(query)?;
+        Ok((history.accounts_for(query.clone(), now), now.moment()))
+    }
+
+    fn keep_periods(&self) {
+        let history = &mut *self.history.lock();
+        history.accounts.keep_periods(history.now.moment());
     }
 }
 

@@ -13,7 +13,7 @@ use super::history::History;
 use super::live::SavedHandles;
 use super::options::{HeldLines, UnitRule};
 use super::replay::Replay;
-use crate::figures::{AccountEntry, Accounts};
+use crate::figures::{AccountEntry, Grain};
 use crate::ledger::SavedLedger;
 use crate::model::Resource;
 
@@ -35,6 +35,8 @@ struct Saved<H> {
     types: Resource,
     unit: UnitRule,
     held: HeldLines,
+    #[serde(default)]
+    grain: Option<Grain>,
 }
 
 /// It is checked as it is read, so that a later format is refused as such.
@@ -79,6 +81,7 @@ impl Replay {
             types: self.options.types.clone(),
             unit: self.options.unit,
             held: self.held.clone(),
+            grain: history.accounts.grain.filter(|_| history.accounts.query().is_all_time()),
         }
         .serialize(serializer)
     }
@@ -94,7 +97,12 @@ impl Replay {
         let saved = Saved::<History>::deserialize(deserializer)?;
         let mut history = self.history.lock();
         history.restore(saved.history, saved.is_dated);
+        let keeps_periods = std::mem::replace(&mut history.accounts.grain, saved.grain).is_some();
         saved.accounts.iter().for_each(|entry| history.accounts.add(entry));
+        if keeps_periods {
+            let now = history.now.moment();
+            history.accounts.keep_periods(now);
+        }
         let restore_handles = || self.handles.restore(saved.handles, &history);
         self.tree.ledger().restore(saved.ledger, restore_handles).map_err(D::Error::custom)?;
         (self.clock.feed, self.clock.last) = (saved.feed, saved.last_dated);
@@ -115,7 +123,7 @@ impl Replay {
         if self.time().is_none_or(|time| time == std::time::UNIX_EPOCH) {
             return Vec::new();
         }
-        let empty = Accounts::new(history.accounts.query().clone());
+        let empty = history.accounts.emptied(history.accounts.query().clone());
         std::mem::replace(&mut history.accounts, empty).entries()
     }
 

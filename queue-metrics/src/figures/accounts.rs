@@ -14,10 +14,31 @@ use foldhash::fast::RandomState;
 use hashbrown::HashTable;
 use serde::{Deserialize, Serialize};
 
+use super::grain::Grain;
 use super::sum::{Sum, sum_of_fields};
 use super::timing::Waits;
 use super::wide::TimedChanges;
 use crate::model::{Moment, Resource};
+
+/// Accounts with a [`Grain`] are made coarser once they have more entries than this, and [`ENTRIES_EACH`] for each.
+const MAX_ENTRIES: usize = 100_000;
+const ENTRIES_EACH: usize = 8;
+
+/// Their entries are counted after so many openings.
+const COUNTED_AFTER: u32 = 1 << 14;
+
+/// Why a usage report cannot be made.
+#[derive(Debug)]
+#[cfg_attr(not(feature = "http"), allow(dead_code, reason = "only the page chooses its period afterwards"))]
+pub(crate) enum NoUsage {
+    NotTimed,
+    /// A tree that a program drives has only sums since its start.
+    NoPeriods,
+    /// The replay's own query has left out something that is needed.
+    OtherRows,
+    /// The period begins or ends within these times, which are kept as one.
+    Within(Range<Moment>),
+}
 
 /// What the rows of a usage report can be told apart by.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -183,17 +204,75 @@ pub(crate) struct Accounts {
     /// A name that the query does not ask for is empty, so that memory follows the report's rows.
     accounts: HashTable<(Account<Box<str>>, Periods)>,
     hasher: RandomState,
+    /// With it, accounts for all time keep periods all the same, for reports that are chosen later.
+    pub(crate) grain: Option<Grain>,
+    openings: u32,
 }
 
 /// One account, open for entries.
 pub(crate) struct Entries<'a> {
     query: &'a UsageQuery,
+    grain: Option<Grain>,
     periods: &'a mut Periods,
 }
 
 impl Accounts {
     pub(crate) fn new(query: UsageQuery) -> Self {
         Self { query, ..Self::default() }
+    }
+
+    /// Empty accounts for `query`, which have a grain if these do.
+    pub(crate) fn emptied(&self, query: UsageQuery) -> Self {
+        Self { grain: self.grain.map(|_| Grain::default()), ..Self::new(query) }
+    }
+
+    /// Gives them a grain from `now` on, unless they have one.
+    pub(crate) fn keep_periods(&mut self, now: Moment) {
+        let is_new = self.iter().all(|(_, periods)| periods.is_empty());
+        self.grain.get_or_insert(if is_new { Grain::default() } else { Grain::after(now) });
+    }
+
+    /// Whether they have all that a report by queue and user needs, for the period of `query`.
+    pub(crate) fn check(&self, query: &UsageQuery) -> Result<(), NoUsage> {
+        let own = &self.query;
+        if own.from.or(own.to).is_some() || !own.is_by(UsageKey::Queue) || !own.is_by(UsageKey::User) {
+            return Err(NoUsage::OtherRows);
+        }
+        for end in query.from.into_iter().chain(query.to) {
+            let stretch = stretch(own, self.grain, end);
+            if stretch.start != end && self.iter().any(|(_, periods)| periods.contains_key(&stretch.start)) {
+                return Err(NoUsage::Within(stretch));
+            }
+        }
+        Ok(())
+    }
+
+    /// The same entries, in the rows and periods of `query`.
+    pub(crate) fn regrouped(&self, query: UsageQuery) -> Self {
+        let (mut regrouped, from) = (Self::new(query), self.query.from.unwrap_or_default());
+        for (account, periods) in self.iter() {
+            let mut entries = regrouped.open(account);
+            periods.iter().for_each(|(start, charges)| entries.add(from.max(*start), charges));
+        }
+        regrouped
+    }
+
+    /// Merges the older half of the entries into longer periods, for as long as there are too many.
+    #[cold]
+    fn thin(&mut self) {
+        let Some(grain) = self.grain.as_mut().filter(|_| self.query.is_all_time()) else { return };
+        let room = MAX_ENTRIES + ENTRIES_EACH * self.accounts.len();
+        while self.accounts.iter().map(|(_, periods)| periods.len()).sum::<usize>() > room {
+            let mut starts: Vec<_> =
+                self.accounts.iter().flat_map(|(_, it)| it.keys().skip(1).copied()).collect();
+            let middle = starts.len() / 2;
+            grain.coarsen(*starts.select_nth_unstable(middle).1);
+            for (_, periods) in &mut self.accounts {
+                for (start, charges) in std::mem::take(periods) {
+                    periods.entry(grain.stretch(start).start).or_default().add(&charges);
+                }
+            }
+        }
     }
 
     pub(crate) fn query(&self) -> &UsageQuery {
@@ -230,7 +309,11 @@ impl Accounts {
     }
 
     pub(crate) fn open(&mut self, Account { queue, user, partition, app }: Account<&str>) -> Entries<'_> {
-        let Self { query, accounts, hasher } = self;
+        self.openings = self.openings.wrapping_add(1);
+        if self.openings.is_multiple_of(COUNTED_AFTER) {
+            self.thin();
+        }
+        let Self { query, accounts, hasher, grain, .. } = self;
         let asked = |key, name| if query.is_by(key) { name } else { "" };
         let account = Account {
             queue: asked(UsageKey::Queue, queue),
@@ -250,7 +333,11 @@ impl Accounts {
             partition: partition.into(),
             app: app.into(),
         };
-        Entries { query, periods: &mut entry.or_insert_with(|| (kept(), Periods::new())).into_mut().1 }
+        Entries {
+            query,
+            grain: *grain,
+            periods: &mut entry.or_insert_with(|| (kept(), Periods::new())).into_mut().1,
+        }
     }
 
     /// Adds accounts of one period, as if all that they have up to `then` had happened up to `now`.
@@ -269,7 +356,7 @@ impl Accounts {
     pub(crate) fn skip(&mut self, from: Moment, to: Moment) {
         for (_, periods) in &mut self.accounts {
             let held = periods.values().fold(Resource::default(), |held, charges| held + &charges.change);
-            let mut entries = Entries { query: &self.query, periods };
+            let mut entries = Entries { query: &self.query, grain: self.grain, periods };
             entries.shift(from, &held, -1);
             entries.shift(to, &held, 1);
         }
@@ -298,6 +385,11 @@ impl Entries<'_> {
     pub(crate) fn at(&mut self, date: Moment) -> Option<&mut Charges> {
         let is_asked =
             self.query.from.is_none_or(|from| from <= date) && self.query.to.is_none_or(|to| date < to);
-        is_asked.then(|| self.periods.entry(self.query.period(date).start).or_default())
+        is_asked.then(|| self.periods.entry(stretch(self.query, self.grain, date).start).or_default())
     }
+}
+
+/// The times whose entries are kept together with those of `date`.
+fn stretch(query: &UsageQuery, grain: Option<Grain>, date: Moment) -> Range<Moment> {
+    grain.filter(|_| query.is_all_time()).map_or_else(|| query.period(date), |grain| grain.stretch(date))
 }

@@ -2,6 +2,7 @@
 
 mod accounts;
 mod activity;
+mod grain;
 mod resource_metric;
 mod settings;
 mod sum;
@@ -13,9 +14,12 @@ use std::ops::BitOr;
 
 use serde::{Deserialize, Serialize};
 
-pub(crate) use self::accounts::{Account, Accounts, ByUser, Periods};
+pub(crate) use self::accounts::{Account, Accounts, ByUser, NoUsage, Periods};
 pub use self::accounts::{AccountEntry, Charges, UsageKey, UsageQuery};
 pub(crate) use self::activity::{Activity, Apps, Losses, Preemption};
+pub(crate) use self::grain::Grain;
+#[cfg(feature = "http")]
+pub(crate) use self::grain::{DAY, QUARTER};
 pub(crate) use self::resource_metric::{ResourceGauge, ShownTypes, Spelling, TypeNames, WideCounter};
 pub(crate) use self::settings::{FairShares, Limits, MaxApps, Maximum, Ratio, Ratios, Settings};
 pub(crate) use self::sum::Sum;

@@ -50,6 +50,7 @@ pub struct Routes {
 impl Routes {
     /// The routes of `tree`.
     pub fn new(tree: &QueueTree) -> Self {
+        tree.reporter().keep_past();
         Self {
             tree: Arc::new(Mutex::new(WeakTree::new(tree))),
             yunikorn: YuniKornEncoder::new(),
@@ -70,6 +71,7 @@ impl Routes {
 
     /// Shows another tree from now on, in every handler that has these routes. This is for a failover.
     pub fn set_tree(&self, tree: &QueueTree) {
+        tree.reporter().keep_past();
         *self.tree.lock() = WeakTree::new(tree);
     }
 

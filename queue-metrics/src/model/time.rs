@@ -1,5 +1,6 @@
 //! A tree's one clock.
 
+use std::ops::Range;
 use std::sync::Arc;
 use std::sync::atomic::AtomicI64;
 use std::sync::atomic::Ordering::{Acquire, Release};
@@ -51,6 +52,12 @@ impl Moment {
 
     pub(crate) fn minus(self, duration: Duration) -> Self {
         Self(self.0 - duration.as_millis().min(LATEST_MILLIS as u128) as i64)
+    }
+
+    /// The stretch of this length that it is in, counted from the epoch.
+    pub(crate) fn stretch(self, length: Duration) -> Range<Self> {
+        let start = Self(self.0 - self.0.rem_euclid(length.as_millis() as i64));
+        start..start.plus(length)
     }
 
     /// Zero if `earlier` is in fact later.

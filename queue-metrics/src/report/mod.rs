@@ -28,9 +28,9 @@ pub use self::query::Query;
 #[cfg(feature = "http")]
 pub(crate) use self::query::{AppFilter, Pick};
 pub(crate) use self::query::{UserChoice, Window};
-pub(crate) use self::roll_up::Reporter;
+pub(crate) use self::roll_up::{AccountSource, Reporter};
 use self::shares::DefinedShares;
-use crate::figures::{Accounts, Activity, ByUser, Figures, Settings, Usage};
+use crate::figures::{Accounts, Activity, ByUser, Figures, NoUsage, Settings, Usage};
 use crate::ledger::{ClusterFigures, RoomCorrections};
 pub(crate) use crate::ledger::{CreationOrder, Options, Revision};
 use crate::model::{DEFAULT_PARTITION, Moment, ROOT, Resource, path};
@@ -81,7 +81,7 @@ pub struct Report {
     pub(crate) ended_apps: Window<AppInfo>,
     pub(crate) nodes: Window<NodeInfo>,
     /// A replay's, with the date that they run to.
-    pub(crate) accounts: Option<(Accounts, Moment)>,
+    pub(crate) accounts: Option<Result<(Accounts, Moment), NoUsage>>,
 }
 
 #[derive(Default)]

@@ -9,7 +9,7 @@ use std::sync::Arc;
 use foldhash::HashMap;
 
 use super::QueueReport;
-use crate::figures::Figures;
+use crate::figures::{Figures, UsageQuery};
 use crate::ledger::{Branch, CLUSTER, Reading};
 use crate::model::AppState;
 use crate::tables::{AppInfo, NodeInfo};
@@ -35,6 +35,8 @@ pub struct Query<'a> {
     /// Gets each queue once its parent has its sums, and may drop the users that a view does not show.
     pub(crate) prune: Option<&'a dyn Fn(&mut QueueReport)>,
     pub(crate) has_usage: bool,
+    /// By queue and user. Without it, a replay's accounts are those of its own query.
+    pub(crate) usage: Option<UsageQuery>,
     /// For a view that shows no queue.
     pub(crate) skips_queues: bool,
     /// Whether a tree that knows no size for its partitions derives its figures from the cluster's size as a whole.

@@ -8,7 +8,7 @@ use std::time::SystemTime;
 use super::query::{Query, UserChoice, Window, rank_users, users_below_zero};
 use super::shares::SharesCache;
 use super::{QueueReport, Report, Rows, UserReport};
-use crate::figures::{Accounts, Figures, Ratios, Settings, Usage};
+use crate::figures::{Accounts, Figures, NoUsage, Ratios, Settings, Usage, UsageQuery};
 use crate::ledger::{
     Branch, CLUSTER, ClusterFigures, CreationOrder, Ledger, Origin, OwnFigures, QueueId, QueueInfo, Reading,
     StoredQueue,
@@ -23,10 +23,16 @@ pub(crate) struct Reporter {
     pub(super) shares: SharesCache,
     registered_at: SystemTime,
     /// Where a replay keeps the accounts. Those of any other tree are in its figures.
-    accounts: OnceLock<Box<ReadAccounts>>,
+    accounts: OnceLock<Box<dyn AccountSource>>,
 }
 
-type ReadAccounts = dyn Fn() -> (Accounts, Moment) + Send + Sync;
+pub(crate) trait AccountSource: Send + Sync {
+    /// The accounts for `query`, or else for the source's own, with the date that they run to.
+    fn read(&self, query: Option<&UsageQuery>) -> Result<(Accounts, Moment), NoUsage>;
+
+    /// Lets the period of a report be chosen afterwards, from now on.
+    fn keep_periods(&self);
+}
 
 impl Reporter {
     pub(crate) fn new(ledger: Arc<Ledger>, registered_at: SystemTime) -> Self {
@@ -39,12 +45,26 @@ impl Reporter {
         }
     }
 
-    pub(crate) fn take_accounts_from(&self, read: impl Fn() -> (Accounts, Moment) + Send + Sync + 'static) {
-        self.accounts.get_or_init(|| Box::new(read));
+    pub(crate) fn take_accounts_from(&self, source: impl AccountSource + 'static) {
+        self.accounts.get_or_init(|| Box::new(source));
+    }
+
+    /// Begins to keep what only the status page asks for.
+    pub(crate) fn keep_past(&self) {
+        self.accounts.get().inspect(|source| source.keep_periods());
+    }
+
+    /// `None` if they are in the tree's figures.
+    fn accounts(&self, query: Option<&UsageQuery>) -> Option<Result<(Accounts, Moment), NoUsage>> {
+        match self.accounts.get() {
+            Some(source) => Some(source.read(query)),
+            None if !query?.is_all_time() => Some(Err(NoUsage::NoPeriods)),
+            None => (!self.ledger.options.timing).then_some(Err(NoUsage::NotTimed)),
+        }
     }
 
     pub(crate) fn report(&self, mut query: Query<'_>) -> Report {
-        let accounts = self.accounts.get().filter(|_| query.has_usage).map(|read| read());
+        let accounts = query.has_usage.then(|| self.accounts(query.usage.as_ref())).flatten();
         if query.has_usage && accounts.is_none() {
             query.users = UserChoice::All;
         }

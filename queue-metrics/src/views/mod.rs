@@ -5,6 +5,9 @@ pub(crate) mod hadoop;
 mod overview;
 mod rest;
 mod usage;
+#[cfg(feature = "csv")]
+mod usage_csv;
+mod usage_table;
 mod yunikorn;
 
 pub use self::audit::Finding;
@@ -13,4 +16,7 @@ pub use self::rest::{ClusterMetricsInfo, ResourceInfo, ResourceInformation, User
 #[cfg(feature = "http")]
 pub(crate) use self::rest::{XML_DECLARATION, xml_element};
 pub use self::usage::QueueUsage;
+#[cfg(feature = "csv")]
+pub use self::usage_csv::UsageColumn;
+pub use self::usage_table::UsageTable;
 pub use self::yunikorn::YuniKornEncoder;

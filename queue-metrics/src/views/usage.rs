@@ -58,7 +58,8 @@ impl Report {
     /// periods, with parents before their children, and a queue before its users.
     pub fn usage(&self) -> Vec<QueueUsage> {
         let (mut groups, query, now) = match &self.accounts {
-            Some((accounts, now)) => (grouped(accounts), accounts.query(), now),
+            Some(Ok((accounts, now))) => (grouped(accounts), accounts.query(), now),
+            Some(Err(_)) => return Vec::new(),
             None => (self.grouped_figures(), &UsageQuery::default(), &self.counted_to),
         };
         // A queue that has used nothing has a row that says so.

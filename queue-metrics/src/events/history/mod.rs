@@ -139,7 +139,8 @@ impl History {
 
     /// For a history that has had no line.
     pub(super) fn set_query(&mut self, query: UsageQuery) {
-        *self = Self { now: self.now, ..Self::new(query) };
+        *self =
+            Self { now: self.now, accounts: self.accounts.emptied(query.for_all_time()), ..Self::new(query) };
     }
 
     /// Whether its accounts can have periods yet.
@@ -153,24 +154,30 @@ impl History {
         saved.containers.index(|_| false);
         saved.nodes.index();
         let query = self.undated_query.take().unwrap_or_else(|| self.accounts.query().clone());
-        saved.accounts = Accounts::new(if is_dated { query.clone() } else { query.for_all_time() });
+        saved.accounts = self.accounts.emptied(if is_dated { query.clone() } else { query.for_all_time() });
         saved.undated_query = (!is_dated).then_some(query);
         *self = saved;
     }
 
     /// The accounts with every life, up to `now`.
     pub(super) fn accounts(&self, now: Date) -> Accounts {
-        let mut accounts = self.accounts.clone();
+        let accounts = self.accounts_for(self.accounts.query().clone(), now);
+        let Some(query) = &self.undated_query else { return accounts };
+        let mut dated = Accounts::new(query.clone());
+        dated.add_as_of(&accounts, now.moment(), now.moment());
+        dated
+    }
+
+    /// The same, in the rows and periods of another query.
+    pub(super) fn accounts_for(&self, query: UsageQuery, now: Date) -> Accounts {
+        let mut accounts = self.accounts.regrouped(query);
         for (key, _) in self.apps.iter() {
             self.charge_app(key, &mut accounts);
         }
         for (key, _) in self.containers.iter() {
             self.charge_container(key, now, &mut accounts);
         }
-        let Some(query) = &self.undated_query else { return accounts };
-        let mut dated = Accounts::new(query.clone());
-        dated.add_as_of(&accounts, now.moment(), now.moment());
-        dated
+        accounts
     }
 
     /// Follows a step of the clock in which no time passes: all that has happened moves with it.
@@ -183,7 +190,8 @@ impl History {
         self.now = to;
         match self.undated_query.take() {
             Some(query) => {
-                let undated = std::mem::replace(&mut self.accounts, Accounts::new(query));
+                let dated = self.accounts.emptied(query);
+                let undated = std::mem::replace(&mut self.accounts, dated);
                 self.accounts.add_as_of(&undated, from.moment(), to.moment());
             }
             None => self.accounts.skip(from.moment(), to.moment()),

@@ -1,11 +1,13 @@
 //! What a page shows, as its query string says it, and the report that it needs. Every link is only a query, so it
 //! works under any path.
 
+use std::borrow::Cow;
 use std::num::NonZeroUsize;
 use std::ops::Range;
 
 use metrics2::http::{Request, query_parameter};
 
+use super::period::{Period, field_value};
 use super::words;
 use crate::api::QueueTree;
 use crate::model::{AppState, FinalState, NodeState};
@@ -33,11 +35,12 @@ pub(super) enum Section {
     Apps,
     Ended,
     Nodes,
+    Usage,
 }
 
 impl Section {
-    pub(super) const ALL: [Self; 6] =
-        [Self::Starved, Self::Queues, Self::Users, Self::Apps, Self::Ended, Self::Nodes];
+    pub(super) const ALL: [Self; 7] =
+        [Self::Starved, Self::Queues, Self::Users, Self::Apps, Self::Ended, Self::Nodes, Self::Usage];
 
     /// Its value of `view`, and its id in the page.
     pub(super) fn key(self) -> &'static str {
@@ -48,6 +51,7 @@ impl Section {
             Self::Apps => "apps",
             Self::Ended => "ended",
             Self::Nodes => "nodes",
+            Self::Usage => "usage",
         }
     }
 
@@ -59,6 +63,7 @@ impl Section {
             Self::Apps => "Live apps",
             Self::Ended => "Ended apps",
             Self::Nodes => "Nodes",
+            Self::Usage => "Usage",
         }
     }
 
@@ -85,6 +90,9 @@ pub(super) struct Address {
     pub(super) state: Option<&'static str>,
     /// `None` for the start of every section.
     pub(super) view: Option<Section>,
+    /// Of the usage report.
+    pub(super) period: Period,
+    pub(super) is_csv: bool,
     /// Counted from 0, though the query counts from 1.
     pub(super) page: usize,
 }
@@ -109,11 +117,21 @@ impl Address {
             search: given("q").map(|text| text.trim().to_lowercase()),
             state: state.transpose()?,
             view,
+            period: Period::parse(given("from").as_deref(), given("to").as_deref())?,
+            is_csv: given("format")
+                .map(|key| one_of("format", &key, &["csv"], |key| key))
+                .transpose()?
+                .is_some(),
             page: page.transpose()?.map_or(0, |page: NonZeroUsize| page.get() - 1),
         };
         match address.view {
             _ if address.app.is_some() && !(Self { app: None, ..address.clone() }).is_front() => {
                 Err("An app is shown alone, without a queue, a user, a search or a view.".into())
+            }
+            view if view != Some(Section::Usage)
+                && (address.is_csv || address.period != Period::default()) =>
+            {
+                Err("A period and a format need view=usage.".into())
             }
             None if address.page > 0 => Err("A page number needs a view, such as view=queues.".into()),
             Some(view) if !address.has(view) => {
@@ -141,13 +159,14 @@ impl Address {
     }
 
     pub(super) fn overview(&self) -> Self {
-        Self { app: None, view: None, state: None, page: 0, ..self.clone() }
+        let Self { queue, user, search, .. } = self.clone();
+        Self { queue, user, search, ..Self::default() }
     }
 
-    /// The first page of a section. Another section has other states.
+    /// The first page of a section. What was chosen within another section is dropped.
     pub(super) fn section(&self, section: Section) -> Self {
-        let state = self.state.filter(|_| self.view == Some(section));
-        Self { view: Some(section), state, ..self.overview() }
+        let kept = if self.view == Some(section) { self.clone() } else { self.overview() };
+        Self { view: Some(section), page: 0, ..kept }
     }
 
     /// The apps of its queue and user that are in one state.
@@ -160,19 +179,27 @@ impl Address {
         Self { view: Some(Section::Nodes), state: Some(words::node_state(state)), ..Self::default() }
     }
 
-    pub(super) fn href(&self) -> String {
-        let page = (self.page > 0).then(|| self.page.saturating_add(1).to_string());
-        let pairs = [
-            ("app", self.app.as_deref()),
-            ("queue", self.queue.as_deref()),
-            ("user", self.user.as_deref()),
-            ("q", self.search.as_deref()),
-            ("view", self.view.map(Section::key)),
-            ("state", self.state),
-            ("page", page.as_deref()),
+    pub(super) fn parameters(&self) -> impl Iterator<Item = (&'static str, Cow<'_, str>)> + use<'_> {
+        let all = [
+            ("app", self.app.as_deref().map(Cow::from)),
+            ("queue", self.queue.as_deref().map(Cow::from)),
+            ("user", self.user.as_deref().map(Cow::from)),
+            ("q", self.search.as_deref().map(Cow::from)),
+            ("view", self.view.map(|view| view.key().into())),
+            ("state", self.state.map(Cow::from)),
+            ("from", self.period.from.map(|time| field_value(time).into())),
+            ("to", self.period.to.map(|time| field_value(time).into())),
+            ("format", self.is_csv.then_some("csv".into())),
+            ("page", (self.page > 0).then(|| self.page.saturating_add(1).to_string().into())),
         ];
-        let given = pairs.into_iter().filter_map(|(name, value)| Some((name, value?)));
-        format!("?{}", form_urlencoded::Serializer::new(String::new()).extend_pairs(given).finish())
+        all.into_iter().filter_map(|(name, value)| Some((name, value?)))
+    }
+
+    pub(super) fn href(&self) -> String {
+        format!(
+            "?{}",
+            form_urlencoded::Serializer::new(String::new()).extend_pairs(self.parameters()).finish()
+        )
     }
 
     pub(super) fn is_front(&self) -> bool {
@@ -183,14 +210,15 @@ impl Address {
     /// Whether the section means anything for this queue and user.
     pub(super) fn has(&self, section: Section) -> bool {
         match section {
-            Section::Users | Section::Apps | Section::Ended => true,
+            Section::Users | Section::Apps | Section::Ended | Section::Usage => true,
             Section::Starved | Section::Queues => self.user.is_none(),
             Section::Nodes => self.user.is_none() && self.queue.is_none(),
         }
     }
 
     pub(super) fn shows(&self, section: Section) -> bool {
-        self.app.is_none() && self.has(section) && self.view.is_none_or(|view| view == section)
+        let is_on_overview = self.app.is_none() && section != Section::Usage;
+        self.has(section) && self.view.map_or(is_on_overview, |view| view == section)
     }
 
     fn covers_user(&self, user: &str) -> bool {
@@ -244,8 +272,7 @@ pub(super) struct Contents<'a> {
 }
 
 impl<'a> Contents<'a> {
-    /// `None` if the address names a queue that does not exist, and has left nothing behind.
-    pub(super) fn read(tree: &QueueTree, address: &'a Address) -> Option<Self> {
+    pub(super) fn read(tree: &QueueTree, address: &'a Address) -> Self {
         let lists_user = |user: &str| address.covers_user(user) && address.finds([user]);
         let filter = address.app_filter();
         let lists_app = |app: &AppInfo| !app.has_ended() && filter.passes(app);
@@ -268,11 +295,11 @@ impl<'a> Contents<'a> {
             },
             ended_apps: rows(Section::Ended).map(|rows| (filter, rows)),
             nodes: rows(Section::Nodes).map_or(Pick::Nothing, |rows| Pick::Matching(&lists_node, rows)),
+            has_usage: address.shows(Section::Usage),
+            usage: Some(address.period.query()),
             ..Query::new()
         });
-        let contents = Self { address, report };
-        let has_remains = contents.report.ended_apps.total > 0;
-        (address.queue.is_none() || contents.heads().next().is_some() || has_remains).then_some(contents)
+        Self { address, report }
     }
 
     /// The page's queue, or else every top queue, with their positions in the report.

@@ -7,15 +7,17 @@ mod address;
 mod apps;
 mod lists;
 mod notices;
+mod period;
 mod queues;
 mod starved;
+mod usage;
 mod widgets;
 mod words;
 
 use std::fmt;
 use std::sync::Arc;
 
-use maud::{DOCTYPE, Markup, html};
+use maud::{DOCTYPE, Markup, Render, html};
 use metrics2::http::{Handler, Request, Response, query_parameter, respond};
 
 use self::address::{Address, Contents, Section};
@@ -23,6 +25,9 @@ use super::{NO_TREE, Routes, with_header};
 use crate::api::QueueTree;
 use crate::model::path;
 use crate::report::Report;
+use crate::views::UsageTable;
+
+const HTML: &str = "text/html; charset=utf-8";
 
 const POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; connect-src 'self'; img-src data:; \
                       form-action 'self'; base-uri 'none'";
@@ -70,71 +75,93 @@ impl Routes {
 
     /// The style and the script come from the page's own path, so they are found wherever that is mounted.
     fn answer(&self, request: &Request<()>) -> Response<Vec<u8>> {
-        let (address, (status, main)) = match query_parameter(request, "asset").as_deref() {
-            Some("style") => return respond(200, "text/css; charset=utf-8", include_str!("page.css")),
-            Some("script") => return respond(200, "text/javascript; charset=utf-8", include_str!("page.js")),
-            Some(_) => (Address::default(), refusal(400, "The asset must be style or script.")),
-            None => match Address::parse(request) {
-                Err(reason) => (Address::default(), refusal(400, &reason)),
-                Ok(address) => {
-                    let tree = self.tree.lock().upgrade();
-                    let main = tree.map_or_else(|| refusal(503, NO_TREE), |tree| self.show(&tree, &address));
-                    (address, main)
-                }
-            },
+        let answer = match query_parameter(request, "asset").as_deref() {
+            Some("style") => Ok(respond(200, "text/css; charset=utf-8", include_str!("page.css"))),
+            Some("script") => Ok(respond(200, "text/javascript; charset=utf-8", include_str!("page.js"))),
+            Some(_) => Err(Refusal::new(400, "The asset must be style or script.")),
+            None => self.show(request),
         };
-        // A search from a page that was refused must not be refused too.
-        let address = if status == 200 { address } else { Address::default() };
-        let title = if status == 200 { title(&address) } else { "Cannot be shown".to_owned() };
-        let page = document(request.uri().path(), &title, &address, &main);
-        respond(status, "text/html; charset=utf-8", page.into_string())
+        answer.unwrap_or_else(|Refusal { status, main }| {
+            // With no address, a search from here is not refused too.
+            let page = document(request.uri().path(), "Cannot be shown", &Address::default(), &main);
+            respond(status, HTML, page.into_string())
+        })
     }
 
-    fn show(&self, tree: &QueueTree, address: &Address) -> (u16, Markup) {
-        let Some(contents) = Contents::read(tree, address) else {
-            return (404, unknown_queue(tree, address.queue.as_deref().unwrap_or_default()));
-        };
-        let app = address.app.as_ref().map(|id| contents.report.apps().first().ok_or(id));
-        let app = match app.transpose() {
-            Ok(app) => app,
-            Err(id) => return (404, unknown_app(id)),
-        };
+    fn show(&self, request: &Request<()>) -> Result<Response<Vec<u8>>, Refusal> {
+        let address = &Address::parse(request).map_err(|reason| Refusal::new(400, reason))?;
+        let tree = self.tree.lock().upgrade().ok_or_else(|| Refusal::new(503, NO_TREE))?;
+        let contents = &Contents::read(&tree, address);
+        let report = &contents.report;
+        let app = address
+            .app
+            .as_ref()
+            .map(|id| report.apps().first().ok_or_else(|| unknown_app(id)))
+            .transpose()?;
+        let usage = address.shows(Section::Usage).then(|| usage::rows(contents)).transpose();
+        let usage = usage.map_err(|reason| Refusal::new(400, reason))?;
+        // A queue that has been removed may have left these behind.
+        let has_remains = report.ended_apps.total > 0 || usage.as_ref().is_some_and(|rows| !rows.is_empty());
+        if let Some(path) =
+            address.queue.as_ref().filter(|_| contents.heads().next().is_none() && !has_remains)
+        {
+            return Err(unknown_queue(&tree, path));
+        }
+        if let Some(rows) = usage.as_ref().filter(|_| address.is_csv) {
+            let csv =
+                UsageTable::new(rows).to_csv(&[]).map_err(|error| Refusal::new(500, error.to_string()))?;
+            let file = respond(200, "text/csv; charset=utf-8", csv);
+            return Ok(with_header(file, "content-disposition", "attachment; filename=usage.csv"));
+        }
         let own = self.notices.0.as_ref().map(|notices| notices()).unwrap_or_default();
         let main = html! {
-            (provenance(&contents.report))
-            (notices::render(&contents, &own))
+            (provenance(report))
+            (notices::render(contents, &own))
             (navigation(address))
-            @if let Some(app) = app { (apps::one_app(app, &contents.report)) }
-            @if address.shows(Section::Starved) { (starved::render(&contents)) }
-            @if address.is_front() { (queues::totals(&contents)) }
-            @if address.shows(Section::Queues) { (queues::queue_tree(&contents)) (widgets::legend()) }
-            @if address.shows(Section::Users) { (lists::users_table(&contents)) }
-            @if address.shows(Section::Apps) { (apps::live_table(&contents)) }
-            @if address.shows(Section::Ended) { (apps::ended_table(&contents)) }
-            @if address.shows(Section::Nodes) { (lists::nodes_table(&contents)) }
+            @if let Some(app) = app { (apps::one_app(app, report)) }
+            @if address.shows(Section::Starved) { (starved::render(contents)) }
+            @if address.is_front() { (queues::totals(contents)) }
+            @if address.shows(Section::Queues) { (queues::queue_tree(contents)) (widgets::legend()) }
+            @if address.shows(Section::Users) { (lists::users_table(contents)) }
+            @if address.shows(Section::Apps) { (apps::live_table(contents)) }
+            @if address.shows(Section::Ended) { (apps::ended_table(contents)) }
+            @if address.shows(Section::Nodes) { (lists::nodes_table(contents)) }
+            @if let Some(rows) = &usage { (usage::render(contents, rows)) }
         };
-        (200, main)
+        Ok(respond(200, HTML, document(request.uri().path(), &title(address), address, &main).into_string()))
     }
 }
 
-fn refusal(status: u16, reason: &str) -> (u16, Markup) {
-    (status, dead_end(html! { (reason) }))
+/// A page that says why something cannot be shown.
+struct Refusal {
+    status: u16,
+    main: Markup,
+}
+
+impl Refusal {
+    fn new(status: u16, reason: impl Render) -> Self {
+        Self {
+            status,
+            main: html! { p #refusal .notice { (reason) " " a href="?" { "Back to all queues" } } },
+        }
+    }
 }
 
 /// Offers the queues that have `path` as a part of theirs.
-fn unknown_queue(tree: &QueueTree, path: &str) -> Markup {
+fn unknown_queue(tree: &QueueTree, path: &str) -> Refusal {
     let search = Address::searching(path).section(Section::Queues);
-    html! {
-        (dead_end(html! { "There is no queue " (words::name(path)) "." }))
-        @if let Some(contents) = Contents::read(tree, &search) { (queues::queue_tree(&contents)) }
-    }
+    let Refusal { status, main } = Refusal::new(404, html! { "There is no queue " (words::name(path)) "." });
+    Refusal { status, main: html! { (main) (queues::queue_tree(&Contents::read(tree, &search))) } }
 }
 
-fn unknown_app(id: &str) -> Markup {
-    dead_end(html! {
-        "There is no app " (words::name(id)) ". " (apps::how_many_are_kept()) " "
-        a href=(Address::searching(id).href()) { "Search for it" } "."
-    })
+fn unknown_app(id: &str) -> Refusal {
+    Refusal::new(
+        404,
+        html! {
+            "There is no app " (words::name(id)) ". " (apps::how_many_are_kept()) " "
+            a href=(Address::searching(id).href()) { "Search for it" } "."
+        },
+    )
 }
 
 const OTHER_ROUTES: [&str; 4] = ["jmx", "prom", "ws/v1/cluster/metrics", "ws/v1/metrics"];
@@ -147,6 +174,8 @@ fn title(address: &Address) -> String {
     let view = address.view.map_or("Overview", Section::title);
     let parts = [
         Some(address.state.map_or_else(|| view.to_owned(), |state| format!("{view}: {state}"))),
+        address.period.from.and_then(words::date).map(|from| format!("from {from}")),
+        address.period.to.and_then(words::date).map(|to| format!("to {to}")),
         (address.page > 0).then(|| format!("page {}", address.page.saturating_add(1))),
         address.search.as_ref().map(|search| format!("“{search}”")),
         address.user.as_ref().map(|user| format!("user {user}")),
@@ -183,7 +212,7 @@ fn document(request_path: &str, title: &str, address: &Address, main: &Markup) -
                     }
                     p #updates hidden { span #age {} " " button #pause type="button" { "Pause" } }
                 }
-                main { (main) }
+                main data-slow[address.shows(Section::Usage)] { (main) }
                 footer { @for route in OTHER_ROUTES { a href={ (to_routes) (route) } { "/" (route) } " " } }
             }
         }
@@ -228,10 +257,6 @@ fn navigation(address: &Address) -> Markup {
             }
         }
     }
-}
-
-fn dead_end(reason: Markup) -> Markup {
-    html! { p #refusal .notice { (reason) " " a href="?" { "Back to all queues" } } }
 }
 
 fn own_name(path: &str) -> &str {

@@ -2,7 +2,8 @@
 // read, the focus and a selection stay. The page reads the same without it.
 "use strict";
 
-const PERIOD_MS = 5000;
+// A view that costs the server more is fetched less often.
+const PERIOD_MS = document.querySelector("main[data-slow]") ? 60000 : 5000;
 const TIMEOUT_MS = 30000;
 // After so long without scrolling, nobody is taken to be reading, and lists get their true order again.
 const READING_MS = 300000;

@@ -46,9 +46,9 @@ impl Table<'_> {
                     p { "The list ends before this page. " a href=(address.section(self.section).href()) { "First page" } }
                 } @else {
                     table {
-                        thead { tr { th { (first_title) } @for title in titles { th { (title) } } } }
+                        thead { tr { th { (first_title) } @for title in titles { th { (words::name(title)) } } } }
                         // The script holds such rows still under a reader, since their figures decide their order.
-                        tbody data-ranked[!matches!(self.section, Section::Queues | Section::Nodes)] {
+                        tbody data-ranked[!matches!(self.section, Section::Queues | Section::Nodes | Section::Usage)] {
                             @for TableRow { key, head, cells } in window.rows.iter().map(row) {
                                 tr data-key=(key) {
                                     th scope="row" { (head) }
