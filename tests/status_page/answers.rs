@@ -26,6 +26,8 @@ fn a_bad_query_is_told_what_is_wrong() {
         ("view=usage&from=2026-01-01", "kept only as a whole, since it started"),
         ("view=usage&format=xml", "The format must be"),
         ("from=2026-01-01", "need view=usage"),
+        ("view=history&span=year", "hour, day, week, month."),
+        ("span=day", "needs view=history"),
         ("asset=other", "style or script"),
     ] {
         assert_eq!(site.get(&format!("/cluster?{query}")).status(), 400);

@@ -143,6 +143,6 @@ fn each_view_has_its_own_title() {
     };
     assert_eq!(title("queue=root.a&user=ann&view=apps"), "Live apps · user ann · root.a · queue metrics");
     let queries = "x queue=root.a user=ann q=ann queue=none view=starved view=queues view=users view=apps view=nodes \
-                   view=usage view=ended view=apps&page=2 view=apps&state=pending";
+                   view=history view=history&span=week view=usage view=ended view=apps&page=2 view=apps&state=pending";
     assert_eq!(queries.split(' ').map(title).collect::<BTreeSet<_>>().len(), queries.split(' ').count());
 }

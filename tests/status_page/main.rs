@@ -4,6 +4,7 @@ mod answers;
 mod apps;
 mod figures;
 mod finding;
+mod history;
 mod holders;
 #[cfg(unix)]
 mod live;

@@ -76,7 +76,9 @@ fn busy_site(ending: &str) -> (Site, Vec<String>, impl Any) {
         "resource": {"memory-mb": 4096, gpu: 2}});
     site.feed(&format!("{state}\n{container}"));
     site.clock.advance(Duration::from_secs(60));
-    let views = ["", "view=starved", "view=ended", "view=usage", "view=nodes", "view=all"].map(String::from);
+    let views =
+        ["", "view=starved", "view=ended", "view=usage", "view=history&span=month", "view=nodes", "view=all"]
+            .map(String::from);
     let narrowed =
         [format!("queue={poor}"), format!("user={}", name("analytics")), format!("queue={}", name("o"))];
     let of_apps = ["application_1767254400000_0001", "application_1767_20", "none"]
@@ -95,6 +97,7 @@ fn ordinary_words_stay_whole_and_legible_on_every_screen() {
     let (mut site, views, _handles) = busy_site("");
     for view in views {
         let browser = site.open(&format!("/cluster?{view}"));
+        browser.run("document.querySelectorAll('details').forEach((it) => it.open = true)");
         for width in WIDTHS {
             browser.resize(width);
             assert_eq!(
@@ -117,6 +120,7 @@ fn long_names_are_not_cut_and_run_off_no_screen() {
     let (mut site, views, _handles) = busy_site(&"w".repeat(120));
     for view in views {
         let browser = site.open(&format!("/cluster?{view}"));
+        browser.run("document.querySelectorAll('details').forEach((it) => it.open = true)");
         for width in WIDTHS {
             browser.resize(width);
             assert_eq!(browser.run(OVERFLOWING), json!([]), "{width} {view}");

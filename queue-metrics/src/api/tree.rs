@@ -63,6 +63,26 @@ impl WeakTree {
     }
 }
 
+#[cfg(feature = "http")]
+impl QueueTree {
+    /// Begins to keep what only the status page asks for. A thread takes the samples for as long as the tree lives.
+    pub(crate) fn keep_past(&self) {
+        const PAUSE: std::time::Duration = std::time::Duration::from_secs(5);
+        if !self.reporter().keep_past() {
+            return;
+        }
+        let sources = Arc::downgrade(&self.0.sources);
+        let sample = move || {
+            while sources.upgrade().map(|sources| sources.reporter.sample_by_clock()).is_some() {
+                std::thread::sleep(PAUSE);
+            }
+        };
+        if let Err(error) = std::thread::Builder::new().name("queue-history".to_owned()).spawn(sample) {
+            log::warn!("the status page's history will have gaps, because its thread cannot start: {error}");
+        }
+    }
+}
+
 impl QueueTree {
     /// Starts on a tree's settings.
     pub fn builder() -> QueueTreeBuilder {

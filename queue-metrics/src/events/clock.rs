@@ -7,7 +7,9 @@ use metrics2::Clock;
 use serde::{Deserialize, Serialize};
 
 use super::history::{Date, History, Origin, Stamp};
-use crate::model::{TreeClock, is_real_date};
+use crate::api::QueueTree;
+use crate::model::{Moment, TreeClock, is_real_date};
+use crate::report::{MINUTE, Report};
 
 /// Two machines' clocks may differ by this much.
 const MAX_LEAD: Duration = Duration::from_secs(5 * 60);
@@ -39,6 +41,16 @@ pub(crate) struct FeedClock {
     pub(super) feed: Feed,
     /// `None` until an event has a time.
     pub(super) last: Option<LastDated>,
+    sampling: Sampling,
+}
+
+/// Lets the tree sample its history before the clock moves into another minute.
+#[derive(Debug)]
+struct Sampling {
+    tree: QueueTree,
+    next_minute: Moment,
+    /// Since it was last offered.
+    lines: u64,
 }
 
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
@@ -62,12 +74,25 @@ pub(super) struct EventTime<'a> {
     /// Whether it is the feed's first time. Until it begins, `stamp` is then on the clock as it was.
     is_first: bool,
     has_begun: bool,
+    /// The tree before the event, if that is to go into its history.
+    sample: Option<Box<Report>>,
     pub(super) is_ahead: bool,
 }
 
 impl FeedClock {
-    pub(super) fn new(tree: Arc<TreeClock>, reader: Arc<dyn Clock>) -> Self {
-        Self { tree, reader, feed: Feed::Recorded, last: None }
+    pub(super) fn new(tree: &QueueTree, reader: Arc<dyn Clock>) -> Self {
+        let sampling = Sampling { tree: tree.clone(), next_minute: Moment::default(), lines: 0 };
+        Self { tree: Arc::clone(&tree.ledger().clock), reader, feed: Feed::Recorded, last: None, sampling }
+    }
+
+    #[cold]
+    fn sample_before(&mut self, date: Moment) -> Option<Box<Report>> {
+        let is_recent = match self.feed {
+            Feed::Recorded => false,
+            Feed::CatchingUp => Moment::of(self.reader.now()).since(date) < 60 * MINUTE,
+            Feed::Live => true,
+        };
+        self.sampling.tree.reporter().sample_log(date, std::mem::take(&mut self.sampling.lines), is_recent)
     }
 
     pub(super) fn highest(&self) -> Option<SystemTime> {
@@ -147,7 +172,10 @@ impl FeedClock {
             origin: if at.is_some() { Origin::Dated } else { Origin::Undated },
             is_restated,
         };
+        let moves_on = self.last.is_some() && !is_first && date > history.now;
+        let is_due = moves_on && date.moment() >= self.sampling.next_minute;
         EventTime {
+            sample: is_due.then(|| self.sample_before(date.moment())).flatten(),
             clock: self,
             history,
             stamp,
@@ -172,14 +200,22 @@ impl EventTime<'_> {
         if std::mem::replace(&mut self.has_begun, true) {
             return false;
         }
-        let Self { clock, history, stamp, .. } = self;
+        let Self { clock, history, stamp, sample, .. } = self;
         if let Some(at) = self.at.filter(|_| self.is_first) {
             clock.tree.jump(Some(at.time()));
+            clock.sampling.tree.reporter().begin_past(at.moment());
             history.redate(std::mem::replace(&mut stamp.at, at), at);
         }
+        clock.sampling.lines += 1;
         if stamp.at > history.now {
             history.now = stamp.at;
             if clock.last.is_some() {
+                if stamp.at.moment() >= clock.sampling.next_minute {
+                    clock.sampling.next_minute = stamp.at.moment().stretch(MINUTE).end;
+                    sample
+                        .take()
+                        .inspect(|it| clock.sampling.tree.reporter().keep_sample(it, stamp.at.moment()));
+                }
                 clock.tree.advance_to(stamp.at.moment());
             }
         }

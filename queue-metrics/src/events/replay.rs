@@ -85,7 +85,7 @@ impl Replay {
             .take_accounts_from(ReplayAccounts { history: Arc::clone(&history), clock: Arc::clone(clock) });
         Ok(Self {
             system: system.clone(),
-            clock: FeedClock::new(Arc::clone(clock), system.clock()),
+            clock: FeedClock::new(&tree, system.clock()),
             history,
             handles: LiveHandles::new(tree.clone()),
             calls: PlainCalls::new(tree.clone()),

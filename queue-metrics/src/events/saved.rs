@@ -16,12 +16,13 @@ use super::replay::Replay;
 use crate::figures::{AccountEntry, Grain};
 use crate::ledger::SavedLedger;
 use crate::model::Resource;
+use crate::report::Past;
 
 const VERSION: u32 = 1;
 
-/// `H` is the history, which is too large to be copied.
+/// `H` is the history of the events and `P` that of the charts, which are too large to be copied.
 #[derive(Serialize, Deserialize)]
-struct Saved<H> {
+struct Saved<H, P> {
     version: Version,
     history: H,
     is_dated: bool,
@@ -37,6 +38,8 @@ struct Saved<H> {
     held: HeldLines,
     #[serde(default)]
     grain: Option<Grain>,
+    #[serde(default)]
+    past: P,
 }
 
 /// It is checked as it is read, so that a later format is refused as such.
@@ -58,7 +61,7 @@ impl TryFrom<u32> for Version {
 /// Stopping, and going on in another process.
 impl Replay {
     /// Writes all that its events have made, from the counters to the history that late lines need. Readers of the tree
-    /// go on meanwhile, but for those of its accounts.
+    /// go on meanwhile, but for those of its accounts and charts.
     ///
     /// The format must take 128-bit numbers and maps with any keys, as MessagePack does.
     ///
@@ -66,8 +69,9 @@ impl Replay {
     ///
     /// Those of `serializer`.
     pub fn save<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        let history = self.history.lock();
+        let (history, past) = (self.history.lock(), self.tree.reporter().past.lock());
         Saved {
+            past: &*past,
             version: Version(VERSION),
             history: &*history,
             is_dated: history.is_dated(),
@@ -94,7 +98,7 @@ impl Replay {
     /// If that is not a saved replay of a known version, or if the tree has no room for its queues or has one of its
     /// nodes. After one of the last two, this replay must be dropped.
     pub fn restore<'de, D: Deserializer<'de>>(&mut self, deserializer: D) -> Result<(), D::Error> {
-        let saved = Saved::<History>::deserialize(deserializer)?;
+        let saved = Saved::<History, Past>::deserialize(deserializer)?;
         let mut history = self.history.lock();
         history.restore(saved.history, saved.is_dated);
         let keeps_periods = std::mem::replace(&mut history.accounts.grain, saved.grain).is_some();
@@ -105,6 +109,7 @@ impl Replay {
         }
         let restore_handles = || self.handles.restore(saved.handles, &history);
         self.tree.ledger().restore(saved.ledger, restore_handles).map_err(D::Error::custom)?;
+        self.tree.reporter().past.lock().restore(saved.past);
         (self.clock.feed, self.clock.last) = (saved.feed, saved.last_dated);
         (self.calls.sums, self.partitions, self.held) = (saved.calls, saved.partitions, saved.held);
         self.options.types.include_types(&saved.types);

@@ -4,6 +4,8 @@ mod accounts;
 mod activity;
 mod grain;
 mod resource_metric;
+#[cfg_attr(not(feature = "http"), allow(dead_code, reason = "only the page draws charts"))]
+mod series;
 mod settings;
 mod sum;
 mod timing;
@@ -17,10 +19,13 @@ use serde::{Deserialize, Serialize};
 pub(crate) use self::accounts::{Account, Accounts, ByUser, NoUsage, Periods};
 pub use self::accounts::{AccountEntry, Charges, UsageKey, UsageQuery};
 pub(crate) use self::activity::{Activity, Apps, Losses, Preemption};
-pub(crate) use self::grain::Grain;
 #[cfg(feature = "http")]
-pub(crate) use self::grain::{DAY, QUARTER};
+pub(crate) use self::grain::DAY;
+pub(crate) use self::grain::{Grain, QUARTER};
 pub(crate) use self::resource_metric::{ResourceGauge, ShownTypes, Spelling, TypeNames, WideCounter};
+#[cfg(feature = "http")]
+pub(crate) use self::series::Point;
+pub(crate) use self::series::{Chart, Levels, Sample, Series, Span};
 pub(crate) use self::settings::{FairShares, Limits, MaxApps, Maximum, Ratio, Ratios, Settings};
 pub(crate) use self::sum::Sum;
 use self::sum::{Latest, sum_of_fields};

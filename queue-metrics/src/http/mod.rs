@@ -48,9 +48,9 @@ pub struct Routes {
 }
 
 impl Routes {
-    /// The routes of `tree`.
+    /// The routes of `tree`. From now on it keeps the history that the page draws, which a thread samples once a minute.
     pub fn new(tree: &QueueTree) -> Self {
-        tree.reporter().keep_past();
+        tree.keep_past();
         Self {
             tree: Arc::new(Mutex::new(WeakTree::new(tree))),
             yunikorn: YuniKornEncoder::new(),
@@ -71,7 +71,7 @@ impl Routes {
 
     /// Shows another tree from now on, in every handler that has these routes. This is for a failover.
     pub fn set_tree(&self, tree: &QueueTree) {
-        tree.reporter().keep_past();
+        tree.keep_past();
         *self.tree.lock() = WeakTree::new(tree);
     }
 

@@ -106,12 +106,18 @@ impl TreeClock {
     /// For durations. It never goes back.
     #[inline]
     pub(crate) fn now(&self) -> Moment {
-        if self.logged.load(Acquire) != NEVER {
+        if self.is_logged() {
             return Moment(self.latest.load(Acquire));
         }
         let date = Moment::from_millis(self.system.now_millis()).0;
         let (time, latest) = (date + self.offset.load(Acquire), self.latest.load(Acquire));
         if (0..=WAITED_OUT_MILLIS).contains(&(latest - time)) { Moment(latest) } else { self.advance() }
+    }
+
+    /// Whether a log has taken it over.
+    #[inline]
+    pub(crate) fn is_logged(&self) -> bool {
+        self.logged.load(Acquire) != NEVER
     }
 
     /// For times that are shown.

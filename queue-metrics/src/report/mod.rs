@@ -8,6 +8,7 @@ mod available;
 mod derived;
 mod holders;
 mod limits;
+mod past;
 mod query;
 mod roll_up;
 mod shares;
@@ -24,13 +25,14 @@ use metrics2::Histogram;
 pub(crate) use self::holders::Starved;
 #[cfg(feature = "http")]
 pub(crate) use self::holders::{Holder, Largest};
+pub(crate) use self::past::{MINUTE, Past};
 pub use self::query::Query;
 #[cfg(feature = "http")]
 pub(crate) use self::query::{AppFilter, Pick};
 pub(crate) use self::query::{UserChoice, Window};
 pub(crate) use self::roll_up::{AccountSource, Reporter};
 use self::shares::DefinedShares;
-use crate::figures::{Accounts, Activity, ByUser, Figures, NoUsage, Settings, Usage};
+use crate::figures::{Accounts, Activity, ByUser, Chart, Figures, NoUsage, Settings, Usage};
 use crate::ledger::{ClusterFigures, RoomCorrections};
 pub(crate) use crate::ledger::{CreationOrder, Options, Revision};
 use crate::model::{DEFAULT_PARTITION, Moment, ROOT, Resource, path};
@@ -80,6 +82,7 @@ pub struct Report {
     pub(crate) apps: Window<AppInfo>,
     pub(crate) ended_apps: Window<AppInfo>,
     pub(crate) nodes: Window<NodeInfo>,
+    pub(crate) chart: Option<Chart>,
     /// A replay's, with the date that they run to.
     pub(crate) accounts: Option<Result<(Accounts, Moment), NoUsage>>,
 }

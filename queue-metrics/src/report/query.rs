@@ -9,7 +9,7 @@ use std::sync::Arc;
 use foldhash::HashMap;
 
 use super::QueueReport;
-use crate::figures::{Figures, UsageQuery};
+use crate::figures::{Figures, Span, UsageQuery};
 use crate::ledger::{Branch, CLUSTER, Reading};
 use crate::model::AppState;
 use crate::tables::{AppInfo, NodeInfo};
@@ -34,6 +34,8 @@ pub struct Query<'a> {
     pub(crate) first: Option<&'a str>,
     /// Gets each queue once its parent has its sums, and may drop the users that a view does not show.
     pub(crate) prune: Option<&'a dyn Fn(&mut QueueReport)>,
+    /// Of the queue that it is `below`, or else of the cluster.
+    pub(crate) chart: Option<Span>,
     pub(crate) has_usage: bool,
     /// By queue and user. Without it, a replay's accounts are those of its own query.
     pub(crate) usage: Option<UsageQuery>,

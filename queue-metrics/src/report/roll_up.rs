@@ -5,6 +5,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::{Arc, OnceLock};
 use std::time::SystemTime;
 
+use parking_lot::Mutex;
+
+use super::past::Past;
 use super::query::{Query, UserChoice, Window, rank_users, users_below_zero};
 use super::shares::SharesCache;
 use super::{QueueReport, Report, Rows, UserReport};
@@ -22,6 +25,8 @@ pub(crate) struct Reporter {
     pub(crate) tables: Arc<Tables>,
     pub(super) shares: SharesCache,
     registered_at: SystemTime,
+    /// It is locked before all that a report locks.
+    pub(crate) past: Mutex<Past>,
     /// Where a replay keeps the accounts. Those of any other tree are in its figures.
     accounts: OnceLock<Box<dyn AccountSource>>,
 }
@@ -41,6 +46,7 @@ impl Reporter {
             ledger,
             shares: SharesCache::default(),
             registered_at,
+            past: Mutex::default(),
             accounts: OnceLock::new(),
         }
     }
@@ -49,9 +55,12 @@ impl Reporter {
         self.accounts.get_or_init(|| Box::new(source));
     }
 
-    /// Begins to keep what only the status page asks for.
-    pub(crate) fn keep_past(&self) {
+    /// Begins to keep what only the status page asks for. Returns whether that is new.
+    pub(crate) fn keep_past(&self) -> bool {
         self.accounts.get().inspect(|source| source.keep_periods());
+        let was_kept = std::mem::replace(&mut self.past.lock().is_kept, true);
+        self.sample_by_clock();
+        !was_kept
     }
 
     /// `None` if they are in the tree's figures.
@@ -68,7 +77,8 @@ impl Reporter {
         if query.has_usage && accounts.is_none() {
             query.users = UserChoice::All;
         }
-        let query = &query;
+        let (query, path) = (&query, query.below.unwrap_or_default());
+        let kept = query.chart.map(|span| (self.kept_series(path), span));
         let mut apps = query.apps.begin(query, |id| self.tables.app(id));
         let mut nodes = query.nodes.begin(query, |id| Some(self.tables.node(id)?.info()));
         let roll_up = |reading: Reading<'_>| self.roll_up(reading, CLUSTER, query);
@@ -91,7 +101,9 @@ impl Reporter {
         };
         ended.sort_by_cached_key(|app| Reverse((query.puts_first(app.own_names()), app.finished_at())));
         let ended_apps = Window::of(query.ended_apps.as_ref().map_or(0..0, |(_, rows)| rows.clone()), ended);
-        Report { apps: apps.finish(), ended_apps, nodes: nodes.finish(), accounts, ..report }
+        let silence = report.now.since(report.counted_to);
+        let chart = kept.map(|(kept, span)| report.chart_of(path, kept, span, silence));
+        Report { apps: apps.finish(), chart, ended_apps, nodes: nodes.finish(), accounts, ..report }
     }
 
     /// The queue `top` and all below it, without apps or nodes. A queue's limit may need more than that, so only
@@ -170,6 +182,7 @@ impl Reporter {
             apps: Window::default(),
             ended_apps: Window::default(),
             nodes: Window::default(),
+            chart: None,
             accounts: None,
         }
     }

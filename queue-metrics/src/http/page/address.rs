@@ -7,9 +7,11 @@ use std::ops::Range;
 
 use metrics2::http::{Request, query_parameter};
 
+use super::history::span_key;
 use super::period::{Period, field_value};
 use super::words;
 use crate::api::QueueTree;
+use crate::figures::Span;
 use crate::model::{AppState, FinalState, NodeState};
 use crate::report::{AppFilter, AppInfo, NodeInfo, Pick, Query, QueueReport, Report, UserChoice};
 
@@ -30,6 +32,7 @@ const OUTCOMES: [AppState; 3] = [
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Section {
     Starved,
+    History,
     Queues,
     Users,
     Apps,
@@ -39,8 +42,16 @@ pub(super) enum Section {
 }
 
 impl Section {
-    pub(super) const ALL: [Self; 7] =
-        [Self::Starved, Self::Queues, Self::Users, Self::Apps, Self::Ended, Self::Nodes, Self::Usage];
+    pub(super) const ALL: [Self; 8] = [
+        Self::Starved,
+        Self::History,
+        Self::Queues,
+        Self::Users,
+        Self::Apps,
+        Self::Ended,
+        Self::Nodes,
+        Self::Usage,
+    ];
 
     /// Its value of `view`, and its id in the page.
     pub(super) fn key(self) -> &'static str {
@@ -51,6 +62,7 @@ impl Section {
             Self::Apps => "apps",
             Self::Ended => "ended",
             Self::Nodes => "nodes",
+            Self::History => "history",
             Self::Usage => "usage",
         }
     }
@@ -63,6 +75,7 @@ impl Section {
             Self::Apps => "Live apps",
             Self::Ended => "Ended apps",
             Self::Nodes => "Nodes",
+            Self::History => "History",
             Self::Usage => "Usage",
         }
     }
@@ -90,6 +103,8 @@ pub(super) struct Address {
     pub(super) state: Option<&'static str>,
     /// `None` for the start of every section.
     pub(super) view: Option<Section>,
+    /// Of the charts.
+    pub(super) span: Option<Span>,
     /// Of the usage report.
     pub(super) period: Period,
     pub(super) is_csv: bool,
@@ -117,6 +132,7 @@ impl Address {
             search: given("q").map(|text| text.trim().to_lowercase()),
             state: state.transpose()?,
             view,
+            span: given("span").map(|key| one_of("span", &key, &Span::ALL, span_key)).transpose()?,
             period: Period::parse(given("from").as_deref(), given("to").as_deref())?,
             is_csv: given("format")
                 .map(|key| one_of("format", &key, &["csv"], |key| key))
@@ -133,9 +149,12 @@ impl Address {
             {
                 Err("A period and a format need view=usage.".into())
             }
+            view if view != Some(Section::History) && address.span.is_some() => {
+                Err("A span needs view=history.".into())
+            }
             None if address.page > 0 => Err("A page number needs a view, such as view=queues.".into()),
             Some(view) if !address.has(view) => {
-                Err("This view cannot be limited to that queue or user.".into())
+                Err("This view cannot be limited to that queue, user or search.".into())
             }
             _ => Ok(address),
         }
@@ -187,6 +206,7 @@ impl Address {
             ("q", self.search.as_deref().map(Cow::from)),
             ("view", self.view.map(|view| view.key().into())),
             ("state", self.state.map(Cow::from)),
+            ("span", self.span.map(|span| span_key(span).into())),
             ("from", self.period.from.map(|time| field_value(time).into())),
             ("to", self.period.to.map(|time| field_value(time).into())),
             ("format", self.is_csv.then_some("csv".into())),
@@ -212,6 +232,7 @@ impl Address {
         match section {
             Section::Users | Section::Apps | Section::Ended | Section::Usage => true,
             Section::Starved | Section::Queues => self.user.is_none(),
+            Section::History => self.user.is_none() && self.search.is_none(),
             Section::Nodes => self.user.is_none() && self.queue.is_none(),
         }
     }
@@ -295,6 +316,7 @@ impl<'a> Contents<'a> {
             },
             ended_apps: rows(Section::Ended).map(|rows| (filter, rows)),
             nodes: rows(Section::Nodes).map_or(Pick::Nothing, |rows| Pick::Matching(&lists_node, rows)),
+            chart: address.shows(Section::History).then(|| address.span.unwrap_or_default()),
             has_usage: address.shows(Section::Usage),
             usage: Some(address.period.query()),
             ..Query::new()

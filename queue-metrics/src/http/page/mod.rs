@@ -5,6 +5,7 @@
 
 mod address;
 mod apps;
+mod history;
 mod lists;
 mod notices;
 mod period;
@@ -101,7 +102,10 @@ impl Routes {
         let usage = address.shows(Section::Usage).then(|| usage::rows(contents)).transpose();
         let usage = usage.map_err(|reason| Refusal::new(400, reason))?;
         // A queue that has been removed may have left these behind.
-        let has_remains = report.ended_apps.total > 0 || usage.as_ref().is_some_and(|rows| !rows.is_empty());
+        let has_remains = address.view.is_some()
+            && report.chart.iter().flat_map(|it| &it.points).any(|(_, it)| it.is_some())
+            || report.ended_apps.total > 0
+            || usage.as_ref().is_some_and(|rows| !rows.is_empty());
         if let Some(path) =
             address.queue.as_ref().filter(|_| contents.heads().next().is_none() && !has_remains)
         {
@@ -121,6 +125,7 @@ impl Routes {
             @if let Some(app) = app { (apps::one_app(app, report)) }
             @if address.shows(Section::Starved) { (starved::render(contents)) }
             @if address.is_front() { (queues::totals(contents)) }
+            @if let Some(chart) = &report.chart { (history::render(contents, chart)) }
             @if address.shows(Section::Queues) { (queues::queue_tree(contents)) (widgets::legend()) }
             @if address.shows(Section::Users) { (lists::users_table(contents)) }
             @if address.shows(Section::Apps) { (apps::live_table(contents)) }
@@ -174,6 +179,7 @@ fn title(address: &Address) -> String {
     let view = address.view.map_or("Overview", Section::title);
     let parts = [
         Some(address.state.map_or_else(|| view.to_owned(), |state| format!("{view}: {state}"))),
+        address.span.map(|span| format!("last {}", history::span_key(span))),
         address.period.from.and_then(words::date).map(|from| format!("from {from}")),
         address.period.to.and_then(words::date).map(|to| format!("to {to}")),
         (address.page > 0).then(|| format!("page {}", address.page.saturating_add(1))),

@@ -24,7 +24,8 @@ function keyOf(node) {
 
 function patchAttributes(shown, fresh) {
   for (const name of shown.getAttributeNames()) {
-    if (!fresh.hasAttribute(name)) shown.removeAttribute(name);
+    // Whether a chart's figures are open is the reader's choice.
+    if (!fresh.hasAttribute(name) && name !== "open") shown.removeAttribute(name);
   }
   for (const { name, value } of fresh.attributes) {
     if (shown.getAttribute(name) !== value) shown.setAttribute(name, value);

@@ -157,7 +157,7 @@ pub(super) fn legend() -> Markup {
         ("limit", "limit, where the bar passes it"),
     ];
     html! {
-        p #legend .notes.quiet {
+        p #legend .legend.notes.quiet {
             @for (class, meaning) in parts {
                 span { svg aria-hidden="true" { rect class=(class) width="100%" height="100%" {} } (meaning) } " "
             }
