@@ -154,3 +154,62 @@ fn the_alerts_find_their_figures_on_both_routes() {
         on_both(&format!("ALERTS{{alertname={alert}}}"));
     }
 }
+
+#[test]
+#[ignore = "needs prometheus"]
+fn every_query_of_our_own_dashboard_has_a_value() {
+    let dashboard: Value = serde_json::from_str(include_str!("../../../docs/grafana.json")).unwrap();
+    let mut serving = serve_cluster(&[]);
+    let routes = ["prom", "metrics"];
+    let prometheus =
+        Prometheus::scraping(&routes.map(|it| job(it, &serving, &json!({"route": format!("/{it}")}))));
+    let mut apps = 0;
+    // The quantile of a rate needs waits between two scrapes. These hold nothing.
+    let mut value = |query: &str| {
+        apps += 1;
+        let app = format!("short{apps}");
+        for state in ["pending", "running"] {
+            let of_app =
+                json!({"op": "set_app", "app": app, "queue": "root.prod.etl", "user": "ann", "state": state});
+            let container =
+                json!({"op": "set_container", "container": app, "app": app, "resource": {}, "state": state});
+            serving.send(&format!("{of_app}\n{container}"));
+        }
+        prometheus.value(query)
+    };
+    for variable in
+        dashboard["templating"]["list"].as_array().unwrap().iter().filter(|it| it["type"] == "query")
+    {
+        let arguments = variable["query"].as_str().unwrap().strip_prefix("label_values(").unwrap();
+        let (series, label) = arguments.trim_end_matches(')').rsplit_once(", ").unwrap();
+        eventually(arguments, || value(&format!("count by ({label}) ({series})")));
+    }
+    let known = [
+        ("Starved queues", 1.0),
+        ("Pending memory", 3072.0),
+        ("Memory, as a share of the guarantee", 2.0 / 12.0),
+        ("Cores, as a share of the guarantee", 2.0 / 12.0),
+        ("Allocated memory", 2048.0),
+    ];
+    let mut count = 0;
+    for (route, panel) in routes
+        .iter()
+        .flat_map(|it| dashboard["panels"].as_array().unwrap().iter().map(move |panel| (it, panel)))
+    {
+        for target in panel["targets"].as_array().into_iter().flatten() {
+            let chosen =
+                [("$job", *route), ("$instance", ".+"), ("$queue", "root.prod.etl"), ("$type", "pods")];
+            let variables = chosen.into_iter().chain([("$__rate_interval", "1m"), ("$__range", "1h")]);
+            let query = variables
+                .fold(target["expr"].as_str().unwrap().to_owned(), |it, (name, text)| it.replace(name, text));
+            let found = eventually(&query, || value(&query));
+            let expected = known.iter().find(|(title, _)| panel["title"] == *title);
+            assert!(
+                expected.is_none_or(|(_, expected)| (found - expected).abs() < 1e-6),
+                "{query} is {found}"
+            );
+            count += 1;
+        }
+    }
+    assert_eq!(count, 2 * 16);
+}
