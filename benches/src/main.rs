@@ -8,6 +8,7 @@ mod floor;
 mod growth;
 mod hadoop;
 mod outputs;
+mod page;
 mod pauses;
 mod queues;
 mod race;
@@ -24,7 +25,7 @@ use crate::hadoop::Hadoop;
 fn main() {
     let wanted: Vec<String> = std::env::args().skip(1).collect();
     let hadoop = Hadoop::measure();
-    let groups: [(&str, &dyn Fn()); 15] = [
+    let groups: [(&str, &dyn Fn()); 16] = [
         ("counters", &updates::counters),
         ("gauges", &updates::gauges),
         ("samples", &|| updates::samples(hadoop.as_ref())),
@@ -39,6 +40,7 @@ fn main() {
         ("scrape", &|| scrape::run(hadoop.as_ref())),
         ("scaling", &scaling::run),
         ("growth", &growth::run),
+        ("page", &page::run),
         ("pauses", &pauses::run),
     ];
     let names = groups.map(|(name, _)| name);
