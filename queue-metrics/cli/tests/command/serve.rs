@@ -50,6 +50,8 @@ fn the_demo_can_be_served() {
     let serving = Serving::start(COMMAND, &["demo"]);
     serving.wait_for("QueueMetrics,q0=root", "AppsRunning", 7);
     assert!(serving.get("/cluster").contains("notebooks"));
+    assert!(serving.get("/cluster?app=past_14").contains("it used 17.2 GB"));
+    assert!(!serving.get("/cluster?view=history").contains(">not known</td>"));
 }
 
 #[test]
