@@ -183,6 +183,9 @@ pub(crate) struct ServiceArgs {
     /// Keep nothing on disk, so that each start reads the log from its beginning
     #[arg(long, conflicts_with = "state")]
     pub(crate) no_state: bool,
+    /// For how long the state keeps an app after its end [default: 400d]
+    #[arg(long, value_name = "TIME", value_parser = humantime::parse_duration, conflicts_with = "no_state")]
+    pub(crate) keep_apps: Option<std::time::Duration>,
     /// A hadoop-metrics2.properties file; its sinks for the prefix resourcemanager are run
     #[arg(long, value_name = "FILE")]
     pub(crate) metrics_config: Option<PathBuf>,

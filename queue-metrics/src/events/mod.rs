@@ -45,3 +45,5 @@ pub(crate) use self::options::{KnownSizes, LogOptions, MAX_TYPES, UnitRule, near
 pub use self::replay::{Position, Replay, Step};
 pub(crate) use self::warnings::Warning;
 pub use crate::figures::{AccountEntry, Charges};
+pub use crate::report::{AppFilter, Archive, ArchiveError, ArchiveReading};
+pub use crate::tables::EndedApp;

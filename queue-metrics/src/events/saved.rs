@@ -16,7 +16,8 @@ use super::replay::Replay;
 use crate::figures::{AccountEntry, Grain};
 use crate::ledger::SavedLedger;
 use crate::model::Resource;
-use crate::report::Past;
+use crate::report::{Archive, Past};
+use crate::tables::EndedApp;
 
 const VERSION: u32 = 1;
 
@@ -40,6 +41,8 @@ struct Saved<H, P> {
     grain: Option<Grain>,
     #[serde(default)]
     past: P,
+    #[serde(default)]
+    forgotten_apps: Option<Vec<EndedApp>>,
 }
 
 /// It is checked as it is read, so that a later format is refused as such.
@@ -70,7 +73,9 @@ impl Replay {
     /// Those of `serializer`.
     pub fn save<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         let (history, past) = (self.history.lock(), self.tree.reporter().past.lock());
+        let forgotten_apps = self.tree.tables().lock_apps().forgotten.clone();
         Saved {
+            forgotten_apps,
             past: &*past,
             version: Version(VERSION),
             history: &*history,
@@ -110,6 +115,9 @@ impl Replay {
         let restore_handles = || self.handles.restore(saved.handles, &history);
         self.tree.ledger().restore(saved.ledger, restore_handles).map_err(D::Error::custom)?;
         self.tree.reporter().past.lock().restore(saved.past);
+        if saved.forgotten_apps.is_some() {
+            self.tree.tables().lock_apps().forgotten = saved.forgotten_apps;
+        }
         (self.clock.feed, self.clock.last) = (saved.feed, saved.last_dated);
         (self.calls.sums, self.partitions, self.held) = (saved.calls, saved.partitions, saved.held);
         self.options.types.include_types(&saved.types);
@@ -130,6 +138,25 @@ impl Replay {
         }
         let empty = history.accounts.emptied(history.accounts.query().clone());
         std::mem::replace(&mut history.accounts, empty).entries()
+    }
+
+    /// Lets the status page read what the caller has taken and keeps. From now on, the ended apps that the tree no
+    /// longer lists wait to be [taken](Self::take_forgotten_apps). A replay has one archive, and ignores a second.
+    #[must_use]
+    pub fn with_archive(mut self, archive: impl Archive + 'static) -> Self {
+        self.tree.reporter().archive.get_or_init(|| Box::new(archive));
+        self.add_forgotten_apps(Vec::new());
+        self
+    }
+
+    /// Takes out the ended apps that the tree no longer lists, for its [archive](Self::with_archive).
+    pub fn take_forgotten_apps(&mut self) -> Vec<EndedApp> {
+        self.tree.tables().lock_apps().forgotten.as_mut().map(std::mem::take).unwrap_or_default()
+    }
+
+    /// Gives back those that could not be stored.
+    pub fn add_forgotten_apps(&mut self, apps: Vec<EndedApp>) {
+        self.tree.tables().lock_apps().forgotten.get_or_insert_default().splice(..0, apps);
     }
 
     /// Adds an entry to the accounts. No period of this replay's query may begin or end within the entry's own.

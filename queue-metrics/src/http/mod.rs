@@ -8,6 +8,7 @@ use std::sync::Arc;
 use metrics2::http::{Handler, Request, Response, Unavailable, accept_weight, respond};
 use parking_lot::Mutex;
 
+pub use self::page::{format_date, format_duration};
 use crate::api::{QueueTree, RMInfo, WeakTree};
 use crate::report::Query;
 use crate::views::{ClusterMetricsInfo, YuniKornEncoder};

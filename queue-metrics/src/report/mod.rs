@@ -4,6 +4,7 @@
     allow(dead_code, reason = "only the page and the REST API ask for some parts")
 )]
 
+mod archive;
 mod available;
 mod derived;
 mod holders;
@@ -18,17 +19,18 @@ use std::borrow::Cow;
 use std::fmt;
 use std::ops::Range;
 use std::sync::Arc;
-use std::time::SystemTime;
+use std::time::{Duration, SystemTime};
 
 use metrics2::Histogram;
 
+pub use self::archive::{Archive, ArchiveError, ArchiveReading};
 pub(crate) use self::holders::Starved;
 #[cfg(feature = "http")]
 pub(crate) use self::holders::{Holder, Largest};
 pub(crate) use self::past::{MINUTE, Past};
-pub use self::query::Query;
 #[cfg(feature = "http")]
-pub(crate) use self::query::{AppFilter, Pick};
+pub(crate) use self::query::Pick;
+pub use self::query::{AppFilter, Query};
 pub(crate) use self::query::{UserChoice, Window};
 pub(crate) use self::roll_up::{AccountSource, Reporter};
 use self::shares::DefinedShares;
@@ -82,6 +84,10 @@ pub struct Report {
     pub(crate) apps: Window<AppInfo>,
     pub(crate) ended_apps: Window<AppInfo>,
     pub(crate) nodes: Window<NodeInfo>,
+    /// With an archive, for how long that keeps ended apps.
+    pub(crate) keeps_apps_for: Option<Duration>,
+    /// The report lacks what the archive has, if there is one.
+    pub(crate) archive_failure: Option<String>,
     pub(crate) chart: Option<Chart>,
     /// A replay's, with the date that they run to.
     pub(crate) accounts: Option<Result<(Accounts, Moment), NoUsage>>,

@@ -36,6 +36,8 @@ pub struct Query<'a> {
     pub(crate) prune: Option<&'a dyn Fn(&mut QueueReport)>,
     /// Of the queue that it is `below`, or else of the cluster.
     pub(crate) chart: Option<Span>,
+    /// Whether ended apps and usage are also looked for in the archive, if there is one.
+    pub(crate) reads_archive: bool,
     pub(crate) has_usage: bool,
     /// By queue and user. Without it, a replay's accounts are those of its own query.
     pub(crate) usage: Option<UsageQuery>,
@@ -60,19 +62,29 @@ pub(crate) enum UserChoice<'a> {
 
 /// Which apps a reader looks for. An app must pass each part that is given.
 #[derive(Clone, Copy, Debug, Default)]
-pub(crate) struct AppFilter<'a> {
+#[non_exhaustive]
+pub struct AppFilter<'a> {
+    /// Its id.
+    pub id: Option<&'a str>,
     /// The path of its queue, or of one above that.
-    pub(crate) below: Option<&'a str>,
-    pub(crate) user: Option<&'a str>,
-    pub(crate) state: Option<AppState>,
+    pub below: Option<&'a str>,
+    /// Its user.
+    pub user: Option<&'a str>,
+    /// Its state.
+    pub state: Option<AppState>,
     /// In lower case, a part of its id, name, user or queue.
-    pub(crate) text: Option<&'a str>,
+    pub text: Option<&'a str>,
+    /// Whether `text` is its whole id or name.
+    pub is_exact: Option<bool>,
 }
 
 impl AppFilter<'_> {
     pub(crate) fn passes(&self, app: &AppInfo) -> bool {
         let mut names = app.own_names().chain([app.user(), app.queue()]);
-        self.below.is_none_or(|top| app.is_in(top))
+        let is_named = || app.own_names().any(|name| Some(&*name.to_lowercase()) == self.text);
+        self.id.is_none_or(|id| id == app.id())
+            && self.is_exact.is_none_or(|is_exact| is_exact == is_named())
+            && self.below.is_none_or(|top| app.is_in(top))
             && self.user.is_none_or(|user| user == app.user())
             && self.state.is_none_or(|state| state == app.state())
             && self.text.is_none_or(|text| names.any(|name| name.to_lowercase().contains(text)))
@@ -206,7 +218,7 @@ impl<T> Window<T> {
         Window { range: self.range, total: self.total, rows: self.rows.into_iter().map(convert).collect() }
     }
 
-    fn offer(&mut self, row: T) {
+    pub(super) fn offer(&mut self, row: T) {
         if self.range.contains(&self.total) {
             self.rows.push(row);
         }

@@ -1,14 +1,14 @@
 //! Makes a report: reads the ledger and the tables at one moment, and adds each queue to those above it.
 
-use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::{Arc, OnceLock};
 use std::time::SystemTime;
 
 use parking_lot::Mutex;
 
+use super::archive::{Archive, ArchiveError, ArchiveReading};
 use super::past::Past;
-use super::query::{Query, UserChoice, Window, rank_users, users_below_zero};
+use super::query::{Pick, Query, UserChoice, Window, rank_users, users_below_zero};
 use super::shares::SharesCache;
 use super::{QueueReport, Report, Rows, UserReport};
 use crate::figures::{Accounts, Figures, NoUsage, Ratios, Settings, Usage, UsageQuery};
@@ -29,6 +29,7 @@ pub(crate) struct Reporter {
     pub(crate) past: Mutex<Past>,
     /// Where a replay keeps the accounts. Those of any other tree are in its figures.
     accounts: OnceLock<Box<dyn AccountSource>>,
+    pub(crate) archive: OnceLock<Box<dyn Archive>>,
 }
 
 pub(crate) trait AccountSource: Send + Sync {
@@ -48,6 +49,7 @@ impl Reporter {
             registered_at,
             past: Mutex::default(),
             accounts: OnceLock::new(),
+            archive: OnceLock::new(),
         }
     }
 
@@ -72,7 +74,37 @@ impl Reporter {
         }
     }
 
-    pub(crate) fn report(&self, mut query: Query<'_>) -> Report {
+    pub(crate) fn report(&self, query: Query<'_>) -> Report {
+        let archive = self.archive.get();
+        // It is opened first, so that nothing moves there from memory meanwhile.
+        let reading = archive.filter(|_| query.reads_archive).map(|archive| archive.open()).transpose();
+        let (mut report, ended) = self.read_memory(query.clone());
+        let outcome =
+            reading.and_then(|reading| self.add_archived(&mut report, &query, ended, reading.as_deref()));
+        let archive_failure = outcome.err().map(|error| error.to_string());
+        Report { keeps_apps_for: archive.map(|archive| archive.keeps_apps_for()), archive_failure, ..report }
+    }
+
+    fn add_archived(
+        &self,
+        report: &mut Report,
+        query: &Query<'_>,
+        ended: Vec<AppInfo>,
+        archive: Option<&dyn ArchiveReading>,
+    ) -> Result<(), ArchiveError> {
+        report.ended_apps = self.ended_apps(query, ended, archive)?;
+        let Some(archive) = archive else { return Ok(()) };
+        if let (Pick::One(id), 0) = (&query.apps, report.apps.total) {
+            report.apps = Window::of(0..1, self.archived_app(id, archive)?);
+        }
+        match &mut report.accounts {
+            Some(Ok((accounts, _))) => archive.accounts(&mut |entry| accounts.add(entry)),
+            _ => Ok(()),
+        }
+    }
+
+    /// The report, and apart from it the ended apps that pass the query's filter.
+    fn read_memory(&self, mut query: Query<'_>) -> (Report, Vec<AppInfo>) {
         let accounts = query.has_usage.then(|| self.accounts(query.usage.as_ref())).flatten();
         if query.has_usage && accounts.is_none() {
             query.users = UserChoice::All;
@@ -99,11 +131,9 @@ impl Reporter {
         } else {
             roll_up(self.ledger.read())
         };
-        ended.sort_by_cached_key(|app| Reverse((query.puts_first(app.own_names()), app.finished_at())));
-        let ended_apps = Window::of(query.ended_apps.as_ref().map_or(0..0, |(_, rows)| rows.clone()), ended);
         let silence = report.now.since(report.counted_to);
         let chart = kept.map(|(kept, span)| report.chart_of(path, kept, span, silence));
-        Report { apps: apps.finish(), chart, ended_apps, nodes: nodes.finish(), accounts, ..report }
+        (Report { apps: apps.finish(), chart, nodes: nodes.finish(), accounts, ..report }, ended)
     }
 
     /// The queue `top` and all below it, without apps or nodes. A queue's limit may need more than that, so only
@@ -182,6 +212,8 @@ impl Reporter {
             apps: Window::default(),
             ended_apps: Window::default(),
             nodes: Window::default(),
+            keeps_apps_for: None,
+            archive_failure: None,
             chart: None,
             accounts: None,
         }

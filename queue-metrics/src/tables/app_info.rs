@@ -4,7 +4,7 @@ use std::time::{Duration, SystemTime};
 use serde::{Deserialize, Serialize};
 
 use crate::figures::{Losses, ResourceSeconds, TimedChanges, Usage};
-use crate::model::{App, AppState, Moment, Resource, path};
+use crate::model::{App, AppState, FinalState, Moment, Resource, path};
 
 /// A tracked app as it stood at one moment, from [`QueueTree::app`](crate::QueueTree::app).
 ///
@@ -42,6 +42,28 @@ pub(crate) struct AppDetails {
     pub(crate) containers: u64,
     #[serde(default)]
     pub(crate) eligible_at: Option<SystemTime>,
+}
+
+/// An app that has ended, in a form that can be stored.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct EndedApp {
+    pub(super) details: AppDetails,
+    pub(super) outcome: FinalState,
+}
+
+impl EndedApp {
+    /// The app as it ended.
+    pub fn info(&self) -> AppInfo {
+        AppInfo {
+            details: self.details.clone(),
+            state: AppState::Ended(self.outcome),
+            usage: Usage::default(),
+            labelled: Vec::new(),
+            oldest_pending: None,
+            now: Moment::default(),
+            silence: Duration::ZERO,
+        }
+    }
 }
 
 impl AppDetails {

@@ -7,9 +7,9 @@ use std::sync::Arc;
 use foldhash::HashMap;
 use foldhash::fast::RandomState;
 
-use super::Serial;
 use super::app_record::{AppEnd, AppRecord};
-use crate::model::Moment;
+use super::{AppInfo, EndedApp, Serial};
+use crate::model::{AppState, Moment};
 
 /// How many apps are remembered after they have ended, as in Hadoop.
 pub(crate) const REMEMBERED_APPS: usize = 1000;
@@ -23,6 +23,8 @@ pub(crate) struct AppTable {
     ended: Ids,
     /// Oldest end first.
     ends: VecDeque<Serial>,
+    /// Those that have dropped out since they were last taken, oldest first. `None` if nobody takes them.
+    pub(crate) forgotten: Option<Vec<EndedApp>>,
     serial: Serial,
     /// When each of the last apps was let go of, so that the time before is not charged again when it is recovered.
     detached: HashMap<Arc<str>, Moment>,
@@ -67,6 +69,11 @@ impl AppTable {
             && let Some(oldest) = self.ends.pop_front().and_then(|serial| self.records.remove(&serial))
         {
             self.ended.remove(&oldest);
+            if let Some(forgotten) = &mut self.forgotten
+                && let Some(AppInfo { details, state: AppState::Ended(outcome), .. }) = oldest.info()
+            {
+                forgotten.push(EndedApp { details, outcome });
+            }
         }
     }
 

@@ -14,7 +14,7 @@ use std::time::SystemTime;
 
 use serde::{Deserialize, Serialize};
 
-pub use self::app_info::AppInfo;
+pub use self::app_info::{AppInfo, EndedApp};
 pub(crate) use self::app_record::{AppEnd, AppRecord, DEFAULT, HeldAt, SavedApp, Site};
 use self::app_table::AppTable;
 #[cfg(feature = "http")]
@@ -66,6 +66,11 @@ impl Tables {
     pub(crate) fn app(&self, id: &str) -> Option<AppInfo> {
         let record = self.apps.lock().find(id)?;
         record.info()
+    }
+
+    /// Those that match, of the ended apps that have dropped out and are yet to be taken. The last comes first.
+    pub(crate) fn forgotten_apps(&self, matches: impl FnMut(&AppInfo) -> bool) -> Vec<AppInfo> {
+        self.apps.lock().forgotten.iter().flatten().rev().map(EndedApp::info).filter(matches).collect()
     }
 
     /// Adds to what the newest app with this id has used, and to its containers.

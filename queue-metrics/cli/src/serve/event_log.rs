@@ -4,6 +4,7 @@ use std::time::{Duration, SystemTime};
 
 use metrics2::{Metrics, MutableCounterLong, MutableGaugeInt, MutableGaugeLong};
 use parking_lot::Mutex;
+use queue_metrics::http::{format_date, format_duration};
 
 use crate::feed::Tally;
 
@@ -95,7 +96,7 @@ impl EventLog {
     /// How far the reading has come, as a sentence.
     pub(super) fn progress(&self) -> String {
         let lines = self.events.value() + self.bad_lines.value();
-        let time = self.newest().map(|time| format!(", up to {}", date(time)));
+        let time = self.newest().map(|time| format!(", up to {}", format_date(time)));
         self.poll_failure().unwrap_or_else(|| format!("Lines so far: {lines}{}.", time.unwrap_or_default()))
     }
 
@@ -131,11 +132,7 @@ impl EventLog {
         };
         let age = Duration::from_secs(now.duration_since(last).unwrap_or_default().as_secs());
         (has_ended || age >= QUIET).then(|| {
-            format!(
-                "{state}. Nothing has come since {}, {} ago.",
-                date(last),
-                humantime::format_duration(age)
-            )
+            format!("{state}. Nothing has come since {}, {} ago.", format_date(last), format_duration(age))
         })
     }
 
@@ -148,10 +145,6 @@ impl EventLog {
         let cause = self.last_refusal.lock().clone()?;
         Some(format!("{count} refused, so the figures may be wrong. The last was {cause}"))
     }
-}
-
-fn date(time: SystemTime) -> String {
-    jiff::Timestamp::try_from(time).map_or("a time after the year 9999".to_owned(), |time| time.to_string())
 }
 
 #[cfg(test)]
@@ -170,7 +163,7 @@ mod tests {
         assert!(log.notices(at(159)).is_empty());
         assert_eq!(
             log.notices(at(160)),
-            ["The event log is quiet. Nothing has come since 1970-01-01T00:01:40Z, 1m ago."]
+            ["The event log is quiet. Nothing has come since 1970-01-01 00:01:40 UTC, 1 min 0 s ago."]
         );
     }
 }

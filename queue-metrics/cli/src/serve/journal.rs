@@ -11,7 +11,7 @@ use parking_lot::Mutex;
 use crate::feed::{Bookmark, Reader};
 use crate::messages::report;
 use crate::settings::Rules;
-use crate::state::{self, Batch, BatchClock, Checkpoint, Sizes, Store};
+use crate::state::{self, Batch, BatchClock, Checkpoint, Sizes, StateArchive, Store};
 
 /// A shorter journal takes no time to apply.
 const MIN_JOURNAL_BYTES: usize = 64 << 10;
@@ -31,6 +31,7 @@ const PAUSE_AFTER_FAILURE: Duration = Duration::from_secs(60);
 pub(super) struct Journal {
     /// Sinks write to it too.
     store: Arc<Mutex<Store>>,
+    archive: StateArchive,
     rules: Rules,
     sizes: Sizes,
     /// Whether the stored checkpoint has these rules. Until it does, no batch may follow it.
@@ -41,11 +42,12 @@ pub(super) struct Journal {
 }
 
 impl Journal {
-    pub(super) fn open(folder: &Path, rules: &Rules) -> Result<Self> {
+    pub(super) fn open(folder: &Path, rules: &Rules, keeps_apps_for: Duration) -> Result<Self> {
         let store = Store::open_to_write(folder).map_err(|error| state::refusal(folder, &error))?;
         let (store, now) = (Arc::new(Mutex::new(store)), Instant::now());
         Ok(Self {
             store,
+            archive: StateArchive { folder: folder.to_owned(), keeps_apps_for, turn: Arc::default() },
             rules: rules.clone(),
             sizes: Sizes::default(),
             is_open: false,
@@ -56,6 +58,10 @@ impl Journal {
 
     pub(super) fn store(&self) -> Arc<Mutex<Store>> {
         Arc::clone(&self.store)
+    }
+
+    pub(super) fn archive(&self) -> StateArchive {
+        self.archive.clone()
     }
 
     pub(super) fn bookmark(&self) -> Option<Bookmark> {
@@ -94,6 +100,8 @@ impl Journal {
         self.sizes.journal >= MIN_JOURNAL_BYTES.max(self.sizes.checkpoint / 100 * JOURNAL_PERCENT)
             && Instant::now() >= self.paused_until
             && (has_caught_up || self.recovered_at.elapsed() >= SHORT_CATCHING_UP)
+            // The checkpoint, and so the feed, would have to wait for a page that is reading the archive.
+            && !self.archive.turn.is_locked()
     }
 
     /// If there is no room for a checkpoint, the journal stays, and nothing is lost.
@@ -123,12 +131,18 @@ impl Journal {
             files: reader.files.clone(),
             tally: reader.tally.clone(),
         };
+        let _turn = self.archive.turn.write();
+        let (ended, now) = (reader.replay.take_forgotten_apps(), reader.replay.time().unwrap_or(time));
+        let kept_from = now.checked_sub(self.archive.keeps_apps_for).unwrap_or(SystemTime::UNIX_EPOCH);
         let mut settled = reader.replay.take_settled();
         settled.sort_unstable_by_key(|entry| entry.period);
-        let written = state::save(&reader.replay)
-            .and_then(|saved| self.store.lock().fold(&checkpoint, &saved, &settled).map(|()| saved.len()));
-        let size =
-            written.inspect_err(|_| settled.iter().for_each(|entry| reader.replay.add_settled(entry)))?;
+        let written = state::save(&reader.replay).and_then(|saved| {
+            self.store.lock().fold(&checkpoint, &saved, &settled, (&ended, kept_from)).map(|()| saved.len())
+        });
+        let size = written.inspect_err(|_| {
+            settled.iter().for_each(|entry| reader.replay.add_settled(entry));
+            reader.replay.add_forgotten_apps(ended);
+        })?;
         (self.sizes, self.is_open) = (Sizes { checkpoint: size, journal: 0 }, true);
         Ok(())
     }

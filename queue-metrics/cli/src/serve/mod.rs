@@ -91,7 +91,11 @@ pub(crate) fn run(settings: &Settings, service: &Service) -> Result<ExitCode> {
     let log = system.register("EventLog", EventLog::default())?;
     system.register("ProcessMetrics", ProcessMetrics::new(SERVICE))?;
     let (config, exporter) = (sinks::read_config(service)?, site::read_exporter(service)?);
-    let journal = folder.as_deref().map(|folder| Journal::open(folder, &settings.rules)).transpose()?;
+    let journal = folder
+        .as_deref()
+        .map(|folder| Journal::open(folder, &settings.rules, service.keeps_apps_for))
+        .transpose()?;
+    let replay = journal.iter().map(Journal::archive).fold(replay, |replay, it| replay.with_archive(it));
     let bookmark = journal.as_ref().and_then(Journal::bookmark);
     let (has_past, read): (bool, Reading) = match slurm {
         Some(slurm) => {

@@ -23,6 +23,9 @@ use crate::messages::report;
 /// The service in `/jmx`, and the prefix in `hadoop-metrics2.properties`.
 pub(crate) const SERVICE: &str = "ResourceManager";
 
+/// A year, and the month in which it is looked back on.
+const KEEP_APPS: Duration = Duration::from_secs(400 * 24 * 3600);
+
 pub(crate) struct Settings {
     pub(crate) log: Log,
     pub(crate) task: Task,
@@ -40,7 +43,7 @@ pub(crate) struct Settings {
 }
 
 pub(crate) enum Log {
-    /// A made-up morning on a small cluster.
+    /// A made-up day on a small cluster.
     Demo,
     /// Oldest first. With `follows`, the last is read as it grows.
     Files {
@@ -66,6 +69,7 @@ pub(crate) enum Task {
 pub(crate) struct Service {
     pub(crate) address: SocketAddr,
     pub(crate) state: StateChoice,
+    pub(crate) keeps_apps_for: Duration,
     pub(crate) metrics_config: Option<PathBuf>,
     pub(crate) jmx_exporter: Option<PathBuf>,
     pub(crate) has_yunikorn_legacy_names: bool,
@@ -212,10 +216,25 @@ impl Log {
 
 impl Service {
     fn of(address: SocketAddr, args: ServiceArgs) -> Self {
-        let ServiceArgs { state, no_state, metrics_config, jmx_exporter, yunikorn_legacy, check: _ } = args;
+        let ServiceArgs {
+            state,
+            no_state,
+            keep_apps,
+            metrics_config,
+            jmx_exporter,
+            yunikorn_legacy,
+            check: _,
+        } = args;
         let state =
             state.map_or(if no_state { StateChoice::Off } else { StateChoice::ByFeed }, StateChoice::Folder);
-        Self { address, state, metrics_config, jmx_exporter, has_yunikorn_legacy_names: yunikorn_legacy }
+        Self {
+            address,
+            state,
+            keeps_apps_for: keep_apps.unwrap_or(KEEP_APPS),
+            metrics_config,
+            jmx_exporter,
+            has_yunikorn_legacy_names: yunikorn_legacy,
+        }
     }
 }
 

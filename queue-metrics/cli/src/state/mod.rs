@@ -6,6 +6,7 @@
 //! Every type that is stored is part of a format in which fields are known by their order. A new field goes last, with
 //! `#[serde(default)]`, and any other change needs a migration.
 
+mod archive;
 mod clock;
 mod folder;
 mod sealed;
@@ -18,6 +19,7 @@ use metrics2::MetricsSystem;
 use queue_metrics::events::{LogError, Replay, Step};
 use queue_metrics::{UsageKey, UsageQuery};
 
+pub(crate) use self::archive::StateArchive;
 pub(crate) use self::clock::BatchClock;
 pub(crate) use self::folder::{default_folder, folder_of_cluster, is_damage, refusal};
 pub(crate) use self::store::{Batch, Checkpoint, Store};

@@ -36,3 +36,20 @@ CREATE TABLE charges (
     value BLOB NOT NULL,
     PRIMARY KEY (start, account)
 ) STRICT, WITHOUT ROWID;
+
+-- The ended apps that the saved replay no longer has. `finished` is in milliseconds since the epoch. The columns in lower
+-- case are for searches, and `lower_others` has the user and the queue.
+CREATE TABLE ended_apps (
+    id TEXT NOT NULL,
+    finished INTEGER NOT NULL,
+    queue TEXT NOT NULL,
+    user TEXT NOT NULL,
+    outcome TEXT NOT NULL,
+    lower_id TEXT NOT NULL,
+    lower_name TEXT,
+    lower_others TEXT NOT NULL,
+    value BLOB NOT NULL
+) STRICT;
+
+CREATE INDEX ended_apps_by_id ON ended_apps (id);
+CREATE INDEX ended_apps_by_end ON ended_apps (finished);

@@ -5,14 +5,14 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
 use anyhow::{Result, ensure};
-use queue_metrics::events::{AccountEntry, Charges};
+use queue_metrics::events::{AccountEntry, Charges, EndedApp};
 use rusqlite::{Connection, OptionalExtension, TransactionBehavior};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_bytes::{ByteBuf, Bytes};
 
-use super::folder;
 use super::sealed::{Damage, seal, unseal};
+use super::{archive, folder};
 use crate::feed::{Bookmark, Entry, Tally};
 use crate::settings::Rules;
 
@@ -21,7 +21,7 @@ const PART_BYTES: usize = 1 << 20;
 
 pub(crate) struct Store {
     pub(crate) folder: PathBuf,
-    database: Connection,
+    pub(super) database: Connection,
     _lock: Option<Connection>,
     place: Place,
 }
@@ -141,12 +141,13 @@ impl Store {
         Ok(())
     }
 
-    /// `saved` and `settled` together must have all that the journal has, which they replace.
+    /// `saved`, `settled` and `ended` together must have all that the journal has, which they replace.
     pub(crate) fn fold(
         &mut self,
         checkpoint: &Checkpoint,
         saved: &[u8],
         settled: &[AccountEntry],
+        (ended, kept_from): (&[EndedApp], SystemTime),
     ) -> Result<()> {
         let mut head = Head {
             checkpoint,
@@ -164,6 +165,7 @@ impl Store {
         for entry in settled {
             head.charges += i64::from(charge(&change, entry)?);
         }
+        archive::store(&change, ended, kept_from)?;
         set_note(&change, "checkpoint", &head)?;
         Ok(change.commit()?)
     }

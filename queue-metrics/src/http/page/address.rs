@@ -242,6 +242,11 @@ impl Address {
         self.has(section) && self.view.map_or(is_on_overview, |view| view == section)
     }
 
+    /// An overview has only the last few, which are in memory.
+    pub(super) fn searches_ended_apps(&self) -> bool {
+        self.shows(Section::Ended) && (self.view.is_some() || self.search.is_some())
+    }
+
     fn covers_user(&self, user: &str) -> bool {
         self.user.as_ref().is_none_or(|only| only == user)
     }
@@ -259,6 +264,7 @@ impl Address {
                 .chain(OUTCOMES)
                 .find(|&state| Some(words::app_state(state)) == self.state),
             text: self.search.as_deref(),
+            ..AppFilter::default()
         }
     }
 
@@ -317,6 +323,9 @@ impl<'a> Contents<'a> {
             ended_apps: rows(Section::Ended).map(|rows| (filter, rows)),
             nodes: rows(Section::Nodes).map_or(Pick::Nothing, |rows| Pick::Matching(&lists_node, rows)),
             chart: address.shows(Section::History).then(|| address.span.unwrap_or_default()),
+            reads_archive: address.app.is_some()
+                || address.searches_ended_apps()
+                || address.shows(Section::Usage),
             has_usage: address.shows(Section::Usage),
             usage: Some(address.period.query()),
             ..Query::new()

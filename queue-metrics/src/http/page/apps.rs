@@ -52,12 +52,15 @@ pub(super) fn ended_table(Contents { address, report }: &Contents<'_>) -> Markup
     });
     html! {
         (list)
-        @if address.view.is_some() { p #kept .detail { (how_many_are_kept()) } }
+        @if address.view.is_some() { p #kept .detail { (how_many_are_kept(report)) } }
     }
 }
 
-pub(super) fn how_many_are_kept() -> String {
-    format!("The last {REMEMBERED_APPS} apps that ended are remembered.")
+pub(super) fn how_many_are_kept(report: &Report) -> String {
+    match report.keeps_apps_for {
+        Some(time) => format!("An app is kept for {} after its end.", words::span(time)),
+        None => format!("The last {REMEMBERED_APPS} apps that ended are remembered."),
+    }
 }
 
 fn row(address: &Address, app: &AppInfo, note: Markup, last: [Markup; 2]) -> TableRow {

@@ -17,6 +17,7 @@ mod words;
 
 use std::fmt;
 use std::sync::Arc;
+use std::time::{Duration, SystemTime};
 
 use maud::{DOCTYPE, Markup, Render, html};
 use metrics2::http::{Handler, Request, Response, query_parameter, respond};
@@ -94,10 +95,13 @@ impl Routes {
         let tree = self.tree.lock().upgrade().ok_or_else(|| Refusal::new(503, NO_TREE))?;
         let contents = &Contents::read(&tree, address);
         let report = &contents.report;
+        if let Some(failure) = &report.archive_failure {
+            return Err(Refusal::new(503, format!("What is stored cannot be read: {failure}.")));
+        }
         let app = address
             .app
             .as_ref()
-            .map(|id| report.apps().first().ok_or_else(|| unknown_app(id)))
+            .map(|id| report.apps().first().ok_or_else(|| unknown_app(id, report)))
             .transpose()?;
         let usage = address.shows(Section::Usage).then(|| usage::rows(contents)).transpose();
         let usage = usage.map_err(|reason| Refusal::new(400, reason))?;
@@ -118,8 +122,9 @@ impl Routes {
             return Ok(with_header(file, "content-disposition", "attachment; filename=usage.csv"));
         }
         let own = self.notices.0.as_ref().map(|notices| notices()).unwrap_or_default();
+        let is_slow = usage.is_some() || report.keeps_apps_for.is_some() && address.searches_ended_apps();
         let main = html! {
-            (provenance(report))
+            (provenance(report, is_slow))
             (notices::render(contents, &own))
             (navigation(address))
             @if let Some(app) = app { (apps::one_app(app, report)) }
@@ -135,6 +140,16 @@ impl Routes {
         };
         Ok(respond(200, HTML, document(request.uri().path(), &title(address), address, &main).into_string()))
     }
+}
+
+/// A time as the page writes it, such as `2026-01-31 08:15:00 UTC`, for a [notice](Routes::with_notices).
+pub fn format_date(time: SystemTime) -> String {
+    words::date(time).unwrap_or_else(|| "a time outside the calendar".to_owned())
+}
+
+/// A duration as the page writes it, such as `2 h 5 min`, for a [notice](Routes::with_notices).
+pub fn format_duration(duration: Duration) -> String {
+    words::span(duration)
 }
 
 /// A page that says why something cannot be shown.
@@ -159,11 +174,11 @@ fn unknown_queue(tree: &QueueTree, path: &str) -> Refusal {
     Refusal { status, main: html! { (main) (queues::queue_tree(&Contents::read(tree, &search))) } }
 }
 
-fn unknown_app(id: &str) -> Refusal {
+fn unknown_app(id: &str, report: &Report) -> Refusal {
     Refusal::new(
         404,
         html! {
-            "There is no app " (words::name(id)) ". " (apps::how_many_are_kept()) " "
+            "There is no app " (words::name(id)) ". " (apps::how_many_are_kept(report)) " "
             a href=(Address::searching(id).href()) { "Search for it" } "."
         },
     )
@@ -218,16 +233,17 @@ fn document(request_path: &str, title: &str, address: &Address, main: &Markup) -
                     }
                     p #updates hidden { span #age {} " " button #pause type="button" { "Pause" } }
                 }
-                main data-slow[address.shows(Section::Usage)] { (main) }
+                main { (main) }
                 footer { @for route in OTHER_ROUTES { a href={ (to_routes) (route) } { "/" (route) } " " } }
             }
         }
     }
 }
 
-fn provenance(report: &Report) -> Markup {
+/// It also tells the script whether the view is to be fetched less often.
+fn provenance(report: &Report, is_slow: bool) -> Markup {
     html! {
-        p #provenance .quiet {
+        p #provenance .quiet data-slow[is_slow] {
             @if report.options.knows_scheduler { "Scheduler: " (report.options.scheduler.name()) ". " }
             @if let Some(date) = words::date(report.time()) { span.amount { "Figures as of " (date) "." } }
         }

@@ -3,7 +3,7 @@
 "use strict";
 
 // A view that costs the server more is fetched less often.
-const PERIOD_MS = document.querySelector("main[data-slow]") ? 60000 : 5000;
+const PERIOD_MS = document.querySelector("[data-slow]") ? 60000 : 5000;
 const TIMEOUT_MS = 30000;
 // After so long without scrolling, nobody is taken to be reading, and lists get their true order again.
 const READING_MS = 300000;
