@@ -29,6 +29,10 @@ fn a_log_shows_its_past_at_once() {
                   2026-01-01 08:00:00 UTC 0 GB 8 GB 16 GB 64 GB 2025-12-31 12:00:00 UTC not known";
     let waits = "09:00:00 UTC 0 s 2026-01-01 08:45:00 UTC 1 h 0 min 2026-01-01 08:30:00 UTC 45 min 0 s";
     assert_has(&figures(&mut site, "queue=root.a"), &[memory, waits, "<b>", "80 GB", "16 cores", "06:00"]);
+    assert_has(
+        &figures(&mut site, "queue=root.a"),
+        &["11:00:00 UTC 0 0 none 4 2026-01-01 09:00:00 UTC 1 0 none 4"],
+    );
     // Of the four hours that are known, two had 8 GB and one waited for them.
     assert_has(&figures(&mut site, "span=month"), &["2026-01-01 06:00:00 UTC 4 GB 2 GB none 64 GB"]);
     assert_has(&figures(&mut site, "span=week"), &["2026-01-01 10:00:00 UTC 4 GB 0 GB none 64 GB"]);

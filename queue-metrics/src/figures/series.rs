@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use crate::model::Moment;
+use crate::model::{Limit, Moment};
 
 /// How far a chart looks back.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
@@ -46,6 +46,7 @@ const STEPS: [usize; 4] = [61, 97, 85, 125];
 const PLACES: usize = STEPS[0] + STEPS[1] + STEPS[2] + STEPS[3];
 
 /// The amounts of one resource type, in its finest unit. A guarantee or limit that does not exist is infinite.
+/// Before a queue first used the type, its limit was not sampled and is not a number.
 #[derive(Clone, Copy, Serialize, Deserialize)]
 pub(crate) struct Levels {
     pub(crate) allocated: f32,
@@ -55,7 +56,7 @@ pub(crate) struct Levels {
 }
 
 impl Levels {
-    const IDLE: Self = Self { allocated: 0.0, pending: 0.0, guaranteed: f32::INFINITY, limit: f32::INFINITY };
+    const IDLE: Self = Self { allocated: 0.0, pending: 0.0, guaranteed: f32::INFINITY, limit: f32::NAN };
 
     /// Moves each mean towards `next`, which has lasted for this `part` of the time.
     fn blend(&mut self, next: Self, part: f32) {
@@ -74,8 +75,18 @@ impl Levels {
 /// A queue as it stood for some time.
 pub(crate) struct Sample {
     pub(crate) types: Vec<(Box<str>, Levels)>,
+    /// For the types that it has used only before.
+    pub(crate) limit: Limit,
     /// The date of its oldest request.
     pub(crate) waits_since: Option<Moment>,
+}
+
+impl Sample {
+    fn levels(&self, kind: &str) -> Levels {
+        let limit = || self.limit.get_exact_name(kind).map_or(f32::INFINITY, |most| most as f32);
+        let found = self.types.iter().find(|(own, _)| **own == *kind);
+        found.map_or_else(|| Levels { limit: limit(), ..Levels::IDLE }, |(_, levels)| *levels)
+    }
 }
 
 #[derive(Clone, Copy, Default, Serialize, Deserialize)]
@@ -150,8 +161,7 @@ impl Series {
                 let wait = sample.waits_since.map_or(0, |since| end.since(since).as_secs());
                 step.longest_wait_seconds = step.longest_wait_seconds.max(wait as f32);
                 for (kind, levels) in &mut self.types {
-                    let next =
-                        sample.types.iter().find(|(own, _)| own == kind).map_or(Levels::IDLE, |it| it.1);
+                    let next = sample.levels(kind);
                     levels[place].blend(next, millis as f32 / step.known_millis as f32);
                 }
             }

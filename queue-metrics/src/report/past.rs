@@ -176,6 +176,7 @@ impl Report {
                 .chain(custom)
                 .map(|it| (it.into(), levels(it)))
                 .collect(),
+            limit,
             waits_since: queue.rows.oldest_pending().map(date_of),
         }
     }

@@ -114,7 +114,10 @@ type Line<'a> = (&'a str, &'a dyn Fn(&Point) -> f64);
 fn plot(chart: &Chart, title: &str, units: Units, peak: f64, lines: &[Line<'_>]) -> Markup {
     let (unit, size) = units.iter().rev().copied().find(|&(_, size)| peak >= 2.0 * size).unwrap_or(units[0]);
     let top = round_up(peak / size);
-    let y = |value: f64| Some((HEIGHT * (1.0 - value.max(0.0) / size / top)).round()).filter(|y| *y >= 0.0);
+    let y = |value: f64| {
+        Some((HEIGHT * (1.0 - value.max(0.0) / size / top)).round())
+            .filter(|y| value.is_finite() && *y >= 0.0)
+    };
     let width = chart.points.len();
     let unknown = chart.points.iter().map(|(_, point)| point.is_none().then_some(0.0));
     html! {
@@ -184,6 +187,7 @@ fn resource_figures(chart: &Chart, index: usize, kind: &str) -> Markup {
     figures(chart, ["Allocated", "Pending", "Guarantee", "Limit"], |point| {
         let Levels { allocated, pending, guaranteed, limit } = point.levels[index];
         [allocated, pending, guaranteed, limit].map(|mean| match kind {
+            _ if mean.is_nan() => "not known".to_owned(),
             _ if mean.is_infinite() => "none".to_owned(),
             MEMORY_BYTES | MILLICORES => words::amount(kind, mean.round() as i64),
             _ => words::rounded(mean.into()).to_string(),
