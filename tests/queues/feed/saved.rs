@@ -176,7 +176,8 @@ fn settled_accounts_can_be_kept_apart_and_cut_into_other_periods() {
 fn a_later_version_and_a_cut_copy_are_refused() {
     let mut bytes = saved(&Log::of(FOUR_CORES_AT_EIGHT).replay);
     assert!(restore(&mut Log::of("").replay, &bytes[..bytes.len() - 9]).is_err());
-    bytes[1] = 2;
+    // The version follows the three bytes that say how many fields there are.
+    assert_eq!(std::mem::replace(&mut bytes[3], 2), 1);
     let error = restore(&mut Log::of("").replay, &bytes).unwrap_err().to_string();
     assert!(error.contains("has version 2"), "{error}");
 }

@@ -17,7 +17,7 @@ fn every_route_answers_503_until_the_past_has_been_read() {
     let serving = host.spawn("--follow past log");
     let mut past = fs::File::options().write(true).open(host.path("past")).unwrap();
     past.write_all(dated(1).as_bytes()).unwrap();
-    let progress = "Lines so far: 1, up to 2026-03-01T00:01:00Z.";
+    let progress = "Lines so far: 1, up to 2026-03-01 00:01:00 UTC.";
     eventually(progress, || get(serving.address, "/cluster").unwrap().1.contains(progress).then_some(()));
 
     let routes = "/ /cluster /jmx /jmx/metrics /prom /metrics /ws/v1/metrics /ws/v1/cluster/apps /-/ready";
@@ -42,7 +42,7 @@ fn a_log_whose_producer_died_long_ago_is_not_fresh_after_any_start() {
     for signal in ["KILL", "TERM", "KILL"] {
         let mut serving = host.serve(FOLLOW);
         assert_eq!(serving.figure("EventLog", "LastLineTimestampSeconds"), Some(START as i64 / 1000 + 60));
-        assert!(serving.get("/cluster").contains("Nothing has come since 2026-03-01T00:01:00Z"));
+        assert!(serving.get("/cluster").contains("Nothing has come since 2026-03-01 00:01:00 UTC"));
         serving.signal(signal);
     }
 }
