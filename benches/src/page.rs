@@ -2,9 +2,9 @@
 
 use std::time::{Duration, Instant, SystemTime};
 
-use metrics2::MetricsSystem;
 use metrics2::http::{Handler, Request};
-use queue_metrics::events::{AppStatus, AppUpdate, ContainerStatus, ContainerUpdate, Event, Replay};
+use metrics2::{ManualClock, MetricsSystem};
+use queue_metrics::events::{AppStatus, AppUpdate, ContainerStatus, ContainerUpdate, Event, Feed, Replay};
 use queue_metrics::http::Routes;
 use queue_metrics::{QueueTree, Resource};
 
@@ -16,15 +16,19 @@ const LINES: u64 = 2_000_000;
 const START: Duration = Duration::from_secs(1_767_225_600);
 const MONTH_MILLIS: u64 = 31 * 24 * 3600 * 1000;
 
-/// Each user has an app, whose containers grow and shrink all month. Returns the bytes that are kept.
+/// Each user has an app, whose containers grow and shrink all month. Returns the time that it takes to
+/// catch up with that, and the bytes that are kept.
 fn month(has_page: bool) -> (Replay, Handler, Duration, i64) {
-    let system = MetricsSystem::new("Bench");
+    let clock = ManualClock::new();
+    clock.advance(START + Duration::from_millis(MONTH_MILLIS));
+    let system = MetricsSystem::with_clock("Bench", clock.clone());
     let mut replay =
         Replay::new(QueueTree::builder().max_users(USERS as usize), &system).expect("a new system");
     let mut handler = Handler::new(&system);
     if has_page {
         handler = Routes::new(replay.tree()).add_to(handler);
     }
+    replay.set_feed(Feed::CatchingUp);
     let began = Instant::now();
     let memory = allocation_counter::measure(|| {
         for line in 0..LINES {

@@ -87,12 +87,8 @@ impl FeedClock {
 
     #[cold]
     fn sample_before(&mut self, date: Moment) -> Option<Box<Report>> {
-        let is_recent = match self.feed {
-            Feed::Recorded => false,
-            Feed::CatchingUp => Moment::of(self.reader.now()).since(date) < 60 * MINUTE,
-            Feed::Live => true,
-        };
-        self.sampling.tree.reporter().sample_log(date, std::mem::take(&mut self.sampling.lines), is_recent)
+        let age = (self.feed != Feed::Recorded).then(|| Moment::of(self.reader.now()).since(date));
+        self.sampling.tree.reporter().sample_log(date, std::mem::take(&mut self.sampling.lines), age)
     }
 
     pub(super) fn highest(&self) -> Option<SystemTime> {

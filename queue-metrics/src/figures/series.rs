@@ -24,6 +24,11 @@ impl Span {
         Duration::from_secs(60 * [1, 15, 120, 360][self as usize])
     }
 
+    /// The shortest that looks back so far, or else the longest.
+    pub(crate) fn reaching(age: Duration) -> Self {
+        Self::ALL.into_iter().find(|span| age <= span.step() * span.steps() as u32).unwrap_or(Self::Month)
+    }
+
     /// With the one that is under way.
     fn steps(self) -> usize {
         STEPS[self as usize]

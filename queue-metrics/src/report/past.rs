@@ -20,7 +20,7 @@ const MAX_BYTES: usize = 58_000_000;
 const LINES_A_SAMPLE: u64 = 100;
 
 /// It has so many samples of a queue before it has to earn them.
-const FREE_SAMPLES: u64 = 500_000;
+const FREE_SAMPLES: u64 = 100_000;
 
 #[derive(Default, Serialize, Deserialize)]
 pub(crate) struct Past {
@@ -80,12 +80,14 @@ impl Reporter {
     /// For a log whose clock may be about to move `to` a date in a later minute, after so many more `lines`. The sample
     /// is taken before the line changes anything, and [kept](Self::keep_sample) only if the line is not refused.
     ///
-    /// While a long past is read, a large tree is sampled only in each quarter of an hour.
-    pub(crate) fn sample_log(&self, to: Moment, lines: u64, is_recent: bool) -> Option<Box<Report>> {
+    /// Where samples would slow the reading, there is one for each step of the finest chart that reaches back by the
+    /// line's `age`. A recording's age says nothing, since its charts end where it does.
+    pub(crate) fn sample_log(&self, to: Moment, lines: u64, age: Option<Duration>) -> Option<Box<Report>> {
         let mut past = self.past.lock();
         past.debt = past.debt.saturating_sub(lines);
         let is_affordable = past.debt < FREE_SAMPLES * LINES_A_SAMPLE;
-        let period = if is_affordable || is_recent { MINUTE } else { QUARTER };
+        let period =
+            if is_affordable { MINUTE } else { age.map_or(QUARTER, |age| Span::reaching(age).step()) };
         if !past.is_kept || past.known_to.is_some_and(|from| to < from.stretch(period).end) {
             return None;
         }

@@ -29,7 +29,7 @@ pub struct Query<'a> {
     pub(crate) ended_apps: Option<(AppFilter<'a>, Range<usize>)>,
     pub(crate) nodes: Pick<'a, NodeInfo>,
     /// Some rows of the starved queues whose paths match, with their holders.
-    pub(crate) starved: Option<(&'a dyn Fn(&str) -> bool, Range<usize>)>,
+    pub(crate) starved: Option<(NameTest<'a>, Range<usize>)>,
     /// In lower case. The users, apps and nodes of just this name come before the others.
     pub(crate) first: Option<&'a str>,
     /// Gets each queue once its parent has its sums, and may drop the users that a view does not show.
@@ -48,16 +48,18 @@ pub struct Query<'a> {
     pub(crate) infers_sizes: bool,
 }
 
+type NameTest<'a> = &'a dyn Fn(&str) -> bool;
+
 #[derive(Clone, Default)]
 pub(crate) enum UserChoice<'a> {
     #[default]
     Nobody,
-    Matching(&'a dyn Fn(&str) -> bool),
+    Matching(NameTest<'a>),
     Only(&'a str),
     All,
     /// Some rows of the matching users, those who hold most first, in only the queues that head the report. Users who
     /// are below zero are there too, wherever they are.
-    Ranked(&'a dyn Fn(&str) -> bool, Range<usize>),
+    Ranked(NameTest<'a>, Range<usize>),
 }
 
 /// Which apps a reader looks for. An app must pass each part that is given.

@@ -93,7 +93,7 @@ fn resource_chart(chart: &Chart, index: usize, kind: &str) -> Markup {
         _ => &[("", 1.0)],
     };
     let title = words::type_title(kind);
-    let lines: [(_, &dyn Fn(&Point) -> f64); 4] = [
+    let lines: [Line<'_>; 4] = [
         ("pending area", &wanted),
         ("allocated area", &allocated),
         ("due line", &guaranteed),
