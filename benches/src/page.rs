@@ -6,7 +6,7 @@ use metrics2::http::{Handler, Request};
 use metrics2::{ManualClock, MetricsSystem};
 use queue_metrics::events::{AppStatus, AppUpdate, ContainerStatus, ContainerUpdate, Event, Feed, Replay};
 use queue_metrics::http::Routes;
-use queue_metrics::{QueueTree, Resource};
+use queue_metrics::{Query, QueueTree, Resource};
 
 use crate::race::{Contestant, Race, at_most};
 
@@ -45,6 +45,10 @@ fn month(has_page: bool) -> (Replay, Handler, Duration, i64) {
             apply(Event::new(
                 ContainerUpdate::new(&*id).app(&*id).resource(size).state(ContainerStatus::Running),
             ));
+            // Any reader makes the tree store its figures, so that memory must not count as history.
+            if line % (LINES / 4) == USERS {
+                replay.tree().report(Query::new());
+            }
         }
     });
     (replay, handler, began.elapsed(), memory.bytes_current)
