@@ -8,7 +8,7 @@ use serde_json::Value;
 use support::process::allocation;
 use support::{eventually, http};
 
-use crate::{AWKWARD_USER, free_port, listening, loopback, serve, succeeds, tool};
+use crate::{AWKWARD_USER, free_port, listening, loopback, serve, serve_with, succeeds, tool};
 
 #[test]
 #[ignore = "needs promtool"]
@@ -45,8 +45,11 @@ fn promtool_parses_our_text() {
 #[test]
 #[ignore = "needs prometheus"]
 fn prometheus_sums_two_processes() {
-    let first = serve(&[allocation("root.a", AWKWARD_USER, 1), allocation("root.b", "bob", 2)]);
-    let second = serve(&[allocation("root.a", AWKWARD_USER, 4)]);
+    // The default partition's sources, which a careless sum counts twice, are left out of a lean tree.
+    let all_series = ["serve", "--all-series"];
+    let first =
+        serve_with(&all_series, &[allocation("root.a", AWKWARD_USER, 1), allocation("root.b", "bob", 2)]);
+    let second = serve_with(&all_series, &[allocation("root.a", AWKWARD_USER, 4)]);
     let (folder, port) = (tempfile::tempdir().unwrap(), free_port());
     let job = |name: &str, path: &str| {
         format!(

@@ -34,7 +34,11 @@ fn command() -> &'static Path {
 
 /// Our command, serving after it has read `lines`.
 fn serve(lines: &[String]) -> Serving {
-    let mut serving = Serving::start(command(), &["serve"]);
+    serve_with(&["serve"], lines)
+}
+
+fn serve_with(arguments: &[&str], lines: &[String]) -> Serving {
+    let mut serving = Serving::start(command(), arguments);
     lines.iter().for_each(|line| serving.send(line));
     serving.end_input();
     serving
