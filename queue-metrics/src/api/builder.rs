@@ -92,7 +92,7 @@ impl QueueTreeBuilder {
     /// Whether the tree keeps the figures that need a clock: resource-seconds, waits, the age of the oldest request
     /// and `Starved`. Waits need [handles](crate::TrackedApp), which then also feed Hadoop's delays.
     ///
-    /// It does by default. Without them a write need not read the clock; `docs/performance.md` has the saving.
+    /// It does by default. Without them a write need not read the clock.
     pub fn timing(self, enabled: bool) -> Self {
         Self { timing: enabled, ..self }
     }
