@@ -10,7 +10,6 @@ use anyhow::{Context, Result, anyhow, ensure};
 use etcetera::BaseStrategy;
 use rusqlite::config::DbConfig;
 use rusqlite::{Connection, ErrorCode, OpenFlags};
-use rusqlite_migration::{M, Migrations};
 
 use super::sealed::Damage;
 
@@ -21,7 +20,7 @@ const WRITE_AHEAD_LOG: &str = "state.db-wal";
 const APPLICATION_ID: i32 = 0x514d_6574;
 
 /// A database's version is the number of these that it has had. Each needs a sample in `tests/samples`.
-const MIGRATIONS: &[M<'_>] = &[M::up(include_str!("schema-1.sql"))];
+const MIGRATIONS: &[&str] = &[include_str!("schema-1.sql")];
 
 const BUSY_TIMEOUT: Duration = Duration::from_secs(1);
 
@@ -89,7 +88,18 @@ pub(super) fn prepare_to_write(folder: &Path, database: &mut Connection) -> Resu
     ensure!(mode == "wal", "{NO_WAL}");
     // What was shown must outlast a power cut too.
     database.execute_batch("PRAGMA synchronous = FULL; PRAGMA journal_size_limit = 67108864")?;
-    Ok(Migrations::from_slice(MIGRATIONS).to_latest(database)?)
+    migrate(database)
+}
+
+/// Gives it the migrations that it lacks: all of them, or none. No crate does this for our rusqlite on our oldest Rust.
+fn migrate(database: &mut Connection) -> Result<()> {
+    let transaction = database.transaction()?;
+    let had: u32 = transaction.pragma_query_value(None, "user_version", |row| row.get(0))?;
+    for (version, migration) in (1_u32..).zip(MIGRATIONS).filter(|&(version, _)| version > had) {
+        transaction.execute_batch(migration)?;
+        transaction.pragma_update(None, "user_version", version)?;
+    }
+    Ok(transaction.commit()?)
 }
 
 pub(super) fn open_to_read(folder: &Path) -> Result<Connection> {
@@ -123,7 +133,7 @@ fn create(folder: &Path) -> Result<()> {
     let mut database = connect(&draft, OpenFlags::SQLITE_OPEN_READ_WRITE)?;
     database
         .execute_batch(&format!("PRAGMA journal_mode = MEMORY; PRAGMA application_id = {APPLICATION_ID}"))?;
-    Migrations::from_slice(MIGRATIONS).to_latest(&mut database)?;
+    migrate(&mut database)?;
     drop(database);
     Ok(fs::rename(draft, folder.join(DATABASE))?)
 }
