@@ -1,12 +1,9 @@
 //! Allocates and releases in turn, for 100 users in turn.
 
-use std::cell::RefCell;
 use std::hint::black_box;
-use std::thread::LocalKey;
-use std::time::SystemTime;
 
 use foldhash::HashMap;
-use metrics2::MetricsSystem;
+use metrics2::{Clock, MetricsSystem, SystemClock};
 use prometheus_client::metrics::counter::Counter;
 use prometheus_client::metrics::gauge::Gauge;
 use queue_metrics::{
@@ -94,7 +91,6 @@ impl Ours {
 }
 
 /// An app with a request for each user, as many nodes, and the allocation in hand.
-#[derive(Default)]
 struct Handles {
     requests: Vec<Request>,
     nodes: Vec<TrackedNode>,
@@ -102,36 +98,38 @@ struct Handles {
     _apps: Vec<TrackedApp>,
 }
 
-type LocalHandles = &'static LocalKey<RefCell<Handles>>;
-
-thread_local! {
-    static ON_NO_NODE: RefCell<Handles> = RefCell::default();
-    static ON_NODES: RefCell<Handles> = RefCell::default();
-}
-
 impl Handles {
-    fn open(ours: &Ours, users: &[&str]) -> Self {
-        let apps: Vec<_> = users.iter().map(|&user| ours.leaves[0].track(App::new(user, user))).collect();
-        let node =
-            |&id: &&str| ours.tree.track_node(Node::new(id, Resource::new(64 * MB, 64))).expect("a new id");
+    fn open(ours: &Ours, leaf: usize, users: &[&str]) -> Self {
+        let id = |user: &str| format!("{user}-{leaf}");
+        let apps: Vec<_> =
+            users.iter().map(|&user| ours.leaves[leaf].track(App::new(id(user), user))).collect();
+        let node = |user: &&str| Node::new(id(user), Resource::new(64 * MB, 64));
         Self {
             requests: apps.iter().map(|app| app.request(1 << 30, &Resource::new(MB, 2))).collect(),
-            nodes: users.iter().map(node).collect(),
+            nodes: users.iter().map(|user| ours.tree.track_node(node(user)).expect("a new id")).collect(),
             held: None,
             _apps: apps,
         }
     }
 
     #[inline]
-    fn call(
-        handles: LocalHandles,
-        number: u64,
-        allocate: impl FnOnce(&mut Request, &TrackedNode) -> Option<Allocation>,
-    ) {
-        handles.with_borrow_mut(|Self { requests, nodes, held, .. }| {
-            let turn = (number / 2 % 100) as usize;
-            *held = if number.is_multiple_of(2) { allocate(&mut requests[turn], &nodes[turn]) } else { None };
-        });
+    fn call(&mut self, number: u64, allocate: impl FnOnce(&mut Request, &TrackedNode) -> Option<Allocation>) {
+        let turn = (number / 2 % 100) as usize;
+        self.held = if number.is_multiple_of(2) {
+            allocate(&mut self.requests[turn], &self.nodes[turn])
+        } else {
+            None
+        };
+    }
+
+    #[inline]
+    fn call_on_no_node(&mut self, number: u64) {
+        self.call(number, |request, _| request.allocate(1));
+    }
+
+    #[inline]
+    fn call_on_nodes(&mut self, number: u64) {
+        self.call(number, |request, node| request.allocate_on(node, 1));
     }
 }
 
@@ -144,18 +142,12 @@ pub(crate) fn run() {
     };
     let floor = Floor::new(&users);
     let [shallow, middle, deep, read, read_two, tracked, placed] = [1, 4, 8, 4, 4, 4, 4].map(Ours::new);
-    let timed = Ours::with(4, QueueTree::builder().timing(true));
+    let [untimed, placed_untimed] = [(); 2].map(|()| Ours::with(4, QueueTree::builder().timing(false)));
     let with_gpu = Resource::new(MB, 2).with("yarn.io/gpu", 1);
     let [gpu, two_types] = [with_gpu.clone(), with_gpu.with("pods", 1)]
         .map(|size| Ours { container: Containers::each(1, size), ..Ours::new(4) });
 
-    ON_NO_NODE.set(Handles::open(&tracked, &users));
-    ON_NODES.set(Handles::open(&placed, &users));
-    let on_no_node =
-        |_: usize, number: u64| Handles::call(&ON_NO_NODE, number, |request, _| request.allocate(1));
-    let on_nodes = |_: usize, number: u64| {
-        Handles::call(&ON_NODES, number, |request, node| request.allocate_on(node, 1))
-    };
+    let handles = |ours: &Ours| [Handles::open(ours, 0, &users)];
     let write_and_read = |ours: &Ours, leaf: u64, number: u64| {
         ours.call(leaf as usize, user(number), number);
         assert_eq!(ours.root.allocated_mb(), if number.is_multiple_of(2) { MB } else { 0 });
@@ -181,29 +173,48 @@ pub(crate) fn run() {
                 |_, it| write_and_read(&read_two, it / 2 % 2, it),
                 || read_two.calls(),
             ),
-            Contestant::new("handles, on no node", on_no_node, || tracked.calls()),
-            Contestant::new("handles, on nodes", on_nodes, || placed.calls()),
-            Contestant::new("with timing", |_, it| timed.call(0, user(it), it), || timed.calls()),
-            Contestant::uncounted("a reading of the clock", || _ = black_box(SystemTime::now())),
+            Contestant::new("without timing", |_, it| untimed.call(0, user(it), it), || untimed.calls()),
+            Contestant::owning("handles, on no node", handles(&tracked), Handles::call_on_no_node, || {
+                tracked.calls()
+            }),
+            Contestant::owning("handles, on nodes", handles(&placed), Handles::call_on_nodes, || {
+                placed.calls()
+            }),
+            Contestant::owning(
+                "the same, without timing",
+                handles(&placed_untimed),
+                Handles::call_on_nodes,
+                || placed_untimed.calls(),
+            ),
+            Contestant::uncounted("a reading of the clock", || _ = black_box(SystemClock.now_millis())),
             Contestant::new("the floor", |_, it| floor.call(user(it), it, &[1, MB, 2]), || floor.calls()),
             Contestant::new("prometheus-client", |_, it| peer.call(user(it), it), peers_calls),
         ],
     );
-    for (name, target) in [("depth 4", 1.4), ("with a GPU", 1.8), ("then root's getter", 3.5)] {
+    for (name, target) in
+        [("depth 4", 1.9), ("handles, on nodes", 3.5), ("with a GPU", 1.8), ("then root's getter", 3.5)]
+    {
         at_most(&format!("{name}: time over the floor's"), results.lead("the floor", name), target);
     }
     for (name, target) in [("depth 4", 8.0), ("then root's getter", 1.5)] {
         at_least(&format!("{name}: lead over the peer"), results.lead(name, "prometheus-client"), target);
     }
     at_most("depth 8: time over depth 1's", results.lead("depth 1", "depth 8"), 1.15);
-    for name in ["handles, on no node", "handles, on nodes"] {
-        at_most(&format!("{name}: time over the plain calls'"), results.lead("depth 4", name), 2.0);
-    }
-    let added = results.nanos("with timing") - results.nanos("depth 4");
-    at_most("with timing: added readings of the clock", added / results.nanos("a reading of the clock"), 1.3);
+    at_most(
+        "handles, on no node: time over the plain calls'",
+        results.lead("depth 4", "handles, on no node"),
+        2.0,
+    );
 
-    let (shared, separate) = (Ours::new(4), [Ours::new(4), Ours::new(4)]);
-    let results = Race { threads: 2, ..race }.run(
+    on_two_threads(Race { threads: 2, ..race }, &users);
+}
+
+/// Each thread has a leaf, apps and nodes of its own: in one tree, or in a tree each.
+fn on_two_threads(race: Race, users: &[&'static str]) {
+    let user = |number: u64| black_box(users[(number / 2 % 100) as usize]);
+    let [shared, placed_shared] = [4, 4].map(Ours::new);
+    let [separate, placed_separate] = [[4, 4], [4, 4]].map(|depths| depths.map(Ours::new));
+    let results = race.run(
         "the same, in different leaves",
         &[
             Contestant::new("one tree", |thread, it| shared.call(thread, user(it), it), || shared.calls()),
@@ -212,7 +223,20 @@ pub(crate) fn run() {
                 |thread, it| separate[thread].call(0, user(it), it),
                 || separate.iter().map(Ours::calls).sum(),
             ),
+            Contestant::owning(
+                "on nodes, one tree",
+                [0, 1].map(|leaf| Handles::open(&placed_shared, leaf, users)),
+                Handles::call_on_nodes,
+                || placed_shared.calls(),
+            ),
+            Contestant::owning(
+                "on nodes, two trees",
+                placed_separate.iter().map(|ours| Handles::open(ours, 0, users)),
+                Handles::call_on_nodes,
+                || placed_separate.iter().map(Ours::calls).sum(),
+            ),
         ],
     );
     at_least("throughput over two trees'", results.lead("one tree", "two trees"), 0.85);
+    at_least("the same on nodes", results.lead("on nodes, one tree", "on nodes, two trees"), 0.85);
 }

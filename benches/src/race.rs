@@ -4,6 +4,12 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, Barrier};
 use std::time::{Duration, Instant};
 
+use parking_lot::Mutex;
+
+/// Keeps one thread's value off another's cache lines.
+#[repr(align(128))]
+struct Padded<T>(T);
+
 pub(crate) struct Contestant<'a> {
     name: &'static str,
     /// Takes the thread's number and how many calls to make.
@@ -22,6 +28,23 @@ impl<'a> Contestant<'a> {
         let run = move |thread: usize, calls: u64| {
             for number in 0..calls {
                 call(thread, number);
+            }
+        };
+        Self { name, run: Box::new(run), count: Box::new(count) }
+    }
+
+    /// For calls that change what their thread owns. `owned` has a value for each thread, locked once a round.
+    pub(crate) fn owning<T: Send + 'a>(
+        name: &'static str,
+        owned: impl IntoIterator<Item = T>,
+        call: impl Fn(&mut T, u64) + Sync + 'a,
+        count: impl Fn() -> u64 + 'a,
+    ) -> Self {
+        let owned: Vec<_> = owned.into_iter().map(|own| Mutex::new(Padded(own))).collect();
+        let run = move |thread: usize, calls: u64| {
+            let Padded(own) = &mut *owned[thread].lock();
+            for number in 0..calls {
+                call(own, number);
             }
         };
         Self { name, run: Box::new(run), count: Box::new(count) }
