@@ -1,20 +1,26 @@
 //! Scrapes a real tree through `queue-metrics serve`, and reads its memory and CPU time from `/proc`. Linux only.
 
 use std::fmt::Write as _;
-use std::io::{BufRead, BufReader, Read, Write};
+use std::io::{BufRead, BufReader, Write};
 use std::net::{SocketAddr, TcpStream};
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
 use std::time::{Duration, Instant};
 
+use flate2::Compression;
+use flate2::write::GzEncoder;
 use prometheus_client::metrics::family::Family;
 use prometheus_client::metrics::gauge::Gauge;
+use prometheus_client::registry::Registry;
 
 use crate::race::{at_least, at_most, median};
 
 const LEAVES: usize = 400;
 const USERS: usize = 2000;
 const ROUNDS: usize = 7;
+/// The headers of a request.
+const PLAIN: &str = "";
+const GZIP: &str = "Accept-Encoding: gzip\r\n";
 pub(crate) const ROOT_BEAN: &str = "/jmx?qry=Hadoop:service=ResourceManager,name=QueueMetrics,q0=root";
 
 const YARN_SITE: &str = r#"<configuration>
@@ -58,24 +64,43 @@ pub(crate) fn run() {
     let added = |serving: &Serving| (serving.peak_bytes() - tree_bytes) / series as f64;
     at_most("added peak memory of one /prom, in bytes a series", added(&serving), 32.0);
 
-    let (peer, peer_series) = peer();
+    let mut peer = Peer::new();
     let mut rounds = Vec::new();
     for _ in 0..ROUNDS {
-        let (scrape, bean) = (serving.cpu_for("/prom", 4), serving.cpu_for(ROOT_BEAN, 100));
-        let peer = peer().as_secs_f64() * series as f64 / peer_series as f64;
+        let (scrape, bean) = (serving.cpu_for("/prom", PLAIN, 4), serving.cpu_for(ROOT_BEAN, PLAIN, 100));
+        let packed = serving.cpu_for("/prom", GZIP, 4).all().as_secs_f64();
+        let [encode, pack] =
+            peer.scrape().map(|time| time.as_secs_f64() * series as f64 / Peer::SERIES as f64);
         let (own, all) = (scrape.user.as_secs_f64(), scrape.all().as_secs_f64());
-        rounds.push([own * 1e3, all * 1e3, peer / own, peer / all, 100.0 * bean.all().as_secs_f64() / all]);
+        let share = 100.0 * bean.all().as_secs_f64() / all;
+        rounds.push([
+            own * 1e3,
+            all * 1e3,
+            packed * 1e3,
+            encode / own,
+            encode / all,
+            (encode + pack) / packed,
+            share,
+        ]);
     }
-    let [own, all, own_lead, lead, share] =
+    let [own, all, packed, own_lead, lead, packed_lead, share] =
         std::array::from_fn(|figure| median(rounds.iter().map(|round| round[figure]).collect()));
     println!("  a scrape takes {all:.0} ms of CPU, of which {own:.0} ms are outside the kernel");
     at_least("series a second of CPU, over prometheus-client's encoder", lead, 5.0);
     at_least("the same outside the kernel, since that encoder writes to no socket", own_lead, 5.0);
+    let packed_bytes = answer_bytes(serving.address, "/prom", GZIP) as f64;
+    println!("  with gzip it takes {packed:.0} ms, and has {:.2} MB", packed_bytes / 1e6);
+    at_least(
+        "series a second of CPU with gzip, over that encoder and flate2's fastest level",
+        packed_lead,
+        5.0,
+    );
+    at_most("bytes a series with gzip", packed_bytes / series as f64, 4.5);
     at_most("root's bean, in percent of a scrape's CPU", share, 2.0);
 
     let serving = rig.serve(&[]);
     let ask_and_wait = |_| {
-        let reader = ask(serving.address, "/prom");
+        let reader = ask(serving.address, "/prom", PLAIN);
         // Apart, so that they cannot all share one collection.
         std::thread::sleep(Duration::from_millis(300));
         reader
@@ -87,7 +112,7 @@ pub(crate) fn run() {
     let serving = rig.serve(&[]);
     for when in ["as the first reading of the log", "once it has been read before"] {
         for _ in 0..20 {
-            drop(ask(serving.address, "/prom"));
+            drop(ask(serving.address, "/prom", PLAIN));
         }
         let asked = Instant::now();
         count_series(serving.address, "/ws/v1/cluster/metrics");
@@ -200,11 +225,10 @@ impl Serving {
     }
 
     /// The mean over several requests, since one may take less than a tick.
-    fn cpu_for(&self, path: &str, requests: u32) -> Cpu {
-        let (before, mut buffer) = (self.cpu(), vec![0; 1 << 20]);
+    fn cpu_for(&self, path: &str, headers: &str, requests: u32) -> Cpu {
+        let before = self.cpu();
         for _ in 0..requests {
-            let mut reader = ask(self.address, path);
-            while reader.read(&mut buffer).expect("a whole answer") > 0 {}
+            answer_bytes(self.address, path, headers);
         }
         let after = self.cpu();
         Cpu { user: (after.user - before.user) / requests, kernel: (after.kernel - before.kernel) / requests }
@@ -218,45 +242,70 @@ impl Drop for Serving {
     }
 }
 
-fn ask(address: SocketAddr, path: &str) -> TcpStream {
+fn ask(address: SocketAddr, path: &str, headers: &str) -> TcpStream {
     let mut stream = TcpStream::connect(address).expect("the command listens");
-    stream.write_all(format!("GET {path} HTTP/1.0\r\n\r\n").as_bytes()).expect("the command reads");
+    stream.write_all(format!("GET {path} HTTP/1.0\r\n{headers}\r\n").as_bytes()).expect("the command reads");
     stream
 }
 
+fn answer_bytes(address: SocketAddr, path: &str, headers: &str) -> u64 {
+    let mut answer = BufReader::with_capacity(1 << 20, ask(address, path, headers));
+    std::io::copy(&mut answer, &mut std::io::sink()).expect("a whole answer")
+}
+
 fn count_series(address: SocketAddr, path: &str) -> usize {
-    let lines = BufReader::with_capacity(1 << 20, ask(address, path))
+    let lines = BufReader::with_capacity(1 << 20, ask(address, path, PLAIN))
         .split(b'\n')
         .map(|line| line.expect("a whole answer"));
     lines.skip_while(|line| line != b"\r").skip(1).filter(|line| !line.starts_with(b"#")).count()
 }
 
-/// The time that prometheus-client takes to encode its series, which have four labels like ours, into a kept buffer.
-fn peer() -> (impl Fn() -> Duration, usize) {
+/// prometheus-client, with series that have four labels like ours, and buffers that it keeps.
+struct Peer {
+    registry: Registry,
+    text: String,
+    packed: Vec<u8>,
+}
+
+impl Peer {
     const FAMILIES: usize = 47;
     const SETS: usize = 10_000;
-    let mut registry = prometheus_client::registry::Registry::default();
-    let sets: Vec<[(&str, &str); 4]> = (0..SETS)
-        .map(|number| {
-            let user = &*format!("user{}", number % 2003).leak();
-            let queue = format!("root.d{}.t{}.q{}", number / 100 % 4, number / 10 % 10, number % 10).leak();
-            [("queue", &*queue), ("user", user), ("context", "yarn"), ("hostname", "node1")]
-        })
-        .collect();
-    for number in 0..FAMILIES {
-        let family = Family::<[(&str, &str); 4], Gauge>::default();
-        for labels in &sets {
-            family.get_or_create(labels).set(if number % 10 == 0 { 2048 } else { 0 });
+    const SERIES: usize = Self::FAMILIES * Self::SETS;
+
+    fn new() -> Self {
+        let mut registry = Registry::default();
+        let sets: Vec<[(&str, &str); 4]> = (0..Self::SETS)
+            .map(|number| {
+                let user = &*format!("user{}", number % 2003).leak();
+                let queue =
+                    format!("root.d{}.t{}.q{}", number / 100 % 4, number / 10 % 10, number % 10).leak();
+                [("queue", &*queue), ("user", user), ("context", "yarn"), ("hostname", "node1")]
+            })
+            .collect();
+        for number in 0..Self::FAMILIES {
+            let family = Family::<[(&str, &str); 4], Gauge>::default();
+            for labels in &sets {
+                family.get_or_create(labels).set(if number % 10 == 0 { 2048 } else { 0 });
+            }
+            registry.register(format!("queue_metrics_aggregate_figure_number_{number}"), "A figure", family);
         }
-        registry.register(format!("queue_metrics_aggregate_figure_number_{number}"), "A figure", family);
+        let mut peer = Self { registry, text: String::new(), packed: Vec::new() };
+        peer.scrape();
+        peer
     }
-    let text = std::cell::RefCell::new(String::new());
-    let encode = move || {
-        let (mut text, started) = (text.borrow_mut(), Instant::now());
-        text.clear();
-        prometheus_client::encoding::text::encode(&mut *text, &registry).expect("a string takes any text");
-        started.elapsed()
-    };
-    encode();
-    (encode, FAMILIES * SETS)
+
+    /// The time that it takes to encode its series, and the time that flate2 then takes to pack them.
+    fn scrape(&mut self) -> [Duration; 2] {
+        self.text.clear();
+        self.packed.clear();
+        let started = Instant::now();
+        prometheus_client::encoding::text::encode(&mut self.text, &self.registry)
+            .expect("a string takes any text");
+        let encoded = Instant::now();
+        let mut gzip = GzEncoder::new(&mut self.packed, Compression::fast());
+        gzip.write_all(self.text.as_bytes())
+            .and_then(|()| gzip.try_finish())
+            .expect("memory takes any bytes");
+        [encoded - started, encoded.elapsed()]
+    }
 }
