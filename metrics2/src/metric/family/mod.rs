@@ -107,7 +107,7 @@ impl<L: Labels, M: MutableMetric> Family<L, M> {
     /// The series with these labels, made if it is new. Finding one that exists does not allocate.
     ///
     /// Keep the handle where a series is updated often, and wherever a gauge is raised and later lowered.
-    #[inline]
+    #[inline(always)]
     pub fn get_or_create(&self, labels: &impl Labels<Static = L>) -> Arc<M> {
         let hash = self.hash(labels);
         let found = self.find(&self.table.read(), hash, labels).cloned();
