@@ -60,6 +60,7 @@ impl<N: Copy + Default> ByType<N> {
         self.0.iter().find(|(own, _)| **own == *name).map(|&(_, sum)| sum)
     }
 
+    #[inline(never)]
     fn entry(&mut self, name: &TypeName) -> &mut N {
         let position = self.0.binary_search_by(|(own, _)| own.cmp(name)).unwrap_or_else(|position| {
             self.0.reserve_exact(1);
@@ -74,8 +75,12 @@ impl<N: Sum + Copy + Default> ByType<N> {
     /// Adds what `widen` makes of each custom amount.
     #[inline(never)]
     fn add_each(&mut self, resource: &Resource, widen: impl Fn(i64) -> N) {
-        for (name, amount) in resource.entries() {
-            self.entry(name).add(&widen(*amount));
+        for (position, (name, amount)) in resource.entries().iter().enumerate() {
+            // A sum mostly has the very types of what is added to it, and then none needs to be looked for.
+            match self.0.get_mut(position) {
+                Some((own, sum)) if own == name => sum.add(&widen(*amount)),
+                _ => self.entry(name).add(&widen(*amount)),
+            }
         }
     }
 }
@@ -142,7 +147,7 @@ impl<const SCALE: u128> Sums<SCALE> {
 
 impl TimedChanges {
     /// Notes that the amount changed by `size` times `multiplier`.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn note(&mut self, size: &Resource, multiplier: i64, at: Moment) {
         // The first product wraps in 64 bits, as the amount does.
         let timed = move |amount: i64| i128::from(amount.wrapping_mul(multiplier)) * i128::from(at.millis());
