@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 use super::node::TrackedNode;
 use crate::figures::{Counted, Losses, ResourceSeconds, Shift, TimedChanges};
 use crate::model::{Containers, Locality, Moment, Resource, Sign};
-use crate::tables::{AppRecord, AppWrite, DEFAULT, HeldAt, Site};
+use crate::tables::{AppRecord, AppWrite, DEFAULT, HeldAt, Hold, Site};
 
 /// Containers that an app is waiting for. Those still pending when it is dropped are given up.
 #[must_use = "the request is given up when this is dropped"]
@@ -129,6 +129,8 @@ impl Request {
         let place = match site {
             Some(site) => record.enter_at(
                 site,
+                &containers,
+                Hold::Allocated,
                 #[inline(always)]
                 |write, place| grant.enter(write, place, &mut self.batches),
             )?,
@@ -252,7 +254,7 @@ pub struct Reservation(HeldContainers);
 
 impl Reservation {
     pub(super) fn open(record: &Arc<AppRecord>, site: Site<'_>, containers: Containers) -> Self {
-        Self(HeldContainers::open(record, site, containers, |write, place, containers| {
+        Self(HeldContainers::open(record, site, containers, Hold::Reserved, |write, place, containers| {
             write.shift(place, containers, Shift::reserved(Sign::Plus))
         }))
     }
@@ -298,6 +300,7 @@ impl Allocation {
             record,
             site,
             containers.clone(),
+            Hold::Allocated,
             |write, place, containers| match age {
                 Some(age) => write.recover(place, containers, age),
                 None => {
@@ -388,7 +391,10 @@ impl Allocation {
             write.shift(*old_place, old, Shift::allocated(Sign::Minus, Counted::No));
         };
         match site.filter(|_| changed.count > 0) {
-            Some(site) => self.held.place = record.enter_at(site, replace).unwrap_or(*old_place),
+            Some(site) => {
+                self.held.place =
+                    record.enter_at(site, &changed, Hold::Allocated, replace).unwrap_or(*old_place)
+            }
             None => _ = self.held.enter(|write, place, _| replace(write, place)),
         }
         self.held.containers = changed;
@@ -432,11 +438,12 @@ impl HeldContainers {
         record: &Arc<AppRecord>,
         site: Site<'_>,
         containers: Containers,
-        enter: impl FnOnce(&mut AppWrite<'_>, HeldAt, &Containers),
+        hold: Hold,
+        enter: impl Fn(&mut AppWrite<'_>, HeldAt, &Containers),
     ) -> Self {
         let place = match containers.count {
             0 => None,
-            _ => record.enter_at(site, |write, place| enter(write, place, &containers)),
+            _ => record.enter_at(site, &containers, hold, |write, place| enter(write, place, &containers)),
         };
         Self { record: Arc::clone(record), place: place.unwrap_or(HeldAt::Partition(DEFAULT)), containers }
     }

@@ -303,7 +303,7 @@ impl Figures {
 }
 
 #[cold]
-fn new_part<P: Default>() -> Box<P> {
+pub(crate) fn new_part<P: Default>() -> Box<P> {
     Box::default()
 }
 

@@ -8,12 +8,12 @@ use slab::Slab;
 
 use super::app_info::{AppDetails, AppInfo};
 use super::app_write::AppWrite;
-use super::node_info::NodeLoad;
-use super::nodes::{NodeRecord, Resident};
+use super::node_info::Hold;
+use super::nodes::NodeRecord;
 use super::{CopyForListing, Serial};
-use crate::figures::{Charges, Counted, Starts, Sum, Usage};
+use crate::figures::{Charges, Counted, Holding, Starts, Sum, Usage};
 use crate::ledger::{Attempt, CellId, CellKey, Ledger, ListingId, QueueNode, QueueRef};
-use crate::model::{App, AppState, DEFAULT_PARTITION, FinalState, Moment, Mutex, Sign};
+use crate::model::{App, AppState, Containers, DEFAULT_PARTITION, FinalState, Moment, Mutex, Sign};
 
 pub(crate) struct AppRecord {
     pub(crate) id: Arc<str>,
@@ -103,74 +103,77 @@ impl AppRecord {
     }
 
     fn labelled(&self, label: &str) -> HeldAt {
-        let GuardedApp { queue, held, .. } = &mut *self.guarded.lock();
-        HeldAt::Partition(queue.as_ref().map_or(DEFAULT, |queue| self.open_partition(queue, held, label)))
+        HeldAt::Partition(self.open_partition(&mut self.guarded.lock(), label).unwrap_or(DEFAULT))
     }
 
-    /// A new place on `node`.
-    #[inline]
-    fn open_placement(&self, queue: &QueueNode, held: &mut AppHoldings, node: &Arc<NodeRecord>) -> HeldAt {
-        let resident = Resident { app: self.serial, placement: held.placements.vacant_key() };
-        let (resident, found) =
-            node.admit(resident, |label| held.find_partition(label).ok_or_else(|| Arc::clone(label)));
-        let partition = found.unwrap_or_else(|label| self.open_partition(queue, held, &label));
-        let (node, load) = (Arc::clone(node), NodeLoad::default());
-        HeldAt::Node(held.placements.insert(Placement { node, resident, partition, load }))
-    }
-
-    fn open_partition(&self, queue: &QueueNode, held: &mut AppHoldings, label: &str) -> usize {
-        held.find_partition(label).unwrap_or_else(|| {
+    /// The position of a partition among the app's. `None` if the app has ended.
+    fn open_partition(&self, guarded: &mut GuardedApp, label: &str) -> Option<usize> {
+        let (queue, held) = (guarded.queue.as_ref()?, &mut guarded.held);
+        Some(held.find_partition(label).unwrap_or_else(|| {
             let key = CellKey { partition: label, user: Some(held.details.app.user()) };
             let cell = self.ledger.write(queue, [key], |_, [cell]| cell);
             held.partitions.push(PartitionHoldings::new(label, cell));
             held.partitions.len() - 1
-        })
+        }))
     }
 
     /// Makes one write. False, with nothing done, if the app has ended.
     #[inline(always)]
     pub(crate) fn enter(&self, change: impl FnOnce(&mut AppWrite<'_>)) -> bool {
-        self.write(&mut self.guarded.lock(), change)
+        self.write(&mut self.guarded.lock(), change).is_some()
     }
 
-    /// Makes one write, which must bring at least one container to the place at `site`, and returns that place. `None`,
-    /// with nothing done, if the app has ended.
+    /// Makes one write that brings at least one container to `site`, and returns their place. It puts them on the node,
+    /// if there is one, and `change` must enter them in the partition that it is given. `None`, with nothing done, if
+    /// the app has ended.
     #[inline(always)]
     pub(crate) fn enter_at(
         &self,
         site: Site<'_>,
-        change: impl FnOnce(&mut AppWrite<'_>, HeldAt),
+        containers: &Containers,
+        hold: Hold,
+        mut change: impl FnMut(&mut AppWrite<'_>, HeldAt),
     ) -> Option<HeldAt> {
         let guarded = &mut *self.guarded.lock();
-        let (queue, held) = (guarded.queue.as_ref()?, &mut guarded.held);
-        let place = match site {
-            Site::Partition(label) => HeldAt::Partition(self.open_partition(queue, held, label)),
-            Site::Node(node) => self.open_placement(queue, held, node),
+        let node = match site {
+            Site::Node(node) => node,
+            Site::Partition(label) => {
+                let place = HeldAt::Partition(self.open_partition(guarded, label)?);
+                return self.write(guarded, |write| change(write, place)).and(Some(place));
+            }
         };
-        self.write(
-            guarded,
-            #[inline(always)]
-            |write| change(write, place),
-        );
-        Some(place)
+        loop {
+            let placed = self.write(
+                guarded,
+                #[inline(always)]
+                |write| {
+                    let (placement, partition) = write.place_on(node, self.serial, containers, hold)?;
+                    change(write, HeldAt::Partition(partition));
+                    Some(placement)
+                },
+            )?;
+            match placed {
+                Some(placement) => return Some(HeldAt::Node(placement)),
+                // The app's first container in a partition needs a cell, which cannot be made during a write.
+                None => self.open_partition(guarded, &node.partition())?,
+            };
+        }
     }
 
+    /// `None`, with nothing done, if the app has ended.
     #[inline(always)]
-    fn write(&self, guarded: &mut GuardedApp, change: impl FnOnce(&mut AppWrite<'_>)) -> bool {
-        let GuardedApp { queue: Some(queue), for_listing, held } = guarded else {
-            return false;
-        };
-        let ledger = &*self.ledger;
-        ledger.write(
+    fn write<R>(&self, guarded: &mut GuardedApp, change: impl FnOnce(&mut AppWrite<'_>) -> R) -> Option<R> {
+        let GuardedApp { queue, for_listing, held } = guarded;
+        let (ledger, queue) = (&*self.ledger, queue.as_deref()?);
+        Some(ledger.write(
             queue,
             [],
             #[inline(always)]
             |changes, []| {
                 for_listing.keep(changes.listings().apps, || held.info());
-                change(&mut AppWrite { ledger, queue, held, now: changes.now(), changes });
+                change(&mut AppWrite { ledger, queue, held, now: changes.now(), changes })
             },
-        );
-        true
+        ))
     }
 
     /// Changes what the ledger does not count.
@@ -181,12 +184,9 @@ impl AppRecord {
     /// Brings a placement, if it still exists, into the partition that its node is in now.
     pub(crate) fn follow_node(&self, placement: usize) {
         let guarded = &mut *self.guarded.lock();
-        if let Some((queue, Placement { node, partition, .. })) =
-            guarded.queue.as_ref().zip(guarded.held.placements.get(placement))
-        {
+        if let Some(Placement { node, partition, .. }) = guarded.held.placements.get(placement) {
             let (label, from) = (node.partition(), *partition);
-            let to = self.open_partition(queue, &mut guarded.held, &label);
-            if to != from {
+            if let Some(to) = self.open_partition(guarded, &label).filter(|&to| to != from) {
                 self.write(guarded, |write| write.move_placement(placement, to));
             }
         }
@@ -215,7 +215,7 @@ impl AppRecord {
     pub(super) fn end(&self, end: AppEnd) -> bool {
         // The lock is held throughout, so that whoever finds the app ended also finds its holdings given back.
         let mut guarded = self.guarded.lock();
-        let was_live = self.write(&mut guarded, |write| write.close(end));
+        let was_live = self.write(&mut guarded, |write| write.close(end)).is_some();
         if was_live {
             guarded.queue = None;
             guarded.held.details.finished_at.get_or_insert_with(|| self.ledger.clock.date());
@@ -361,7 +361,8 @@ pub(crate) struct Placement {
     /// Its place in the node's list.
     pub(super) resident: usize,
     pub(crate) partition: usize,
-    pub(crate) load: NodeLoad,
+    pub(super) hold: Hold,
+    pub(super) held: Holding,
 }
 
 /// Where containers count, as a position in their app's partitions or placements.
@@ -420,7 +421,7 @@ impl AppHoldings {
 
     /// The position of a partition in which the app has had anything.
     #[inline]
-    fn find_partition(&self, label: &str) -> Option<usize> {
+    pub(super) fn find_partition(&self, label: &str) -> Option<usize> {
         if label.is_empty() {
             return Some(DEFAULT);
         }

@@ -1,10 +1,11 @@
 //! One write for an app: each change goes to its own holdings, its queue's changes and its node alike.
 
+use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
-use super::app_record::{AppEnd, AppHoldings, DEFAULT, FirstContainer, HeldAt, PartitionHoldings};
-use super::node_info::NodeLoad;
-use crate::figures::{Charges, Counted, Holding, Losses, Shift, Sum, Timing, Waits};
+use super::app_record::{AppEnd, AppHoldings, DEFAULT, FirstContainer, HeldAt, PartitionHoldings, Placement};
+use super::{Hold, NodeRecord, Resident, Serial};
+use crate::figures::{Charges, Counted, Holding, Losses, Shift, Sum, Timing, Waits, new_part};
 use crate::ledger::{Attempt, CellId, Ledger, QueueChanges, QueueNode};
 use crate::model::{Containers, Locality, Moment, Sign};
 
@@ -33,8 +34,8 @@ impl AppWrite<'_> {
         if let Some((now, sign)) = self.now.zip(shift.allocated) {
             self.note_time(containers, sign, now);
         }
-        if let HeldAt::Node(placement) = place {
-            self.shift_on_node(placement, containers, shift);
+        if let (HeldAt::Node(placement), Some(sign)) = (place, shift.allocated.or(shift.reserved)) {
+            self.shift_on_node(placement, containers, sign);
         }
     }
 
@@ -49,7 +50,7 @@ impl AppWrite<'_> {
     }
 
     /// Counts pending containers as asked for at `since`, or no longer.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn shift_waiting(&mut self, place: HeldAt, since: Moment, count: u64, sign: Sign) {
         self.shift_waits(self.held.partition_of(place), since, count.cast_signed().wrapping_mul(sign.step()));
         if let Some(first) = &mut self.held.first_container {
@@ -57,7 +58,7 @@ impl AppWrite<'_> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn shift_waits(&mut self, partition: usize, since: Moment, step: i64) {
         let PartitionHoldings { cell, waiting, .. } = &mut self.held.partitions[partition];
         waiting.shift(since, step);
@@ -137,42 +138,61 @@ impl AppWrite<'_> {
         self.count_waits(cell, |timing| &mut timing.container_waits, since, now, count);
     }
 
+    /// Puts containers on a node, and returns the positions of their placement and their partition. `None`, with nothing
+    /// done, if the app has never had anything in the node's partition.
+    #[inline(always)]
+    pub(super) fn place_on(
+        &mut self,
+        node: &Arc<NodeRecord>,
+        app: Serial,
+        containers: &Containers,
+        hold: Hold,
+    ) -> Option<(usize, usize)> {
+        let (resident, partition) = node.admit(
+            self.changes.listings().nodes,
+            Resident { app, placement: self.held.placements.vacant_key() },
+            |label| self.held.find_partition(label),
+            |load| load.of(hold).shift(containers, Sign::Plus),
+        )?;
+        let placement =
+            Placement { node: Arc::clone(node), resident, partition, hold, held: Holding::default() };
+        let position = self.held.placements.insert(placement);
+        self.held.placements[position].held.shift(containers, Sign::Plus);
+        Some((position, partition))
+    }
+
     /// Moves a placement's containers to the partition that its node has joined.
     pub(super) fn move_placement(&mut self, placement: usize, to: usize) {
         let placement = &mut self.held.placements[placement];
-        let (from, NodeLoad { allocated, reserved }) =
-            (std::mem::replace(&mut placement.partition, to), placement.load.clone());
-        for (place, sign) in [(HeldAt::Partition(from), Sign::Minus), (HeldAt::Partition(to), Sign::Plus)] {
-            if let Some(allocated) = containers_in(&allocated) {
-                self.shift(place, &allocated, Shift::allocated(sign, Counted::No));
-            }
-            if let Some(reserved) = containers_in(&reserved) {
-                self.shift(place, &reserved, Shift::reserved(sign));
-            }
+        let (from, hold) = (std::mem::replace(&mut placement.partition, to), placement.hold);
+        let Some(containers) = containers_in(&placement.held) else { return };
+        for (partition, sign) in [(from, Sign::Minus), (to, Sign::Plus)] {
+            let shift = match hold {
+                Hold::Allocated => Shift::allocated(sign, Counted::No),
+                Hold::Reserved => Shift::reserved(sign),
+            };
+            self.shift(HeldAt::Partition(partition), &containers, shift);
         }
     }
 
     /// A placement ends with its last container.
     #[inline(always)]
-    fn shift_on_node(&mut self, position: usize, containers: &Containers, shift: Shift) {
-        let placement = &mut self.held.placements[position];
-        placement.load.shift(containers, shift);
-        let NodeLoad { allocated, reserved } = &placement.load;
-        // The counts wrap, so they can also come to 0 by rising.
-        let is_over = shift.allocated.or(shift.reserved) == Some(Sign::Minus)
-            && allocated.containers == 0
-            && reserved.containers == 0;
-        placement.node.write(self.changes.listings().nodes, is_over.then_some(placement.resident), |load| {
-            load.shift(containers, shift)
+    fn shift_on_node(&mut self, position: usize, containers: &Containers, sign: Sign) {
+        let Placement { node, resident, hold, held, .. } = &mut self.held.placements[position];
+        held.shift(containers, sign);
+        // The count wraps, so it can also come to 0 by rising.
+        let is_over = sign == Sign::Minus && held.containers == 0;
+        node.write(self.changes.listings().nodes, is_over.then_some(*resident), |load| {
+            load.of(*hold).shift(containers, sign)
         });
         if is_over {
             self.held.placements.remove(position);
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn note_time(&mut self, containers: &Containers, sign: Sign, at: Moment) {
-        self.held.details.allocations.get_or_insert_default().note(
+        self.held.details.allocations.get_or_insert_with(new_part).note(
             &containers.size,
             containers.times(sign),
             at,
@@ -354,8 +374,7 @@ impl AppWrite<'_> {
         }
         for (_, placement) in std::mem::take(&mut self.held.placements) {
             placement.node.write(self.changes.listings().nodes, Some(placement.resident), |load| {
-                load.allocated.shift_by(&placement.load.allocated, Sign::Minus);
-                load.reserved.shift_by(&placement.load.reserved, Sign::Minus);
+                load.of(placement.hold).shift_by(&placement.held, Sign::Minus)
             });
         }
         for holdings in std::mem::take(&mut self.held.partitions) {

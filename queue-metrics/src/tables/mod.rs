@@ -20,6 +20,7 @@ use self::app_table::AppTable;
 #[cfg(feature = "http")]
 pub(crate) use self::app_table::REMEMBERED_APPS;
 pub(crate) use self::app_write::AppWrite;
+pub(crate) use self::node_info::Hold;
 pub use self::node_info::NodeInfo;
 use self::nodes::NodeTable;
 pub(crate) use self::nodes::{NodeOwner, NodeRecord, Resident};

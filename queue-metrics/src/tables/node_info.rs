@@ -1,8 +1,8 @@
 use std::time::SystemTime;
 
-use crate::figures::{Holding, Shift};
+use crate::figures::Holding;
 use crate::ledger::RoomCorrection;
-use crate::model::{Containers, Node, NodeState, Resource, Scheduler};
+use crate::model::{Node, NodeState, Resource, Scheduler};
 
 /// A node as it stood at one moment, from [`QueueTree::node`](crate::QueueTree::node).
 #[derive(Clone, Debug)]
@@ -19,14 +19,19 @@ pub(crate) struct NodeLoad {
     pub(super) reserved: Holding,
 }
 
+/// How a node holds containers.
+#[derive(Clone, Copy)]
+pub(crate) enum Hold {
+    Allocated,
+    Reserved,
+}
+
 impl NodeLoad {
     #[inline(always)]
-    pub(super) fn shift(&mut self, containers: &Containers, shift: Shift) {
-        if let Some(sign) = shift.allocated {
-            self.allocated.shift(containers, sign);
-        }
-        if let Some(sign) = shift.reserved {
-            self.reserved.shift(containers, sign);
+    pub(super) fn of(&mut self, hold: Hold) -> &mut Holding {
+        match hold {
+            Hold::Allocated => &mut self.allocated,
+            Hold::Reserved => &mut self.reserved,
         }
     }
 }

@@ -249,31 +249,49 @@ impl NodeRecord {
         if has_moved { residents.iter().map(|(_, resident)| *resident).collect() } else { Vec::new() }
     }
 
-    /// Returns the resident's place in the list, and what `read` makes of the label of the partition that it is in
-    /// until it is told otherwise.
-    #[inline]
-    pub(crate) fn admit<T>(&self, resident: Resident, read: impl FnOnce(&Arc<str>) -> T) -> (usize, T) {
-        let mut guarded = self.guarded.lock();
-        (guarded.residents.insert(resident), read(&guarded.info.node.partition))
+    /// Takes in a resident as part of a write to a queue, if `find` knows the label of the partition that the node is in.
+    /// Returns the resident's place in the list, and what was found.
+    #[inline(always)]
+    pub(super) fn admit<T>(
+        self: &Arc<Self>,
+        listing_id: ListingId,
+        resident: Resident,
+        find: impl FnOnce(&str) -> Option<T>,
+        change: impl FnOnce(&mut NodeLoad),
+    ) -> Option<(usize, T)> {
+        let guarded = &mut *self.guarded.lock();
+        let found = find(&guarded.info.node.partition)?;
+        change(self.load_for_writing(guarded, listing_id));
+        Some((guarded.residents.insert(resident), found))
     }
 
     /// Changes its load as part of a write to a queue, and drops a resident who `leaves` with that.
     #[inline(always)]
-    pub(crate) fn write(
+    pub(super) fn write(
         self: &Arc<Self>,
         listing_id: ListingId,
         leaves: Option<usize>,
         change: impl FnOnce(&mut NodeLoad),
     ) {
-        let GuardedNode { info, for_listing, residents, is_stale, .. } = &mut *self.guarded.lock();
-        for_listing.keep(listing_id, || info.load.clone());
-        change(&mut info.load);
+        let guarded = &mut *self.guarded.lock();
+        change(self.load_for_writing(guarded, listing_id));
         if let Some(resident) = leaves {
-            residents.remove(resident);
+            guarded.residents.remove(resident);
         }
+    }
+
+    #[inline(always)]
+    fn load_for_writing<'g>(
+        self: &Arc<Self>,
+        guarded: &'g mut GuardedNode,
+        id: ListingId,
+    ) -> &'g mut NodeLoad {
+        let GuardedNode { info, for_listing, is_stale, .. } = guarded;
+        for_listing.keep(id, || info.load.clone());
         if !*is_stale {
             self.become_stale(is_stale);
         }
+        &mut info.load
     }
 
     #[cold]
