@@ -12,7 +12,6 @@ pages! {
     readme: "README.md",
     guide: "docs/guide.md",
     queue_metrics: "docs/queue-metrics.md",
-    apps_and_nodes: "docs/apps-and-nodes.md",
     event_log: "docs/event-log.md",
     configuration: "docs/configuration.md",
     http: "docs/http.md",
