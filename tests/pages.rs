@@ -15,7 +15,7 @@ pages! {
     event_log: "docs/event-log.md",
     configuration: "docs/configuration.md",
     http: "docs/http.md",
-    jmx_exporter: "docs/jmx-exporter.md",
+    dashboards: "docs/dashboards.md",
     queue_files: "docs/queue-files.md",
     bridges: "docs/bridges.md",
     otlp: "docs/otlp.md",
