@@ -13,7 +13,7 @@ pages! {
     guide: "docs/guide.md",
     queue_metrics: "docs/queue-metrics.md",
     event_log: "docs/event-log.md",
-    configuration: "docs/configuration.md",
+    sinks: "docs/sinks.md",
     http: "docs/http.md",
     dashboards: "docs/dashboards.md",
     queue_files: "docs/queue-files.md",

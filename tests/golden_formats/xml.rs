@@ -41,7 +41,7 @@ fn real_files_give_hadoops_values() {
     }
 }
 
-/// What we give for a case: Hadoop's result, with the differences of `docs/configuration.md`. An error is given by
+/// What we give for a case: Hadoop's result, with the differences of `docs/from-hadoop.md`. An error is given by
 /// a part of its message.
 fn our_outcome(case: &Value) -> Result<Value, &'static str> {
     let mut expected = case["out"].clone();
