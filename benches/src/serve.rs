@@ -95,7 +95,7 @@ pub(crate) fn run() {
         packed_lead,
         5.0,
     );
-    at_most("bytes a series with gzip", packed_bytes / series as f64, 4.5);
+    at_most("bytes a series with gzip", packed_bytes / series as f64, 4.44);
     at_most("root's bean, in percent of a scrape's CPU", share, 2.0);
 
     let serving = rig.serve(&[]);
