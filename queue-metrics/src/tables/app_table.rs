@@ -4,7 +4,6 @@ use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::hash::BuildHasher;
 use std::sync::Arc;
 
-use foldhash::HashMap;
 use foldhash::fast::RandomState;
 
 use super::app_record::{AppEnd, AppRecord};
@@ -27,7 +26,7 @@ pub(crate) struct AppTable {
     pub(crate) forgotten: Option<Vec<EndedApp>>,
     serial: Serial,
     /// When each of the last apps was let go of, so that the time before is not charged again when it is recovered.
-    detached: HashMap<Arc<str>, Moment>,
+    detached: BTreeMap<Arc<str>, Moment>,
     /// Oldest first. One may have been recovered since.
     detachments: VecDeque<(Arc<str>, Moment)>,
 }

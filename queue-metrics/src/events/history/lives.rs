@@ -69,6 +69,9 @@ pub(crate) struct Lives<L, T> {
     newest: HashMap<Arc<str>, Key>,
     /// Each with the clock's time when its end was learned, in that order.
     ended: VecDeque<(Key, Date)>,
+    /// Whether any has been overdue, so that from now on as many go as come.
+    #[serde(skip)]
+    is_full: bool,
 }
 
 impl<L: Line, T> Life<L, T> {
@@ -317,6 +320,10 @@ impl<L: Line, T: Default> Lives<L, T> {
     pub(super) fn pop_overdue(&mut self, remembered: usize) -> Option<Key> {
         let (key, _) = (self.ended.len() > remembered).then(|| self.ended.pop_front())??;
         self[key].is_among_ended = false;
+        if !std::mem::replace(&mut self.is_full, true) {
+            // A table with turnover grows until it is half empty. Doing that now keeps memory flat from here on.
+            self.newest.reserve(self.newest.len());
+        }
         Some(key)
     }
 
@@ -393,7 +400,7 @@ impl<L: Line, T: Default> Lives<L, T> {
 
 impl<L, T> Default for Lives<L, T> {
     fn default() -> Self {
-        Self { lives: Slab::new(), newest: HashMap::default(), ended: VecDeque::new() }
+        Self { lives: Slab::new(), newest: HashMap::default(), ended: VecDeque::new(), is_full: false }
     }
 }
 
