@@ -91,7 +91,7 @@ impl Filter {
     }
 
     /// Whether a record passes, on both its name and its tags.
-    pub fn accepts_record(&self, record: &MetricsRecord) -> bool {
+    pub(crate) fn accepts_record(&self, record: &MetricsRecord) -> bool {
         let matches = |(name, pattern): &(String, FilterPattern)| {
             let values = record.tags().iter().filter(|tag| tag.name() == name);
             values.filter_map(MetricsTag::value).any(|value| pattern.matches(value))
