@@ -5,7 +5,7 @@ use std::net::{Ipv4Addr, SocketAddr, ToSocketAddrs};
 use std::path::PathBuf;
 use std::time::Duration;
 
-use clap::{Args, CommandFactory, Parser, Subcommand, ValueEnum};
+use clap::{Args, Parser, Subcommand, ValueEnum};
 use jiff::fmt::temporal::Pieces;
 use jiff::tz::TimeZone;
 use jiff::{Timestamp, ZonedDateTime};
@@ -230,7 +230,7 @@ impl Format {
 
 /// Ends the command as for any other bad usage.
 pub(crate) fn refuse(cause: &str) -> ! {
-    Cli::command().error(clap::error::ErrorKind::ArgumentConflict, cause).exit()
+    clap::Error::raw(clap::error::ErrorKind::ArgumentConflict, format!("{cause}\n")).exit()
 }
 
 impl From<Unit> for TimeUnit {
