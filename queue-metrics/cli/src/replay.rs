@@ -3,9 +3,11 @@
 use std::io;
 use std::path::Path;
 use std::process::ExitCode;
+use std::time::SystemTime;
 
 use anyhow::{Context, Result, bail, ensure};
 use indicatif::{ProgressBar, ProgressFinish};
+use jiff::Timestamp;
 use metrics2::{ManualClock, MetricsSystem, Snapshot};
 use queue_metrics::QueueTree;
 use queue_metrics::events::{LogError, LogErrorKind, Step};
@@ -68,6 +70,7 @@ pub(crate) fn run(settings: &Settings, format: Format) -> Result<ExitCode> {
     // A dump with no jobs has an empty bill.
     let has_times = reader.replay.time().is_some() || matches!(settings.log, Log::Slurm(_));
     ensure!(!format.is_usage() || has_times, NO_USAGE);
+    warn_of_early_end(reader.replay.time(), settings);
     if !run.ends_in_snapshot {
         run.print(&system.publish_now(), None)?;
     }
@@ -98,6 +101,7 @@ pub(crate) fn run_on_state(format: Format, folder: &Path, mut settings: Settings
     };
     let Reader { replay, tally, .. } = load().map_err(|error| state::refusal(folder, &error))?;
     ensure!(!format.is_usage() || replay.time().is_some(), NO_USAGE);
+    warn_of_early_end(replay.time(), &settings);
     let printer = Printer::new(format, &settings.usage_keys);
     printer
         .write(replay.tree(), &system.publish_now(), None, io::stdout().lock())
@@ -112,6 +116,16 @@ pub(crate) fn run_on_state(format: Format, folder: &Path, mut settings: Settings
         }
     }
     Ok(ExitCode::SUCCESS)
+}
+
+/// A bill of zeros would look like a cluster that was idle.
+fn warn_of_early_end(end: Option<SystemTime>, settings: &Settings) {
+    if let Some((end, from)) = end.zip(settings.usage_from)
+        && end < from
+        && let Ok(end) = Timestamp::try_from(end)
+    {
+        report(format_args!("warning: the log ends at {end}, before --from, so nothing is charged"));
+    }
 }
 
 impl Run {

@@ -33,6 +33,8 @@ pub(crate) struct Settings {
     pub(crate) checks: bool,
     /// What `--by` names.
     pub(crate) usage_keys: Vec<By>,
+    /// What `--from` says.
+    pub(crate) usage_from: Option<SystemTime>,
     pub(crate) rules: Rules,
     usage: UsageQuery,
     conf: Vec<PathBuf>,
@@ -117,7 +119,7 @@ impl Settings {
                     None => Task::Print(output.format),
                 };
                 let settings = Self::of_log(log, source, task, output.check)?;
-                Ok(Self { usage, usage_keys: asked.by, ..settings })
+                Ok(Self { usage, usage_from: asked.from.map(usage::time), usage_keys: asked.by, ..settings })
             }
             Work::Serve { log, follow, slurm_period, listen, service } => {
                 if follow && log.files.last().is_some_and(|last| is_packed(last)) {
@@ -145,6 +147,7 @@ impl Settings {
             task,
             checks: output.check,
             usage_keys: Vec::new(),
+            usage_from: None,
             rules: Rules::default(),
             usage: UsageQuery::default(),
             conf: Vec::new(),
@@ -163,6 +166,7 @@ impl Settings {
             task,
             checks,
             usage_keys: Vec::new(),
+            usage_from: None,
             rules: Rules {
                 conf: values,
                 max_users: log.max_users,

@@ -150,3 +150,21 @@ fn a_zone_that_does_not_exist_is_not_taken_for_utc() {
         assert!(!output.status.success() && message.contains("TZ is `Europe/Berln`"), "{options}: {message}");
     }
 }
+
+#[test]
+fn the_readmes_log_has_the_bill_that_it_shows() {
+    let readme = include_str!("../../../../README.md").replace('\r', "");
+    let (log, rest) = readme.split_once("<<'END'\n").unwrap().1.split_once("END\nqueue-metrics ").unwrap();
+    let (status, bill, messages) = run(rest.lines().next().unwrap(), &[("events.jsonl", log.as_bytes())]);
+    assert_eq!((status, messages.as_str()), (0, ""));
+    assert!(rest.contains(&format!("```text\n{bill}```")), "{bill}");
+}
+
+#[test]
+fn a_period_that_begins_after_the_log_has_ended_says_why_it_is_empty() {
+    let from = |time| run(&format!("replay --format usage --from {time}"), &[("log", LOG.as_bytes())]);
+    assert_eq!(from("1970-01-01T02:31Z").2, "");
+    let (status, _, messages) = from("1970-01-01T02:32Z");
+    assert_eq!(status, 0);
+    assert!(messages.contains("the log ends at 1970-01-01T02:31:00Z, before --from"), "{messages}");
+}
