@@ -67,3 +67,17 @@ fn a_container_that_comes_as_its_node_changes_partition_ends_in_the_new_one() {
         assert_eq!((a.allocated_mb(), a.partition("x").allocated_mb(), listed_mb(&tree)), (0, 1, 1));
     });
 }
+
+#[test]
+fn a_container_that_comes_as_its_node_leaves_a_partition_new_to_the_app_counts_once() {
+    model(|_system, tree, [a, _]| {
+        let (node, app) = (node(&tree), a.track(App::new("app", "ann")));
+        node.set_partition("x");
+        let (on, mut request) = (Arc::clone(&node), app.request(1, &one_mb()));
+        let writer = spawn(move || request.allocate_on(&on, 1));
+        node.set_partition("y");
+        let _held = writer.join().unwrap();
+        let [x, y] = ["x", "y"].map(|label| a.partition(label).allocated_mb());
+        assert_eq!((x, y, a.pending_mb(), listed_mb(&tree)), (0, 1, 0, 1));
+    });
+}
