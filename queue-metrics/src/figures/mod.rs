@@ -303,7 +303,7 @@ impl Figures {
 }
 
 #[cold]
-pub(crate) fn new_part<P: Default>() -> Box<P> {
+fn new_part<P: Default>() -> Box<P> {
     Box::default()
 }
 

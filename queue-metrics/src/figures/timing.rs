@@ -107,9 +107,9 @@ impl<T: Copy + Ord + Hash> Counts<T> {
 }
 
 impl<T: Copy + Default + Ord + Hash> Starts<T> {
-    #[inline(always)]
+    #[inline]
     pub(crate) fn shift(&mut self, since: T, step: i64) {
-        match &mut **self.0.get_or_insert_with(super::new_part) {
+        match &mut **self.0.get_or_insert_default() {
             Counts { first: (time, count), .. } if *time == since => count.add(&step),
             counts => counts.shift_other(since, step),
         }

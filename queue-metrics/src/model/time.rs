@@ -128,21 +128,16 @@ impl TreeClock {
     /// For how long a live log has been silent. Ages include that, and counters do not.
     #[inline]
     pub(crate) fn silence(&self) -> Duration {
-        Duration::from_millis(self.silent_millis().cast_unsigned())
-    }
-
-    #[inline]
-    fn silent_millis(&self) -> i64 {
         match self.live_from.load(Acquire) {
-            NEVER => 0,
-            from => (self.system_millis() - from).max(0),
+            NEVER => Duration::ZERO,
+            from => Moment(self.system_millis()).since(Moment(from)),
         }
     }
 
     /// The whole seconds since the epoch in the date of a moment that is now. They go on while a live log is silent.
     #[inline]
     pub(crate) fn second_of(&self, now: Moment) -> u64 {
-        (now.0 + self.silent_millis() - self.offset.load(Acquire)).max(0).cast_unsigned() / 1000
+        (now.plus(self.silence()).0 - self.offset.load(Acquire)).max(0).cast_unsigned() / 1000
     }
 
     /// A date that has passed, and how long ago. None, and one in the future, is now.

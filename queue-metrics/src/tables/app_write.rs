@@ -5,7 +5,7 @@ use std::time::{Duration, SystemTime};
 
 use super::app_record::{AppEnd, AppHoldings, DEFAULT, FirstContainer, HeldAt, PartitionHoldings, Placement};
 use super::{Hold, NodeRecord, Resident, Serial};
-use crate::figures::{Charges, Counted, Holding, Losses, Shift, Sum, Timing, Waits, new_part};
+use crate::figures::{Charges, Counted, Holding, Losses, Shift, Sum, Timing, Waits};
 use crate::ledger::{Attempt, CellId, Ledger, QueueChanges, QueueNode};
 use crate::model::{Containers, Locality, Moment, Sign};
 
@@ -50,7 +50,7 @@ impl AppWrite<'_> {
     }
 
     /// Counts pending containers as asked for at `since`, or no longer.
-    #[inline(always)]
+    #[inline]
     pub(crate) fn shift_waiting(&mut self, place: HeldAt, since: Moment, count: u64, sign: Sign) {
         self.shift_waits(self.held.partition_of(place), since, count.cast_signed().wrapping_mul(sign.step()));
         if let Some(first) = &mut self.held.first_container {
@@ -58,7 +58,7 @@ impl AppWrite<'_> {
         }
     }
 
-    #[inline(always)]
+    #[inline]
     fn shift_waits(&mut self, partition: usize, since: Moment, step: i64) {
         let PartitionHoldings { cell, waiting, .. } = &mut self.held.partitions[partition];
         waiting.shift(since, step);
@@ -190,9 +190,9 @@ impl AppWrite<'_> {
         }
     }
 
-    #[inline(always)]
+    #[inline]
     fn note_time(&mut self, containers: &Containers, sign: Sign, at: Moment) {
-        self.held.details.allocations.get_or_insert_with(new_part).note(
+        self.held.details.allocations.get_or_insert_default().note(
             &containers.size,
             containers.times(sign),
             at,
