@@ -20,6 +20,9 @@ use crate::events::{
 /// So much text may wait for a long step of the clock to be confirmed. After that the step is believed.
 const MAX_HELD_BYTES: usize = 64 << 20;
 
+/// Or so many lines, since a short one takes far more memory than its text.
+const MAX_HELD_LINES: usize = 500_000;
+
 /// Once a line has contradicted such a step, so many are looked at. It may only have been late.
 const LINES_AFTER_DOUBT: usize = 100;
 
@@ -127,7 +130,8 @@ impl Replay {
             let is_undisputed = verdict == Some(true) && held.is_confirmed.is_none();
             (held.is_confirmed, held.seen) = (verdict.or(held.is_confirmed), held.seen + 1);
             let has_seen_enough = verdict.is_some() && held.seen > LINES_AFTER_DOUBT;
-            if is_undisputed || has_seen_enough || is_snapshot || held.bytes > MAX_HELD_BYTES {
+            let is_full = held.bytes > MAX_HELD_BYTES || held.lines.len() > MAX_HELD_LINES;
+            if is_undisputed || has_seen_enough || is_snapshot || is_full {
                 self.decide();
             }
         }

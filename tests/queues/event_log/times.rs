@@ -51,3 +51,15 @@ fn a_time_that_could_mean_several_things_is_refused_with_an_example() {
         assert!(error.contains("2026-01-01T08:00:00Z"), "{error}");
     }
 }
+
+#[test]
+fn short_lines_do_not_wait_for_a_step_without_end() {
+    let dated = r#"{"op":"add_queue","queue":"a","at":1767254400000}
+        {"op":"add_queue","queue":"b","at":1769254400000}
+        "#;
+    let log = [dated.as_bytes(), &b"\xff\n".repeat(600_000)].concat();
+    let mut unread = &log[..];
+    let step = start(ManualClock::new()).1.read(&mut unread).nth(1).unwrap().unwrap();
+    assert_eq!((step.line(), step.has_wrong_time()), (2, false));
+    assert!(!unread.is_empty());
+}
