@@ -20,7 +20,7 @@ use super::warnings::{Warning, WarningChecks};
 use crate::api::{QueueTree, QueueTreeBuilder};
 use crate::figures::{Accounts, NoUsage, UsageQuery};
 use crate::model::{Error, Moment, TreeClock};
-use crate::report::{AccountSource, Query};
+use crate::report::AccountSource;
 
 const MAX_PARTITIONS: usize = 1000;
 
@@ -244,11 +244,8 @@ impl Replay {
     /// Stops counting the partitions that have no node and in which nothing is held or asked for.
     #[cold]
     fn make_room_for_partition(&mut self) -> Result<(), EventError> {
-        let report = self.tree.report(Query::new().with_nodes());
-        let of_nodes =
-            report.nodes().iter().filter(|node| !node.state().has_left()).map(|node| node.partition());
-        let rows = report.queues[0].rows.iter().filter(|row| !row.figures.usage.holds_nothing());
-        let in_use: HashSet<&str> = of_nodes.chain(rows.map(|row| &*row.partition)).collect();
+        let mut in_use: HashSet<Arc<str>> = self.tree.tables().lock_nodes().partitions().collect();
+        in_use.extend(self.tree.ledger().holding_partitions());
         self.partitions.retain(|label| in_use.contains(&**label));
         if self.partitions.len() >= MAX_PARTITIONS {
             return Err(EventError::refused(format!(

@@ -313,6 +313,12 @@ impl Ledger {
         self.tree_state.lock().total(queue.info().id(), partition).map(read).unwrap_or_default()
     }
 
+    /// The partitions, other than the default one, in which some top queue holds or asks for anything.
+    pub(crate) fn holding_partitions(&self) -> Vec<Arc<str>> {
+        let (mut tree_state, top_queues) = (self.tree_state.lock(), self.top_queues.lock());
+        top_queues.values().flat_map(|&top| tree_state.holding_partitions(top)).collect()
+    }
+
     /// Shows the totals in `partitions` of each queue above `queue`, with its level, and at level 0 those of every other
     /// top queue.
     pub(crate) fn visit_outer_totals(

@@ -123,6 +123,13 @@ impl TreeState {
         self.totals.get(queue, partition)
     }
 
+    /// The partitions, other than the default one, in which anything is held or asked for in or below `queue`.
+    pub(super) fn holding_partitions(&mut self, queue: QueueId) -> Vec<Arc<str>> {
+        self.fold_totals();
+        let labelled = self.totals.0[queue].iter().flat_map(|totals| &totals.labelled);
+        labelled.filter(|(_, it)| !it.usage.holds_nothing()).map(|(label, _)| Arc::clone(label)).collect()
+    }
+
     /// Afterwards no queue is listed for totals, so nobody can write until this state is unlocked.
     fn fold_totals(&mut self) {
         while let Some(queue) = self.dirty.pop_totals() {

@@ -84,6 +84,12 @@ pub(crate) struct NodeOwner {
 }
 
 impl NodeTable {
+    /// The partition of each node that has not left.
+    pub(crate) fn partitions(&self) -> impl Iterator<Item = Arc<str>> {
+        let nodes = self.by_id.values().map(|known| known.record.node());
+        nodes.filter(|node| !node.state.has_left()).map(|node| node.partition)
+    }
+
     /// Also returns the containers that must follow a node that returns in another partition.
     pub(crate) fn track(&mut self, node: Node, ledger: &Ledger) -> Result<(NodeOwner, Vec<Resident>), Error> {
         let holder = self.serial.advance();

@@ -198,6 +198,17 @@ fn at_most_a_thousand_partitions_are_in_use_at_a_time() {
 }
 
 #[test]
+fn a_partition_past_the_limit_is_refused_without_a_report() {
+    let holder = |label| allocation(&format!(r#"{{"vcores":1}},"partition":"p{label}""#)) + "\n";
+    let (_system, mut replay) = start(ManualClock::new());
+    assert!(replay.read(String::from_iter((0..1000).map(holder)).as_bytes()).all(|step| step.is_ok()));
+    let mut refuse = || assert!(replay.read(holder(1000).as_bytes()).next().unwrap().is_err());
+    refuse();
+    let allocations = allocation_counter::measure(refuse).count_total;
+    assert!(allocations < 100, "{allocations}");
+}
+
+#[test]
 fn a_line_brings_back_a_queue_that_the_log_or_the_program_has_removed() {
     let (_system, mut replay) = start(ManualClock::new());
     let mut exists_after = |op: &str| {
