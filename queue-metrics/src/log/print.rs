@@ -45,7 +45,7 @@ impl Display for Value<'_> {
             Self::Span(span) => write!(out, "\"{}.{:09}s\"", span.as_secs(), span.subsec_nanos()),
             Self::Time(time) => match time.duration_since(SystemTime::UNIX_EPOCH) {
                 Ok(since) if since < END_OF_DATES => write!(out, "\"{}\"", humantime::format_rfc3339(time)),
-                Ok(since) => write!(out, "{}", since.as_millis()),
+                Ok(since) => write!(out, "{}.{:06}", since.as_millis(), since.subsec_nanos() % 1_000_000),
                 Err(before) => write!(out, "-{}", before.duration().as_millis()),
             },
         }

@@ -204,12 +204,11 @@ pub(super) fn time(json: &str, unit: &mut UnitRule) -> Result<SystemTime, Cause>
     })
 }
 
-#[cfg(feature = "time-zones")]
 fn date_and_time(text: &str) -> Option<SystemTime> {
-    text.parse::<jiff::Timestamp>().ok()?.try_into().ok()
-}
-
-#[cfg(not(feature = "time-zones"))]
-fn date_and_time(text: &str) -> Option<SystemTime> {
+    // jiff's times end a day before the year 9999 does, whose last second is a common way to say "never".
+    #[cfg(feature = "time-zones")]
+    if let Ok(time) = text.parse::<jiff::Timestamp>() {
+        return time.try_into().ok();
+    }
     humantime::parse_rfc3339(text).ok()
 }

@@ -228,6 +228,17 @@ fn an_event_prints_as_one_line_that_reads_back_as_that_event() {
 }
 
 #[test]
+fn a_time_at_the_end_of_the_calendar_or_past_it_reads_back() {
+    let year_10_000 = UNIX_EPOCH + Duration::from_secs(253_402_300_800);
+    let [second, microsecond] = [Duration::from_secs(1), Duration::from_micros(1)];
+    let reads_back = [year_10_000 - second, year_10_000, year_10_000 + microsecond].map(|time| {
+        let event = Event::new(Op::BeginRestate).at(time);
+        Event::parse(&event.to_string()).is_ok_and(|read| read == event)
+    });
+    assert_eq!(reads_back, [true; 3]);
+}
+
+#[test]
 fn applying_a_logs_events_is_the_same_as_reading_it() {
     let (system, mut replay) = start(ManualClock::new());
     for line in LOG.lines() {
