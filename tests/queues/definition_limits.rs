@@ -1,7 +1,8 @@
 //! Queue files that are past a limit.
 
 use metrics2::config::Configuration;
-use queue_metrics::QueueDefinitions;
+use metrics2::{MetricsSystem, jmx};
+use queue_metrics::{QueueDefinitions, QueueTree};
 
 /// Each of `count` items has its number in place of `#`.
 fn numbered(item: &str, count: usize) -> String {
@@ -88,4 +89,14 @@ fn a_default_for_every_queue_is_read_once() {
     for key in ["max-parallel-apps", "minimum-user-limit-percent", "user-limit-factor"] {
         capacity(&format!("root.queues={names};root.q0.capacity=100;{key}=1{blanks}")).unwrap();
     }
+}
+
+#[test]
+fn templates_bring_no_types_past_the_limit() {
+    let templates = numbered(";root.q#.capacity=[type#x=1]", 300);
+    let definitions = capacity(&format!("root.auto-queue-creation-v2.enabled=true{templates}")).unwrap();
+    let system = MetricsSystem::new("ResourceManager");
+    let _tree = QueueTree::builder().definitions(definitions).register(&system).unwrap();
+    let document = jmx::encode(&system.snapshot());
+    assert_eq!((0..300).filter(|number| document.contains(&format!("type{number}x"))).count(), 256);
 }

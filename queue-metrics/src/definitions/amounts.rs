@@ -34,11 +34,11 @@ impl CustomTypes {
         if !(1..=MAX_NAME_BYTES).contains(&written.len()) {
             return Err(format!("the name of a resource type must have 1 to {MAX_NAME_BYTES} bytes"));
         }
-        let name = self.0.get(written).cloned().unwrap_or_else(|| written.into());
-        self.0.insert(Arc::clone(&name));
-        if self.0.len() > MAX_CUSTOM_TYPES {
+        if self.0.len() == MAX_CUSTOM_TYPES && !self.0.contains(written) {
             return Err(format!("there are more than {MAX_CUSTOM_TYPES} custom resource types"));
         }
+        let name = self.0.get(written).cloned().unwrap_or_else(|| written.into());
+        self.0.insert(Arc::clone(&name));
         Ok(name)
     }
 
