@@ -92,6 +92,20 @@ fn a_default_for_every_queue_is_read_once() {
 }
 
 #[test]
+fn switches_and_templates_count_among_the_values() {
+    let blanks = " ".repeat(16 << 20);
+    for setting in [
+        "legacy-queue-mode.enabled=true",
+        "root.allow-zero-capacity-sum=true",
+        "root.a.auto-create-child-queue.enabled=true",
+        "root.a.auto-queue-creation-v2.enabled=true;root.a.auto-queue-creation-v2.template.capacity=1w",
+    ] {
+        let outcome = capacity(&format!("root.queues=a;root.a.capacity=100;{setting}{blanks}"));
+        assert!(outcome.is_err_and(|error| error.contains("values come to more than 16 MiB")), "{setting}");
+    }
+}
+
+#[test]
 fn templates_bring_no_types_past_the_limit() {
     let templates = numbered(";root.q#.capacity=[type#x=1]", 300);
     let definitions = capacity(&format!("root.auto-queue-creation-v2.enabled=true{templates}")).unwrap();

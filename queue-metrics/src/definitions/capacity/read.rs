@@ -54,7 +54,7 @@ impl CapacityQueues {
             return Err(configuration.invalid(&queue_key(ROOT, "queues"), cause));
         }
         let makes_queues = queues.iter().any(|queue| queue.makes.is_some());
-        let templates = if makes_queues { reader.templates(&outline) } else { Templates::default() };
+        let templates = if makes_queues { reader.templates(&outline)? } else { Templates::default() };
         let declared = declared_types(configuration)?;
         (reader.types.check_amounts(queues.len(), reader.partitions.len(), &declared)).map_err(|cause| {
             configuration.invalid(&queue_key(outline.path(Outline::ROOT), "queues"), cause)
@@ -69,7 +69,7 @@ impl CapacityQueues {
             types: reader.types,
             defaults: reader.defaults,
             templates: Arc::new(templates),
-            is_legacy: flag(configuration, &global_key("legacy-queue-mode.enabled"), true)?,
+            is_legacy: values.flag(&global_key("legacy-queue-mode.enabled"), true)?,
             calculator: if is_dominant { Calculator::Dominant } else { Calculator::Memory },
             max_applications: values
                 .count(&global_key(MAX_APPLICATIONS))?
@@ -79,7 +79,7 @@ impl CapacityQueues {
                 .filter(|&count| count > 0),
         };
         if read.is_legacy {
-            validate::legacy_rules(&read, configuration)?;
+            validate::legacy_rules(&read, &values)?;
         }
         Ok(read)
     }
@@ -158,8 +158,7 @@ struct Reader<'a> {
 impl Reader<'_> {
     fn queue(&mut self, path: &str, parent: Option<&CapacityQueue>) -> Result<CapacityQueue, ConfigError> {
         let mut queue = CapacityQueue::new(self.keys(path, parent)?, parent, &self.defaults);
-        let is_on =
-            |switch| flag(self.values.configuration, &queue_key(path, &format!("{switch}.enabled")), false);
+        let is_on = |switch| self.values.flag(&queue_key(path, &format!("{switch}.enabled")), false);
         if is_on("auto-create-child-queue")? {
             queue.makes = Some(Creation::Managed);
         } else if is_on(FLEXIBLE)? {
@@ -173,7 +172,7 @@ impl Reader<'_> {
     }
 
     /// YARN reads these only when it makes a queue, so a fault in one does not cost the file.
-    fn templates(&mut self, outline: &Outline) -> Templates {
+    fn templates(&mut self, outline: &Outline) -> Result<Templates, ConfigError> {
         let keys =
             self.values.configuration.keys().filter_map(|key| key.strip_prefix(PREFIX)?.rsplit_once('.'));
         let middle = format!(".{LABELS}.");
@@ -181,11 +180,15 @@ impl Reader<'_> {
             .map(|(path, _)| path.split_once(&middle).map_or(path, |(path, _)| path))
             .filter(|path| path.starts_with("root.") && outline.position(path).is_none())
             .collect();
-        let read = |path: &str| {
-            let warn = |error| log::warn!("{error}; the keys of {path} are ignored");
-            Some((path.to_owned(), self.keys(path, None).map_err(warn).ok()?))
-        };
-        paths.into_iter().filter_map(read).collect()
+        let mut templates = Templates::default();
+        for path in paths {
+            match self.keys(path, None) {
+                Ok(keys) => _ = templates.insert(path.to_owned(), keys),
+                Err(error) if self.values.are_too_long() => return Err(error),
+                Err(error) => log::warn!("{error}; the keys of {path} are ignored"),
+            }
+        }
+        Ok(templates)
     }
 
     fn keys(&mut self, path: &str, parent: Option<&CapacityQueue>) -> Result<QueueKeys, ConfigError> {
@@ -300,8 +303,8 @@ pub(super) fn partition_key(path: &str, partition: &str, name: &str) -> String {
     }
 }
 
-struct Values<'a> {
-    configuration: &'a Configuration,
+pub(super) struct Values<'a> {
+    pub(super) configuration: &'a Configuration,
     bytes_read: Cell<usize>,
 }
 
@@ -310,11 +313,15 @@ impl<'a> Values<'a> {
         Self { configuration, bytes_read: Cell::new(0) }
     }
 
+    fn are_too_long(&self) -> bool {
+        self.bytes_read.get() > MAX_VALUES_BYTES
+    }
+
     /// Trimmed. It may be empty.
     fn text(&self, key: &str) -> Result<Option<String>, ConfigError> {
         let Some(text) = self.configuration.get(key)? else { return Ok(None) };
         self.bytes_read.set(self.bytes_read.get() + text.len());
-        if self.bytes_read.get() > MAX_VALUES_BYTES {
+        if self.are_too_long() {
             let cause = format!("the queues' values come to more than {} MiB", MAX_VALUES_BYTES >> 20);
             return Err(self.configuration.invalid(key, cause));
         }
@@ -336,6 +343,11 @@ impl<'a> Values<'a> {
         self.text(key)?;
         let items = self.configuration.get_list(key)?;
         Ok(items.map(|items| items.into_iter().filter(|item| !item.is_empty()).collect()))
+    }
+
+    pub(super) fn flag(&self, key: &str, default: bool) -> Result<bool, ConfigError> {
+        self.text(key)?;
+        flag(self.configuration, key, default)
     }
 
     fn number(&self, key: &str) -> Result<Option<f32>, ConfigError> {

@@ -2,10 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use metrics2::config::{ConfigError, Configuration};
+use metrics2::config::ConfigError;
 
 use super::portion::{Portion, Portions};
-use super::read::{CAPACITY, MAXIMUM, flag, partition_key, queue_key};
+use super::read::{CAPACITY, MAXIMUM, Values, partition_key, queue_key};
 use super::{CapacityQueue, CapacityQueues, DEFAULT_PARTITION, Mode};
 use crate::definitions::{Calculator, Outline};
 use crate::model::MEMORY_MB;
@@ -15,11 +15,8 @@ const SUM_TOLERANCE: f64 = 0.05;
 
 const NEEDS_NEW_MODE: &str = "unless yarn.scheduler.capacity.legacy-queue-mode.enabled is false";
 
-pub(super) fn legacy_rules(
-    queues: &CapacityQueues,
-    configuration: &Configuration,
-) -> Result<(), ConfigError> {
-    let rules = Rules { queues, configuration };
+pub(super) fn legacy_rules(queues: &CapacityQueues, values: &Values<'_>) -> Result<(), ConfigError> {
+    let rules = Rules { queues, values };
     for (parent, children) in queues.outline.families() {
         for &child in children {
             rules.brackets_hold_amounts(child)?;
@@ -54,7 +51,7 @@ impl CapacityQueue {
 
 struct Rules<'a> {
     queues: &'a CapacityQueues,
-    configuration: &'a Configuration,
+    values: &'a Values<'a>,
 }
 
 impl Rules<'_> {
@@ -160,7 +157,7 @@ impl Rules<'_> {
                 *sums.entry(partition).or_default() += percent(portions).unwrap_or(0.0);
             }
         }
-        let allows_zero = flag(self.configuration, &queue_key(path, "allow-zero-capacity-sum"), false)?;
+        let allows_zero = self.values.flag(&queue_key(path, "allow-zero-capacity-sum"), false)?;
         for (partition, sum) in sums {
             let has_some = match own.capacities.get(partition) {
                 Some(portions) => portions.mode() != Mode::Weight && percent(portions) != Some(0.0),
@@ -176,7 +173,7 @@ impl Rules<'_> {
                 };
                 let cause =
                     format!("the capacities of these queues{label} add up to {}, not 100", sum as f32);
-                return Err(self.configuration.invalid(&queue_key(path, "queues"), cause));
+                return Err(self.values.configuration.invalid(&queue_key(path, "queues"), cause));
             }
         }
         Ok(())
@@ -207,7 +204,9 @@ impl Rules<'_> {
     }
 
     fn fault(&self, queue: usize, partition: &str, name: &str, cause: String) -> ConfigError {
-        self.configuration.invalid(&partition_key(self.queues.outline.path(queue), partition, name), cause)
+        self.values
+            .configuration
+            .invalid(&partition_key(self.queues.outline.path(queue), partition, name), cause)
     }
 }
 
