@@ -113,6 +113,14 @@ fn what_yarn_passes_over_gets_a_warning_with_its_key() {
 }
 
 #[test]
+fn a_fair_file_gets_at_most_a_hundred_warnings_about_spelling() {
+    let fair_site = site(&[(CLASS, "FairScheduler")]);
+    let fair = format!("<allocations><queue name='f'>{}</queue></allocations>", "<Weight/>".repeat(200));
+    let files = [("site", fair_site.as_bytes()), ("fair", fair.as_bytes())];
+    assert_eq!(replay("--conf site --conf fair", &files).1.matches("write `<weight>`").count(), 100);
+}
+
+#[test]
 fn a_switch_that_is_neither_true_nor_false_is_its_default_with_a_warning() {
     for (key, default) in [
         ("legacy-queue-mode.enabled", true),

@@ -13,6 +13,9 @@ use crate::definitions::outline::Outline;
 
 const MAX_ELEMENT_DEPTH: usize = 128;
 
+/// Each names its queue, so a short file could fill a disk with them.
+const MAX_WARNINGS: usize = 100;
+
 pub(super) const MINIMUM: &str = "minResources";
 pub(super) const MAXIMUM: &str = "maxResources";
 pub(super) const CHILD_MAXIMUM: &str = "maxChildResources";
@@ -61,8 +64,15 @@ impl Document {
     pub(super) fn read(file: &XmlFile) -> Result<Self, DefinitionError> {
         let document =
             Self { outline: Outline::new(), queues: vec![Element::default()], defaults: Element::default() };
-        let mut parser =
-            Parser { file: file.path(), document, open: Vec::new(), line: 1, has_begun: false, top: None };
+        let mut parser = Parser {
+            file: file.path(),
+            document,
+            open: Vec::new(),
+            line: 1,
+            has_begun: false,
+            top: None,
+            warnings: 0,
+        };
         match parser.read_events(file.text()) {
             Ok(()) => Ok(parser.document),
             Err(cause) => Err(DefinitionError::at(file.path(), parser.line, parser.open_path(), &cause)),
@@ -84,6 +94,7 @@ struct Parser<'a> {
     line: usize,
     has_begun: bool,
     top: Option<Top>,
+    warnings: usize,
 }
 
 impl Parser<'_> {
@@ -135,18 +146,19 @@ impl Parser<'_> {
         Ok(())
     }
 
-    fn setting(&self, name: &str, known: &[&'static str]) -> Open {
+    fn setting(&mut self, name: &str, known: &[&'static str]) -> Open {
         match known.iter().chain(&QUEUE).find(|known| known.eq_ignore_ascii_case(name)) {
             Some(&known) if known == name => {
                 let name = if known == OLD_POLICY { POLICY } else { known };
                 Open::SettingElement(name, SettingElement { text: String::new(), line: self.line })
             }
-            Some(known) => {
+            Some(known) if self.warnings < MAX_WARNINGS => {
+                self.warnings += 1;
                 let cause = format!("`<{name}>` is ignored as in YARN; write `<{known}>`");
                 log::warn!("{}", DefinitionError::at(self.file, self.line, self.open_path(), &cause));
                 Open::Ignored
             }
-            None => Open::Ignored,
+            _ => Open::Ignored,
         }
     }
 
