@@ -103,6 +103,41 @@ fn a_bad_file_is_refused_with_its_line() {
 }
 
 #[test]
+fn a_key_that_is_repeated_without_a_value_counts_among_the_values() {
+    assert!(read("k\n".repeat(100_001)).unwrap_err().to_string().contains("more than 100000 values"));
+}
+
+#[test]
+fn the_variables_of_includes_and_values_share_one_limit() {
+    // `${b}` is 4 MiB of variables that come to nothing.
+    let nothing = format!("{0}=\na=${{{0}}}\nb={1}\n", "e".repeat(1 << 20), "${a}".repeat(4));
+    assert!(read(format!("{nothing}includeoptional=${{b}}${{b}}none")).is_ok());
+    for rest in
+        ["includeoptional=${b}${b}none\n".repeat(2), "includeoptional=${b}${b}none\nc=${b}".to_owned()]
+    {
+        let outcome = read(format!("{nothing}{rest}"));
+        assert!(outcome.is_err_and(|error| error.to_string().contains("more than 16 MiB")), "{rest}");
+    }
+}
+
+#[test]
+fn a_key_with_a_star_counts_for_each_sink_and_source() {
+    let lines = |line: &str, count: usize| {
+        String::from_iter((0..count).map(|number| line.replace('#', &number.to_string()) + "\n"))
+    };
+    let (options, long) = (lines("*.option#=1", 1000), format!("*.option={}\n", "x".repeat(1 << 20)));
+    assert!(read(lines("p.sink.s#.a=1\np.sink.s#.b=1", 100) + &options).is_ok());
+    for contents in [
+        lines("p.sink.s#.a=1", 101) + &options,
+        lines("p.source.s#.metric.filter.include=a", 101) + &options,
+        lines("p.sink.s#.a=1", 17) + &long,
+    ] {
+        let outcome = read(&contents).map(drop);
+        assert!(outcome.is_err_and(|error| error.to_string().contains("for each of the")), "{contents:.50}");
+    }
+}
+
+#[test]
 fn a_bad_value_names_its_file_and_key() {
     for (class, line, cause) in [
         ("FileSink", "*.period=0", "*.period: expected whole seconds above 0"),

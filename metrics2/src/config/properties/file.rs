@@ -1,6 +1,7 @@
 //! Reads properties files: their lines, includes and variables.
 
 use std::borrow::Cow;
+use std::collections::BTreeSet;
 use std::collections::btree_map::Entry;
 use std::iter::Peekable;
 use std::path::{Path, PathBuf};
@@ -14,6 +15,16 @@ use crate::config::system_properties::system_property;
 const MAX_KEYS: usize = 10_000;
 /// For the items of all keys together.
 const MAX_ITEMS: usize = 100_000;
+/// For the keys with a `*`, of which each sink and source has a copy.
+const MAX_SHARED_BYTES: usize = 16 << 20;
+
+/// What a file and those that it includes have used up together.
+#[derive(Default)]
+struct Budget {
+    includes: Includes,
+    items: usize,
+    expanded_bytes: usize,
+}
 
 impl MetricsConfig {
     /// Reads a file with those that it includes, and replaces its variables.
@@ -22,16 +33,17 @@ impl MetricsConfig {
     ///
     /// If a file cannot be read, a setting is not UTF-8, an escape is malformed, variables form a cycle, or a limit is passed.
     pub fn from_file(path: impl AsRef<Path>) -> Result<Self, ConfigError> {
-        let mut written = Self::new();
-        written.add_file(path.as_ref(), &read_bytes(path.as_ref())?, &mut Includes::default(), &mut 0)?;
+        let (mut written, mut budget) = (Self::new(), Budget::default());
+        written.add_file(path.as_ref(), &read_bytes(path.as_ref())?, &mut budget)?;
 
-        let (mut config, mut variables) = (written.clone(), Variables::of(&written));
+        let mut config = written.clone();
+        let mut variables = Variables { config: &written, expanded_bytes: &mut budget.expanded_bytes };
         for PropertiesEntry { key, items, place, .. } in config.settings.values_mut() {
             for item in items {
                 *item = variables.expand(item).map_err(|cause| invalid(place.as_ref(), key, cause))?;
             }
         }
-        Ok(config)
+        config.check_shared_keys().map(|()| config)
     }
 
     /// Reads the file that Hadoop would: `hadoop-metrics2-<prefix>.properties`, else `hadoop-metrics2.properties`.
@@ -63,13 +75,7 @@ impl MetricsConfig {
         files.find(|file| file.is_file()).map_or_else(|| Ok(Self::new()), Self::from_file)
     }
 
-    fn add_file(
-        &mut self,
-        file: &Path,
-        bytes: &[u8],
-        includes: &mut Includes,
-        item_count: &mut usize,
-    ) -> Result<(), ConfigError> {
+    fn add_file(&mut self, file: &Path, bytes: &[u8], budget: &mut Budget) -> Result<(), ConfigError> {
         let mut place = FileLine { file: file.into(), line: 0 };
         let (text, _, has_bad_bytes) = encoding_rs::UTF_8.decode(bytes);
         for line in lines(&text) {
@@ -80,8 +86,8 @@ impl MetricsConfig {
             if comment.is_some() {
                 log::warn!("{}", place.error(COMMENT_IN_VALUE).for_key(&key));
             }
-            *item_count += items.len();
-            if *item_count > MAX_ITEMS {
+            budget.items += items.len().max(1);
+            if budget.items > MAX_ITEMS {
                 return Err(place.error(too_many_items()));
             }
 
@@ -91,10 +97,11 @@ impl MetricsConfig {
                 continue;
             }
             for item in items {
-                let path = Variables::of(self).expand(&item).map_err(|cause| place.error(cause))?;
-                match includes.open(&path, &place)? {
+                let mut variables = Variables { config: self, expanded_bytes: &mut budget.expanded_bytes };
+                let path = variables.expand(&item).map_err(|cause| place.error(cause))?;
+                match budget.includes.open(&path, &place)? {
                     (file, Some(bytes)) => {
-                        self.add_file(&file, &bytes, includes, item_count).map(|()| includes.close())?
+                        self.add_file(&file, &bytes, budget).map(|()| budget.includes.close())?
                     }
                     (_, None) if is_remote(&path) => {
                         let refusal =
@@ -109,6 +116,27 @@ impl MetricsConfig {
                         return Err(place.error(format!("cannot include {}: no such file", file.display())));
                     }
                 }
+            }
+        }
+        Ok(())
+    }
+
+    /// Each sink, and each source with a filter, gets its own copy of the keys with a `*` and compiles their patterns.
+    fn check_shared_keys(&self) -> Result<(), ConfigError> {
+        let owners = self.settings.keys().filter_map(|key| owner_of(key)).collect::<BTreeSet<_>>().len();
+        let (mut item_count, mut bytes) = (0, 0);
+        let shared = self.settings.values().filter(|setting| setting.key.contains('*'));
+        for PropertiesEntry { key, items, place, .. } in shared {
+            item_count += items.len().max(1);
+            bytes += key.len() + items.iter().map(String::len).sum::<usize>();
+            if owners * item_count > MAX_ITEMS || owners.saturating_mul(bytes) > MAX_SHARED_BYTES {
+                let cause = format!(
+                    "the keys with a `*` count for each of the {owners} sinks and sources, \
+                     and so come to {} or {} MiB",
+                    too_many_items(),
+                    MAX_SHARED_BYTES >> 20
+                );
+                return Err(invalid(place.as_ref(), key, cause));
             }
         }
         Ok(())
@@ -142,6 +170,13 @@ impl MetricsConfig {
         }
         Ok(())
     }
+}
+
+/// The kind and the name of the sink, or of the source with a filter, that a key in lower case is about.
+fn owner_of(key: &str) -> Option<(&'static str, &str)> {
+    let sink = || Some(("sink", key.split_once(".sink.")?.1.split_once('.')?.0));
+    let source = || Some(("source", key.split_once(".source.")?.1.split_once(".filter.")?.0));
+    sink().or_else(source).filter(|(_, name)| !name.starts_with('*'))
 }
 
 /// A properties file declares no encoding. A letter in another one, such as Latin-1, does no harm only in a comment.
@@ -246,19 +281,15 @@ const MAX_DEPTH: usize = 20;
 const MAX_EXPANDED_BYTES: usize = 16 << 20;
 
 /// `${key}`, `${env:NAME}`, `${sys:name}` and `${name:-default}` in values.
-pub(super) struct Variables<'a> {
+struct Variables<'a> {
     config: &'a MetricsConfig,
     /// What the variables of the whole file have come to.
-    expanded_bytes: usize,
+    expanded_bytes: &'a mut usize,
 }
 
 impl<'a> Variables<'a> {
-    pub(super) fn of(config: &'a MetricsConfig) -> Self {
-        Self { config, expanded_bytes: 0 }
-    }
-
     /// A variable that is not bound stays as written.
-    pub(super) fn expand(&mut self, text: &str) -> Result<String, String> {
+    fn expand(&mut self, text: &str) -> Result<String, String> {
         let mut expanded = String::new();
         self.append(text, 0, &mut expanded).map(|()| expanded)
     }
@@ -273,8 +304,8 @@ impl<'a> Variables<'a> {
             expanded.push_str(before);
             match self.value(variable) {
                 Some(value) => {
-                    self.expanded_bytes += value.len();
-                    if self.expanded_bytes > MAX_EXPANDED_BYTES {
+                    *self.expanded_bytes += value.len();
+                    if *self.expanded_bytes > MAX_EXPANDED_BYTES {
                         return Err(format!(
                             "variables expand to more than {} MiB",
                             MAX_EXPANDED_BYTES >> 20
