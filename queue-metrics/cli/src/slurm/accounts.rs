@@ -15,6 +15,9 @@ const ROOT: &str = "root";
 /// One less than a queue's path may have. It also ends a circle of parents.
 const MAX_DEPTH: usize = 63;
 
+/// A longer path is refused, so no more of it is spelled out.
+const MAX_PATH_BYTES: usize = 4096;
+
 /// A row of `sacctmgr show assoc`.
 pub(super) struct Association {
     pub(super) cluster: String,
@@ -118,8 +121,13 @@ impl Accounts {
     pub(super) fn path(&mut self, account: &str) -> &str {
         if !self.paths.contains_key(account) {
             // A dot would begin another level. YARN spells it so in a queue that is named after a user.
-            let names = self.lineage(account).map(|name| name.replace('.', "_dot_"));
-            let path = names.fold(String::new(), |below, name| format!(".{name}{below}"));
+            let path = self.lineage(account).fold(String::new(), |below, name| {
+                if below.len() > MAX_PATH_BYTES {
+                    below
+                } else {
+                    format!(".{}{below}", name.replace('.', "_dot_"))
+                }
+            });
             self.paths.insert(account.to_owned(), format!("{ROOT}{path}"));
         }
         &self.paths[account]

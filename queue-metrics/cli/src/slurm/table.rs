@@ -15,6 +15,12 @@ use super::values::{is_missing, starts_with_digit};
 const BUFFER_BYTES: usize = 1 << 16;
 const MAX_LINE_BYTES: u64 = 1 << 20;
 
+/// Slurm has about 120. Under fixed widths even an empty row costs a field for each.
+const MAX_COLUMNS: usize = 1000;
+
+/// As much of a name as an event takes.
+pub(super) const MAX_NAME_BYTES: usize = 1024;
+
 /// What has no header in so many lines is no dump, and may never end.
 const MAX_LINES_BEFORE_HEADER: u64 = 100;
 
@@ -243,8 +249,12 @@ impl Row<'_> {
         !self.has_newline && !is_whole && !last.is_text() && (last as usize) < Column::OtherText as usize
     }
 
+    /// A name is bounded here, since each task of an array and each account below would repeat it.
     pub(super) fn text(&self, column: Column) -> Result<&str> {
-        self.read(column, Ok)
+        self.read(column, |text| {
+            ensure!(text.len() <= MAX_NAME_BYTES, "longer than {MAX_NAME_BYTES} bytes");
+            Ok(text)
+        })
     }
 }
 
@@ -287,6 +297,10 @@ pub(super) fn read(
             let fixed = Header::fixed(&line, &String::from_utf8_lossy(&lines.next));
             let has_rule = fixed.is_some();
             if let Some(found) = fixed.or_else(|| Header::delimited(&line)) {
+                ensure!(
+                    found.columns.len() <= MAX_COLUMNS,
+                    "line {number} has more than {MAX_COLUMNS} columns"
+                );
                 visit(number, Item::Header(header.insert(found)))?;
                 if has_rule {
                     lines.advance()?;
@@ -321,7 +335,7 @@ pub(super) fn read(
         let wanted = header.columns.len();
         let mut pieces = split(&line, delimiter, ends_each_line, wanted);
         let joined;
-        if pieces.len() < wanted {
+        let line = if pieces.len() < wanted {
             let is_torn = header.columns[0] == Column::JobId && starts_with_digit(&line) && pieces.len() > 2;
             let is_of_last = has_row && !is_torn && header.columns[wanted - 1].is_text();
             if is_of_last || (pieces.len() == 1 && header.columns[0].is_text()) {
@@ -330,13 +344,16 @@ pub(super) fn read(
             }
             joined = lines.with_short_ones(delimiter, wanted)?;
             pieces = split(&joined, delimiter, ends_each_line, wanted);
-        }
+            &*joined
+        } else {
+            &*line
+        };
         let fields = match pieces.len() {
             count if count < wanted => {
                 Err(anyhow::anyhow!("it has {count} fields, and the header has {wanted}"))
             }
             count if count == wanted && !pieces.iter().any(|it| it.starts_with('"')) => Ok(pieces),
-            _ => divide(header, delimiter, pieces, &mut accounts),
+            _ => divide(header, delimiter, line, pieces, &mut accounts),
         };
         visit(
             number,
@@ -367,6 +384,7 @@ fn split<'a>(line: &'a str, delimiter: &str, ends_each_line: bool, expected: usi
 fn divide<'a>(
     header: &Header,
     delimiter: &str,
+    line: &'a str,
     pieces: Vec<Cow<'a, str>>,
     accounts: &mut HashSet<String>,
 ) -> Result<Vec<Cow<'a, str>>> {
@@ -377,7 +395,7 @@ fn divide<'a>(
         return Ok(pieces);
     }
     let mut search = Division { header, delimiter, fields: Vec::new(), found: Vec::new(), trials: 0 };
-    search.extend(&pieces);
+    search.extend(line, &pieces);
     let (mut found, is_whole) = (search.found, search.trials < MAX_TRIALS);
     let field = |fields: &[Cow<'_, str>], column: Column| {
         header.positions[column as usize].map(|position| fields[position].to_string()).unwrap_or_default()
@@ -430,7 +448,8 @@ struct Division<'h, 'a> {
 }
 
 impl<'a> Division<'_, 'a> {
-    fn extend(&mut self, pieces: &[Cow<'a, str>]) {
+    /// `text` begins with the `pieces`. The fields are borrowed from it, since a line may be long and its ways many.
+    fn extend(&mut self, text: &'a str, pieces: &[Cow<'a, str>]) {
         let (before, rest) = self.header.columns.split_at(self.fields.len());
         let Some((&column, after)) = rest.split_first() else {
             return self.found.extend(pieces.is_empty().then(|| self.fields.clone()));
@@ -446,10 +465,11 @@ impl<'a> Division<'_, 'a> {
                 return;
             }
             let (own, others) = pieces.split_at(length);
-            let field = if length == 1 { own[0].clone() } else { own.join(self.delimiter).into() };
-            if column.may_be(&field) && (!must_be_sorted || own.is_sorted_by(|a, b| a < b)) {
-                self.fields.push(field);
-                self.extend(others);
+            let next = own.iter().map(|piece| piece.len() + self.delimiter.len()).sum::<usize>();
+            let field = &text[..next - self.delimiter.len()];
+            if column.may_be(field) && (!must_be_sorted || own.is_sorted_by(|a, b| a < b)) {
+                self.fields.push(field.into());
+                self.extend(text.get(next..).unwrap_or_default(), others);
                 self.fields.pop();
             }
         }

@@ -315,6 +315,7 @@ fn a_dump_that_cannot_give_a_bill_is_refused_with_the_command_that_would() {
         (vec![ACCOUNTS], "none of the files is a dump of jobs", "sacct "),
         (vec![&jobs, &jobs.replace("JobID", "JobIDRaw")], "count twice", "sacct "),
         (vec!["JOBID|STATE|TRES_ALLOC\n"], "from squeue", "sacct "),
+        (vec![&format!("{HEADER}{}\n", "|x".repeat(987))], "more than 1000 columns", "sacct "),
     ] {
         let (status, csv, messages) = usage("", &files.iter().map(|it| it.as_bytes()).collect::<Vec<_>>());
         assert!(
@@ -366,4 +367,46 @@ fn serve_shows_dumps_and_a_name_stays_text() {
     let serving = Serving::start(COMMAND, &["serve", "--slurm", file.path().to_str().unwrap()]);
     assert_eq!(serving.figure("QueueMetrics,q0=root,q1=a", "AggregateVcoreSeconds"), Some(100));
     assert!(serving.get("/cluster").contains("&lt;b&gt;&quot;x&quot;"));
+}
+
+#[test]
+fn a_long_name_is_refused_with_its_row() {
+    let (long, jobs) = ("x".repeat(1025), dump("1 a ida COMPLETED 0 0 0 100 0 2"));
+    let of_cluster = jobs.replace("JobID", "Cluster|JobID").replace("\n1|", &format!("\n{long}|1|"));
+    for (files, place) in [
+        ([of_cluster, ACCOUNTS.to_owned()], "a:2: Cluster is"),
+        ([jobs.replace("|a|", &format!("|{long}|")), ACCOUNTS.to_owned()], "a:2: Account is"),
+        ([jobs.clone(), ACCOUNTS.replace("earth", &long)], "b:4: ParentName is"),
+    ] {
+        let (status, _, messages) = usage("", &files.each_ref().map(|it| it.as_bytes()));
+        assert!(status == 1 && messages.contains(place) && messages.contains("longer than 1024"), "{place}");
+    }
+}
+
+/// The status and messages of a bill that is made in 400 MB.
+#[cfg(target_os = "linux")]
+fn in_little_memory(dumps: &str) -> (Option<i32>, String) {
+    let file = tempfile::NamedTempFile::new().unwrap();
+    std::fs::write(&file, dumps).unwrap();
+    let script = r#"ulimit -v 400000 && exec "$0" replay --slurm "$1" --format usage"#;
+    let output = Command::new("sh").args(["-c", script, COMMAND]).arg(file.path()).output().unwrap();
+    (output.status.code(), String::from_utf8(output.stderr).unwrap())
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn the_ways_to_divide_a_long_row_do_not_each_copy_it() {
+    let texts = format!("|{}{}\n", "x".repeat(300_000), "|x".repeat(70));
+    let jobs = dump("1 a ida COMPLETED 0 0 0 100 0 2").replace("JobName", "JobName|Comment|Extra");
+    assert_eq!(in_little_memory(&jobs.replace("|job\n", &texts)), (Some(0), String::new()));
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn accounts_below_a_circle_of_long_names_are_refused_in_little_memory() {
+    let (long, jobs) = ("x".repeat(1024), dump("1 a ida COMPLETED 0 0 0 100 0 2"));
+    let below: String = (0..3000).map(|number| format!("a{number}|top\n")).collect();
+    let (status, messages) =
+        in_little_memory(&format!("{jobs}Account|ParentName\n{long}|{long}\ntop|{long}\n{below}"));
+    assert!(status == Some(1) && messages.contains("longer than 4096 bytes"), "{messages:.300}");
 }
