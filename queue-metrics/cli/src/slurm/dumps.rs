@@ -16,8 +16,8 @@ use super::commands::{Cluster, Commands};
 use super::nodes::Nodes;
 use super::record::{Record, RecordReader, State};
 use super::steps::{Outlet, Phase, Step, steps_of};
-use super::table::{self, Column, CutValue, Header, Headers, Item};
-use super::values::{JobId, Time};
+use super::table::{self, Column, CutValue, Header, Headers, Item, Row};
+use super::values::{JobId, TaskIds, Time};
 use crate::messages::MAX_SHOWN_REFUSALS;
 
 const SAVE_JOBS: &str = "save the jobs with: SLURM_TIME_FORMAT=%s SLURM_BITSTR_LEN=0 sacct --allusers --allocations \
@@ -40,6 +40,9 @@ const DAY: Duration = Duration::from_secs(24 * 3600);
 pub(crate) struct Dumps {
     /// Each with the time up to which its dump tells of it.
     records: Vec<(Record, Time)>,
+    /// The position of each array's first task, and its others, which get their records once all have been counted.
+    arrays: Vec<(usize, TaskIds)>,
+    job_count: usize,
     reader: RecordReader,
     associations: Vec<Association>,
     accounts: Accounts,
@@ -60,8 +63,19 @@ enum Kind {
 impl Dumps {
     pub(crate) fn new() -> Self {
         let (records, associations, accounts, nodes, has_full_ids, messages, refused) = Default::default();
-        let reader = RecordReader::new(TimeZone::system());
-        Self { records, reader, associations, accounts, nodes, has_full_ids, messages, refused }
+        let (arrays, job_count, reader) = (Vec::new(), 0, RecordReader::new(TimeZone::system()));
+        Self {
+            records,
+            arrays,
+            job_count,
+            reader,
+            associations,
+            accounts,
+            nodes,
+            has_full_ids,
+            messages,
+            refused,
+        }
     }
 
     /// Asks Slurm itself for the jobs of a period, a day at a time, since a site may allow no long query.
@@ -93,8 +107,7 @@ impl Dumps {
     }
 
     fn read_table(&mut self, name: &str, bytes: impl Read, headers: Headers) -> Result<()> {
-        let (mut kind, mut tree, mut new, first) =
-            (Kind::Jobs, AssociationReader::default(), Vec::new(), self.records.len());
+        let (mut kind, mut tree, first) = (Kind::Jobs, AssociationReader::default(), self.records.len());
         let (mut rows, mut undated, refused) = (0, first, self.refused);
         let outcome = table::read(bytes, headers, |line, item| {
             let outcome = match item {
@@ -105,15 +118,11 @@ impl Dumps {
                 }
                 Item::Row(row) if kind == Kind::Jobs => {
                     rows += 1;
-                    row.and_then(|row| self.reader.read(&row, &mut new))
+                    row.and_then(|row| self.read_jobs(&row))
                 }
                 Item::Row(row) => row.and_then(|row| tree.read(&row)).map(|it| self.associations.push(it)),
             };
-            ensure!(
-                self.records.len() + new.len() <= MAX_RECORDS,
-                "the dumps have more than {MAX_RECORDS} jobs"
-            );
-            self.records.extend(new.drain(..).map(|record| (record, Time::default())));
+            ensure!(self.job_count <= MAX_RECORDS, "the dumps have more than {MAX_RECORDS} jobs");
             match outcome {
                 Err(error) if error.is::<CutValue>() || error.is::<NoParents>() => {
                     bail!("line {line}: {error}")
@@ -135,6 +144,15 @@ impl Dumps {
             self.messages.push(format!("{name}: warning: {}; {SAVE_JOBS}", causes.join("; ")));
         }
         self.date_records(undated);
+        Ok(())
+    }
+
+    fn read_jobs(&mut self, row: &Row<'_>) -> Result<()> {
+        if let Some((first, others)) = self.reader.read(row)? {
+            self.job_count += 1 + others.left();
+            self.arrays.extend((others.left() > 0).then_some((self.records.len(), others)));
+            self.records.push((first, Time::default()));
+        }
         Ok(())
     }
 
@@ -161,6 +179,11 @@ impl Dumps {
 
     /// Puts the records in order, and drops those that several dumps have.
     pub(crate) fn finish(mut self) -> Result<History> {
+        self.records.reserve_exact(self.job_count - self.records.len());
+        for (position, others) in self.arrays {
+            let (first, until) = self.records[position].clone();
+            self.records.extend(others.map(|id| (Record { id, ..first.clone() }, until)));
+        }
         let clusters: BTreeSet<&str> =
             self.records.iter().map(|(it, _)| &*it.owner.cluster).filter(|it| !it.is_empty()).collect();
         let clusters: BTreeSet<String> = clusters.into_iter().map(String::from).collect();

@@ -9,14 +9,11 @@ use foldhash::{HashMap, HashSet};
 use jiff::tz::TimeZone;
 use queue_metrics::{FinalState, Resource};
 
-use super::table::{Column, Header, Row};
-use super::values::{self, Amount, JobId, JobIds, Time, Tres, is_missing};
+use super::table::{Column, Header, MAX_NAME_BYTES, Row};
+use super::values::{self, Amount, JobId, JobIds, TaskIds, Time, Tres, is_missing};
 
 /// Old versions set this bit in `ReqMem` where it is for each CPU.
 const FOR_EACH_CPU: i64 = 1 << 31;
-
-/// As much of a name as an event takes.
-const MAX_NAME_BYTES: usize = 1024;
 
 /// A job that a node's failure or a preemption has ended is requeued within this.
 const REQUEUE_DELAY: Duration = Duration::from_secs(3600);
@@ -251,21 +248,19 @@ impl RecordReader {
         Ok(())
     }
 
-    /// Adds a record for each job that the row stands for.
-    pub(super) fn read(&mut self, row: &Row<'_>, records: &mut Vec<Record>) -> Result<()> {
+    /// The record of the first job that the row stands for, and the other tasks if it is an array.
+    pub(super) fn read(&mut self, row: &Row<'_>) -> Result<Option<(Record, TaskIds)>> {
         self.shortfalls.extend(row.may_be_cut().then_some(Shortfall::Unended));
         let column = if row.header.has(Column::JobId) { Column::JobId } else { Column::JobIdRaw };
-        match row.read(column, JobIds::parse)? {
-            JobIds::Step => {}
-            JobIds::One(id) => records.push(self.record(id, row)?),
-            JobIds::Tasks { ids, is_cut } => {
+        let (first, others) = match row.read(column, JobIds::parse)? {
+            JobIds::Step => return Ok(None),
+            JobIds::One(id) => (Some(id), TaskIds::default()),
+            JobIds::Tasks { mut ids, is_cut } => {
                 self.shortfalls.extend(is_cut.then_some(Shortfall::CutArray));
-                let Some(&first) = ids.first() else { return Ok(()) };
-                let record = self.record(first, row)?;
-                records.extend(ids.into_iter().map(|id| Record { id, ..record.clone() }));
+                (ids.next(), ids)
             }
-        }
-        Ok(())
+        };
+        first.map(|id| Ok((self.record(id, row)?, others))).transpose()
     }
 
     fn record(&mut self, id: JobId, row: &Row<'_>) -> Result<Record> {

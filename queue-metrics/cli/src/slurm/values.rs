@@ -1,6 +1,8 @@
 //! Slurm's ways to write a time, a duration, an amount and a job's id.
 
 use std::fmt;
+use std::iter::StepBy;
+use std::ops::RangeInclusive;
 use std::time::{Duration, SystemTime};
 
 use anyhow::{Context, Result, bail, ensure};
@@ -175,9 +177,36 @@ pub(super) enum JobIds {
     One(JobId),
     /// The tasks of an array that have not begun. Slurm may have cut their list.
     Tasks {
-        ids: Vec<JobId>,
+        ids: TaskIds,
         is_cut: bool,
     },
+}
+
+/// They stay ranges until they are needed, since a short row can name millions.
+#[derive(Default)]
+pub(super) struct TaskIds {
+    job: u32,
+    /// The last comes first.
+    ranges: Vec<StepBy<RangeInclusive<u32>>>,
+}
+
+impl TaskIds {
+    pub(super) fn left(&self) -> usize {
+        self.ranges.iter().map(|range| range.size_hint().0).sum()
+    }
+}
+
+impl Iterator for TaskIds {
+    type Item = JobId;
+
+    fn next(&mut self) -> Option<JobId> {
+        loop {
+            match self.ranges.last_mut()?.next() {
+                Some(task) => return Some(JobId::Task(self.job, task)),
+                None => _ = self.ranges.pop(),
+            }
+        }
+    }
 }
 
 impl JobIds {
@@ -194,7 +223,8 @@ impl JobIds {
                 Some((job, rest)) => Self::One(JobId::Part(number(job)?, number(&rest[1..])?)),
             });
         };
-        let (job, is_cut, mut ids) = (number(job)?, list.contains("...") || !list.ends_with(']'), Vec::new());
+        let (job, is_cut) = (number(job)?, list.contains("...") || !list.ends_with(']'));
+        let (mut ranges, mut count) = (Vec::new(), 0_usize);
         let list = list.split([']', '%']).next().unwrap_or_default();
         // The last number of a cut list may lack digits.
         let list = if is_cut { list.rsplit_once(',').map_or("", |(whole, _)| whole) } else { list };
@@ -202,10 +232,12 @@ impl JobIds {
             let (range, stride) = range.split_once(':').unwrap_or((range, "1"));
             let (first, last) = range.split_once('-').unwrap_or((range, range));
             let tasks = (number(first)?..=number(last)?).step_by(number(stride)?.max(1) as usize);
-            ensure!(ids.len() + tasks.size_hint().0 <= MAX_TASKS, "an array has at most {MAX_TASKS} tasks");
-            ids.extend(tasks.map(|task| JobId::Task(job, task)));
+            count = count.saturating_add(tasks.size_hint().0);
+            ensure!(count <= MAX_TASKS, "an array has at most {MAX_TASKS} tasks");
+            ranges.push(tasks);
         }
-        Ok(Self::Tasks { ids, is_cut })
+        ranges.reverse();
+        Ok(Self::Tasks { ids: TaskIds { job, ranges }, is_cut })
     }
 }
 

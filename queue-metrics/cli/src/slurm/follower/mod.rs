@@ -242,8 +242,14 @@ fn records(program: &str, text: &[u8], refusals: &mut Vec<String>) -> Result<Vec
     let visit = |_, item: Item<'_>| match item {
         Item::Header(header) => reader.begin(header),
         Item::Row(row) => {
-            let failure = row.and_then(|row| reader.read(&row, &mut records)).err();
-            refusals.extend(failure.map(|error| format!("a row of {program}: {error:#}")));
+            match row.and_then(|row| reader.read(&row)) {
+                Ok(Some((first, others))) => {
+                    records.push(first.clone());
+                    records.extend(others.map(|id| Record { id, ..first.clone() }));
+                }
+                Ok(None) => {}
+                Err(error) => refusals.push(format!("a row of {program}: {error:#}")),
+            }
             Ok(())
         }
     };

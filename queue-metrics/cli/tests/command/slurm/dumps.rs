@@ -395,6 +395,14 @@ fn in_little_memory(dumps: &str) -> (Option<i32>, String) {
 
 #[test]
 #[cfg(target_os = "linux")]
+fn too_many_tasks_are_refused_before_they_are_spelled_out() {
+    let arrays: Vec<_> = (1..=13).map(|id| format!("{id}_[1-4000000] a ida PENDING 0 0 - - 0 1")).collect();
+    let (status, messages) = in_little_memory(&dump(&arrays.join(";")));
+    assert!(status == Some(1) && messages.contains("more than 50000000 jobs"), "{messages}");
+}
+
+#[test]
+#[cfg(target_os = "linux")]
 fn the_ways_to_divide_a_long_row_do_not_each_copy_it() {
     let texts = format!("|{}{}\n", "x".repeat(300_000), "|x".repeat(70));
     let jobs = dump("1 a ida COMPLETED 0 0 0 100 0 2").replace("JobName", "JobName|Comment|Extra");
