@@ -52,6 +52,7 @@ impl MetricsSystem {
     /// rest runs. To apply another configuration, [`stop`](Self::stop) and start again.
     ///
     /// ```no_run
+    /// # #[cfg(feature = "config-files")] {
     /// use metrics2::{MetricsSystem, config::MetricsConfig};
     ///
     /// let system = MetricsSystem::new("NameNode");
@@ -62,6 +63,7 @@ impl MetricsSystem {
     /// if !system.shutdown(std::time::Duration::from_secs(5)) {
     ///     eprintln!("some metrics were not delivered");
     /// }
+    /// # }
     /// # Ok::<(), Box<dyn std::error::Error>>(())
     /// ```
     ///
