@@ -70,6 +70,8 @@ impl LogOptions {
                 ));
             } else if name.is_empty() || name.len() > MAX_NAME_BYTES {
                 return Err(format!("the name of a resource type has 1 to {MAX_NAME_BYTES} bytes"));
+            } else if name.trim() != &**name {
+                return Err(format!("the resource type {:?} starts or ends with a space", excerpt(name)));
             } else if types.entries().len() >= MAX_TYPES {
                 return Err(format!("a log may use at most {MAX_TYPES} custom resource types"));
             }

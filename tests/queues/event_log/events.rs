@@ -270,6 +270,7 @@ fn a_programs_event_is_held_to_the_same_bounds_as_a_line() {
         (allocation(1, Resource::new(0, -1)), "0 or more"),
         (allocation(u64::MAX, Resource::default()), "overflows 64 bits"),
         (allocation(1, Resource::default().with_exact_name("cores", 1)), "write `vcores`"),
+        (allocation(1, Resource::default().with_exact_name("fpga ", 1)), "starts or ends with a space"),
         (Op::SetRatio { queue: "root".into(), kind: RatioKind::MaxCapacity, value: f32::NAN }, "32-bit"),
     ] {
         let (system, mut replay) = start(ManualClock::new());

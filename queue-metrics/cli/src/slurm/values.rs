@@ -144,7 +144,7 @@ impl Tres {
         for item in text.split(',').filter(|_| !is_missing(text)) {
             let (name, amount) =
                 item.trim().split_once('=').context("expected a list such as cpu=4,mem=8G")?;
-            let (name, amount) = (name.to_ascii_lowercase(), Amount::parse(amount)?);
+            let (name, amount) = (name.trim().to_ascii_lowercase(), Amount::parse(amount)?);
             match &*name {
                 // It is what the job has used, and not something that it held.
                 "energy" => continue,

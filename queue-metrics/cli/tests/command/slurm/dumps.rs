@@ -370,6 +370,12 @@ fn serve_shows_dumps_and_a_name_stays_text() {
 }
 
 #[test]
+fn spaces_after_the_name_of_a_resource_are_no_part_of_it() {
+    let clean = dump("1 a ida COMPLETED 0 0 0 100 0 2").replace("M|", "M,gres/gpu=1|");
+    assert_eq!(billed("", &[&clean.replace('=', " =")]), billed("", &[&clean]));
+}
+
+#[test]
 fn a_long_name_is_refused_with_its_row() {
     let (long, jobs) = ("x".repeat(1025), dump("1 a ida COMPLETED 0 0 0 100 0 2"));
     let of_cluster = jobs.replace("JobID", "Cluster|JobID").replace("\n1|", &format!("\n{long}|1|"));
