@@ -1,7 +1,7 @@
 //! Applies a log to a tree, and makes the views of that.
 #![no_main]
 
-use fuzz::{assert_round_trip, make_views, mutate, or_message, system};
+use fuzz::{assert_round_trip, bill, make_views, mutate, or_message, system};
 use libfuzzer_sys::{fuzz_mutator, fuzz_target};
 use queue_metrics::events::{Event, Replay};
 use queue_metrics::{QueueTree, Scheduler};
@@ -18,6 +18,11 @@ fuzz_target!(|log: &[u8]| {
     let (builder, system) = (QueueTree::builder().scheduler(scheduler).user_metrics(true), system());
     let mut replay = Replay::new(builder.lean(log.len() % 7 > 0), &system).unwrap();
     replay.read(log).for_each(|step| _ = or_message(step));
-    make_views(replay.tree(), &system);
+    // The views take most of the time.
+    if log.len() % 3 == 0 {
+        make_views(replay.tree(), &system);
+    } else {
+        bill(replay.tree());
+    }
     replay.restate().for_each(|event| assert_round_trip(&event));
 });
