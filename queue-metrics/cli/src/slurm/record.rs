@@ -419,7 +419,7 @@ impl RecordReader {
             })
         })?;
         let size = Resource::exact(bytes, cpus.saturating_mul(1000));
-        Ok((Arc::new(if row.header.has(Column::Nodes) { size.with("node", nodes) } else { size }), false))
+        Ok((held(if row.header.has(Column::Nodes) { size.with("node", nodes) } else { size })?, false))
     }
 
     fn size(&mut self, row: &Row<'_>, column: Column) -> Result<(Arc<Resource>, bool)> {
@@ -428,11 +428,20 @@ impl RecordReader {
                 return Ok(known.clone());
             }
             let Tres { resource, is_rounded } = Tres::parse(text, Resource::default())?;
-            Ok(self.sizes.entry(text.to_owned()).or_insert((resource.into(), is_rounded)).clone())
+            let size = (held(resource)?, is_rounded);
+            Ok(self.sizes.entry(text.to_owned()).or_insert(size).clone())
         })?;
         if is_rounded {
             self.shortfalls.insert(Shortfall::RoundedAmounts);
         }
         Ok((size, is_rounded))
     }
+}
+
+/// An amount that is too large has been read as the largest. That suits a limit, but no job holds it.
+fn held(size: Resource) -> Result<Arc<Resource>> {
+    let is_cut = [size.memory_bytes(), size.millicores()].contains(&i64::MAX)
+        || size.custom().any(|(_, amount)| amount == i64::MAX);
+    ensure!(!is_cut, "an amount overflows 64 bits");
+    Ok(size.into())
 }

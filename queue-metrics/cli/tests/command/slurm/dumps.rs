@@ -376,6 +376,18 @@ fn spaces_after_the_name_of_a_resource_are_no_part_of_it() {
 }
 
 #[test]
+fn an_amount_that_overflows_costs_only_its_row() {
+    let jobs = dump("1 a ida COMPLETED 0 0 0 100 0 7; 2 a ida COMPLETED 9 9 9 109 0 2");
+    let old = "JobID|Account|User|Start|End|NCPUS\n1|a|ida|1|101|1e38\n2|a|ida|9|109|2\n";
+    let amounts = ["cpu=1e38", "cpu=7,mem=9000P", "cpu=7,billing=18446744073709551614"];
+    for file in amounts.map(|it| jobs.replace("cpu=7,mem=700M", it)).iter().map(String::as_str).chain([old]) {
+        let (status, csv, messages) = usage("", &[file.as_bytes()]);
+        assert_eq!((status, figures(&bill(&csv), "root", ["cpu"])), (1, [200.0]), "{file}");
+        assert!(messages.contains("a:2: ") && messages.contains("overflows 64 bits"), "{messages}");
+    }
+}
+
+#[test]
 fn a_long_name_is_refused_with_its_row() {
     let (long, jobs) = ("x".repeat(1025), dump("1 a ida COMPLETED 0 0 0 100 0 2"));
     let of_cluster = jobs.replace("JobID", "Cluster|JobID").replace("\n1|", &format!("\n{long}|1|"));
