@@ -39,10 +39,17 @@ fuzz_target!(|bytes: &[u8]| -> Corpus {
         Ok(())
     });
     told.unwrap();
-    let bills = [&whole, &quick].map(|replay| bill(replay.tree()));
+    let bills = [&whole, &quick].map(|replay| charged_rows(replay.tree()));
     assert!(has_refusal || bills[0] == bills[1], "{bills:#?}");
     Corpus::Keep
 });
+
+/// A replay for usage only has no row for a queue that an app has only passed through.
+fn charged_rows(tree: &QueueTree) -> Vec<String> {
+    let is_charged =
+        |row: &&str| row.split(',').skip(2).any(|figure| !figure.trim_matches(['0', '.']).is_empty());
+    bill(tree).lines().filter(is_charged).map(String::from).collect()
+}
 
 /// `1_[1-4000000]` rightly takes seconds, since each task is a job.
 fn has_long_array(bytes: &[u8]) -> bool {
