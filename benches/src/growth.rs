@@ -19,13 +19,14 @@ type Job = fn(usize) -> (Duration, QueueTree);
 
 pub(crate) fn run() {
     println!("\ntime for ten times the work");
-    let jobs: [(&str, usize, Job); 8] = [
+    let jobs: [(&str, usize, Job); 9] = [
         ("short-lived queues, beside as many users", 1000, short_lived_queues),
         ("one user in each queue, in any order", 9000, one_user_everywhere),
         ("removing queues that are still held", 6000, remove_held_queues),
         ("an audit after each user, with expiry", 2000, audit_each_user),
         ("restating nodes, apps and containers", 2000, restate),
         ("moving each busy node to another partition", 2000, relabel),
+        ("partitions that are used in turn", 2000, partitions_in_turn),
         ("capacity queues on demand, reading each hundredth", 2000, capacity_on_demand),
         ("fair queues on demand, reading each hundredth", 2000, fair_on_demand),
     ];
@@ -79,6 +80,18 @@ fn short_lived_queues(size: usize) -> (Duration, QueueTree) {
     // Only after these does a removal also free an older queue, as each does in the long run.
     come_and_go(0..REMEMBERED_QUEUES);
     timed(&tree, || come_and_go(REMEMBERED_QUEUES..REMEMBERED_QUEUES + size))
+}
+
+fn partitions_in_turn(size: usize) -> (Duration, QueueTree) {
+    let (tree, one) = (register(builder()), Containers::each(1, Resource::new(1, 1)));
+    let queue = tree.queue("root.a").expect("a legal path");
+    timed(&tree, || {
+        for label in (0..size).map(|number| format!("p{number}")) {
+            queue.partition(&label).incr_pending_resources("ann", &one);
+            queue.partition(&label).decr_pending_resources("ann", &one);
+        }
+        assert_eq!(queue.partition("p0").pending_mb(), 0);
+    })
 }
 
 fn one_user_everywhere(size: usize) -> (Duration, QueueTree) {

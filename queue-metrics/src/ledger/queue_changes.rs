@@ -79,8 +79,10 @@ pub(super) struct Listed {
 pub(crate) struct QueueChanges {
     listed: Listed,
     listings: Listings,
-    /// The default partition is first. There are few, so they are searched in order.
+    /// The default partition is first.
     partitions: Vec<PartitionChanges>,
+    /// Of the other partitions.
+    positions: HashMap<Arc<str>, usize>,
     hasher: RandomState,
     user_cells: HashTable<(Arc<str>, CellId)>,
     /// Each cell's user.
@@ -107,6 +109,7 @@ impl QueueChanges {
             listed: Listed::default(),
             listings: Listings::default(),
             partitions: Vec::with_capacity(1),
+            positions: HashMap::default(),
             hasher: RandomState::default(),
             user_cells: HashTable::new(),
             users: Slab::new(),
@@ -170,11 +173,7 @@ impl QueueChanges {
 
     #[inline]
     fn position(&self, partition: &str) -> Option<usize> {
-        if partition.is_empty() {
-            Some(0)
-        } else {
-            self.partitions.iter().position(|changes| *changes.label == *partition)
-        }
+        if partition.is_empty() { Some(0) } else { self.positions.get(partition).copied() }
     }
 
     /// The queue's own cell in a partition, made if need be.
@@ -184,11 +183,11 @@ impl QueueChanges {
         }
         let queue_cell =
             CellId { index: self.users.insert(None) as u32, partition: self.partitions.len() as u32 };
-        self.partitions.push(PartitionChanges {
-            totals: Figures::default(),
-            label: label.into(),
-            queue_cell,
-        });
+        let label = Arc::<str>::from(label);
+        if !label.is_empty() {
+            self.positions.insert(Arc::clone(&label), self.partitions.len());
+        }
+        self.partitions.push(PartitionChanges { totals: Figures::default(), label, queue_cell });
         queue_cell
     }
 

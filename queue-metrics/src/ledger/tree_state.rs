@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use foldhash::HashMap;
+
 use super::Options;
 use super::expiry::{IdleTracker, Share};
 use super::queue::{CLUSTER, QueueId, QueueInfo, QueueNode, QueueRef};
@@ -334,7 +336,7 @@ struct Totals(Vec<Option<Box<QueueTotals>>>);
 struct QueueTotals {
     parent: QueueId,
     default: Figures,
-    labelled: Vec<(Arc<str>, Figures)>,
+    labelled: HashMap<Arc<str>, Figures>,
 }
 
 impl Totals {
@@ -392,14 +394,14 @@ impl Totals {
         if partition.is_empty() {
             return Some(&totals.default);
         }
-        totals.labelled.iter().find(|(label, _)| **label == *partition).map(|(_, figures)| figures)
+        totals.labelled.get(partition)
     }
 
     /// A queue's totals in each partition.
     fn partitions(&self, queue: QueueId) -> impl Iterator<Item = &Figures> {
-        self.0[queue].iter().flat_map(|totals| {
-            std::iter::once(&totals.default).chain(totals.labelled.iter().map(|(_, figures)| figures))
-        })
+        self.0[queue]
+            .iter()
+            .flat_map(|totals| std::iter::once(&totals.default).chain(totals.labelled.values()))
     }
 }
 
@@ -410,10 +412,6 @@ impl QueueTotals {
     }
 
     fn open_labelled(&mut self, partition: &Arc<str>) -> &mut Figures {
-        let position = self.labelled.iter().position(|(label, _)| label == partition).unwrap_or_else(|| {
-            self.labelled.push((Arc::clone(partition), Figures::default()));
-            self.labelled.len() - 1
-        });
-        &mut self.labelled[position].1
+        self.labelled.entry(Arc::clone(partition)).or_default()
     }
 }

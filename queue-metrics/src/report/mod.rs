@@ -301,7 +301,7 @@ impl Rows {
     }
 
     pub(crate) fn get(&self, partition: &str) -> Option<&Row> {
-        self.iter().find(|row| *row.partition == *partition)
+        self.0.binary_search_by(|row| (*row.partition).cmp(partition)).ok().map(|position| &self.0[position])
     }
 
     /// The default partition's row, which also has every figure that is not about a partition.
