@@ -1,7 +1,7 @@
 //! Knows a file by what was read of it, under any name, packed or not.
 
 use std::fs::{File, Metadata};
-use std::io::{self, Read, Seek, SeekFrom};
+use std::io::{self, BufReader, Read, Seek, SeekFrom};
 use std::path::Path;
 use std::time::{Duration, SystemTime};
 
@@ -176,6 +176,16 @@ impl<'a> Content<'a> {
             }
             after_a_hole => self.at(after_a_hole).is_some(),
         }
+    }
+
+    pub(super) fn starts_with(&self, other: &Content<'_>) -> io::Result<bool> {
+        let mut own = BufReader::new(self.text_from(0)?).bytes();
+        for byte in BufReader::new(other.text_from(0)?).bytes() {
+            if own.next().transpose()? != Some(byte?) {
+                return Ok(false);
+            }
+        }
+        Ok(true)
     }
 
     /// The mark that reading all of a plain file would give, but for the number of its lines.

@@ -25,6 +25,16 @@ pub(super) struct Backlog {
     follows_long_absence: bool,
 }
 
+impl Backlog {
+    /// Whether the file of `mark` begins with all of `content`. `None` if that file is not at hand.
+    fn has_text_of(&self, content: &Content<'_>, mark: &Mark) -> Option<bool> {
+        let sibling =
+            self.files.iter().chain(&self.known).find(|it| it.stamp.is_of_same_file(&mark.stamp))?;
+        let file = sibling.open().ok()??;
+        Content::new(&sibling.path, &file).ok()?.starts_with(content).ok()
+    }
+}
+
 impl Follower {
     /// Lists the files beside the current one. If they are being rotated just now, that is left for the next look.
     pub(super) fn make_backlog(&mut self, now: Instant) {
@@ -174,7 +184,7 @@ impl Follower {
         }
         let rest = match self.bookmark.claim(&content, &backlog.present) {
             Some(rest) => rest,
-            None if !is_first_start && !self.comes_next(sibling, &content) => {
+            None if !is_first_start && !self.comes_next(sibling, &content, backlog) => {
                 if sibling.is_named {
                     let name = sibling.path.display();
                     self.warn(&format!("{name} is left out, because later lines have been read already"));
@@ -220,12 +230,13 @@ impl Follower {
     }
 
     /// For a file that does not go on from any mark.
-    fn comes_next(&self, sibling: &Sibling, content: &Content<'_>) -> bool {
+    fn comes_next(&self, sibling: &Sibling, content: &Content<'_>, backlog: &Backlog) -> bool {
         let modified = sibling.stamp.modified;
         let is_earlier_copy = |mark: &Mark| {
             let is_older =
                 modified < mark.stamp.modified || (mark.is_dated && modified == mark.stamp.modified);
-            is_older && content.begins_as(mark)
+            // Every file may have the same first line, and packing or a late writer can make an older one look newer.
+            is_older && content.begins_as(mark) && backlog.has_text_of(content, mark).unwrap_or(true)
         };
         let place = self.place();
         self.current.as_ref().and_then(Tail::mark).is_none()

@@ -1,6 +1,7 @@
 //! How a restart finds the rest of its log. Dropping a command kills it.
 
 use std::os::unix::fs::PermissionsExt;
+use std::time::{Duration, SystemTime};
 
 use super::*;
 use crate::producers::{line, make_fifo};
@@ -55,6 +56,25 @@ fn the_rest_and_the_later_files_are_found_packed_or_not_however_they_are_named()
             let serving = host.serve(arguments);
             assert_eq!((counted(&serving), serving.figure("EventLog", "LateLines")), ((31, 0), Some(0)));
         }
+    }
+}
+
+#[test]
+fn a_file_that_begins_like_an_older_one_which_was_packed_after_it_is_no_copy() {
+    let header = r#"{"op":"add_queue","queue":"root.a"}"#.to_owned() + "\n";
+    for line in [dated, |containers| line(containers as u32)] {
+        let host = Host::new();
+        host.append("log", &(header.clone() + &line(1)));
+        drop(host.serve(FOLLOW));
+        host.append("log", &line(2));
+        host.rename("log", "log.2");
+        for (name, containers) in [("log.1", 4), ("log", 8)] {
+            host.append(name, &(header.clone() + &line(containers)));
+        }
+        host.pack("log.2", false);
+        let packed = fs::File::open(host.path("log.2.gz")).unwrap();
+        packed.set_modified(SystemTime::now() + Duration::from_secs(1)).unwrap();
+        assert_eq!(counted(&host.serve(FOLLOW)), (15, 0));
     }
 }
 
