@@ -13,7 +13,7 @@ use super::content::{Stamp, as_utf8};
 use super::entry::{Delivery, Entry, Outlet, Stretches, count_lines};
 #[cfg(unix)]
 use super::fifo::{Fifo, is_fifo};
-use super::follow::Follower;
+use super::follow::{Follower, rotations_since};
 use super::input::{Input, is_stdin};
 use crate::settings::{Log, is_packed};
 
@@ -85,6 +85,9 @@ impl Sources {
             earlier.truncate(earlier.iter().rposition(|it| it.path().is_none()).map_or(0, |index| index + 1));
             Last::Followed(Box::new(Follower::new(last, named, bookmark.clone(), Instant::now())))
         } else {
+            if let Some(bookmark) = bookmark.as_ref().filter(|_| can_follow(last)) {
+                earlier.splice(..0, rotations_since(last, bookmark).into_iter().map(Source::File));
+            }
             Last::Other(Source::open(last)?)
         };
         Ok(Self { earlier, last, stamps, bookmark: bookmark.unwrap_or_default(), is_resumed })

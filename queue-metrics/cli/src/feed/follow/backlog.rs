@@ -3,6 +3,7 @@
 use std::collections::HashSet;
 use std::fs::File;
 use std::io::{self, ErrorKind, Read};
+use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use same_file::Handle;
@@ -10,6 +11,7 @@ use same_file::Handle;
 use super::siblings::{self, Sibling};
 use super::tail::Tail;
 use super::{Follower, MAX_ROTATED_FILES, Rotated, open};
+use crate::feed::bookmark::Bookmark;
 use crate::feed::content::{Content, Mark, Stamp, Trail};
 use crate::feed::entry::{Delivery, Outlet};
 
@@ -260,6 +262,19 @@ impl Follower {
             self.lose(&format!("{} is missing from the figures: {error}", sibling.path.display()));
         }
     }
+}
+
+/// For a `log` that is not followed: the files that rotation has made of it, from the one that was read last.
+pub(in crate::feed) fn rotations_since(log: &Path, bookmark: &Bookmark) -> Vec<PathBuf> {
+    let newest = bookmark.marks().filter(|mark| mark.rank == bookmark.newest && mark.rank != 0);
+    let Some(mark) = newest.max_by_key(|mark| mark.offset()) else { return Vec::new() };
+    if File::open(log).is_ok_and(|file| Content::new(log, &file).is_ok_and(|it| it.after(mark).is_some())) {
+        return Vec::new();
+    }
+    let mut files = siblings::list(log, &[]);
+    siblings::sort_oldest_first(log, &mut files);
+    let first = position_of(&files, mark).ok().flatten().unwrap_or(files.len());
+    files.drain(first..).map(|file| file.path).collect()
 }
 
 /// A file has been rotated since the backlog was made.

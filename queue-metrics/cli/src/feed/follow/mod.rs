@@ -13,6 +13,7 @@ use std::time::{Duration, Instant};
 use same_file::Handle;
 
 use self::backlog::Backlog;
+pub(super) use self::backlog::rotations_since;
 use self::tail::Tail;
 use super::bookmark::Bookmark;
 use super::content::{Mark, Trail};

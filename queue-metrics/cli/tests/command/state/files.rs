@@ -79,6 +79,27 @@ fn a_file_that_begins_like_an_older_one_which_was_packed_after_it_is_no_copy() {
 }
 
 #[test]
+fn a_recording_goes_on_through_the_files_that_rotation_has_made_of_it() {
+    for arguments in ["log --state state", "log.1 log --state state"] {
+        let host = Host::new();
+        host.append("log.1", "");
+        host.append("log.5", &dated(32));
+        host.append("log", &dated(1));
+        drop(host.serve(arguments));
+        host.append("log", &dated(2));
+        host.rename("log", "log.3");
+        for (name, containers) in [("log.2", 4), ("log.1", 8), ("log", 16)] {
+            host.write(name, &dated(containers));
+        }
+        host.pack("log.3", true);
+        for _ in 0..2 {
+            let serving = host.serve(arguments);
+            assert_eq!((counted(&serving), serving.figure("EventLog", "LateLines")), ((31, 0), Some(0)));
+        }
+    }
+}
+
+#[test]
 fn files_that_a_shell_has_sorted_are_read_oldest_first_at_the_first_start() {
     let host = Host::new();
     for (name, containers) in [("log.10", 1), ("log.2", 2), ("log.1", 4), ("log", 8)] {
