@@ -26,6 +26,17 @@ fn a_requeued_job_runs_again() {
 }
 
 #[test]
+fn a_reused_container_id_may_arrive_before_the_next_life_of_its_app() {
+    for state in ["pending", "running"] {
+        let log = Log::of(&format!(
+            "8 app a1 ann running; 9 container c1 a1 1 {state}; 9 app a1 failed
+             10.5 container c1 a1 2 running; 10 app a1 ann running; 13 app a1 completed"
+        ));
+        assert_eq!((log.bill(), log.core_hours()), ((2, 5.0), 5.0));
+    }
+}
+
+#[test]
 fn an_older_line_never_overrides_a_newer_one() {
     let log = Log::of(
         r#"8 app a1 ann running "name":"new"

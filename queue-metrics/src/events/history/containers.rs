@@ -244,8 +244,11 @@ impl History {
             return Err(unknown("app", id));
         }
         let begins_life = life.is_none_or(|life| {
+            // The line of its app's next life may be still to come.
             let is_of_other_life =
-                life.app().is_some_and(|own| Some(own) != app && has_ended(self.app_end(own)));
+                life.app().and_then(|own| Some((own, self.app_end(own)?))).is_some_and(|(own, end)| {
+                    if Some(own) == app { end.max(life.begins_at()) < stamp.at } else { end <= stamp.at }
+                });
             let follows = is_of_other_life && line.introduces().is_some() && life.begins_at() <= stamp.at;
             follows || (life.is_succeeded_by(&line) && !life.may_unsweep(stamp))
         });
