@@ -37,6 +37,16 @@ fn a_reused_container_id_may_arrive_before_the_next_life_of_its_app() {
 }
 
 #[test]
+fn a_count_that_rises_and_falls_in_an_instant_starts_no_more_when_it_is_sent_twice() {
+    let start = "8 app a1 ann running; 8 container c1 a1 1 pending; 9 container c1 running";
+    let instant = r#"10 container c1 "count":4; 10 container c1 "count":1"#;
+    for lines in [format!("{start}; {instant}"), format!("{start}; {instant}; {instant}")] {
+        let row = Log::of(&lines).row("root.etl", None);
+        assert_eq!(row.mean_container_wait, Some(Duration::from_secs(900)), "{lines}");
+    }
+}
+
+#[test]
 fn an_older_line_never_overrides_a_newer_one() {
     let log = Log::of(
         r#"8 app a1 ann running "name":"new"

@@ -560,8 +560,9 @@ impl History {
     ) {
         let life = &self.containers[key];
         let earlier_end = life.previous.and_then(|previous| self.container_end(previous)).unwrap_or_default();
-        // The line before, and how many have been counted as started at its time.
-        let (mut last, mut started_then) = (None::<(ContainerSpec<'a>, Date)>, 0_u64);
+        let mut last = None::<(ContainerSpec<'a>, Date)>;
+        // How many have run right through the time of that line, and how many have been counted as started at it.
+        let (mut lasting, mut started_then) = (0_u64, 0_u64);
         // How many of those that wait were asked for at each time, oldest first.
         let mut waiting = VecDeque::<(Date, u64)>::new();
         for line in lines.iter().take_while(|line| line.stamp.at <= until) {
@@ -586,7 +587,10 @@ impl History {
                     if is_all { old.running() } else { old.running().min(spec.preempted - old.preempted) };
                 tell(old, Happening::Preempted(preempted));
                 kept = old.running() - preempted;
-                started_then = if then == at { started_then } else { 0 };
+                if then != at {
+                    (lasting, started_then) = (kept, 0);
+                }
+                lasting = lasting.min(kept).min(spec.running());
             }
             if spec.state.is_end() {
                 return;
@@ -600,8 +604,11 @@ impl History {
             if spec.state == ContainerStatus::Running {
                 let is_counted = is_first && (since.is_some() || line.stamp.origin == Origin::Summary);
                 // A line that comes twice must not start the same containers twice.
-                let mut new =
-                    if is_counted { 0 } else { wanted.min(spec.count.saturating_sub(started_then)) };
+                let mut new = if is_counted {
+                    0
+                } else {
+                    wanted.min(spec.count.saturating_sub(lasting + started_then))
+                };
                 started_then += new;
                 tell(spec, Happening::Recovered(if is_counted { wanted } else { 0 }));
                 for (waited_from, count) in waiting.drain(..) {
