@@ -47,6 +47,53 @@ fn a_count_that_rises_and_falls_in_an_instant_starts_no_more_when_it_is_sent_twi
 }
 
 #[test]
+fn a_job_that_is_requeued_at_the_time_of_its_end_runs_again() {
+    let first = "8 app a1 ann running; 8 container c1 a1 2 running";
+    let rest = "10 app a1 running; 10 container c1 running; 13 app a1 completed";
+    for (requeue, apps) in [
+        ("9 container c1 preempted; 9 container c1 a1 2 pending", 1),
+        ("9 app a1 failed; 9 app a1 ann pending; 9 container c1 a1 2 pending", 2),
+        ("9 container c1 finished; 9 app a1 failed; 9 app a1 ann pending; 9 container c1 a1 2 pending", 2),
+    ] {
+        let end = requeue.split(';').next().unwrap();
+        for lines in [
+            format!("{first}; {requeue}; {rest}"),
+            format!("{first}; 9.5 tick; {requeue}; {rest}"),
+            format!("{first}; {requeue}; {end}; {rest}"),
+            format!("{first}; {requeue}; {requeue}; {rest}"),
+            format!("{first}; {requeue}; {rest}; {first}; {requeue}; {rest}"),
+        ] {
+            let log = Log::of(&lines);
+            assert_eq!((log.bill(), log.etl().apps_submitted()), ((apps, 8.0), apps), "{lines}");
+            assert_eq!((log.etl().pending_vcores(), log.etl().apps_pending()), (0, 0), "{lines}");
+        }
+    }
+}
+
+#[test]
+fn a_job_that_is_requeued_and_runs_in_one_instant_keeps_its_billed_hours_when_that_is_sent_twice() {
+    let again = "9 app a1 failed; 9 app a1 ann pending; 9 app a1 running; 9 container c1 a1 4 running";
+    let log = Log::of(&format!("{FOUR_CORES_AT_EIGHT}; {again}; 10 tick; {again}; 11 app a1 completed"));
+    assert_eq!((log.bill().1, log.etl().allocated_vcores()), (12.0, 0));
+}
+
+#[test]
+fn a_job_that_is_over_in_an_instant_leaves_nothing_behind_when_it_is_sent_twice() {
+    for (before, instant) in [
+        ("", "9 app a1 ann pending; 9 app a1 running; 9 app a1 failed"),
+        ("", "9 app a1 failed; 9 app a1 ann pending"),
+        ("8 app a1 ann running", "9 app a1 ann pending; 9 app a1 failed"),
+        ("8 app a1 ann running", "9 app a1 failed; 9 app a1 ann pending; 9 app a1 killed"),
+        ("8 app a1 ann running", "9 app a1 failed; 9 app a1 ann pending; 9 app a1 running; 9 app a1 failed"),
+    ] {
+        for lines in [format!("{before}; {instant}"), format!("{before}; {instant}; {instant}")] {
+            let log = Log::of(&format!(r#"7 add_queue "queue":"root.etl"; {lines}"#));
+            assert_eq!((log.etl().apps_pending(), log.etl().apps_running()), (0, 0), "{lines}");
+        }
+    }
+}
+
+#[test]
 fn an_older_line_never_overrides_a_newer_one() {
     let log = Log::of(
         r#"8 app a1 ann running "name":"new"

@@ -50,6 +50,8 @@ type Owner = [String; 4];
 
 #[derive(Default)]
 pub(super) struct Cluster {
+    /// Whether some of what ends waits again within the same second.
+    requeues_at_once: bool,
     now: u64,
     partitions: [&'static str; NODES],
     apps: BTreeMap<usize, App>,
@@ -62,7 +64,11 @@ pub(super) struct Cluster {
 
 impl Cluster {
     pub(super) fn random(rng: &mut Rng, steps: usize) -> Self {
-        let mut cluster = Self { now: START, ..Self::default() };
+        Self::requeuing(false, rng, steps)
+    }
+
+    fn requeuing(requeues_at_once: bool, rng: &mut Rng, steps: usize) -> Self {
+        let mut cluster = Self { requeues_at_once, now: START, ..Self::default() };
         cluster.write((0..NODES).map(|node| cluster.node_line(node)).collect(), []);
         for _ in 0..steps {
             cluster.pass(rng.u64(1..600));
@@ -130,6 +136,15 @@ impl Cluster {
         };
         let mut needs = Some(app.introduced);
         let mut line = match rng.u8(..4) {
+            0 if self.requeues_at_once && rng.bool() => {
+                let user = app.user;
+                self.end_app(id);
+                let (submitted, introduced) = (self.now, self.batches.len());
+                self.apps.insert(id, App { queue, user, submitted, started: None, introduced });
+                self.submissions.push(([queue, user, "", &name].map(String::from), self.now));
+                let end = json!({"op": "set_app", "app": name, "state": "failed"});
+                return self.write(vec![end, self.app_line(id)], needs);
+            }
             0 => {
                 self.end_app(id);
                 // An end may even overtake the start.
@@ -167,6 +182,12 @@ impl Cluster {
         };
         let mut needs = Some(it.introduced);
         let mut line = match rng.u8(..8) {
+            0 if self.requeues_at_once => {
+                (it.is_running, it.preempted, it.since, it.introduced) =
+                    (false, 0, self.now, self.batches.len());
+                let end = json!({"op": "set_container", "container": id, "state": "preempted"});
+                return self.write(vec![end, self.container_line(id)], needs);
+            }
             0 | 1 => {
                 self.containers.remove(&id);
                 needs = needs.filter(|_| rng.bool());
@@ -336,7 +357,7 @@ fn the_accounts_are_those_of_what_happened_however_its_lines_arrive() {
     for seed in (0..seeds).chain([771, 2451, 2474]) {
         let rng = &mut Rng::with_seed(seed);
         let steps = rng.usize(5..120);
-        let cluster = Cluster::random(rng, steps);
+        let cluster = Cluster::requeuing(seed % 4 == 1, rng, steps);
         let from = rng.u64(START - 3000..cluster.now);
         let to = from + rng.u64(1..40_000);
         let query = UsageQuery::default()

@@ -89,6 +89,16 @@ pub(crate) struct AppPlan {
 }
 
 impl Line for AppLine {
+    type State = AppStatus;
+
+    fn state(&self) -> Option<AppStatus> {
+        self.state
+    }
+
+    fn waits(&self) -> bool {
+        matches!(self.state, Some(AppStatus::New | AppStatus::Pending))
+    }
+
     fn stamp(&self) -> Stamp {
         self.stamp
     }
@@ -186,8 +196,7 @@ impl AppLife {
 impl History {
     pub(crate) fn plan_app(&self, update: &AppUpdate<'_>, stamp: Stamp) -> Result<AppPlan, EventError> {
         let found = self.apps.find(&update.id, stamp.at);
-        let life = found.map(|key| &self.apps[key]);
-        let first = life.and_then(|life| life.story().first());
+        let first = found.and_then(|key| self.apps[key].story().first());
         let shared = |name: &str, known: Option<&Arc<str>>| {
             known.filter(|known| ***known == *name).map_or_else(|| name.into(), Arc::clone)
         };
@@ -206,6 +215,8 @@ impl History {
                 .as_deref()
                 .map(|label| shared(label, first.and_then(|it| it.billed_partition.as_ref()))),
         };
+        let found = found.map(|key| self.apps.subject_of(&line, key));
+        let life = found.map(|key| &self.apps[key]);
         let end = life.and_then(Life::end).filter(|&(end, _)| end <= stamp.at);
         let is_known =
             life.is_some_and(|life| end.is_none_or(|(_, it)| it == Ending::Final) || life.may_unsweep(stamp));
@@ -214,7 +225,8 @@ impl History {
             needed(line.user.as_ref(), "user", "app", &update.id)?;
             needed(line.state, "state", "app", &update.id)?;
         }
-        let begins_life = life.is_none_or(|life| life.is_succeeded_by(&line) && !life.may_unsweep(stamp));
+        let begins_life = found
+            .is_none_or(|key| self.apps.is_succeeded_by(&line, key) && !self.apps[key].may_unsweep(stamp));
         if let (Some(life), Some(user), None) = (life, life.and_then(Life::owner), end)
             && line.user.as_deref().is_some_and(|other| other != user)
             && !life.may_yield_to(&line)

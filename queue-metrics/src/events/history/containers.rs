@@ -120,6 +120,16 @@ enum Happening {
 }
 
 impl Line for ContainerLine {
+    type State = ContainerStatus;
+
+    fn state(&self) -> Option<ContainerStatus> {
+        self.state
+    }
+
+    fn waits(&self) -> bool {
+        matches!(self.state, Some(ContainerStatus::Pending | ContainerStatus::Reserved))
+    }
+
     fn stamp(&self) -> Stamp {
         self.stamp
     }
@@ -214,10 +224,11 @@ impl History {
         stamp: Stamp,
     ) -> Result<ContainerPlan, EventError> {
         let found = self.containers.find(&update.id, stamp.at);
-        let life = found.map(|key| &self.containers[key]);
         let app = update.app.as_deref().and_then(|id| self.apps.find(id, stamp.at));
         let app = app.filter(|&app| self.apps[app].user().is_some() || self.app_end(app) <= Some(stamp.at));
-        let line = self.container_line(update, app, node, life, stamp);
+        let line = self.container_line(update, app, node, found.map(|key| &self.containers[key]), stamp);
+        let found = found.map(|key| self.containers.subject_of(&line, key));
+        let life = found.map(|key| &self.containers[key]);
         let is_end = line.ends().is_some();
         if life.is_none() && !is_end {
             needed(update.app.as_ref(), "app", "container", &update.id)?;
@@ -243,14 +254,15 @@ impl History {
         if let Some(id) = update.app.as_deref().filter(|_| !is_end && app.is_none_or(is_let_go)) {
             return Err(unknown("app", id));
         }
-        let begins_life = life.is_none_or(|life| {
+        let begins_life = found.is_none_or(|key| {
+            let life = &self.containers[key];
             // The line of its app's next life may be still to come.
             let is_of_other_life =
                 life.app().and_then(|own| Some((own, self.app_end(own)?))).is_some_and(|(own, end)| {
                     if Some(own) == app { end.max(life.begins_at()) < stamp.at } else { end <= stamp.at }
                 });
             let follows = is_of_other_life && line.introduces().is_some() && life.begins_at() <= stamp.at;
-            follows || (life.is_succeeded_by(&line) && !life.may_unsweep(stamp))
+            follows || (self.containers.is_succeeded_by(&line, key) && !life.may_unsweep(stamp))
         });
         Ok(ContainerPlan { line, found, app, begins_life })
     }

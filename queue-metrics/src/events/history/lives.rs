@@ -17,6 +17,13 @@ use super::{Date, Origin, Restatement, Stamp, thin};
 pub(crate) type Key = u32;
 
 pub(crate) trait Line {
+    type State: PartialEq;
+
+    fn state(&self) -> Option<Self::State>;
+
+    /// Whether it gives a state from before a run.
+    fn waits(&self) -> bool;
+
     fn stamp(&self) -> Stamp;
 
     fn stamp_mut(&mut self) -> &mut Stamp;
@@ -98,19 +105,30 @@ impl<L: Line, T> Life<L, T> {
     }
 
     pub(super) fn end(&self) -> Option<(Date, Ending)> {
-        let stated = self
-            .end
-            .map(|end| &self.lines[end as usize])
-            .and_then(|line| Some((line.stamp().at, line.ends()?)));
+        let stated = self.end_line().and_then(|line| Some((line.stamp().at, line.ends()?)));
         stated.or(self.cut_off.map(|date| (date, Ending::Open)))
     }
 
+    fn end_line(&self) -> Option<&L> {
+        Some(&self.lines[self.end? as usize])
+    }
+
+    /// Whether `line`, which has the time of its end, is new: it had not been said to wait at that time.
+    fn is_requeued_by(&self, line: &L) -> bool {
+        let at = line.stamp().at;
+        may_requeue(line)
+            && self.begins_at() < at
+            && !self.story().iter().any(|own| own.stamp().at == at && own.waits())
+    }
+
     /// Whether `line`, where its time puts it, begins another life.
-    pub(super) fn is_succeeded_by(&self, line: &L) -> bool {
+    fn is_succeeded_by(&self, line: &L) -> bool {
         let (Some(owner), Stamp { at, origin, .. }) = (line.introduces(), line.stamp()) else { return false };
         match self.end().filter(|&(end, _)| end <= at) {
             Some((_, Ending::Open)) => true,
-            Some((end, Ending::Final)) => line.ends().is_none() && (end < at || origin == Origin::Undated),
+            Some((end, Ending::Final)) => {
+                line.ends().is_none() && (end < at || origin == Origin::Undated || self.is_requeued_by(line))
+            }
             None => self.owner().is_some_and(|own| own != owner) && self.begins_at() < at,
         }
     }
@@ -251,6 +269,33 @@ impl<L: Line, T: Default> Lives<L, T> {
             key = previous;
         }
         Some(key)
+    }
+
+    /// The life that `line` is about, if it is dated in `key`. An end that is sent again must not end a requeued job.
+    pub(super) fn subject_of(&self, line: &L, key: Key) -> Key {
+        let life = &self[key];
+        let at_first = || life.lines.iter().take_while(|own| own.stamp().at == life.begins_at());
+        let has_only_waited = || at_first().all(|own| own.waits() || own.state().is_none());
+        self.also_ended_by(line, key).filter(|_| has_only_waited()).unwrap_or(key)
+    }
+
+    /// Whether `line` begins the life after `key`.
+    pub(super) fn is_succeeded_by(&self, line: &L, key: Key) -> bool {
+        // A job that was requeued and ran at once has been ended by the repeat of its first end. The rest is repeated too.
+        let is_requeued_again = |end: &L| self.also_ended_by(end, key).is_some() && may_requeue(line);
+        let life = &self[key];
+        life.is_succeeded_by(line) || life.end_line().is_some_and(is_requeued_again)
+    }
+
+    /// The life before `key`, if `line` says again how that ended, at the very time at which `key` began.
+    fn also_ended_by(&self, line: &L, key: Key) -> Option<Key> {
+        let Stamp { at, origin, .. } = line.stamp();
+        let is_same = |end: &L| {
+            end.stamp().at == at && end.ends() == Some(Ending::Final) && end.state() == line.state()
+        };
+        let previous =
+            self[key].previous.filter(|_| origin == Origin::Dated && self[key].begins_at() == at)?;
+        self[previous].end_line().is_some_and(is_same).then_some(previous)
     }
 
     pub(super) fn iter(&self) -> impl Iterator<Item = (Key, &Life<L, T>)> {
@@ -396,6 +441,11 @@ impl<L: Line, T: Default> Lives<L, T> {
             self.newest.insert(Arc::clone(&self[previous].id), previous);
         }
     }
+}
+
+/// With times in whole seconds, a job often waits again at the very time of its end. A start may only be out of order.
+fn may_requeue(line: &impl Line) -> bool {
+    line.waits() && line.introduces().is_some() && !line.stamp().is_restated
 }
 
 impl<L, T> Default for Lives<L, T> {
