@@ -91,7 +91,7 @@ impl FeedClock {
         self.sampling.tree.reporter().sample_log(date, std::mem::take(&mut self.sampling.lines), age)
     }
 
-    pub(super) fn highest(&self) -> Option<SystemTime> {
+    pub(crate) fn highest(&self) -> Option<SystemTime> {
         self.last.map(|last| last.highest.time())
     }
 

@@ -41,7 +41,7 @@ pub use self::event::{
 };
 pub(crate) use self::fields::{MAX_TAGS, Range, Value, Word};
 pub use self::options::TimeUnit;
-pub(crate) use self::options::{KnownSizes, LogOptions, MAX_TYPES, UnitRule, near_built_in};
+pub(crate) use self::options::{KnownSizes, LogOptions, MAX_TYPES, UnitRule, Verdict, near_built_in};
 pub use self::replay::{Position, Replay, Step};
 pub(crate) use self::warnings::Warning;
 pub use crate::figures::{AccountEntry, Charges};

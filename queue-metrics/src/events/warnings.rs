@@ -78,6 +78,7 @@ pub(crate) enum Warning {
     IgnoredField { name: String, meant: &'static str },
     TimeAhead,
     TimeUnconfirmed,
+    EndPostponed,
     NodeWithoutResource { node: String },
     RunningAlready { app: String },
     PartitionCalledDefault { label: String },
@@ -106,6 +107,10 @@ impl fmt::Display for Warning {
             Self::TimeUnconfirmed => formatter.write_str(
                 "`at` is over a day ahead of the lines before and after it, so the line is taken without it; \
                  set its writer's clock right",
+            ),
+            Self::EndPostponed => formatter.write_str(
+                "this end is dated over a day ahead of the lines before and after it, and is charged as it is dated; \
+                 if the job did not run so long, set its writer's clock right",
             ),
             Self::NodeWithoutResource { node } => write!(
                 formatter,

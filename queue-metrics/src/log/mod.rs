@@ -9,12 +9,14 @@ mod resources;
 mod values;
 
 use std::io::Read;
+use std::time::Duration;
 
 use self::lines::Lines;
 use self::object::Object;
 use self::parse::Line;
 use crate::events::{
-    Cause, Event, EventError, KnownSizes, LogError, LogOptions, Op, Position, Replay, Step, Warning,
+    AppStatus, Cause, ContainerStatus, Event, EventError, KnownSizes, LogError, LogOptions, Op, Position,
+    Replay, Step, Verdict, Warning,
 };
 
 /// So much text may wait for a long step of the clock to be confirmed. After that the step is believed.
@@ -25,6 +27,9 @@ const MAX_HELD_LINES: usize = 500_000;
 
 /// Once a line has contradicted such a step, so many are looked at. It may only have been late.
 const LINES_AFTER_DOUBT: usize = 100;
+
+/// An end may lie so far ahead of the rest of its log, as that of a long job does where jobs are written one by one.
+const LONGEST_JOB: Duration = Duration::from_secs(90 * 24 * 3600);
 
 type Outcome = Result<Step, LogError>;
 
@@ -51,7 +56,8 @@ impl Replay {
     /// Where a line breaks off and a whole event follows on it, each of the two is a step.
     ///
     /// A line that moves the clock by over a day waits for the next line with a time, a `snapshot` or the end of `log`.
-    /// If the lines after it go on from the earlier time, it is applied without its own.
+    /// If the lines after it go on from the earlier time, it is applied without its own. But an end or a release then
+    /// waits until the log reaches its time or ends.
     #[must_use = "nothing is applied until the steps are taken"]
     pub fn read(&mut self, log: impl Read) -> impl Iterator<Item = Outcome> {
         self.steps(log, Position::default(), true)
@@ -77,6 +83,7 @@ impl Replay {
                         self.decide();
                         continue;
                     }
+                    Ok(false) if is_last && self.held.bring_back(None) => continue,
                     Ok(false) => return None,
                     Err(error) => {
                         self.note_gap();
@@ -108,15 +115,44 @@ impl Replay {
             if self.held.step.is_some() {
                 return None;
             }
+            if self.held.verdict == Some(Verdict::Contradicted) && self.postpone_end() {
+                continue;
+            }
             let (text, position) = self.held.lines.pop_front()?;
-            let is_confirmed = self.held.is_confirmed.take();
-            if let Some(outcome) = self.take_line(text.as_deref().map_err(Cause::clone), is_confirmed) {
+            let (verdict, lines_after) = (self.held.verdict.take(), self.held.lines.len());
+            if let Some(outcome) = self.take_line(text.as_deref().map_err(Cause::clone), verdict) {
                 self.held.bytes -= text.map_or(0, |text| text.len());
                 return Some(placed(outcome, position));
             }
-            self.held.lines.push_front((text, position));
+            // Behind the ends that it has brought back.
+            self.held.lines.insert(self.held.lines.len() - lines_after, (text, position));
         }
         None
+    }
+
+    /// Sets the first held line aside if it is an end, with the ends that take their time from it.
+    fn postpone_end(&mut self) -> bool {
+        let mut events = self.held.lines.iter().map(|(text, _)| self.look_at(text.as_deref().ok()?));
+        let Some(at) = events.next().flatten().filter(|event| is_end(&event.op)).and_then(|event| event.at)
+        else {
+            return false;
+        };
+        if self.clock.highest().is_none_or(|now| at > now + LONGEST_JOB) {
+            return false;
+        }
+        if self.held.bytes > MAX_HELD_BYTES {
+            self.held.verdict = Some(Verdict::Confirmed);
+            return false;
+        }
+        let undated = events.take_while(|event| event.as_ref().is_none_or(|event| event.at.is_none()));
+        let are_ends: Vec<bool> = undated.map(|event| event.is_some_and(|event| is_end(&event.op))).collect();
+        let (ends, others): (Vec<_>, Vec<_>) = (self.held.lines.drain(..=are_ends.len()))
+            .zip([true].into_iter().chain(are_ends))
+            .partition(|&(_, is_end)| is_end);
+        others.into_iter().rev().for_each(|(line, _)| self.held.lines.push_front(line));
+        self.held.postponed.entry(at).or_default().extend(ends.into_iter().map(|(line, _)| line));
+        self.held.verdict = None;
+        true
     }
 
     fn look_for_confirmation(&mut self) {
@@ -125,10 +161,11 @@ impl Replay {
         {
             let event = text.as_deref().ok().and_then(|text| self.look_at(text));
             let is_snapshot = matches!(event, Some(Event { op: Op::Snapshot { .. }, .. }));
-            let verdict = event.and_then(|event| self.clock.confirms(step, event.at?));
+            let confirms = event.and_then(|event| self.clock.confirms(step, event.at?));
+            let verdict = confirms.map(|it| if it { Verdict::Confirmed } else { Verdict::Contradicted });
             let held = &mut self.held;
-            let is_undisputed = verdict == Some(true) && held.is_confirmed.is_none();
-            (held.is_confirmed, held.seen) = (verdict.or(held.is_confirmed), held.seen + 1);
+            let is_undisputed = confirms == Some(true) && held.verdict.is_none();
+            (held.verdict, held.seen) = (verdict.or(held.verdict), held.seen + 1);
             let has_seen_enough = verdict.is_some() && held.seen > LINES_AFTER_DOUBT;
             let is_full = held.bytes > MAX_HELD_BYTES || held.lines.len() > MAX_HELD_LINES;
             if is_undisputed || has_seen_enough || is_snapshot || is_full {
@@ -139,7 +176,7 @@ impl Replay {
 
     /// The last line that has spoken for or against the step counts.
     fn decide(&mut self) {
-        (self.held.step, self.held.is_confirmed) = (None, self.held.is_confirmed.or(Some(true)));
+        (self.held.step, self.held.verdict) = (None, self.held.verdict.or(Some(Verdict::Confirmed)));
     }
 
     fn look_at<'a>(&self, line: &'a str) -> Option<Event<'a>> {
@@ -156,11 +193,11 @@ impl Replay {
         .ok()
     }
 
-    /// `None` if the line is to wait. `is_confirmed` is what came of that, if it has waited.
+    /// `None` if the line is to wait. `verdict` is what came of that, if it has waited.
     fn take_line(
         &mut self,
         line: Result<&str, Cause>,
-        is_confirmed: Option<bool>,
+        verdict: Option<Verdict>,
     ) -> Option<Result<Step, EventError>> {
         let outcome = line.and_then(|line| {
             let respelled;
@@ -180,7 +217,7 @@ impl Replay {
             // An event is large, so it is borrowed from where it was made.
             let (event, unit) = (&mut line.event(), line.unit);
             let event = event.as_mut().map_err(std::mem::take)?;
-            let outcome = self.take_event(event, warnings, is_confirmed);
+            let outcome = self.take_event(event, warnings, verdict);
             if !matches!(outcome, Some(Err(_))) {
                 self.options.unit = unit;
             }
@@ -196,14 +233,18 @@ impl Replay {
         &mut self,
         event: &mut Event<'_>,
         mut warnings: Vec<Warning>,
-        is_confirmed: Option<bool>,
+        verdict: Option<Verdict>,
     ) -> Option<Result<Step, EventError>> {
-        let may_wait = is_confirmed.is_none() && !matches!(event.op, Op::Snapshot { .. });
+        let may_wait = verdict.is_none() && !matches!(event.op, Op::Snapshot { .. });
         if let Some(at) = event.at.filter(|&at| may_wait && self.clock.is_unconfirmed(at)) {
             (self.held.step, self.held.seen) = (Some(at), 1);
             return None;
         }
-        let is_wrong = event.at.take_if(|_| is_confirmed == Some(false)).is_some();
+        let is_wrong = event.at.take_if(|_| verdict == Some(Verdict::Contradicted)).is_some();
+        if event.at.is_some() && self.held.bring_back(event.at) {
+            return None;
+        }
+        warnings.extend((verdict == Some(Verdict::Due)).then_some(Warning::EndPostponed));
         warnings.extend(is_wrong.then_some(Warning::TimeUnconfirmed));
         Some(self.apply(event).map(|mut step| {
             step.has_wrong_time |= is_wrong;
@@ -217,6 +258,14 @@ fn placed(outcome: Result<Step, EventError>, position: Position) -> Outcome {
     let mut step = outcome.map_err(|error| error.at(position))?;
     step.position = position;
     Ok(step)
+}
+
+fn is_end(op: &Op<'_>) -> bool {
+    match op {
+        Op::SetApp(app) => matches!(app.state, Some(AppStatus::Ended(_))),
+        Op::SetContainer(container) => container.state.is_some_and(ContainerStatus::is_end),
+        _ => matches!(op, Op::ReleaseResources(_) | Op::FinishAppAttempt { .. } | Op::FinishApp { .. }),
+    }
 }
 
 fn is_event(json: &str) -> bool {

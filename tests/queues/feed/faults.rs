@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use queue_metrics::events::Step;
 use queue_metrics::{NodeState, UsageQuery};
 
 use super::{FOUR_CORES_AT_EIGHT, Log, hour};
@@ -204,6 +205,52 @@ fn one_line_from_the_future_moves_nothing() {
     let steps = log.read(r#"488 set_node "node":"n1","resource":{"vcores":8}; 10 app a1 completed; 11 tick"#);
     assert_eq!((log.bill().1, log.core_hours(), steps[0].has_wrong_time()), (8.0, 8.0, true));
     assert!(log.replay.tree().node("n1").is_some());
+}
+
+#[test]
+fn a_long_job_is_charged_in_a_log_that_is_written_job_by_job() {
+    let job = |number: u32, from: u32, to: u32| {
+        format!(
+            "{from} app a{number} ann running; - container c{number} a{number} 1 running
+             {to} container c{number} finished; - app a{number} completed;"
+        )
+    };
+    // The log ends before the long jobs do, or goes on past them.
+    for count in [3, 300] {
+        let hours = |number| if number % 150 < 2 { 200 - number % 2 * 30 } else { 1 };
+        let lines: String = (0..count).map(|it| job(it, 2 * it, 2 * it + hours(it))).collect();
+        let mut log = Log::of("");
+        let steps = log.read(&lines);
+        let charged = f64::from((0..count).map(hours).sum::<u32>());
+        assert_eq!((log.bill(), log.core_hours()), ((count.into(), charged), charged));
+        assert_eq!((steps.len(), log.etl().apps_completed()), (4 * count as usize, count.into()));
+        assert_eq!(steps.iter().flat_map(Step::warnings).count(), 1);
+    }
+}
+
+#[test]
+fn an_end_that_lies_far_ahead_does_not_hold_up_the_clock() {
+    let start = "8 app a1 ann running; 8 container c1 a1 4 running; 8 container c2 a1 1 running";
+    // No job is believed to outlast the rest of its log by a year.
+    for (end, hours) in [(488, 10.0), (8768, 8.0)] {
+        let log = Log::of(&format!("{start}; {end} container c2 finished; 9 tick; 10 app a1 completed"));
+        assert_eq!((log.bill().1, log.core_hours()), (hours, hours));
+    }
+}
+
+#[test]
+fn a_plain_release_that_lies_days_ahead_keeps_its_date() {
+    let call =
+        |at, op| format!(r#"{at} {op} "queue":"root.etl","user":"ann","containers":1,"each":{{"vcores":1}}"#);
+    let job = |from, to| {
+        [
+            call(from, "incr_pending_resources"),
+            call(from, "allocate_resources"),
+            call(to, "release_resources"),
+        ]
+    };
+    let log = Log::of(&[job(8, 80), job(9, 10)].concat().join("\n"));
+    assert_eq!((log.bill().1, log.core_hours()), (73.0, 73.0));
 }
 
 #[test]

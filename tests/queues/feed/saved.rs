@@ -106,6 +106,16 @@ fn a_replay_goes_on_from_any_line_as_if_it_had_not_stopped() {
 }
 
 #[test]
+fn an_end_that_waits_for_its_time_is_saved() {
+    let (mut first, mut second) = (Log::of(FOUR_CORES_AT_EIGHT), Log::of(""));
+    let part = ["80 app a1 completed", "9 tick", "- snapshot"].map(line).join("\n");
+    assert_eq!(first.replay.read_part(part.as_bytes(), Default::default()).count(), 2);
+    restore(&mut second.replay, &saved(&first.replay)).unwrap();
+    second.read("30 tick; 50 tick; 70 tick; 90 tick");
+    assert_eq!((second.bill().1, second.core_hours()), (288.0, 288.0));
+}
+
+#[test]
 fn queues_made_on_demand_keep_their_order() {
     let file = "root.queues=a; root.a.capacity=100; root.a.auto-create-child-queue.enabled=true; \
                 root.a.leaf-queue-template.capacity=50";
