@@ -78,12 +78,14 @@ fn a_queue_has_what_its_parent_has_within_its_own_limit_and_a_user_the_same() {
         (available(&rig, "root.a.x"), rig.gauge(",q1=a,q2=y,user=ann", "AvailableMB")),
         ((12, 60), 12 * GB)
     );
+    assert_eq!(rig.queue("root.a.y").user("ann").available_mb(), 12 * GB);
     rig.queue("root.b").allocate_resources("bob", &small(60));
     assert_eq!(available(&rig, "root.a.x"), (0, 0));
 
     rig.queue("root.a").set_available_resources(&size(5));
     rig.queue("root.a.y").set_available_resources_to_user("ann", &size(1));
     assert_eq!((available(&rig, "root.a.x"), rig.gauge(",q1=a,q2=y,user=ann", "AvailableMB")), ((5, 5), GB));
+    assert_eq!(rig.queue("root.a.y").user("ann").available_mb(), GB);
 }
 
 #[test]

@@ -240,7 +240,7 @@ impl QueueMetrics {
         );
     }
 
-    fn available_in(&self, partition: &str) -> Resource {
+    pub(super) fn available_in(&self, partition: &str) -> Resource {
         let ledger = self.tree.ledger();
         let (set, usage) = ledger.total(&self.queue_ref, partition, |figures| {
             (figures.has_available().then(|| figures.local().available.get().clone()), figures.usage.clone())

@@ -7,8 +7,8 @@ use crate::model::{DEFAULT_PARTITION, Resource};
 
 /// One user's figures in a queue and all below it, from [`QueueMetrics::user`]. It has the getters that a queue has.
 ///
-/// Each getter sees every write that came before it, and takes time for each queue below this one. Every figure is 0
-/// for a user who is unknown, has expired or came past the cap.
+/// Each getter sees every write that came before it, and takes time for each queue below this one. A user who is
+/// unknown, has expired or came past the cap has no figures of their own.
 ///
 /// ```
 /// # use queue_metrics::{Containers, QueueTree, Resource};
@@ -54,9 +54,14 @@ macro_rules! user_getters {
 
         usage_getters!();
 
-        total_getters! {
-            /// Resources available to the user in this very queue, as last set.
-            available_resources -> Resource = |figures| figures.local().available.get().clone();
+        /// Resources available to the user in this very queue, as last set. Otherwise a tree that knows its
+        /// [nodes](crate::QueueTree::track_node) gives any user what is available to the queue.
+        pub fn available_resources(&self) -> Resource {
+            let (queue, key) = self.cell();
+            let set = self
+                .total(|figures| figures.has_available().then(|| figures.local().available.get().clone()));
+            let knows_size = || !queue.tree.ledger().sizes().is_empty();
+            set.or_else(|| knows_size().then(|| queue.available_in(key.partition))).unwrap_or_default()
         }
 
         resource_getters!(available, available_resources);
