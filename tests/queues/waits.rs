@@ -256,6 +256,7 @@ fn a_held_app_and_its_requests_wait_from_when_it_is_eligible() {
         (rig.gauge("", "OldestPendingSeconds"), rig.tree.app("app").unwrap().oldest_pending()),
         (0, None)
     );
+    assert_eq!(rig.tree.snapshot().queues[0].oldest_pending, None);
     app.move_to(&rig.queue("root.b")).unwrap();
     rig.pass(2400);
     assert_eq!(rig.gauge("", "OldestPendingSeconds"), 600);

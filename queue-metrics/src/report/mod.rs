@@ -292,6 +292,11 @@ impl Rows {
         self.iter().filter_map(|row| row.oldest_pending).min()
     }
 
+    /// `None` if nothing waits, or only what is held until later.
+    pub(crate) fn longest_wait(&self, now: Moment) -> Option<Duration> {
+        self.oldest_pending().filter(|&since| since <= now).map(|since| now.since(since))
+    }
+
     pub(crate) fn as_slice(&self) -> &[Row] {
         &self.0
     }

@@ -79,7 +79,7 @@ impl Report {
                 reserved: figures.usage.reserved.resource,
                 effective_limit: limit_of(position),
                 is_starved: queue.is_starved() == Some(true),
-                oldest_pending: queue.rows.oldest_pending().map(|since| self.now.since(since)),
+                oldest_pending: queue.rows.longest_wait(self.now),
                 top_users: top_users(queue),
             }
         };

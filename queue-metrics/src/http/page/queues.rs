@@ -117,8 +117,8 @@ pub(super) fn queue_tree(contents: &Contents<'_>) -> Markup {
                     @if folded > 0 { " " a.more href=(Address::of_queue(path).href()) { "+" (folded) " below" } }
                     @if state == Some(QueueState::Stopped) { " " span.badge.stopped { "stopped" } }
                     @if queue.is_starved() == Some(true) { " " span.badge { "starved" } }
-                    @if let Some(since) = queue.rows.oldest_pending() {
-                        p.detail { "longest wait " span.amount { (words::span(contents.report.now.since(since))) } }
+                    @if let Some(wait) = queue.rows.longest_wait(contents.report.now) {
+                        p.detail { "longest wait " span.amount { (words::span(wait)) } }
                     }
                 }
             },
