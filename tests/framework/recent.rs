@@ -8,7 +8,7 @@ use metrics2::sink::SinkOptions;
 use metrics2::testing::*;
 use metrics2::*;
 use support::PATIENCE;
-use support::sinks::probe;
+use support::sinks::{gated_probe, probe};
 
 use crate::{assert_has_lines, scrape};
 
@@ -120,6 +120,22 @@ fn a_slow_sinks_mean_covers_the_ticks_that_only_a_fast_one_got() {
         let names = ["SyncAvgTime", "SyncIMinTime", "SyncIMaxTime", "SyncINumOps"];
         assert_eq!(names.map(|name| get_value(name, &batch).as_f64().unwrap()), expected);
     }
+}
+
+#[test]
+fn the_samples_of_a_batch_that_found_no_room_count_in_the_next_mean() {
+    let (_, system, disk) = registered();
+    let (open, opened) = std::sync::mpsc::channel::<()>();
+    let (sink, batches) = gated_probe(move || Ok(opened.recv().unwrap_or_default()));
+    system.add_sink("busy", sink, SinkOptions::new()).unwrap();
+    for sample in [10, 20, 30, 40] {
+        disk.sync.add(sample);
+        system.publish_now();
+    }
+    drop(open);
+    assert!(!system.shutdown(PATIENCE));
+    let means: Vec<f64> = batches.try_iter().map(|batch| get_double_gauge("SyncAvgTime", batch)).collect();
+    assert_eq!(means, [10.0, 30.0]);
 }
 
 #[test]

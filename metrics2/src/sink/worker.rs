@@ -66,13 +66,17 @@ impl Worker {
         Ok(worker)
     }
 
-    /// Queues a batch, or drops it if the queue is full.
+    pub(crate) fn has_room(&self) -> bool {
+        self.queue.lock().batches.len() < self.options.capacity()
+    }
+
+    /// For a queue that [has room](Self::has_room).
     pub(crate) fn offer(&self, batch: &Snapshot) {
-        let mut queue = self.queue.lock();
-        if queue.batches.len() < self.options.capacity() {
-            return self.push(&mut queue, batch);
-        }
-        drop(queue);
+        self.push(&mut self.queue.lock(), batch);
+    }
+
+    /// For one that has none.
+    pub(crate) fn miss_batch(&self) {
         self.lose_batch("its queue is full, because it is still busy with an earlier one");
     }
 

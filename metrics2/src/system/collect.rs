@@ -47,16 +47,20 @@ impl SystemCore {
     ) -> Snapshot {
         // To a sink, an older batch after a newer one would look as if every counter had started again.
         let _turn = self.turn.lock();
+        // A sink that must miss this batch keeps its interval open, so that its next mean has these samples.
+        let (due, busy): (Vec<_>, Vec<_>) =
+            due.iter().cloned().partition(|worker| is_last || worker.has_room());
         let mut waiting = run.map(Run::workers).unwrap_or_default();
         waiting.retain(|worker| !due.iter().any(|own| Arc::ptr_eq(own, worker)));
         let names =
             |workers: &[Arc<Worker>]| workers.iter().map(|it| Arc::clone(&it.named_sink.name)).collect();
         let batch =
-            self.collect(run, Some(Publish { due: names(due), waiting: names(&waiting), is_last }), wanted);
+            self.collect(run, Some(Publish { due: names(&due), waiting: names(&waiting), is_last }), wanted);
         let _timer = self.stats.publish.time();
         for worker in due {
             if is_last { worker.close(Some(&batch)) } else { worker.offer(&batch) }
         }
+        busy.iter().for_each(|worker| worker.miss_batch());
         batch
     }
 
