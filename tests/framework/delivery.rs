@@ -6,9 +6,9 @@ use std::time::Duration;
 
 use metrics2::config::MetricsConfig;
 use metrics2::sink::SinkOptions;
-use metrics2::testing::{assert_gauge, get_counter, with_tag};
+use metrics2::testing::{assert_counter, assert_gauge, get_counter, with_tag};
 use metrics2::{MetricsRecord, MetricsSystem};
-use queue_metrics::{Containers, QueueTree, Resource};
+use queue_metrics::{App, Containers, QueueTree, Resource};
 use support::PATIENCE;
 use support::sinks::{gated_probe, probe};
 
@@ -62,6 +62,29 @@ fn a_tree_that_is_dropped_just_before_its_system_is_in_the_last_batch() {
     let mut root = with_tag("Queue", "root", batches.try_recv().unwrap());
     root.retain(|record| record.name() == "QueueMetrics");
     assert_gauge("PendingMB", 512, root);
+}
+
+#[test]
+fn a_dropped_tree_is_in_the_next_batch_and_in_no_later_one() {
+    let (system, batches) = job();
+    QueueTree::builder().register(&system).unwrap().queue("root").unwrap().submit_app(&App::new("a", "ann"));
+    assert!(system.snapshot().source("QueueMetrics,q0=root").is_none());
+    system.publish_now();
+    assert!(system.shutdown(PATIENCE));
+    assert_counter("AppsSubmitted", 1, batches.try_recv().unwrap());
+    assert!(batches.try_recv().unwrap().iter().all(|record| record.name() != "QueueMetrics"));
+}
+
+#[test]
+fn a_dropped_tree_waits_for_a_sink_with_a_longer_period() {
+    let ((system, slow), (sink, quick)) = (job(), probe());
+    system.add_sink("quick", sink, SinkOptions::new().with_period(Duration::from_millis(1))).unwrap();
+    assert!(system.start(&MetricsConfig::new()).unwrap().is_empty());
+    QueueTree::builder().register(&system).unwrap().queue("root").unwrap().submit_app(&App::new("a", "ann"));
+    quick.try_iter().for_each(drop);
+    (0..3).for_each(|_| drop(quick.recv_timeout(PATIENCE).unwrap()));
+    _ = system.shutdown(PATIENCE);
+    assert_counter("AppsSubmitted", 1, slow.try_recv().unwrap());
 }
 
 #[test]

@@ -26,6 +26,7 @@ fn a_tree_is_dropped_and_rebuilt_while_other_sources_and_sinks_go_on() {
         assert_eq!(publish(), ["Rpc", "ClusterMetrics", "QueueMetrics", "MetricsSystem"]);
         assert_counter("AppsSubmitted", 1, system.snapshot());
         drop(tree);
+        assert_eq!(publish(), ["Rpc", "ClusterMetrics", "QueueMetrics", "MetricsSystem"]);
         assert_eq!(publish(), ["Rpc", "MetricsSystem"]);
     }
 }

@@ -26,6 +26,7 @@ pub(crate) struct Publish {
     /// Those of the other running sinks.
     pub(crate) waiting: Vec<Arc<str>>,
     /// No publish will follow, so a window that is open would never be shown.
+    #[cfg_attr(not(feature = "quantiles"), expect(dead_code))]
     pub(crate) is_last: bool,
 }
 

@@ -65,4 +65,9 @@ impl BatchInfo {
     pub fn is_in_group(&self, name: &str) -> bool {
         self.facts.group_kinds.iter().any(|kind| **kind == *kind_of(name))
     }
+
+    /// Whether the group of the source `name` has gone, so that a source of this name in a later batch is another.
+    pub fn is_leaving(&self, name: &str) -> bool {
+        self.facts.leaving_kinds.iter().any(|kind| **kind == *kind_of(name))
+    }
 }

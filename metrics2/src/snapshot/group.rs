@@ -144,9 +144,10 @@ impl<'a> GroupCollector<'a> {
         mut self,
         prefix: Arc<str>,
         group_kinds: Arc<[Arc<str>]>,
+        leaving_kinds: Arc<[Arc<str>]>,
         twins: &mut Twins,
     ) -> Snapshot {
-        self.facts.group_kinds = group_kinds;
+        (self.facts.group_kinds, self.facts.leaving_kinds) = (group_kinds, leaving_kinds);
         self.close_source();
         Snapshot::new(prefix, self.parts, self.collector.into_records(), self.facts, twins)
     }

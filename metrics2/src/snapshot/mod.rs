@@ -221,6 +221,8 @@ pub(crate) struct CollectionFacts {
     pub(crate) is_whole: bool,
     /// The kinds of source name that groups own.
     pub(crate) group_kinds: Arc<[Arc<str>]>,
+    /// Those of groups that have gone, and are in no later batch.
+    pub(crate) leaving_kinds: Arc<[Arc<str>]>,
     tags: Arc<[MetricsTag]>,
     hostname: MetricsTag,
     filters: Option<Arc<SourceFilters>>,
@@ -238,6 +240,7 @@ impl CollectionFacts {
             lifetime,
             is_whole: true,
             group_kinds: Arc::default(),
+            leaving_kinds: Arc::default(),
             tags,
             hostname,
             filters: filters.filter(|filters| filters.filters_records()).cloned(),

@@ -1,6 +1,6 @@
 //! The table of what is registered, and its collection into a snapshot.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
@@ -74,9 +74,12 @@ impl SystemCore {
         let started = Instant::now();
         let mut sources = self.sources.lock();
         let mut members = sources.members();
-        let departed = if publish.is_some() { std::mem::take(&mut sources.departed) } else { Vec::new() };
-        if publish.as_ref().is_some_and(|publish| publish.is_last) {
-            members.extend(departed.iter().filter(|group| !sources.has_successor(group)).cloned());
+        // Bound to names, so that a group is dropped after the lock is released.
+        let (mut _replaced, mut leaving) = (Vec::new(), Vec::new());
+        if let Some(publish) = &publish {
+            _replaced = sources.take_replaced();
+            members.extend(sources.departed.iter().map(|departed| Arc::clone(&departed.group)));
+            leaving = sources.take_served(publish);
         }
         drop(sources);
         let mut into = self.collector(run, publish, wanted);
@@ -120,6 +123,7 @@ impl SystemCore {
         into.into_snapshot(
             Arc::clone(&self.prefix),
             groups.flat_map(|group| group.names()).cloned().collect(),
+            leaving.iter().flat_map(|departed| departed.group.names()).cloned().collect(),
             &mut self.twins.lock(),
         )
     }
@@ -185,8 +189,15 @@ pub(super) struct Sources {
     /// The serial number for each source's name and each group's kinds.
     serials: HashMap<Arc<str>, u64>,
     next_serial: u64,
-    /// The groups that have gone since the last publish.
-    departed: Vec<Arc<Registered>>,
+    departed: Vec<Departed>,
+}
+
+/// A group that has gone, and whose last figures some sink has yet to get. It is in every batch until then, since to
+/// a sink, one that came back would be new.
+struct Departed {
+    group: Arc<Registered>,
+    /// The names of the sinks that have.
+    served: BTreeSet<Arc<str>>,
 }
 
 impl Sources {
@@ -213,14 +224,30 @@ impl Sources {
     pub(super) fn remove_group(&mut self, serial: u64, keeps_it: bool) -> Vec<Arc<Registered>> {
         let Some(group) = self.remove(serial) else { return Vec::new() };
         let shares_a_kind =
-            |old: &mut Arc<Registered>| old.names().iter().any(|kind| group.names().contains(kind));
-        let mut let_go: Vec<_> = self.departed.extract_if(.., shares_a_kind).collect();
-        if keeps_it { &mut self.departed } else { &mut let_go }.push(group);
+            |old: &mut Departed| old.group.names().iter().any(|kind| group.names().contains(kind));
+        let mut let_go: Vec<_> = self.departed.extract_if(.., shares_a_kind).map(|old| old.group).collect();
+        if keeps_it {
+            self.departed.push(Departed { group, served: BTreeSet::new() });
+        } else {
+            let_go.push(group);
+        }
         let_go
     }
 
-    fn has_successor(&self, group: &Registered) -> bool {
-        group.names().iter().any(|kind| self.serials.contains_key(kind))
+    /// The departed groups whose place another has taken.
+    fn take_replaced(&mut self) -> Vec<Departed> {
+        let is_replaced =
+            |old: &mut Departed| old.group.names().iter().any(|kind| self.serials.contains_key(kind));
+        self.departed.extract_if(.., is_replaced).collect()
+    }
+
+    /// The departed groups that every sink has had once it gets `publish`.
+    fn take_served(&mut self, publish: &Publish) -> Vec<Departed> {
+        let is_served = |departed: &mut Departed| {
+            departed.served.extend(publish.due.iter().cloned());
+            publish.waiting.iter().all(|sink| departed.served.contains(sink))
+        };
+        self.departed.extract_if(.., is_served).collect()
     }
 
     fn remove(&mut self, serial: u64) -> Option<Arc<Registered>> {

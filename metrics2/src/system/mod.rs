@@ -62,7 +62,7 @@ struct SystemCore {
 
 /// Keeps a [`SourceGroup`] registered until it is dropped.
 ///
-/// If the system stops before it publishes again, as when both go out of scope, the group is still in its last batch.
+/// The group is then still in each sink's next batch, with its last figures, unless another has taken its place.
 #[must_use = "the group is unregistered when this is dropped"]
 #[derive(Debug)]
 pub struct Registration {

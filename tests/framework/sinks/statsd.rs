@@ -209,16 +209,19 @@ fn a_source_that_is_registered_again_does_not_count_again() {
 }
 
 #[test]
-fn a_group_that_was_missing_from_an_empty_batch_counts_from_zero() {
-    let server = UdpListener::bind();
-    let running = running(server.port(), &[("record.filter.include", "Flaky")]);
-    for _ in 0..2 {
-        let group = running.system.register_group(&["Flaky"], Arc::new(Flaky(Arc::default()))).unwrap();
-        running.publish();
-        drop(group);
-        running.publish();
+fn a_group_that_comes_after_another_counts_from_zero() {
+    // The first batch after a drop has the old group's last figures, and the next is empty.
+    for batches_between in [1, 2] {
+        let server = UdpListener::bind();
+        let running = running(server.port(), &[("record.filter.include", "Flaky")]);
+        for _ in 0..2 {
+            let group = running.system.register_group(&["Flaky"], Arc::new(Flaky(Arc::default()))).unwrap();
+            running.publish();
+            drop(group);
+            (0..batches_between).for_each(|_| _ = running.publish());
+        }
+        assert_eq!(server.received_lines(), ["h.rpc.Flaky.Calls:5|c", "h.rpc.Flaky.Calls:0|c"].repeat(2));
     }
-    assert_eq!(server.received_lines(), ["h.rpc.Flaky.Calls:5|c"; 2]);
 }
 
 #[test]

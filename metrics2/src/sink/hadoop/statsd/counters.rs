@@ -21,6 +21,8 @@ pub(super) struct Counters {
     info: Option<BatchInfo>,
     /// The sources of groups in the batch in hand.
     sources: HashSet<SourceKey>,
+    /// Those whose group has gone. They are forgotten once their batch can no longer be tried again.
+    leaving: HashSet<SourceKey>,
     /// The source in hand, if it is one of those.
     source: Option<SourceKey>,
     /// Whether the batch in hand has had a counter yet.
@@ -53,6 +55,10 @@ impl Counters {
             }
             self.end_batch();
         }
+        if !info.is_retry() && !self.leaving.is_empty() {
+            let gone = std::mem::take(&mut self.leaving);
+            Self::forget_sources(&mut self.by_name, |source| gone.contains(source));
+        }
         self.info = Some(info.clone());
     }
 
@@ -60,6 +66,8 @@ impl Counters {
         let is_in_group = self.info.as_ref().is_some_and(|info| info.is_in_group(name));
         self.source = is_in_group.then(|| SourceKey(self.sources.hasher().hash_one(name)));
         self.sources.extend(self.source);
+        self.leaving
+            .extend(self.source.filter(|_| self.info.as_ref().is_some_and(|info| info.is_leaving(name))));
     }
 
     /// What is to be sent for a counter that now has this total. If sending fails, [give it back](Self::give_back).
@@ -130,18 +138,16 @@ impl Counters {
         }
     }
 
-    /// A group's source that the batch lacks is gone, as a removed queue is, and counts from 0 if it returns.
-    fn forget_missing_sources(&mut self) {
-        for counter in self.by_name.values_mut() {
-            if counter.source.is_some_and(|source| !self.sources.contains(&source)) {
-                counter.totals.clear();
-            }
+    /// A group's source that is gone, as a removed queue is, counts from 0 if it returns.
+    fn forget_sources(by_name: &mut HashMap<String, CounterState>, is_gone: impl Fn(&SourceKey) -> bool) {
+        for counter in by_name.values_mut().filter(|counter| counter.source.as_ref().is_some_and(&is_gone)) {
+            counter.totals.clear();
         }
     }
 
     pub(super) fn end_batch(&mut self) {
         if self.info.take().is_some_and(|info| !info.has_failed_source()) {
-            self.forget_missing_sources();
+            Self::forget_sources(&mut self.by_name, |source| !self.sources.contains(source));
         }
         let mut departed = 0;
         self.by_name.retain(|_, counter| {
