@@ -207,7 +207,12 @@ impl Dumps {
         let mut kept = 0;
         for position in 0..self.records.len() {
             let rank = |(record, until): &(Record, Time)| {
-                (record.end.is_some(), record.end.is_none().then_some(*until), record.fullness)
+                (
+                    record.end.is_some(),
+                    record.end.is_none().then_some(*until),
+                    record.latest_time(),
+                    record.fullness,
+                )
             };
             let own = &self.records[position].0;
             let others =

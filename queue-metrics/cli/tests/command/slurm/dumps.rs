@@ -167,6 +167,14 @@ fn dumps_may_overlap_and_come_in_any_order() {
 }
 
 #[test]
+fn the_newest_row_of_a_job_counts_among_dumps_under_one_header() {
+    for earlier in ["PENDING 0 0 - - 0", "SUSPENDED 0 0 10 +5 20"] {
+        let rows = [format!("1 a ida {earlier} 2"), "1 a ida RUNNING 0 0 10 +70 20 2".to_owned()];
+        assert_eq!(apps_and_cpu(&rows.join(";")), [1.0, 140.0], "{earlier}");
+    }
+}
+
+#[test]
 fn a_job_that_no_later_dump_has_is_not_charged_on() {
     let files = [dump("1 a ida RUNNING 0 0 0 +50 0 2"), dump("7 a ida COMPLETED 9000 9000 9000 9001 0 1")];
     let (status, csv, messages) = usage("", &files.each_ref().map(|it| it.as_bytes()));
