@@ -159,7 +159,10 @@ impl Dumps {
     /// For the records from `first` on, which are those of one dump. It does not say when it was saved, but a running job does.
     fn date_records(&mut self, first: usize) {
         let saved = self.records[first..].iter().filter_map(|(record, _)| record.latest_time()).max();
-        self.records[first..].iter_mut().for_each(|(_, until)| *until = saved.unwrap_or_default());
+        for (record, until) in &mut self.records[first..] {
+            *until = saved.unwrap_or_default();
+            record.settle_start(*until);
+        }
     }
 
     fn begin_jobs(&mut self, header: &Header) -> Result<()> {

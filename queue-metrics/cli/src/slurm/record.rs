@@ -18,6 +18,9 @@ const FOR_EACH_CPU: i64 = 1 << 31;
 /// A job that a node's failure or a preemption has ended is requeued within this.
 const REQUEUE_DELAY: Duration = Duration::from_secs(3600);
 
+/// How far apart the two readings of a local time are when the clocks go back.
+const REPEATED_HOUR: Duration = Duration::from_secs(3600);
+
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) enum State {
     Pending,
@@ -125,6 +128,14 @@ pub(super) struct Record {
     pub(super) given: Arc<Resource>,
     /// Of two records of the same thing, the one from the fuller dump counts.
     pub(super) fullness: u8,
+    pub(super) doubts: Doubts,
+}
+
+/// What the hour that comes twice leaves open about a record's local times.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) struct Doubts {
+    has_two_readings: bool,
+    may_start_later: bool,
 }
 
 impl Record {
@@ -142,7 +153,7 @@ impl Record {
     /// Whether both are about the same stretch of a job with the same id, as overlapping dumps have it.
     pub(super) fn is_same(&self, other: &Self) -> bool {
         if let (Some(own), Some(other)) = (self.submit, other.submit) {
-            return own == other;
+            return self.may_be_one_time(own, other);
         }
         let agree =
             |own: Option<Time>, other: Option<Time>| own.zip(other).is_none_or(|(own, other)| own == other);
@@ -150,6 +161,19 @@ impl Record {
         self.owner.user == other.owner.user
             && (self.start == other.start || is_waiting(self) || is_waiting(other))
             && agree(self.end, other.end)
+    }
+
+    /// Another dump may have taken the other reading of one of its local times.
+    fn may_be_one_time(&self, own: Time, other: Time) -> bool {
+        own == other || (self.doubts.has_two_readings && own.since(other) + other.since(own) == REPEATED_HOUR)
+    }
+
+    /// A job that goes on has no End, so only the time at which its dump was `saved` tells which Start was meant.
+    pub(super) fn settle_start(&mut self, saved: Time) {
+        let falls_short = self.latest_time().is_some_and(|own| saved.since(own) > REPEATED_HOUR / 2);
+        if self.doubts.may_start_later && self.end.is_none() && self.elapsed.is_some() && falls_short {
+            self.start = self.start.map(|start| start.plus(REPEATED_HOUR));
+        }
     }
 
     /// Whether the `next` record with its id is of the same job. If not, the id has been used again.
@@ -176,6 +200,7 @@ pub(super) enum Shortfall {
     CutArray,
     Unended,
     OtherZone,
+    AmbiguousResize,
 }
 
 impl Shortfall {
@@ -197,6 +222,9 @@ impl Shortfall {
             Self::Unended => "its last row has no newline, so that may be cut short",
             Self::OtherZone => {
                 "its times disagree with Elapsed, as they do in another time zone; set TZ to the cluster's"
+            }
+            Self::AmbiguousResize => {
+                "a job was resized in an hour that came twice, so its local times may be an hour off"
             }
         }
     }
@@ -275,7 +303,7 @@ impl RecordReader {
                 .and_then(|all| all.checked_div(given.vcores() as u32)),
             elapsed => elapsed,
         };
-        let [submit, eligible, start, end] =
+        let ([submit, eligible, start, end], doubts) =
             self.times(row, elapsed.map(|it| it + suspended.unwrap_or_default()))?;
         let state = match (start, end) {
             _ if has(Column::State) => State::parse(row.raw(Column::State))?,
@@ -291,6 +319,9 @@ impl RecordReader {
             state == State::Pending || (start == end && matches!(state, State::Cancelled | State::Deadline));
         let start = start.filter(|_| !never_ran);
         let end = if state.ends_record() { Some(self.end(start, end, elapsed, suspended)?) } else { None };
+        self.shortfalls.extend(
+            (state == State::Resizing && doubts.has_two_readings).then_some(Shortfall::AmbiguousResize),
+        );
         let lacks = [
             Column::Submit,
             Column::Eligible,
@@ -314,6 +345,7 @@ impl RecordReader {
             given,
             fullness: lacks.into_iter().filter(|&column| has(column)).count() as u8
                 + 2 * u8::from(!is_rounded),
+            doubts,
         })
     }
 
@@ -344,7 +376,7 @@ impl RecordReader {
     }
 
     /// Submit, Eligible, Start and End. `length` is what should lie between the last two.
-    fn times(&mut self, row: &Row<'_>, length: Option<Duration>) -> Result<[Option<Time>; 4]> {
+    fn times(&mut self, row: &Row<'_>, length: Option<Duration>) -> Result<([Option<Time>; 4], Doubts)> {
         let mut readings = [None; 4];
         for (reading, column) in
             readings.iter_mut().zip([Column::Submit, Column::Eligible, Column::Start, Column::End])
@@ -356,7 +388,7 @@ impl RecordReader {
         };
         let choices = if choose(0) == choose(15) { 1 } else { 16 };
         // When the clocks go back, the length decides. Next, `sacct` prints its rows in the order of Submit.
-        let doubts = |times: &[Option<Time>; 4]| {
+        let faults = |times: &[Option<Time>; 4]| {
             let &[submit, _, start, end] = times;
             let misfit = start
                 .zip(end)
@@ -364,9 +396,9 @@ impl RecordReader {
                 .map(|((start, end), length)| start.plus(length).since(end) + end.since(start.plus(length)));
             (misfit, submit < self.last_submit, !times.iter().flatten().is_sorted(), *times)
         };
-        let times = (0..choices).map(choose).min_by_key(doubts).unwrap_or_default();
+        let times = (0..choices).map(choose).min_by_key(faults).unwrap_or_default();
         self.last_submit = times[0].or(self.last_submit);
-        Ok(times)
+        Ok((times, Doubts { has_two_readings: choices > 1, may_start_later: times[2] < choose(15)[2] }))
     }
 
     fn owner(&mut self, row: &Row<'_>) -> Result<Arc<Owner>> {

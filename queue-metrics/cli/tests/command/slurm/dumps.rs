@@ -215,19 +215,45 @@ fn tres_keep_their_names_and_the_bill_knows_the_partition() {
     assert!(!bill.keys().any(|(_, column)| column == "energy"));
 }
 
+/// The bill and the messages for dumps of 25 October 2026, on which Central Europe had two hours from 02:00.
+fn billed_when_the_clocks_go_back(options: &[&str], dumps: &[&str]) -> (Bill, String) {
+    let file = tempfile::NamedTempFile::new().unwrap();
+    let header = "JobID|Account|User|State|Submit|Eligible|Start|End|Elapsed|AllocTRES";
+    let text: String = dumps.iter().map(|rows| format!("{header}\n{rows}\n")).collect();
+    std::fs::write(&file, text.replace('@', "2026-10-25T")).unwrap();
+    let mut command = Command::new(COMMAND);
+    command.args(["replay", "--format", "usage-csv"]).args(options).arg("--slurm").arg(file.path());
+    let output = command.env("TZ", "CET-1CEST,M3.5.0,M10.5.0/3").output().unwrap();
+    (bill(&String::from_utf8_lossy(&output.stdout)), String::from_utf8(output.stderr).unwrap())
+}
+
 #[test]
 fn local_times_are_settled_by_elapsed_when_the_clocks_go_back() {
-    let file = tempfile::NamedTempFile::new().unwrap();
-    let rows = "JobID|Account|User|State|Submit|Eligible|Start|End|Elapsed|AllocTRES
-1|a|ida|COMPLETED|2026-10-25T02:50:00|2026-10-25T02:50:00|2026-10-25T02:50:00|2026-10-25T02:10:00|00:20:00|cpu=1
-2|a|ida|COMPLETED|2026-10-25T02:20:00|2026-10-25T02:20:00|2026-10-25T02:20:00|2026-10-25T02:21:00|00:01:00|cpu=100";
-    std::fs::write(&file, rows).unwrap();
-    let mut command = Command::new(COMMAND);
-    command
-        .args(["replay", "--format", "usage-csv", "--from", "2026-10-25T01:00Z", "--slurm"])
-        .arg(file.path());
-    let output = command.env("TZ", "CET-1CEST,M3.5.0,M10.5.0/3").output().unwrap();
-    assert_eq!(figures(&bill(&String::from_utf8_lossy(&output.stdout)), "root", ["cpu"]), [6600.0]);
+    let rows = "1|a|ida|COMPLETED|@02:50:00|@02:50:00|@02:50:00|@02:10:00|00:20:00|cpu=1
+2|a|ida|COMPLETED|@02:20:00|@02:20:00|@02:20:00|@02:21:00|00:01:00|cpu=100";
+    let (bill, _) = billed_when_the_clocks_go_back(&["--from", "2026-10-25T01:00Z"], &[rows]);
+    assert_eq!(figures(&bill, "root", ["cpu"]), [6600.0]);
+
+    let running = "1|a|ida|RUNNING|@00:00:00|@00:00:00|@02:30:00|Unknown|10:00:00|cpu=1
+2|a|ida|RUNNING|@00:00:00|@00:00:00|@04:30:00|Unknown|08:00:00|cpu=1";
+    assert_eq!(figures(&billed_when_the_clocks_go_back(&[], &[running]).0, "root", ["cpu"]), [18.0 * 3600.0]);
+}
+
+#[test]
+fn a_job_from_the_hour_that_comes_twice_is_the_same_in_each_dump() {
+    let earlier = "1|a|ida|COMPLETED|@02:50:00|@02:50:00|@02:50:00|@02:51:00|00:01:00|cpu=1
+7|a|ida|RUNNING|@02:20:00|@02:20:00|@02:30:00|Unknown|01:00:00|cpu=1";
+    let later = "7|a|ida|COMPLETED|@02:20:00|@02:20:00|@02:30:00|@04:30:00|02:00:00|cpu=1";
+    let (bill, messages) = billed_when_the_clocks_go_back(&[], &[earlier, later]);
+    assert_eq!((figures(&bill, "root", ["apps", "cpu"]), &*messages), ([2.0, 7260.0], ""));
+}
+
+#[test]
+fn a_resize_in_the_hour_that_comes_twice_is_ambiguous() {
+    let rows = "1|a|ida|RESIZING|@00:00:00|@00:00:00|@02:30:00|@02:40:00|00:10:00|cpu=1
+1|a|ida|COMPLETED|@02:40:00|@02:40:00|@02:30:00|@03:30:00|01:00:00|cpu=1";
+    let (_, messages) = billed_when_the_clocks_go_back(&[], &[rows]);
+    assert!(messages.contains("resized in an hour that came twice"), "{messages}");
 }
 
 #[test]
