@@ -209,24 +209,16 @@ impl Dumps {
         // In place, since a copy would double the memory.
         let mut kept = 0;
         for position in 0..self.records.len() {
-            let rank = |(record, until): &(Record, Time)| {
-                (
-                    record.end.is_some(),
-                    record.end.is_none().then_some(*until),
-                    record.latest_time(),
-                    record.fullness,
-                )
-            };
             let own = &self.records[position].0;
             let others =
                 (0..kept).rev().take(NEIGHBOURS).take_while(|&other| self.records[other].0.id == own.id);
             match { others }.find(|&other| {
                 self.records[other].0.is_same(own) && cluster(&self.records[other].0) == cluster(own)
             }) {
-                Some(other) if rank(&self.records[position]) > rank(&self.records[other]) => {
-                    self.records.swap(other, position)
+                Some(other) => {
+                    let (known, rest) = self.records.split_at_mut(position);
+                    merge(&mut known[other], &mut rest[0]);
                 }
-                Some(_) => {}
                 None => {
                     self.records.swap(kept, position);
                     kept += 1;
@@ -266,6 +258,21 @@ impl Dumps {
         }
         let Self { records, accounts, nodes, messages, refused, .. } = self;
         Ok(History { records, jobs, accounts, nodes, has_clusters, end, messages, refused })
+    }
+}
+
+/// Leaves the best that two dumps have of one record in `kept`.
+fn merge(kept: &mut (Record, Time), other: &mut (Record, Time)) {
+    let is_cut = kept.0.is_other_part_than(&other.0);
+    let rank = |(record, until): &(Record, Time)| {
+        let (latest, has_ended) = (record.latest_time(), record.end.is_some());
+        (latest.filter(|_| is_cut), has_ended, (!has_ended).then_some(*until), latest, record.fullness)
+    };
+    if rank(other) > rank(kept) {
+        std::mem::swap(kept, other);
+    }
+    if is_cut {
+        kept.0.reach_back_to(&other.0);
     }
 }
 

@@ -163,6 +163,19 @@ impl Record {
             && agree(self.end, other.end)
     }
 
+    /// Whether `sacct --truncate` has cut the same record to two periods.
+    pub(super) fn is_other_part_than(&self, same: &Self) -> bool {
+        self.start.zip(same.start).is_some_and(|(own, other)| !self.may_be_one_time(own, other))
+    }
+
+    /// Takes in the time since the start of such a part.
+    pub(super) fn reach_back_to(&mut self, part: &Self) {
+        if let Some((own, earlier)) = self.start.zip(part.start).filter(|(own, other)| other < own) {
+            (self.start, self.elapsed) = (Some(earlier), self.elapsed.map(|it| it + own.since(earlier)));
+            self.eligible = self.eligible.min(part.eligible);
+        }
+    }
+
     /// Another dump may have taken the other reading of one of its local times.
     fn may_be_one_time(&self, own: Time, other: Time) -> bool {
         own == other || (self.doubts.has_two_readings && own.since(other) + other.since(own) == REPEATED_HOUR)

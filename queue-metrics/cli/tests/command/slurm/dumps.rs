@@ -175,6 +175,18 @@ fn the_newest_row_of_a_job_counts_among_dumps_under_one_header() {
 }
 
 #[test]
+fn the_parts_of_a_job_in_truncated_dumps_are_one_run() {
+    for first in ["RUNNING 0 0 10 +90", "COMPLETED 0 0 10 100"] {
+        for second in ["COMPLETED 0 0 100 160", "RUNNING 0 0 100 +60", "COMPLETED 0 0 50 160"] {
+            let [first, second] = [first, second].map(|part| dump(&format!("1 a ida {part} 0 2")));
+            for files in [[&*first, &*second], [&*second, &*first]] {
+                assert_eq!(figures(&billed("", &files), "root", ["apps", "cpu"]), [1.0, 300.0], "{files:?}");
+            }
+        }
+    }
+}
+
+#[test]
 fn a_job_that_no_later_dump_has_is_not_charged_on() {
     let files = [dump("1 a ida RUNNING 0 0 0 +50 0 2"), dump("7 a ida COMPLETED 9000 9000 9000 9001 0 1")];
     let (status, csv, messages) = usage("", &files.each_ref().map(|it| it.as_bytes()));
