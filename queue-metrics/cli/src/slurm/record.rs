@@ -210,6 +210,7 @@ pub(super) enum Shortfall {
     NoSubmit,
     NoEligible,
     NoElapsed,
+    NoEnd,
     CutArray,
     Unended,
     OtherZone,
@@ -227,7 +228,11 @@ impl Shortfall {
             Self::NoSubmit => "it lacks Submit, so it has no waits, and a job counts from its start",
             Self::NoEligible => "it lacks Eligible, so the time for which a job was held counts in its wait",
             Self::NoElapsed => {
-                "it lacks Elapsed, so suspended time is charged, and running jobs only up to its last time"
+                "it lacks Elapsed, so running jobs are charged only up to its last time, \
+                 and without Suspended, suspended time is charged"
+            }
+            Self::NoEnd => {
+                "it lacks End and Suspended, so a job's memory and GPUs are not charged while it is suspended"
             }
             Self::CutArray => {
                 "a list of an array's tasks is cut short, so some that have not run are missing"
@@ -275,7 +280,8 @@ impl RecordReader {
         let has_any = |columns: &[Column]| columns.iter().any(|&column| header.has(column));
         let missing: Vec<_> = needs.iter().filter(|(_, any)| !has_any(any)).map(|&(name, _)| name).collect();
         ensure!(missing.is_empty(), "it lacks the columns {}", missing.join(", "));
-        let wishes: [(Shortfall, &[Column]); 4] = [
+        let wishes: [(Shortfall, &[Column]); 5] = [
+            (Shortfall::NoEnd, &[Column::End, Column::Suspended]),
             (Shortfall::NoTres, &[Column::AllocTres, Column::QueuedTres]),
             (Shortfall::NoState, &[Column::State]),
             (Shortfall::NoSubmit, &[Column::Submit]),
@@ -335,6 +341,8 @@ impl RecordReader {
         self.shortfalls.extend(
             (state == State::Resizing && doubts.has_two_readings).then_some(Shortfall::AmbiguousResize),
         );
+        let is_unmeasured = start.is_some() && end.is_none() && elapsed.is_none();
+        self.shortfalls.extend(is_unmeasured.then_some(Shortfall::NoElapsed));
         let lacks = [
             Column::Submit,
             Column::Eligible,

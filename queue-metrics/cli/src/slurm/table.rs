@@ -245,7 +245,8 @@ impl Row<'_> {
     /// Whether its last value counts, and the file may have broken off in that. A whole list of TRES has `node`.
     pub(super) fn may_be_cut(&self) -> bool {
         let last = self.header.columns[self.fields.len() - 1];
-        let is_whole = last.is_tres() && (self.raw(last).is_empty() || self.raw(last).contains("node="));
+        let has_none = || self.raw(last).is_empty() && is_missing(self.raw(Column::Start).trim_ascii());
+        let is_whole = last.is_tres() && (has_none() || self.raw(last).contains("node="));
         !self.has_newline && !is_whole && !last.is_text() && (last as usize) < Column::OtherText as usize
     }
 
