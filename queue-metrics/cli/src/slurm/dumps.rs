@@ -202,6 +202,10 @@ impl Dumps {
         }
         self.has_full_ids.context(format!("none of the files is a dump of jobs; {SAVE_JOBS}"))?;
         let has_clusters = clusters.len() > 1;
+        ensure!(
+            !has_clusters || self.records.iter().all(|(record, _)| !record.owner.cluster.is_empty()),
+            "one dump lacks Cluster, and the others are of several clusters, so its jobs might count twice; {SAVE_JOBS}"
+        );
         let cluster = |record: &Record| has_clusters.then(|| record.owner.cluster.clone());
         self.records.sort_unstable_by_key(|(record, _)| (record.id, cluster(record), record.order()));
         let end = self.records.iter().map(|&(_, until)| until).max().unwrap_or_default();

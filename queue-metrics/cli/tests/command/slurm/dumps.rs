@@ -407,6 +407,10 @@ fn the_jobs_of_two_clusters_stay_apart() {
     };
     let bill = billed(" --by app", &[&of("east"), &of("west")]);
     assert_eq!(["east:1", "west:1"].map(|app| figures(&bill, app, ["cpu"])), [[200.0]; 2]);
+
+    let files = [of("east"), of("west"), dump("1 a ida COMPLETED 0 0 0 100 0 2")];
+    let (status, _, messages) = usage("", &files.each_ref().map(|it| it.as_bytes()));
+    assert!(status == 1 && messages.contains("lacks Cluster"), "{messages}");
 }
 
 #[test]
