@@ -185,6 +185,12 @@ impl Header {
         (positions.iter().flatten().count() >= 2).then_some(Self { columns, positions, names, layout })
     }
 
+    /// Whether it is no row of `last`, whose cluster and user may well be called `cluster` and `user`.
+    fn may_follow(&self, last: &Self) -> bool {
+        let mut names = self.names.iter().rev().skip_while(|name| name.is_empty());
+        self.names == last.names || names.all(|name| !name.is_empty() && !starts_with_digit(name))
+    }
+
     fn delimited(line: &str) -> Option<Self> {
         let rest = line.trim_start_matches([' ', '"']).trim_start_matches(is_in_word);
         let delimiter = rest[..rest.find(is_in_word)?].trim_matches([' ', '"']);
@@ -297,7 +303,10 @@ pub(super) fn read(
         if header.as_ref().is_none_or(may_be_header) {
             let fixed = Header::fixed(&line, &String::from_utf8_lossy(&lines.next));
             let has_rule = fixed.is_some();
-            if let Some(found) = fixed.or_else(|| Header::delimited(&line)) {
+            let found = fixed.or_else(|| Header::delimited(&line));
+            if let Some(found) =
+                found.filter(|found| header.as_ref().is_none_or(|last| found.may_follow(last)))
+            {
                 ensure!(
                     found.columns.len() <= MAX_COLUMNS,
                     "line {number} has more than {MAX_COLUMNS} columns"

@@ -414,6 +414,15 @@ fn the_jobs_of_two_clusters_stay_apart() {
 }
 
 #[test]
+fn a_row_whose_names_are_those_of_columns_is_no_header() {
+    let jobs = dump("1 geo.sea user COMPLETED 0 0 0 100 0 2")
+        .replace("JobID", "Cluster|JobID")
+        .replace("\n1|", "\ncluster|1|");
+    let accounts = ACCOUNTS.replace("\nx|", "\ncluster|").replace("ida||1", "user||parent");
+    assert_eq!(figures(&billed("", &[&jobs, &accounts]), "root.earth user", ["cpu"]), [200.0]);
+}
+
+#[test]
 fn serve_shows_dumps_and_a_name_stays_text() {
     let file = tempfile::NamedTempFile::new().unwrap();
     std::fs::write(&file, dump("1 a ida RUNNING 0 0 0 +50 0 2").replace("|job\n", "|<b>\"x\"\n")).unwrap();
