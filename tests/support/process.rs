@@ -55,7 +55,11 @@ impl Serving {
         let mut process =
             Process::spawn(command.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::piped()));
         let mut messages = BufReader::new(process.0.stderr.take().unwrap()).lines();
-        let first = messages.next().unwrap().unwrap();
+        let mut first = messages.next().unwrap().unwrap();
+        // Slurm's dumps are read, and their faults reported, before it listens.
+        while !first.contains("http://") {
+            first = messages.next().unwrap_or_else(|| panic!("{first}")).unwrap();
+        }
         let address = first.split('/').nth(2).unwrap_or_else(|| panic!("{first}")).parse().unwrap();
         Self { address, messages, first_message: first, process, _state: state }
     }

@@ -38,6 +38,8 @@ pub(crate) enum Entry {
     Loss,
     /// The whole log has ended.
     End,
+    /// Rows of Slurm's dumps, which have had their messages.
+    Refused(crate::slurm::Refused),
 }
 
 impl Entry {

@@ -76,6 +76,7 @@ impl Reader {
                 self.apply(&Entry::End, listener)?;
                 self.replay.set_feed(Feed::Live);
             }
+            Entry::Refused(rows) => self.tally.note_refused(rows),
             Entry::Break => self.replay.note_gap(),
             Entry::Loss => {
                 self.replay.note_gap();
@@ -117,7 +118,7 @@ impl Reader {
         listener: &mut dyn Listener,
     ) -> Result<()> {
         let SlurmFeed::Past(history) = feed else { anyhow::bail!("a live cluster has no end") };
-        self.tally.bad_lines += history.refused;
+        self.tally.note_refused(&history.refused);
         let mut line = 0;
         history.tell(progress, &mut |event| {
             line += 1;

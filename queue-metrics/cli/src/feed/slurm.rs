@@ -71,6 +71,7 @@ impl SlurmFeed {
             Self::Live { commands, period } => (commands, period),
             Self::Past(history) => {
                 outlet(Delivery::Entry(Entry::Recorded));
+                outlet(Delivery::Entry(Entry::Refused(history.refused.clone())));
                 let mut take = |event: &Event<'_>| {
                     lines.push(event)?;
                     if lines.bytes.len() >= STRETCH_BYTES {

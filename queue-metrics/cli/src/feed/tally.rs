@@ -6,6 +6,7 @@ use queue_metrics::events::{LogError, Step};
 use serde::{Deserialize, Serialize};
 
 use super::Place;
+use crate::slurm::Refused;
 
 /// An earlier time is no date, but counts from some start of the log's own.
 const YEAR_2000: Duration = Duration::from_secs(946_684_800);
@@ -24,6 +25,11 @@ pub(crate) struct Tally {
 }
 
 impl Tally {
+    pub(super) fn note_refused(&mut self, rows: &Refused) {
+        self.bad_lines += rows.count;
+        self.last_refusal = rows.last.clone().or(self.last_refusal.take());
+    }
+
     pub(super) fn note(&mut self, place: Place<'_>, outcome: &Result<Step, LogError>, read_at: SystemTime) {
         match outcome {
             Ok(step) => {

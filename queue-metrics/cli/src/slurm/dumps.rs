@@ -9,6 +9,7 @@ use anyhow::{Context, Result, anyhow, bail, ensure};
 use indicatif::ProgressBar;
 use jiff::tz::TimeZone;
 use queue_metrics::events::{Event, Op};
+use serde::{Deserialize, Serialize};
 use slab::Slab;
 
 use super::accounts::{Accounts, Association, AssociationReader, NoParents};
@@ -51,7 +52,15 @@ pub(crate) struct Dumps {
     has_full_ids: Option<bool>,
     /// Warnings, and the rows that were refused.
     messages: Vec<String>,
-    refused: u64,
+    refused: Refused,
+}
+
+/// The rows that could not be read.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Refused {
+    pub(crate) count: u64,
+    /// Its place and cause.
+    pub(crate) last: Option<String>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -108,7 +117,7 @@ impl Dumps {
 
     fn read_table(&mut self, name: &str, bytes: impl Read, headers: Headers) -> Result<()> {
         let (mut kind, mut tree, first) = (Kind::Jobs, AssociationReader::default(), self.records.len());
-        let (mut rows, mut undated, refused) = (0, first, self.refused);
+        let (mut rows, mut undated, refused) = (0, first, self.refused.count);
         let outcome = table::read(bytes, headers, |line, item| {
             let outcome = match item {
                 Item::Header(header) => {
@@ -135,7 +144,7 @@ impl Dumps {
         let remedy = if kind == Kind::Jobs { SAVE_JOBS } else { SAVE_ACCOUNTS };
         outcome.map_err(|error| anyhow!("{name}: {error:#}; {remedy}"))?;
         ensure!(
-            rows == 0 || self.records.len() > first || self.refused > refused,
+            rows == 0 || self.records.len() > first || self.refused.count > refused,
             "{name}: each JobID has a dot, and so is that of a step and not of a job; {SAVE_JOBS}"
         );
         let shortfalls = std::mem::take(&mut self.reader.shortfalls);
@@ -176,8 +185,9 @@ impl Dumps {
     }
 
     fn refuse(&mut self, message: String) {
-        self.refused += 1;
-        self.messages.extend((self.refused <= MAX_SHOWN_REFUSALS).then_some(message));
+        self.refused.count += 1;
+        self.messages.extend((self.refused.count <= MAX_SHOWN_REFUSALS).then(|| message.clone()));
+        self.refused.last = Some(message);
     }
 
     /// Puts the records in order, and drops those that several dumps have.
@@ -324,8 +334,7 @@ pub(crate) struct History {
     has_clusters: bool,
     end: Time,
     pub(crate) messages: Vec<String>,
-    /// The number of rows that could not be read.
-    pub(crate) refused: u64,
+    pub(crate) refused: Refused,
 }
 
 struct Job {

@@ -14,5 +14,5 @@ mod table;
 mod values;
 
 pub(crate) use self::commands::Commands;
-pub(crate) use self::dumps::{Dumps, History};
+pub(crate) use self::dumps::{Dumps, History, Refused};
 pub(crate) use self::follower::{Follower, Memory};

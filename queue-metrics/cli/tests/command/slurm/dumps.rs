@@ -423,6 +423,15 @@ fn a_row_whose_names_are_those_of_columns_is_no_header() {
 }
 
 #[test]
+fn serve_says_that_rows_were_refused() {
+    let file = tempfile::NamedTempFile::new().unwrap();
+    std::fs::write(&file, dump("1 a ida COMPLETED 0 0 0 100 0 2; 2 a ida SLEEPY 0 0 0 100 0 2")).unwrap();
+    let serving = Serving::start(COMMAND, &["serve", "--slurm", file.path().to_str().unwrap()]);
+    assert_eq!(serving.figure("EventLog", "BadLines"), Some(1));
+    assert!(serving.get("/cluster").contains("SLEEPY"));
+}
+
+#[test]
 fn serve_shows_dumps_and_a_name_stays_text() {
     let file = tempfile::NamedTempFile::new().unwrap();
     std::fs::write(&file, dump("1 a ida RUNNING 0 0 0 +50 0 2").replace("|job\n", "|<b>\"x\"\n")).unwrap();
