@@ -126,7 +126,7 @@ fn a_slow_sinks_mean_covers_the_ticks_that_only_a_fast_one_got() {
 fn the_samples_of_a_batch_that_found_no_room_count_in_the_next_mean() {
     let (_, system, disk) = registered();
     let (open, opened) = std::sync::mpsc::channel::<()>();
-    let (sink, batches) = gated_probe(move || Ok(opened.recv().unwrap_or_default()));
+    let (sink, batches) = gated_probe(move || opened.recv().or(Ok(())));
     system.add_sink("busy", sink, SinkOptions::new()).unwrap();
     for sample in [10, 20, 30, 40] {
         disk.sync.add(sample);

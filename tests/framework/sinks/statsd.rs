@@ -218,7 +218,7 @@ fn a_group_that_comes_after_another_counts_from_zero() {
             let group = running.system.register_group(&["Flaky"], Arc::new(Flaky(Arc::default()))).unwrap();
             running.publish();
             drop(group);
-            (0..batches_between).for_each(|_| _ = running.publish());
+            (0..batches_between).for_each(|_| running.publish());
         }
         assert_eq!(server.received_lines(), ["h.rpc.Flaky.Calls:5|c", "h.rpc.Flaky.Calls:0|c"].repeat(2));
     }
