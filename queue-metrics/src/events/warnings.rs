@@ -109,7 +109,7 @@ impl fmt::Display for Warning {
                  set its writer's clock right",
             ),
             Self::EndPostponed => formatter.write_str(
-                "this end is dated over a day ahead of the lines before and after it, and is charged as it is dated; \
+                "this end is dated over a day ahead of the lines before and after it, and the log is taken to last until then; \
                  if the job did not run so long, set its writer's clock right",
             ),
             Self::NodeWithoutResource { node } => write!(

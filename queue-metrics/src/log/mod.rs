@@ -130,7 +130,7 @@ impl Replay {
         None
     }
 
-    /// Sets the first held line aside if it is an end, with the ends that take their time from it.
+    /// Sets the first held line aside if it is an end, with the ends and apps' details that follow it and have its time.
     fn postpone_end(&mut self) -> bool {
         let mut events = self.held.lines.iter().map(|(text, _)| self.look_at(text.as_deref().ok()?));
         let Some(at) = events.next().flatten().filter(|event| is_end(&event.op)).and_then(|event| event.at)
@@ -144,13 +144,11 @@ impl Replay {
             self.held.verdict = Some(Verdict::Confirmed);
             return false;
         }
-        let undated = events.take_while(|event| event.as_ref().is_none_or(|event| event.at.is_none()));
-        let are_ends: Vec<bool> = undated.map(|event| event.is_some_and(|event| is_end(&event.op))).collect();
-        let (ends, others): (Vec<_>, Vec<_>) = (self.held.lines.drain(..=are_ends.len()))
-            .zip([true].into_iter().chain(are_ends))
-            .partition(|&(_, is_end)| is_end);
-        others.into_iter().rev().for_each(|(line, _)| self.held.lines.push_front(line));
-        self.held.postponed.entry(at).or_default().extend(ends.into_iter().map(|(line, _)| line));
+        let is_of_the_end = |op: &Op<'_>| is_end(op) || matches!(op, Op::SetApp(app) if app.state.is_none());
+        let followers =
+            events.take_while(|it| it.as_ref().is_some_and(|it| it.at.is_none() && is_of_the_end(&it.op)));
+        let count = 1 + followers.count();
+        self.held.postponed.entry(at).or_default().extend(self.held.lines.drain(..count));
         self.held.verdict = None;
         true
     }

@@ -239,6 +239,13 @@ fn an_end_that_lies_far_ahead_does_not_hold_up_the_clock() {
 }
 
 #[test]
+fn an_end_that_lies_far_ahead_takes_no_other_jobs_end_with_it() {
+    let other = "- app a2 bob running; - container c2 a2 1 running; - app a2 completed";
+    let log = Log::of(&format!("{FOUR_CORES_AT_EIGHT}; 80 container c1 finished; {other}; 9 tick"));
+    assert_eq!(log.bill(), (2, 288.0));
+}
+
+#[test]
 fn a_plain_release_that_lies_days_ahead_keeps_its_date() {
     let call =
         |at, op| format!(r#"{at} {op} "queue":"root.etl","user":"ann","containers":1,"each":{{"vcores":1}}"#);
