@@ -273,8 +273,10 @@ pub(in crate::feed) fn rotations_since(log: &Path, bookmark: &Bookmark) -> Vec<P
     }
     let mut files = siblings::list(log, &[]);
     siblings::sort_oldest_first(log, &mut files);
-    let first = position_of(&files, mark).ok().flatten().unwrap_or(files.len());
-    files.drain(first..).map(|file| file.path).collect()
+    let Ok(Some(first)) = position_of(&files, mark) else { return Vec::new() };
+    // An older one that has been packed since may have the time of its packing.
+    let day = siblings::day_of(log, &files[first]);
+    files.drain(first..).filter(|file| siblings::day_of(log, file) >= day).map(|file| file.path).collect()
 }
 
 /// A file has been rotated since the backlog was made.

@@ -73,6 +73,11 @@ pub(super) fn sort_oldest_first(log: &Path, siblings: &mut [Sibling]) {
     });
 }
 
+/// The day in the name of a rotation of `log`, as its first digits.
+pub(super) fn day_of(log: &Path, sibling: &Sibling) -> Option<String> {
+    Some(counter(log, &sibling.path)?.get(..DATE_DIGITS)?.to_owned())
+}
+
 /// Whether they stand as a shell puts `log.*`, which says nothing of their age.
 pub(super) fn are_in_a_shells_order(log: &Path, named: &[Sibling]) -> bool {
     let is_rotation =

@@ -100,6 +100,21 @@ fn a_recording_goes_on_through_the_files_that_rotation_has_made_of_it() {
 }
 
 #[test]
+fn a_recording_does_not_go_on_in_an_older_file_that_was_packed_late() {
+    let host = Host::new();
+    host.append("log-20260101", &dated(8));
+    host.append("log", &dated(1));
+    drop(host.serve("log --state state"));
+    host.append("log", &dated(2));
+    host.rename("log", "log-20260102");
+    host.pack("log-20260101", false);
+    let packed = fs::File::open(host.path("log-20260101.gz")).unwrap();
+    packed.set_modified(SystemTime::now() + Duration::from_secs(1)).unwrap();
+    host.append("log", &dated(4));
+    assert_eq!(counted(&host.serve("log --state state")), (7, 0));
+}
+
+#[test]
 fn files_that_a_shell_has_sorted_are_read_oldest_first_at_the_first_start() {
     let host = Host::new();
     for (name, containers) in [("log.10", 1), ("log.2", 2), ("log.1", 4), ("log", 8)] {
