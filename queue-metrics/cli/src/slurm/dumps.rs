@@ -15,7 +15,7 @@ use slab::Slab;
 use super::accounts::{Accounts, Association, AssociationReader, NoParents};
 use super::commands::{Cluster, Commands};
 use super::nodes::Nodes;
-use super::record::{Record, RecordReader, State};
+use super::record::{Record, RecordReader, SAME_MOMENT, State};
 use super::steps::{Outlet, Phase, Step, steps_of};
 use super::table::{self, Column, CutValue, Header, Headers, Item, Row};
 use super::values::{JobId, TaskIds, Time};
@@ -29,9 +29,6 @@ const SAVE_ACCOUNTS: &str = "save the accounts with: sacctmgr --parsable2 show a
 
 /// They are all kept in memory, to be put in order.
 const MAX_RECORDS: usize = 50_000_000;
-
-/// Dumps that were saved within this of each other are taken to show the same moment.
-const SAME_MOMENT: Duration = Duration::from_secs(60);
 
 /// The same record of another dump is no further away than this, once they are sorted.
 const NEIGHBOURS: usize = 8;

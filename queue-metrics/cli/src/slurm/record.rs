@@ -18,6 +18,9 @@ const FOR_EACH_CPU: i64 = 1 << 31;
 /// A job that a node's failure or a preemption has ended is requeued within this.
 const REQUEUE_DELAY: Duration = Duration::from_secs(3600);
 
+/// Rows that were printed within this of each other are taken to show the same moment.
+pub(super) const SAME_MOMENT: Duration = Duration::from_secs(60);
+
 /// How far apart the two readings of a local time are when the clocks go back.
 const REPEATED_HOUR: Duration = Duration::from_secs(3600);
 
@@ -131,10 +134,12 @@ pub(super) struct Record {
     pub(super) doubts: Doubts,
 }
 
-/// What the hour that comes twice leaves open about a record's local times.
+/// Which of a record's local times lie in the hour that comes twice.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) struct Doubts {
-    has_two_readings: bool,
+    submit: bool,
+    start: bool,
+    end: bool,
     may_start_later: bool,
 }
 
@@ -152,8 +157,8 @@ impl Record {
 
     /// Whether both are about the same stretch of a job with the same id, as overlapping dumps have it.
     pub(super) fn is_same(&self, other: &Self) -> bool {
-        if let (Some(own), Some(other)) = (self.submit, other.submit) {
-            return self.may_be_one_time(own, other);
+        if let (Some(own), Some(theirs)) = (self.submit, other.submit) {
+            return may_be_one_time(own, theirs, self.doubts.submit && other.doubts.submit);
         }
         let agree =
             |own: Option<Time>, other: Option<Time>| own.zip(other).is_none_or(|(own, other)| own == other);
@@ -165,7 +170,9 @@ impl Record {
 
     /// Whether `sacct --truncate` has cut the same record to two periods.
     pub(super) fn is_other_part_than(&self, same: &Self) -> bool {
-        self.start.zip(same.start).is_some_and(|(own, other)| !self.may_be_one_time(own, other))
+        self.start
+            .zip(same.start)
+            .is_some_and(|(own, other)| !may_be_one_time(own, other, self.doubts.start && same.doubts.start))
     }
 
     /// Takes in the time since the start of such a part.
@@ -176,15 +183,13 @@ impl Record {
         }
     }
 
-    /// Another dump may have taken the other reading of one of its local times.
-    fn may_be_one_time(&self, own: Time, other: Time) -> bool {
-        own == other || (self.doubts.has_two_readings && own.since(other) + other.since(own) == REPEATED_HOUR)
-    }
-
     /// A job that goes on has no End, so only the time at which its dump was `saved` tells which Start was meant.
     pub(super) fn settle_start(&mut self, saved: Time) {
-        let falls_short = self.latest_time().is_some_and(|own| saved.since(own) > REPEATED_HOUR / 2);
-        if self.doubts.may_start_later && self.end.is_none() && self.elapsed.is_some() && falls_short {
+        let is_an_hour_short = |own: Time| saved.since(own).abs_diff(REPEATED_HOUR) <= SAME_MOMENT;
+        if self.doubts.may_start_later
+            && self.end.is_none()
+            && self.latest_time().is_some_and(is_an_hour_short)
+        {
             self.start = self.start.map(|start| start.plus(REPEATED_HOUR));
         }
     }
@@ -199,6 +204,11 @@ impl Record {
                 _ => self.end.is_some() && gap.is_zero(),
             }
     }
+}
+
+/// Two dumps may have taken different readings of a local time that `is_doubtful`.
+fn may_be_one_time(one: Time, other: Time, is_doubtful: bool) -> bool {
+    one == other || (is_doubtful && one.since(other) + other.since(one) == REPEATED_HOUR)
 }
 
 /// In what way a dump holds less than Slurm knows. It is billed as it stands.
@@ -339,7 +349,7 @@ impl RecordReader {
         let start = start.filter(|_| !never_ran);
         let end = if state.ends_record() { Some(self.end(start, end, elapsed, suspended)?) } else { None };
         self.shortfalls.extend(
-            (state == State::Resizing && doubts.has_two_readings).then_some(Shortfall::AmbiguousResize),
+            (state == State::Resizing && (doubts.start || doubts.end)).then_some(Shortfall::AmbiguousResize),
         );
         let is_unmeasured = start.is_some() && end.is_none() && elapsed.is_none();
         self.shortfalls.extend(is_unmeasured.then_some(Shortfall::NoElapsed));
@@ -419,7 +429,9 @@ impl RecordReader {
         };
         let times = (0..choices).map(choose).min_by_key(faults).unwrap_or_default();
         self.last_submit = times[0].or(self.last_submit);
-        Ok((times, Doubts { has_two_readings: choices > 1, may_start_later: times[2] < choose(15)[2] }))
+        let [submit, _, start, end] =
+            readings.map(|both| both.is_some_and(|[earlier, later]| earlier != later));
+        Ok((times, Doubts { submit, start, end, may_start_later: times[2] < choose(15)[2] }))
     }
 
     fn owner(&mut self, row: &Row<'_>) -> Result<Arc<Owner>> {

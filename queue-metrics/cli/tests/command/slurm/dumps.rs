@@ -261,6 +261,18 @@ fn a_job_from_the_hour_that_comes_twice_is_the_same_in_each_dump() {
 }
 
 #[test]
+fn the_hour_that_comes_twice_leaves_other_times_alone() {
+    let requeued = "1|a|ida|REQUEUED|@01:30:00|@01:30:00|@01:30:00|@02:30:00|01:00:00|cpu=1
+1|a|ida|COMPLETED|@02:30:00|@02:30:00|@02:30:00|@04:30:00|03:00:00|cpu=1";
+    assert_eq!(figures(&billed_when_the_clocks_go_back(&[], &[requeued]).0, "root", ["cpu"]), [4.0 * 3600.0]);
+
+    let suspended = "1|a|ida|SUSPENDED|@02:10:00|@02:10:00|@02:10:00|Unknown|00:10:00|cpu=1
+2|a|ida|RUNNING|@04:00:00|@04:00:00|@04:00:00|Unknown|02:00:00|cpu=1";
+    let (bill, _) = billed_when_the_clocks_go_back(&[], &[suspended]);
+    assert_eq!(figures(&bill, "root", ["mean_app_wait_seconds"]), [0.0]);
+}
+
+#[test]
 fn a_resize_in_the_hour_that_comes_twice_is_ambiguous() {
     let rows = "1|a|ida|RESIZING|@00:00:00|@00:00:00|@02:30:00|@02:40:00|00:10:00|cpu=1
 1|a|ida|COMPLETED|@02:40:00|@02:40:00|@02:30:00|@03:30:00|01:00:00|cpu=1";
