@@ -62,7 +62,7 @@ struct SystemCore {
 
 /// Keeps a [`SourceGroup`] registered until it is dropped.
 ///
-/// The group is then still in each sink's next batch, with its last figures, unless another has taken its place.
+/// The group is then still published until each sink has had its last figures, or another group takes its place.
 #[must_use = "the group is unregistered when this is dropped"]
 #[derive(Debug)]
 pub struct Registration {
