@@ -43,6 +43,11 @@ impl Bookmark {
         }
     }
 
+    /// How far the file that was read last has been read.
+    pub(super) fn newest_mark(&self) -> Option<Mark> {
+        self.marks().copied().filter(|mark| mark.has_rank(self.newest)).max_by_key(Mark::offset)
+    }
+
     pub(super) fn marks(&self) -> impl Iterator<Item = &Mark> {
         self.unfinished.iter().chain(&self.finished)
     }
@@ -126,7 +131,7 @@ impl Bookmark {
     /// Forgets the files that are gone, and so old that they would not be read if they came back.
     pub(super) fn forget_all_but(&mut self, present: &HashSet<Stamp>) {
         let is_kept = |stamp: &Stamp| present.contains(stamp) || Some(stamp.modified) >= self.horizon;
-        self.finished.retain(|mark| is_kept(&mark.stamp) || (mark.rank == self.newest && mark.rank != 0));
+        self.finished.retain(|mark| is_kept(&mark.stamp) || mark.has_rank(self.newest));
         self.passed_over.retain(is_kept);
     }
 }

@@ -80,6 +80,11 @@ impl Mark {
         self.last_bytes.start + self.last_bytes.length
     }
 
+    /// Never, for a file that has not been read.
+    pub(super) fn has_rank(&self, rank: Rank) -> bool {
+        self.rank == rank && rank != 0
+    }
+
     /// For a file that was not found. If it comes back, it is not taken for one that was read to its end.
     pub(super) fn of_no_file(self) -> Self {
         Self { stamp: Stamp { modified: self.stamp.modified, ..Stamp::default() }, ..self }

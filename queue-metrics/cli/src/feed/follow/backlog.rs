@@ -108,10 +108,10 @@ impl Follower {
 
     /// Looks for the rest of the file that was read last: in the current one, and else beside it.
     fn find_last_file(&mut self, backlog: &mut Backlog) -> Result<(), Renamed> {
-        let is_newest = |mark: &Mark| mark.rank == self.bookmark.newest && mark.rank != 0;
-        let held = self.rotated.iter().position(|old| old.tail.mark().is_some_and(|mark| is_newest(&mark)));
+        let is_newest = |mark: Mark| mark.has_rank(self.bookmark.newest);
+        let held = self.rotated.iter().position(|old| old.tail.mark().is_some_and(is_newest));
         let held_tail = held.map(|index| &self.rotated[index].tail);
-        let stored = || self.bookmark.marks().copied().filter(is_newest).max_by_key(Mark::offset);
+        let stored = || self.bookmark.newest_mark();
         let Some(mark) = held_tail.and_then(Tail::mark).or_else(stored) else { return Ok(()) };
 
         let new = self.current.as_ref().filter(|tail| tail.mark().is_none());
@@ -266,9 +266,8 @@ impl Follower {
 
 /// For a `log` that is not followed: the files that rotation has made of it, from the one that was read last.
 pub(in crate::feed) fn rotations_since(log: &Path, bookmark: &Bookmark) -> Vec<PathBuf> {
-    let newest = bookmark.marks().filter(|mark| mark.rank == bookmark.newest && mark.rank != 0);
-    let Some(mark) = newest.max_by_key(|mark| mark.offset()) else { return Vec::new() };
-    if File::open(log).is_ok_and(|file| Content::new(log, &file).is_ok_and(|it| it.after(mark).is_some())) {
+    let Some(mark) = &bookmark.newest_mark() else { return Vec::new() };
+    if File::open(log).is_ok_and(|file| reaches(log, &file, mark)) {
         return Vec::new();
     }
     let mut files = siblings::list(log, &[]);
@@ -282,12 +281,17 @@ pub(in crate::feed) fn rotations_since(log: &Path, bookmark: &Bookmark) -> Vec<P
 /// A file has been rotated since the backlog was made.
 struct Renamed;
 
-/// That of the first file that has all that was read up to `mark`.
+/// Whether the file has all that was read up to `mark`.
+fn reaches(path: &Path, file: &File, mark: &Mark) -> bool {
+    Content::new(path, file).is_ok_and(|content| content.after(mark).is_some())
+}
+
+/// That of the first file that [`reaches`] `mark`.
 fn position_of(files: &[Sibling], mark: &Mark) -> Result<Option<usize>, Renamed> {
     for (index, sibling) in files.iter().enumerate() {
         let Ok(file) = sibling.open() else { continue };
         let file = file.ok_or(Renamed)?;
-        if Content::new(&sibling.path, &file).is_ok_and(|content| content.after(mark).is_some()) {
+        if reaches(&sibling.path, &file, mark) {
             return Ok(Some(index));
         }
     }
