@@ -208,7 +208,7 @@ impl Record {
 
 /// Two dumps may have taken different readings of a local time that `is_doubtful`.
 fn may_be_one_time(one: Time, other: Time, is_doubtful: bool) -> bool {
-    one == other || (is_doubtful && one.since(other) + other.since(one) == REPEATED_HOUR)
+    one == other || (is_doubtful && one.distance(other) == REPEATED_HOUR)
 }
 
 /// In what way a dump holds less than Slurm knows. It is billed as it stands.
@@ -391,11 +391,10 @@ impl RecordReader {
             start.zip(elapsed).map(|(start, elapsed)| start.plus(elapsed + suspended.unwrap_or_default()));
         match (end, reckoned) {
             (Some(end), Some(reckoned))
-                if end < reckoned || (suspended.is_some() && end.since(reckoned).as_secs() == 3600) =>
+                if end < reckoned || (suspended.is_some() && end.since(reckoned) == REPEATED_HOUR) =>
             {
                 self.shortfalls.extend(
-                    (end.since(reckoned) + reckoned.since(end) >= Duration::from_secs(1800))
-                        .then_some(Shortfall::OtherZone),
+                    (end.distance(reckoned) >= Duration::from_secs(1800)).then_some(Shortfall::OtherZone),
                 );
                 Ok(reckoned)
             }
@@ -421,10 +420,8 @@ impl RecordReader {
         // When the clocks go back, the length decides. Next, `sacct` prints its rows in the order of Submit.
         let faults = |times: &[Option<Time>; 4]| {
             let &[submit, _, start, end] = times;
-            let misfit = start
-                .zip(end)
-                .zip(length)
-                .map(|((start, end), length)| start.plus(length).since(end) + end.since(start.plus(length)));
+            let misfit =
+                start.zip(end).zip(length).map(|((start, end), length)| start.plus(length).distance(end));
             (misfit, submit < self.last_submit, !times.iter().flatten().is_sorted(), *times)
         };
         let times = (0..choices).map(choose).min_by_key(faults).unwrap_or_default();

@@ -45,6 +45,10 @@ impl Time {
     pub(super) fn since(self, earlier: Self) -> Duration {
         Duration::from_secs(self.0.saturating_sub(earlier.0).into())
     }
+
+    pub(super) fn distance(self, other: Self) -> Duration {
+        Duration::from_secs(self.0.abs_diff(other.0).into())
+    }
 }
 
 /// In UTC, as Slurm's commands take it.
