@@ -132,6 +132,11 @@ impl Figures {
         self.local().available.is_set()
     }
 
+    /// `None` unless it has been set or derived.
+    pub(crate) fn available(&self) -> Option<&Resource> {
+        self.has_available().then(|| self.local().available.get())
+    }
+
     pub(crate) fn set_available(&mut self, available: &Resource) {
         self.mark(WrittenFlags::SET_BELOW).local_mut().available.set(available);
     }

@@ -13,8 +13,8 @@ impl Report {
     /// As set or, in a tree that knows its size, as worked out. The queue and those above it must have their definitions.
     pub(super) fn available_to(&self, position: usize, partition: &str) -> Resource {
         let queue = &self.queues[position];
-        if let Some(row) = queue.rows.get(partition).filter(|row| row.figures.has_available()) {
-            return row.figures.local().available.get().clone();
+        if let Some(set) = queue.rows.get(partition).and_then(|row| row.figures.available()) {
+            return set.clone();
         }
         let Some(parent) = queue.parent.filter(|_| !queue.is_root()) else {
             return free_room(
@@ -125,8 +125,8 @@ impl Reporter {
         self.ledger.visit_outer_totals(top, partitions, |level, partition, figures| {
             let row = &mut queues[level].rows.open(partition).figures;
             row.usage.add(&figures.usage);
-            if level > 0 && figures.has_available() {
-                row.derive_available(figures.local().available.get());
+            if let Some(set) = figures.available().filter(|_| level > 0) {
+                row.derive_available(set);
             }
         });
         // Taken from the report, so that root's figures are all of one moment.

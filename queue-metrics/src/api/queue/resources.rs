@@ -243,7 +243,7 @@ impl QueueMetrics {
     pub(super) fn available_in(&self, partition: &str) -> Resource {
         let ledger = self.tree.ledger();
         let (set, usage) = ledger.total(&self.queue_ref, partition, |figures| {
-            (figures.has_available().then(|| figures.local().available.get().clone()), figures.usage.clone())
+            (figures.available().cloned(), figures.usage.clone())
         });
         set.or_else(|| self.tree.reporter().available(&self.queue_ref, partition, usage)).unwrap_or_default()
     }

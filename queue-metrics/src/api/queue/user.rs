@@ -58,8 +58,7 @@ macro_rules! user_getters {
         /// [nodes](crate::QueueTree::track_node) gives any user what is available to the queue.
         pub fn available_resources(&self) -> Resource {
             let (queue, key) = self.cell();
-            let set = self
-                .total(|figures| figures.has_available().then(|| figures.local().available.get().clone()));
+            let set = self.total(|figures| figures.available().cloned());
             let knows_size = || !queue.tree.ledger().sizes().is_empty();
             set.or_else(|| knows_size().then(|| queue.available_in(key.partition))).unwrap_or_default()
         }

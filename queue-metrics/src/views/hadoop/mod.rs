@@ -170,9 +170,7 @@ impl SourceList {
             user: user.map(|user| &user.name),
             partition: at.partition.map(|_| &row.partition),
             row,
-            available: setter
-                .filter(|row| row.figures.has_available())
-                .map(|row| row.figures.local().available.get()),
+            available: setter.and_then(|row| row.figures.available()),
         }
     }
 
