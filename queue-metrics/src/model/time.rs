@@ -65,6 +65,11 @@ impl Moment {
         Duration::from_millis(self.millis_since(earlier))
     }
 
+    /// `None` if `earlier` is in fact later.
+    pub(crate) fn checked_since(self, earlier: Self) -> Option<Duration> {
+        (earlier <= self).then(|| self.since(earlier))
+    }
+
     #[inline]
     pub(crate) fn millis_since(self, earlier: Self) -> u64 {
         self.0.saturating_sub(earlier.0).try_into().unwrap_or(0)

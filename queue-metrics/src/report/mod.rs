@@ -294,7 +294,7 @@ impl Rows {
 
     /// `None` if nothing waits, or only what is held until later.
     pub(crate) fn longest_wait(&self, now: Moment) -> Option<Duration> {
-        self.oldest_pending().filter(|&since| since <= now).map(|since| now.since(since))
+        now.checked_since(self.oldest_pending()?)
     }
 
     pub(crate) fn as_slice(&self) -> &[Row] {

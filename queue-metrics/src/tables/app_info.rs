@@ -186,7 +186,7 @@ impl AppInfo {
     /// it is held.
     pub fn oldest_pending(&self) -> Option<Duration> {
         let now = self.now.plus(self.silence);
-        self.oldest_pending.filter(|&since| since <= now).map(|since| now.since(since))
+        now.checked_since(self.oldest_pending?)
     }
 
     /// When it was submitted.
