@@ -24,6 +24,7 @@ mod clock;
 mod error;
 mod event;
 mod fields;
+mod held;
 mod history;
 mod live;
 mod options;
@@ -40,8 +41,9 @@ pub use self::event::{
     Event, LatencyKind, NodeUpdate, Op, RatioKind, ResourceKind, Text,
 };
 pub(crate) use self::fields::{MAX_TAGS, Range, Value, Word};
+pub(crate) use self::held::Verdict;
 pub use self::options::TimeUnit;
-pub(crate) use self::options::{KnownSizes, LogOptions, MAX_TYPES, UnitRule, Verdict, near_built_in};
+pub(crate) use self::options::{KnownSizes, LogOptions, MAX_TYPES, UnitRule, near_built_in};
 pub use self::replay::{Position, Replay, Step};
 pub(crate) use self::warnings::Warning;
 pub use crate::figures::{AccountEntry, Charges};

@@ -9,9 +9,10 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use super::calls::CallSums;
 use super::clock::{Feed, LastDated};
+use super::held::HeldLines;
 use super::history::History;
 use super::live::SavedHandles;
-use super::options::{HeldLines, UnitRule};
+use super::options::UnitRule;
 use super::replay::Replay;
 use crate::figures::{AccountEntry, Grain};
 use crate::ledger::SavedLedger;
